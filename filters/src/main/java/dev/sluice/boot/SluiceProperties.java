@@ -1,0 +1,102 @@
+package dev.sluice.boot;
+
+import dev.sluice.filter.SetupException;
+import dev.sluice.load.Words;
+import dev.sluice.policy.FailureMode;
+import dev.sluice.request.AddressRanges;
+import dev.sluice.request.Addresses;
+import dev.sluice.respond.HeaderFamily;
+import inet.ipaddr.IPAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/**
+ * Sluice's settings. A misspelt one stops start-up.
+ *
+ * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
+ * @param trustedProxies Addresses and CIDR ranges of the proxies whose X-Forwarded-For is believed.
+ * @param ipv6Prefix How many leading bits of an IPv6 address make one client.
+ * @param storeTimeout How long the store may stay silent before limits take their failure mode.
+ * @param callerTimeout How long a CallerResolver may take.
+ * @param onStoreFailure The failure mode of limits that name none.
+ * @param headers The families of quota headers to send.
+ */
+@ConfigurationProperties(prefix = "sluice", ignoreUnknownFields = false)
+record SluiceProperties(
+        @Nullable StoreKind store,
+        @DefaultValue Policies policies,
+        @DefaultValue List<String> trustedProxies,
+        @DefaultValue("64") int ipv6Prefix,
+        @DefaultValue("250ms") Duration storeTimeout,
+        @DefaultValue("2s") Duration callerTimeout,
+        @DefaultValue("local") FailureMode onStoreFailure,
+
+        @DefaultValue({"ratelimit", "x-ratelimit", "structured"})
+        Set<HeaderFamily> headers,
+
+        @DefaultValue Memory memory,
+        @DefaultValue Redis redis) {
+
+    SluiceProperties {
+        require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
+        require(storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
+        require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");
+    }
+
+    enum StoreKind {
+        MEMORY,
+        REDIS
+    }
+
+    /**
+     * Where the policy comes from.
+     *
+     * @param directory The directory of policy files.
+     */
+    record Policies(@Nullable String directory) {}
+
+    /**
+     * The memory store, which is also the local fallback.
+     *
+     * @param maxCounters How many counters it keeps. Those used least often make room.
+     */
+    record Memory(@DefaultValue("200000") long maxCounters) {
+        Memory {
+            require(maxCounters > 0, "sluice.memory.max-counters: expected at least 1");
+        }
+    }
+
+    /**
+     * The Redis store.
+     *
+     * @param keyPrefix What every key starts with. Gateways share counters if they share this.
+     */
+    record Redis(@DefaultValue("sluice") String keyPrefix) {
+        Redis {
+            require(keyPrefix.matches("[\\w.:-]+"), "sluice.redis.key-prefix: expected letters, digits and . : _ -");
+        }
+    }
+
+    AddressRanges trustedRanges() {
+        return new AddressRanges(
+                trustedProxies.stream().map(SluiceProperties::range).toList());
+    }
+
+    private static IPAddress range(String text) {
+        try {
+            return Addresses.range(text.strip());
+        } catch (IllegalArgumentException e) {
+            throw new SetupException("sluice.trusted-proxies: " + Words.quoted(text) + ": " + e.getMessage());
+        }
+    }
+
+    private static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new SetupException(otherwise);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package dev.sluice.boot;
+
+import dev.sluice.boot.SluiceProperties.StoreKind;
+import dev.sluice.decide.Decider;
+import dev.sluice.decide.Fallback;
+import dev.sluice.decide.GuardedStore;
+import dev.sluice.filter.SetupException;
+import dev.sluice.store.MemoryStore;
+import dev.sluice.store.MonotonicClock;
+import dev.sluice.store.redis.RedisSettings;
+import dev.sluice.store.redis.RedisStore;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.function.LongSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.cloud.CloudPlatform;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import reactor.core.publisher.Mono;
+
+/** Chooses the store and puts it together. */
+@Configuration(proxyBeanMethods = false)
+final class StoreConfiguration {
+
+    private static final Logger log = LoggerFactory.getLogger(StoreConfiguration.class);
+
+    @Bean
+    Counting sluiceCounting(
+            SluiceProperties properties, Environment environment, ObjectProvider<MeterRegistry> registry) {
+        RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
+        LongSupplier clock = new MonotonicClock();
+        MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
+        if (kind(properties, redis, environment) == StoreKind.MEMORY) {
+            log.info("Counting in memory: counters are this process's own, and end with it");
+            return new Counting.InMemory(Decider.inMemory(memory, clock));
+        }
+        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
+        RedisStore store = redisStore(redis, properties);
+        GuardedStore guard = new GuardedStore(store, properties.storeTimeout(), meters);
+        guard.warmUp();
+        Fallback fallback = new Fallback(memory, properties.onStoreFailure(), meters);
+        return new Counting.InRedis(Decider.shared(guard, fallback, clock), guard, store);
+    }
+
+    private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {
+        if (properties.store() != null) {
+            return properties.store();
+        }
+        if (!redis.hasAddress() && CloudPlatform.KUBERNETES.isActive(environment)) {
+            throw new SetupException(
+                    "On Kubernetes each replica would count for itself, and together admit several times the limit. "
+                            + "Set spring.data.redis.url, or sluice.store=memory if that is what you want");
+        }
+        return redis.hasAddress() ? StoreKind.REDIS : StoreKind.MEMORY;
+    }
+
+    private static RedisStore redisStore(RedisSettings redis, SluiceProperties properties) {
+        try {
+            return new RedisStore(redis, properties.redis().keyPrefix());
+        } catch (IllegalArgumentException e) {
+            throw new SetupException(String.valueOf(e.getMessage()));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ReactiveHealthIndicator.class)
+    static final class HealthConfiguration {
+
+        /** Always up: if a failing store took replicas out of service, failing open would become an outage. */
+        @Bean
+        ReactiveHealthIndicator sluiceHealthIndicator(Counting counting) {
+            return () -> Mono.fromSupplier(
+                    () -> Health.up().withDetails(counting.status()).build());
+        }
+    }
+}

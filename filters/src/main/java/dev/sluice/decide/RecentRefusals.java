@@ -1,0 +1,130 @@
+package dev.sluice.decide;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.match.Charge;
+import dev.sluice.match.Counter;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * Repeats a refusal for up to a second without asking the store, so that a flood hardly touches it.
+ *
+ * <p>A refusal is filed under each counter that refused, and repeated whole for a request with the same charges. A
+ * request with other charges beside that counter goes to the store, since one of those may have the longer wait. But a
+ * flood can vary its other charges without end, so after a few such mixes the counter answers alone.
+ */
+final class RecentRefusals {
+
+    private static final Duration LONGEST = Duration.ofSeconds(1);
+    private static final int MIXES_PER_COUNTER = 4;
+    private static final int MOST_COUNTERS = 10_000;
+
+    /** {@code until} counts from the question and ageing from the answer, so that both err on the client's side. */
+    private record Refusal(List<Standing> standings, long answered, long until) {
+
+        @Nullable
+        Standing find(Charge charge) {
+            for (Standing standing : standings) {
+                Charge known = standing.charge();
+                // Comparing the numbers makes a raised limit take effect at once.
+                if (known.counter().equals(charge.counter())
+                        && known.quota().equals(charge.quota())
+                        && known.cost() == charge.cost()) {
+                    return standing;
+                }
+            }
+            return null;
+        }
+    }
+
+    private final LongSupplier clock;
+    private final Cache<Counter, List<Refusal>> byCounter;
+
+    RecentRefusals(LongSupplier clock) {
+        this.clock = clock;
+        this.byCounter = Caffeine.newBuilder()
+                .maximumSize(MOST_COUNTERS)
+                .expireAfterWrite(LONGEST)
+                .ticker(() -> clock.getAsLong() * 1000)
+                .executor(Runnable::run)
+                .build();
+    }
+
+    Mono<Decision> recallOr(List<Charge> charges, Supplier<Mono<Decision>> ask) {
+        long now = clock.getAsLong();
+        Decision recalled = recall(charges, now);
+        return recalled != null
+                ? Mono.just(recalled)
+                : ask.get().doOnNext(decision -> {
+                    if (decision instanceof Decision.Refused refused) {
+                        remember(refused.standings(), now);
+                    }
+                });
+    }
+
+    private @Nullable Decision recall(List<Charge> charges, long now) {
+        Decision partial = null;
+        for (Charge charge : charges) {
+            List<Refusal> refusals = current(charge, now);
+            for (Refusal refusal : refusals) {
+                List<Standing> standings = replay(refusal, charges, now);
+                if (standings.size() == charges.size()) {
+                    return new Decision.Refused(standings);
+                }
+                if (refusals.size() == MIXES_PER_COUNTER) {
+                    partial = new Decision.Refused(standings);
+                }
+            }
+        }
+        return partial;
+    }
+
+    private void remember(List<Standing> standings, long asked) {
+        long now = clock.getAsLong();
+        // Once the shortest wait is over, the standings are out of date.
+        long lifetime = standings.stream()
+                .filter(Standing::refuses)
+                .mapToLong(standing -> standing.reading().waitMicros())
+                .reduce(TimeUnit.MICROSECONDS.convert(LONGEST), Math::min);
+        Refusal refusal = new Refusal(standings, now, asked + lifetime);
+        for (Standing standing : standings) {
+            if (standing.refuses()) {
+                Stream<Refusal> otherMixes = current(standing.charge(), now).stream()
+                        .filter(other -> standings.stream().anyMatch(own -> other.find(own.charge()) == null));
+                byCounter.put(
+                        standing.charge().counter(),
+                        Stream.concat(Stream.of(refusal), otherMixes)
+                                .limit(MIXES_PER_COUNTER)
+                                .toList());
+            }
+        }
+    }
+
+    private List<Refusal> current(Charge charge, long now) {
+        List<Refusal> refusals = byCounter.getIfPresent(charge.counter());
+        return refusals == null
+                ? List.of()
+                : refusals.stream()
+                        .filter(refusal -> now < refusal.until() && refusal.find(charge) != null)
+                        .toList();
+    }
+
+    private static List<Standing> replay(Refusal refusal, List<Charge> charges, long now) {
+        List<Standing> standings = new ArrayList<>(charges.size());
+        for (Charge charge : charges) {
+            Standing standing = refusal.find(charge);
+            if (standing != null) {
+                standings.add(standing.after(Math.max(0, now - refusal.answered())));
+            }
+        }
+        return standings;
+    }
+}

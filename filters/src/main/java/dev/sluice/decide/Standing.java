@@ -1,0 +1,30 @@
+package dev.sluice.decide;
+
+import dev.sluice.match.Charge;
+import dev.sluice.policy.Limit;
+import dev.sluice.store.Reading;
+
+/**
+ * Where a request stands with one limit.
+ *
+ * @param time when the reading held, on the store's clock
+ */
+public record Standing(Charge charge, Reading reading, long time) {
+
+    public Limit limit() {
+        return charge.limit();
+    }
+
+    public boolean refuses() {
+        return reading.refuses();
+    }
+
+    /** The same, seen later. A refusal stays one. */
+    Standing after(long micros) {
+        long wait = refuses() ? Math.max(1, reading.waitMicros() - micros) : 0;
+        return new Standing(
+                charge,
+                new Reading(reading.remaining(), Math.max(0, reading.resetMicros() - micros), wait),
+                time + micros);
+    }
+}

@@ -1,0 +1,53 @@
+package dev.sluice.filter;
+
+import dev.sluice.load.InlineLimit;
+import dev.sluice.policy.Layer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.core.Ordered;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** One of the three filters on a route. The first of a chain decides for all, and the others find nothing to do. */
+final class LimitFilter implements GatewayFilter, Ordered {
+
+    private final String name;
+    private final Layer layer;
+    private final @Nullable InlineLimit inline;
+    private final int order;
+    private final Enforcer enforcer;
+
+    LimitFilter(String name, Layer layer, @Nullable InlineLimit inline, int order, Enforcer enforcer) {
+        this.name = name;
+        this.layer = layer;
+        this.inline = inline;
+        this.order = order;
+        this.enforcer = enforcer;
+    }
+
+    Layer layer() {
+        return layer;
+    }
+
+    /** Null if it enforces its layer of the policy. */
+    @Nullable
+    InlineLimit inline() {
+        return inline;
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
+        return enforcer.enforce(this, exchange, next);
+    }
+
+    @Override
+    public int getOrder() {
+        return order;
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

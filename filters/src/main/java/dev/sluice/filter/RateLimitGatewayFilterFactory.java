@@ -1,0 +1,69 @@
+package dev.sluice.filter;
+
+import dev.sluice.load.InlineLimit;
+import dev.sluice.load.Words;
+import dev.sluice.policy.Layer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
+import org.springframework.cloud.gateway.support.NameUtils;
+import org.springframework.core.Ordered;
+
+/** Without arguments, a filter enforces its layer of the policy. With them, it enforces that one limit on its route. */
+public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatewayFilterFactory<LimitArguments>
+        permits IpRateLimitGatewayFilterFactory,
+                KeyRateLimitGatewayFilterFactory,
+                EndpointRateLimitGatewayFilterFactory {
+
+    /** Ahead of every route filter, and of Gateway's own step that reads the body for {@code Retry}. */
+    public static final int DEFAULT_ORDER = Ordered.HIGHEST_PRECEDENCE + 500;
+
+    private final Layer layer;
+    private final Enforcer enforcer;
+
+    RateLimitGatewayFilterFactory(Layer layer, Enforcer enforcer) {
+        super(LimitArguments.class);
+        this.layer = layer;
+        this.enforcer = enforcer;
+    }
+
+    /** For the Java DSL: the filter without arguments. */
+    public GatewayFilter fromPolicy() {
+        return apply(new LimitArguments());
+    }
+
+    @Override
+    public List<String> shortcutFieldOrder() {
+        return List.of("limit", "burst");
+    }
+
+    @Override
+    public GatewayFilter apply(LimitArguments arguments) {
+        String route = arguments.getRouteId();
+        String where = route == null ? name() : RouteChains.describe(route) + ", " + name();
+        if (arguments.keySet().stream().anyMatch(key -> key.startsWith(NameUtils.GENERATED_NAME_PREFIX))) {
+            throw new SetupException(where + ": expected a limit and an optional burst, as in " + name() + "=20/s,40");
+        }
+        Map<String, String> fields = new HashMap<>(arguments);
+        int order = order(fields.remove("order"), where);
+        if (fields.isEmpty() && !enforcer.hasPolicySource()) {
+            throw new SetupException(
+                    where + ": a filter without arguments takes its limits from policy files, and none are set. "
+                            + "Set sluice.policies.directory, or give it a limit, as in " + name() + "=20/s");
+        }
+        return new LimitFilter(
+                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, enforcer);
+    }
+
+    private static int order(@Nullable String text, String where) {
+        try {
+            return text == null ? DEFAULT_ORDER : Integer.parseInt(text.strip());
+        } catch (NumberFormatException e) {
+            throw new SetupException(
+                    where + ": order: expected a whole number, found " + Words.quoted(String.valueOf(text)));
+        }
+    }
+}

@@ -1,0 +1,131 @@
+package dev.sluice.filter;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.load.InlineLimit;
+import dev.sluice.load.Words;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.core.Ordered;
+import org.springframework.core.annotation.AnnotationAwareOrderComparator;
+
+/** Groups a route's filters into chains and names their inline limits, which takes seeing the whole route. */
+final class RouteChains {
+
+    /** What Gateway calls a route that was given no id; it differs from process to process. */
+    private static final Pattern INVENTED_ID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+
+    private static final int LONGEST_ROUTE_NAME = 48;
+
+    private final String routeId;
+    private final URI upstream;
+    private final @Nullable Set<String> plans;
+    private final Map<LimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
+    private final Map<Layer, Integer> positions = new EnumMap<>(Layer.class);
+    private final Map<String, InlineLimit> named = new HashMap<>();
+
+    /** Takes the plans that an inline limit may exempt, or null for any. */
+    RouteChains(Route route, @Nullable Set<String> plans) {
+        this.routeId = route.getId();
+        this.upstream = route.getUri();
+        this.plans = plans;
+        List<GatewayFilter> filters = new ArrayList<>(route.getFilters());
+        AnnotationAwareOrderComparator.sort(filters);
+        List<LimitFilter> neighbours = new ArrayList<>();
+        int order = 0;
+        for (GatewayFilter filter : filters) {
+            LimitFilter ours = unwrap(filter);
+            if (ours == null || ((Ordered) filter).getOrder() != order) {
+                link(neighbours);
+                neighbours.clear();
+            }
+            if (ours != null) {
+                neighbours.add(ours);
+                order = ((Ordered) filter).getOrder();
+            }
+        }
+        link(neighbours);
+    }
+
+    /** A filter that the host app has wrapped in one of its own cannot be seen on the route, and decides alone. */
+    LimitChain chainOf(LimitFilter filter) {
+        LimitChain chain = chains.get(filter);
+        return chain != null ? chain : linkAlone(filter);
+    }
+
+    static String describe(String routeId) {
+        return INVENTED_ID.matcher(routeId).matches() ? "a route without an id" : "route " + Words.quoted(routeId);
+    }
+
+    private synchronized LimitChain linkAlone(LimitFilter filter) {
+        InlineLimit inline = filter.inline();
+        if (inline != null && inline.name() == null) {
+            throw new SetupException(
+                    describe(routeId) + ", " + filter + ": a limit inside another filter needs a name");
+        }
+        if (!chains.containsKey(filter)) {
+            link(List.of(filter));
+        }
+        return requireNonNull(chains.get(filter));
+    }
+
+    private void link(List<LimitFilter> filters) {
+        Set<Layer> policyLayers = new HashSet<>();
+        List<Limit> limits = new ArrayList<>();
+        for (LimitFilter filter : filters) {
+            InlineLimit inline = filter.inline();
+            Limit limit = inline == null ? null : limitOf(inline, filter);
+            if (inline == null) {
+                policyLayers.add(filter.layer());
+            } else if (limit != null) {
+                limits.add(limit);
+            }
+        }
+        LimitChain chain = new LimitChain(policyLayers, limits);
+        filters.forEach(filter -> chains.put(filter, chain));
+    }
+
+    private @Nullable Limit limitOf(InlineLimit inline, LimitFilter filter) {
+        String where = describe(routeId) + ", " + filter;
+        boolean invented = INVENTED_ID.matcher(routeId).matches();
+        if (invented && inline.name() == null) {
+            throw new SetupException(where + " to " + upstream + ": replicas could not agree on this limit's counters. "
+                    + "Give the route an id that is not a UUID, or the limit a name");
+        }
+        String name = Objects.requireNonNullElseGet(inline.name(), () -> nameAfterPosition(filter.layer()));
+        InlineLimit namesake = named.putIfAbsent(name.toLowerCase(Locale.ROOT), inline);
+        if (namesake != null && !namesake.isSameAs(inline)) {
+            throw new SetupException(where + ": two different limits are named " + Words.quoted(name));
+        }
+        return inline.on(invented ? upstream.toString() : routeId, name, plans);
+    }
+
+    private String nameAfterPosition(Layer layer) {
+        String id = routeId.replaceAll("[^\\w.-]", "-");
+        return id.substring(0, Math.min(id.length(), LONGEST_ROUTE_NAME)) + "-" + layer + "-"
+                + positions.merge(layer, 1, Integer::sum);
+    }
+
+    private static @Nullable LimitFilter unwrap(GatewayFilter filter) {
+        if (filter instanceof OrderedGatewayFilter ordered) {
+            return unwrap(ordered.getDelegate());
+        }
+        return filter instanceof LimitFilter ours ? ours : null;
+    }
+}

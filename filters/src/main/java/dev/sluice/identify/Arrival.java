@@ -1,0 +1,78 @@
+package dev.sluice.identify;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.netty.channel.EventLoop;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import reactor.netty.Connection;
+import reactor.netty.http.server.HttpServerRequest;
+
+/**
+ * A request as it came off the socket. Spring's view will not do: on Kubernetes, Boot lets any client overwrite the
+ * remote address with a header, and filters rewrite the path.
+ *
+ * @param peer null if the socket has no IP address
+ * @param path not decoded, and without the query
+ * @param forwardedFor each {@code X-Forwarded-For} line
+ * @param eventLoop null outside Netty, as under a host app's mock server
+ */
+public record Arrival(
+        @Nullable InetAddress peer,
+        String scheme,
+        String path,
+        List<String> forwardedFor,
+        @Nullable EventLoop eventLoop) {
+
+    static final String FORWARDED_FOR = "X-Forwarded-For";
+
+    private static final Pattern TARGET = Pattern.compile("(?:[^/?#:]*+://[^/?#]*+)?([^?#]*+)");
+
+    public static Arrival of(ServerHttpRequest request) {
+        HttpServerRequest netty = nettyRequest(request);
+        if (netty == null) {
+            return new Arrival(
+                    ipOf(request.getRemoteAddress()),
+                    requireNonNullElse(request.getURI().getScheme(), "http"),
+                    request.getPath().value(),
+                    request.getHeaders().getOrEmpty(FORWARDED_FOR),
+                    null);
+        }
+        Matcher target = TARGET.matcher(netty.uri());
+        return new Arrival(
+                ipOf(netty.connectionRemoteAddress()),
+                netty.connectionScheme(),
+                target.lookingAt() ? target.group(1) : "/",
+                netty.requestHeaders().getAll(FORWARDED_FOR),
+                netty instanceof Connection connection ? connection.channel().eventLoop() : null);
+    }
+
+    /** Runs a task on the request's own event loop, at once if this is it. */
+    public void resume(Runnable task) {
+        if (eventLoop == null || eventLoop.inEventLoop()) {
+            task.run();
+        } else {
+            eventLoop.execute(task);
+        }
+    }
+
+    private static @Nullable HttpServerRequest nettyRequest(ServerHttpRequest request) {
+        try {
+            Object underlying = ServerHttpRequestDecorator.getNativeRequest(request);
+            return underlying instanceof HttpServerRequest netty ? netty : null;
+        } catch (IllegalArgumentException | IllegalStateException isMock) {
+            return null;
+        }
+    }
+
+    private static @Nullable InetAddress ipOf(@Nullable SocketAddress socket) {
+        return socket instanceof InetSocketAddress inet ? inet.getAddress() : null;
+    }
+}

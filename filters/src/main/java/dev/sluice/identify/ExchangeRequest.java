@@ -1,0 +1,58 @@
+package dev.sluice.identify;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.request.ClientAddress;
+import dev.sluice.request.Request;
+import dev.sluice.request.RequestPath;
+import java.util.List;
+import org.springframework.http.HttpCookie;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+
+/** A live request, as limits see it: the path that the client sent, and the headers as filters have left them. */
+public final class ExchangeRequest implements Request {
+
+    private final ServerHttpRequest request;
+    private final RequestPath path;
+    private final ClientAddress address;
+
+    public ExchangeRequest(ServerHttpRequest request, RequestPath path, ClientAddress address) {
+        this.request = request;
+        this.path = path;
+        this.address = address;
+    }
+
+    @Override
+    public String method() {
+        return request.getMethod().name();
+    }
+
+    @Override
+    public RequestPath path() {
+        return path;
+    }
+
+    @Override
+    public ClientAddress address() {
+        return address;
+    }
+
+    @Override
+    public List<String> headers(String name) {
+        return request.getHeaders().getOrEmpty(name);
+    }
+
+    @Override
+    public List<String> queryParameters(String name) {
+        return request.getQueryParams().getOrDefault(name, List.of()).stream()
+                .map(value -> requireNonNullElse(value, ""))
+                .toList();
+    }
+
+    @Override
+    public List<String> cookies(String name) {
+        return request.getCookies().getOrDefault(name, List.of()).stream()
+                .map(HttpCookie::getValue)
+                .toList();
+    }
+}

@@ -1,0 +1,91 @@
+package dev.sluice.respond;
+
+import dev.sluice.count.Quota;
+import dev.sluice.decide.Standing;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * An answer that the gateway gives in the upstream's place, with an RFC 9457 body.
+ *
+ * @param headers those that the status calls for
+ */
+public record Refusal(HttpStatus status, Map<String, String> headers, Map<String, Object> body) {
+
+    private static final String QUOTA_EXCEEDED = "https://iana.org/assignments/http-problem-types#quota-exceeded";
+
+    public static Refusal tooManyRequests(List<Standing> standings) {
+        Standing binding = Waits.binding(standings);
+        long wait = Waits.seconds(binding.reading().waitMicros());
+        Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
+        body.put(
+                "violated-policies",
+                standings.stream()
+                        .filter(Standing::refuses)
+                        .map(standing -> standing.limit().name())
+                        .toList());
+        body.put("retry-after", wait);
+        String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
+        return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+    }
+
+    public static Refusal unauthorized() {
+        return plain(
+                HttpStatus.UNAUTHORIZED,
+                Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"),
+                "Send a valid API key, as X-API-Key or Authorization: Bearer.");
+    }
+
+    public static Refusal badRequest(String detail) {
+        return plain(HttpStatus.BAD_REQUEST, Map.of(), detail);
+    }
+
+    public static Refusal unavailable(String detail) {
+        return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
+    }
+
+    public Mono<Void> send(ServerWebExchange exchange) {
+        ServerHttpResponse response = exchange.getResponse();
+        byte[] json = JsonMapper.shared().writeValueAsBytes(body);
+        response.setStatusCode(status);
+        headers.forEach(response.getHeaders()::set);
+        response.getHeaders().setContentType(MediaType.APPLICATION_PROBLEM_JSON);
+        response.getHeaders().setContentLength(json.length);
+        response.getHeaders().setCacheControl("no-store");
+        Cors.allowReading(exchange);
+        Cors.expose(headers.keySet(), exchange);
+        return response.writeWith(Mono.just(response.bufferFactory().wrap(json)));
+    }
+
+    private static String detail(Standing binding, long wait) {
+        Quota quota = binding.charge().quota();
+        String limit = "The limit \"" + binding.limit().name() + "\" allows ";
+        if (!binding.charge().canEverFit()) {
+            return limit + "no requests. Waiting will not help.";
+        }
+        String burst = quota.capacity() == quota.count() ? "" : ", up to " + quota.capacity() + " at once";
+        return limit + quota.rate().inWords() + burst + ". Try again in " + wait
+                + (wait == 1 ? " second." : " seconds.");
+    }
+
+    private static Refusal plain(HttpStatus status, Map<String, String> headers, String detail) {
+        return new Refusal(status, headers, body("about:blank", status, detail));
+    }
+
+    private static Map<String, Object> body(String type, HttpStatus status, String detail) {
+        Map<String, Object> body = new LinkedHashMap<>();
+        body.put("type", type);
+        body.put("title", status.getReasonPhrase());
+        body.put("status", status.value());
+        body.put("detail", detail);
+        return body;
+    }
+}

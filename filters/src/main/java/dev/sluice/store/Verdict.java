@@ -1,0 +1,16 @@
+package dev.sluice.store;
+
+import java.util.List;
+
+/**
+ * A store's answer to one request.
+ *
+ * @param time the store's clock, in microseconds since the Unix epoch
+ * @param readings one for each charge, in order
+ */
+public record Verdict(long time, List<Reading> readings) {
+
+    public boolean admitted() {
+        return readings.stream().noneMatch(Reading::refuses);
+    }
+}

@@ -1,0 +1,21 @@
+-- The script is this file, then each algorithm's file as a function in `algorithms`, then take.lua.
+-- Times are microseconds. Numbers are doubles, exact below 2^53, and cross the wire in binary: as text they
+-- would keep only 14 digits.
+
+local clock = redis.call('TIME')
+local now = clock[1] * 1000000 + clock[2]
+
+local algorithms = {}
+
+-- The exact quotient and remainder of a * b / divisor, for a and divisor below 2^45. A product too large
+-- for a double is worked out by long multiplication, six bits of b at a time.
+local function divide(a, b, divisor)
+  local product, quotient = a * b, 0
+  if product >= 2 ^ 52 then
+    local digit = b % 64
+    local high, carry = divide(a, (b - digit) / 64, divisor)
+    product, quotient = carry * 64 + a * digit, high * 64
+  end
+  local remainder = product % divisor
+  return quotient + (product - remainder) / divisor, remainder
+end

@@ -1,0 +1,92 @@
+package dev.sluice.decide;
+
+import static dev.sluice.testing.Charges.charge;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.match.Charge;
+import dev.sluice.store.DrivenStore;
+import dev.sluice.store.MemoryStore;
+import dev.sluice.store.StoreException;
+import dev.sluice.store.Verdict;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Sinks;
+import reactor.test.StepVerifier;
+
+class SharedCallsTest {
+
+    private static final List<Charge> REQUEST = List.of(charge("100000/d", "a"));
+
+    private final MemoryStore memory = new MemoryStore(10, () -> DrivenStore.START);
+    private final List<Integer> batchSizes = new ArrayList<>();
+    private final Queue<Sinks.Empty<Void>> inFlight = new ArrayDeque<>();
+
+    /** The memory store, answering only when the test lets it. */
+    private final SharedCalls calls = new SharedCalls(requests -> {
+        Sinks.Empty<Void> gate = Sinks.empty();
+        batchSizes.add(requests.size());
+        inFlight.add(gate);
+        return gate.asMono().then(memory.take(requests));
+    });
+
+    @Test
+    void aLoneRequestGoesAtOnceAndThoseBehindItShareACall() {
+        List<CompletableFuture<Verdict>> verdicts = send(4);
+        assertThat(batchSizes).containsExactly(1);
+
+        answerAll();
+
+        assertThat(batchSizes).containsExactly(1, 3);
+        assertThat(verdicts)
+                .map(verdict -> verdict.join().readings().get(0).remaining())
+                .containsExactly(99_999L, 99_998L, 99_997L, 99_996L);
+    }
+
+    @Test
+    void callsAndTheQueueAreBounded() {
+        send(1 + SharedCalls.MOST_WAITING);
+
+        StepVerifier.create(calls.take(REQUEST)).verifyError(SharedCalls.Overloaded.class);
+        answerAll();
+        assertThat(Collections.max(batchSizes)).isEqualTo(SharedCalls.CHARGES_PER_CALL);
+        assertThat(batchSizes.stream().mapToInt(size -> size).sum()).isEqualTo(1 + SharedCalls.MOST_WAITING);
+    }
+
+    @Test
+    void aClientThatLeftIsNotCharged() {
+        send(3).get(1).cancel(true);
+
+        answerAll();
+
+        assertThat(batchSizes).containsExactly(1, 1);
+    }
+
+    @Test
+    void aFailedCallFailsThoseWaitingAndNoLaterOne() {
+        List<CompletableFuture<Verdict>> failed = send(3);
+        inFlight.remove().tryEmitError(new StoreException(StoreException.Reason.TIMEOUT, "silent"));
+        List<CompletableFuture<Verdict>> later = send(1);
+        answerAll();
+
+        assertThat(failed).allMatch(CompletableFuture::isCompletedExceptionally);
+        assertThat(later.get(0).join().admitted()).isTrue();
+    }
+
+    private List<CompletableFuture<Verdict>> send(int requests) {
+        return Stream.generate(() -> calls.take(REQUEST).toFuture())
+                .limit(requests)
+                .toList();
+    }
+
+    private void answerAll() {
+        while (!inFlight.isEmpty()) {
+            inFlight.remove().tryEmitEmpty();
+        }
+    }
+}

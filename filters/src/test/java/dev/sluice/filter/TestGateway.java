@@ -1,0 +1,190 @@
+package dev.sluice.filter;
+
+import static java.util.stream.Collectors.joining;
+
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.AppenderBase;
+import dev.sluice.policy.Digests;
+import dev.sluice.testing.Client;
+import dev.sluice.testing.Loopback;
+import dev.sluice.testing.Upstream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.http.client.ReactorResourceFactory;
+import org.springframework.util.FileSystemUtils;
+import reactor.blockhound.BlockHound;
+import reactor.blockhound.BlockingOperationError;
+
+/** A host app with Sluice on its class path, on a real port. Closing it fails if anything blocked an event loop. */
+public final class TestGateway implements AutoCloseable {
+
+    private static final Queue<Throwable> blocked = new ConcurrentLinkedQueue<>();
+
+    static {
+        System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
+        BlockHound.install(builder -> builder
+                // A class is loaded once, from a jar.
+                .allowBlockingCallsInside(ClassLoader.class.getName(), "loadClass")
+                .allowBlockingCallsInside("java.util.ServiceLoader$LazyClassPathLookupIterator", "hasNext")
+                .blockingMethodCallback(method -> blocked.add(new BlockingOperationError(method))));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @EnableAutoConfiguration
+    static class App {
+
+        /** Otherwise closing one app would stop the event loops of every server in this process. */
+        @Bean
+        ReactorResourceFactory ownEventLoops() {
+            ReactorResourceFactory resources = new ReactorResourceFactory();
+            resources.setUseGlobalResources(false);
+            resources.setShutdownQuietPeriod(Duration.ZERO);
+            return resources;
+        }
+    }
+
+    private final Upstream upstream = new Upstream();
+    private final Queue<String> logged = new ConcurrentLinkedQueue<>();
+    private final AppenderBase<ILoggingEvent> appender = new AppenderBase<>() {
+        @Override
+        protected void append(ILoggingEvent event) {
+            logged.add(event.getLevel() + " " + event.getFormattedMessage());
+        }
+    };
+    private final Map<String, String> policies = new HashMap<>();
+    private final List<Class<?>> sources = new ArrayList<>(List.of(App.class));
+    private final List<String> arguments = new ArrayList<>();
+    private final StringBuilder routes = new StringBuilder();
+    private Path directory;
+    private ConfigurableApplicationContext context;
+
+    /** A route for {@code /id/**}, with filters written as a YAML list's items. */
+    public TestGateway route(String id, String filters) {
+        return routes(
+                "{id: %s, uri: '${upstream}', predicates: ['Path=/%s/**'], filters: [%s]}".formatted(id, id, filters));
+    }
+
+    /** A route for every path, after those before it, with the three filters. */
+    public TestGateway policyRoute() {
+        return routes(
+                "{id: all, uri: '${upstream}', predicates: ['Path=/**'], filters: [IpRateLimit, KeyRateLimit, EndpointRateLimit]}");
+    }
+
+    public TestGateway routes(String definition) {
+        routes.append("  - ").append(definition).append('\n');
+        return this;
+    }
+
+    public TestGateway policy(String file, String content) {
+        policies.put(file, content);
+        return this;
+    }
+
+    public TestGateway tenant(String name, String plan, String... keys) {
+        String entries = Stream.of(keys)
+                .map(key -> "{id: %s, sha256: %s}".formatted(key, Digests.ofKey(key)))
+                .collect(joining(", "));
+        return policy(name + ".yaml", "{tenant: %s, plan: %s, keys: [%s]}".formatted(name, plan, entries));
+    }
+
+    public TestGateway set(String... properties) {
+        Stream.of(properties).forEach(property -> arguments.add("--" + property));
+        return this;
+    }
+
+    /** Lets tests choose a client's address with {@link Client#from}. */
+    public TestGateway behindProxy() {
+        return set("sluice.trusted-proxies=" + Loopback.HOST);
+    }
+
+    public TestGateway with(Class<?> configuration) {
+        sources.add(configuration);
+        return this;
+    }
+
+    public TestGateway start() {
+        try {
+            directory = Files.createTempDirectory("sluice");
+            Path config = Files.writeString(
+                    directory.resolve(".routes.yml"), "spring.cloud.gateway.server.webflux.routes:\n" + routes);
+            for (Map.Entry<String, String> file : policies.entrySet()) {
+                Files.writeString(directory.resolve(file.getKey()), file.getValue());
+            }
+            if (!policies.isEmpty()) {
+                set("sluice.policies.directory=" + directory);
+            }
+            set(
+                    "spring.config.location=file:" + config,
+                    "upstream=" + upstream.url(),
+                    "server.port=0",
+                    "server.address=" + Loopback.HOST);
+            set("spring.main.banner-mode=off", "server.shutdown=immediate");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        appender.start();
+        rootLogger().addAppender(appender);
+        context = new SpringApplicationBuilder(sources.toArray(Class<?>[]::new))
+                .logStartupInfo(false)
+                .run(arguments.toArray(String[]::new));
+        return this;
+    }
+
+    public Client client() {
+        return new Client(context.getEnvironment().getRequiredProperty("local.server.port", Integer.class));
+    }
+
+    public Upstream upstream() {
+        return upstream;
+    }
+
+    public <T> T bean(String name, Class<T> type) {
+        return context.getBean(name, type);
+    }
+
+    /** What was logged in this process since the gateway began to start, as "LEVEL message". */
+    public List<String> log() {
+        return List.copyOf(logged);
+    }
+
+    /** What has blocked an event loop since this was last asked. */
+    static List<Throwable> takeBlockingCalls() {
+        return Stream.generate(blocked::poll).takeWhile(Objects::nonNull).toList();
+    }
+
+    @Override
+    public void close() throws IOException {
+        rootLogger().detachAppender(appender);
+        if (context != null) {
+            context.close();
+        }
+        upstream.close();
+        FileSystemUtils.deleteRecursively(directory);
+        List<Throwable> calls = takeBlockingCalls();
+        if (!calls.isEmpty()) {
+            throw new AssertionError("An event loop was blocked", calls.get(0));
+        }
+    }
+
+    private static ch.qos.logback.classic.Logger rootLogger() {
+        return (ch.qos.logback.classic.Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
+    }
+}

@@ -1,0 +1,91 @@
+package dev.sluice.respond;
+
+import static dev.sluice.testing.Charges.charge;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.decide.Standing;
+import dev.sluice.store.DrivenStore;
+import dev.sluice.store.Reading;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ResponsesTest {
+
+    private static final long SECOND = 1_000_000;
+    private static final long UNIX = DrivenStore.START / SECOND;
+
+    private final QuotaHeaders headers = new QuotaHeaders(Set.of(HeaderFamily.values()));
+
+    @Test
+    void onSuccessTheLimitWithTheFewestRequestsLeftBinds() {
+        assertThat(headers.valuesOf(List.of(
+                        standing("200/s burst=400 name=edge", 399, 5000, 0),
+                        standing("100/h name=hourly", 42, 2088 * SECOND, 0))))
+                .isEqualTo(Map.of(
+                        "RateLimit-Limit", "100",
+                        "RateLimit-Remaining", "42",
+                        "RateLimit-Reset", "2088",
+                        "X-RateLimit-Limit", "100",
+                        "X-RateLimit-Remaining", "42",
+                        "X-RateLimit-Reset", "" + (UNIX + 2088),
+                        "RateLimit-Policy", "\"edge\";q=200;w=1, \"hourly\";q=100;w=3600",
+                        "RateLimit", "\"edge\";r=399;t=1, \"hourly\";r=42;t=2088"));
+    }
+
+    @Test
+    void onARefusalTheLongestWaitBinds() {
+        List<Standing> standings = List.of(
+                standing("1/s name=short", 0, SECOND, SECOND),
+                standing("5/15m burst=10 name=long", 0, 1800 * SECOND, 180 * SECOND),
+                standing("9/d name=fine", 1, 9999 * SECOND, 0));
+
+        assertThat(headers.valuesOf(standings))
+                .containsEntry("RateLimit-Limit", "10")
+                .containsEntry("RateLimit-Reset", "180");
+        assertThat(Refusal.tooManyRequests(standings).body())
+                .isEqualTo(Map.of(
+                        "type",
+                        "https://iana.org/assignments/http-problem-types#quota-exceeded",
+                        "title",
+                        "Too Many Requests",
+                        "status",
+                        429,
+                        "detail",
+                        "The limit \"long\" allows 5 requests per 15 minutes, up to 10 at once. Try again in 180 seconds.",
+                        "violated-policies",
+                        List.of("short", "long"),
+                        "retry-after",
+                        180L));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1900000, 2, 2", "200000, 1, 1", "1, 1, 1", "2000000, 2, 2", "2592000000000, 2000000, 2592000"})
+    void retryAfterIsRoundedUpAndFitsEveryClient(long waitMicros, String told, long inBody) {
+        List<Standing> standings = List.of(standing("1/30d", 0, waitMicros, waitMicros));
+        Refusal refusal = Refusal.tooManyRequests(standings);
+
+        assertThat(refusal.headers()).containsEntry("Retry-After", told);
+        assertThat(headers.valuesOf(standings)).containsEntry("RateLimit-Reset", told);
+        assertThat(refusal.body()).containsEntry("retry-after", inBody);
+    }
+
+    @Test
+    void aMonthsWindowIsThatMonthsLength() {
+        assertThat(headers.valuesOf(List.of(standing("5/month name=m", 1, SECOND, 0))))
+                .containsEntry("RateLimit-Policy", "\"m\";q=5;w=2678400");
+    }
+
+    @Test
+    void onlyTheChosenFamiliesAreSent() {
+        assertThat(new QuotaHeaders(Set.of(HeaderFamily.STRUCTURED)).valuesOf(List.of(standing("5/s", 1, SECOND, 0))))
+                .containsOnlyKeys("RateLimit", "RateLimit-Policy");
+    }
+
+    private static Standing standing(String limit, long remaining, long reset, long wait) {
+        return new Standing(charge(limit, "a"), new Reading(remaining, reset, wait), DrivenStore.START);
+    }
+}

@@ -1,0 +1,25 @@
+package dev.sluice.store;
+
+import dev.sluice.match.Charge;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A store whose clock a test sets. */
+public interface DrivenStore {
+
+    /** A Friday noon, in the middle of a month. */
+    long START = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.parse("2027-01-15T12:00:00Z"));
+
+    List<Verdict> takeAt(long time, List<List<Charge>> requests);
+
+    static DrivenStore inMemory() {
+        AtomicLong clock = new AtomicLong(START);
+        MemoryStore store = new MemoryStore(100_000, clock::get);
+        return (time, requests) -> {
+            clock.set(time);
+            return store.take(requests).block();
+        };
+    }
+}

@@ -1,0 +1,39 @@
+package dev.sluice.store.redis;
+
+import static dev.sluice.testing.Charges.charge;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.count.Algorithm;
+import dev.sluice.match.Charge;
+import dev.sluice.store.DrivenStore;
+import dev.sluice.store.StoreContract;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class RedisContractTest extends StoreContract {
+
+    @AutoClose
+    static final DrivenRedis redis = new DrivenRedis();
+
+    @Override
+    protected DrivenStore emptyStore() {
+        return redis.emptied();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aClockThatStepsBackGivesNothingAway(Algorithm algorithm) {
+        List<List<Charge>> request = List.of(List.of(charge("2/10s algorithm=" + algorithm, "a")));
+        long earlier = DrivenStore.START - TimeUnit.SECONDS.toMicros(30);
+        redis.takeAt(DrivenStore.START, request);
+
+        assertThat(redis.takeAt(earlier, request).get(0).admitted()).isTrue();
+        long wait = redis.takeAt(earlier, request).get(0).readings().get(0).waitMicros();
+        assertThat(redis.takeAt(DrivenStore.START, request).get(0).admitted()).isFalse();
+        assertThat(redis.takeAt(earlier + wait - 1, request).get(0).admitted()).isFalse();
+        assertThat(redis.takeAt(earlier + wait, request).get(0).admitted()).isTrue();
+    }
+}

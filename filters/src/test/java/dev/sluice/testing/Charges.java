@@ -1,0 +1,35 @@
+package dev.sluice.testing;
+
+import dev.sluice.load.InlineLimit;
+import dev.sluice.match.Charge;
+import dev.sluice.match.Counter;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** Charges for tests that go straight to a store. */
+public final class Charges {
+
+    private Charges() {}
+
+    /** A limit from fields such as {@code "limit=10/s burst=20"}; a first word without "=" is the rate. */
+    public static Limit limit(String fields) {
+        Map<String, String> arguments = new HashMap<>();
+        Pattern.compile(" +")
+                .splitAsStream(fields)
+                .map(field -> field.split("=", 2))
+                .forEach(parts -> arguments.put(parts.length == 1 ? "limit" : parts[0], parts[parts.length - 1]));
+        return new InlineLimit(Layer.IP, arguments, "test").on("test", "test", null);
+    }
+
+    public static Charge charge(String fields, String subject) {
+        return charge(limit(fields), subject, 1);
+    }
+
+    public static Charge charge(Limit limit, String subject, long cost) {
+        return new Charge(limit, Counter.of(limit, null, List.of(subject)), cost);
+    }
+}

@@ -1,0 +1,122 @@
+package dev.sluice.testing;
+
+import static org.awaitility.Awaitility.await;
+
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.api.sync.RedisCommands;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import org.testcontainers.DockerClientFactory;
+import org.testcontainers.containers.GenericContainer;
+
+/** A real Redis on a free port: in a container where Docker answers, else a {@code redis-server} process. */
+public final class RedisServer implements AutoCloseable {
+
+    private static final RedisClient CLIENT = RedisClient.create();
+
+    private interface Running {
+        void pause(boolean paused);
+
+        void kill();
+    }
+
+    private final int port = Loopback.freePort();
+    private Running running;
+    private StatefulRedisConnection<String, String> connection;
+
+    public static RedisServer started() {
+        RedisServer server = new RedisServer();
+        server.start();
+        return server;
+    }
+
+    /** Starts it empty, on the same port as before. */
+    public void start() {
+        running = DockerClientFactory.instance().isDockerAvailable() ? container() : process();
+        connection = await().ignoreExceptions()
+                .pollInterval(Duration.ofMillis(20))
+                .until(() -> CLIENT.connect(RedisURI.create(url())), Objects::nonNull);
+    }
+
+    public void stop() {
+        if (running != null) {
+            connection.close();
+            running.kill();
+            running = null;
+        }
+    }
+
+    public void freeze() {
+        running.pause(true);
+    }
+
+    public void thaw() {
+        running.pause(false);
+    }
+
+    public int port() {
+        return port;
+    }
+
+    public String url() {
+        return "redis://" + Loopback.HOST + ":" + port;
+    }
+
+    public RedisCommands<String, String> commands() {
+        return connection.sync();
+    }
+
+    /** How many scripts clients have called. */
+    public long scriptCalls() {
+        return Pattern.compile("cmdstat_eval(?:sha)?:calls=(\\d+)")
+                .matcher(commands().info("commandstats"))
+                .results()
+                .mapToLong(calls -> Long.parseLong(calls.group(1)))
+                .sum();
+    }
+
+    @Override
+    public void close() {
+        stop();
+    }
+
+    private Running process() {
+        Process process = Processes.start("redis-server", "--port", "" + port, "--bind", Loopback.HOST, "--save", "");
+        return new Running() {
+            @Override
+            public void pause(boolean paused) {
+                Processes.signal(process, paused ? "STOP" : "CONT");
+            }
+
+            @Override
+            public void kill() {
+                process.destroyForcibly().onExit().join();
+            }
+        };
+    }
+
+    private Running container() {
+        GenericContainer<?> container = new GenericContainer<>("redis:7.4-alpine").withExposedPorts(6379);
+        container.setPortBindings(List.of(Loopback.HOST + ":" + port + ":6379"));
+        container.start();
+        return new Running() {
+            @Override
+            public void pause(boolean paused) {
+                var docker = container.getDockerClient();
+                (paused
+                                ? docker.pauseContainerCmd(container.getContainerId())
+                                : docker.unpauseContainerCmd(container.getContainerId()))
+                        .exec();
+            }
+
+            @Override
+            public void kill() {
+                container.stop();
+            }
+        };
+    }
+}

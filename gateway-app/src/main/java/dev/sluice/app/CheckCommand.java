@@ -1,0 +1,56 @@
+package dev.sluice.app;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.load.LoadedPolicy;
+import dev.sluice.load.PolicyLoader;
+import dev.sluice.load.Problem;
+import dev.sluice.load.Words;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "check", description = "Check policy files as the gateway would load them. Exits 1 on an error.")
+final class CheckCommand implements Callable<Integer> {
+
+    @Parameters(paramLabel = "DIR", description = "The directory of policy files.")
+    private Path directory = Path.of(".");
+
+    @Mixin
+    private final Report report = new Report();
+
+    @Override
+    public Integer call() {
+        LoadedPolicy loaded = PolicyLoader.load(directory);
+        int errors = (int) loaded.problems().stream().filter(Problem::isError).count();
+        Map<String, Integer> counts = new LinkedHashMap<>(
+                errors > 0 ? Map.of("errors", errors) : loaded.orThrow().counts());
+        if (loaded.problems().size() > errors) {
+            counts.put("warnings", loaded.problems().size() - errors);
+        }
+
+        Map<String, Object> json = new LinkedHashMap<>();
+        json.put("valid", errors == 0);
+        json.putAll(errors == 0 ? loaded.orThrow().counts() : Map.of());
+        json.put("problems", loaded.problems().stream().map(CheckCommand::json).toList());
+        String lines = loaded.problems().stream().map(problem -> problem + "\n").collect(joining());
+        report.print(lines + (errors > 0 ? "Invalid: " : "OK: ") + Words.counted(counts) + "\n", json);
+        return errors > 0 ? ExitCode.SOFTWARE : ExitCode.OK;
+    }
+
+    private record JsonProblem(String severity, String file, int line, String field, String message) {}
+
+    private static JsonProblem json(Problem problem) {
+        return new JsonProblem(
+                problem.severity().toString(),
+                problem.origin().file(),
+                problem.origin().line(),
+                problem.field(),
+                problem.message());
+    }
+}

@@ -1,0 +1,99 @@
+package dev.sluice.app;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.load.PolicyFile;
+import dev.sluice.load.PolicyLoader;
+import dev.sluice.policy.Digests;
+import dev.sluice.policy.Policy;
+import java.io.IOException;
+import java.net.URI;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.springframework.core.env.Environment;
+import org.springframework.core.io.ClassPathResource;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+import reactor.core.publisher.Mono;
+import reactor.netty.DisposableServer;
+import reactor.netty.http.server.HttpServer;
+
+@Command(name = "demo", description = "Try Sluice: an example policy in front of a built-in upstream.")
+final class DemoCommand implements Callable<Integer> {
+
+    private static final String LOOPBACK = "127.0.0.1";
+    private static final String GUIDE = """
+            Sluice is running at URL with this policy:
+
+            POLICY
+            Without a key you get five requests a minute, so the sixth is a 429:
+
+              for i in 1 2 3 4 5 6; do curl -s -o /dev/null -w '%{http_code}\\n' URL/api/hello; done
+
+            The refusal says which limit it was, and how long to wait:
+
+              curl -i URL/api/hello
+
+            A client that waits that long gets through:
+
+              curl --retry 3 URL/api/hello
+
+            This key is on the pro plan, which has far more:
+
+              curl -i -H 'X-API-Key: SECRET' URL/api/hello
+
+            Ctrl-C stops the demo.
+            """;
+
+    @Option(
+            names = "--port",
+            paramLabel = "N",
+            converter = Port.class,
+            description = "The port for traffic. Default: 8080.")
+    private int port = 8080;
+
+    @Override
+    public Integer call() throws IOException {
+        String secret = KeyCommand.newSecret();
+        String platform = new ClassPathResource("demo/platform.yaml", Sluice.class).getContentAsString(UTF_8);
+        String tenant = "{tenant: acme, plan: pro, keys: [{id: demo, sha256: " + Digests.ofKey(secret) + "}]}";
+        Policy policy = PolicyLoader.load(
+                        "demo",
+                        List.of(
+                                new PolicyFile("platform.yaml", platform.getBytes(UTF_8)),
+                                new PolicyFile("acme.yaml", tenant.getBytes(UTF_8))))
+                .orThrow();
+
+        Environment started = new Gateway()
+                .withUpstream(
+                        URI.create("http://" + LOOPBACK + ":" + startUpstream().port()))
+                .withPolicy(policy)
+                .start(List.of(
+                        "--spring.config.location=classpath:/application.yml",
+                        "--server.address=" + LOOPBACK,
+                        "--server.port=" + port,
+                        "--management.server.port=-1",
+                        "--sluice.store=memory",
+                        "--logging.level.dev.sluice=warn"));
+        if (started == null) {
+            return ExitCode.SOFTWARE;
+        }
+        String limits = platform.lines()
+                .filter(line -> !line.isBlank() && !line.startsWith("#"))
+                .collect(joining("\n"));
+        System.out.print(GUIDE.replace("URL", "http://" + LOOPBACK + ":" + started.getProperty("local.server.port"))
+                .replace("POLICY", limits.indent(2))
+                .replace("SECRET", secret));
+        return ExitCode.OK;
+    }
+
+    private static DisposableServer startUpstream() {
+        return HttpServer.create()
+                .host(LOOPBACK)
+                .handle((request, response) -> response.header("Content-Type", "application/json")
+                        .sendString(Mono.just("{\"message\":\"Hello from the upstream\"}\n")))
+                .bindNow();
+    }
+}

@@ -1,0 +1,85 @@
+package dev.sluice.app;
+
+import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
+import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
+import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
+import dev.sluice.filter.PolicySource;
+import dev.sluice.filter.SetupException;
+import dev.sluice.policy.Policy;
+import java.net.URI;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.cloud.gateway.route.builder.RouteLocatorBuilder;
+import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.core.Ordered;
+import org.springframework.core.env.Environment;
+
+/** Starts the Spring application. */
+final class Gateway {
+
+    @SpringBootConfiguration(proxyBeanMethods = false)
+    @EnableAutoConfiguration
+    static final class Application {}
+
+    private final SpringApplication application = new SpringApplication(Application.class);
+
+    Gateway() {
+        application.setLogStartupInfo(false);
+        application.addInitializers(context -> checkPorts(context.getEnvironment()));
+    }
+
+    /** Adds a route for every path, behind any others, with the three filters. */
+    Gateway withUpstream(URI upstream) {
+        return with(context -> context.registerBean(
+                "upstreamRoute",
+                RouteLocator.class,
+                () -> context.getBean(RouteLocatorBuilder.class)
+                        .routes()
+                        .route(
+                                "upstream",
+                                route -> route.order(Ordered.LOWEST_PRECEDENCE)
+                                        .alwaysTrue()
+                                        .filters(filters -> filters.filters(
+                                                context.getBean(IpRateLimitGatewayFilterFactory.class)
+                                                        .fromPolicy(),
+                                                context.getBean(KeyRateLimitGatewayFilterFactory.class)
+                                                        .fromPolicy(),
+                                                context.getBean(EndpointRateLimitGatewayFilterFactory.class)
+                                                        .fromPolicy()))
+                                        .uri(upstream))
+                        .build()));
+    }
+
+    Gateway withPolicy(Policy policy) {
+        return with(context -> context.registerBean(PolicySource.class, () -> () -> policy));
+    }
+
+    /** Null if it could not start, in which case Spring has said why. */
+    @Nullable
+    Environment start(List<String> properties) {
+        try {
+            return application.run(properties.toArray(String[]::new)).getEnvironment();
+        } catch (RuntimeException reported) {
+            return null;
+        }
+    }
+
+    private Gateway with(Consumer<GenericApplicationContext> beans) {
+        application.addInitializers(context -> beans.accept((GenericApplicationContext) context));
+        return this;
+    }
+
+    /** Boot would take the same number to mean that health and metrics are for every client to see. */
+    private static void checkPorts(Environment environment) {
+        String port = environment.getRequiredProperty("server.port");
+        if (!port.equals("0") && port.equals(environment.getProperty("management.server.port"))) {
+            throw new SetupException("Port " + port
+                    + " is set for both traffic and management. Choose another --port or --management.server.port");
+        }
+    }
+}

@@ -1,0 +1,35 @@
+package dev.sluice.app;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.PrintWriter;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+import tools.jackson.core.json.JsonWriteFeature;
+import tools.jackson.databind.json.JsonMapper;
+
+/** A command's output, for people or with {@code --json} for programs. */
+final class Report {
+
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Spec(Spec.Target.MIXEE)
+    private @Nullable CommandSpec command;
+
+    void print(String text, Object data) {
+        PrintWriter out = requireNonNull(command).commandLine().getOut();
+        out.print(json ? toJson(data) + "\n" : text);
+        out.flush();
+    }
+
+    /** In ASCII, so that it is right whatever encoding the terminal has. */
+    private static String toJson(Object data) {
+        return JsonMapper.shared()
+                .writerWithDefaultPrettyPrinter()
+                .with(JsonWriteFeature.ESCAPE_NON_ASCII)
+                .writeValueAsString(data);
+    }
+}

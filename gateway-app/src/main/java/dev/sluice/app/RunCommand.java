@@ -1,0 +1,97 @@
+package dev.sluice.app;
+
+import static java.util.Objects.requireNonNull;
+
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+import org.springframework.core.env.Environment;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+import picocli.CommandLine.Unmatched;
+
+@Command(
+        name = "run",
+        description = {
+            "Start the gateway.",
+            "Routes come from --upstream, and from an application.yml in the working directory. Any --property.name=value is passed on to Spring."
+        })
+final class RunCommand implements Callable<Integer> {
+
+    private static final Pattern PROPERTY = Pattern.compile("(?s)--([\\w-]+[.\\[][^=]*=.*|debug(=.*)?|trace(=.*)?)");
+
+    @Option(
+            names = "--upstream",
+            paramLabel = "URL",
+            description = "Send every request here, through the three filters.")
+    private @Nullable URI upstream;
+
+    @Option(names = "--policies", paramLabel = "DIR", description = "The directory of policy files.")
+    private @Nullable String policies;
+
+    @Option(
+            names = "--redis",
+            paramLabel = "URL",
+            description = "Share counters in this Redis, such as redis://localhost:6379. Default: count in memory.")
+    private @Nullable String redis;
+
+    @Option(
+            names = "--port",
+            paramLabel = "N",
+            converter = Port.class,
+            description = "The port for traffic. Default: 8080.")
+    private @Nullable Integer port;
+
+    @Unmatched
+    private final List<String> properties = new ArrayList<>();
+
+    @Spec
+    private @Nullable CommandSpec spec;
+
+    @Override
+    public Integer call() {
+        checkUsage();
+        pass("sluice.policies.directory", policies);
+        pass("spring.data.redis.url", redis);
+        pass("server.port", port);
+        Gateway gateway = upstream == null ? new Gateway() : new Gateway().withUpstream(upstream);
+        Environment started = gateway.start(properties);
+        if (started == null) {
+            return ExitCode.SOFTWARE;
+        }
+        LoggerFactory.getLogger(Sluice.class)
+                .info(
+                        "Listening on port {}; health and metrics on port {}",
+                        started.getProperty("local.server.port"),
+                        started.getProperty("local.management.port", "none"));
+        return ExitCode.OK;
+    }
+
+    private void checkUsage() {
+        for (String argument : properties) {
+            if (!PROPERTY.matcher(argument).matches()) {
+                throw new picocli.CommandLine.UnmatchedArgumentException(
+                        requireNonNull(spec).commandLine(), List.of(argument.split("=", 2)[0]));
+            }
+        }
+        if (upstream != null && !upstream.toString().matches("https?://[^/?#@]+/?")) {
+            throw new ParameterException(
+                    requireNonNull(spec).commandLine(),
+                    "--upstream: expected a URL without a path, such as http://localhost:3000; requests keep their own");
+        }
+    }
+
+    private void pass(String property, @Nullable Object value) {
+        if (value != null) {
+            properties.add("--" + property + "=" + value);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+package dev.sluice.app;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.testing.Client;
+import dev.sluice.testing.Loopback;
+import dev.sluice.testing.Processes;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The built jar, running as a process of its own. */
+final class Jar implements AutoCloseable {
+
+    private static final Pattern LISTENING =
+            Pattern.compile("Listening on port (\\d+); health and metrics on port (\\d+)");
+
+    private final Path log;
+    private final Process process;
+
+    Jar(Path directory, String... arguments) throws IOException {
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-jar",
+                Path.of("target/sluice.jar").toAbsolutePath().toString()));
+        command.addAll(List.of(arguments));
+        log = Files.createTempFile(directory, "sluice", ".log");
+        process = Processes.start(new ProcessBuilder(command)
+                .directory(directory.toFile())
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile()));
+    }
+
+    /** {@code sluice run} on free loopback ports. */
+    static Jar run(Path directory, String... arguments) throws IOException {
+        Stream<String> loopback = Stream.of(
+                "run",
+                "--port=0",
+                "--server.address=" + Loopback.HOST,
+                "--management.server.port=0",
+                "--management.server.address=" + Loopback.HOST);
+        return new Jar(directory, Stream.concat(loopback, Stream.of(arguments)).toArray(String[]::new));
+    }
+
+    Client client() {
+        return new Client(Integer.parseInt(awaitOutput(LISTENING).group(1)));
+    }
+
+    Client management() {
+        return new Client(Integer.parseInt(awaitOutput(LISTENING).group(2)));
+    }
+
+    Matcher awaitOutput(Pattern pattern) {
+        await().atMost(Duration.ofMinutes(2))
+                .pollDelay(Duration.ZERO)
+                .until(() -> !process.isAlive() || pattern.matcher(output()).find());
+        Matcher found = pattern.matcher(output());
+        assertThat(found.find()).as(output()).isTrue();
+        return found;
+    }
+
+    int exitCode() throws InterruptedException {
+        return process.waitFor();
+    }
+
+    String output() {
+        try {
+            return Files.readString(log);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        process.destroyForcibly().onExit().join();
+    }
+}

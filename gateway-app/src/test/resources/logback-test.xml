@@ -1,0 +1,8 @@
+<configuration>
+  <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
+    <encoder><pattern>%level %logger{0}: %msg%n</pattern></encoder>
+  </appender>
+  <logger name="dev.sluice" level="INFO"/>
+  <logger name="org.testcontainers" level="OFF"/>
+  <root level="WARN"><appender-ref ref="console"/></root>
+</configuration>

@@ -1,0 +1,151 @@
+package dev.sluice.load;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.count.Algorithm;
+import dev.sluice.count.Period;
+import dev.sluice.count.Quota;
+import dev.sluice.count.Rate;
+import dev.sluice.load.Definition.Home;
+import dev.sluice.load.Value.Fields;
+import dev.sluice.load.Value.Text;
+import dev.sluice.policy.By;
+import dev.sluice.policy.Coverage;
+import dev.sluice.policy.Digests;
+import dev.sluice.policy.FailureMode;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a limit's fields, which are the same in every layer and inline. */
+final class LimitReader {
+
+    static final List<String> FIELDS =
+            List.of("limit", "algorithm", "burst", "match", "except", "by", "exempt", "on-store-failure");
+
+    private static final int ID_LENGTH = 8;
+
+    private final Problems problems;
+    private final CoverageReader coverages;
+
+    /** Takes the plans that {@code exempt} may name, or null where they are not known. */
+    LimitReader(Problems problems, @Nullable Set<String> plans) {
+        this.problems = problems;
+        this.coverages = new CoverageReader(problems, plans);
+    }
+
+    /** The limits under a heading such as {@code ip:}, by their names in lower case. */
+    Map<String, Definition> definitions(@Nullable Value section, Layer layer, Home home, String owner) {
+        Map<String, Definition> definitions = new LinkedHashMap<>();
+        problems.entries(section, "limits by name, such as hourly: 100/h").forEach((name, value) -> {
+            if (FIELDS.contains(name) && !(value instanceof Fields)) {
+                problems.error(
+                        value.place(), "this is a field of a limit; put it under a name, as in hourly: {limit: 100/h}");
+                return;
+            }
+            problems.read(new Text(value.place(), name), Syntax::name);
+            Fields fields = value instanceof Text && !value.isBlank()
+                    ? new Fields(value.place(), Map.of("limit", value))
+                    : problems.fields(value, FIELDS, "a rate such as 100/h, or the fields of a limit");
+            if (fields != null) {
+                Definition definition = new Definition(name, layer, home, owner, fields);
+                if (definitions.putIfAbsent(definition.key(), definition) != null) {
+                    problems.error(value.place(), "duplicate name; letter case does not tell names apart");
+                }
+            }
+        });
+        return definitions;
+    }
+
+    @Nullable
+    Limit read(Definition definition) {
+        return read(definition, definition.fields());
+    }
+
+    /**
+     * Null if the limit is unlimited or has an error.
+     *
+     * @param written the fields that must make sense; an inherited one may have lost its use
+     */
+    @Nullable
+    Limit read(Definition definition, Fields written) {
+        int errors = problems.errorCount();
+        Fields fields = definition.fields();
+        Quota quota = quota(fields, written);
+        List<By> by = by(definition);
+        Coverage coverage = coverages.read(fields, by);
+        FailureMode mode =
+                problems.read(fields.get("on-store-failure"), text -> Syntax.choice(text, FailureMode.values()));
+        if (quota == null || problems.errorCount() > errors) {
+            return null;
+        }
+        boolean byCaller = by.stream().anyMatch(By::isCaller);
+        return new Limit(
+                definition.name(),
+                idOf(definition, quota, by, byCaller),
+                definition.layer(),
+                quota,
+                by,
+                byCaller || definition.home() == Home.TENANT,
+                coverage,
+                mode,
+                fields.place().origin());
+    }
+
+    /** In one fixed order, so that reordering the list does not make new counters. */
+    List<By> by(Definition definition) {
+        Value value = definition.fields().get("by");
+        if (value == null) {
+            return List.of(definition.layer() == Layer.IP ? By.IP : By.KEY);
+        }
+        List<By> by = problems.readEach(value.splitAtCommas(), Syntax::by);
+        if (Problems.items(value).isEmpty()) {
+            problems.error(value.place(), "expected what to count by, such as ip, key or header:NAME, found nothing");
+        }
+        return by.stream().distinct().sorted(Comparator.comparing(By::toString)).toList();
+    }
+
+    private @Nullable Quota quota(Fields fields, Fields written) {
+        Value limit = problems.required(fields, "limit", "a rate such as 100/h");
+        Rate rate = limit == null || limit.is("unlimited") ? null : problems.read(limit, RateSyntax::rate);
+        Algorithm chosen = problems.read(fields.get("algorithm"), text -> Syntax.choice(text, Algorithm.values()));
+        Long burst = problems.read(fields.get("burst"), RateSyntax::positiveCount);
+        boolean monthly = rate != null && rate.period().calendarMonth();
+        Algorithm algorithm = requireNonNullElse(chosen, monthly ? Algorithm.FIXED_WINDOW : Algorithm.TOKEN_BUCKET);
+
+        Value writtenBurst = written.get("burst");
+        if (writtenBurst != null && algorithm != Algorithm.TOKEN_BUCKET) {
+            problems.error(
+                    writtenBurst.place(),
+                    "only a token-bucket has a burst, and this limit is a " + algorithm
+                            + (chosen == null ? ", the default for /month" : ""));
+        }
+        if (rate == null) {
+            return null;
+        }
+        boolean bursts = burst != null && algorithm == Algorithm.TOKEN_BUCKET && rate.count() > 0;
+        return new Quota(algorithm, rate, bursts ? requireNonNull(burst) : rate.count());
+    }
+
+    /** Plans share the counters of a tenant, whose usage follows it; any other counter of a plan is that plan's alone. */
+    private static String idOf(Definition definition, Quota quota, List<By> by, boolean byCaller) {
+        boolean owned = definition.home() == Home.ROUTE || (definition.home() == Home.PLAN && !byCaller);
+        Period period = quota.period();
+        List<String> parts = new ArrayList<>(List.of(
+                definition.layer().toString(),
+                owned ? definition.home().name().toLowerCase(Locale.ROOT) + ":" + definition.owner() : "",
+                definition.key(),
+                quota.algorithm().toString(),
+                period.calendarMonth() ? "month" : Long.toString(period.micros())));
+        by.forEach(part -> parts.add(part.toString()));
+        return Digests.of(parts).substring(0, ID_LENGTH);
+    }
+}

@@ -1,0 +1,71 @@
+package dev.sluice.match;
+
+import dev.sluice.policy.By;
+import dev.sluice.policy.Limit;
+import dev.sluice.request.AmbiguousRequestException;
+import dev.sluice.request.Caller;
+import dev.sluice.request.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Finds in a request what a limit counts by. */
+final class Subjects {
+
+    private static final Pattern SCHEME_AND_CREDENTIALS = Pattern.compile("(\\S++)\\s++(.*)");
+
+    private Subjects() {}
+
+    /** A kind and a value for each entry of {@code by}. What the request lacks, its address stands in for. */
+    static List<String> of(Limit limit, Request request, Caller caller) {
+        List<String> subject = new ArrayList<>();
+        for (By by : limit.by()) {
+            String value = valueOf(by, limit, request, caller);
+            // The kind keeps a header that spells an address apart from that address.
+            subject.add(value == null ? By.IP.toString() : by.toString());
+            subject.add(value == null ? request.address().network() : value);
+        }
+        return subject;
+    }
+
+    private static @Nullable String valueOf(By by, Limit limit, Request request, Caller caller) {
+        return switch (by.kind()) {
+            case IP -> request.address().network();
+            case KEY -> caller.key();
+            case TENANT -> caller.tenant();
+            case USER -> caller.user();
+            case GLOBAL -> "";
+            case HEADER -> only(by, headers(by.name(), request));
+            case QUERY -> only(by, request.queryParameters(by.name()));
+            case COOKIE -> only(by, request.cookies(by.name()));
+            case PATH -> only(by, limit.coverage().pathVariable(by.name(), request));
+        };
+    }
+
+    private static List<String> headers(String name, Request request) {
+        List<String> values = request.headers(name);
+        return name.equals("authorization")
+                ? values.stream().map(Subjects::plainCredentials).toList()
+                : values;
+    }
+
+    /** Servers ignore the scheme's case and the spaces after it, so neither may buy a new counter. */
+    private static String plainCredentials(String value) {
+        Matcher parts = SCHEME_AND_CREDENTIALS.matcher(value.strip());
+        return parts.matches() ? parts.group(1).toLowerCase(Locale.ROOT) + " " + parts.group(2) : value;
+    }
+
+    /** Upstreams differ in which of two values they believe, so neither can be counted. */
+    private static @Nullable String only(By by, List<String> values) {
+        String first = values.isEmpty() ? "" : values.get(0).strip();
+        for (String value : values) {
+            if (!value.strip().equals(first)) {
+                throw new AmbiguousRequestException("The request has different values for " + by + ". Send one.");
+            }
+        }
+        return first.isEmpty() ? null : first;
+    }
+}

@@ -1,0 +1,46 @@
+package dev.sluice.policy;
+
+import dev.sluice.request.AddressRanges;
+import dev.sluice.request.Caller;
+import dev.sluice.request.ClientAddress;
+import dev.sluice.request.Request;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Which requests a limit applies to.
+ *
+ * @param match empty for every request
+ */
+public record Coverage(
+        List<Endpoint> match, List<Endpoint> except, AddressRanges exemptAddresses, Set<String> exemptPlans) {
+
+    public boolean covers(Request request, Caller caller) {
+        return matches(request) && !isExcepted(request) && !isExempt(request.address(), caller);
+    }
+
+    public boolean hasEveryEndpoint() {
+        return match.isEmpty();
+    }
+
+    /** The values of a path variable under the first entry of {@code match} that the request fits. */
+    public List<String> pathVariable(String name, Request request) {
+        return match.stream()
+                .map(endpoint -> endpoint.variable(name, request))
+                .filter(values -> !values.isEmpty())
+                .findFirst()
+                .orElse(List.of());
+    }
+
+    private boolean matches(Request request) {
+        return match.isEmpty() || match.stream().anyMatch(endpoint -> endpoint.mayBe(request));
+    }
+
+    private boolean isExcepted(Request request) {
+        return !except.isEmpty() && except.stream().anyMatch(endpoint -> endpoint.surelyIs(request));
+    }
+
+    private boolean isExempt(ClientAddress address, Caller caller) {
+        return exemptPlans.contains(caller.plan()) || (!address.proxy() && exemptAddresses.contains(address.ip()));
+    }
+}

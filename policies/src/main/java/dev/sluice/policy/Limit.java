@@ -1,0 +1,30 @@
+package dev.sluice.policy;
+
+import dev.sluice.count.Quota;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rule: so much, for these requests, counted by this.
+ *
+ * @param id a short digest that names its counters. It leaves out the count and the burst, so usage outlives a change
+ *     of those, and it is the same in every plan that shares the counters
+ * @param perTenant whether each tenant has counters of its own, whatever else it is counted by
+ * @param onStoreFailure null for the gateway's default
+ */
+public record Limit(
+        String name,
+        String id,
+        Layer layer,
+        Quota quota,
+        List<By> by,
+        boolean perTenant,
+        Coverage coverage,
+        @Nullable FailureMode onStoreFailure,
+        Origin origin) {
+
+    /** Whether who is calling makes a difference to it. */
+    public boolean needsCaller() {
+        return perTenant || !coverage.exemptPlans().isEmpty();
+    }
+}

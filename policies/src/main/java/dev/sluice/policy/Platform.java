@@ -1,0 +1,11 @@
+package dev.sluice.policy;
+
+import java.util.Map;
+
+/**
+ * What {@code platform.yaml} says.
+ *
+ * @param plans by name, in lower case
+ * @param rejectsAnonymous whether callers without a plan get a 401
+ */
+public record Platform(LimitIndex ip, Map<String, LimitIndex> plans, LimitIndex endpoints, boolean rejectsAnonymous) {}

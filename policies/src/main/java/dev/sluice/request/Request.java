@@ -1,0 +1,19 @@
+package dev.sluice.request;
+
+import java.util.List;
+
+/** A request as limits see it. Each list holds every value that was sent under that name. */
+public interface Request {
+
+    String method();
+
+    RequestPath path();
+
+    ClientAddress address();
+
+    List<String> headers(String name);
+
+    List<String> queryParameters(String name);
+
+    List<String> cookies(String name);
+}
