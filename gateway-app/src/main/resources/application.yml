@@ -20,3 +20,5 @@ logging.level:
   dev.sluice: info
   # It repeats, on one long line, the failure that is then reported properly.
   org.springframework.boot.web.server.reactive.context: error
+  # It warns about Gateway's own annotations, which an operator can do nothing about.
+  org.hibernate.validator.internal.metadata: error

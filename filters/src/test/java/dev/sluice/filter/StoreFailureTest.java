@@ -65,6 +65,7 @@ class StoreFailureTest {
         awaitRecovery();
         assertThat(client.statuses(4, "GET /closed")).containsExactly(200, 200, 200, 429);
         assertThat(gateway.log())
+                .filteredOn(line -> !line.contains("@Valid"))
                 .map(line -> line.replaceAll(" at \\S+| \\(.*|;.*", ""))
                 .containsExactly("INFO Counting in Redis", "WARN Redis is failing", "INFO Redis answers again");
     }

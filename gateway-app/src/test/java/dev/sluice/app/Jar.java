@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -68,7 +69,8 @@ final class Jar implements AutoCloseable {
     }
 
     int exitCode() throws InterruptedException {
-        return process.waitFor();
+        assertThat(process.waitFor(1, TimeUnit.MINUTES)).as("has ended").isTrue();
+        return process.exitValue();
     }
 
     String output() {
