@@ -2,6 +2,7 @@
 spring:
   application.name: sluice
   main.banner-mode: "off"
+  cloud.discovery.enabled: false
 
 server:
   port: 8080
@@ -14,6 +15,9 @@ management:
   endpoint.health:
     show-details: always
     probes.enabled: true
+  health:
+    diskspace.enabled: false
+    refresh.enabled: false
 
 logging.level:
   root: warn

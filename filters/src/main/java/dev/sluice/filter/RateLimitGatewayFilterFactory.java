@@ -50,9 +50,9 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
         Map<String, String> fields = new HashMap<>(arguments);
         int order = order(fields.remove("order"), where);
         if (fields.isEmpty() && !enforcer.hasPolicySource()) {
-            throw new SetupException(
-                    where + ": a filter without arguments takes its limits from policy files, and none are set. "
-                            + "Set sluice.policies.directory, or give it a limit, as in " + name() + "=20/s");
+            throw new SetupException(where
+                    + ": a filter without arguments takes its limits from policy files, and none are set. "
+                    + "Set sluice.policies.directory (--policies), or give it a limit, as in " + name() + "=20/s");
         }
         return new LimitFilter(
                 name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, enforcer);

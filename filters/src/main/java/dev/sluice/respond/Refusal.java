@@ -1,5 +1,7 @@
 package dev.sluice.respond;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
 import java.util.LinkedHashMap;
@@ -54,7 +56,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     public Mono<Void> send(ServerWebExchange exchange) {
         ServerHttpResponse response = exchange.getResponse();
-        byte[] json = JsonMapper.shared().writeValueAsBytes(body);
+        byte[] json = (JsonMapper.shared().writeValueAsString(body) + "\n").getBytes(UTF_8);
         response.setStatusCode(status);
         headers.forEach(response.getHeaders()::set);
         response.getHeaders().setContentType(MediaType.APPLICATION_PROBLEM_JSON);

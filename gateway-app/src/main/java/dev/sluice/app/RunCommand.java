@@ -91,6 +91,8 @@ final class RunCommand implements Callable<Integer> {
 
     private void pass(String property, @Nullable Object value) {
         if (value != null) {
+            // Spring would join two values of one property with a comma.
+            properties.removeIf(other -> other.startsWith("--" + property + "="));
             properties.add("--" + property + "=" + value);
         }
     }

@@ -3,7 +3,9 @@ package dev.sluice.load;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.StringWriter;
 import java.util.regex.Pattern;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** A policy file before it is parsed, wherever it came from. */
 public final class PolicyFile {
@@ -38,7 +40,10 @@ public final class PolicyFile {
         return content.length > LARGEST;
     }
 
-    InputStream open() {
-        return new ByteArrayInputStream(content);
+    /** No-break spaces, which come with text copied from a web page, become the plain ones that they look like. */
+    String text() throws IOException {
+        StringWriter text = new StringWriter();
+        new UnicodeReader(new ByteArrayInputStream(content)).transferTo(text);
+        return text.toString().replaceAll("\\p{Zs}", " ");
     }
 }

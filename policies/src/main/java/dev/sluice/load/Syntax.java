@@ -41,7 +41,7 @@ final class Syntax {
         if (!LABEL.matcher(text).matches()) {
             throw new IllegalArgumentException("expected a name of up to 128 visible characters");
         }
-        return Normalizer.normalize(text, Normalizer.Form.NFC).toLowerCase(Locale.ROOT);
+        return Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
     }
 
     /** One of an enum's values, with or without its dashes. */

@@ -102,7 +102,7 @@ final class TenantReader {
         Place place = written.fields().place();
         if (base == null) {
             String similar = Words.nearest(written.key(), known.keySet());
-            if (similar != null) {
+            if (similar != null && !written.fields().has("match")) {
                 problems.warn(place, "this adds a limit; to change the platform's, name it \"" + similar + "\"");
             }
             return limits.read(written);

@@ -3,7 +3,8 @@ package dev.sluice.load;
 import dev.sluice.load.Value.Fields;
 import dev.sluice.load.Value.Items;
 import dev.sluice.load.Value.Text;
-import java.nio.charset.CharacterCodingException;
+import java.io.IOException;
+import java.io.StringReader;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,7 +21,6 @@ import org.yaml.snakeyaml.nodes.ScalarNode;
 import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.nodes.Tag;
 import org.yaml.snakeyaml.reader.ReaderException;
-import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Turns a file into one {@link Value} for each of its documents, with aliases and merge keys expanded. */
 final class YamlDocuments {
@@ -50,20 +50,18 @@ final class YamlDocuments {
         YamlDocuments converter = new YamlDocuments(problems);
         List<Value> documents = new ArrayList<>();
         try {
-            for (Node root : new Yaml(options).composeAll(new UnicodeReader(file.open()))) {
+            for (Node root : new Yaml(options).composeAll(new StringReader(file.text()))) {
                 documents.add(converter.convert(root, Place.of(file.name(), lineOf(root)), 0));
             }
         } catch (MarkedYAMLException e) {
             Mark mark = e.getProblemMark();
             problems.error(Place.of(file.name(), mark == null ? 0 : mark.getLine() + 1), explain(e));
             return List.of();
+        } catch (IOException | ReaderException e) {
+            problems.error(Place.of(file.name(), 0), "not UTF-8 text, or has control characters; save it as UTF-8");
+            return List.of();
         } catch (YAMLException e) {
-            boolean notText = e instanceof ReaderException || e.getCause() instanceof CharacterCodingException;
-            problems.error(
-                    Place.of(file.name(), 0),
-                    notText
-                            ? "not UTF-8 text, or has control characters; save it as UTF-8"
-                            : String.valueOf(e.getMessage()));
+            problems.error(Place.of(file.name(), 0), String.valueOf(e.getMessage()));
             return List.of();
         }
         documents.removeIf(Value::isBlank);

@@ -197,7 +197,8 @@ class PolicyErrorsTest {
 
     @Test
     void warnsOfAChangeThatMissesItsLimitByATypo() {
-        assertThat(Policies.problems(PLATFORM, "{tenant: x, plan: pro, limits: {houly: 500/h}}"))
+        assertThat(Policies.problems(
+                        PLATFORM, "{tenant: x, plan: pro, limits: {houly: 500/h, hourly2: {match: /a, limit: 1/h}}}"))
                 .containsExactly(
                         "a.yaml:1: warning: limits.houly: this adds a limit; to change the platform's, name it \"hourly\"");
     }

@@ -54,6 +54,7 @@ class PolicyFilesTest {
         return Stream.of(
                 text -> ("\uFEFF" + text).getBytes(UTF_8),
                 text -> text.getBytes(UTF_16),
+                text -> text.replace(' ', '\u00A0').getBytes(UTF_8),
                 text -> text.replace("\n", "\r\n").getBytes(UTF_8),
                 text -> text.replace("\n", "  \n\n").strip().getBytes(UTF_8),
                 text -> ("---\n# café\n" + text.replace("endpoints:", "---\nendpoints:") + "---\n").getBytes(UTF_8),
