@@ -48,8 +48,7 @@
     </dependency>
     <dependency>
       <groupId>org.springframework.security</groupId>
-      <artifactId>spring-security-core</artifactId>
-      <optional>true</optional>
+      <artifactId>spring-security-oauth2-jose</artifactId>
     </dependency>
 
     <dependency>

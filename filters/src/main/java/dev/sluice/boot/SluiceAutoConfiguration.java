@@ -1,24 +1,21 @@
 package dev.sluice.boot;
 
+import dev.sluice.filter.Billing;
 import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.PolicySource;
-import dev.sluice.identify.CallerResolver;
-import dev.sluice.identify.Callers;
+import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.ClientAddresses;
-import dev.sluice.identify.ForwardedHeaders;
 import dev.sluice.respond.QuotaHeaders;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
 import org.springframework.cloud.gateway.config.GatewayProperties;
-import org.springframework.cloud.gateway.filter.headers.XForwardedHeadersFilter;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 
@@ -29,38 +26,27 @@ import org.springframework.context.annotation.Import;
 @EnableConfigurationProperties(SluiceProperties.class)
 @Import({
     PolicyConfiguration.class,
+    CallerConfiguration.class,
     StoreConfiguration.class,
     IpRateLimitGatewayFilterFactory.class,
     KeyRateLimitGatewayFilterFactory.class,
     EndpointRateLimitGatewayFilterFactory.class,
+    VisitEnd.class,
     RouteCheck.class
 })
 public final class SluiceAutoConfiguration {
 
     @Bean
-    ClientAddresses sluiceClientAddresses(SluiceProperties properties) {
-        return new ClientAddresses(properties.trustedRanges(), properties.ipv6Prefix());
-    }
-
-    /** Steps aside in an app that has set Gateway's own {@code trusted-proxies}, or turned these headers off. */
-    @Bean
-    @ConditionalOnMissingBean(XForwardedHeadersFilter.class)
-    @ConditionalOnBooleanProperty(name = GatewayProperties.PREFIX + ".x-forwarded.enabled", matchIfMissing = true)
-    ForwardedHeaders sluiceForwardedHeaders(ClientAddresses addresses) {
-        return new ForwardedHeaders(addresses);
-    }
-
-    @Bean
     Enforcer sluiceEnforcer(
             SluiceProperties properties,
             ObjectProvider<PolicySource> policies,
-            ObjectProvider<CallerResolver> resolver,
             ClientAddresses addresses,
+            Billing billing,
             Counting counting) {
         return new Enforcer(
                 policies.getIfAvailable(),
                 addresses,
-                new Callers(resolver.getIfAvailable(), properties.callerTimeout()),
+                billing,
                 counting.decider(),
                 new QuotaHeaders(properties.headers()));
     }

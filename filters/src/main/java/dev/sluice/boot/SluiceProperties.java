@@ -13,6 +13,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.unit.DataSize;
 
 /**
  * Sluice's settings. A misspelt one stops start-up.
@@ -38,6 +39,8 @@ record SluiceProperties(
         @DefaultValue({"ratelimit", "x-ratelimit", "structured"})
         Set<HeaderFamily> headers,
 
+        @DefaultValue Jwt jwt,
+        @DefaultValue Body body,
         @DefaultValue Memory memory,
         @DefaultValue Redis redis) {
 
@@ -58,6 +61,33 @@ record SluiceProperties(
      * @param directory The directory of policy files.
      */
     record Policies(@Nullable String directory) {}
+
+    /**
+     * How to read a user's tenant and plan from a JWT or a principal.
+     *
+     * @param tenantClaim The claim that names the tenant.
+     * @param planClaim The claim that names the plan.
+     * @param defaultPlan The plan of a user whose claims name none that exists.
+     */
+    record Jwt(
+            @DefaultValue("tenant") String tenantClaim,
+            @DefaultValue("plan") String planClaim,
+            @DefaultValue("anonymous") String defaultPlan) {}
+
+    /**
+     * Reading a body for a limit that counts by one of its fields.
+     *
+     * @param maxSize The largest body that is read.
+     * @param timeout How long all of it may take to arrive.
+     */
+    record Body(
+            @DefaultValue("64KB") DataSize maxSize,
+            @DefaultValue("10s") Duration timeout) {
+        Body {
+            require(maxSize.toBytes() > 0 && maxSize.toMegabytes() <= 64, "sluice.body.max-size: expected 1B to 64MB");
+            require(timeout.toMillis() > 0, "sluice.body.timeout: expected at least 1ms");
+        }
+    }
 
     /**
      * The memory store, which is also the local fallback.

@@ -2,8 +2,10 @@ package dev.sluice.boot;
 
 import dev.sluice.boot.SluiceProperties.StoreKind;
 import dev.sluice.decide.Decider;
+import dev.sluice.decide.Decision;
 import dev.sluice.decide.Fallback;
 import dev.sluice.decide.GuardedStore;
+import dev.sluice.decide.SharedCounting;
 import dev.sluice.filter.SetupException;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.MonotonicClock;
@@ -37,16 +39,18 @@ final class StoreConfiguration {
         RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
         LongSupplier clock = new MonotonicClock();
         MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
+        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         if (kind(properties, redis, environment) == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
-            return new Counting.InMemory(Decider.inMemory(memory, clock));
+            return new Counting.InMemory(
+                    new Decider(charges -> Mono.fromSupplier(() -> Decision.in(memory, charges)), meters, clock));
         }
-        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         RedisStore store = redisStore(redis, properties);
         GuardedStore guard = new GuardedStore(store, properties.storeTimeout(), meters);
         guard.warmUp();
         Fallback fallback = new Fallback(memory, properties.onStoreFailure(), meters);
-        return new Counting.InRedis(Decider.shared(guard, fallback, clock), guard, store);
+        return new Counting.InRedis(
+                new Decider(new SharedCounting(guard, fallback, clock)::decide, meters, clock), guard, store);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {

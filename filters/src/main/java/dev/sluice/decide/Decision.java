@@ -1,6 +1,8 @@
 package dev.sluice.decide;
 
 import dev.sluice.match.Charge;
+import dev.sluice.store.MemoryStore;
+import dev.sluice.store.Operation;
 import dev.sluice.store.Verdict;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,20 +10,46 @@ import java.util.List;
 /** What becomes of a request. */
 public sealed interface Decision {
 
-    /** Go on. Limits that failed open have no standing. */
-    record Admitted(List<Standing> standings) implements Decision {}
+    /** Limits that failed open have none. */
+    List<Standing> standings();
+
+    /** Go on, after waiting for a turn in any queue. */
+    record Admitted(List<Standing> standings, Ledger ledger) implements Decision {
+
+        public long delayMicros() {
+            long delay = 0;
+            for (Standing standing : standings) {
+                delay = standing.charge().quota().shadow()
+                        ? delay
+                        : Math.max(delay, standing.reading().delayMicros());
+            }
+            return delay;
+        }
+    }
 
     /** At least one limit refuses, and nothing was spent. */
     record Refused(List<Standing> standings) implements Decision {}
 
     /** The limits could not be checked, and the request may not pass unchecked. */
-    record Unavailable(String why) implements Decision {}
+    record Unavailable(String why) implements Decision {
 
-    static Decision of(List<Charge> charges, Verdict verdict) {
+        @Override
+        public List<Standing> standings() {
+            return List.of();
+        }
+    }
+
+    static Decision of(List<Charge> charges, Verdict verdict, Ledger ledger) {
         List<Standing> standings = new ArrayList<>(charges.size());
         for (int i = 0; i < charges.size(); i++) {
             standings.add(new Standing(charges.get(i), verdict.readings().get(i), verdict.time()));
         }
-        return verdict.admitted() ? new Admitted(standings) : new Refused(standings);
+        return standings.stream().anyMatch(Standing::refuses)
+                ? new Refused(standings)
+                : new Admitted(standings, ledger);
+    }
+
+    static Decision in(MemoryStore store, List<Charge> charges) {
+        return of(charges, store.runNow(new Operation.Take(charges)), Ledger.of(store));
     }
 }

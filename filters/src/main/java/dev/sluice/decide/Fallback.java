@@ -33,13 +33,17 @@ public final class Fallback {
         }
         List<Charge> counted = inMode(FailureMode.LOCAL, charges);
         count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL);
-        return Decision.of(counted, local.takeNow(counted));
+        return Decision.in(local, counted);
     }
 
     private List<Charge> inMode(FailureMode mode, List<Charge> charges) {
-        return charges.stream()
-                .filter(charge -> requireNonNullElse(charge.limit().onStoreFailure(), defaultMode) == mode)
-                .toList();
+        return charges.stream().filter(charge -> modeOf(charge) == mode).toList();
+    }
+
+    /** A shadow limit never refuses, not even by failing closed. */
+    private FailureMode modeOf(Charge charge) {
+        FailureMode mode = requireNonNullElse(charge.limit().onStoreFailure(), defaultMode);
+        return mode == FailureMode.CLOSED && charge.quota().shadow() ? FailureMode.OPEN : mode;
     }
 
     private void count(FailureMode mode) {

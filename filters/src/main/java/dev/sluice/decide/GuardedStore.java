@@ -7,6 +7,7 @@ import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
+import dev.sluice.store.Operation;
 import dev.sluice.store.Store;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
@@ -51,7 +52,7 @@ public final class GuardedStore implements AutoCloseable {
             .build();
 
     /** A real charge, because a store that is full or read-only still answers a ping. */
-    private static final List<List<Charge>> PROBE = List.of(List.of(probeCharge()));
+    private static final List<Operation> PROBE = List.of(new Operation.Take(List.of(probeCharge())));
 
     private final Store store;
     private final Duration deadline;
@@ -65,7 +66,7 @@ public final class GuardedStore implements AutoCloseable {
         this.store = store;
         this.deadline = deadline;
         this.meters = meters;
-        this.calls = new SharedCalls(requests -> call(requests, deadline));
+        this.calls = new SharedCalls(operations -> call(operations, deadline));
         breaker.getEventPublisher().onStateTransition(event -> {
             if (event.getStateTransition().getToState() == State.OPEN) {
                 probeLater();
@@ -85,9 +86,9 @@ public final class GuardedStore implements AutoCloseable {
                 .block();
     }
 
-    Mono<Verdict> take(List<Charge> charges) {
+    Mono<Verdict> run(Operation operation) {
         StoreException latest = failure.get();
-        return latest != null && breaker.getState() != State.CLOSED ? Mono.error(latest) : calls.take(charges);
+        return latest != null && breaker.getState() != State.CLOSED ? Mono.error(latest) : calls.run(operation);
     }
 
     /** What went wrong with the latest call; null if it succeeded. */
@@ -99,9 +100,9 @@ public final class GuardedStore implements AutoCloseable {
         return breaker.getState().name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
-    private Mono<List<Verdict>> call(List<List<Charge>> requests, Duration allowed) {
+    private Mono<List<Verdict>> call(List<Operation> operations, Duration allowed) {
         long start = System.nanoTime();
-        return store.take(requests)
+        return store.run(operations)
                 .timeout(
                         silence(allowed),
                         Mono.error(

@@ -70,6 +70,10 @@ final class RecentRefusals {
                 });
     }
 
+    void forget(Counter counter) {
+        byCounter.invalidate(counter);
+    }
+
     private @Nullable Decision recall(List<Charge> charges, long now) {
         Decision partial = null;
         for (Charge charge : charges) {
@@ -96,7 +100,8 @@ final class RecentRefusals {
                 .reduce(TimeUnit.MICROSECONDS.convert(LONGEST), Math::min);
         Refusal refusal = new Refusal(standings, now, asked + lifetime);
         for (Standing standing : standings) {
-            if (standing.refuses()) {
+            // A slot can come free at any moment, on any replica.
+            if (standing.refuses() && !standing.charge().quota().isInFlight()) {
                 Stream<Refusal> otherMixes = current(standing.charge(), now).stream()
                         .filter(other -> standings.stream().anyMatch(own -> other.find(own.charge()) == null));
                 byCounter.put(

@@ -1,6 +1,6 @@
 package dev.sluice.decide;
 
-import dev.sluice.match.Charge;
+import dev.sluice.store.Operation;
 import dev.sluice.store.Store;
 import dev.sluice.store.Verdict;
 import java.util.ArrayDeque;
@@ -29,16 +29,7 @@ final class SharedCalls {
         }
     }
 
-    private static final class Waiting {
-        final List<Charge> charges;
-        final MonoSink<Verdict> sink;
-        volatile boolean gone;
-
-        Waiting(List<Charge> charges, MonoSink<Verdict> sink) {
-            this.charges = charges;
-            this.sink = sink;
-        }
-    }
+    private record Waiting(Operation operation, MonoSink<Verdict> sink) {}
 
     private final Store store;
     private final Queue<Waiting> queue = new ArrayDeque<>();
@@ -48,11 +39,9 @@ final class SharedCalls {
         this.store = store;
     }
 
-    Mono<Verdict> take(List<Charge> charges) {
+    Mono<Verdict> run(Operation operation) {
         return Mono.create(sink -> {
-            Waiting waiting = new Waiting(charges, sink);
-            sink.onCancel(() -> waiting.gone = true);
-            if (enqueue(waiting)) {
+            if (enqueue(new Waiting(operation, sink))) {
                 call(nextBatch(false));
             } else {
                 sink.error(new Overloaded());
@@ -64,19 +53,17 @@ final class SharedCalls {
         if (batch.isEmpty()) {
             return;
         }
-        Mono.defer(() -> store.take(
-                        batch.stream().map(waiting -> waiting.charges).toList()))
+        Mono.defer(() -> store.run(batch.stream().map(Waiting::operation).toList()))
                 .subscribe(
                         verdicts -> {
                             for (int i = 0; i < batch.size(); i++) {
-                                batch.get(i).sink.success(verdicts.get(i));
+                                batch.get(i).sink().success(verdicts.get(i));
                             }
                             call(nextBatch(true));
                         },
                         // Those behind a failed call fail with it, or they would wait out a second deadline.
                         error -> Stream.concat(batch.stream(), abandonQueue().stream())
-                                .filter(waiting -> !waiting.gone)
-                                .forEach(waiting -> waiting.sink.error(error)));
+                                .forEach(waiting -> waiting.sink().error(error)));
     }
 
     private synchronized boolean enqueue(Waiting waiting) {
@@ -92,10 +79,8 @@ final class SharedCalls {
         int charges = 0;
         while (charges < CHARGES_PER_CALL && !queue.isEmpty()) {
             Waiting waiting = queue.remove();
-            if (!waiting.gone) {
-                batch.add(waiting);
-                charges += waiting.charges.size();
-            }
+            batch.add(waiting);
+            charges += waiting.operation().charges().size();
         }
         calling = !batch.isEmpty();
         return batch;

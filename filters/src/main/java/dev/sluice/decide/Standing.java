@@ -16,15 +16,19 @@ public record Standing(Charge charge, Reading reading, long time) {
     }
 
     public boolean refuses() {
-        return reading.refuses();
+        return reading.isExceeded() && !charge.quota().shadow();
     }
 
     /** The same, seen later. A refusal stays one. */
-    Standing after(long micros) {
-        long wait = refuses() ? Math.max(1, reading.waitMicros() - micros) : 0;
+    public Standing after(long micros) {
+        long wait = reading.isExceeded() ? Math.max(1, reading.waitMicros() - micros) : 0;
         return new Standing(
                 charge,
-                new Reading(reading.remaining(), Math.max(0, reading.resetMicros() - micros), wait),
+                new Reading(
+                        reading.remaining(),
+                        Math.max(0, reading.resetMicros() - micros),
+                        wait,
+                        Math.max(0, reading.delayMicros() - micros)),
                 time + micros);
     }
 }

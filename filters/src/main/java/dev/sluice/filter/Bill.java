@@ -3,16 +3,16 @@ package dev.sluice.filter;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
-import dev.sluice.request.AmbiguousRequestException;
 import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
+import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,40 +22,45 @@ import org.jspecify.annotations.Nullable;
  */
 record Bill(List<Charge> charges, @Nullable Refusal refusal) {
 
-    /** Throws an {@link AmbiguousRequestException} if the request cannot be counted. */
-    static Bill of(LimitChain chain, Visit visit, Request request, Caller caller) {
-        if (chain.rejects(caller, visit.policy())) {
-            return turnedAway(Refusal.unauthorized(), chain, visit, request);
+    /** The limits of these layers that cover the request and that it has not paid, once each. */
+    static Collection<Limit> due(LimitChain chain, Visit visit, Request request, Caller caller, Layer... layers) {
+        Map<String, Limit> byId = new LinkedHashMap<>();
+        for (Layer layer : layers) {
+            for (Limit limit : chain.limits(layer, visit.policy(), request, caller)) {
+                if (!visit.hasPaid(limit)) {
+                    byId.putIfAbsent(limit.id(), limit);
+                }
+            }
         }
-        return new Bill(
-                Stream.of(Layer.values())
-                        .flatMap(layer -> unpaid(layer, chain, visit, request, caller).stream())
-                        .map(limit -> Charge.of(limit, request, caller))
-                        .toList(),
-                null);
+        return byId.values();
+    }
+
+    /** Throws an {@link UncountableRequestException} if a limit that is enforced cannot count the request. */
+    static Bill of(Collection<Limit> limits, Request request, Caller caller) {
+        return new Bill(charges(limits, request, caller, limit -> limit.quota().shadow()), null);
     }
 
     /** It still spends the address's IP limits, or guessing keys would be free. */
     static Bill turnedAway(Refusal refusal, LimitChain chain, Visit visit, Request request) {
-        List<Charge> charges = new ArrayList<>();
-        for (Limit limit : unpaid(Layer.IP, chain, visit, request, Caller.ANONYMOUS)) {
-            try {
-                charges.add(Charge.of(limit, request, Caller.ANONYMOUS));
-            } catch (AmbiguousRequestException e) {
-                // This limit has no counter to charge, and the request goes nowhere.
-            }
-        }
-        return new Bill(charges, refusal);
+        Collection<Limit> limits = due(chain, visit, request, Caller.ANONYMOUS, Layer.IP);
+        return new Bill(charges(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
     }
 
-    private static Collection<Limit> unpaid(
-            Layer layer, LimitChain chain, Visit visit, Request request, Caller caller) {
-        Map<String, Limit> byId = new LinkedHashMap<>();
-        for (Limit limit : chain.limits(layer, visit.policy(), request, caller)) {
-            if (!visit.hasPaid(limit)) {
-                byId.putIfAbsent(limit.id(), limit);
+    private static List<Charge> charges(
+            Collection<Limit> limits, Request request, Caller caller, Predicate<Limit> mayGoUncounted) {
+        List<Charge> charges = new ArrayList<>(limits.size());
+        for (Limit limit : limits) {
+            try {
+                Charge charge = Charge.of(limit, request, caller);
+                if (charge.cost() > 0) {
+                    charges.add(charge);
+                }
+            } catch (UncountableRequestException e) {
+                if (!mayGoUncounted.test(limit)) {
+                    throw e;
+                }
             }
         }
-        return byId.values();
+        return charges;
     }
 }

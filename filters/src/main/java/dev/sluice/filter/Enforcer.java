@@ -1,33 +1,35 @@
 package dev.sluice.filter;
 
+import static java.util.Objects.requireNonNull;
+
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.decide.Decider;
 import dev.sluice.decide.Decision;
 import dev.sluice.identify.Arrival;
-import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
-import dev.sluice.identify.UnidentifiedException;
 import dev.sluice.policy.Policy;
-import dev.sluice.request.AmbiguousRequestException;
-import dev.sluice.request.Caller;
-import dev.sluice.request.Request;
 import dev.sluice.respond.QuotaHeaders;
 import dev.sluice.respond.Refusal;
-import java.util.Set;
+import dev.sluice.settle.ExchangeWatch;
+import dev.sluice.settle.Settlement;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** Takes a request through a chain of limits: identify, match, decide, respond. */
 public final class Enforcer {
 
     private final @Nullable PolicySource policies;
     private final ClientAddresses addresses;
-    private final Callers callers;
+    private final Billing billing;
     private final Decider decider;
     private final QuotaHeaders headers;
 
@@ -35,26 +37,24 @@ public final class Enforcer {
     private final Cache<Route, RouteChains> routes =
             Caffeine.newBuilder().weakKeys().build();
 
+    private record Outcome(Decision decision, @Nullable Settlement settlement) {}
+
     public Enforcer(
             @Nullable PolicySource policies,
             ClientAddresses addresses,
-            Callers callers,
+            Billing billing,
             Decider decider,
             QuotaHeaders headers) {
         this.policies = policies;
         this.addresses = addresses;
-        this.callers = callers;
+        this.billing = billing;
         this.decider = decider;
         this.headers = headers;
     }
 
     /** Throws if the route's limits cannot work, which a request would otherwise be the first to find. */
     public void check(Route route) {
-        new RouteChains(
-                route,
-                policies == null
-                        ? Set.of(Caller.ANONYMOUS_PLAN)
-                        : policies.current().planNames());
+        new RouteChains(route, policy().planNames());
     }
 
     boolean hasPolicySource() {
@@ -62,60 +62,76 @@ public final class Enforcer {
     }
 
     Mono<Void> enforce(LimitFilter filter, ServerWebExchange exchange, GatewayFilterChain next) {
-        LimitChain chain = chainsOf(exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR))
-                .chainOf(filter);
+        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        LimitChain chain =
+                routes.get(route, unused -> new RouteChains(route, null)).chainOf(filter);
         Visit visit = visitOf(exchange);
         if (visit.hasPassed(chain)) {
             return next.filter(exchange);
         }
-        return bill(chain, visit, exchange)
-                .flatMap(bill -> decider.decide(bill.charges())
+        return billing.bill(chain, visit, exchange)
+                .flatMap(billed -> decide(billed.bill(), visit)
                         // The store's thread serves every request, so it must not be the one that goes on to the
                         // upstream.
-                        .publishOn(visit.scheduler())
-                        .flatMap(decision -> {
-                            Refusal refusal = respond(decision, bill, visit);
-                            if (refusal != null) {
-                                return refusal.send(exchange);
+                        .publishOn(Schedulers.fromExecutor(visit.arrival()::resume))
+                        .flatMap(outcome -> {
+                            if (!(outcome.decision() instanceof Decision.Admitted admitted)
+                                    || billed.bill().refusal() != null) {
+                                visit.note(outcome.decision().standings());
+                                return refusalOf(outcome.decision(), billed.bill())
+                                        .send(exchange);
                             }
-                            visit.pass(chain, bill.charges());
-                            return next.filter(exchange);
+                            visit.pass(chain, billed.bill().charges());
+                            return inTurn(
+                                    admitted,
+                                    visit,
+                                    () -> next.filter(watched(billed.exchange(), outcome.settlement(), visit)));
                         }));
     }
 
-    private Mono<Bill> bill(LimitChain chain, Visit visit, ServerWebExchange exchange) {
-        Request request = visit.request(exchange);
-        Mono<Caller> caller = chain.needsCaller(visit.policy())
-                ? callers.identify(exchange, visit.policy())
-                : Mono.just(Caller.ANONYMOUS);
-        return caller.map(who -> Bill.of(chain, visit, request, who))
-                .onErrorResume(
-                        AmbiguousRequestException.class,
-                        e -> Mono.just(Bill.turnedAway(Refusal.badRequest(e.detail()), chain, visit, request)))
-                .onErrorResume(
-                        UnidentifiedException.class,
-                        e -> Mono.just(Bill.turnedAway(
-                                Refusal.unavailable("The caller cannot be identified right now."),
-                                chain,
-                                visit,
-                                request)));
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private Mono<Outcome> decide(Bill bill, Visit visit) {
+        Mono<Decision> decision = decider.decide(bill.charges());
+        if (bill.charges().stream().noneMatch(Settlement::isNeededBy)) {
+            return decision.map(made -> new Outcome(made, null));
+        }
+        // The answer is awaited even if the client leaves, since it may hold a slot that has to be freed.
+        return Mono.fromFuture(
+                decision.map(made -> {
+                            Settlement settlement = new Settlement(made);
+                            visit.end().thenAccept(settlement::ended);
+                            return new Outcome(made, settlement);
+                        })
+                        .toFuture(),
+                true);
     }
 
-    /** Null if the request may go on. */
-    private static @Nullable Refusal respond(Decision decision, Bill bill, Visit visit) {
-        if (decision instanceof Decision.Admitted admitted) {
+    /** Waiting in a queue holds no thread, and ends with the request if its client leaves. */
+    private static Mono<Void> inTurn(Decision.Admitted admitted, Visit visit, Supplier<Mono<Void>> goOn) {
+        long delay = admitted.delayMicros();
+        if (delay == 0) {
             visit.note(admitted.standings());
-            return bill.refusal();
+            return goOn.get();
         }
-        if (decision instanceof Decision.Refused refused) {
-            visit.note(refused.standings());
-            return Refusal.tooManyRequests(refused.standings());
-        }
-        return Refusal.unavailable(((Decision.Unavailable) decision).why());
+        visit.note(admitted.standings().stream()
+                .map(standing -> standing.after(delay))
+                .toList());
+        return Mono.delay(Duration.of(delay, ChronoUnit.MICROS))
+                .publishOn(Schedulers.fromExecutor(visit.arrival()::resume))
+                .then(Mono.defer(goOn));
     }
 
-    private RouteChains chainsOf(Route route) {
-        return routes.get(route, unused -> new RouteChains(route, null));
+    private static ServerWebExchange watched(ServerWebExchange exchange, @Nullable Settlement settlement, Visit visit) {
+        return settlement == null ? exchange : ExchangeWatch.watch(exchange, settlement, visit.arrival()::isConnected);
+    }
+
+    private static Refusal refusalOf(Decision decision, Bill bill) {
+        if (decision instanceof Decision.Unavailable unavailable) {
+            return Refusal.unavailable(unavailable.why());
+        }
+        return decision instanceof Decision.Refused
+                ? Refusal.tooManyRequests(decision.standings())
+                : requireNonNull(bill.refusal());
     }
 
     private Visit visitOf(ServerWebExchange exchange) {
@@ -124,9 +140,13 @@ public final class Enforcer {
             return known;
         }
         Arrival arrival = Arrival.of(exchange.getRequest());
-        Visit visit = new Visit(policies == null ? Policy.EMPTY : policies.current(), arrival, addresses.of(arrival));
+        Visit visit = new Visit(policy(), arrival, addresses.of(arrival));
         exchange.getAttributes().put(Visit.ATTRIBUTE, visit);
         exchange.getResponse().beforeCommit(() -> Mono.fromRunnable(() -> headers.write(visit.standings(), exchange)));
         return visit;
+    }
+
+    private Policy policy() {
+        return policies == null ? Policy.EMPTY : policies.current();
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.filter;
 
 import dev.sluice.decide.Standing;
 import dev.sluice.identify.Arrival;
+import dev.sluice.identify.Body;
 import dev.sluice.identify.ExchangeRequest;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
@@ -11,9 +12,8 @@ import dev.sluice.request.Request;
 import dev.sluice.request.RequestPath;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.springframework.web.server.ServerWebExchange;
-import reactor.core.scheduler.Scheduler;
-import reactor.core.scheduler.Schedulers;
 
 /** What one request has been through so far. Retries, forwards and later filters all find it on the exchange. */
 final class Visit {
@@ -27,6 +27,8 @@ final class Visit {
     private final List<LimitChain> passed = new ArrayList<>(1);
     private final List<Charge> paid = new ArrayList<>();
     private final List<Standing> standings = new ArrayList<>();
+    private final CompletableFuture<Boolean> end = new CompletableFuture<>();
+    private Body body = Body.UNREAD;
 
     Visit(Policy policy, Arrival arrival, ClientAddress address) {
         this.policy = policy;
@@ -39,13 +41,24 @@ final class Visit {
         return policy;
     }
 
-    Request request(ServerWebExchange exchange) {
-        return new ExchangeRequest(exchange.getRequest(), path, address);
+    Arrival arrival() {
+        return arrival;
     }
 
-    /** The request's own event loop. */
-    Scheduler scheduler() {
-        return Schedulers.fromExecutor(arrival::resume);
+    RequestPath path() {
+        return path;
+    }
+
+    Request request(ServerWebExchange exchange) {
+        return new ExchangeRequest(exchange.getRequest(), path, address, body);
+    }
+
+    boolean hasBody() {
+        return body != Body.UNREAD;
+    }
+
+    void setBody(Body body) {
+        this.body = body;
     }
 
     boolean hasPassed(LimitChain chain) {
@@ -68,5 +81,10 @@ final class Visit {
 
     List<Standing> standings() {
         return standings;
+    }
+
+    /** True once the whole response is written; false if the request is cut short. */
+    CompletableFuture<Boolean> end() {
+        return end;
     }
 }

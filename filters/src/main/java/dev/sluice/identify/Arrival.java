@@ -2,7 +2,7 @@ package dev.sluice.identify;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.netty.channel.EventLoop;
+import io.netty.channel.Channel;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
@@ -22,14 +22,14 @@ import reactor.netty.http.server.HttpServerRequest;
  * @param peer null if the socket has no IP address
  * @param path not decoded, and without the query
  * @param forwardedFor each {@code X-Forwarded-For} line
- * @param eventLoop null outside Netty, as under a host app's mock server
+ * @param channel null outside Netty, as under a host app's mock server
  */
 public record Arrival(
         @Nullable InetAddress peer,
         String scheme,
         String path,
         List<String> forwardedFor,
-        @Nullable EventLoop eventLoop) {
+        @Nullable Channel channel) {
 
     static final String FORWARDED_FOR = "X-Forwarded-For";
 
@@ -51,15 +51,19 @@ public record Arrival(
                 netty.connectionScheme(),
                 target.lookingAt() ? target.group(1) : "/",
                 netty.requestHeaders().getAll(FORWARDED_FOR),
-                netty instanceof Connection connection ? connection.channel().eventLoop() : null);
+                netty instanceof Connection connection ? connection.channel() : null);
+    }
+
+    public boolean isConnected() {
+        return channel == null || channel.isActive();
     }
 
     /** Runs a task on the request's own event loop, at once if this is it. */
     public void resume(Runnable task) {
-        if (eventLoop == null || eventLoop.inEventLoop()) {
+        if (channel == null || channel.eventLoop().inEventLoop()) {
             task.run();
         } else {
-            eventLoop.execute(task);
+            channel.eventLoop().execute(task);
         }
     }
 

@@ -1,8 +1,10 @@
 package dev.sluice.identify;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.policy.Policy;
-import dev.sluice.request.AmbiguousRequestException;
 import dev.sluice.request.Caller;
+import dev.sluice.request.UncountableRequestException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -15,7 +17,10 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Finds out who is calling: by a key in the policy, else by the host app's resolver, and with its principal. */
+/**
+ * Finds out who is calling. A key in the policy decides the tenant and the plan; else the host app's resolver does;
+ * else the user's claims.
+ */
 public final class Callers {
 
     private static final Logger log = LoggerFactory.getLogger(Callers.class);
@@ -23,37 +28,51 @@ public final class Callers {
 
     private final @Nullable CallerResolver resolver;
     private final Duration resolverTimeout;
+    private final Users users;
     private final AtomicBoolean resolverFailing = new AtomicBoolean();
 
-    public Callers(@Nullable CallerResolver resolver, Duration resolverTimeout) {
+    public Callers(@Nullable CallerResolver resolver, Duration resolverTimeout, Users users) {
         this.resolver = resolver;
         this.resolverTimeout = resolverTimeout;
+        this.users = users;
     }
 
-    /** Fails with an {@link AmbiguousRequestException} or an {@link UnidentifiedException}. */
+    /** Fails with an {@link UncountableRequestException} or an {@link UnidentifiedException}. */
     public Mono<Caller> identify(ServerWebExchange exchange, Policy policy) {
-        return Mono.fromSupplier(() -> byKey(exchange.getRequest().getHeaders(), policy))
+        HttpHeaders headers = exchange.getRequest().getHeaders();
+        List<String> bearerTokens = bearerTokens(headers);
+        return Mono.fromSupplier(() -> byKey(headers.getOrEmpty("X-API-Key"), bearerTokens, policy))
                 .switchIfEmpty(
                         resolver == null
                                 ? Mono.just(Caller.ANONYMOUS)
                                 : resolve(resolver, exchange).map(policy::enrol))
                 .flatMap(caller -> caller.user() != null
                         ? Mono.just(caller)
-                        : Principals.nameOf(exchange).map(caller::withUser).defaultIfEmpty(caller));
+                        : users.identify(exchange, bearerTokens, policy)
+                                .map(user -> caller.equals(Caller.ANONYMOUS)
+                                        ? user
+                                        : caller.withUser(requireNonNull(user.user())))
+                                .defaultIfEmpty(caller));
     }
 
-    private static @Nullable Caller byKey(HttpHeaders headers, Policy policy) {
-        List<String> secrets = new ArrayList<>(headers.getOrEmpty("X-API-Key"));
+    private static List<String> bearerTokens(HttpHeaders headers) {
+        List<String> tokens = new ArrayList<>(1);
         for (String value : headers.getOrEmpty(HttpHeaders.AUTHORIZATION)) {
             if (value.replace('\t', ' ').regionMatches(true, 0, BEARER, 0, BEARER.length())) {
-                secrets.add(value.substring(BEARER.length()));
+                tokens.add(value.substring(BEARER.length()).strip());
             }
         }
+        return tokens;
+    }
+
+    private static @Nullable Caller byKey(List<String> apiKeys, List<String> bearerTokens, Policy policy) {
+        List<String> secrets = new ArrayList<>(apiKeys);
+        secrets.addAll(bearerTokens);
         Caller found = null;
         for (String secret : secrets) {
             Caller owner = policy.ownerOf(secret.strip(), Instant.now());
             if (found != null && owner != null && !owner.equals(found)) {
-                throw new AmbiguousRequestException("The request has two different API keys. Send one.");
+                throw new UncountableRequestException("The request has two different API keys. Send one.");
             }
             found = owner == null ? found : owner;
         }

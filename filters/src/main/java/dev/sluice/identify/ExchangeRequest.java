@@ -15,8 +15,10 @@ public final class ExchangeRequest implements Request {
     private final ServerHttpRequest request;
     private final RequestPath path;
     private final ClientAddress address;
+    private final Body body;
 
-    public ExchangeRequest(ServerHttpRequest request, RequestPath path, ClientAddress address) {
+    public ExchangeRequest(ServerHttpRequest request, RequestPath path, ClientAddress address, Body body) {
+        this.body = body;
         this.request = request;
         this.path = path;
         this.address = address;
@@ -54,5 +56,15 @@ public final class ExchangeRequest implements Request {
         return request.getCookies().getOrDefault(name, List.of()).stream()
                 .map(HttpCookie::getValue)
                 .toList();
+    }
+
+    @Override
+    public String bodyField(String name) {
+        return Fields.valueOf(name, body, request.getQueryParams().keySet());
+    }
+
+    @Override
+    public long contentLength() {
+        return request.getHeaders().getContentLength();
     }
 }

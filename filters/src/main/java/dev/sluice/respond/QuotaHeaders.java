@@ -2,8 +2,11 @@ package dev.sluice.respond;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.count.Algorithm;
+import dev.sluice.count.Period;
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
+import dev.sluice.policy.Cost;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,16 +24,17 @@ public final class QuotaHeaders {
 
     /** Replaces any that the upstream sent, so it has to run just before the response is committed. */
     public void write(List<Standing> standings, ServerWebExchange exchange) {
-        if (standings.isEmpty()) {
-            return;
-        }
         Map<String, String> values = valuesOf(standings);
         values.forEach(exchange.getResponse().getHeaders()::set);
         Cors.expose(values.keySet(), exchange);
     }
 
-    Map<String, String> valuesOf(List<Standing> standings) {
+    Map<String, String> valuesOf(List<Standing> all) {
         Map<String, String> values = new LinkedHashMap<>();
+        List<Standing> standings = all.stream().filter(QuotaHeaders::isShown).toList();
+        if (standings.isEmpty()) {
+            return values;
+        }
         Standing binding = Waits.binding(standings);
         String limit = Long.toString(binding.charge().quota().capacity());
         String remaining = Long.toString(binding.reading().remaining());
@@ -53,10 +57,24 @@ public final class QuotaHeaders {
         return values;
     }
 
+    /** A limit that is counted by a field of the body tells of someone's account, so it shows only when it refuses. */
+    private static boolean isShown(Standing standing) {
+        return standing.refuses()
+                || !(standing.charge().quota().shadow() || standing.limit().countsByBody());
+    }
+
     private static String policy(Standing standing) {
         Quota quota = standing.charge().quota();
-        long window = quota.period().windowEnd(standing.time()) - quota.period().windowStart(standing.time());
-        return '"' + standing.limit().name() + "\";q=" + quota.count() + ";w=" + Waits.seconds(window);
+        String named = '"' + standing.limit().name() + "\";q=" + quota.count();
+        if (quota.isInFlight()) {
+            return named + ";qu=\"concurrent-requests\"";
+        }
+        Period period = quota.period();
+        long window = quota.algorithm() == Algorithm.FIXED_WINDOW
+                ? period.windowEnd(standing.time()) - period.windowStart(standing.time())
+                : period.micros();
+        return named + (standing.limit().cost() instanceof Cost.RequestBytes ? ";qu=\"content-bytes\"" : "") + ";w="
+                + Waits.seconds(window);
     }
 
     private static String state(Standing standing) {

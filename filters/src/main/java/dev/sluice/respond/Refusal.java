@@ -2,8 +2,10 @@ package dev.sluice.respond;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.count.Algorithm;
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
+import dev.sluice.request.UncountableRequestException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,15 +27,13 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     private static final String QUOTA_EXCEEDED = "https://iana.org/assignments/http-problem-types#quota-exceeded";
 
     public static Refusal tooManyRequests(List<Standing> standings) {
-        Standing binding = Waits.binding(standings);
+        List<Standing> violated = standings.stream().filter(Standing::refuses).toList();
+        Standing binding = Waits.binding(violated);
         long wait = Waits.seconds(binding.reading().waitMicros());
         Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
         body.put(
                 "violated-policies",
-                standings.stream()
-                        .filter(Standing::refuses)
-                        .map(standing -> standing.limit().name())
-                        .toList());
+                violated.stream().map(standing -> standing.limit().name()).toList());
         body.put("retry-after", wait);
         String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
@@ -46,8 +46,15 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
                 "Send a valid API key, as X-API-Key or Authorization: Bearer.");
     }
 
-    public static Refusal badRequest(String detail) {
-        return plain(HttpStatus.BAD_REQUEST, Map.of(), detail);
+    public static Refusal uncountable(UncountableRequestException why) {
+        HttpStatus status = HttpStatus.valueOf(why.status());
+        // A body that was given up on cannot be told from the next request.
+        boolean unread = status == HttpStatus.REQUEST_TIMEOUT;
+        return plain(status, unread ? Map.of(HttpHeaders.CONNECTION, "close") : Map.of(), why.detail());
+    }
+
+    public static Refusal badGateway() {
+        return plain(HttpStatus.BAD_GATEWAY, Map.of(), "The upstream did not answer.");
     }
 
     public static Refusal unavailable(String detail) {
@@ -69,13 +76,24 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     private static String detail(Standing binding, long wait) {
         Quota quota = binding.charge().quota();
-        String limit = "The limit \"" + binding.limit().name() + "\" allows ";
-        if (!binding.charge().canEverFit()) {
-            return limit + "no requests. Waiting will not help.";
+        String allows = "The limit \"" + binding.limit().name() + "\" allows ";
+        if (quota.capacity() == 0) {
+            return allows + "no requests. Waiting will not help.";
         }
-        String burst = quota.capacity() == quota.count() ? "" : ", up to " + quota.capacity() + " at once";
-        return limit + quota.rate().inWords() + burst + ". Try again in " + wait
-                + (wait == 1 ? " second." : " seconds.");
+        String again = "Try again in " + wait + (wait == 1 ? " second" : " seconds");
+        if (quota.isInFlight()) {
+            return allows + quota.count() + " at a time. " + again
+                    + ", though when a place comes free cannot be known.";
+        }
+        String rate = allows + quota.rate().inWords(binding.limit().cost().unit());
+        if (quota.algorithm() == Algorithm.LEAKY_BUCKET) {
+            return rate + ", and its queue is full. " + again + ".";
+        }
+        rate += quota.capacity() == quota.count() ? ". " : ", up to " + quota.capacity() + " at once. ";
+        return binding.charge().canEverFit()
+                ? rate + again + "."
+                : rate + "This request costs " + binding.charge().cost()
+                        + ", which can never fit. Waiting will not help.";
     }
 
     private static Refusal plain(HttpStatus status, Map<String, String> headers, String detail) {

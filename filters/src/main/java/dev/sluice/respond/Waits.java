@@ -5,13 +5,14 @@ import dev.sluice.store.Reading;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 
 /** Waits, in the whole seconds that clients are told. */
 final class Waits {
 
+    private static final long SECOND = 1_000_000;
+
     /** Node's timers overflow above 2,147,483 seconds and fire at once, so no header asks for more than this. */
-    private static final long LONGEST_TOLD = TimeUnit.SECONDS.toMicros(2_000_000);
+    private static final long LONGEST_TOLD = 2_000_000 * SECOND;
 
     private static final Comparator<Standing> BINDING = Comparator.comparingLong(
                     (Standing standing) -> standing.reading().waitMicros())
@@ -29,10 +30,14 @@ final class Waits {
     /** Until the request would fit if the limit refuses it, else until all of the quota is back. */
     static long toldMicros(Standing standing) {
         Reading reading = standing.reading();
-        return reading.refuses() ? Math.min(reading.waitMicros(), LONGEST_TOLD) : reading.resetMicros();
+        if (standing.refuses()) {
+            return Math.min(reading.waitMicros(), LONGEST_TOLD);
+        }
+        // An in-flight counter resets when its leases end, which says nothing of when its requests will.
+        return standing.charge().quota().isInFlight() ? Math.min(reading.resetMicros(), SECOND) : reading.resetMicros();
     }
 
     static long seconds(long micros) {
-        return -Math.floorDiv(-micros, 1_000_000);
+        return -Math.floorDiv(-micros, SECOND);
     }
 }

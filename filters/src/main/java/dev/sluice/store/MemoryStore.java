@@ -3,8 +3,7 @@ package dev.sluice.store;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import dev.sluice.count.Quota;
-import dev.sluice.count.Usage;
+import dev.sluice.count.Tally;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
 import java.time.Duration;
@@ -17,50 +16,36 @@ import reactor.core.publisher.Mono;
 /** Counters in this process. When there are too many, those used least often make room, so a busy client stays. */
 public final class MemoryStore implements Store {
 
-    private record Kept(Usage usage, long resetMicros) {}
-
     private final LongSupplier clock;
-    private final Cache<Counter, Kept> counters;
+    private final Cache<Counter, Tally> counters;
 
     /** The clock gives microseconds since the Unix epoch and never runs backwards. */
     public MemoryStore(long maxCounters, LongSupplier clock) {
         this.clock = clock;
         this.counters = Caffeine.newBuilder()
-                .maximumSize(maxCounters)
-                .expireAfter(Expiry.writing((Counter counter, Kept kept) ->
-                        Duration.of(kept.resetMicros(), ChronoUnit.MICROS).plusSeconds(1)))
+                .maximumWeight(maxCounters)
+                .weigher((Counter counter, Tally tally) -> tally.weight())
+                .expireAfter(Expiry.writing((Counter counter, Tally tally) ->
+                        Duration.of(tally.resetIn(), ChronoUnit.MICROS).plusSeconds(1)))
                 .ticker(() -> clock.getAsLong() * 1000)
                 .executor(Runnable::run)
                 .build();
     }
 
     @Override
-    public Mono<List<Verdict>> take(List<List<Charge>> requests) {
-        return Mono.fromSupplier(() -> requests.stream().map(this::takeNow).toList());
+    public Mono<List<Verdict>> run(List<Operation> operations) {
+        return Mono.fromSupplier(() -> operations.stream().map(this::runNow).toList());
     }
 
-    /** One lock makes the charges atomic. It is held for a little arithmetic, never across a wait. */
-    public synchronized Verdict takeNow(List<Charge> charges) {
+    /** One lock makes an operation atomic. It is held for a little arithmetic, never across a wait. */
+    public synchronized Verdict runNow(Operation operation) {
         long now = clock.getAsLong();
-        Usage[] usages = new Usage[charges.size()];
-        long[] waits = new long[charges.size()];
-        boolean admitted = true;
-        for (int i = 0; i < usages.length; i++) {
-            usages[i] = usageOf(charges.get(i), now);
-            waits[i] = usages[i].waitFor(charges.get(i).cost(), now);
-            admitted &= waits[i] == 0;
+        if (operation instanceof Operation.Adjust adjust) {
+            Tally tally = tallyOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
+            counters.put(adjust.charge().counter(), tally);
+            return new Verdict(now, List.of(new Reading(tally.remaining(), tally.resetIn(), 0, 0)));
         }
-        List<Reading> readings = new ArrayList<>(usages.length);
-        for (int i = 0; i < usages.length; i++) {
-            Usage usage = admitted ? usages[i].plus(charges.get(i).cost()) : usages[i];
-            Reading reading = new Reading(usage.remaining(), usage.resetIn(now), waits[i]);
-            // A counter that refuses is written too: the wait it names must hold under today's numbers.
-            if (admitted || reading.refuses()) {
-                counters.put(charges.get(i).counter(), new Kept(usage, reading.resetMicros()));
-            }
-            readings.add(reading);
-        }
-        return new Verdict(now, readings);
+        return new Verdict(now, take(operation.charges(), now));
     }
 
     long size() {
@@ -68,11 +53,32 @@ public final class MemoryStore implements Store {
         return counters.estimatedSize();
     }
 
-    private Usage usageOf(Charge charge, long now) {
-        Quota quota = charge.quota();
-        Kept kept = counters.getIfPresent(charge.counter());
-        return kept == null
-                ? quota.algorithm().unused(quota, now)
-                : kept.usage().at(now, quota);
+    private List<Reading> take(List<Charge> charges, long now) {
+        Tally[] tallies = new Tally[charges.size()];
+        long[] waits = new long[charges.size()];
+        boolean admitted = true;
+        for (int i = 0; i < tallies.length; i++) {
+            tallies[i] = tallyOf(charges.get(i), now);
+            waits[i] = tallies[i].waitFor(charges.get(i).cost());
+            admitted &= waits[i] == 0 || charges.get(i).quota().shadow();
+        }
+        List<Reading> readings = new ArrayList<>(tallies.length);
+        for (int i = 0; i < tallies.length; i++) {
+            boolean taken = admitted && waits[i] == 0;
+            Tally tally = taken
+                    ? tallies[i].admitting(charges.get(i).cost())
+                    : waits[i] > 0 ? tallies[i].refusing() : tallies[i];
+            // A counter that refuses is written too: the wait it names must hold under today's numbers.
+            if (taken || waits[i] > 0) {
+                counters.put(charges.get(i).counter(), tally);
+            }
+            readings.add(new Reading(tally.remaining(), tally.resetIn(), waits[i], taken ? tallies[i].delay() : 0));
+        }
+        return readings;
+    }
+
+    private Tally tallyOf(Charge charge, long now) {
+        Tally kept = counters.getIfPresent(charge.counter());
+        return kept == null ? Tally.unused(charge.quota(), now) : kept.at(now, charge.quota());
     }
 }

@@ -3,14 +3,15 @@ package dev.sluice.store;
 import java.util.List;
 
 /**
- * A store's answer to one request.
+ * A store's answer to one operation.
  *
  * @param time the store's clock, in microseconds since the Unix epoch
  * @param readings one for each charge, in order
  */
 public record Verdict(long time, List<Reading> readings) {
 
-    public boolean admitted() {
-        return readings.stream().noneMatch(Reading::refuses);
+    /** Whether no counter was exceeded, not even a shadow one. */
+    public boolean allFit() {
+        return readings.stream().noneMatch(Reading::isExceeded);
     }
 }

@@ -26,7 +26,7 @@ class RecentRefusalsTest {
         decide(request);
 
         clock.addAndGet(999_999);
-        assertThat(decide(request)).isEqualTo(Decision.of(request, store.takeNow(request)));
+        assertThat(decide(request)).isEqualTo(Decision.in(store, request));
         assertThat(asked).isEqualTo(2);
 
         clock.addAndGet(1);
@@ -86,7 +86,7 @@ class RecentRefusalsTest {
     private Decision decide(List<Charge> charges) {
         return refusals.recallOr(charges, () -> {
                     asked++;
-                    return Mono.just(Decision.of(charges, store.takeNow(charges)));
+                    return Mono.just(Decision.in(store, charges));
                 })
                 .block();
     }

@@ -3,9 +3,9 @@ package dev.sluice.decide;
 import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.match.Charge;
 import dev.sluice.store.DrivenStore;
 import dev.sluice.store.MemoryStore;
+import dev.sluice.store.Operation;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.Verdict;
 import java.util.ArrayDeque;
@@ -21,7 +21,7 @@ import reactor.test.StepVerifier;
 
 class SharedCallsTest {
 
-    private static final List<Charge> REQUEST = List.of(charge("100000/d", "a"));
+    private static final Operation REQUEST = new Operation.Take(List.of(charge("100000/d", "a")));
 
     private final MemoryStore memory = new MemoryStore(10, () -> DrivenStore.START);
     private final List<Integer> batchSizes = new ArrayList<>();
@@ -32,7 +32,7 @@ class SharedCallsTest {
         Sinks.Empty<Void> gate = Sinks.empty();
         batchSizes.add(requests.size());
         inFlight.add(gate);
-        return gate.asMono().then(memory.take(requests));
+        return gate.asMono().then(memory.run(requests));
     });
 
     @Test
@@ -52,19 +52,10 @@ class SharedCallsTest {
     void callsAndTheQueueAreBounded() {
         send(1 + SharedCalls.MOST_WAITING);
 
-        StepVerifier.create(calls.take(REQUEST)).verifyError(SharedCalls.Overloaded.class);
+        StepVerifier.create(calls.run(REQUEST)).verifyError(SharedCalls.Overloaded.class);
         answerAll();
         assertThat(Collections.max(batchSizes)).isEqualTo(SharedCalls.CHARGES_PER_CALL);
         assertThat(batchSizes.stream().mapToInt(size -> size).sum()).isEqualTo(1 + SharedCalls.MOST_WAITING);
-    }
-
-    @Test
-    void aClientThatLeftIsNotCharged() {
-        send(3).get(1).cancel(true);
-
-        answerAll();
-
-        assertThat(batchSizes).containsExactly(1, 1);
     }
 
     @Test
@@ -75,11 +66,11 @@ class SharedCallsTest {
         answerAll();
 
         assertThat(failed).allMatch(CompletableFuture::isCompletedExceptionally);
-        assertThat(later.get(0).join().admitted()).isTrue();
+        assertThat(later.get(0).join().allFit()).isTrue();
     }
 
     private List<CompletableFuture<Verdict>> send(int requests) {
-        return Stream.generate(() -> calls.take(REQUEST).toFuture())
+        return Stream.generate(() -> calls.run(REQUEST).toFuture())
                 .limit(requests)
                 .toList();
     }

@@ -180,6 +180,7 @@ class FilterChainTest {
 
         assertThat(echo.join()).isEqualTo("hello!");
         socket.sendClose(WebSocket.NORMAL_CLOSURE, "").join();
+        upstream.reset();
         assertThat(gateway.client().from("198.51.100.1").send("GET /plain").number("RateLimit-Remaining"))
                 .isEqualTo(48);
     }

@@ -1,15 +1,12 @@
 package dev.sluice.filter;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.RedisServer;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.Socket;
-import java.net.URI;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -127,7 +124,7 @@ class PoliciesOverHttpTest {
         assertThat(client.status("GET /values?id=a&id=b")).isEqualTo(400);
         assertThat(client.status("GET /values?id&%69d=b")).isEqualTo(400);
         assertThat(client.with("Cookie: id=a; id=b").status("GET /values")).isEqualTo(400);
-        assertThat(client.with("X-Id: a", "X-Id: a").status("GET /values?id=a&id=%61"))
+        assertThat(client.with("X-Id: a", "X-Id: a", "Cookie: id=a; id=%61").status("GET /values?id=a&id=%61"))
                 .isEqualTo(200);
     }
 
@@ -164,15 +161,14 @@ class PoliciesOverHttpTest {
     }
 
     @Test
-    void anAbsoluteTargetIsChargedByItsPath() throws IOException {
-        try (Socket socket = new Socket(
-                InetAddress.getLoopbackAddress(), URI.create(client.url()).getPort())) {
-            socket.getOutputStream()
-                    .write(("GET " + client.url() + "/closed HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")
-                            .getBytes(US_ASCII));
+    void aPathWithTooManyReadingsIsABadRequest() {
+        assertThat(client.status("POST /a/;/../../login")).isEqualTo(400);
+    }
 
-            assertThat(new String(socket.getInputStream().readAllBytes(), US_ASCII))
-                    .startsWith("HTTP/1.1 429");
+    @Test
+    void anAbsoluteTargetIsChargedByItsPath() throws IOException {
+        try (Socket socket = client.open("GET " + client.url() + "/closed HTTP/1.1\nHost: x\n\n")) {
+            assertThat(Client.statusLine(socket)).endsWith("429");
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.filter;
 
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
@@ -8,6 +9,7 @@ import dev.sluice.policy.Digests;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.Upstream;
+import io.netty.util.ResourceLeakDetector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -33,13 +35,14 @@ import org.springframework.util.FileSystemUtils;
 import reactor.blockhound.BlockHound;
 import reactor.blockhound.BlockingOperationError;
 
-/** A host app with Sluice on its class path, on a real port. Closing it fails if anything blocked an event loop. */
+/** A host app with Sluice on its class path, on a real port. Closing it fails if an event loop was blocked or a buffer leaked. */
 public final class TestGateway implements AutoCloseable {
 
     private static final Queue<Throwable> blocked = new ConcurrentLinkedQueue<>();
 
     static {
         System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
+        ResourceLeakDetector.setLevel(ResourceLeakDetector.Level.PARANOID);
         BlockHound.install(builder -> builder
                 // A class is loaded once, from a jar.
                 .allowBlockingCallsInside(ClassLoader.class.getName(), "loadClass")
@@ -96,6 +99,14 @@ public final class TestGateway implements AutoCloseable {
     public TestGateway policy(String file, String content) {
         policies.put(file, content);
         return this;
+    }
+
+    public TestGateway example(String name) {
+        try {
+            return policy("platform.yaml", Files.readString(Path.of("../policies/examples", name, "platform.yaml")));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     public TestGateway tenant(String name, String plan, String... keys) {
@@ -178,6 +189,7 @@ public final class TestGateway implements AutoCloseable {
         }
         upstream.close();
         FileSystemUtils.deleteRecursively(directory);
+        assertThat(log()).noneMatch(line -> line.contains("LEAK"));
         List<Throwable> calls = takeBlockingCalls();
         if (!calls.isEmpty()) {
             throw new AssertionError("An event loop was blocked", calls.get(0));

@@ -86,6 +86,6 @@ class ResponsesTest {
     }
 
     private static Standing standing(String limit, long remaining, long reset, long wait) {
-        return new Standing(charge(limit, "a"), new Reading(remaining, reset, wait), DrivenStore.START);
+        return new Standing(charge(limit, "a"), new Reading(remaining, reset, wait, 0), DrivenStore.START);
     }
 }

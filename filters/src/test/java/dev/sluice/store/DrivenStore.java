@@ -12,14 +12,18 @@ public interface DrivenStore {
     /** A Friday noon, in the middle of a month. */
     long START = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.parse("2027-01-15T12:00:00Z"));
 
-    List<Verdict> takeAt(long time, List<List<Charge>> requests);
+    List<Verdict> runAt(long time, List<Operation> operations);
+
+    default List<Verdict> takeAt(long time, List<List<Charge>> requests) {
+        return runAt(time, requests.stream().<Operation>map(Operation.Take::new).toList());
+    }
 
     static DrivenStore inMemory() {
         AtomicLong clock = new AtomicLong(START);
         MemoryStore store = new MemoryStore(100_000, clock::get);
-        return (time, requests) -> {
+        return (time, operations) -> {
             clock.set(time);
-            return store.take(requests).block();
+            return store.run(operations).block();
         };
     }
 }

@@ -30,8 +30,8 @@ class MemoryStoreTest extends StoreContract {
         int admitted = 0;
 
         for (int i = 0; i < 50_000; i++) {
-            small.takeNow(List.of(charge(limit, "s" + i, 1)));
-            if (i % 100 == 0 && small.takeNow(busy).admitted()) {
+            take(List.of(charge(limit, "s" + i, 1)));
+            if (i % 100 == 0 && take(busy).allFit()) {
                 admitted++;
             }
         }
@@ -42,7 +42,7 @@ class MemoryStoreTest extends StoreContract {
 
     @Test
     void forgetsACounterOnceItsQuotaIsBack() {
-        small.takeNow(List.of(charge("1/m", "a"), charge("1/h", "a")));
+        take(List.of(charge("1/m", "a"), charge("1/h", "a")));
         clock.addAndGet(TimeUnit.MINUTES.toMicros(5));
 
         assertThat(small.size()).isEqualTo(1);
@@ -55,10 +55,25 @@ class MemoryStoreTest extends StoreContract {
         assertThat(Flux.range(0, 20_000)
                         .parallel(4)
                         .runOn(Schedulers.boundedElastic())
-                        .filter(i -> small.takeNow(request).admitted())
+                        .filter(i -> take(request).allFit())
                         .sequential()
                         .count()
                         .block())
                 .isEqualTo(5000);
+    }
+
+    @Test
+    void aLongLogCountsAsManyCounters() {
+        Limit log = limit("800/h algorithm=sliding-log");
+        for (int i = 0; i < 800 * 100; i++) {
+            clock.incrementAndGet();
+            take(List.of(charge(log, "s" + i / 800, 1)));
+        }
+
+        assertThat(small.size()).isLessThan(30);
+    }
+
+    private Verdict take(List<Charge> charges) {
+        return small.runNow(new Operation.Take(charges));
     }
 }

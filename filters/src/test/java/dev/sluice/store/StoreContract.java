@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.count.Algorithm;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
+import dev.sluice.testing.Charges;
 import java.time.YearMonth;
 import java.util.Collections;
 import java.util.List;
@@ -35,7 +36,10 @@ public abstract class StoreContract {
         store = emptyStore();
     }
 
-    /** Each step is "seconds:cost=remaining", or "seconds:cost>seconds to wait" for a refusal. */
+    /**
+     * Each step is "seconds:cost=remaining", or "seconds:cost>seconds to wait" for a refusal. In place of a cost, "+n"
+     * adds a late cost, and "-n@seconds" refunds a charge made then.
+     */
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
         3/s burst=1                  | 0:1=0 0:1>0.333334 0.333333:1>0.000001 0.333334:1=0
@@ -49,13 +53,26 @@ public abstract class StoreContract {
         2/m algorithm=fixed-window   | 59:1=1 59:1=0 59.5:1>0.5 60:2=0 61:1>59
         3/s algorithm=fixed-window   | 0:2=1 0.25:2>0.75 0.25:1=0 1:3=0
         5/7d algorithm=fixed-window  | 0:5=0 0:1>475200
+        3/10s algorithm=sliding-log  | 0:1=2 4:2=0 9:1>1 9:2>5 9.999999:1>0.000001 10:1=0 14:2=0
+        10/m algorithm=sliding-window slots=6 | 5:10=0 59:1>2 60:1>1 61:1=0 65:4=0 65:2>2 70:5=0
+        10/m algorithm=sliding-window slots=1 | 59:10=0 60:1>6 90:5=0 120:5=0
+        10/s algorithm=leaky-bucket queue=2   | 0:1=2 0:1=1 0:1=0 0:1>0.1 0.1:1=0
+        10/s algorithm=leaky-bucket queue=0   | 0:1=0 0.05:1>0.05 0.1:1=0
+        in-flight=2                  | 0:1=1 1:1=0 2:1>1 3:-1@0=1 3:1=0 25.9:1>1 26:1=0 60:1=1
+        10/10s                       | 0:4=6 0:-3@0=9 0:-5@0=10 0:1=9 1:+25=0 1:1>16 17:1=0
+        10/m algorithm=fixed-window  | 59:4=6 59:-1@59=7 60:5=5 61:-3@59=5 62:+9=0 62:1>58 120:10=0
+        10/m algorithm=sliding-log   | 0:4=6 30:4=2 31:-9@0=6 90:1=9 91:-4@30=9 92:+20=0 92:1>60
+        10/m algorithm=sliding-window | 1:4=6 7:4=2 8:-3@1=5 70:1=7 71:-1@1=8
+        2/s block-for=10s            | 0:2=0 0:1>10 5:1>5 9:1>1 10:1=1 10:1=0 10:1>10
+        1/m block-for=10s            | 0:1=0 0:1>60 55:1>5 59:1>1 60:1=0
         2/month                      | 0:2=0 0:1>1425600 1425600:2=0 1425600:1>2419200
         """)
     void followsItsTimeline(String fields, String timeline) {
         for (String step : timeline.split(" ", -1)) {
             String[] parts = step.split("[:=>]", -1);
             now = DrivenStore.START + micros(parts[0]);
-            Reading reading = take(charge(limit(fields), "a", Long.parseLong(parts[1])))
+            Reading reading = store.runAt(now, List.of(operation(limit(fields), parts[1])))
+                    .get(0)
                     .readings()
                     .get(0);
 
@@ -74,7 +91,8 @@ public abstract class StoreContract {
         now += 10 * SECOND;
 
         assertThat(take(charge(limit("6/m"), "a", 2), charge("6/m algorithm=fixed-window", "a")))
-                .isEqualTo(new Verdict(now, List.of(new Reading(4, 20 * SECOND, 0), new Reading(5, 50 * SECOND, 0))));
+                .isEqualTo(new Verdict(
+                        now, List.of(new Reading(4, 20 * SECOND, 0, 0), new Reading(5, 50 * SECOND, 0, 0))));
     }
 
     @Test
@@ -85,7 +103,7 @@ public abstract class StoreContract {
         List<Verdict> verdicts =
                 Stream.generate(() -> take(plan, endpoint)).limit(5).toList();
 
-        assertThat(verdicts).map(Verdict::admitted).containsExactly(true, true, true, false, false);
+        assertThat(verdicts).map(Verdict::allFit).containsExactly(true, true, true, false, false);
         assertThat(verdicts.get(4).readings().get(0).remaining()).isEqualTo(7);
         assertThat(take(plan).readings().get(0).remaining()).isEqualTo(6);
     }
@@ -93,22 +111,22 @@ public abstract class StoreContract {
     @ParameterizedTest
     @EnumSource
     void aBatchIsDecidedInOrderWithinOneTick(Algorithm algorithm) {
-        List<Charge> request = List.of(charge("10/m algorithm=" + algorithm, "a"));
+        List<Charge> request = List.of(charge(Charges.of(algorithm, 10, "m"), "a", 1));
 
         List<Verdict> verdicts = store.takeAt(now, Collections.nCopies(100, request));
 
-        assertThat(verdicts.subList(0, 10)).allMatch(Verdict::admitted);
-        assertThat(verdicts.subList(10, 100)).noneMatch(Verdict::admitted);
+        assertThat(verdicts.subList(0, 10)).allMatch(Verdict::allFit);
+        assertThat(verdicts.subList(10, 100)).noneMatch(Verdict::allFit);
     }
 
     @ParameterizedTest
     @EnumSource
     void changingTheNumbersKeepsTheUsage(Algorithm algorithm) {
-        take(charge(limit("10/h algorithm=" + algorithm), "a", 8));
-        now += 60 * SECOND;
+        take(charge(Charges.of(algorithm, 10, "h"), "a", 8));
+        now += 20 * SECOND;
 
-        assertThat(take(charge("5/h algorithm=" + algorithm, "a")).admitted()).isFalse();
-        assertThat(take(charge("100/h algorithm=" + algorithm, "a"))
+        assertThat(take(charge(Charges.of(algorithm, 5, "h"), "a", 1)).allFit()).isFalse();
+        assertThat(take(charge(Charges.of(algorithm, 100, "h"), "a", 1))
                         .readings()
                         .get(0)
                         .remaining())
@@ -121,16 +139,61 @@ public abstract class StoreContract {
         long wait = take(charge("1/h", "a")).readings().get(0).waitMicros();
 
         now += wait - 1;
-        assertThat(take(charge("1/h", "a")).admitted()).isFalse();
+        assertThat(take(charge("1/h", "a")).allFit()).isFalse();
         now += 1;
-        assertThat(take(charge("1/h", "a")).admitted()).isTrue();
+        assertThat(take(charge("1/h", "a")).allFit()).isTrue();
+    }
+
+    @Test
+    void aDowngradeDoesNotTurnAnHoursUsageIntoDays() {
+        take(charge(limit("10000/h"), "a", 10_000));
+
+        assertThat(take(charge("100/h", "a")).readings().get(0).waitMicros()).isBetween(3500 * SECOND, 3600 * SECOND);
+    }
+
+    @Test
+    void aQueueGivesTurnsAtAConstantRateAndNoneToARefusedRequest() {
+        Charge queue = charge("10/s algorithm=leaky-bucket", "a");
+        Charge once = charge("1/h name=once", "a");
+
+        assertThat(Stream.of(take(queue, once), take(queue, once), take(queue), take(queue)))
+                .map(verdict -> verdict.readings().get(0).delayMicros())
+                .containsExactly(0L, 0L, 100_000L, 200_000L);
+    }
+
+    @Test
+    void aShadowLimitCountsWhatItWouldHaveAdmittedAndStopsNothing() {
+        Charge shadow = charge("2/h name=shadow mode=shadow", "a");
+        Charge real = charge("3/h", "a");
+
+        assertThat(Stream.generate(() -> take(shadow, real))
+                        .limit(3)
+                        .toList()
+                        .get(2)
+                        .readings())
+                .containsExactly(new Reading(0, 3600 * SECOND, 1800 * SECOND, 0), new Reading(0, 3600 * SECOND, 0, 0));
+    }
+
+    @Test
+    void aRenewedSlotOutlivesItsLease() {
+        Charge slot = charge("in-flight=1", "a");
+        take(slot);
+        for (int i = 0; i < 10; i++) {
+            store.runAt(now + 20 * SECOND, List.of(new Operation.Adjust(slot, now, 1, 1)));
+            now += 20 * SECOND;
+        }
+
+        now += 24 * SECOND;
+        assertThat(take(slot).allFit()).isFalse();
+        now += SECOND;
+        assertThat(take(slot).allFit()).isTrue();
     }
 
     @Test
     void everySubjectHasItsOwnCounter() {
         for (String subject : List.of("}x", "{x}", "a:b", "", "\0", "x".repeat(8192), "x".repeat(8193))) {
-            assertThat(take(charge("1/h", subject)).admitted()).isTrue();
-            assertThat(take(charge("1/h", subject)).admitted()).isFalse();
+            assertThat(take(charge("1/h", subject)).allFit()).isTrue();
+            assertThat(take(charge("1/h", subject)).allFit()).isFalse();
         }
     }
 
@@ -141,8 +204,8 @@ public abstract class StoreContract {
                 .mapToObj(i -> charge(limit, "s" + i, 1))
                 .toArray(Charge[]::new);
 
-        assertThat(take(charges).admitted()).isTrue();
-        assertThat(take(charges).readings()).hasSize(9000).allMatch(Reading::refuses);
+        assertThat(take(charges).allFit()).isTrue();
+        assertThat(take(charges).readings()).hasSize(9000).allMatch(Reading::isExceeded);
     }
 
     @Test
@@ -156,8 +219,18 @@ public abstract class StoreContract {
 
             assertThat(take(charge).readings())
                     .as("%s", month)
-                    .containsExactly(new Reading(0, atItsEnd ? 1 : length, 0));
+                    .containsExactly(new Reading(0, atItsEnd ? 1 : length, 0, 0));
         }
+    }
+
+    private static Operation operation(Limit limit, String cost) {
+        String[] parts = cost.split("@", -1);
+        long amount = Long.parseLong(parts[0]);
+        if (Character.isDigit(cost.charAt(0))) {
+            return new Operation.Take(List.of(charge(limit, "a", amount)));
+        }
+        long chargedAt = DrivenStore.START + (amount < 0 ? micros(parts[1]) : 0);
+        return new Operation.Adjust(charge(limit, "a", 1), chargedAt, Math.max(0, -amount), Math.max(0, amount));
     }
 
     private Verdict take(Charge... charges) {

@@ -1,5 +1,6 @@
 package dev.sluice.testing;
 
+import dev.sluice.count.Algorithm;
 import dev.sluice.load.InlineLimit;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
@@ -23,6 +24,19 @@ public final class Charges {
                 .map(field -> field.split("=", 2))
                 .forEach(parts -> arguments.put(parts.length == 1 ? "limit" : parts[0], parts[parts.length - 1]));
         return new InlineLimit(Layer.IP, arguments, "test").on("test", "test", null);
+    }
+
+    /** A limit under any algorithm that admits so many at once. */
+    public static Limit of(Algorithm algorithm, long count, String period) {
+        return limit(fields(algorithm, count, period));
+    }
+
+    public static String fields(Algorithm algorithm, long count, String period) {
+        return switch (algorithm) {
+            case IN_FLIGHT -> "in-flight=" + count;
+            case LEAKY_BUCKET -> "limit=" + count + "/" + period + " algorithm=" + algorithm + " queue=" + (count - 1);
+            default -> "limit=" + count + "/" + period + " algorithm=" + algorithm;
+        };
     }
 
     public static Charge charge(String fields, String subject) {

@@ -1,7 +1,11 @@
 package dev.sluice.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -14,6 +18,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
@@ -40,6 +46,13 @@ public record Client(String url, List<String> headers) {
             return Long.parseLong(header(header));
         }
 
+        /** What the structured header says is left of a limit. */
+        public long remaining(String limit) {
+            Matcher entry = Pattern.compile('"' + limit + "\";r=(\\d+)").matcher(header("RateLimit"));
+            assertThat(entry.find()).as(header("RateLimit")).isTrue();
+            return Long.parseLong(entry.group(1));
+        }
+
         public JsonNode json() {
             return JsonMapper.shared().readTree(body);
         }
@@ -60,6 +73,25 @@ public record Client(String url, List<String> headers) {
 
     public Reply send(String request) {
         return sendAsync(request).join();
+    }
+
+    public Reply post(String path, String contentType, String body) {
+        return with("Content-Type: " + contentType)
+                .sendAsync("POST " + path, BodyPublishers.ofString(body))
+                .join();
+    }
+
+    /** Sends text on a new connection, which the caller closes. */
+    public Socket open(String text) throws IOException {
+        Socket socket =
+                new Socket(InetAddress.getLoopbackAddress(), URI.create(url).getPort());
+        socket.setSoTimeout(30_000);
+        socket.getOutputStream().write(text.replace("\n", "\r\n").getBytes(UTF_8));
+        return socket;
+    }
+
+    public static String statusLine(Socket socket) throws IOException {
+        return new String(socket.getInputStream().readNBytes("HTTP/1.1 200".length()), UTF_8);
     }
 
     public int status(String request) {

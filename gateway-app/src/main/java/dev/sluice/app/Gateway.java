@@ -1,5 +1,6 @@
 package dev.sluice.app;
 
+import dev.sluice.edge.EdgeConfiguration;
 import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
@@ -7,42 +8,26 @@ import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.SetupException;
 import dev.sluice.policy.Policy;
 import java.net.URI;
-import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.route.builder.RouteLocatorBuilder;
-import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.Ordered;
 import org.springframework.core.env.Environment;
-import reactor.core.publisher.Mono;
 
 /** Starts the Spring application. */
 final class Gateway {
 
     @SpringBootConfiguration(proxyBeanMethods = false)
     @EnableAutoConfiguration
-    static final class Application {
-
-        /** A gateway without routes would answer 404 to everything, most likely over a misspelt setting. */
-        @Bean
-        SmartInitializingSingleton requireRoutes(RouteLocator routes) {
-            return () -> routes.getRoutes()
-                    .onErrorMap(
-                            IllegalArgumentException.class,
-                            error -> new SetupException("A route is invalid: " + error.getMessage()))
-                    .switchIfEmpty(Mono.error(
-                            () -> new SetupException("There is no route. Pass --upstream URL, or list routes under "
-                                    + "spring.cloud.gateway.server.webflux.routes in application.yml")))
-                    .blockLast(Duration.ofSeconds(30));
-        }
-    }
+    @Import(EdgeConfiguration.class)
+    static final class Application {}
 
     private final SpringApplication application = new SpringApplication(Application.class);
 

@@ -28,10 +28,12 @@ class ArchitectureTest {
             "match",
             "store",
             "decide",
+            "settle",
             "identify",
             "respond",
             "filter",
             "boot",
+            "edge",
             "app");
 
     @Test

@@ -34,6 +34,16 @@ class StartUpIT {
     }
 
     @Test
+    void anArgumentOutsideArgsStopsIt() throws Exception {
+        Files.writeString(directory.resolve("application.yml"), """
+                spring.cloud.gateway.server.webflux.routes:
+                  - {id: api, uri: "http://127.0.0.1:1", predicates: [Path=/**], filters: [{name: IpRateLimit, limit: 5/s}]}
+                """);
+
+        assertStops(Jar.run(directory), "routes[0].filters[0].limit: unknown field");
+    }
+
+    @Test
     void havingNoRouteStopsIt() throws Exception {
         assertStops(Jar.run(directory), "--upstream");
     }

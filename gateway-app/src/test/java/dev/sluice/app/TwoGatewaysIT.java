@@ -1,23 +1,36 @@
 package dev.sluice.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import dev.sluice.count.Algorithm;
 import dev.sluice.testing.Client;
+import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
 import java.io.IOException;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import reactor.core.publisher.Mono;
 
 /** Two processes with default settings on one Redis. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -49,11 +62,31 @@ class TwoGatewaysIT {
                   scarce: {match: /scarce, limit: 100/d}
                   once: {match: /once, limit: 1/d}
                   ample: {match: /ample, limit: 1000000/d}
+                  login: {match: POST /login, by: body:username, limit: 5/15m, algorithm: sliding-log, refund-on: 2xx}
+                  token-bucket: {match: /token-bucket, limit: 50/d}
+                  fixed-window: {match: /fixed-window, limit: 50/365d, algorithm: fixed-window}
+                  sliding-window: {match: /sliding-window, limit: 50/d, algorithm: sliding-window}
+                  sliding-log: {match: /sliding-log, limit: 50/d, algorithm: sliding-log}
+                  leaky-bucket: {match: /leaky-bucket, limit: 1/d, algorithm: leaky-bucket, queue: 49}
+                  in-flight: {match: /in-flight, in-flight: 50}
                 """);
-        String[] arguments = {"--upstream", upstream.url(), "--policies", ".", "--redis", redis.url()};
+        String[] arguments = {
+            "--upstream",
+            upstream.url(),
+            "--policies",
+            ".",
+            "--redis",
+            redis.url(),
+            "--sluice.trusted-proxies=" + Loopback.HOST
+        };
         first = Jar.run(directory, arguments);
         second = Jar.run(directory, arguments);
         gateways = List.of(first.client(), second.client());
+    }
+
+    @BeforeEach
+    void forgetEarlierRequests() {
+        upstream.reset();
     }
 
     @AfterEach
@@ -75,6 +108,45 @@ class TwoGatewaysIT {
         assertThat(Client.flood(2000, 2000, i -> gateways.get(i % 2).sendAsync("GET /scarce")))
                 .isEqualTo(Map.of(200, 100L, 429, 1900L));
         assertThat(upstream.seen()).hasSize(100);
+    }
+
+    /** The upstream holds back its answers, so that the 50 who got a place are the 50 who were not refused. */
+    @ParameterizedTest
+    @EnumSource
+    void everyAlgorithmAdmitsExactlyItsLimit(Algorithm algorithm) {
+        upstream.answer((request, response) -> Mono.never());
+        List<CompletableFuture<Reply>> replies = IntStream.range(0, 400)
+                .mapToObj(i -> gateways.get(i % 2).sendAsync("GET /" + algorithm))
+                .toList();
+        int reachTheUpstream = algorithm == Algorithm.LEAKY_BUCKET ? 1 : 50;
+
+        await().atMost(Duration.ofSeconds(60))
+                .during(Duration.ofMillis(300))
+                .until(() -> replies.stream().filter(CompletableFuture::isDone).count() == 350
+                        && upstream.seen().size() == reachTheUpstream);
+        assertThat(replies)
+                .filteredOn(CompletableFuture::isDone)
+                .allMatch(reply -> reply.join().status() == 429);
+        replies.forEach(reply -> reply.cancel(true));
+    }
+
+    @Test
+    void parallelGuessesCannotSlipThroughARefund() {
+        upstream.answer((request, response) -> request.receive()
+                .aggregate()
+                .asString()
+                .flatMap(form ->
+                        response.status(form.endsWith("right") ? 200 : 401).send()));
+        BiFunction<Integer, String, CompletableFuture<Reply>> login = (i, form) -> gateways.get(i % 2)
+                .from("198.51.100." + i)
+                .with("Content-Type: application/x-www-form-urlencoded")
+                .sendAsync("POST /login", BodyPublishers.ofString(form));
+
+        assertThat(Client.flood(200, 200, i -> login.apply(i, "username=ana&password=guess" + i)))
+                .isEqualTo(Map.of(401, 5L, 429, 195L));
+        assertThat(upstream.seen()).hasSize(5);
+        assertThat(Client.flood(20, 1, i -> login.apply(i, "username=bo&password=right")))
+                .isEqualTo(Map.of(200, 20L));
     }
 
     @Test

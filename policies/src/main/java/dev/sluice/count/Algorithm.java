@@ -5,13 +5,20 @@ import java.util.Locale;
 /** The ways to count. */
 public enum Algorithm {
     TOKEN_BUCKET,
-    FIXED_WINDOW;
+    /** A token bucket in which a request waits until the tokens taken before it have come back. */
+    LEAKY_BUCKET,
+    FIXED_WINDOW,
+    SLIDING_WINDOW,
+    /** A sliding window whose slots are single instants. */
+    SLIDING_LOG,
+    /** A sliding log over the length of a lease, whose entries are renewed, and refunded when their requests end. */
+    IN_FLIGHT;
 
-    /** The usage of a counter that nothing was charged to. */
-    public Usage unused(Quota quota, long now) {
+    Usage unused(Quota quota, long now) {
         return switch (this) {
-            case TOKEN_BUCKET -> new TokenBucket(quota, 0, 0, now);
+            case TOKEN_BUCKET, LEAKY_BUCKET -> TokenBucket.full(quota, now);
             case FIXED_WINDOW -> new FixedWindow(quota, 0, quota.period().windowEnd(now));
+            case SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> SlidingWindow.unused(quota);
         };
     }
 

@@ -1,30 +1,32 @@
 package dev.sluice.count;
 
 /** A count that starts again when its window ends. */
-record FixedWindow(Quota quota, long used, long end) implements Usage {
+record FixedWindow(Quota quota, long count, long end) implements Usage {
 
     @Override
     public Usage at(long now, Quota next) {
-        return now < end ? new FixedWindow(next, used, end) : Algorithm.FIXED_WINDOW.unused(next, now);
+        return now < end ? new FixedWindow(next, count, end) : Algorithm.FIXED_WINDOW.unused(next, now);
     }
 
     @Override
-    public long waitFor(long cost, long now) {
-        return cost <= remaining() ? 0 : end - now;
+    public long used(long now) {
+        return count;
     }
 
     @Override
-    public Usage plus(long cost) {
-        return new FixedWindow(quota, used + cost, end);
+    public long timeToFree(long amount, long now) {
+        return end - now;
     }
 
     @Override
-    public long remaining() {
-        return Math.max(0, quota.capacity() - used);
+    public Usage plus(long cost, long now) {
+        return new FixedWindow(quota, count + cost, end);
     }
 
     @Override
-    public long resetIn(long now) {
-        return used == 0 ? 0 : end - now;
+    public Usage minus(long amount, long chargedAt) {
+        return quota.period().windowEnd(chargedAt) == end
+                ? new FixedWindow(quota, Math.max(0, count - amount), end)
+                : this;
     }
 }

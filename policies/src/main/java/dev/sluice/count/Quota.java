@@ -1,11 +1,19 @@
 package dev.sluice.count;
 
+import java.time.Duration;
+
 /**
  * The numbers of a limit: all that a store needs to know of it.
  *
- * @param capacity the most that can remain: a bucket's burst, a window's count
+ * @param capacity the most that can remain: a bucket's burst, a window's count, a queue and the request that leaves it
+ * @param slotMicros the length of a sliding window's slots; 0 for the other algorithms
+ * @param blockMicros how long it keeps refusing once exceeded; 0 for no longer than it must
+ * @param shadow whether it counts without refusing
  */
-public record Quota(Algorithm algorithm, Rate rate, long capacity) {
+public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, boolean shadow) {
+
+    /** How long a request holds an in-flight slot unless it renews it, as one on a dead replica cannot. */
+    public static final Duration LEASE = Duration.ofSeconds(25);
 
     public long count() {
         return rate.count();
@@ -13,5 +21,9 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity) {
 
     public Period period() {
         return rate.period();
+    }
+
+    public boolean isInFlight() {
+        return algorithm == Algorithm.IN_FLIGHT;
     }
 }

@@ -9,7 +9,8 @@ public record Rate(long count, Period period) {
         return (double) count / period.micros();
     }
 
-    public String inWords() {
-        return count + (count == 1 ? " request per " : " requests per ") + period.inWords();
+    /** Takes what is counted, in the singular. */
+    public String inWords(String unit) {
+        return count + " " + unit + (count == 1 ? "" : "s") + " per " + period.inWords();
     }
 }

@@ -4,18 +4,27 @@ package dev.sluice.count;
  * What one counter has used of a quota. It records what was used rather than what is left, so it stays true when the
  * quota's numbers change.
  */
-public sealed interface Usage permits TokenBucket, FixedWindow {
+sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
+
+    /** Debt stops growing here, ten times the largest count, where Lua's arithmetic is still exact. */
+    long MOST_USED = 10 * Rate.LARGEST_COUNT;
 
     /** This usage at a later time and under the quota that holds then. An earlier time gives nothing back. */
     Usage at(long now, Quota quota);
 
-    /** How long until {@code cost}, which is at most the capacity, fits; 0 if it does now. */
-    long waitFor(long cost, long now);
+    /** More than the capacity if the counter is in debt. */
+    long used(long now);
 
-    Usage plus(long cost);
+    /** How long until {@code amount}, which is from 1 to all that is used, has come back. */
+    long timeToFree(long amount, long now);
 
-    long remaining();
+    Usage plus(long cost, long now);
 
-    /** How long until all of the quota is back. From then on the counter need not be kept. */
-    long resetIn(long now);
+    /** Gives back part of a charge, unless time has already done so. */
+    Usage minus(long amount, long chargedAt);
+
+    /** Roughly how much memory it takes, where 1 is a counter without a list. */
+    default int weight() {
+        return 1;
+    }
 }

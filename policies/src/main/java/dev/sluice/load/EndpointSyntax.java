@@ -35,6 +35,7 @@ final class EndpointSyntax {
             "PURGE");
     private static final Pattern ENDPOINT = Pattern.compile("(?:(\\p{Alpha}++) )?(/.*)");
     private static final Pattern VARIABLE = Pattern.compile("\\{[^/]*}");
+    private static final Pattern TYPED_VARIABLE = Pattern.compile("\\{\\w++:\\p{Alpha}++}");
     private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})++");
     private static final int LONGEST = 1024;
 
@@ -46,13 +47,13 @@ final class EndpointSyntax {
 
     private static final List<Mistake> MISTAKES = List.of(
             new Mistake(" |,/", "expected one endpoint; write several as a list, and a space in a path as %20"),
-            new Mistake("\\?.*=|#", "a pattern covers the path only, not the query"),
-            new Mistake("/:\\w", "write a path variable as {name}"),
+            new Mistake("[?#]", "a pattern covers the path only, not the query"),
+            new Mistake("/[:<\\[]\\w", "write a path variable as {name}"),
             new Mistake(
                     "//|;|/\\.\\.?(/|$)|(?i)%2f",
                     "write the path without //, ;, %2F or dot segments; those spellings are covered"),
             new Mistake(
-                    "\\.\\*(/|$)|\\$$",
+                    "\\.[*+](/|$)|\\$$|[|\\\\]|[^/]\\*\\*|\\*\\*[^/]",
                     "a pattern is not a regular expression; * is one segment and ** is any number"));
 
     private EndpointSyntax() {}
@@ -63,13 +64,12 @@ final class EndpointSyntax {
             throw new IllegalArgumentException(
                     "expected an optional method and a path that starts with a slash, such as POST /login or /api/**");
         }
-        String method = endpoint.group(1) == null ? null : endpoint.group(1).toUpperCase(Locale.ROOT);
-        if (method != null && !METHODS.contains(method)) {
-            String nearest = Words.nearest(method, METHODS);
-            throw new IllegalArgumentException("unknown method; "
-                    + (nearest == null ? "leave it out to cover all" : "did you mean \"" + nearest + "\"?"));
-        }
+        String method = endpoint.group(1) == null ? null : method(endpoint.group(1));
         String path = endpoint.group(2);
+        if (TYPED_VARIABLE.matcher(path).find()) {
+            throw new IllegalArgumentException(
+                    "a path variable has no type; write {id}, or {id:[0-9]+} with a regular expression");
+        }
         String withoutVariables = VARIABLE.matcher(path).replaceAll("x");
         for (Mistake mistake : MISTAKES) {
             if (mistake.sign().matcher(withoutVariables).find()) {
@@ -81,6 +81,18 @@ final class EndpointSyntax {
         } catch (PatternParseException e) {
             throw new IllegalArgumentException("not a path pattern: " + e.getMessage(), e);
         }
+    }
+
+    static String method(String text) {
+        String method = text.toUpperCase(Locale.ROOT);
+        if (!METHODS.contains(method)) {
+            String nearest = Words.nearest(method, METHODS);
+            throw new IllegalArgumentException("unknown method; "
+                    + (nearest == null
+                            ? "expected one such as GET or POST, or none for all"
+                            : "did you mean \"" + nearest + "\"?"));
+        }
+        return method;
     }
 
     private static String decode(String path) {

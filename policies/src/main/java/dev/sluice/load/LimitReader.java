@@ -1,16 +1,12 @@
 package dev.sluice.load;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
-import dev.sluice.count.Algorithm;
 import dev.sluice.count.Period;
 import dev.sluice.count.Quota;
-import dev.sluice.count.Rate;
 import dev.sluice.load.Definition.Home;
 import dev.sluice.load.Value.Fields;
 import dev.sluice.load.Value.Text;
 import dev.sluice.policy.By;
+import dev.sluice.policy.Cost;
 import dev.sluice.policy.Coverage;
 import dev.sluice.policy.Digests;
 import dev.sluice.policy.FailureMode;
@@ -28,8 +24,23 @@ import org.jspecify.annotations.Nullable;
 /** Reads a limit's fields, which are the same in every layer and inline. */
 final class LimitReader {
 
-    static final List<String> FIELDS =
-            List.of("limit", "algorithm", "burst", "match", "except", "by", "exempt", "on-store-failure");
+    static final List<String> FIELDS = List.of(
+            "limit",
+            "in-flight",
+            "algorithm",
+            "burst",
+            "slots",
+            "queue",
+            "match",
+            "except",
+            "by",
+            "exempt",
+            "cost",
+            "reserve",
+            "refund-on",
+            "block-for",
+            "mode",
+            "on-store-failure");
 
     private static final int ID_LENGTH = 8;
 
@@ -79,7 +90,10 @@ final class LimitReader {
     Limit read(Definition definition, Fields written) {
         int errors = problems.errorCount();
         Fields fields = definition.fields();
-        Quota quota = quota(fields, written);
+        Quota quota = new QuotaReader(problems, fields, written).read();
+        CostReader costs = new CostReader(problems, fields, written);
+        Cost cost = costs.cost(quota);
+        Set<Integer> refundOn = costs.refundOn();
         List<By> by = by(definition);
         Coverage coverage = coverages.read(fields, by);
         FailureMode mode =
@@ -96,6 +110,8 @@ final class LimitReader {
                 by,
                 byCaller || definition.home() == Home.TENANT,
                 coverage,
+                cost,
+                refundOn,
                 mode,
                 fields.place().origin());
     }
@@ -111,28 +127,6 @@ final class LimitReader {
             problems.error(value.place(), "expected what to count by, such as ip, key or header:NAME, found nothing");
         }
         return by.stream().distinct().sorted(Comparator.comparing(By::toString)).toList();
-    }
-
-    private @Nullable Quota quota(Fields fields, Fields written) {
-        Value limit = problems.required(fields, "limit", "a rate such as 100/h");
-        Rate rate = limit == null || limit.is("unlimited") ? null : problems.read(limit, RateSyntax::rate);
-        Algorithm chosen = problems.read(fields.get("algorithm"), text -> Syntax.choice(text, Algorithm.values()));
-        Long burst = problems.read(fields.get("burst"), RateSyntax::positiveCount);
-        boolean monthly = rate != null && rate.period().calendarMonth();
-        Algorithm algorithm = requireNonNullElse(chosen, monthly ? Algorithm.FIXED_WINDOW : Algorithm.TOKEN_BUCKET);
-
-        Value writtenBurst = written.get("burst");
-        if (writtenBurst != null && algorithm != Algorithm.TOKEN_BUCKET) {
-            problems.error(
-                    writtenBurst.place(),
-                    "only a token-bucket has a burst, and this limit is a " + algorithm
-                            + (chosen == null ? ", the default for /month" : ""));
-        }
-        if (rate == null) {
-            return null;
-        }
-        boolean bursts = burst != null && algorithm == Algorithm.TOKEN_BUCKET && rate.count() > 0;
-        return new Quota(algorithm, rate, bursts ? requireNonNull(burst) : rate.count());
     }
 
     /** Plans share the counters of a tenant, whose usage follows it; any other counter of a plan is that plan's alone. */

@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 /** Takes values apart, and notes a problem wherever one is not what was expected. */
 final class Problems {
 
+    private static final int LONGEST_TYPO = 20;
+
     private final List<Problem> found = new ArrayList<>();
     private int errors;
 
@@ -95,7 +97,11 @@ final class Problems {
         }
         fields.entries().forEach((name, field) -> {
             if (!known.contains(name)) {
-                error(field.place(), "unknown field; " + hint(name, field, known));
+                // A long word in a field's place may be a key that was pasted in, so it is not repeated.
+                Place place = name.length() > LONGEST_TYPO
+                        ? fields.place().field("?", field.place().origin().line())
+                        : field.place();
+                error(place, "unknown field; " + hint(name, field, known));
             }
         });
         return fields;
@@ -113,11 +119,18 @@ final class Problems {
         return value;
     }
 
+    void forbid(Fields fields, String name, String why) {
+        Value value = fields.get(name);
+        if (value != null) {
+            error(value.place(), why);
+        }
+    }
+
     private static String hint(String name, Value field, List<String> known) {
         if (field.isBlank() && name.contains(":") && known.contains(name.substring(0, name.indexOf(':')))) {
             return "put a space after the colon";
         }
-        if (field.isBlank() && Words.nearest(name, known) == null) {
+        if (field.isBlank() && name.length() <= LONGEST_TYPO && Words.nearest(name, known) == null) {
             return "inside { } a comma ends the value, so write a list as [a, b] and a number without commas";
         }
         return Words.suggestion(name, known);

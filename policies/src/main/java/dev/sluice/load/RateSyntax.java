@@ -1,5 +1,7 @@
 package dev.sluice.load;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.count.Period;
 import dev.sluice.count.Rate;
 import java.math.BigInteger;
@@ -11,6 +13,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.unit.DataSize;
+import org.springframework.util.unit.DataUnit;
 
 /** Counts, periods and rates. Each method throws an {@link IllegalArgumentException} saying what it expected. */
 public final class RateSyntax {
@@ -22,6 +27,7 @@ public final class RateSyntax {
     private static final Pattern ONE_SEPARATOR = Pattern.compile("[1-9]\\d{0,2}[.,]\\d{3}");
     private static final Pattern GROUPED = Pattern.compile("[1-9]\\d{0,2}([.,' ])\\d{3}(?:\\1\\d{3}){0,5}");
     private static final Pattern FRACTION = Pattern.compile("\\d*[.,]\\d+");
+    private static final Pattern SIZE = Pattern.compile("(?i)(.*\\d) ?(?:([KMGT])i?)?B");
     private static final Set<String> MONTH = Set.of("mo", "month", "months");
     private static final Map<String, Duration> UNITS = new LinkedHashMap<>();
     private static final int LONGEST_TEXT = 64;
@@ -46,8 +52,36 @@ public final class RateSyntax {
         return new Rate(count(rate.group(1)), period(rate.group(2)));
     }
 
-    /** A whole number from 0 to 10^12. */
+    /** Whether a valid rate is written as a size, such as {@code 500MB/h}. */
+    static boolean isSize(String rate) {
+        Matcher parts = RATE.matcher(rate);
+        return parts.matches() && SIZE.matcher(parts.group(1)).matches();
+    }
+
+    /** A whole number from 0 to 10^12, or one of Spring's data sizes, in which 1KB is 1024. */
     static long count(String text) {
+        Matcher size = SIZE.matcher(text);
+        BigInteger count = size.matches() ? number(size.group(1)).multiply(bytesIn(size.group(2))) : number(text);
+        if (count.compareTo(BigInteger.valueOf(Rate.LARGEST_COUNT)) > 0) {
+            throw new IllegalArgumentException("expected at most 1_000_000_000_000, which as a size is 931GB");
+        }
+        return count.longValue();
+    }
+
+    /** A length of time, such as {@code 15m}. */
+    static Period duration(String text) {
+        if (!text.matches("\\d.*")) {
+            throw new IllegalArgumentException("expected a length of time such as 30s, 15m or 1h");
+        }
+        return period(text);
+    }
+
+    private static BigInteger bytesIn(@Nullable String prefix) {
+        DataUnit unit = DataUnit.fromSuffix(requireNonNullElse(prefix, "").toUpperCase(Locale.ROOT) + "B");
+        return BigInteger.valueOf(DataSize.of(1, unit).toBytes());
+    }
+
+    private static BigInteger number(String text) {
         if (ONE_SEPARATOR.matcher(text).matches()) {
             throw new IllegalArgumentException(text
                     + " is ambiguous: it has a thousands separator in some countries and "
@@ -55,23 +89,19 @@ public final class RateSyntax {
         }
         if (FRACTION.matcher(text).matches()) {
             throw new IllegalArgumentException(
-                    "expected a whole number; for a fraction use a longer period, as in 1/2s");
+                    "expected a whole number; for a fraction use a smaller unit or a longer period, as in 1/2s");
         }
         if (text.length() > LONGEST_TEXT
                 || !(DIGITS.matcher(text).matches() || GROUPED.matcher(text).matches())) {
             throw new IllegalArgumentException("expected a whole number in digits, such as 100 or 1_000_000");
         }
-        BigInteger count = new BigInteger(text.replaceAll("\\D", ""));
-        if (count.compareTo(BigInteger.valueOf(Rate.LARGEST_COUNT)) > 0) {
-            throw new IllegalArgumentException("expected at most 1_000_000_000_000");
-        }
-        return count.longValue();
+        return new BigInteger(text.replaceAll("\\D", ""));
     }
 
     static long positiveCount(String text) {
         long count = count(text);
         if (count == 0) {
-            throw new IllegalArgumentException("expected at least 1; to refuse everything, set the limit to 0/s");
+            throw new IllegalArgumentException("expected at least 1");
         }
         return count;
     }
@@ -79,7 +109,7 @@ public final class RateSyntax {
     private static Period period(String text) {
         Matcher period = PERIOD.matcher(text);
         if (!period.matches()) {
-            throw new IllegalArgumentException("expected a period such as s, m, h, d, month or 15m");
+            throw new IllegalArgumentException("expected a unit of time, as in 30s, 15m, h, d or month");
         }
         if (period.group(2).equals("M")) {
             throw new IllegalArgumentException("M is ambiguous: it could be minute or month; write m or month");

@@ -2,6 +2,7 @@ package dev.sluice.load;
 
 import dev.sluice.count.Quota;
 import dev.sluice.policy.By;
+import dev.sluice.policy.Cost;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.policy.LimitIndex;
@@ -53,10 +54,10 @@ final class Reachability {
                             Place.of(limit.origin().file(), limit.origin().line()),
                             "one address cannot reach the %s of \"%s\": the IP limit \"%s\" allows %s; raise that, or add exempt: plan:%s to it"
                                     .formatted(
-                                            quota.rate().inWords(),
+                                            quota.rate().inWords("request"),
                                             limit.name(),
                                             edge.name(),
-                                            edge.quota().rate().inWords(),
+                                            edge.quota().rate().inWords("request"),
                                             plan));
                 }
             }
@@ -69,6 +70,9 @@ final class Reachability {
     }
 
     private static boolean isGeneral(Limit limit) {
-        return limit.coverage().hasEveryEndpoint();
+        return limit.coverage().hasEveryEndpoint()
+                && limit.cost().equals(Cost.ONE)
+                && !limit.quota().isInFlight()
+                && !limit.quota().shadow();
     }
 }

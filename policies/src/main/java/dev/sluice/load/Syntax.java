@@ -18,6 +18,7 @@ final class Syntax {
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}");
     private static final Pattern LABEL = Pattern.compile("\\P{C}{1,128}");
     private static final Pattern HEADER_NAME = Pattern.compile("[\\w!#$%&'*+.^`|~-]+");
+    private static final Pattern BODY_PATH = Pattern.compile("(?!\\$?\\.|.*\\.\\.)[^\\[\\]]{1,256}(?<!\\.)");
     private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d");
 
     private Syntax() {}
@@ -69,7 +70,19 @@ final class Syntax {
         if (kind.isNamed() == name.isEmpty()) {
             throw new IllegalArgumentException(kind.isNamed() ? "expected " + kind + ":NAME" : "expected just " + kind);
         }
-        return new By(kind, kind == By.Kind.HEADER ? headerName(name) : name);
+        if (name.contains(" ")) {
+            throw new IllegalArgumentException("expected one thing to count by; write several as a list");
+        }
+        if (kind == By.Kind.BODY && !BODY_PATH.matcher(name).matches()) {
+            throw new IllegalArgumentException("expected a field's name, or a dotted path such as body:user.email");
+        }
+        return new By(
+                kind,
+                switch (kind) {
+                    case HEADER -> headerName(name);
+                    case BODY -> name.toLowerCase(Locale.ROOT);
+                    default -> name;
+                });
     }
 
     static String headerName(String text) {

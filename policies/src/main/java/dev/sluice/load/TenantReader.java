@@ -1,5 +1,6 @@
 package dev.sluice.load;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -12,6 +13,7 @@ import dev.sluice.policy.Digests;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.policy.Tenant;
+import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -69,6 +71,11 @@ final class TenantReader {
         String plan = problems.read(
                 problems.required(fields, "plan", "one of the platform's plans"),
                 text -> CoverageReader.plan(text, plans));
+        if (platform != null && platform.platform().rejectsAnonymous() && Caller.ANONYMOUS_PLAN.equals(plan)) {
+            problems.error(
+                    requireNonNull(fields.get("plan")).place(),
+                    "this plan is rejected, so all of the tenant's keys would get 401");
+        }
         List<ApiKey> keys = keys(fields.get("keys"), requireNonNullElse(name, ""));
 
         List<Limit> own = new ArrayList<>();

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class Words {
 
     private static final int LONGEST_QUOTE = 60;
-    private static final int LONGEST_LIST = 16;
+    private static final int LONGEST_LIST = 20;
     private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
 
     private Words() {}

@@ -11,11 +11,14 @@ public record Charge(Limit limit, Counter counter, long cost) {
     /**
      * What the request owes a limit that covers it.
      *
-     * @throws AmbiguousRequestException if it has two different values for something that the limit counts by
+     * @throws UncountableRequestException if it has no clear value for something that the limit counts by
      */
     public static Charge of(Limit limit, Request request, Caller caller) {
         String tenant = limit.perTenant() ? caller.tenant() : null;
-        return new Charge(limit, Counter.of(limit, tenant, Subjects.of(limit, request, caller)), 1);
+        return new Charge(
+                limit,
+                Counter.of(limit, tenant, Subjects.of(limit, request, caller)),
+                limit.cost().upFront(request));
     }
 
     public Quota quota() {

@@ -2,9 +2,10 @@ package dev.sluice.match;
 
 import dev.sluice.policy.By;
 import dev.sluice.policy.Limit;
-import dev.sluice.request.AmbiguousRequestException;
 import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
+import dev.sluice.request.RequestPath;
+import dev.sluice.request.UncountableRequestException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -40,7 +41,13 @@ final class Subjects {
             case GLOBAL -> "";
             case HEADER -> only(by, headers(by.name(), request));
             case QUERY -> only(by, request.queryParameters(by.name()));
-            case COOKIE -> only(by, request.cookies(by.name()));
+            case COOKIE ->
+                only(
+                        by,
+                        request.cookies(by.name()).stream()
+                                .map(RequestPath::decode)
+                                .toList());
+            case BODY -> request.bodyField(by.name());
             case PATH -> only(by, limit.coverage().pathVariable(by.name(), request));
         };
     }
@@ -63,7 +70,7 @@ final class Subjects {
         String first = values.isEmpty() ? "" : values.get(0).strip();
         for (String value : values) {
             if (!value.strip().equals(first)) {
-                throw new AmbiguousRequestException("The request has different values for " + by + ". Send one.");
+                throw new UncountableRequestException("The request has different values for " + by + ". Send one.");
             }
         }
         return first.isEmpty() ? null : first;

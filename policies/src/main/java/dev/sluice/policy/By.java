@@ -5,7 +5,7 @@ import java.util.Locale;
 /**
  * One thing that a limit counts by.
  *
- * @param name which header, query parameter, cookie or path variable; empty for the other kinds
+ * @param name which header, query parameter, cookie, path variable or field of the body; empty for the other kinds
  */
 public record By(Kind kind, String name) {
 
@@ -22,10 +22,11 @@ public record By(Kind kind, String name) {
         HEADER,
         QUERY,
         COOKIE,
-        PATH;
+        PATH,
+        BODY;
 
         public boolean isNamed() {
-            return this == HEADER || this == QUERY || this == COOKIE || this == PATH;
+            return this == HEADER || this == QUERY || this == COOKIE || this == PATH || this == BODY;
         }
 
         @Override

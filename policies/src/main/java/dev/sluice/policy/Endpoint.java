@@ -1,6 +1,7 @@
 package dev.sluice.policy;
 
 import dev.sluice.request.Request;
+import dev.sluice.request.RequestPath;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -63,7 +64,7 @@ public final class Endpoint {
         return request.path().readings().stream()
                 .map(loose::matchAndExtract)
                 .filter(Objects::nonNull)
-                .map(match -> match.getUriVariables().getOrDefault(name, ""))
+                .map(match -> RequestPath.bare(match.getUriVariables().getOrDefault(name, "")))
                 .toList();
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.policy;
 
 import dev.sluice.count.Quota;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param id a short digest that names its counters. It leaves out the count and the burst, so usage outlives a change
  *     of those, and it is the same in every plan that shares the counters
  * @param perTenant whether each tenant has counters of its own, whatever else it is counted by
+ * @param refundOn the statuses whose charge is given back
  * @param onStoreFailure null for the gateway's default
  */
 public record Limit(
@@ -20,11 +22,17 @@ public record Limit(
         List<By> by,
         boolean perTenant,
         Coverage coverage,
+        Cost cost,
+        Set<Integer> refundOn,
         @Nullable FailureMode onStoreFailure,
         Origin origin) {
 
     /** Whether who is calling makes a difference to it. */
     public boolean needsCaller() {
         return perTenant || !coverage.exemptPlans().isEmpty();
+    }
+
+    public boolean countsByBody() {
+        return by.stream().anyMatch(part -> part.kind() == By.Kind.BODY);
     }
 }

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -44,6 +45,11 @@ public final class Policy {
 
     public Collection<Tenant> tenants() {
         return Collections.unmodifiableCollection(tenants.values());
+    }
+
+    public boolean hasPlan(String name) {
+        return name.equalsIgnoreCase(Caller.ANONYMOUS_PLAN)
+                || platform.plans().containsKey(name.toLowerCase(Locale.ROOT));
     }
 
     /** Every plan that a caller can be on. */
@@ -86,7 +92,7 @@ public final class Policy {
         if (tenant != null) {
             return caller.withPlan(tenant.plan());
         }
-        return platform.plans().containsKey(caller.plan()) ? caller : caller.withPlan(Caller.ANONYMOUS_PLAN);
+        return hasPlan(caller.plan()) ? caller : caller.withPlan(Caller.ANONYMOUS_PLAN);
     }
 
     public boolean rejects(Caller caller) {

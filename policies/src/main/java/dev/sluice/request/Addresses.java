@@ -47,7 +47,12 @@ public final class Addresses {
         if (range == null) {
             throw new IllegalArgumentException("expected an address or a CIDR range such as 10.0.0.0/8");
         }
-        return plain(range.toPrefixBlock());
+        if (!range.isPrefixBlock() && range.isPrefixed()) {
+            throw new IllegalArgumentException(
+                    "expected a CIDR range that starts at its address; this one would be all of "
+                            + range.toPrefixBlock());
+        }
+        return plain(range);
     }
 
     private static IPAddress plain(IPAddress address) {

@@ -16,4 +16,14 @@ public interface Request {
     List<String> queryParameters(String name);
 
     List<String> cookies(String name);
+
+    /**
+     * The field's one value, in the form in which it is counted.
+     *
+     * @throws UncountableRequestException if there is no such value
+     */
+    String bodyField(String name);
+
+    /** The size of the body; negative if it is not known yet. */
+    long contentLength();
 }

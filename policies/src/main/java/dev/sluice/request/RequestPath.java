@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
@@ -17,51 +16,91 @@ import org.springframework.web.util.UriUtils;
 /**
  * A request's path, and every way an upstream might read it.
  *
- * <p>Servers disagree on whether {@code ..} goes up and whether {@code %2F} is a slash, and a gateway cannot know
- * which kind is behind it. So a limit applies if it matches <em>any</em> reading, and an exception to it only if the
- * path is spelt so plainly that there is no doubt.
+ * <p>Servers disagree on whether {@code ..} goes up, {@code %2F} is a slash and {@code ;} starts parameters, and a
+ * gateway cannot know which kind is behind it. So a limit applies if it matches <em>any</em> reading, and an exception
+ * to it only if the path is spelt so plainly that there is no doubt.
  */
 public final class RequestPath {
 
     /** Most paths: nothing to decode, drop or resolve. */
-    private static final Pattern SIMPLE = Pattern.compile("/[\\w/.~@:,+=-]*+");
+    private static final Pattern SIMPLE = Pattern.compile("(?!.*(?:/\\.|//))/[\\w/.~@:,+=-]*+(?<!/)");
 
-    private static final Pattern SLASH = Pattern.compile("/");
-    private static final Pattern ANY_SLASH = Pattern.compile("[/\\\\]|%2f|%5c", Pattern.CASE_INSENSITIVE);
+    private static final Pattern ANY_SLASH = Pattern.compile("(?i)[/\\\\]|%2f|%5c");
+    private static final List<Pattern> SEPARATORS =
+            List.of(Pattern.compile("/"), Pattern.compile("(?i)/|%2f"), ANY_SLASH);
+    private static final Pattern ODDITY = Pattern.compile("(?i)[;\\\\]|%(2f|5c|3b|[01])|(^|/)%20|%20(/|$)");
+    private static final Pattern BAD_ESCAPE = Pattern.compile("%(?!\\p{XDigit}{2})");
 
     /** Empty segments, parameters, and escapes of characters that need none or that a second decoding would act on. */
     private static final Pattern DISGUISE =
-            Pattern.compile("//|;|%(2[5de]|3[0-9b]|[46][1-9a-f]|[57][0-9a]|5f|7e|[01])", Pattern.CASE_INSENSITIVE);
+            Pattern.compile("(?i)//|;|%(2[5de]|3[0-9b]|[46][1-9a-f]|[57][0-9a]|5f|7e|[01])");
 
     private final String sent;
+    private final boolean simple;
     private final List<PathContainer> readings;
 
     /** Takes the path as it was sent: not decoded, and without the query. */
     public RequestPath(String sent) {
         this.sent = sent;
-        boolean simple =
-                SIMPLE.matcher(sent).matches() && !sent.endsWith("/") && !sent.contains("/.") && !sent.contains("//");
+        this.simple = SIMPLE.matcher(sent).matches();
         this.readings = simple ? List.of(PathContainer.parsePath(sent.toLowerCase(Locale.ROOT))) : readingsOf(sent);
     }
 
-    /** Each reading is in lower case, with no empty segment, parameter or closing slash. */
+    /** Each reading is in lower case, with no empty segment or closing slash. */
     public List<PathContainer> readings() {
         return readings;
     }
 
     /** The path as it was sent, if servers would agree on what it names. */
     public @Nullable PathContainer plain() {
-        boolean plain = readings.size() == 1 && !DISGUISE.matcher(sent).find() && isEscapedWell(sent);
+        boolean plain = simple
+                || (readings.size() == 1
+                        && !DISGUISE.matcher(sent).find()
+                        && !BAD_ESCAPE.matcher(sent).find());
         return plain ? PathContainer.parsePath(sent) : null;
     }
 
+    /**
+     * Whether it has more readings than can be listed. Where {@code ..} leads depends on the order in which a server
+     * takes every other oddity, so it may not stand beside one, nor in two spellings.
+     */
+    public boolean isUnclear() {
+        if (simple) {
+            return false;
+        }
+        List<String> dots = ANY_SLASH
+                .splitAsStream(sent)
+                .filter(segment -> bare(decode(segment)).matches("\\.\\.?"))
+                .toList();
+        return !dots.isEmpty()
+                && (ODDITY.matcher(sent).find()
+                        || dots.stream()
+                                        .map(segment -> segment.contains("%"))
+                                        .distinct()
+                                        .count()
+                                > 1);
+    }
+
+    /** A decoded segment without its parameters and the space around it. */
+    public static String bare(String segment) {
+        int parameters = segment.indexOf(';');
+        return (parameters < 0 ? segment : segment.substring(0, parameters)).trim();
+    }
+
+    /** Percent-decodes text, unless it was not encoded. */
+    public static String decode(String text) {
+        return BAD_ESCAPE.matcher(text).find() ? text : UriUtils.decode(text, UTF_8);
+    }
+
     private static List<PathContainer> readingsOf(String sent) {
-        return Stream.of(SLASH, ANY_SLASH)
+        return SEPARATORS.stream()
                 .map(separator -> separator
                         .splitAsStream(sent)
-                        .map(RequestPath::clean)
-                        .filter(segment -> !segment.isEmpty())
+                        .map(segment -> decode(segment).toLowerCase(Locale.ROOT))
                         .toList())
+                .distinct()
+                .flatMap(segments -> Stream.of(segments.stream().map(RequestPath::bare), segments.stream()))
+                .map(segments -> segments.filter(segment -> !segment.isEmpty()).toList())
                 .flatMap(segments -> Stream.of(resolveDots(segments), segments))
                 .distinct()
                 .map(segments -> segments.stream()
@@ -69,24 +108,6 @@ public final class RequestPath {
                         .collect(joining("/", "/", "")))
                 .map(PathContainer::parsePath)
                 .toList();
-    }
-
-    private static String clean(String segment) {
-        String decoded = isEscapedWell(segment) ? UriUtils.decode(segment, UTF_8) : segment;
-        int parameters = decoded.indexOf(';');
-        String name = parameters < 0 ? decoded : decoded.substring(0, parameters);
-        return name.trim().toLowerCase(Locale.ROOT);
-    }
-
-    private static boolean isEscapedWell(String text) {
-        for (int at = text.indexOf('%'); at >= 0; at = text.indexOf('%', at + 1)) {
-            if (at + 2 >= text.length()
-                    || !HexFormat.isHexDigit(text.charAt(at + 1))
-                    || !HexFormat.isHexDigit(text.charAt(at + 2))) {
-                return false;
-            }
-        }
-        return true;
     }
 
     private static List<String> resolveDots(List<String> segments) {

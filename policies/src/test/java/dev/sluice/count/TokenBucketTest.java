@@ -22,9 +22,9 @@ class TokenBucketTest {
             @ForAll @LongRange(min = 1, max = 31_000_000_000L) long periodMillis,
             @ForAll long seed) {
         Quota quota = bucket(count, periodMillis, Rate.LARGEST_COUNT);
-        Usage empty = quota.algorithm().unused(quota, START).plus(quota.capacity());
+        Tally empty = Tally.unused(quota, START).admitting(quota.capacity());
         Random random = new Random(seed);
-        Usage stepped = empty;
+        Tally stepped = empty;
         long now = START;
         for (int i = 0; i < 200; i++) {
             now += random.nextLong(periodMillis * 10);
@@ -34,32 +34,37 @@ class TokenBucketTest {
         BigInteger exact = BigInteger.valueOf(count)
                 .multiply(BigInteger.valueOf(now - START))
                 .divide(BigInteger.valueOf(periodMillis * 1000));
-        assertThat(stepped).isEqualTo(empty.at(now, quota));
+        assertThat(stepped.resetIn()).isEqualTo(empty.at(now, quota).resetIn());
         assertThat(stepped.remaining()).isEqualTo(Math.min(exact.longValueExact(), quota.capacity()));
     }
 
     @Test
     void theSlowestRateWithTheLargestBurstDoesNotOverflow() {
         Quota quota = bucket(1, Period.LONGEST.toMillis(), Rate.LARGEST_COUNT);
-        Usage empty = quota.algorithm().unused(quota, START).plus(quota.capacity());
+        Tally empty = Tally.unused(quota, START).admitting(quota.capacity());
 
-        assertThat(empty.resetIn(START)).isEqualTo(100 * YEAR);
-        assertThat(empty.waitFor(1, START)).isEqualTo(quota.period().micros());
+        assertThat(empty.resetIn()).isEqualTo(100 * YEAR);
+        assertThat(empty.waitFor(1)).isEqualTo(quota.period().micros());
     }
 
     @Test
     void theFastestRateAfterALongRestDoesNotOverflow() {
         Quota quota = bucket(Rate.LARGEST_COUNT, 1, 5);
 
-        assertThat(quota.algorithm()
-                        .unused(quota, START)
-                        .plus(5)
+        assertThat(Tally.unused(quota, START)
+                        .admitting(5)
                         .at(START + YEAR, quota)
                         .remaining())
                 .isEqualTo(5);
     }
 
     private static Quota bucket(long count, long periodMillis, long burst) {
-        return new Quota(Algorithm.TOKEN_BUCKET, new Rate(count, Period.of(Duration.ofMillis(periodMillis))), burst);
+        return new Quota(
+                Algorithm.TOKEN_BUCKET,
+                new Rate(count, Period.of(Duration.ofMillis(periodMillis))),
+                burst,
+                0,
+                0,
+                false);
     }
 }

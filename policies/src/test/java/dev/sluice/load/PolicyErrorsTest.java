@@ -44,7 +44,7 @@ class PolicyErrorsTest {
                         "platform.yaml:3: error: ip.edge.limt: unknown field; did you mean \"limit\"?",
                         "platform.yaml:6: error: plans.anonymous.hourly: \"1.000/h\": 1.000 is ambiguous: it has a thousands "
                                 + "separator in some countries and a decimal one in others; write 1000, or another whole number",
-                        "platform.yaml:8: error: plans.pro.hourly.burst: only a token-bucket has a burst, and this limit is a fixed-window",
+                        "platform.yaml:8: error: plans.pro.hourly.burst: only a token-bucket has this field, and this limit is a fixed-window",
                         "platform.yaml:9: error: plans.pro.hourly: duplicate field; it is also on line 8",
                         "platform.yaml:11: error: endpoints.login: missing field \"match\"; expected an endpoint such as POST /login");
     }
@@ -74,6 +74,37 @@ class PolicyErrorsTest {
         {limit: 5/m, match: "/a?b=c"}            | not the query
         {limit: 5/m, match: "/users/:id"}        | as {name}
         {limit: 5/m, match: /api/.*}             | not a regular expression
+        {limit: 5/m, match: "/users/<id>"}       | as {name}
+        {limit: 5/m, match: "/users/{id:int}"}   | has no type
+        `{limit: 5/m, match: "/(a|b)"}`          | not a regular expression
+        {limit: 5/m, match: /api**}              | not a regular expression
+        {limit: 5/m, by: "query:a query:b"}      | as a list
+        {limit: unlimited, burst: 5}             | is unlimited
+        {limit: 5/m, queue: 5}                   | only a leaky-bucket has this field
+        {limit: 5/m, slots: 5}                   | only a sliding-window has this field
+        {limit: 5/m, algorithm: sliding-window, slots: 1001} | at most 1000
+        {limit: 10001/h, algorithm: sliding-log} | use sliding-window
+        {limit: 5/m, algorithm: in-flight}       | expected one of token-bucket
+        {in-flight: 2, limit: 5/m}               | an in-flight limit has no limit
+        {in-flight: 2, cost: 2}                  | an in-flight limit has no cost
+        {inflight: 2}                            | did you mean "in-flight"
+        {in-flight: 10001}                       | at most 10000
+        {limit: 5/m, cost: 6}                    | a charge of 6 can never fit
+        {limit: 5/m, cost: {POST: 6}}            | a charge of 6 can never fit
+        {limit: 5/m, cost: duration-ms, reserve: 6} | a charge of 6 can never fit
+        {limit: 5/m, cost: {PSOT: 2}}            | did you mean "POST"
+        {limit: 5/m, cost: request-byte}         | did you mean "request-bytes"
+        {limit: 5/m, cost: response-header}      | response-header:NAME
+        {limit: 5/m, cost: -1}                   | whole number
+        {limit: 5/m, reserve: 2}                 | only a cost that is known afterwards
+        {limit: 500MB/h}                         | add cost: request-bytes
+        {limit: 1TB/d, cost: request-bytes}      | 931GB
+        {limit: 5/m, refund-on: success}         | a class such as 5xx
+        {limit: 5/s, algorithm: leaky-bucket, refund-on: 5xx} | no refunds
+        {limit: 5/m, block-for: 30}              | unit of time
+        {limit: 5/m, block-for: 15M}             | minute or month
+        {limit: 5/m, mode: shaddow}              | did you mean "shadow"
+        {limit: 5/m, by: "body:$.user"}          | dotted path
         {limit: 5/m, match: /a//b}               | without //
         {limit: 5/m, match: /a/**/b}             | not a path pattern
         {limit: 5/m, match: "/a/{id:[}"}         | not a path pattern
@@ -148,7 +179,13 @@ class PolicyErrorsTest {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"[{id: a, sha256: s3cr3t}]", "[s3cr3t]", "[{id: a, key: s3cr3t}]", "[{id: a, sha256: s3cr3t]"})
+            strings = {
+                "[{id: a, sha256: s3cr3t}]",
+                "[s3cr3t]",
+                "[{id: a, sluice_s3cr3t0123456789abcdef}]",
+                "[{id: a, key: s3cr3t}]",
+                "[{id: a, sha256: s3cr3t]"
+            })
     void aKeyPastedInByMistakeIsNotRepeated(String keys) {
         assertThat(Policies.problems(PLATFORM, "{tenant: x, plan: pro, keys: " + keys + "}"))
                 .isNotEmpty()
@@ -193,6 +230,23 @@ class PolicyErrorsTest {
                 .satisfiesExactly(
                         line -> assertThat(line).contains("a.yaml", "ambiguous"),
                         line -> assertThat(line).contains("platform.yaml:2", "tab"));
+    }
+
+    @Test
+    void aTenantCannotBeOnAPlanThatIsRejected() {
+        assertThat(Policies.problems("plans: {anonymous: reject}", "{tenant: x, plan: anonymous}"))
+                .singleElement()
+                .asString()
+                .contains("401");
+    }
+
+    @Test
+    void warnsOfAQueueThatClientsWillNotWaitIn() {
+        assertThat(Policies.problems(
+                        "ip: {a: {limit: 60/m, algorithm: leaky-bucket}, b: {limit: 100/h, algorithm: leaky-bucket}}"))
+                .singleElement()
+                .asString()
+                .contains("warning: ip.b.limit", "3600 seconds");
     }
 
     @Test

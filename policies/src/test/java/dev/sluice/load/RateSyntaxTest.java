@@ -26,6 +26,8 @@ class RateSyntaxTest {
         50/week                 | 50 requests per 7 days
         2/500ms                 | 2 requests per 500 milliseconds
         010/s                   | 10 requests per second
+        500MB/h                 | 524288000 requests per hour
+        2 kib / s               | 2048 requests per second
         0/s                     | 0 requests per second
         1_000_000/month         | 1000000 requests per month
         1,000,000/Month         | 1000000 requests per month
@@ -34,7 +36,7 @@ class RateSyntaxTest {
         10'000/d                | 10000 requests per day
         """)
     void readsARate(String written, String meaning) {
-        assertThat(RateSyntax.rate(written).inWords()).isEqualTo(meaning);
+        assertThat(RateSyntax.rate(written).inWords("request")).isEqualTo(meaning);
     }
 
     @ParameterizedTest

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.load.Policies;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Policy;
-import dev.sluice.request.AmbiguousRequestException;
 import dev.sluice.request.Caller;
 import dev.sluice.request.TestRequest;
+import dev.sluice.request.UncountableRequestException;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -40,7 +40,7 @@ class ChargeTest {
         assertThat(counter(by, REQUEST.with(by, ""), Caller.ANONYMOUS))
                 .isEqualTo(counter(by, REQUEST, Caller.ANONYMOUS));
         assertThatThrownBy(() -> counter(by, REQUEST.with(by, "a").with(by, "b"), ACME))
-                .isInstanceOf(AmbiguousRequestException.class)
+                .isInstanceOf(UncountableRequestException.class)
                 .hasMessageContaining(by);
     }
 
@@ -71,7 +71,7 @@ class ChargeTest {
         assertThat(counter.apply("/p/ab"))
                 .isEqualTo(counter.apply("//P/%41b;x/"))
                 .isNotEqualTo(counter.apply("/p/ac"));
-        assertThatThrownBy(() -> counter.apply("/p/1/../2")).isInstanceOf(AmbiguousRequestException.class);
+        assertThatThrownBy(() -> counter.apply("/p/1/../2")).isInstanceOf(UncountableRequestException.class);
     }
 
     @ParameterizedTest

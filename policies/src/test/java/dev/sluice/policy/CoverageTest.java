@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.load.Policies;
 import dev.sluice.request.Caller;
+import dev.sluice.request.RequestPath;
 import dev.sluice.request.TestRequest;
 import java.util.List;
 import java.util.Random;
@@ -58,6 +59,8 @@ class CoverageTest {
         match: "/p/{*rest}"             | GET /p/a/b                  | true
         match: /café                    | GET /caf%C3%A9              | true
         match: /caf%C3%A9               | GET /CAF%C3%89              | true
+        match: "/s/{term}"               | GET /s/;a                   | true
+        match: "/p/{id}/x"               | GET /p/a%5Cb%2Fx            | true
         match: /v1/models:list          | GET /v1/models%3Alist       | true
         match: [POST /a, GET /b]        | GET /b                      | true
         """)
@@ -102,6 +105,23 @@ class CoverageTest {
         assertThat(covers("except: [GET /health, /static/**]", request)).isTrue();
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "/a/;/../b, true",
+        "/a/%20/../b, true",
+        "/a/..;/../b, true",
+        "/a/x%5Cy%2F../b, true",
+        "/a/%2e%2e/../b, true",
+        "/a/../b, false",
+        "/a//%2e%2E/b, false",
+        "/a%2Fb;c, false",
+        "/my%20files/../b, false",
+        "/a/..b, false"
+    })
+    void dotSegmentsBesideOtherOdditiesHaveTooManyReadings(String path, boolean unclear) {
+        assertThat(new RequestPath(path).isUnclear()).isEqualTo(unclear);
+    }
+
     @Test
     void exemptsAddressesAndPlans() {
         Coverage coverage = Policies.valid("""
@@ -122,8 +142,8 @@ class CoverageTest {
     @Property(seed = "1", tries = 200)
     void theIndexFindsJustWhatTryingEveryLimitWould(@ForAll long seed) {
         Random random = new Random(seed);
-        List<Limit> limits = Stream.generate(
-                        () -> randomPath(random, "a", "B", "c.d", "*", "a*", "?") + (random.nextBoolean() ? "/**" : ""))
+        List<Limit> limits = Stream.generate(() ->
+                        randomPath(random, "a", "B", "c.d", "*", "a*", "*b") + (random.nextBoolean() ? "/**" : ""))
                 .limit(8)
                 .map(pattern -> Policies.limit("limit: 1/s, match: \"" + pattern + "\""))
                 .toList();

@@ -50,7 +50,7 @@ class AddressesTest {
     @CsvSource({
         "10.0.0.0/8, 10.255.0.1, true",
         "10.0.0.0/8, 11.0.0.0, false",
-        "10.1.2.3/8, 10.9.9.9, true",
+        "10.1.2.3/32, 10.1.2.3, true",
         "10.0.0.1, 10.0.0.1, true",
         "10.0.0.0, 10.0.0.1, false",
         "0.0.0.0/0, 2001:db8::1, false",
@@ -64,7 +64,7 @@ class AddressesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "*", "/8", "10/8", "10.*", "10.0.0.0/33", "localhost", "10\\..*"})
+    @ValueSource(strings = {"", "*", "/8", "10/8", "10.*", "10.0.0.0/33", "100.0.113.7/2", "localhost", "10\\..*"})
     void shorthandsAreNoRange(String written) {
         assertThatThrownBy(() -> Addresses.range(written)).hasMessageContaining("CIDR");
     }

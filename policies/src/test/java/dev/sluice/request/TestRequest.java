@@ -52,4 +52,17 @@ public record TestRequest(
     private static ClientAddress address(String ip) {
         return ClientAddress.of(Addresses.hop(ip), 64, false);
     }
+
+    @Override
+    public String bodyField(String name) {
+        return all("body:" + name).get(0);
+    }
+
+    @Override
+    public long contentLength() {
+        return all("header:content-length").stream()
+                .mapToLong(Long::parseLong)
+                .findAny()
+                .orElse(-1);
+    }
 }

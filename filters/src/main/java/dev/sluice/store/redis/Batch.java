@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.count.Quota;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
+import dev.sluice.store.Operation;
 import dev.sluice.store.Reading;
 import dev.sluice.store.Verdict;
 import java.nio.ByteBuffer;
@@ -16,36 +17,40 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Requests in the form that take.lua reads, and its reply. All numbers are little-endian.
+ * Operations in the form that batch.lua reads, and its reply. Numbers are little-endian doubles unless stated.
  *
  * <pre>
- * argument = int32 number of quotas, quota..., request...
- * quota    = algorithm's name, 0, double count, double period, byte monthly, double capacity
- * request  = int32 number of charges, (int32 index of key, int32 index of quota, double cost)...
- * reply    = double time, (double remaining, double reset, double wait) for each charge
+ * argument = int32 number of quotas, quota..., (take | adjust)...
+ * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte shadow
+ * take     = int32 number of charges, (counter, cost)...
+ * adjust   = int32 -1, counter, charged at, refund, extra
+ * counter  = int32 index of key, int32 index of quota
+ * reply    = time, (remaining, reset, wait, delay) for each charge
  * </pre>
  */
 final class Batch {
 
     private static final int ROOM_FOR_A_QUOTA = 64;
-    private static final int CHARGE_BYTES = 2 * Integer.BYTES + Double.BYTES;
+    private static final int ROOM_FOR_A_CHARGE = 32;
+    private static final int ADJUST = -1;
 
-    private final List<List<Charge>> requests;
+    private final List<Operation> operations;
     private final Map<Counter, Integer> counters = new LinkedHashMap<>();
     private final Map<Quota, Integer> quotas = new LinkedHashMap<>();
-    private final ByteBuffer charges;
+    private final ByteBuffer encoded;
 
-    Batch(List<List<Charge>> requests) {
-        this.requests = requests;
-        this.charges = buffer(requests.stream()
-                .mapToInt(request -> Integer.BYTES + request.size() * CHARGE_BYTES)
+    Batch(List<Operation> operations) {
+        this.operations = operations;
+        this.encoded = buffer(operations.stream()
+                .mapToInt(operation -> Integer.BYTES + operation.charges().size() * ROOM_FOR_A_CHARGE)
                 .sum());
-        for (List<Charge> request : requests) {
-            charges.putInt(request.size());
-            for (Charge charge : request) {
-                charges.putInt(luaIndex(counters, charge.counter()))
-                        .putInt(luaIndex(quotas, charge.quota()))
-                        .putDouble((double) charge.cost());
+        for (Operation operation : operations) {
+            if (operation instanceof Operation.Adjust adjust) {
+                encoded.putInt(ADJUST);
+                put(adjust.charge(), adjust.chargedAt(), adjust.refund(), adjust.extra());
+            } else {
+                encoded.putInt(operation.charges().size());
+                operation.charges().forEach(charge -> put(charge, charge.cost()));
             }
         }
     }
@@ -57,17 +62,20 @@ final class Batch {
     }
 
     byte[] argument() {
-        ByteBuffer argument = buffer(Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + charges.capacity());
+        ByteBuffer argument = buffer(Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
         argument.putInt(quotas.size());
         for (Quota quota : quotas.keySet()) {
-            argument.put(quota.algorithm().toString().getBytes(US_ASCII))
-                    .put((byte) 0)
-                    .putDouble((double) quota.count())
-                    .putDouble((double) quota.period().micros())
-                    .put((byte) (quota.period().calendarMonth() ? 1 : 0))
-                    .putDouble((double) quota.capacity());
+            argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
+            putDoubles(
+                    argument,
+                    quota.count(),
+                    quota.period().micros(),
+                    quota.capacity(),
+                    quota.slotMicros(),
+                    quota.blockMicros());
+            argument.put((byte) (quota.period().calendarMonth() ? 1 : 0)).put((byte) (quota.shadow() ? 1 : 0));
         }
-        byte[] bytes = new byte[argument.put(charges.duplicate().flip()).flip().limit()];
+        byte[] bytes = new byte[argument.put(encoded.duplicate().flip()).flip().limit()];
         argument.get(bytes);
         return bytes;
     }
@@ -75,15 +83,27 @@ final class Batch {
     List<Verdict> verdicts(byte[] reply) {
         ByteBuffer in = ByteBuffer.wrap(reply).order(ByteOrder.LITTLE_ENDIAN);
         long time = (long) in.getDouble();
-        List<Verdict> verdicts = new ArrayList<>(requests.size());
-        for (List<Charge> request : requests) {
-            List<Reading> readings = new ArrayList<>(request.size());
-            while (readings.size() < request.size()) {
-                readings.add(new Reading((long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble()));
+        List<Verdict> verdicts = new ArrayList<>(operations.size());
+        for (Operation operation : operations) {
+            List<Reading> readings = new ArrayList<>(operation.charges().size());
+            while (readings.size() < operation.charges().size()) {
+                readings.add(new Reading(
+                        (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble()));
             }
             verdicts.add(new Verdict(time, readings));
         }
         return verdicts;
+    }
+
+    private void put(Charge charge, long... numbers) {
+        encoded.putInt(luaIndex(counters, charge.counter())).putInt(luaIndex(quotas, charge.quota()));
+        putDoubles(encoded, numbers);
+    }
+
+    private static void putDoubles(ByteBuffer buffer, long... numbers) {
+        for (long number : numbers) {
+            buffer.putDouble((double) number);
+        }
     }
 
     private static <T> int luaIndex(Map<T, Integer> indexes, T item) {

@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.match.Charge;
+import dev.sluice.store.Operation;
 import dev.sluice.store.Store;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
@@ -49,8 +49,8 @@ public final class RedisStore implements Store, AutoCloseable {
     }
 
     @Override
-    public Mono<List<Verdict>> take(List<List<Charge>> requests) {
-        Batch batch = new Batch(requests);
+    public Mono<List<Verdict>> run(List<Operation> operations) {
+        Batch batch = new Batch(operations);
         return link.run(redis -> script.run(redis, batch.keys(prefix), batch.argument()))
                 .map(batch::verdicts)
                 .onErrorMap(RedisStore::explain);

@@ -30,7 +30,7 @@ final class Script {
         String algorithms = Stream.of(Algorithm.values())
                 .map(name -> "algorithms['" + name + "'] = function()\n" + resource(name.toString()) + "end\n")
                 .collect(joining());
-        return resource("prelude") + algorithms + resource("take");
+        return resource("prelude") + algorithms + resource("tally") + resource("batch");
     }
 
     /** Sends the source only if Redis lacks it, in which case the first command did nothing. */

@@ -1,5 +1,5 @@
 -- The twin of FixedWindow.java.
--- Stored: the end of the window, and what was used in it.
+-- Stored: the end of the window, and its count.
 local FORMAT, SIZE = '<I7I6', 13
 local DAY = 86400 * 1000000
 local MONTH_LENGTHS = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 }
@@ -10,8 +10,8 @@ local function new_year(year)
   return (year - 1970) * 365 + math.floor(before / 4) - math.floor(before / 100) + math.floor(before / 400) - 477
 end
 
-local function month_end()
-  local today = math.floor(now / DAY)
+local function month_end(time)
+  local today = math.floor(time / DAY)
   local year = 1970 + math.floor(today / 366)
   while new_year(year + 1) <= today do
     year = year + 1
@@ -26,30 +26,39 @@ local function month_end()
   end
 end
 
+local function window_end(quota, time)
+  return quota.monthly and month_end(time) or time - time % quota.period + quota.period
+end
+
 return {
-  load = function(stored, quota)
-    if stored and #stored == SIZE then
-      local ends, used = struct.unpack(FORMAT, stored)
-      if now < ends then
-        return { ends = ends, used = used }
-      end
+  load = function(state, stored, at)
+    if #stored - at + 1 == SIZE then
+      state.ends, state.count = struct.unpack(FORMAT, stored, at)
     end
-    return { ends = quota.monthly and month_end() or now - now % quota.period + quota.period, used = 0 }
+    if not state.ends or state.ends <= now then
+      state.ends, state.count = window_end(state.quota, now), 0
+    end
   end,
 
-  wait = function(state, quota, cost)
-    return cost <= math.max(0, quota.capacity - state.used) and 0 or state.ends - now
+  used = function(state)
+    return state.count
   end,
 
-  take = function(state, _, cost)
-    state.used = state.used + cost
+  time_to_free = function(state)
+    return state.ends - now
   end,
 
-  read = function(state, quota)
-    return math.max(0, quota.capacity - state.used), state.used == 0 and 0 or state.ends - now
+  plus = function(state, cost)
+    state.count = state.count + cost
+  end,
+
+  minus = function(state, amount, charged_at)
+    if window_end(state.quota, charged_at) == state.ends then
+      state.count = math.max(0, state.count - amount)
+    end
   end,
 
   save = function(state)
-    return struct.pack(FORMAT, state.ends, state.used)
+    return struct.pack(FORMAT, state.ends, state.count)
   end,
 }

@@ -1,48 +1,50 @@
 -- The twin of TokenBucket.java.
--- Stored: time, used, progress, and the count that the bucket refills at until it is next written.
+-- Stored: time, missing, progress, count.
 local FORMAT, SIZE = '<I7I6I6I5', 24
 local LONGEST_WAIT = 36500 * 86400 * 1000000
 
-local function time_to_refill(state, quota, tokens)
-  if tokens <= 0 then
-    return 0
+local function refill(state, tokens)
+  if tokens < state.missing then
+    state.missing = state.missing - tokens
+  else
+    state.missing, state.progress, state.count = 0, 0, state.quota.count
   end
-  local whole, rest = divide(quota.period, tokens, quota.count)
-  local refill = whole + math.ceil((rest - state.progress) / quota.count)
-  return math.min(refill + (state.time - now), LONGEST_WAIT)
 end
 
 return {
-  load = function(stored, quota)
-    if not stored or #stored ~= SIZE then
-      return { time = now, used = 0, progress = 0 }
+  load = function(state, stored, at)
+    if #stored - at + 1 ~= SIZE then
+      state.time, state.missing, state.progress, state.count = now, 0, 0, state.quota.count
+      return
     end
-    local time, used, progress, count = struct.unpack(FORMAT, stored)
-    local latest = math.max(now, time)
-    local refilled, rest = divide(count, latest - time, quota.period)
-    progress = progress + rest
-    if progress >= quota.period then
-      refilled, progress = refilled + 1, progress - quota.period
+    local period = state.quota.period
+    local time, missing, progress, count = struct.unpack(FORMAT, stored, at)
+    state.time, state.missing, state.count = math.max(now, time), missing, math.max(count, state.quota.count)
+    local tokens, rest = divide(count, state.time - time, period)
+    state.progress = (progress + rest) % period
+    refill(state, progress + rest >= period and tokens + 1 or tokens)
+  end,
+
+  used = function(state)
+    return state.missing
+  end,
+
+  time_to_free = function(state, tokens)
+    local count = state.count
+    local whole, rest = divide(state.quota.period, tokens, count)
+    return math.min(whole + math.ceil((rest - state.progress) / count) + (state.time - now), LONGEST_WAIT)
+  end,
+
+  plus = function(state, cost)
+    state.missing = state.missing + cost
+    if state.missing <= state.quota.capacity then
+      state.count = state.quota.count
     end
-    if refilled >= used then
-      return { time = latest, used = 0, progress = 0 }
-    end
-    return { time = latest, used = used - refilled, progress = progress }
   end,
 
-  wait = function(state, quota, cost)
-    return time_to_refill(state, quota, state.used + cost - quota.capacity)
-  end,
+  minus = refill,
 
-  take = function(state, _, cost)
-    state.used = state.used + cost
-  end,
-
-  read = function(state, quota)
-    return math.max(0, quota.capacity - state.used), time_to_refill(state, quota, state.used)
-  end,
-
-  save = function(state, quota)
-    return struct.pack(FORMAT, state.time, state.used, state.progress, quota.count)
+  save = function(state)
+    return struct.pack(FORMAT, state.time, state.missing, state.progress, state.count)
   end,
 }

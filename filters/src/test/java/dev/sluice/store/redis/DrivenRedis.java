@@ -1,7 +1,7 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.match.Charge;
 import dev.sluice.store.DrivenStore;
+import dev.sluice.store.Operation;
 import dev.sluice.store.Verdict;
 import dev.sluice.testing.RedisServer;
 import java.util.List;
@@ -38,9 +38,9 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
     }
 
     @Override
-    public List<Verdict> takeAt(long time, List<List<Charge>> requests) {
+    public List<Verdict> runAt(long time, List<Operation> operations) {
         server.commands().set("clock", Long.toString(time));
-        return store.take(requests).block();
+        return store.run(operations).block();
     }
 
     @Override

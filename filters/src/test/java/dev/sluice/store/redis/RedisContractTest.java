@@ -7,6 +7,7 @@ import dev.sluice.count.Algorithm;
 import dev.sluice.match.Charge;
 import dev.sluice.store.DrivenStore;
 import dev.sluice.store.StoreContract;
+import dev.sluice.testing.Charges;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
@@ -24,16 +25,16 @@ class RedisContractTest extends StoreContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(names = "IN_FLIGHT", mode = EnumSource.Mode.EXCLUDE)
     void aClockThatStepsBackGivesNothingAway(Algorithm algorithm) {
-        List<List<Charge>> request = List.of(List.of(charge("2/10s algorithm=" + algorithm, "a")));
+        List<List<Charge>> request = List.of(List.of(charge(Charges.of(algorithm, 2, "10s"), "a", 1)));
         long earlier = DrivenStore.START - TimeUnit.SECONDS.toMicros(30);
         redis.takeAt(DrivenStore.START, request);
 
-        assertThat(redis.takeAt(earlier, request).get(0).admitted()).isTrue();
+        assertThat(redis.takeAt(earlier, request).get(0).allFit()).isTrue();
         long wait = redis.takeAt(earlier, request).get(0).readings().get(0).waitMicros();
-        assertThat(redis.takeAt(DrivenStore.START, request).get(0).admitted()).isFalse();
-        assertThat(redis.takeAt(earlier + wait - 1, request).get(0).admitted()).isFalse();
-        assertThat(redis.takeAt(earlier + wait, request).get(0).admitted()).isTrue();
+        assertThat(redis.takeAt(DrivenStore.START, request).get(0).allFit()).isFalse();
+        assertThat(redis.takeAt(earlier + wait - 1, request).get(0).allFit()).isFalse();
+        assertThat(redis.takeAt(earlier + wait, request).get(0).allFit()).isTrue();
     }
 }

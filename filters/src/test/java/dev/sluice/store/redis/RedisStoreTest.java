@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.count.Rate;
 import dev.sluice.match.Charge;
+import dev.sluice.store.Operation;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
 import dev.sluice.testing.Charges;
@@ -23,7 +24,7 @@ import reactor.test.StepVerifier;
 
 class RedisStoreTest {
 
-    private static final List<List<Charge>> REQUEST = List.of(List.of(charge("10/h", "a")));
+    private static final List<Operation> REQUEST = List.of(new Operation.Take(List.of(charge("10/h", "a"))));
 
     @AutoClose
     final RedisServer redis = RedisServer.started();
@@ -43,7 +44,7 @@ class RedisStoreTest {
     void aCounterIsOneSmallKeyThatExpiresJustAfterItsQuotaIsBack() {
         remaining();
 
-        String key = "sluice:1:" + REQUEST.get(0).get(0).counter().id();
+        String key = "sluice:1:" + REQUEST.get(0).charges().get(0).counter().id();
         assertThat(redis.commands().keys("*")).containsExactly(key);
         assertThat(redis.commands().pttl(key)).isBetween(300_000L, 361_000L);
         assertThat(redis.commands().memoryUsage(key)).isLessThanOrEqualTo(120);
@@ -53,10 +54,10 @@ class RedisStoreTest {
     void theShortestAndLongestLifetimesAreValidTtls() {
         Charge longest = charge(Charges.limit("1/366d burst=1000000000000"), "a", Rate.LARGEST_COUNT);
 
-        assertThat(store.take(List.of(List.of(charge("1000000/s", "a"), longest)))
+        assertThat(store.run(List.of(new Operation.Take(List.of(charge("1000000/s", "a"), longest))))
                         .block()
                         .get(0)
-                        .admitted())
+                        .allFit())
                 .isTrue();
         assertThat(redis.commands().ttl("sluice:1:" + longest.counter().id()))
                 .isGreaterThan(TimeUnit.DAYS.toSeconds(36_499));
@@ -65,7 +66,7 @@ class RedisStoreTest {
     @Test
     void timeComesFromRedis() {
         long before = redisTime();
-        long time = store.take(REQUEST).block().get(0).time();
+        long time = store.run(REQUEST).block().get(0).time();
 
         assertThat(time).isBetween(before, redisTime());
     }
@@ -94,7 +95,7 @@ class RedisStoreTest {
 
     @Test
     void somethingElseUnderACountersKeyIsOverwritten() {
-        String key = "sluice:1:" + REQUEST.get(0).get(0).counter().id();
+        String key = "sluice:1:" + REQUEST.get(0).charges().get(0).counter().id();
         redis.commands().set(key, "junk");
         assertThat(remaining()).isEqualTo(9);
 
@@ -140,14 +141,14 @@ class RedisStoreTest {
     }
 
     private void assertFailsWith(Reason reason) {
-        StepVerifier.create(store.take(REQUEST))
+        StepVerifier.create(store.run(REQUEST))
                 .verifyErrorSatisfies(error -> assertThat(((StoreException) error).reason())
                         .as(error.getMessage())
                         .isEqualTo(reason));
     }
 
     private long remaining() {
-        return store.take(REQUEST).block().get(0).readings().get(0).remaining();
+        return store.run(REQUEST).block().get(0).readings().get(0).remaining();
     }
 
     private long redisTime() {

@@ -9,10 +9,14 @@ import dev.sluice.count.Rate;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.store.DrivenStore;
+import dev.sluice.store.Operation;
+import dev.sluice.testing.Charges;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import net.jqwik.api.Assume;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
@@ -36,58 +40,87 @@ class TwinsTest {
         redis.close();
     }
 
-    @Property(seed = "1", tries = 200, shrinking = ShrinkingMode.OFF)
+    @Property(seed = "1", tries = 400, shrinking = ShrinkingMode.OFF)
     void javaAndLuaGiveIdenticalAnswers(@ForAll Algorithm algorithm, @ForAll long seed) {
         Random random = new Random(seed);
         DrivenStore java = DrivenStore.inMemory();
         DrivenStore lua = redis.emptied();
         String period = pick(random, PERIODS);
         List<Limit> versions = List.of(randomLimit(random, algorithm, period), randomLimit(random, algorithm, period));
-        Limit other = limit("40/h name=other");
+        Charge other = charge("40/h name=other", "a");
+        List<Long> times = new ArrayList<>();
         long now = DrivenStore.START;
+        long stride = versions.get(0).quota().period().micros() / (1 + random.nextInt(8));
 
         for (int step = 0; step < 25; step++) {
-            now += anySize(random, versions.get(0).quota().period().micros()) - 1;
-            List<List<Charge>> batch = new ArrayList<>();
+            now += random.nextInt(4) == 0 ? stride : anySize(random, stride) - 1;
+            times.add(now);
+            List<Operation> batch = new ArrayList<>();
             for (int i = random.nextInt(4); i >= 0; i--) {
                 Limit limit = versions.get(random.nextInt(5) == 0 ? 1 : 0);
-                Charge charge = charge(
-                        limit,
-                        pick(random, List.of("a", "a", "b")),
-                        anySize(random, limit.quota().capacity()));
-                batch.add(random.nextBoolean() ? List.of(charge) : List.of(charge(other, "a", 1), charge));
+                long size = Math.min(limit.quota().capacity(), Rate.LARGEST_COUNT);
+                Charge charge = charge(limit, pick(random, List.of("a", "a", "b")), anySize(random, size));
+                batch.add(
+                        switch (random.nextInt(8)) {
+                            case 0, 1 -> new Operation.Adjust(charge, pick(random, times), charge.cost(), 0);
+                            case 2 ->
+                                new Operation.Adjust(
+                                        charge, pick(random, times), random.nextInt(2), anySize(random, size));
+                            case 3, 4 -> new Operation.Take(List.of(other, charge));
+                            default -> new Operation.Take(List.of(charge));
+                        });
             }
-            assertThat(lua.takeAt(now, batch)).as("step %d", step).isEqualTo(java.takeAt(now, batch));
+            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(java.runAt(now, batch));
         }
     }
 
-    @Property(seed = "2", tries = 100, shrinking = ShrinkingMode.OFF)
+    @Property(seed = "2", tries = 200, shrinking = ShrinkingMode.OFF)
     void theStatedWaitIsJustLongEnough(@ForAll Algorithm algorithm, @ForAll boolean inLua, @ForAll long seed) {
+        Assume.that(algorithm != Algorithm.IN_FLIGHT);
         Random random = new Random(seed);
         DrivenStore store = inLua ? redis.emptied() : DrivenStore.inMemory();
-        Limit limit = randomLimit(random, algorithm, pick(random, PERIODS));
+        String period = pick(random, PERIODS);
+        List<Limit> versions = Stream.generate(() -> randomLimit(random, algorithm, period))
+                .filter(limit -> !limit.quota().shadow())
+                .limit(2)
+                .toList();
         long now = DrivenStore.START;
 
         for (int step = 0; step < 15; step++) {
-            long capacity = limit.quota().capacity();
-            List<List<Charge>> request =
-                    List.of(List.of(charge(limit, "a", random.nextBoolean() ? capacity : anySize(random, capacity))));
+            Limit limit = versions.get(step / 10);
+            long size = Math.min(limit.quota().capacity(), Rate.LARGEST_COUNT);
+            Charge charge = charge(limit, "a", random.nextInt(3) == 0 ? size : anySize(random, size));
+            if (random.nextInt(6) == 0) {
+                store.runAt(now, List.of(new Operation.Adjust(charge, now, 0, anySize(random, size))));
+            }
+            List<List<Charge>> request = List.of(List.of(charge));
             long wait = store.takeAt(now, request).get(0).readings().get(0).waitMicros();
             if (wait > 0 && wait < TimeUnit.DAYS.toMicros(1000)) {
-                assertThat(store.takeAt(now + wait - 1, request).get(0).admitted())
+                assertThat(store.takeAt(now + wait - 1, request).get(0).allFit())
+                        .as("step %d, early", step)
                         .isFalse();
-                assertThat(store.takeAt(now + wait, request).get(0).admitted()).isTrue();
+                assertThat(store.takeAt(now + wait, request).get(0).allFit())
+                        .as("step %d, on time", step)
+                        .isTrue();
                 now += wait;
             }
-            now += anySize(random, limit.quota().period().micros()) - 1;
+            now += anySize(random, limit.quota().period().micros() / 3) - 1;
         }
     }
 
     private static Limit randomLimit(Random random, Algorithm algorithm, String period) {
-        long most = random.nextBoolean() ? 20 : Rate.LARGEST_COUNT;
-        String burst =
-                algorithm == Algorithm.TOKEN_BUCKET && random.nextBoolean() ? " burst=" + anySize(random, most) : "";
-        return limit(anySize(random, most) + "/" + period + " algorithm=" + algorithm + burst);
+        boolean isList = algorithm == Algorithm.SLIDING_LOG || algorithm == Algorithm.IN_FLIGHT;
+        long most = random.nextBoolean() ? 20 : isList ? 10_000 : Rate.LARGEST_COUNT;
+        String ownField = switch (algorithm) {
+            case TOKEN_BUCKET -> " burst=" + anySize(random, most);
+            case LEAKY_BUCKET -> " queue=" + anySize(random, most);
+            case SLIDING_WINDOW -> " slots=" + anySize(random, 60);
+            default -> "";
+        };
+        return limit(Charges.fields(algorithm, anySize(random, most), period)
+                + (random.nextBoolean() ? ownField : "")
+                + (random.nextInt(4) == 0 ? " block-for=" + pick(random, List.of("3ms", "2s", "1h", "40d")) : "")
+                + (random.nextInt(8) == 0 ? " mode=shadow" : ""));
     }
 
     /** From 1 to {@code most}, with every order of magnitude about as likely, and the largest more so. */

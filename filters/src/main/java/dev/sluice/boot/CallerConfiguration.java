@@ -1,0 +1,73 @@
+package dev.sluice.boot;
+
+import dev.sluice.filter.Billing;
+import dev.sluice.filter.PolicySource;
+import dev.sluice.filter.SetupException;
+import dev.sluice.identify.Bodies;
+import dev.sluice.identify.CallerResolver;
+import dev.sluice.identify.Callers;
+import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.ForwardedHeaders;
+import dev.sluice.identify.JwtSettings;
+import dev.sluice.identify.Tokens;
+import dev.sluice.identify.Users;
+import dev.sluice.load.Words;
+import dev.sluice.policy.Policy;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.cloud.gateway.config.GatewayProperties;
+import org.springframework.cloud.gateway.filter.headers.XForwardedHeadersFilter;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+
+/** Puts together what identifies a request. */
+@Configuration(proxyBeanMethods = false)
+final class CallerConfiguration {
+
+    @Bean
+    ClientAddresses sluiceClientAddresses(SluiceProperties properties) {
+        return new ClientAddresses(properties.trustedRanges(), properties.ipv6Prefix());
+    }
+
+    /** Steps aside in an app that has set Gateway's own {@code trusted-proxies}, or turned these headers off. */
+    @Bean
+    @ConditionalOnMissingBean(XForwardedHeadersFilter.class)
+    @ConditionalOnBooleanProperty(name = GatewayProperties.PREFIX + ".x-forwarded.enabled", matchIfMissing = true)
+    ForwardedHeaders sluiceForwardedHeaders(ClientAddresses addresses) {
+        return new ForwardedHeaders(addresses);
+    }
+
+    @Bean
+    @Nullable
+    Tokens sluiceTokens(Environment environment) {
+        JwtSettings settings = Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
+        return settings.namesAnIssuer() ? new Tokens(settings) : null;
+    }
+
+    @Bean
+    Billing sluiceBilling(
+            SluiceProperties properties,
+            ObjectProvider<CallerResolver> resolver,
+            ObjectProvider<Tokens> tokens,
+            ObjectProvider<PolicySource> policies) {
+        SluiceProperties.Jwt jwt = properties.jwt();
+        policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
+        Users users = new Users(tokens.getIfAvailable(), jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
+        return new Billing(
+                new Callers(resolver.getIfAvailable(), properties.callerTimeout(), users),
+                new Bodies(
+                        (int) properties.body().maxSize().toBytes(),
+                        properties.body().timeout()));
+    }
+
+    private static void checkPlan(String plan, Policy policy) {
+        if (!policy.hasPlan(plan)) {
+            throw new SetupException(
+                    "sluice.jwt.default-plan: unknown plan; " + Words.suggestion(plan, policy.planNames()));
+        }
+    }
+}

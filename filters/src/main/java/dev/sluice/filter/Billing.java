@@ -1,0 +1,78 @@
+package dev.sluice.filter;
+
+import dev.sluice.identify.Bodies;
+import dev.sluice.identify.Callers;
+import dev.sluice.identify.UnidentifiedException;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
+import dev.sluice.request.Caller;
+import dev.sluice.request.UncountableRequestException;
+import dev.sluice.respond.Refusal;
+import java.util.Collection;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.web.cors.reactive.CorsUtils;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** The first half of a request's way: identify the caller, and match the limits. */
+public final class Billing {
+
+    /** A bill, and the exchange to go on with, from which a body that was read can be read again. */
+    record Billed(Bill bill, ServerWebExchange exchange) {}
+
+    private final Callers callers;
+    private final Bodies bodies;
+
+    public Billing(Callers callers, Bodies bodies) {
+        this.callers = callers;
+        this.bodies = bodies;
+    }
+
+    Mono<Billed> bill(LimitChain chain, Visit visit, ServerWebExchange exchange) {
+        Function<Refusal, Mono<Billed>> turnAway = refusal ->
+                Mono.just(new Billed(Bill.turnedAway(refusal, chain, visit, visit.request(exchange)), exchange));
+        return identify(chain, visit, exchange)
+                .flatMap(caller -> {
+                    if (isPreflight(exchange.getRequest())) {
+                        return match(chain, visit, exchange, caller, Layer.IP, Layer.ENDPOINT);
+                    }
+                    return chain.rejects(caller, visit.policy())
+                            ? turnAway.apply(Refusal.unauthorized())
+                            : match(chain, visit, exchange, caller, Layer.values());
+                })
+                .onErrorResume(UncountableRequestException.class, e -> turnAway.apply(Refusal.uncountable(e)))
+                .onErrorResume(
+                        UnidentifiedException.class,
+                        e -> turnAway.apply(Refusal.unavailable("The caller cannot be identified right now.")));
+    }
+
+    private Mono<Caller> identify(LimitChain chain, Visit visit, ServerWebExchange exchange) {
+        if (visit.path().isUnclear()) {
+            return Mono.error(new UncountableRequestException(
+                    "Servers disagree on where this path leads. Send it without dot segments."));
+        }
+        return chain.needsCaller(visit.policy())
+                ? callers.identify(exchange, visit.policy())
+                : Mono.just(Caller.ANONYMOUS);
+    }
+
+    /** A browser's CORS preflight cannot carry a key, so it is on no plan. */
+    private static boolean isPreflight(ServerHttpRequest request) {
+        return CorsUtils.isPreFlightRequest(request)
+                && Stream.of("X-API-Key", HttpHeaders.AUTHORIZATION, HttpHeaders.COOKIE, HttpHeaders.TRANSFER_ENCODING)
+                        .noneMatch(request.getHeaders()::containsHeader)
+                && request.getHeaders().getContentLength() <= 0;
+    }
+
+    private Mono<Billed> match(
+            LimitChain chain, Visit visit, ServerWebExchange exchange, Caller caller, Layer... layers) {
+        Collection<Limit> limits = Bill.due(chain, visit, visit.request(exchange), caller, layers);
+        Mono<ServerWebExchange> readable = visit.hasBody() || limits.stream().noneMatch(Limit::countsByBody)
+                ? Mono.just(exchange)
+                : bodies.read(exchange, visit.end(), visit::setBody);
+        return readable.map(ready -> new Billed(Bill.of(limits, visit.request(ready), caller), ready));
+    }
+}

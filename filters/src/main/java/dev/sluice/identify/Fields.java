@@ -1,0 +1,48 @@
+package dev.sluice.identify;
+
+import dev.sluice.request.UncountableRequestException;
+import java.text.Normalizer;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** The names and values of a body's fields, spelt so that what an upstream would take for one account is one text. */
+final class Fields {
+
+    private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Cc}]");
+
+    private Fields() {}
+
+    /** The one value of a field. An upstream might prefer the query to the body, so it may not be there too. */
+    static String valueOf(String name, Body body, Set<String> queryNames) {
+        String path = pathOf(name);
+        Set<String> values = body.values(path).stream().map(Fields::fold).collect(Collectors.toSet());
+        if (queryNames.stream().map(Fields::pathOf).anyMatch(other -> (other + ".").startsWith(path + "."))) {
+            throw new UncountableRequestException("Send " + name + " in the body only, not in the query.");
+        }
+        if (values.size() > 1) {
+            throw new UncountableRequestException("The body has different values for " + name + ". Send one.");
+        }
+        return values.stream()
+                .filter(value -> !value.isEmpty())
+                .findAny()
+                .orElseThrow(() -> new UncountableRequestException("The body needs a value for " + name + "."));
+    }
+
+    /** Trimmed, case-folded, in Unicode's compatibility form, and without invisible characters. */
+    static String fold(String text) {
+        String plain = Normalizer.normalize(INVISIBLE.matcher(text).replaceAll(""), Normalizer.Form.NFKC);
+        String folded = plain.toLowerCase(Locale.ROOT).toUpperCase(Locale.ROOT).toLowerCase(Locale.ROOT);
+        return Normalizer.normalize(folded, Normalizer.Form.NFKC).strip();
+    }
+
+    /** Forms nest as {@code user[email]}, which is {@code user.email}. */
+    static String pathOf(String name) {
+        return fold(name).replace("]", "").replace('[', '.');
+    }
+
+    static UncountableRequestException notScalar(String path) {
+        return new UncountableRequestException("The body needs a single text or number for " + path + ".");
+    }
+}

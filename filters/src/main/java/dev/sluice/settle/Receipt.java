@@ -1,0 +1,62 @@
+package dev.sluice.settle;
+
+import dev.sluice.decide.Ledger;
+import dev.sluice.decide.Standing;
+import dev.sluice.match.Charge;
+import dev.sluice.policy.Limit;
+import dev.sluice.store.Operation;
+import java.util.concurrent.CompletableFuture;
+
+/** One charge that a store took. Its adjustments reach the store one after another. */
+final class Receipt {
+
+    private final Charge charge;
+    private final Ledger ledger;
+    private CompletableFuture<Long> chargedAt;
+    private long charged;
+    private boolean cancelled;
+
+    Receipt(Standing standing, Ledger ledger) {
+        this.charge = standing.charge();
+        this.ledger = ledger;
+        this.chargedAt = CompletableFuture.completedFuture(standing.time());
+        this.charged = charge.cost();
+    }
+
+    Limit limit() {
+        return charge.limit();
+    }
+
+    /** Makes the charge its true cost. */
+    synchronized void settle(long cost) {
+        if (!cancelled && cost != charged) {
+            adjust(Math.max(0, charged - cost), Math.max(0, cost - charged), false);
+            charged = cost;
+        }
+    }
+
+    /** For a request that was cut short: it pays what it had run up, and gets nothing back. */
+    synchronized void settleAtLeast(long cost) {
+        settle(Math.max(charged, cost));
+    }
+
+    /** Gives all of it back, for good. */
+    synchronized void cancel() {
+        settle(0);
+        cancelled = true;
+    }
+
+    /** Moves the charge to the present, so that its lease starts again. */
+    synchronized void renew() {
+        if (!cancelled) {
+            adjust(charged, charged, true);
+        }
+    }
+
+    private void adjust(long refund, long extra, boolean moves) {
+        chargedAt = chargedAt.thenCompose(time -> ledger.adjust(new Operation.Adjust(charge, time, refund, extra))
+                .filter(now -> moves)
+                .defaultIfEmpty(time)
+                .toFuture());
+    }
+}

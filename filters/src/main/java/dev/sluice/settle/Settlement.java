@@ -1,0 +1,125 @@
+package dev.sluice.settle;
+
+import dev.sluice.count.Quota;
+import dev.sluice.count.Rate;
+import dev.sluice.decide.Decision;
+import dev.sluice.decide.Standing;
+import dev.sluice.match.Charge;
+import dev.sluice.policy.Cost;
+import dev.sluice.policy.Limit;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Flux;
+
+/**
+ * Follows an admitted request, and adjusts its charges as their true costs become known. Whatever is in doubt stays
+ * charged, so nothing that a client can do earns it credit.
+ */
+public final class Settlement {
+
+    /** Two renewals can be lost before a lease ends. */
+    private static final Duration BETWEEN_RENEWALS = Quota.LEASE.dividedBy(3).minusMillis(500);
+
+    private static final Pattern COUNT = Pattern.compile("\\d{1,13}");
+
+    private final List<Receipt> receipts = new ArrayList<>();
+    private final Disposable renewals;
+    private volatile long startNanos = System.nanoTime();
+    private volatile long bodyBytes;
+    private volatile boolean bodyEnded;
+
+    /** In-flight slots are held from now until {@link #ended}. */
+    public Settlement(Decision decision) {
+        if (decision instanceof Decision.Admitted admitted) {
+            for (Standing standing : admitted.standings()) {
+                if (isNeededBy(standing.charge()) && !standing.reading().isExceeded()) {
+                    receipts.add(new Receipt(standing, admitted.ledger()));
+                }
+            }
+        }
+        List<Receipt> slots = receipts.stream()
+                .filter(receipt -> receipt.limit().quota().isInFlight())
+                .toList();
+        this.renewals = slots.isEmpty()
+                ? Disposables.disposed()
+                : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(Receipt::renew));
+    }
+
+    public static boolean isNeededBy(Charge charge) {
+        Limit limit = charge.limit();
+        return limit.quota().isInFlight()
+                || limit.cost() instanceof Cost.Measured
+                || !limit.refundOn().isEmpty();
+    }
+
+    /** The request leaves for the upstream. */
+    public void started() {
+        startNanos = System.nanoTime();
+    }
+
+    public boolean countsBytes() {
+        return receipts.stream().anyMatch(receipt -> receipt.limit().cost() instanceof Cost.RequestBytes);
+    }
+
+    /** So much of the request's body has been read. */
+    public void bodyRead(long bytes, boolean all) {
+        bodyBytes = Math.max(bodyBytes, bytes);
+        bodyEnded |= all;
+    }
+
+    /**
+     * The response is about to be sent. Refunds set out now, ahead of the client's next request.
+     *
+     * @param clientIsThere false if it has hung up, which may well be what caused this status
+     */
+    public void answered(int status, Function<String, List<String>> headers, boolean clientIsThere) {
+        for (Receipt receipt : receipts) {
+            if (receipt.limit().quota().isInFlight()) {
+                continue;
+            }
+            if (clientIsThere && receipt.limit().refundOn().contains(status)) {
+                receipt.cancel();
+            } else if (receipt.limit().cost() instanceof Cost.ResponseHeader header) {
+                reported(headers.apply(header.name())).ifPresent(cost -> settle(receipt, cost, clientIsThere));
+            }
+        }
+    }
+
+    /** The request is over: {@code completed}, or else cut short by an error or by its client. */
+    public void ended(boolean completed) {
+        renewals.dispose();
+        for (Receipt receipt : receipts) {
+            Cost cost = receipt.limit().cost();
+            if (receipt.limit().quota().isInFlight()) {
+                receipt.cancel();
+            } else if (cost instanceof Cost.DurationMs) {
+                settle(receipt, 1 + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), completed);
+            } else if (cost instanceof Cost.RequestBytes) {
+                settle(receipt, bodyBytes, completed && bodyEnded);
+            }
+        }
+    }
+
+    private static void settle(Receipt receipt, long cost, boolean isFinal) {
+        if (isFinal) {
+            receipt.settle(cost);
+        } else {
+            receipt.settleAtLeast(cost);
+        }
+    }
+
+    private static Optional<Long> reported(List<String> values) {
+        return values.stream()
+                .filter(value -> COUNT.matcher(value).matches())
+                .map(Long::valueOf)
+                .filter(cost -> cost <= Rate.LARGEST_COUNT)
+                .max(Long::compare);
+    }
+}

@@ -1,0 +1,9 @@
+package dev.sluice.edge;
+
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+
+/** The edge's beans. */
+@Configuration(proxyBeanMethods = false)
+@Import({StrictRoutes.class, Preflights.class, UpstreamFailures.class, LooseTargets.class, VerbatimUrls.class})
+public final class EdgeConfiguration {}

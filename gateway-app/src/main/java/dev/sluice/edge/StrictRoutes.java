@@ -1,0 +1,63 @@
+package dev.sluice.edge;
+
+import dev.sluice.filter.SetupException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
+import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
+import org.springframework.cloud.gateway.config.GatewayProperties;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.core.env.Environment;
+import reactor.core.publisher.Mono;
+
+/** Stops start-up on routes that Gateway would accept although a typo has cost them their limits, or all of them. */
+final class StrictRoutes implements SmartInitializingSingleton {
+
+    private static final String ITEMS = "(\\[\\d+](\\.name|\\.args\\b.*)?)?";
+    private static final Pattern ABOUT_ROUTES =
+            Pattern.compile(Pattern.quote(GatewayProperties.PREFIX) + "\\.((routes|default-filters)\\[.*)");
+    private static final Pattern KNOWN = Pattern.compile("default-filters" + ITEMS
+            + "|routes\\[\\d+](\\.(id|uri|order|enabled|metadata\\b.*|(predicates|filters)" + ITEMS + "))?");
+
+    private final RouteLocator routes;
+
+    StrictRoutes(RouteLocator routes, Environment environment) {
+        this.routes = routes;
+        List<String> unknown = unknownFields(environment);
+        if (!unknown.isEmpty()) {
+            throw new SetupException(
+                    String.join(": unknown field\n", unknown)
+                            + ": unknown field\nA route's filters go under \"filters\", and a filter's arguments under \"args\"");
+        }
+    }
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        routes.getRoutes()
+                .onErrorMap(
+                        IllegalArgumentException.class,
+                        error -> new SetupException("A route is invalid: " + error.getMessage()))
+                .switchIfEmpty(Mono.error(
+                        () -> new SetupException("There is no route. Pass --upstream URL, or list routes under "
+                                + GatewayProperties.PREFIX + ".routes in application.yml")))
+                .blockLast(Duration.ofSeconds(30));
+    }
+
+    /** Boot's own check for unbound properties does not look into a list inside a list. */
+    private static List<String> unknownFields(Environment environment) {
+        List<String> unknown = new ArrayList<>();
+        for (var source : ConfigurationPropertySources.get(environment)) {
+            if (source instanceof IterableConfigurationPropertySource names) {
+                names.stream()
+                        .map(name -> ABOUT_ROUTES.matcher(name.toString()))
+                        .filter(name ->
+                                name.matches() && !KNOWN.matcher(name.group(1)).matches())
+                        .forEach(name -> unknown.add(name.group(1)));
+            }
+        }
+        return unknown;
+    }
+}

@@ -1,0 +1,84 @@
+package dev.sluice.count;
+
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One counter at one instant: its algorithm's usage, and what is common to all algorithms. The twin of tally.lua.
+ *
+ * <p>A block stays on record after its end until a request is admitted, so that a retry cannot start another.
+ */
+public final class Tally {
+
+    /** Nobody knows when a running request will end. */
+    private static final long IN_FLIGHT_WAIT = TimeUnit.SECONDS.toMicros(1);
+
+    private final Quota quota;
+    private final Usage usage;
+    private final long blockEnd;
+    private final long now;
+
+    private Tally(Quota quota, Usage usage, long blockEnd, long now) {
+        this.quota = quota;
+        this.usage = usage;
+        this.blockEnd = blockEnd;
+        this.now = now;
+    }
+
+    public static Tally unused(Quota quota, long now) {
+        return new Tally(quota, quota.algorithm().unused(quota, now), 0, now);
+    }
+
+    /** The same counter later, under the quota that holds then. */
+    public Tally at(long later, Quota next) {
+        Usage left = usage.at(later, next);
+        boolean blockMatters = next.blockMicros() > 0 && (blockEnd > later || left.used(later) > 0);
+        return new Tally(next, left, blockMatters ? blockEnd : 0, later);
+    }
+
+    /** How long until {@code cost}, which is at most the capacity, fits; 0 if it does now. */
+    public long waitFor(long cost) {
+        long excess = usage.used(now) + cost - quota.capacity();
+        long wait = excess <= 0 ? 0 : quota.isInFlight() ? IN_FLIGHT_WAIT : usage.timeToFree(excess, now);
+        return Math.max(wait, wait > 0 && blockEnd == 0 ? quota.blockMicros() : blockEnd - now);
+    }
+
+    /** How long a request that is admitted now has to wait for its turn. */
+    public long delay() {
+        return quota.algorithm() == Algorithm.LEAKY_BUCKET ? resetIn() : 0;
+    }
+
+    public Tally admitting(long cost) {
+        return new Tally(quota, plus(usage, cost), 0, now);
+    }
+
+    public Tally refusing() {
+        return blockEnd == 0 && quota.blockMicros() > 0
+                ? new Tally(quota, usage, now + quota.blockMicros(), now)
+                : this;
+    }
+
+    /** Gives back {@code refund} of a charge made at {@code chargedAt}, then takes {@code extra} whether it fits or not. */
+    public Tally adjusted(long chargedAt, long refund, long extra) {
+        return new Tally(quota, plus(usage.minus(refund, chargedAt), extra), blockEnd, now).at(now, quota);
+    }
+
+    public long remaining() {
+        return blockEnd > now ? 0 : Math.max(0, quota.capacity() - usage.used(now));
+    }
+
+    /** How long until all of the quota is back. From then on the counter need not be kept. */
+    public long resetIn() {
+        long used = usage.used(now);
+        return Math.max(used == 0 ? 0 : usage.timeToFree(used, now), blockEnd - now);
+    }
+
+    /** Roughly how much memory it takes, where 1 is a counter without a list. */
+    public int weight() {
+        return usage.weight();
+    }
+
+    private Usage plus(Usage before, long cost) {
+        long bounded = Math.min(cost, Usage.MOST_USED - before.used(now));
+        return bounded > 0 ? before.plus(bounded, now) : before;
+    }
+}
