@@ -5,18 +5,25 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
+import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.netty.http.client.HttpClientResponse;
 
-/** Tells a {@link Settlement} what happens to an exchange. */
+/**
+ * Tells a {@link Settlement} what happens to an exchange. The response waits for each adjustment, or a client that
+ * sends its next request at once, perhaps to another replica, would find its slot still taken.
+ */
 public final class ExchangeWatch {
 
     private ExchangeWatch() {}
@@ -26,17 +33,21 @@ public final class ExchangeWatch {
             ServerWebExchange exchange, Settlement settlement, BooleanSupplier clientIsThere) {
         settlement.started();
         exchange.getResponse()
-                .beforeCommit(() -> Mono.fromRunnable(() -> {
+                .beforeCommit(() -> Mono.defer(() -> {
                     HttpStatusCode status =
                             requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK);
                     settlement.answered(
                             status.value(), name -> responseHeader(name, exchange), clientIsThere.getAsBoolean());
+                    return settlement.written();
                 }));
-        return settlement.countsBytes()
-                ? exchange.mutate()
-                        .request(counting(exchange.getRequest(), settlement))
-                        .build()
-                : exchange;
+        if (!settlement.awaitsTheEnd()) {
+            return exchange;
+        }
+        Mono<Void> end = Mono.fromRunnable(() -> settlement.ended(true)).then(Mono.defer(settlement::written));
+        return exchange.mutate()
+                .request(settlement.countsBytes() ? counting(exchange.getRequest(), settlement) : exchange.getRequest())
+                .response(endingWith(end, exchange.getResponse()))
+                .build();
     }
 
     /** As the upstream sent it, since a route may well keep it from the client. */
@@ -57,6 +68,25 @@ public final class ExchangeWatch {
                             .doOnNext(buffer -> settlement.bodyRead(bytes.addAndGet(buffer.readableByteCount()), false))
                             .doOnComplete(() -> settlement.bodyRead(bytes.get(), true));
                 });
+            }
+        };
+    }
+
+    /** Runs {@code end} just before the client can tell that it has the whole response. */
+    private static ServerHttpResponse endingWith(Mono<Void> end, ServerHttpResponse response) {
+        return new ServerHttpResponseDecorator(response) {
+            @Override
+            public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+                AtomicLong unsent = new AtomicLong(getHeaders().getContentLength());
+                return super.writeWith(Flux.<DataBuffer>from(body)
+                        .delayUntil(buffer -> unsent.addAndGet(-buffer.readableByteCount()) == 0 ? end : Mono.empty())
+                        .concatWith(end.then(Mono.empty()))
+                        .doOnDiscard(DataBuffer.class, DataBufferUtils::release));
+            }
+
+            @Override
+            public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
+                return super.writeAndFlushWith(body).then(end);
             }
         };
     }

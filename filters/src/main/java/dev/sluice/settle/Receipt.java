@@ -6,6 +6,7 @@ import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.store.Operation;
 import java.util.concurrent.CompletableFuture;
+import reactor.core.publisher.Mono;
 
 /** One charge that a store took. Its adjustments reach the store one after another. */
 final class Receipt {
@@ -51,6 +52,11 @@ final class Receipt {
         if (!cancelled) {
             adjust(charged, charged, true);
         }
+    }
+
+    /** Completes when the store has every adjustment so far, or has failed to take one. */
+    synchronized Mono<Void> written() {
+        return Mono.fromFuture(chargedAt, true).then();
     }
 
     private void adjust(long refund, long extra, boolean moves) {

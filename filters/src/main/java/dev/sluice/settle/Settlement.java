@@ -12,11 +12,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /**
  * Follows an admitted request, and adjusts its charges as their true costs become known. Whatever is in doubt stays
@@ -34,6 +36,7 @@ public final class Settlement {
     private volatile long startNanos = System.nanoTime();
     private volatile long bodyBytes;
     private volatile boolean bodyEnded;
+    private final AtomicBoolean over = new AtomicBoolean();
 
     /** In-flight slots are held from now until {@link #ended}. */
     public Settlement(Decision decision) {
@@ -60,26 +63,35 @@ public final class Settlement {
     }
 
     /** The request leaves for the upstream. */
-    public void started() {
+    void started() {
         startNanos = System.nanoTime();
     }
 
-    public boolean countsBytes() {
+    /** Whether something is settled only when the request ends. */
+    boolean awaitsTheEnd() {
+        return receipts.stream()
+                .map(Receipt::limit)
+                .anyMatch(limit -> limit.quota().isInFlight()
+                        || limit.cost() instanceof Cost.DurationMs
+                        || limit.cost() instanceof Cost.RequestBytes);
+    }
+
+    boolean countsBytes() {
         return receipts.stream().anyMatch(receipt -> receipt.limit().cost() instanceof Cost.RequestBytes);
     }
 
     /** So much of the request's body has been read. */
-    public void bodyRead(long bytes, boolean all) {
+    void bodyRead(long bytes, boolean all) {
         bodyBytes = Math.max(bodyBytes, bytes);
         bodyEnded |= all;
     }
 
     /**
-     * The response is about to be sent. Refunds set out now, ahead of the client's next request.
+     * The response is about to be sent.
      *
      * @param clientIsThere false if it has hung up, which may well be what caused this status
      */
-    public void answered(int status, Function<String, List<String>> headers, boolean clientIsThere) {
+    void answered(int status, Function<String, List<String>> headers, boolean clientIsThere) {
         for (Receipt receipt : receipts) {
             if (receipt.limit().quota().isInFlight()) {
                 continue;
@@ -94,6 +106,9 @@ public final class Settlement {
 
     /** The request is over: {@code completed}, or else cut short by an error or by its client. */
     public void ended(boolean completed) {
+        if (over.getAndSet(true)) {
+            return;
+        }
         renewals.dispose();
         for (Receipt receipt : receipts) {
             Cost cost = receipt.limit().cost();
@@ -105,6 +120,11 @@ public final class Settlement {
                 settle(receipt, bodyBytes, completed && bodyEnded);
             }
         }
+    }
+
+    /** Completes when the store has every adjustment so far, or has failed to take one. */
+    Mono<Void> written() {
+        return Mono.when(receipts.stream().map(Receipt::written).toList());
     }
 
     private static void settle(Receipt receipt, long cost, boolean isFinal) {

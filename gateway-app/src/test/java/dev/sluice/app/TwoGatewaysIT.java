@@ -30,6 +30,8 @@ import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Two processes with default settings on one Redis. */
@@ -69,6 +71,8 @@ class TwoGatewaysIT {
                   sliding-log: {match: /sliding-log, limit: 50/d, algorithm: sliding-log}
                   leaky-bucket: {match: /leaky-bucket, limit: 1/d, algorithm: leaky-bucket, queue: 49}
                   in-flight: {match: /in-flight, in-flight: 50}
+                  one-slot: {match: /one-at-a-time, in-flight: 1}
+                  one-refund: {match: /one-at-a-time, limit: 1/d, refund-on: 2xx}
                 """);
         String[] arguments = {
             "--upstream",
@@ -147,6 +151,19 @@ class TwoGatewaysIT {
         assertThat(upstream.seen()).hasSize(5);
         assertThat(Client.flood(20, 1, i -> login.apply(i, "username=bo&password=right")))
                 .isEqualTo(Map.of(200, 20L));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"sized", "chunked", "empty"})
+    void aClientThatSendsOneRequestAtATimeIsNeverRefused(String body) {
+        upstream.answer((request, response) -> switch (body) {
+            case "sized" -> response.sendString(Mono.just("ok"));
+            case "chunked" -> response.sendString(Flux.just("o", "k"));
+            default -> response.status(204).send();
+        });
+
+        assertThat(Client.flood(150, 1, i -> gateways.get(i % 2).sendAsync("GET /one-at-a-time")))
+                .doesNotContainKey(429);
     }
 
     @Test
