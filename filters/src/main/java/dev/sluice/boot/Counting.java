@@ -1,9 +1,7 @@
 package dev.sluice.boot;
 
 import dev.sluice.decide.Decider;
-import dev.sluice.decide.GuardedStore;
-import dev.sluice.store.StoreException;
-import dev.sluice.store.redis.RedisStore;
+import dev.sluice.decide.SharedCounting;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -25,24 +23,17 @@ sealed interface Counting extends AutoCloseable {
         }
     }
 
-    record InRedis(Decider decider, GuardedStore guard, RedisStore store) implements Counting {
+    record InRedis(Decider decider, SharedCounting shared) implements Counting {
         @Override
         public Map<String, String> status() {
-            StoreException failure = guard.failure();
-            Map<String, String> status = new LinkedHashMap<>();
-            status.put("store", "redis");
-            status.put("state", failure == null ? "up" : "failing");
-            status.put("breaker", guard.breakerState());
-            if (failure != null) {
-                status.put("reason", failure.reason().toString());
-            }
+            Map<String, String> status = new LinkedHashMap<>(Map.of("store", "redis"));
+            status.putAll(shared.status());
             return status;
         }
 
         @Override
         public void close() {
-            guard.close();
-            store.close();
+            shared.close();
         }
     }
 }

@@ -42,6 +42,7 @@ record SluiceProperties(
         @DefaultValue Jwt jwt,
         @DefaultValue Body body,
         @DefaultValue Memory memory,
+        @DefaultValue Local local,
         @DefaultValue Redis redis) {
 
     SluiceProperties {
@@ -97,6 +98,17 @@ record SluiceProperties(
     record Memory(@DefaultValue("200000") long maxCounters) {
         Memory {
             require(maxCounters > 0, "sluice.memory.max-counters: expected at least 1");
+        }
+    }
+
+    /**
+     * The local fallback.
+     *
+     * @param replicas What each limit is divided by while this replica counts for itself.
+     */
+    record Local(@DefaultValue("1") int replicas) {
+        Local {
+            require(replicas > 0, "sluice.local.replicas: expected at least 1");
         }
     }
 

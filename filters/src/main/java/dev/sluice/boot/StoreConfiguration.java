@@ -1,14 +1,17 @@
 package dev.sluice.boot;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.boot.SluiceProperties.StoreKind;
 import dev.sluice.decide.Decider;
 import dev.sluice.decide.Decision;
 import dev.sluice.decide.Fallback;
-import dev.sluice.decide.GuardedStore;
+import dev.sluice.decide.Lanes;
 import dev.sluice.decide.SharedCounting;
 import dev.sluice.filter.SetupException;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.MonotonicClock;
+import dev.sluice.store.SharedStore;
 import dev.sluice.store.redis.RedisSettings;
 import dev.sluice.store.redis.RedisStore;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -22,6 +25,8 @@ import org.springframework.boot.cloud.CloudPlatform;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
+import org.springframework.boot.ssl.NoSuchSslBundleException;
+import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
@@ -35,7 +40,10 @@ final class StoreConfiguration {
 
     @Bean
     Counting sluiceCounting(
-            SluiceProperties properties, Environment environment, ObjectProvider<MeterRegistry> registry) {
+            SluiceProperties properties,
+            Environment environment,
+            ObjectProvider<MeterRegistry> registry,
+            ObjectProvider<SslBundles> bundles) {
         RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
         LongSupplier clock = new MonotonicClock();
         MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
@@ -45,12 +53,12 @@ final class StoreConfiguration {
             return new Counting.InMemory(
                     new Decider(charges -> Mono.fromSupplier(() -> Decision.in(memory, charges)), meters, clock));
         }
-        RedisStore store = redisStore(redis, properties);
-        GuardedStore guard = new GuardedStore(store, properties.storeTimeout(), meters);
-        guard.warmUp();
-        Fallback fallback = new Fallback(memory, properties.onStoreFailure(), meters);
-        return new Counting.InRedis(
-                new Decider(new SharedCounting(guard, fallback, clock)::decide, meters, clock), guard, store);
+        SharedCounting shared = new SharedCounting(
+                new Lanes(redisStore(redis, bundles, properties), properties.storeTimeout(), meters),
+                new Fallback(
+                        memory, properties.onStoreFailure(), properties.local().replicas(), meters),
+                clock);
+        return new Counting.InRedis(new Decider(shared::decide, meters, clock), shared);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {
@@ -65,10 +73,15 @@ final class StoreConfiguration {
         return redis.hasAddress() ? StoreKind.REDIS : StoreKind.MEMORY;
     }
 
-    private static RedisStore redisStore(RedisSettings redis, SluiceProperties properties) {
+    private static SharedStore redisStore(
+            RedisSettings redis, ObjectProvider<SslBundles> bundles, SluiceProperties properties) {
+        String bundle = requireNonNullElse(redis.ssl().bundle(), "");
         try {
-            return new RedisStore(redis, properties.redis().keyPrefix());
-        } catch (IllegalArgumentException e) {
+            return RedisStore.open(
+                    redis,
+                    bundle.isBlank() ? null : bundles.getObject().getBundle(bundle),
+                    properties.redis().keyPrefix());
+        } catch (IllegalArgumentException | NoSuchSslBundleException e) {
             throw new SetupException(String.valueOf(e.getMessage()));
         }
     }

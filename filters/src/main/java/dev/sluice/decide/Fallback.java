@@ -1,43 +1,86 @@
 package dev.sluice.decide;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.count.Quota;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.store.MemoryStore;
+import dev.sluice.store.Operation;
+import dev.sluice.store.Reading;
+import dev.sluice.store.Verdict;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.util.EnumMap;
 import java.util.List;
-import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import reactor.core.publisher.Mono;
 
 /** Decides without the shared store, each limit by its failure mode. */
 public final class Fallback {
 
+    /** Usage that is back this soon is not worth remembering on every request. */
+    private static final long BRIEF = TimeUnit.SECONDS.toMicros(1);
+
     private final MemoryStore local;
     private final FailureMode defaultMode;
-    private final Map<FailureMode, io.micrometer.core.instrument.Counter> decisions = new EnumMap<>(FailureMode.class);
+    private final int replicas;
+    private final MeterRegistry meters;
 
-    public Fallback(MemoryStore local, FailureMode defaultMode, MeterRegistry meters) {
+    /** Each local limit is divided by {@code replicas}. */
+    public Fallback(MemoryStore local, FailureMode defaultMode, int replicas, MeterRegistry meters) {
         this.local = local;
         this.defaultMode = defaultMode;
-        for (FailureMode mode : FailureMode.values()) {
-            decisions.put(mode, meters.counter("sluice.fallback.decisions", "mode", mode.toString()));
+        this.replicas = replicas;
+        this.meters = meters;
+        Stream.of(FailureMode.values()).forEach(mode -> count(mode, 0));
+    }
+
+    /** Keeps what the shared store has said, so that an outage gives nobody a fresh quota. */
+    void learn(List<Charge> charges, Verdict verdict) {
+        for (int i = 0; i < charges.size(); i++) {
+            Charge charge = charges.get(i);
+            Reading reading = verdict.readings().get(i);
+            // A slot that is freed during an outage would stay taken here.
+            if (reading.resetMicros() > BRIEF && !charge.quota().isInFlight() && modeOf(charge) == FailureMode.LOCAL) {
+                local.assume(
+                        shareOf(charge),
+                        new Reading(shareOf(reading.remaining()), reading.resetMicros(), reading.waitMicros(), 0));
+            }
         }
     }
 
-    Decision decide(List<Charge> charges) {
-        if (!inMode(FailureMode.CLOSED, charges).isEmpty()) {
-            count(FailureMode.CLOSED);
+    /** What it admits goes into {@code arrears}, unless the shared store may have counted it already. */
+    Decision decide(List<Charge> charges, Arrears arrears, boolean mayBeCounted) {
+        if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
+            count(FailureMode.CLOSED, 1);
             return new Decision.Unavailable("The rate limit cannot be checked right now.");
         }
-        List<Charge> counted = inMode(FailureMode.LOCAL, charges);
-        count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL);
-        return Decision.in(local, counted);
-    }
-
-    private List<Charge> inMode(FailureMode mode, List<Charge> charges) {
-        return charges.stream().filter(charge -> modeOf(charge) == mode).toList();
+        List<Charge> counted = charges.stream()
+                .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
+                .toList();
+        count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
+        Verdict verdict = local.runNow(
+                new Operation.Take(counted.stream().map(this::shareOf).toList()));
+        Decision decision = Decision.of(
+                counted,
+                verdict,
+                adjustment -> Mono.fromSupplier(() -> {
+                    if (!mayBeCounted || adjustment.refund() == 0) {
+                        arrears.note(adjustment);
+                    }
+                    return local.runNow(new Operation.Adjust(
+                            shareOf(adjustment.charge()),
+                            adjustment.chargedAt(),
+                            adjustment.refund(),
+                            adjustment.extra()));
+                }));
+        if (decision instanceof Decision.Admitted && !mayBeCounted) {
+            decision.standings().stream()
+                    .filter(standing -> !standing.reading().isExceeded())
+                    .forEach(standing -> arrears.note(new Operation.Adjust(
+                            standing.charge(), 0, 0, standing.charge().cost())));
+        }
+        return decision;
     }
 
     /** A shadow limit never refuses, not even by failing closed. */
@@ -46,7 +89,21 @@ public final class Fallback {
         return mode == FailureMode.CLOSED && charge.quota().shadow() ? FailureMode.OPEN : mode;
     }
 
-    private void count(FailureMode mode) {
-        requireNonNull(decisions.get(mode)).increment();
+    /** The share always has room for the charge, or a large request could not pass on any replica. */
+    private Charge shareOf(Charge charge) {
+        if (replicas == 1) {
+            return charge;
+        }
+        Quota quota = charge.quota();
+        Quota share = quota.withNumbers(shareOf(quota.count()), Math.max(shareOf(quota.capacity()), charge.cost()));
+        return new Charge(charge.limit().withQuota(share), charge.counter(), charge.cost());
+    }
+
+    private long shareOf(long amount) {
+        return -Math.floorDiv(-amount, replicas);
+    }
+
+    private void count(FailureMode mode, int decisions) {
+        meters.counter("sluice.fallback.decisions", "mode", mode.toString()).increment(decisions);
     }
 }

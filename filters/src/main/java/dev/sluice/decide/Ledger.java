@@ -2,16 +2,17 @@ package dev.sluice.decide;
 
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
+import dev.sluice.store.Verdict;
 import reactor.core.publisher.Mono;
 
 /** The store that took a request's charges, for setting them right afterwards. */
 @FunctionalInterface
 public interface Ledger {
 
-    /** Gives the store's time at the adjustment. Empty if the store could not be told; it never fails. */
-    Mono<Long> adjust(Operation.Adjust adjustment);
+    /** Empty if the store could not be told; it never fails. */
+    Mono<Verdict> adjust(Operation.Adjust adjustment);
 
     static Ledger of(MemoryStore store) {
-        return adjustment -> Mono.fromSupplier(() -> store.runNow(adjustment).time());
+        return adjustment -> Mono.fromSupplier(() -> store.runNow(adjustment));
     }
 }

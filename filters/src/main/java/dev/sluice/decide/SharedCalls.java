@@ -1,95 +1,133 @@
 package dev.sluice.decide;
 
 import dev.sluice.store.Operation;
-import dev.sluice.store.Store;
+import dev.sluice.store.StoreException;
+import dev.sluice.store.StoreException.Reason;
 import dev.sluice.store.Verdict;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
-import java.util.stream.Stream;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 
 /**
- * Keeps one call to a store in flight; requests that arrive meanwhile share the next. There is no timer: a lone request
- * goes at once, and the busier the gateway is, the fewer calls a request costs.
+ * Keeps one call to a store in flight; operations that arrive meanwhile share the next. There is no timer: a lone
+ * request goes at once, and the busier the gateway is, the fewer calls a request costs.
+ *
+ * <p>A backlog is the store's doing or the gateway's. The store's fails as the store would, so that limits take their
+ * failure mode. The gateway's is {@link Overloaded}, and never a way past a limit.
  */
 final class SharedCalls {
 
-    /** Redis serves nobody else during a call, so a call is kept to about a millisecond of work. */
+    /** Redis serves nobody else during a call, so a call is kept to a few milliseconds of work. */
     static final int CHARGES_PER_CALL = 512;
 
     static final int MOST_WAITING = 10_000;
 
-    /** Too many requests are waiting already. */
+    /** Too many operations are waiting, although the store answers promptly. */
     static final class Overloaded extends RuntimeException {
         Overloaded() {
             super(null, null, false, false);
         }
     }
 
-    private record Waiting(Operation operation, MonoSink<Verdict> sink) {}
+    private record Waiting(Operation operation, MonoSink<Verdict> sink, long silenceBefore) {}
 
-    private final Store store;
+    private final BiFunction<List<Operation>, Silence, Mono<List<Verdict>>> store;
+    private final Duration deadline;
     private final Queue<Waiting> queue = new ArrayDeque<>();
-    private boolean calling;
+    private @Nullable Silence inFlight;
+    private long lastSilence;
+    private long totalSilence;
 
-    SharedCalls(Store store) {
+    /** The store counts its silence during each call. */
+    SharedCalls(BiFunction<List<Operation>, Silence, Mono<List<Verdict>>> store, Duration deadline) {
         this.store = store;
+        this.deadline = deadline;
     }
 
     Mono<Verdict> run(Operation operation) {
         return Mono.create(sink -> {
-            if (enqueue(new Waiting(operation, sink))) {
-                call(nextBatch(false));
+            RuntimeException refusal = enqueue(operation, sink);
+            if (refusal == null) {
+                callIfIdle();
             } else {
-                sink.error(new Overloaded());
+                sink.error(refusal);
             }
         });
     }
 
-    private void call(List<Waiting> batch) {
-        if (batch.isEmpty()) {
+    synchronized boolean isIdle() {
+        return inFlight == null && queue.isEmpty();
+    }
+
+    private void callIfIdle() {
+        List<Waiting> batch = new ArrayList<>();
+        Silence silence = nextBatch(batch);
+        if (silence == null) {
             return;
         }
-        Mono.defer(() -> store.run(batch.stream().map(Waiting::operation).toList()))
+        Mono.defer(() -> store.apply(batch.stream().map(Waiting::operation).toList(), silence))
                 .subscribe(
                         verdicts -> {
                             for (int i = 0; i < batch.size(); i++) {
                                 batch.get(i).sink().success(verdicts.get(i));
                             }
-                            call(nextBatch(true));
+                            finish(silence, false).forEach(late -> late.sink().error(backlog()));
+                            callIfIdle();
                         },
-                        // Those behind a failed call fail with it, or they would wait out a second deadline.
-                        error -> Stream.concat(batch.stream(), abandonQueue().stream())
-                                .forEach(waiting -> waiting.sink().error(error)));
+                        error -> {
+                            // Those behind a failed call fail with it, or they would wait out a second deadline.
+                            List<Waiting> unsent = finish(silence, true);
+                            fail(batch, error);
+                            fail(unsent, error instanceof StoreException failure ? failure.with(false) : error);
+                        });
     }
 
-    private synchronized boolean enqueue(Waiting waiting) {
-        return queue.size() < MOST_WAITING && queue.add(waiting);
-    }
-
-    /** Empty if there is nothing to send, or if another call is in flight and will send it. */
-    private synchronized List<Waiting> nextBatch(boolean afterOwnCall) {
-        if (calling && !afterOwnCall) {
-            return List.of();
+    private synchronized @Nullable RuntimeException enqueue(Operation operation, MonoSink<Verdict> sink) {
+        long silence = inFlight == null ? 0 : inFlight.nanosToBlame();
+        if (queue.size() == MOST_WAITING) {
+            return silence > 0 || lastSilence > 0 ? backlog() : new Overloaded();
         }
-        List<Waiting> batch = new ArrayList<>();
-        int charges = 0;
-        while (charges < CHARGES_PER_CALL && !queue.isEmpty()) {
-            Waiting waiting = queue.remove();
-            batch.add(waiting);
-            charges += waiting.operation().charges().size();
-        }
-        calling = !batch.isEmpty();
-        return batch;
+        queue.add(new Waiting(operation, sink, totalSilence + silence));
+        return null;
     }
 
-    private synchronized List<Waiting> abandonQueue() {
-        List<Waiting> abandoned = List.copyOf(queue);
-        queue.clear();
-        calling = false;
-        return abandoned;
+    /** Null if there is nothing to send, or if a call is in flight and will send it. */
+    private synchronized @Nullable Silence nextBatch(List<Waiting> batch) {
+        if (inFlight != null || queue.isEmpty()) {
+            return null;
+        }
+        for (int charges = 0; charges < CHARGES_PER_CALL && !queue.isEmpty(); ) {
+            Waiting next = queue.remove();
+            batch.add(next);
+            charges += next.operation().charges().size();
+        }
+        inFlight = new Silence(deadline);
+        return inFlight;
+    }
+
+    /** Ends a call, and takes out of the queue those who are not to wait for another. */
+    private synchronized List<Waiting> finish(Silence silence, boolean failed) {
+        inFlight = null;
+        lastSilence = silence.nanosToBlame();
+        totalSilence += lastSilence;
+        List<Waiting> late = new ArrayList<>();
+        while (!queue.isEmpty() && (failed || totalSilence - queue.element().silenceBefore() >= deadline.toNanos())) {
+            late.add(queue.remove());
+        }
+        return late;
+    }
+
+    private static void fail(List<Waiting> operations, Throwable error) {
+        operations.forEach(waiting -> waiting.sink().error(error));
+    }
+
+    private static StoreException backlog() {
+        return new StoreException(Reason.SLOW, "it cannot keep up", false);
     }
 }

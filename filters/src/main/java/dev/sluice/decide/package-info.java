@@ -2,8 +2,8 @@
  * Turns a request's charges into a decision. Only this step knows about deadlines, the breaker and fallback.
  *
  * <pre>
- * recent refusals -> shared calls -> deadline + breaker -> store
- *                                             \-> failure mode
+ * recent refusals -> shared calls -> deadline + breaker -> shard
+ *                                             \-> failure mode -> arrears
  * </pre>
  */
 @NullMarked

@@ -5,6 +5,7 @@ import dev.sluice.decide.Standing;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.store.Operation;
+import dev.sluice.store.Verdict;
 import java.util.concurrent.CompletableFuture;
 import reactor.core.publisher.Mono;
 
@@ -61,7 +62,8 @@ final class Receipt {
 
     private void adjust(long refund, long extra, boolean moves) {
         chargedAt = chargedAt.thenCompose(time -> ledger.adjust(new Operation.Adjust(charge, time, refund, extra))
-                .filter(now -> moves)
+                .filter(verdict -> moves)
+                .map(Verdict::time)
                 .defaultIfEmpty(time)
                 .toFuture());
     }

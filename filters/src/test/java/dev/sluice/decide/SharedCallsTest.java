@@ -8,6 +8,7 @@ import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.Verdict;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -17,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Schedulers;
 import reactor.test.StepVerifier;
 
 class SharedCallsTest {
@@ -25,15 +27,19 @@ class SharedCallsTest {
 
     private final MemoryStore memory = new MemoryStore(10, () -> DrivenStore.START);
     private final List<Integer> batchSizes = new ArrayList<>();
+    private final List<Silence> silences = new ArrayList<>();
     private final Queue<Sinks.Empty<Void>> inFlight = new ArrayDeque<>();
 
     /** The memory store, answering only when the test lets it. */
-    private final SharedCalls calls = new SharedCalls(requests -> {
-        Sinks.Empty<Void> gate = Sinks.empty();
-        batchSizes.add(requests.size());
-        inFlight.add(gate);
-        return gate.asMono().then(memory.run(requests));
-    });
+    private final SharedCalls calls = new SharedCalls(
+            (requests, silence) -> {
+                silences.add(silence);
+                Sinks.Empty<Void> gate = Sinks.empty();
+                batchSizes.add(requests.size());
+                inFlight.add(gate);
+                return gate.asMono().then(memory.run(requests));
+            },
+            Duration.ofMillis(25));
 
     @Test
     void aLoneRequestGoesAtOnceAndThoseBehindItShareACall() {
@@ -61,12 +67,30 @@ class SharedCallsTest {
     @Test
     void aFailedCallFailsThoseWaitingAndNoLaterOne() {
         List<CompletableFuture<Verdict>> failed = send(3);
-        inFlight.remove().tryEmitError(new StoreException(StoreException.Reason.TIMEOUT, "silent"));
+        inFlight.remove().tryEmitError(new StoreException(StoreException.Reason.TIMEOUT, "silent", true));
         List<CompletableFuture<Verdict>> later = send(1);
         answerAll();
 
-        assertThat(failed).allMatch(CompletableFuture::isCompletedExceptionally);
+        assertThat(failed).map(verdict -> failureOf(verdict).mayHaveRun()).containsExactly(true, false, false);
         assertThat(later.get(0).join().allFit()).isTrue();
+    }
+
+    @Test
+    void aBacklogThatTheStoreCausesFailsAsTheStoreWould() {
+        List<CompletableFuture<Verdict>> verdicts = send(1 + SharedCalls.MOST_WAITING);
+        silences.get(0).count(Schedulers.parallel()).block();
+
+        assertThat(failureOf(send(1).get(0)).reason()).as("one too many").isEqualTo(StoreException.Reason.SLOW);
+        answerAll();
+        assertThat(verdicts.get(0).join().allFit()).isTrue();
+        assertThat(failureOf(verdicts.get(1)).reason())
+                .as("waited a whole deadline")
+                .isEqualTo(StoreException.Reason.SLOW);
+        assertThat(batchSizes).containsExactly(1);
+    }
+
+    private static StoreException failureOf(CompletableFuture<Verdict> verdict) {
+        return (StoreException) verdict.handle((answer, error) -> error).getNow(null);
     }
 
     private List<CompletableFuture<Verdict>> send(int requests) {

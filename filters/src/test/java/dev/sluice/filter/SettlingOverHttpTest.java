@@ -8,7 +8,6 @@ import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
-import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
@@ -55,7 +54,6 @@ class SettlingOverHttpTest {
     static void start(String store) {
         gateway = new TestGateway()
                 .behindProxy()
-                .with(StoreFailureTest.Meters.class)
                 .set("sluice.store=" + store, "spring.data.redis.url=" + redis.url())
                 .route("methods", limit("limit: 100/365d, cost: {GET: 2, post: 5, OPTIONS: 0}"))
                 .route("bytes", limit("limit: 1KB/365d, cost: request-bytes, reserve: 100"))
@@ -256,10 +254,8 @@ class SettlingOverHttpTest {
         }
 
         assertThat(Stream.of("it", "zero"))
-                .map(name -> gateway.bean("meters", MeterRegistry.class)
-                        .counter("sluice.shadow.refusals", "limit", name)
-                        .count())
-                .containsExactly(2.0, 3.0);
+                .map(name -> gateway.count("sluice.shadow.refusals", "limit", name))
+                .containsExactly(2L, 3L);
         assertThat(gateway.log())
                 .filteredOn(line -> line.contains("shadow limit \"it\""))
                 .hasSize(1);

@@ -3,46 +3,43 @@ package dev.sluice.filter;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.testing.BadLink;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import org.springframework.boot.health.contributor.Health;
-import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
-import org.springframework.boot.health.contributor.Status;
-import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Configuration;
 
 class StoreFailureTest {
 
-    @Configuration(proxyBeanMethods = false)
-    static class Meters {
-        @Bean
-        MeterRegistry meters() {
-            return new SimpleMeterRegistry();
-        }
-    }
+    private static final String FALLBACKS = "sluice.fallback.decisions";
+    private static final String FAILURES = "sluice.store.failures";
 
     @AutoClose
     final RedisServer redis = new RedisServer();
 
     @AutoClose
+    final BadLink link = new BadLink(redis.port());
+
+    @AutoClose
     final TestGateway gateway = new TestGateway()
-            .with(Meters.class)
-            .set("spring.data.redis.url=" + redis.url())
-            .route("local", "IpRateLimit=3/d")
+            .route("local", "IpRateLimit=3/365d")
             .route("open", "{name: IpRateLimit, args: {limit: 3/d, on-store-failure: open}}")
             .route("closed", "IpRateLimit=9/d, {name: IpRateLimit, args: {limit: 3/d, on-store-failure: closed}}")
-            .route("mixed", "IpRateLimit=2/d, {name: IpRateLimit, args: {limit: 1/d, on-store-failure: open}}");
+            .route("mixed", "IpRateLimit=2/d, {name: IpRateLimit, args: {limit: 1/d, on-store-failure: open}}")
+            .route(
+                    "billed",
+                    "{name: IpRateLimit, args: {name: billed, limit: 1000/365d, algorithm: fixed-window, refund-on: 5xx}}")
+            .route("brief", "{name: IpRateLimit, args: {name: brief, limit: 10/59m, algorithm: sliding-log}}");
 
     @Test
     void eachModeKeepsItsPromiseAndCountingResumes() {
-        redis.start();
-        Client client = gateway.start().client();
+        Client client = start(redis.url());
         redis.stop();
 
         assertThat(client.statuses(4, "GET /local")).containsExactly(200, 200, 200, 429);
@@ -54,15 +51,14 @@ class StoreFailureTest {
         assertThat(closed.header("Retry-After")).isEqualTo("1");
         assertThat(closed.json().get("status").asInt()).isEqualTo(503);
 
-        assertThat(health().getStatus()).isEqualTo(Status.UP);
-        assertThat(health().getDetails()).containsEntry("state", "failing").containsEntry("reason", "connection");
-        assertThat(count("sluice.store.failures", "reason", "connection")).isPositive();
+        assertThat(gateway.health()).containsEntry("state", "failing").containsEntry("reason", "connection");
+        assertThat(gateway.count(FAILURES, "reason", "connection")).isPositive();
         assertThat(Stream.of("local", "open", "closed"))
-                .map(mode -> count("sluice.fallback.decisions", "mode", mode))
-                .containsExactly(7.0, 5.0, 1.0);
+                .map(mode -> gateway.count(FALLBACKS, "mode", mode))
+                .containsExactly(7L, 5L, 1L);
 
         redis.start();
-        awaitRecovery();
+        gateway.awaitHealthyStore();
         assertThat(client.statuses(4, "GET /closed")).containsExactly(200, 200, 200, 429);
         assertThat(gateway.log())
                 .filteredOn(line -> !line.contains("@Valid"))
@@ -72,50 +68,151 @@ class StoreFailureTest {
 
     @Test
     void startsWithoutRedisAndFindsItLater() {
-        Client client = gateway.set("sluice.on-store-failure=closed").start().client();
+        Client client = gateway.set("spring.data.redis.url=" + redis.url(), "sluice.on-store-failure=closed")
+                .start()
+                .client();
         assertThat(client.status("GET /local")).isEqualTo(503);
 
         redis.start();
-        awaitRecovery();
+        gateway.awaitHealthyStore();
 
         assertThat(client.status("GET /local")).isEqualTo(200);
         assertThat(redis.commands().keys("sluice:1:{*")).hasSize(1);
     }
 
     @Test
-    void aFrozenRedisOpensTheBreakerSoThatRequestsStopWaiting() {
-        redis.start();
-        Client client = gateway.start().client();
+    void aFrozenRedisOpensTheBreakerAndWhatItRunsOnThawingIsNotAddedAgain() {
+        Client client = start(redis.url());
         redis.freeze();
 
-        assertThat(client.statuses(3, "GET /open")).containsOnly(200);
-        assertThat(health().getDetails()).containsEntry("reason", "timeout").doesNotContainEntry("breaker", "closed");
-        assertThat(client.statuses(50, "GET /open")).containsOnly(200);
-        assertThat(count("sluice.store.failures", "reason", "timeout"))
+        assertThat(client.statuses(3, "GET /billed")).containsOnly(200);
+        assertThat(gateway.health()).containsEntry("reason", "timeout").containsEntry("breaker", "open");
+        assertThat(client.statuses(50, "GET /billed")).containsOnly(200);
+        assertThat(gateway.count(FAILURES, "reason", "timeout"))
                 .as("three requests, then only probes")
                 .isLessThan(20);
 
         redis.thaw();
-        awaitRecovery();
-        assertThat(client.status("GET /closed")).isEqualTo(200);
+        gateway.awaitHealthyStore();
+        assertThat(1000 - client.send("GET /billed").remaining("billed"))
+                .as("54 admitted, 3 of them after a timeout")
+                .isBetween(51L, 54L);
     }
 
-    private void awaitRecovery() {
-        await().untilAsserted(() ->
-                assertThat(health().getDetails()).containsEntry("state", "up").containsEntry("breaker", "closed"));
+    @Test
+    void aSlowRedisOpensTheBreakerUntilItIsPromptAgain() {
+        gateway.set("sluice.store-timeout=1s");
+        Client client = start(link.redisUrl());
+        link.delayReplies(Duration.ofMillis(750));
+
+        assertThat(client.statuses(4, "GET /billed")).containsOnly(200);
+        assertThat(gateway.health()).containsEntry("reason", "slow").containsEntry("breaker", "open");
+        await().until(() -> gateway.count(FAILURES, "reason", "slow") >= 2);
+        assertThat(gateway.health()).as("after a slow probe").containsEntry("breaker", "open");
+
+        link.delayReplies(Duration.ZERO);
+        gateway.awaitHealthyStore();
+        assertThat(client.send("GET /billed").remaining("billed")).isEqualTo(995);
     }
 
-    private Health health() {
-        return gateway.bean("sluiceHealthIndicator", ReactiveHealthIndicator.class)
-                .health()
-                .block();
+    @Test
+    void aConnectionThatGoesSilentIsReplaced() {
+        Client client = start(link.redisUrl());
+        link.silenceOpenConnections();
+
+        assertThat(client.statuses(3, "GET /closed")).containsExactly(503, 200, 200);
     }
 
-    private double count(String name, String... tags) {
-        return gateway.bean("meters", MeterRegistry.class)
-                .get(name)
-                .tags(tags)
-                .counter()
-                .count();
+    @Test
+    void aCallThatIsCutAfterItRanIsChargedOnce() {
+        Client client = start(link.redisUrl());
+        link.cutNextReply();
+
+        assertThat(client.status("GET /billed")).isEqualTo(200);
+        assertThat(gateway.count(FALLBACKS)).isEqualTo(1);
+        assertThat(client.statuses(3, "GET /billed")).containsOnly(200);
+        assertThat(client.send("GET /billed").remaining("billed")).isEqualTo(995);
+    }
+
+    @Test
+    void losingTheScriptUnderLoadIsNoFailure() {
+        Client client = start(redis.url());
+
+        Map<Integer, Long> statuses = Client.flood(
+                1200,
+                16,
+                i -> i % 50 == 0
+                        ? CompletableFuture.supplyAsync(() -> redis.commands().scriptFlush())
+                                .thenCompose(flushed -> client.sendAsync("GET /billed"))
+                        : client.sendAsync("GET /billed"));
+
+        assertThat(statuses).isEqualTo(Map.of(200, 1000L, 429, 200L));
+        assertThat(gateway.count(FAILURES)).isZero();
+    }
+
+    @Test
+    void aFullRedisStaysOutUntilItTakesWritesAgain() {
+        Client client = start(redis.url());
+        redis.commands().configSet("maxmemory", "1");
+
+        assertThat(client.statuses(3, "GET /closed")).containsOnly(503);
+        await().until(() -> gateway.count(FAILURES, "reason", "out-of-memory") >= 4);
+        assertThat(gateway.health()).containsEntry("reason", "out-of-memory").containsEntry("breaker", "open");
+
+        redis.commands().configSet("maxmemory", "0");
+        gateway.awaitHealthyStore();
+    }
+
+    @Test
+    void aPrimaryThatBecomesAReplicaIsLeftForTheNewOne() {
+        try (RedisServer promoted = RedisServer.started()) {
+            Client client = start(link.redisUrl());
+            link.pointAt(promoted.port());
+            redis.commands().replicaof(Loopback.HOST, Loopback.freePort());
+
+            assertThat(client.statuses(2, "GET /closed")).containsExactly(503, 200);
+            assertThat(gateway.log()).anyMatch(line -> line.contains("read-only"));
+        }
+    }
+
+    @Test
+    void anOutageGivesNoFreshQuotaAndErasesNoBillableUsage() {
+        Client client = start(redis.url());
+        client.statuses(3, "GET /local");
+        client.statuses(10, "GET /billed");
+        client.statuses(4, "GET /brief");
+        redis.commands().configSet("maxmemory", "1");
+
+        assertThat(client.status("GET /local")).isEqualTo(429);
+        assertThat(client.send("GET /billed").remaining("billed")).isEqualTo(989);
+        assertThat(client.send("GET /brief").remaining("brief")).isEqualTo(5);
+        client.statuses(19, "GET /billed");
+        gateway.upstream().answer((request, response) -> response.status(500).send());
+        client.statuses(5, "GET /billed");
+        gateway.upstream().reset();
+
+        redis.commands().configSet("maxmemory", "0");
+        gateway.awaitHealthyStore();
+        assertThat(client.send("GET /billed").remaining("billed")).isEqualTo(1000 - 10 - 20 - 1);
+        assertThat(client.send("GET /brief").remaining("brief"))
+                .as("under an hour, so not added")
+                .isEqualTo(5);
+    }
+
+    @Test
+    void usageIsAddedEvenIfItsClientNeverComesBack() {
+        Client client =
+                gateway.set("spring.data.redis.url=" + redis.url()).start().client();
+        client.statuses(7, "GET /billed");
+
+        redis.start();
+
+        await().until(() -> redis.commands().keys("sluice:1:{*").size() == 1);
+        assertThat(client.send("GET /billed").remaining("billed")).isEqualTo(992);
+    }
+
+    private Client start(String url) {
+        redis.start();
+        return gateway.set("spring.data.redis.url=" + url).start().client();
     }
 }

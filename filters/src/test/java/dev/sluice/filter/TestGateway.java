@@ -2,6 +2,7 @@ package dev.sluice.filter;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
@@ -9,6 +10,8 @@ import dev.sluice.policy.Digests;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.Upstream;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.netty.util.ResourceLeakDetector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -27,6 +30,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
+import org.springframework.boot.health.contributor.Status;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -53,6 +59,11 @@ public final class TestGateway implements AutoCloseable {
     @Configuration(proxyBeanMethods = false)
     @EnableAutoConfiguration
     static class App {
+
+        @Bean
+        MeterRegistry meters() {
+            return new SimpleMeterRegistry();
+        }
 
         /** Otherwise closing one app would stop the event loops of every server in this process. */
         @Bean
@@ -169,6 +180,27 @@ public final class TestGateway implements AutoCloseable {
 
     public <T> T bean(String name, Class<T> type) {
         return context.getBean(name, type);
+    }
+
+    public Map<String, Object> health() {
+        Health health = bean("sluiceHealthIndicator", ReactiveHealthIndicator.class)
+                .health()
+                .block();
+        assertThat(health.getStatus()).isEqualTo(Status.UP);
+        return health.getDetails();
+    }
+
+    public void awaitHealthyStore() {
+        await().atMost(Duration.ofSeconds(30))
+                .untilAsserted(
+                        () -> assertThat(health()).containsEntry("state", "up").containsEntry("breaker", "closed"));
+    }
+
+    /** The sum of the counters with this name and these tags. */
+    public long count(String name, String... tags) {
+        return (long) bean("meters", MeterRegistry.class).get(name).tags(tags).counters().stream()
+                .mapToDouble(io.micrometer.core.instrument.Counter::count)
+                .sum();
     }
 
     /** What was logged in this process since the gateway began to start, as "LEVEL message". */

@@ -7,6 +7,7 @@ import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.sync.RedisCommands;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
@@ -36,7 +37,17 @@ public final class RedisServer implements AutoCloseable {
 
     /** Starts it empty, on the same port as before. */
     public void start() {
-        running = DockerClientFactory.instance().isDockerAvailable() ? container() : process();
+        connectTo(DockerClientFactory.instance().isDockerAvailable() ? container() : process());
+    }
+
+    /** Starts it as a process with these arguments, which may name files and other servers on this machine. */
+    public RedisServer startProcess(String... arguments) {
+        connectTo(process(arguments));
+        return this;
+    }
+
+    private void connectTo(Running started) {
+        running = started;
         connection = await().ignoreExceptions()
                 .pollInterval(Duration.ofMillis(20))
                 .until(() -> CLIENT.connect(RedisURI.create(url())), Objects::nonNull);
@@ -62,8 +73,12 @@ public final class RedisServer implements AutoCloseable {
         return port;
     }
 
+    public String address() {
+        return Loopback.HOST + ":" + port;
+    }
+
     public String url() {
-        return "redis://" + Loopback.HOST + ":" + port;
+        return "redis://" + address();
     }
 
     public RedisCommands<String, String> commands() {
@@ -84,8 +99,14 @@ public final class RedisServer implements AutoCloseable {
         stop();
     }
 
-    private Running process() {
-        Process process = Processes.start("redis-server", "--port", "" + port, "--bind", Loopback.HOST, "--save", "");
+    private Running process(String... arguments) {
+        List<String> command = new ArrayList<>(List.of("redis-server"));
+        command.addAll(List.of(arguments));
+        command.addAll(List.of("--port", "" + port, "--bind", Loopback.HOST));
+        if (!command.contains("--sentinel")) {
+            command.addAll(List.of("--save", "", "--repl-diskless-sync-delay", "0"));
+        }
+        Process process = Processes.start(command.toArray(String[]::new));
         return new Running() {
             @Override
             public void pause(boolean paused) {

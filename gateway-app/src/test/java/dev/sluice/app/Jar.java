@@ -30,6 +30,8 @@ final class Jar implements AutoCloseable {
     Jar(Path directory, String... arguments) throws IOException {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx256m",
+                "-XX:+ExitOnOutOfMemoryError",
                 "-jar",
                 Path.of("target/sluice.jar").toAbsolutePath().toString()));
         command.addAll(List.of(arguments));
@@ -57,6 +59,27 @@ final class Jar implements AutoCloseable {
 
     Client management() {
         return new Client(Integer.parseInt(awaitOutput(LISTENING).group(2)));
+    }
+
+    long fallbackDecisions() {
+        return management()
+                .send("GET /actuator/metrics/sluice.fallback.decisions")
+                .json()
+                .at("/measurements/0/value")
+                .asLong();
+    }
+
+    /** A detail of the store's health, such as its state or its breaker. */
+    String store(String detail) {
+        return management()
+                .send("GET /actuator/health")
+                .json()
+                .at("/components/sluice/details/" + detail)
+                .asString();
+    }
+
+    void signal(String name) {
+        Processes.signal(process, name);
     }
 
     Matcher awaitOutput(Pattern pattern) {

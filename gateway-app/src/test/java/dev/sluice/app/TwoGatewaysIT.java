@@ -96,12 +96,7 @@ class TwoGatewaysIT {
     @AfterEach
     void nothingFellBack() {
         for (Jar jar : List.of(first, second)) {
-            assertThat(jar.management()
-                            .send("GET /actuator/metrics/sluice.fallback.decisions")
-                            .json()
-                            .at("/measurements/0/value")
-                            .asDouble())
-                    .isZero();
+            assertThat(jar.fallbackDecisions()).isZero();
         }
     }
 
@@ -176,6 +171,21 @@ class TwoGatewaysIT {
         assertThat(redis.scriptCalls() - before).isLessThan(3000);
     }
 
+    /** As a long garbage collection would, while calls to Redis are under way. */
+    @Test
+    void aPauseOfTheGatewayIsNotRedissSilence() throws InterruptedException {
+        CompletableFuture<Map<Integer, Long>> load = CompletableFuture.supplyAsync(
+                () -> Client.flood(3000, 64, i -> gateways.get(0).sendAsync("GET /ample")));
+        for (int pauses = 0; pauses < 8 && !load.isDone(); pauses++) {
+            Thread.sleep(50);
+            first.signal("STOP");
+            Thread.sleep(400);
+            first.signal("CONT");
+        }
+
+        assertThat(load.join()).containsOnlyKeys(200);
+    }
+
     @Test
     void aRefusedFloodHardlyTouchesRedis() {
         gateways.get(0).send("GET /once");
@@ -189,12 +199,7 @@ class TwoGatewaysIT {
 
     @Test
     void healthIsOnTheManagementPortOnly() {
-        assertThat(first.management()
-                        .send("GET /actuator/health")
-                        .json()
-                        .at("/components/sluice/details/state")
-                        .asString())
-                .isEqualTo("up");
+        assertThat(first.store("state")).isEqualTo("up");
         assertThat(gateways.get(0).send("GET /actuator/health").body())
                 .as("the upstream's answer")
                 .isEqualTo("ok");

@@ -26,4 +26,8 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     public boolean isInFlight() {
         return algorithm == Algorithm.IN_FLIGHT;
     }
+
+    public Quota withNumbers(long count, long capacity) {
+        return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, shadow);
+    }
 }

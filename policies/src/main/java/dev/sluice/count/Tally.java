@@ -28,6 +28,32 @@ public final class Tally {
         return new Tally(quota, quota.algorithm().unused(quota, now), 0, now);
     }
 
+    /**
+     * A counter of which only a store's reading is known. Where that leaves a doubt, it has used more and gets it back
+     * later.
+     */
+    public static Tally resembling(Quota quota, long now, long remaining, long resetIn, long wait) {
+        long used = quota.capacity() - remaining;
+        long period = quota.period().micros();
+        // Nothing remaining may hide a debt, which a bucket's reset gives away.
+        long amount = switch (quota.algorithm()) {
+            case TOKEN_BUCKET, LEAKY_BUCKET ->
+                remaining > 0
+                        ? used
+                        : Math.max(
+                                used,
+                                Division.of(resetIn, quota.count(), period).quotient());
+            default -> used;
+        };
+        long chargedAt = switch (quota.algorithm()) {
+            case TOKEN_BUCKET, LEAKY_BUCKET -> now;
+            case FIXED_WINDOW -> now + resetIn - period / 2;
+            default -> Math.min(now, now + resetIn - period - quota.slotMicros() / 2);
+        };
+        Usage usage = unused(quota, chargedAt).admitting(amount).usage.at(now, quota);
+        return new Tally(quota, usage, wait > 0 && quota.blockMicros() > 0 ? now + wait : 0, now);
+    }
+
     /** The same counter later, under the quota that holds then. */
     public Tally at(long later, Quota next) {
         Usage left = usage.at(later, next);
@@ -60,6 +86,11 @@ public final class Tally {
     /** Gives back {@code refund} of a charge made at {@code chargedAt}, then takes {@code extra} whether it fits or not. */
     public Tally adjusted(long chargedAt, long refund, long extra) {
         return new Tally(quota, plus(usage.minus(refund, chargedAt), extra), blockEnd, now).at(now, quota);
+    }
+
+    /** More than the capacity if it is in debt. */
+    public long used() {
+        return usage.used(now);
     }
 
     public long remaining() {

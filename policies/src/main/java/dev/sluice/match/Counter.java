@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
  * Names one limit's state for one subject, as {@code {owner}limit:subject}. All three are digests, so the name has a
  * fixed length and none of the client's text.
  *
- * <p>The owner is the tenant, or else the subject itself. It stands in braces so that Redis Cluster would keep an
+ * <p>The owner is the tenant, or else the subject itself. It stands in braces so that Redis Cluster keeps an
  * owner's counters in one slot.
  */
-public record Counter(String id) {
+public record Counter(String id, boolean ofTenant) {
 
     private static final int OWNER_LENGTH = 8;
     private static final int SUBJECT_LENGTH = 16;
@@ -26,7 +26,9 @@ public record Counter(String id) {
         parts.add(requireNonNullElse(tenant, ""));
         String digest = Digests.of(parts);
         String owner = tenant == null ? digest : Digests.of(List.of(tenant));
-        return new Counter("{" + owner.substring(0, OWNER_LENGTH) + "}" + limit.id() + ":"
-                + digest.substring(OWNER_LENGTH, OWNER_LENGTH + SUBJECT_LENGTH));
+        return new Counter(
+                "{" + owner.substring(0, OWNER_LENGTH) + "}" + limit.id() + ":"
+                        + digest.substring(OWNER_LENGTH, OWNER_LENGTH + SUBJECT_LENGTH),
+                tenant != null);
     }
 }

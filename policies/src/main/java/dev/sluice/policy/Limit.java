@@ -35,4 +35,8 @@ public record Limit(
     public boolean countsByBody() {
         return by.stream().anyMatch(part -> part.kind() == By.Kind.BODY);
     }
+
+    public Limit withQuota(Quota other) {
+        return new Limit(name, id, layer, other, by, perTenant, coverage, cost, refundOn, onStoreFailure, origin);
+    }
 }

@@ -1,58 +1,82 @@
 package dev.sluice.store.redis;
 
-import io.lettuce.core.ClientOptions;
-import io.lettuce.core.MaintNotificationsConfig;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.store.StoreException;
+import dev.sluice.store.StoreException.Reason;
 import io.lettuce.core.RedisClient;
-import io.lettuce.core.RedisReadOnlyException;
+import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisURI;
-import io.lettuce.core.SocketOptions;
-import io.lettuce.core.TimeoutOptions;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.reactive.RedisReactiveCommands;
 import io.lettuce.core.codec.ByteArrayCodec;
-import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.NestedExceptionUtils;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
-/**
- * One connection to Redis, replaced whenever it cannot be trusted.
- *
- * <p>Lettuce's own reconnection is off. It would send again a script that may have run, queue commands without bound
- * while Redis is away, and keep a connection that has gone silent.
- */
+/** One connection to one Redis, made when it is needed and replaced whenever it cannot be trusted. */
 final class RedisLink implements AutoCloseable {
 
-    private final RedisURI uri;
+    /** With each of these, Redis has refused before writing anything. */
+    private static final Map<String, Reason> ERROR_CODES = Map.of(
+            "NOAUTH", Reason.AUTH,
+            "WRONGPASS", Reason.AUTH,
+            "NOPERM", Reason.AUTH,
+            "READONLY", Reason.READ_ONLY,
+            "OOM", Reason.OUT_OF_MEMORY,
+            "LOADING", Reason.LOADING,
+            "CLUSTERDOWN", Reason.CLUSTER_DOWN,
+            "NOREPLICAS", Reason.ERROR,
+            "MISCONF", Reason.ERROR,
+            "BUSY", Reason.ERROR);
+
+    /** Redis 6 puts the code of an error inside a script in the middle of its message. */
+    private static final Pattern ERROR_CODE = Pattern.compile("\\b(" + String.join("|", ERROR_CODES.keySet()) + ")\\b");
+
     private final RedisClient client;
+    private final RedisURI uri;
     private @Nullable CompletableFuture<StatefulRedisConnection<byte[], byte[]>> current;
 
-    RedisLink(RedisSettings settings) {
-        this.uri = settings.uri();
-        this.client = RedisClient.create();
-        client.setOptions(ClientOptions.builder()
-                .autoReconnect(false)
-                .timeoutOptions(TimeoutOptions.create())
-                .maintNotificationsConfig(MaintNotificationsConfig.disabled())
-                .socketOptions(SocketOptions.builder()
-                        .connectTimeout(settings.connectTimeout())
-                        .build())
-                .build());
+    RedisLink(RedisClient client, RedisURI uri) {
+        this.client = client;
+        this.uri = uri;
     }
 
-    /** Cancelling a command gives up on its connection; cancelling the wait for a connection lets that attempt go on. */
+    /**
+     * Fails only with a {@link StoreException}. Cancelling a command gives up on its connection; cancelling the wait for
+     * a connection lets that attempt go on.
+     */
     <T> Mono<T> run(Function<RedisReactiveCommands<byte[], byte[]>, Mono<T>> command) {
         return Mono.defer(() -> {
             CompletableFuture<StatefulRedisConnection<byte[], byte[]>> attempt = connection();
             return Mono.fromFuture(attempt, true)
+                    .onErrorMap(error -> explain(error).with(false))
                     .flatMap(connection -> command.apply(
                                     connection.commands(RedisReactiveCommands.<byte[], byte[]>factory()))
                             .doOnCancel(() -> discard(attempt))
-                            // After a failover the same address may lead to the new primary.
-                            .doOnError(RedisReadOnlyException.class, e -> discard(attempt)));
+                            .onErrorMap(RedisLink::explain)
+                            // After a failover, a new connection may lead to the new primary.
+                            .doOnError(
+                                    error -> ((StoreException) error).reason() == Reason.READ_ONLY,
+                                    error -> discard(attempt)));
         });
+    }
+
+    private static StoreException explain(Throwable error) {
+        Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
+        String message = requireNonNullElse(cause.getMessage(), cause.getClass().getSimpleName());
+        if (!(cause instanceof RedisCommandExecutionException)) {
+            return new StoreException(Reason.CONNECTION, message, true);
+        }
+        Matcher code = ERROR_CODE.matcher(message);
+        Reason known = code.find() ? ERROR_CODES.get(code.group()) : null;
+        return new StoreException(requireNonNullElse(known, Reason.ERROR), message, known == null);
     }
 
     private synchronized CompletableFuture<StatefulRedisConnection<byte[], byte[]>> connection() {
@@ -78,12 +102,16 @@ final class RedisLink implements AutoCloseable {
     }
 
     @Override
-    public void close() {
-        client.shutdown(Duration.ZERO, Duration.ofSeconds(2));
+    public synchronized void close() {
+        if (current != null) {
+            discard(current);
+        }
     }
 
     @Override
     public String toString() {
-        return uri.getHost() + ":" + uri.getPort();
+        return uri.getSentinels().isEmpty()
+                ? "Redis at " + uri.getHost() + ":" + uri.getPort()
+                : "Redis primary \"" + uri.getSentinelMasterId() + "\"";
     }
 }

@@ -4,25 +4,31 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.count.Algorithm;
+import dev.sluice.store.Operation;
+import dev.sluice.store.Verdict;
 import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.ScriptOutputType;
-import io.lettuce.core.api.reactive.RedisReactiveCommands;
 import io.lettuce.core.codec.Base16;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.core.io.ClassPathResource;
 import reactor.core.publisher.Mono;
 
-/** The Lua script, put together from its resource files. */
+/** The Lua script, put together from its resource files, and the keys that it runs on. */
 final class Script {
+
+    private static final int FORMAT_VERSION = 1;
 
     private final byte[] source;
     private final String sha1;
+    private final String prefix;
 
-    Script(String source) {
+    Script(String source, String keyPrefix) {
         this.source = source.getBytes(UTF_8);
         this.sha1 = Base16.digest(this.source);
+        this.prefix = keyPrefix + ":" + FORMAT_VERSION + ":";
     }
 
     /** Each algorithm is wrapped in a function, so that a call sets up only those it uses. */
@@ -34,11 +40,15 @@ final class Script {
     }
 
     /** Sends the source only if Redis lacks it, in which case the first command did nothing. */
-    Mono<byte[]> run(RedisReactiveCommands<byte[], byte[]> redis, byte[][] keys, byte[] argument) {
-        return redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, argument)
+    Mono<List<Verdict>> run(List<Operation> operations, RedisLink link) {
+        Batch batch = new Batch(operations);
+        byte[][] keys = batch.keys(prefix);
+        byte[] argument = batch.argument();
+        return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, argument)
                 .onErrorResume(
                         RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, argument))
-                .single();
+                .single()
+                .map(batch::verdicts));
     }
 
     private static String resource(String name) {

@@ -29,8 +29,8 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
             """;
 
     private final RedisServer server = RedisServer.started();
-    private final RedisStore store =
-            new RedisStore(RedisStoreTest.settings("url=" + server.url()), "sluice", CLOCK + Script.source());
+    private final RedisStore store = new RedisStore(
+            RedisStoreTest.settings("url=" + server.url()), null, new Script(CLOCK + Script.source(), "sluice"));
 
     DrivenRedis emptied() {
         server.commands().flushall();

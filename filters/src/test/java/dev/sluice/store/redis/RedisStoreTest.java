@@ -7,17 +7,21 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.count.Rate;
 import dev.sluice.match.Charge;
 import dev.sluice.store.Operation;
+import dev.sluice.store.SharedStore;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
 import dev.sluice.testing.Charges;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
 import io.lettuce.core.KillArgs;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
 import reactor.test.StepVerifier;
@@ -30,7 +34,7 @@ class RedisStoreTest {
     final RedisServer redis = RedisServer.started();
 
     @AutoClose
-    RedisStore store = new RedisStore(settings("url=" + redis.url()), "sluice");
+    SharedStore store = RedisStore.open(settings("url=" + redis.url()), null, "sluice");
 
     static RedisSettings settings(String... properties) {
         MapConfigurationPropertySource source = new MapConfigurationPropertySource();
@@ -54,7 +58,8 @@ class RedisStoreTest {
     void theShortestAndLongestLifetimesAreValidTtls() {
         Charge longest = charge(Charges.limit("1/366d burst=1000000000000"), "a", Rate.LARGEST_COUNT);
 
-        assertThat(store.run(List.of(new Operation.Take(List.of(charge("1000000/s", "a"), longest))))
+        assertThat(store.shardOf(0)
+                        .run(List.of(new Operation.Take(List.of(charge("1000000/s", "a"), longest))))
                         .block()
                         .get(0)
                         .allFit())
@@ -66,7 +71,7 @@ class RedisStoreTest {
     @Test
     void timeComesFromRedis() {
         long before = redisTime();
-        long time = store.run(REQUEST).block().get(0).time();
+        long time = store.shardOf(0).run(REQUEST).block().get(0).time();
 
         assertThat(time).isBetween(before, redisTime());
     }
@@ -135,20 +140,39 @@ class RedisStoreTest {
         assertFailsWith(Reason.CONNECTION);
     }
 
+    @Test
+    void saysWhenRedisIsStillLoading(@TempDir Path directory) {
+        redis.stop();
+        redis.startProcess("--dir", directory.toString(), "--rdbcompression", "no");
+        IntStream.range(0, 300).forEach(i -> redis.commands().set("filler" + i, "x".repeat(2000)));
+        redis.commands().save();
+        redis.stop();
+
+        redis.startProcess(
+                "--dir",
+                directory.toString(),
+                "--key-load-delay",
+                "30000",
+                "--loading-process-events-interval-bytes",
+                "1024");
+
+        assertFailsWith(Reason.LOADING);
+    }
+
     private void use(String... properties) {
         store.close();
-        store = new RedisStore(settings(properties), "sluice");
+        store = RedisStore.open(settings(properties), null, "sluice");
     }
 
     private void assertFailsWith(Reason reason) {
-        StepVerifier.create(store.run(REQUEST))
-                .verifyErrorSatisfies(error -> assertThat(((StoreException) error).reason())
-                        .as(error.getMessage())
-                        .isEqualTo(reason));
+        StepVerifier.create(store.shardOf(0).run(REQUEST)).verifyErrorSatisfies(error -> {
+            assertThat(((StoreException) error).reason()).as(error.getMessage()).isEqualTo(reason);
+            assertThat(((StoreException) error).mayHaveRun()).isFalse();
+        });
     }
 
     private long remaining() {
-        return store.run(REQUEST).block().get(0).readings().get(0).remaining();
+        return store.shardOf(0).run(REQUEST).block().get(0).readings().get(0).remaining();
     }
 
     private long redisTime() {

@@ -10,6 +10,8 @@ import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.store.DrivenStore;
 import dev.sluice.store.Operation;
+import dev.sluice.store.Reading;
+import dev.sluice.store.Verdict;
 import dev.sluice.testing.Charges;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,10 +52,15 @@ class TwinsTest {
         Charge other = charge("40/h name=other", "a");
         List<Long> times = new ArrayList<>();
         long now = DrivenStore.START;
+        long boundary = 0;
         long stride = versions.get(0).quota().period().micros() / (1 + random.nextInt(8));
 
         for (int step = 0; step < 25; step++) {
-            now += random.nextInt(4) == 0 ? stride : anySize(random, stride) - 1;
+            now += switch (random.nextInt(5)) {
+                case 0 -> stride;
+                case 1 -> Math.min(boundary, 4 * stride);
+                default -> anySize(random, stride) - 1;
+            };
             times.add(now);
             List<Operation> batch = new ArrayList<>();
             for (int i = random.nextInt(4); i >= 0; i--) {
@@ -70,7 +77,10 @@ class TwinsTest {
                             default -> new Operation.Take(List.of(charge));
                         });
             }
-            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(java.runAt(now, batch));
+            List<Verdict> verdicts = java.runAt(now, batch);
+            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(verdicts);
+            Reading reading = pick(random, pick(random, verdicts).readings());
+            boundary = reading.isExceeded() ? reading.waitMicros() : reading.resetMicros();
         }
     }
 
@@ -99,6 +109,11 @@ class TwinsTest {
                 assertThat(store.takeAt(now + wait - 1, request).get(0).allFit())
                         .as("step %d, early", step)
                         .isFalse();
+                Reading onTime = store.runAt(now + wait, List.of(new Operation.Adjust(charge, now, 0, 0)))
+                        .get(0)
+                        .readings()
+                        .get(0);
+                assertThat(onTime.remaining()).as("step %d, remaining", step).isGreaterThanOrEqualTo(charge.cost());
                 assertThat(store.takeAt(now + wait, request).get(0).allFit())
                         .as("step %d, on time", step)
                         .isTrue();

@@ -1,0 +1,88 @@
+package dev.sluice.decide;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.count.Tally;
+import dev.sluice.match.Charge;
+import dev.sluice.match.Counter;
+import dev.sluice.store.Operation;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+
+/**
+ * Usage that the shared store has not been told of. Only limits of an hour and more are worth it: they are what is
+ * billed. Each entry ages as its counter would, so usage from a window that has passed never lands in a later one.
+ */
+final class Arrears {
+
+    private static final long SHORTEST_PERIOD = TimeUnit.HOURS.toMicros(1);
+    private static final int MOST_OF_TENANTS = 200_000;
+    private static final int MOST_OF_OTHERS = 50_000;
+
+    private record Owed(Charge charge, Tally tally) {}
+
+    private final LongSupplier clock;
+
+    /** Kept apart, so that a flood of addresses cannot push out a tenant's usage. */
+    private final Map<Counter, Owed> ofTenants = bounded(MOST_OF_TENANTS);
+
+    private final Map<Counter, Owed> ofOthers = bounded(MOST_OF_OTHERS);
+
+    Arrears(LongSupplier clock) {
+        this.clock = clock;
+    }
+
+    /** Notes an adjustment whose times are on this replica's clock. */
+    synchronized void note(Operation.Adjust adjustment) {
+        Charge charge = adjustment.charge();
+        if (charge.quota().period().micros() >= SHORTEST_PERIOD) {
+            Tally tally = tallyOf(charge, mapOf(charge).get(charge.counter()));
+            mapOf(charge)
+                    .put(
+                            charge.counter(),
+                            new Owed(
+                                    charge,
+                                    tally.adjusted(adjustment.chargedAt(), adjustment.refund(), adjustment.extra())));
+        }
+    }
+
+    /** What is owed to the charge's counter, which is then owed no more; null if nothing is. */
+    Operation.@Nullable Adjust take(Charge charge) {
+        if (mapOf(charge).isEmpty()) {
+            return null;
+        }
+        synchronized (this) {
+            Owed owed = mapOf(charge).remove(charge.counter());
+            long amount = owed == null ? 0 : tallyOf(charge, owed).used();
+            return amount == 0 ? null : new Operation.Adjust(charge, 0, 0, amount);
+        }
+    }
+
+    /** A charge on each counter that is owed something, tenants first. */
+    Flux<Charge> charges() {
+        return Flux.fromIterable(ofTenants.values())
+                .concatWith(Flux.fromIterable(ofOthers.values()))
+                .map(Owed::charge);
+    }
+
+    private Tally tallyOf(Charge charge, @Nullable Owed owed) {
+        return owed == null
+                ? Tally.unused(charge.quota(), clock.getAsLong())
+                : owed.tally().at(clock.getAsLong(), charge.quota());
+    }
+
+    private Map<Counter, Owed> mapOf(Charge charge) {
+        return charge.counter().ofTenant() ? ofTenants : ofOthers;
+    }
+
+    private static Map<Counter, Owed> bounded(int most) {
+        return Caffeine.newBuilder()
+                .maximumWeight(most)
+                .weigher((Counter counter, Owed owed) -> owed.tally().weight())
+                .executor(Runnable::run)
+                .build()
+                .asMap();
+    }
+}

@@ -1,0 +1,100 @@
+package dev.sluice.testing;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A TCP link to a server on this machine, which a test can make slow, silent or lossy. */
+public final class BadLink implements AutoCloseable {
+
+    private final ServerSocket listener;
+    private final Queue<Socket> sockets = new ConcurrentLinkedQueue<>();
+    private final Set<Socket> silent = ConcurrentHashMap.newKeySet();
+    private final AtomicBoolean cutNextReply = new AtomicBoolean();
+    private volatile int target;
+    private volatile long delayMillis;
+
+    public BadLink(int target) {
+        this.target = target;
+        try {
+            listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        inBackground(this::accept);
+    }
+
+    public String redisUrl() {
+        return "redis://" + Loopback.HOST + ":" + listener.getLocalPort();
+    }
+
+    public void delayReplies(Duration delay) {
+        delayMillis = delay.toMillis();
+    }
+
+    /** Those open now swallow everything; new ones work. */
+    public void silenceOpenConnections() {
+        silent.addAll(sockets);
+    }
+
+    /** The server gets the next request, and the connection breaks before its reply. */
+    public void cutNextReply() {
+        cutNextReply.set(true);
+    }
+
+    /** For new connections, as when a name comes to mean another server. */
+    public void pointAt(int port) {
+        target = port;
+    }
+
+    private Void accept() throws IOException {
+        while (true) {
+            Socket client = listener.accept();
+            Socket server = new Socket(InetAddress.getLoopbackAddress(), target);
+            sockets.addAll(List.of(client, server));
+            inBackground(() -> pump(client, server, false));
+            inBackground(() -> pump(server, client, true));
+        }
+    }
+
+    private Void pump(Socket from, Socket to, boolean replies) throws IOException, InterruptedException {
+        try (from;
+                to) {
+            to.setTcpNoDelay(true);
+            byte[] buffer = new byte[1 << 16];
+            for (int size;
+                    (size = from.getInputStream().read(buffer)) > 0 && !(replies && cutNextReply.getAndSet(false)); ) {
+                Thread.sleep(replies ? delayMillis : 0);
+                if (!silent.contains(from)) {
+                    to.getOutputStream().write(buffer, 0, size);
+                }
+            }
+        }
+        return null;
+    }
+
+    /** Each task ends with an exception when its socket is closed. */
+    private static void inBackground(Callable<Void> task) {
+        Thread thread = new Thread(new java.util.concurrent.FutureTask<>(task));
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    @Override
+    public void close() throws IOException {
+        listener.close();
+        for (Socket socket : sockets) {
+            socket.close();
+        }
+    }
+}
