@@ -8,6 +8,7 @@ import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -97,6 +98,18 @@ class StoreFailureTest {
         assertThat(1000 - client.send("GET /billed").remaining("billed"))
                 .as("54 admitted, 3 of them after a timeout")
                 .isBetween(51L, 54L);
+    }
+
+    @Test
+    void failuresThatNobodyWaitsForLogNoStackTrace() throws IOException {
+        gateway.set("spring.data.redis.connect-timeout=600ms");
+        Client client = start(redis.url());
+        redis.freeze();
+
+        client.open("GET /local HTTP/1.1\nHost: x\n\n").close();
+        await().until(() -> gateway.count(FAILURES) >= 4);
+
+        assertThat(gateway.log()).noneMatch(line -> line.startsWith("ERROR"));
     }
 
     @Test

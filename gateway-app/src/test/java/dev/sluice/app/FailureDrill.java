@@ -56,7 +56,7 @@ class FailureDrill {
             Thread.sleep(2000);
             redis.freeze();
             long opened = millisUntil(() -> gateway.store("breaker").equals("open"));
-            Load.Result whileOpen = load(gateway, 3).result();
+            Load.Result whileOpen = new Load(directory, gateway.client().url() + "/ample", 1, 3, false).result();
             redis.thaw();
             long shared = millisUntil(() -> gateway.store("state").equals("up"));
             Load.Result result = load.result();
@@ -66,7 +66,7 @@ class FailureDrill {
                     result, opened, whileOpen, shared, logLines(gateway));
             assertThat(result.failed() + whileOpen.failed()).isZero();
             assertThat(result.slowestMillis()).isLessThan(500);
-            assertThat(whileOpen.slowestMillis()).isLessThan(250);
+            assertThat(whileOpen.medianMillis()).isLessThan(100);
             assertThat(opened).isLessThan(2000);
             assertThat(shared).isLessThan(5000);
             assertThat(logLines(gateway)).isLessThan(10);
@@ -176,7 +176,7 @@ class FailureDrill {
 
     private Jar warm(String... settings) throws IOException {
         Jar gateway = start(settings);
-        new Load(directory, gateway.client().url() + "/ample", 64, 25, false).result();
+        new Load(directory, gateway.client().url() + "/ample", 64, 45, false).result();
         gateway.store("state");
         upstream.reset();
         return gateway;

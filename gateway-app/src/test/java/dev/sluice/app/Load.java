@@ -26,13 +26,13 @@ final class Load {
     private static final String REPORT = """
             done = function(summary, latency)
               local errors = summary.errors
-              print(string.format('RESULT %d %d %d', summary.requests,
-                errors.status + errors.connect + errors.read + errors.write + errors.timeout, latency.max / 1000))
+              print(string.format('RESULT %d %d %d %d', summary.requests,
+                errors.status + errors.connect + errors.read + errors.write + errors.timeout, latency:percentile(50) / 1000, latency.max / 1000))
             end
             """;
 
     /** Any status from 400 up counts as failed. */
-    record Result(long requests, long failed, long slowestMillis) {}
+    record Result(long requests, long failed, long medianMillis, long slowestMillis) {}
 
     private final Process wrk;
 
@@ -58,9 +58,12 @@ final class Load {
 
     Result result() throws IOException {
         String output = new String(wrk.getInputStream().readAllBytes(), UTF_8);
-        Matcher result = Pattern.compile("RESULT (\\d+) (\\d+) (\\d+)").matcher(output);
+        Matcher result = Pattern.compile("RESULT (\\d+) (\\d+) (\\d+) (\\d+)").matcher(output);
         assertThat(result.find()).as(output).isTrue();
         return new Result(
-                Long.parseLong(result.group(1)), Long.parseLong(result.group(2)), Long.parseLong(result.group(3)));
+                Long.parseLong(result.group(1)),
+                Long.parseLong(result.group(2)),
+                Long.parseLong(result.group(3)),
+                Long.parseLong(result.group(4)));
     }
 }

@@ -55,8 +55,7 @@ final class RedisLink implements AutoCloseable {
     <T> Mono<T> run(Function<RedisReactiveCommands<byte[], byte[]>, Mono<T>> command) {
         return Mono.defer(() -> {
             CompletableFuture<StatefulRedisConnection<byte[], byte[]>> attempt = connection();
-            return Mono.fromFuture(attempt, true)
-                    .onErrorMap(error -> explain(error).with(false))
+            return awaited(attempt)
                     .flatMap(connection -> command.apply(
                                     connection.commands(RedisReactiveCommands.<byte[], byte[]>factory()))
                             .doOnCancel(() -> discard(attempt))
@@ -66,6 +65,18 @@ final class RedisLink implements AutoCloseable {
                                     error -> ((StoreException) error).reason() == Reason.READ_ONLY,
                                     error -> discard(attempt)));
         });
+    }
+
+    /** Not {@code Mono.fromFuture}, which logs a stack trace for a failure that nobody waits for any more. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private static <T> Mono<T> awaited(CompletableFuture<T> attempt) {
+        return Mono.create(sink -> attempt.whenComplete((connection, error) -> {
+            if (error == null) {
+                sink.success(connection);
+            } else {
+                sink.error(explain(error).with(false));
+            }
+        }));
     }
 
     private static StoreException explain(Throwable error) {
