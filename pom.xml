@@ -40,13 +40,15 @@
     <jqwik.version>1.9.3</jqwik.version>
     <archunit.version>1.5.1</archunit.version>
     <blockhound.version>1.0.18.RELEASE</blockhound.version>
+    <bucket4j.version>8.19.0</bucket4j.version>
+    <jmh.version>1.37</jmh.version>
     <spotless.version>3.11.0</spotless.version>
     <palantir-java-format.version>2.103.0</palantir-java-format.version>
     <!-- The last Error Prone that runs on JDK 17. -->
     <error-prone.version>2.42.0</error-prone.version>
     <nullaway.version>0.14.4</nullaway.version>
     <nullaway.generics>false</nullaway.generics>
-    <error-prone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</error-prone.flags>
+    <error-prone.flags>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</error-prone.flags>
   </properties>
 
   <dependencyManagement>
@@ -99,6 +101,9 @@
     <!-- Formatter check, Error Prone and NullAway. bin/test turns it on; a plain build stays quick. -->
     <profile>
       <id>lint</id>
+      <modules>
+        <module>bench</module>
+      </modules>
       <properties>
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
       </properties>
@@ -159,6 +164,12 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <id>bench</id>
+      <modules>
+        <module>bench</module>
+      </modules>
     </profile>
     <!-- NullAway checks type arguments too where every javac can read their annotations from class files. -->
     <profile>

@@ -3,14 +3,22 @@ spring:
   application.name: sluice
   main.banner-mode: "off"
   cloud.discovery.enabled: false
+  # These cost every request something; docs/performance.md says what each is for.
+  netty.leak-detection: disabled
+  cloud.gateway.server.webflux:
+    metrics.enabled: false
+    observability.enabled: false
+    route-filter-cache-enabled: true
 
 server:
   port: 8080
+  http2.enabled: false
   # On Kubernetes, Boot would otherwise believe forwarded headers from anyone. Use sluice.trusted-proxies.
   request.header.forwarded.strategy: none
 
 management:
   server.port: 8081
+  observations.enable.http.server.requests: false
   endpoints.web.exposure.include: health, metrics
   endpoint.health:
     show-details: always

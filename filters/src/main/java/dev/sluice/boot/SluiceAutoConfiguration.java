@@ -1,6 +1,7 @@
 package dev.sluice.boot;
 
 import dev.sluice.filter.Billing;
+import dev.sluice.filter.DecisionMeters;
 import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
@@ -9,6 +10,8 @@ import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.respond.QuotaHeaders;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
@@ -42,12 +45,14 @@ public final class SluiceAutoConfiguration {
             ObjectProvider<PolicySource> policies,
             ClientAddresses addresses,
             Billing billing,
-            Counting counting) {
+            Counting counting,
+            ObjectProvider<MeterRegistry> meters) {
         return new Enforcer(
                 policies.getIfAvailable(),
                 addresses,
                 billing,
                 counting.decider(),
-                new QuotaHeaders(properties.headers()));
+                new QuotaHeaders(properties.headers()),
+                new DecisionMeters(meters.getIfUnique(CompositeMeterRegistry::new)));
     }
 }

@@ -46,17 +46,21 @@ final class StoreConfiguration {
             ObjectProvider<SslBundles> bundles) {
         RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
         LongSupplier clock = new MonotonicClock();
-        MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         if (kind(properties, redis, environment) == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
-            return new Counting.InMemory(
-                    new Decider(charges -> Mono.fromSupplier(() -> Decision.in(memory, charges)), meters, clock));
+            MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
+            return new Counting.InMemory(new Decider(
+                    (charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), meters, clock));
         }
         SharedCounting shared = new SharedCounting(
                 new Lanes(redisStore(redis, bundles, properties), properties.storeTimeout(), meters),
                 new Fallback(
-                        memory, properties.onStoreFailure(), properties.local().replicas(), meters),
+                        properties.memory().maxCounters(),
+                        clock,
+                        properties.onStoreFailure(),
+                        properties.local().replicas(),
+                        meters),
                 clock);
         return new Counting.InRedis(new Decider(shared::decide, meters, clock), shared);
     }

@@ -49,15 +49,14 @@ final class Arrears {
     }
 
     /** What is owed to the charge's counter, which is then owed no more; null if nothing is. */
-    Operation.@Nullable Adjust take(Charge charge) {
-        if (mapOf(charge).isEmpty()) {
-            return null;
-        }
-        synchronized (this) {
-            Owed owed = mapOf(charge).remove(charge.counter());
-            long amount = owed == null ? 0 : tallyOf(charge, owed).used();
-            return amount == 0 ? null : new Operation.Adjust(charge, 0, 0, amount);
-        }
+    synchronized Operation.@Nullable Adjust take(Charge charge) {
+        Owed owed = mapOf(charge).remove(charge.counter());
+        long amount = owed == null ? 0 : tallyOf(charge, owed).used();
+        return amount == 0 ? null : new Operation.Adjust(charge, 0, 0, amount);
+    }
+
+    boolean isEmpty() {
+        return ofTenants.isEmpty() && ofOthers.isEmpty();
     }
 
     /** A charge on each counter that is owed something, tenants first. */

@@ -4,7 +4,8 @@ import dev.sluice.match.Charge;
 import dev.sluice.store.Reading;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
-import java.util.function.Function;
+import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
 import reactor.core.publisher.Mono;
 
@@ -14,23 +15,28 @@ public final class Decider {
     private static final Mono<Decision> UNLIMITED =
             Mono.just(new Decision.Admitted(List.of(), adjustment -> Mono.empty()));
 
-    private final Function<List<Charge>, Mono<Decision>> counting;
+    private final BiFunction<List<Charge>, Executor, Mono<Decision>> counting;
     private final ShadowReport shadows;
     private final LongSupplier clock;
 
     /** Takes what asks a store about charges that can fit. */
-    public Decider(Function<List<Charge>, Mono<Decision>> counting, MeterRegistry meters, LongSupplier clock) {
+    public Decider(
+            BiFunction<List<Charge>, Executor, Mono<Decision>> counting, MeterRegistry meters, LongSupplier clock) {
         this.counting = counting;
         this.shadows = new ShadowReport(meters);
         this.clock = clock;
     }
 
-    /** Never fails. It may complete on the store's thread. */
-    public Mono<Decision> decide(List<Charge> charges) {
-        if (charges.stream().allMatch(Charge::canEverFit)) {
+    /** Never fails. It completes on {@code home}, the caller's event loop, if it has to wait. */
+    public Mono<Decision> decide(List<Charge> charges, Executor home) {
+        boolean allCanFit = true;
+        for (Charge charge : charges) {
+            allCanFit &= charge.canEverFit();
+        }
+        if (allCanFit) {
             return charges.isEmpty()
                     ? UNLIMITED
-                    : counting.apply(charges).doOnNext(decision -> shadows.note(decision.standings()));
+                    : counting.apply(charges, home).doOnNext(decision -> shadows.note(decision.standings()));
         }
         List<Standing> hopeless = charges.stream()
                 .filter(charge -> !charge.canEverFit())
@@ -39,7 +45,7 @@ public final class Decider {
         shadows.note(hopeless);
         return hopeless.stream().anyMatch(Standing::refuses)
                 ? Mono.just(new Decision.Refused(hopeless))
-                : decide(charges.stream().filter(Charge::canEverFit).toList());
+                : decide(charges.stream().filter(Charge::canEverFit).toList(), home);
     }
 
     /** No wait will help, but a client needs one to be told: it gets a whole period. */

@@ -41,12 +41,12 @@ public sealed interface Decision {
 
     static Decision of(List<Charge> charges, Verdict verdict, Ledger ledger) {
         List<Standing> standings = new ArrayList<>(charges.size());
+        boolean refused = false;
         for (int i = 0; i < charges.size(); i++) {
             standings.add(new Standing(charges.get(i), verdict.readings().get(i), verdict.time()));
+            refused |= standings.get(i).refuses();
         }
-        return standings.stream().anyMatch(Standing::refuses)
-                ? new Refused(standings)
-                : new Admitted(standings, ledger);
+        return refused ? new Refused(standings) : new Admitted(standings, ledger);
     }
 
     static Decision in(MemoryStore store, List<Charge> charges) {

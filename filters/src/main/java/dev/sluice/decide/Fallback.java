@@ -3,6 +3,7 @@ package dev.sluice.decide;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.count.Quota;
+import dev.sluice.count.Tally;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.store.MemoryStore;
@@ -11,24 +12,23 @@ import dev.sluice.store.Reading;
 import dev.sluice.store.Verdict;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 
 /** Decides without the shared store, each limit by its failure mode. */
 public final class Fallback {
 
-    /** Usage that is back this soon is not worth remembering on every request. */
-    private static final long BRIEF = TimeUnit.SECONDS.toMicros(1);
-
     private final MemoryStore local;
+    private final LastReadings lastReadings;
     private final FailureMode defaultMode;
     private final int replicas;
     private final MeterRegistry meters;
 
     /** Each local limit is divided by {@code replicas}. */
-    public Fallback(MemoryStore local, FailureMode defaultMode, int replicas, MeterRegistry meters) {
-        this.local = local;
+    public Fallback(long maxCounters, LongSupplier clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
+        this.local = new MemoryStore(maxCounters, clock);
+        this.lastReadings = new LastReadings(maxCounters, clock);
         this.defaultMode = defaultMode;
         this.replicas = replicas;
         this.meters = meters;
@@ -39,12 +39,9 @@ public final class Fallback {
     void learn(List<Charge> charges, Verdict verdict) {
         for (int i = 0; i < charges.size(); i++) {
             Charge charge = charges.get(i);
-            Reading reading = verdict.readings().get(i);
             // A slot that is freed during an outage would stay taken here.
-            if (reading.resetMicros() > BRIEF && !charge.quota().isInFlight() && modeOf(charge) == FailureMode.LOCAL) {
-                local.assume(
-                        shareOf(charge),
-                        new Reading(shareOf(reading.remaining()), reading.resetMicros(), reading.waitMicros(), 0));
+            if (!charge.quota().isInFlight() && modeOf(charge) == FailureMode.LOCAL) {
+                lastReadings.note(charge.counter(), verdict.readings().get(i));
             }
         }
     }
@@ -59,8 +56,7 @@ public final class Fallback {
                 .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
                 .toList();
         count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
-        Verdict verdict = local.runNow(
-                new Operation.Take(counted.stream().map(this::shareOf).toList()));
+        Verdict verdict = takeLocally(counted.stream().map(this::shareOf).toList());
         Decision decision = Decision.of(
                 counted,
                 verdict,
@@ -81,6 +77,24 @@ public final class Fallback {
                             standing.charge(), 0, 0, standing.charge().cost())));
         }
         return decision;
+    }
+
+    private synchronized Verdict takeLocally(List<Charge> shares) {
+        for (Charge share : shares) {
+            LastReadings.Known known = lastReadings.take(share.counter());
+            if (known != null) {
+                Reading reading = known.reading();
+                local.put(
+                        share.counter(),
+                        Tally.resembling(
+                                share.quota(),
+                                known.time(),
+                                shareOf(reading.remaining()),
+                                reading.resetMicros(),
+                                reading.waitMicros()));
+            }
+        }
+        return local.runNow(new Operation.Take(shares));
     }
 
     /** A shadow limit never refuses, not even by failing closed. */

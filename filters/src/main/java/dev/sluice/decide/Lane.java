@@ -17,6 +17,7 @@ import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -95,9 +96,9 @@ final class Lane {
         }
     }
 
-    Mono<Verdict> run(Operation operation) {
+    Mono<Verdict> run(Operation operation, Executor home) {
         StoreException latest = failure.get();
-        return latest != null && !isClosed() ? Mono.error(latest) : calls.run(operation);
+        return latest != null && !isClosed() ? Mono.error(latest) : calls.run(operation, home);
     }
 
     /** Why it is failing; null if it is not. */

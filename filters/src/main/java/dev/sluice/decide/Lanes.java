@@ -55,6 +55,16 @@ public final class Lanes implements AutoCloseable {
         return store.slotOf(charge.counter());
     }
 
+    boolean shareASlot(List<Charge> charges) {
+        int slot = slotOf(charges.get(0));
+        for (int i = 1; i < charges.size(); i++) {
+            if (slotOf(charges.get(i)) != slot) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     Lane of(Charge charge) {
         return of(store.shardOf(slotOf(charge)));
     }

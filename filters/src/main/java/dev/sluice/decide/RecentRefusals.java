@@ -7,6 +7,7 @@ import dev.sluice.match.Counter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -36,7 +37,7 @@ final class RecentRefusals {
                 Charge known = standing.charge();
                 // Comparing the numbers makes a raised limit take effect at once.
                 if (known.counter().equals(charge.counter())
-                        && known.quota().equals(charge.quota())
+                        && Objects.equals(known.quota(), charge.quota())
                         && known.cost() == charge.cost()) {
                     return standing;
                 }
@@ -115,11 +116,12 @@ final class RecentRefusals {
 
     private List<Refusal> current(Charge charge, long now) {
         List<Refusal> refusals = byCounter.getIfPresent(charge.counter());
-        return refusals == null
-                ? List.of()
-                : refusals.stream()
-                        .filter(refusal -> now < refusal.until() && refusal.find(charge) != null)
-                        .toList();
+        if (refusals == null) {
+            return List.of();
+        }
+        List<Refusal> current = new ArrayList<>(refusals);
+        current.removeIf(refusal -> now >= refusal.until() || refusal.find(charge) == null);
+        return current;
     }
 
     private static List<Standing> replay(Refusal refusal, List<Charge> charges, long now) {

@@ -9,6 +9,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -35,12 +37,22 @@ final class SharedCalls {
         }
     }
 
-    private record Waiting(Operation operation, MonoSink<Verdict> sink, long silenceBefore) {}
+    private record Waiting(Operation operation, MonoSink<Verdict> sink, Executor home, long silenceBefore) {
+
+        void succeed(Verdict verdict) {
+            onOrHere(home, () -> sink.success(verdict));
+        }
+
+        void fail(Throwable error) {
+            onOrHere(home, () -> sink.error(error));
+        }
+    }
 
     private final BiFunction<List<Operation>, Silence, Mono<List<Verdict>>> store;
     private final Duration deadline;
     private final Queue<Waiting> queue = new ArrayDeque<>();
     private @Nullable Silence inFlight;
+    private boolean released;
     private long lastSilence;
     private long totalSilence;
 
@@ -50,15 +62,27 @@ final class SharedCalls {
         this.deadline = deadline;
     }
 
-    Mono<Verdict> run(Operation operation) {
+    /**
+     * Takes the caller's event loop as {@code home}. The call goes out when that loop has read what is ready, so that
+     * those requests share it. The answer comes there too: the store's thread serves everyone, and must not be the one
+     * that goes on to the upstream.
+     */
+    Mono<Verdict> run(Operation operation, Executor home) {
         return Mono.create(sink -> {
-            RuntimeException refusal = enqueue(operation, sink);
+            RuntimeException refusal = enqueue(operation, sink, home);
             if (refusal == null) {
-                callIfIdle();
+                onOrHere(home, this::release);
             } else {
                 sink.error(refusal);
             }
         });
+    }
+
+    private void release() {
+        synchronized (this) {
+            released = !queue.isEmpty();
+        }
+        callIfIdle();
     }
 
     synchronized boolean isIdle() {
@@ -75,9 +99,9 @@ final class SharedCalls {
                 .subscribe(
                         verdicts -> {
                             for (int i = 0; i < batch.size(); i++) {
-                                batch.get(i).sink().success(verdicts.get(i));
+                                batch.get(i).succeed(verdicts.get(i));
                             }
-                            finish(silence, false).forEach(late -> late.sink().error(backlog()));
+                            finish(silence, false).forEach(late -> late.fail(backlog()));
                             callIfIdle();
                         },
                         error -> {
@@ -88,18 +112,19 @@ final class SharedCalls {
                         });
     }
 
-    private synchronized @Nullable RuntimeException enqueue(Operation operation, MonoSink<Verdict> sink) {
+    private synchronized @Nullable RuntimeException enqueue(
+            Operation operation, MonoSink<Verdict> sink, Executor home) {
         long silence = inFlight == null ? 0 : inFlight.nanosToBlame();
         if (queue.size() == MOST_WAITING) {
             return silence > 0 || lastSilence > 0 ? backlog() : new Overloaded();
         }
-        queue.add(new Waiting(operation, sink, totalSilence + silence));
+        queue.add(new Waiting(operation, sink, home, totalSilence + silence));
         return null;
     }
 
     /** Null if there is nothing to send, or if a call is in flight and will send it. */
     private synchronized @Nullable Silence nextBatch(List<Waiting> batch) {
-        if (inFlight != null || queue.isEmpty()) {
+        if (inFlight != null || !released || queue.isEmpty()) {
             return null;
         }
         for (int charges = 0; charges < CHARGES_PER_CALL && !queue.isEmpty(); ) {
@@ -107,6 +132,7 @@ final class SharedCalls {
             batch.add(next);
             charges += next.operation().charges().size();
         }
+        released = !queue.isEmpty();
         inFlight = new Silence(deadline);
         return inFlight;
     }
@@ -124,10 +150,19 @@ final class SharedCalls {
     }
 
     private static void fail(List<Waiting> operations, Throwable error) {
-        operations.forEach(waiting -> waiting.sink().error(error));
+        operations.forEach(waiting -> waiting.fail(error));
     }
 
     private static StoreException backlog() {
         return new StoreException(Reason.SLOW, "it cannot keep up", false);
+    }
+
+    /** An event loop that has shut down takes no tasks, and must not stop the calls of everyone else. */
+    private static void onOrHere(Executor home, Runnable task) {
+        try {
+            home.execute(task);
+        } catch (RejectedExecutionException stopped) {
+            task.run();
+        }
     }
 }

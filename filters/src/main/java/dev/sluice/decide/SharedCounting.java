@@ -9,6 +9,7 @@ import dev.sluice.store.Verdict;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -41,16 +42,15 @@ public final class SharedCounting implements AutoCloseable {
         this.upkeep = Mono.delay(BETWEEN_ROUNDS).then(repayAll()).repeat().subscribe();
     }
 
-    public Mono<Decision> decide(List<Charge> charges) {
+    public Mono<Decision> decide(List<Charge> charges, Executor home) {
         return refusals.recallOr(charges, () -> {
-            int slot = lanes.slotOf(charges.get(0));
-            if (charges.stream().allMatch(charge -> lanes.slotOf(charge) == slot)) {
-                return ask(charges);
+            if (lanes.shareASlot(charges)) {
+                return ask(charges, home);
             }
             return Flux.fromIterable(charges.stream()
                             .collect(Collectors.groupingBy(lanes::slotOf))
                             .values())
-                    .flatMap(this::ask)
+                    .flatMap(part -> ask(part, home))
                     .collectList()
                     .flatMap(parts -> SplitDecision.join(charges, parts));
         });
@@ -61,25 +61,26 @@ public final class SharedCounting implements AutoCloseable {
     }
 
     /** Takes charges of one slot. What their counters are owed goes first, so that the decision sees it. */
-    private Mono<Decision> ask(List<Charge> charges) {
+    private Mono<Decision> ask(List<Charge> charges, Executor home) {
         Lane lane = lanes.of(charges.get(0));
-        charges.forEach(charge -> repay(charge, lane).subscribe());
-        return lane.run(new Operation.Take(charges))
+        if (!arrears.isEmpty()) {
+            charges.forEach(charge -> repay(charge, lane).subscribe());
+        }
+        return lane.run(new Operation.Take(charges), home)
                 .map(verdict -> {
                     fallback.learn(charges, verdict);
                     return Decision.of(charges, verdict, this::adjust);
                 })
-                .onErrorResume(
-                        StoreException.class,
-                        failure -> Mono.just(fallback.decide(charges, arrears, failure.mayHaveRun())))
-                .onErrorReturn(SharedCalls.Overloaded.class, OVERLOADED);
+                .onErrorResume(error -> error instanceof StoreException failure
+                        ? Mono.just(fallback.decide(charges, arrears, failure.mayHaveRun()))
+                        : error instanceof SharedCalls.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
     }
 
     /** A refusal that was on its way when the refund set out is as outdated as one from before. */
     private Mono<Verdict> adjust(Operation.Adjust adjustment) {
         Runnable forget = () -> refusals.forget(adjustment.charge().counter());
         return lanes.of(adjustment.charge())
-                .run(adjustment)
+                .run(adjustment, Runnable::run)
                 .doFirst(forget)
                 .doOnTerminate(forget)
                 .doOnNext(verdict -> fallback.learn(adjustment.charges(), verdict))

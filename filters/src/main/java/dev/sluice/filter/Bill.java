@@ -7,11 +7,9 @@ import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
 import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
+import dev.sluice.settle.Settlement;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -20,34 +18,34 @@ import org.jspecify.annotations.Nullable;
  *
  * @param refusal its answer if it is turned away for something other than a limit
  */
-record Bill(List<Charge> charges, @Nullable Refusal refusal) {
+record Bill(String plan, List<Charge> charges, @Nullable Refusal refusal) {
 
-    /** The limits of these layers that cover the request and that it has not paid, once each. */
-    static Collection<Limit> due(LimitChain chain, Visit visit, Request request, Caller caller, Layer... layers) {
-        Map<String, Limit> byId = new LinkedHashMap<>();
+    /** The limits of these layers that cover the request and that it has not paid. */
+    static List<Limit> due(LimitChain chain, Visit visit, Request request, Caller caller, Layer... layers) {
+        List<Limit> due = new ArrayList<>();
         for (Layer layer : layers) {
-            for (Limit limit : chain.limits(layer, visit.policy(), request, caller)) {
-                if (!visit.hasPaid(limit)) {
-                    byId.putIfAbsent(limit.id(), limit);
-                }
-            }
+            chain.addLimits(layer, visit.policy(), request, caller, due);
         }
-        return byId.values();
+        due.removeIf(visit::hasPaid);
+        return due;
     }
 
     /** Throws an {@link UncountableRequestException} if a limit that is enforced cannot count the request. */
-    static Bill of(Collection<Limit> limits, Request request, Caller caller) {
-        return new Bill(charges(limits, request, caller, limit -> limit.quota().shadow()), null);
+    static Bill of(List<Limit> limits, Request request, Caller caller) {
+        return new Bill(
+                caller.plan(),
+                charges(limits, request, caller, limit -> limit.quota().shadow()),
+                null);
     }
 
     /** It still spends the address's IP limits, or guessing keys would be free. */
     static Bill turnedAway(Refusal refusal, LimitChain chain, Visit visit, Request request) {
-        Collection<Limit> limits = due(chain, visit, request, Caller.ANONYMOUS, Layer.IP);
-        return new Bill(charges(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
+        List<Limit> limits = due(chain, visit, request, Caller.ANONYMOUS, Layer.IP);
+        return new Bill(Caller.ANONYMOUS_PLAN, charges(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
     }
 
     private static List<Charge> charges(
-            Collection<Limit> limits, Request request, Caller caller, Predicate<Limit> mayGoUncounted) {
+            List<Limit> limits, Request request, Caller caller, Predicate<Limit> mayGoUncounted) {
         List<Charge> charges = new ArrayList<>(limits.size());
         for (Limit limit : limits) {
             try {
@@ -62,5 +60,14 @@ record Bill(List<Charge> charges, @Nullable Refusal refusal) {
             }
         }
         return charges;
+    }
+
+    boolean needsSettling() {
+        for (Charge charge : charges) {
+            if (Settlement.isNeededBy(charge)) {
+                return true;
+            }
+        }
+        return false;
     }
 }

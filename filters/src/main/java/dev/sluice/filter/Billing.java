@@ -6,10 +6,10 @@ import dev.sluice.identify.UnidentifiedException;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.request.Caller;
+import dev.sluice.request.Request;
 import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
-import java.util.Collection;
-import java.util.function.Function;
+import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -32,27 +32,36 @@ public final class Billing {
     }
 
     Mono<Billed> bill(LimitChain chain, Visit visit, ServerWebExchange exchange) {
-        Function<Refusal, Mono<Billed>> turnAway = refusal ->
-                Mono.just(new Billed(Bill.turnedAway(refusal, chain, visit, visit.request(exchange)), exchange));
-        return identify(chain, visit, exchange)
-                .flatMap(caller -> {
+        return Mono.defer(() -> identify(chain, visit, exchange).flatMap(caller -> {
                     if (isPreflight(exchange.getRequest())) {
                         return match(chain, visit, exchange, caller, Layer.IP, Layer.ENDPOINT);
                     }
                     return chain.rejects(caller, visit.policy())
-                            ? turnAway.apply(Refusal.unauthorized())
+                            ? turnAway(Refusal.unauthorized(), chain, visit, exchange)
                             : match(chain, visit, exchange, caller, Layer.values());
-                })
-                .onErrorResume(UncountableRequestException.class, e -> turnAway.apply(Refusal.uncountable(e)))
-                .onErrorResume(
-                        UnidentifiedException.class,
-                        e -> turnAway.apply(Refusal.unavailable("The caller cannot be identified right now.")));
+                }))
+                .onErrorResume(error -> {
+                    if (error instanceof UncountableRequestException uncountable) {
+                        return turnAway(Refusal.uncountable(uncountable), chain, visit, exchange);
+                    }
+                    return error instanceof UnidentifiedException
+                            ? turnAway(
+                                    Refusal.unavailable("The caller cannot be identified right now."),
+                                    chain,
+                                    visit,
+                                    exchange)
+                            : Mono.error(error);
+                });
+    }
+
+    private static Mono<Billed> turnAway(Refusal refusal, LimitChain chain, Visit visit, ServerWebExchange exchange) {
+        return Mono.just(new Billed(Bill.turnedAway(refusal, chain, visit, visit.request(exchange)), exchange));
     }
 
     private Mono<Caller> identify(LimitChain chain, Visit visit, ServerWebExchange exchange) {
         if (visit.path().isUnclear()) {
-            return Mono.error(new UncountableRequestException(
-                    "Servers disagree on where this path leads. Send it without dot segments."));
+            throw new UncountableRequestException(
+                    "Servers disagree on where this path leads. Send it without dot segments.");
         }
         return chain.needsCaller(visit.policy())
                 ? callers.identify(exchange, visit.policy())
@@ -69,10 +78,14 @@ public final class Billing {
 
     private Mono<Billed> match(
             LimitChain chain, Visit visit, ServerWebExchange exchange, Caller caller, Layer... layers) {
-        Collection<Limit> limits = Bill.due(chain, visit, visit.request(exchange), caller, layers);
-        Mono<ServerWebExchange> readable = visit.hasBody() || limits.stream().noneMatch(Limit::countsByBody)
-                ? Mono.just(exchange)
-                : bodies.read(exchange, visit.end(), visit::setBody);
-        return readable.map(ready -> new Billed(Bill.of(limits, visit.request(ready), caller), ready));
+        Request request = visit.request(exchange);
+        List<Limit> limits = Bill.due(chain, visit, request, caller, layers);
+        for (Limit limit : limits) {
+            if (limit.countsByBody() && !visit.hasBody()) {
+                return bodies.read(exchange, visit.end(), visit::setBody)
+                        .map(readable -> new Billed(Bill.of(limits, visit.request(readable), caller), readable));
+            }
+        }
+        return Mono.just(new Billed(Bill.of(limits, request, caller), exchange));
     }
 }

@@ -6,7 +6,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.decide.Decider;
 import dev.sluice.decide.Decision;
-import dev.sluice.identify.Arrival;
+import dev.sluice.filter.Billing.Billed;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.policy.Policy;
 import dev.sluice.respond.QuotaHeaders;
@@ -32,24 +32,28 @@ public final class Enforcer {
     private final Billing billing;
     private final Decider decider;
     private final QuotaHeaders headers;
+    private final DecisionMeters meters;
 
     /** By identity, and only while Gateway keeps the route: it builds new ones at every refresh. */
     private final Cache<Route, RouteChains> routes =
-            Caffeine.newBuilder().weakKeys().build();
+            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
 
-    private record Outcome(Decision decision, @Nullable Settlement settlement) {}
+    private record Outcome(
+            Billed billed, Decision decision, @Nullable Settlement settlement) {}
 
     public Enforcer(
             @Nullable PolicySource policies,
             ClientAddresses addresses,
             Billing billing,
             Decider decider,
-            QuotaHeaders headers) {
+            QuotaHeaders headers,
+            DecisionMeters meters) {
         this.policies = policies;
         this.addresses = addresses;
         this.billing = billing;
         this.decider = decider;
         this.headers = headers;
+        this.meters = meters;
     }
 
     /** Throws if the route's limits cannot work, which a request would otherwise be the first to find. */
@@ -63,44 +67,39 @@ public final class Enforcer {
 
     Mono<Void> enforce(LimitFilter filter, ServerWebExchange exchange, GatewayFilterChain next) {
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-        LimitChain chain =
-                routes.get(route, unused -> new RouteChains(route, null)).chainOf(filter);
+        LimitChain chain = filter.chainOn(route, () -> routes.get(route, unused -> new RouteChains(route, null)));
         Visit visit = visitOf(exchange);
         if (visit.hasPassed(chain)) {
             return next.filter(exchange);
         }
+        long start = System.nanoTime();
         return billing.bill(chain, visit, exchange)
-                .flatMap(billed -> decide(billed.bill(), visit)
-                        // The store's thread serves every request, so it must not be the one that goes on to the
-                        // upstream.
-                        .publishOn(Schedulers.fromExecutor(visit.arrival()::resume))
-                        .flatMap(outcome -> {
-                            if (!(outcome.decision() instanceof Decision.Admitted admitted)
-                                    || billed.bill().refusal() != null) {
-                                visit.note(outcome.decision().standings());
-                                return refusalOf(outcome.decision(), billed.bill())
-                                        .send(exchange);
-                            }
-                            visit.pass(chain, billed.bill().charges());
-                            return inTurn(
-                                    admitted,
-                                    visit,
-                                    () -> next.filter(watched(billed.exchange(), outcome.settlement(), visit)));
-                        }));
+                .flatMap(billed -> decide(billed, visit))
+                .flatMap(outcome -> {
+                    Bill bill = outcome.billed().bill();
+                    meters.record(route.getId(), bill, outcome.decision(), System.nanoTime() - start);
+                    if (!(outcome.decision() instanceof Decision.Admitted admitted) || bill.refusal() != null) {
+                        visit.note(outcome.decision().standings());
+                        return refusalOf(outcome.decision(), bill).send(exchange);
+                    }
+                    visit.pass(chain, bill.charges());
+                    return inTurn(admitted, visit, () -> next.filter(watched(outcome, visit)));
+                });
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
-    private Mono<Outcome> decide(Bill bill, Visit visit) {
-        Mono<Decision> decision = decider.decide(bill.charges());
-        if (bill.charges().stream().noneMatch(Settlement::isNeededBy)) {
-            return decision.map(made -> new Outcome(made, null));
+    private Mono<Outcome> decide(Billed billed, Visit visit) {
+        Mono<Decision> decision =
+                decider.decide(billed.bill().charges(), visit.arrival().home());
+        if (!billed.bill().needsSettling()) {
+            return decision.map(made -> new Outcome(billed, made, null));
         }
         // The answer is awaited even if the client leaves, since it may hold a slot that has to be freed.
         return Mono.fromFuture(
                 decision.map(made -> {
                             Settlement settlement = new Settlement(made);
                             visit.end().thenAccept(settlement::ended);
-                            return new Outcome(made, settlement);
+                            return new Outcome(billed, made, settlement);
                         })
                         .toFuture(),
                 true);
@@ -117,12 +116,15 @@ public final class Enforcer {
                 .map(standing -> standing.after(delay))
                 .toList());
         return Mono.delay(Duration.of(delay, ChronoUnit.MICROS))
-                .publishOn(Schedulers.fromExecutor(visit.arrival()::resume))
+                .publishOn(Schedulers.fromExecutor(visit.arrival().home()))
                 .then(Mono.defer(goOn));
     }
 
-    private static ServerWebExchange watched(ServerWebExchange exchange, @Nullable Settlement settlement, Visit visit) {
-        return settlement == null ? exchange : ExchangeWatch.watch(exchange, settlement, visit.arrival()::isConnected);
+    private static ServerWebExchange watched(Outcome outcome, Visit visit) {
+        ServerWebExchange exchange = outcome.billed().exchange();
+        return outcome.settlement() == null
+                ? exchange
+                : ExchangeWatch.watch(exchange, outcome.settlement(), visit.arrival()::isConnected);
     }
 
     private static Refusal refusalOf(Decision decision, Bill bill) {
@@ -139,8 +141,7 @@ public final class Enforcer {
         if (known != null) {
             return known;
         }
-        Arrival arrival = Arrival.of(exchange.getRequest());
-        Visit visit = new Visit(policy(), arrival, addresses.of(arrival));
+        Visit visit = new Visit(policy(), addresses.of(exchange));
         exchange.getAttributes().put(Visit.ATTRIBUTE, visit);
         exchange.getResponse().beforeCommit(() -> Mono.fromRunnable(() -> headers.write(visit.standings(), exchange)));
         return visit;

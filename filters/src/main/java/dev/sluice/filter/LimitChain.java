@@ -5,7 +5,8 @@ import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
 import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
-import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -15,23 +16,28 @@ final class LimitChain {
     private final Set<Layer> policyLayers;
     private final List<Limit> inline;
 
-    LimitChain(Set<Layer> policyLayers, List<Limit> inline) {
-        this.policyLayers = Set.copyOf(policyLayers);
-        this.inline = List.copyOf(inline);
+    LimitChain(EnumSet<Layer> policyLayers, List<Limit> inline) {
+        this.policyLayers = policyLayers;
+        // A limit that is listed twice is charged once.
+        Set<String> ids = new HashSet<>();
+        this.inline = inline.stream().filter(limit -> ids.add(limit.id())).toList();
     }
 
     boolean needsCaller(Policy policy) {
-        return policyLayers.stream().anyMatch(policy::needsCaller)
-                || inline.stream().anyMatch(Limit::needsCaller);
+        for (Layer layer : policyLayers) {
+            if (policy.needsCaller(layer)) {
+                return true;
+            }
+        }
+        return inline.stream().anyMatch(Limit::needsCaller);
     }
 
     boolean rejects(Caller caller, Policy policy) {
         return policyLayers.contains(Layer.KEY) && policy.rejects(caller);
     }
 
-    /** The limits of one layer that cover the request. */
-    List<Limit> limits(Layer layer, Policy policy, Request request, Caller caller) {
-        List<Limit> limits = new ArrayList<>();
+    /** Adds those of one layer that cover the request. */
+    void addLimits(Layer layer, Policy policy, Request request, Caller caller, List<Limit> limits) {
         if (policyLayers.contains(layer)) {
             limits.addAll(policy.limits(layer, request, caller));
         }
@@ -40,6 +46,5 @@ final class LimitChain {
                 limits.add(limit);
             }
         }
-        return limits;
     }
 }

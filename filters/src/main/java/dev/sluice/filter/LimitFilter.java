@@ -2,9 +2,11 @@ package dev.sluice.filter;
 
 import dev.sluice.load.InlineLimit;
 import dev.sluice.policy.Layer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
 import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -17,6 +19,9 @@ final class LimitFilter implements GatewayFilter, Ordered {
     private final @Nullable InlineLimit inline;
     private final int order;
     private final Enforcer enforcer;
+    private volatile @Nullable Place place;
+
+    private record Place(Route route, LimitChain chain) {}
 
     LimitFilter(String name, Layer layer, @Nullable InlineLimit inline, int order, Enforcer enforcer) {
         this.name = name;
@@ -34,6 +39,17 @@ final class LimitFilter implements GatewayFilter, Ordered {
     @Nullable
     InlineLimit inline() {
         return inline;
+    }
+
+    /** Remembers the latest answer, since a filter nearly always stands on one route. */
+    @SuppressWarnings("ReferenceEquality")
+    LimitChain chainOn(Route route, Supplier<RouteChains> chains) {
+        Place known = place;
+        if (known == null || known.route() != route) {
+            known = new Place(route, chains.get().chainOf(this));
+            place = known;
+        }
+        return known.chain();
     }
 
     @Override

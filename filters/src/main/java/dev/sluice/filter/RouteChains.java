@@ -9,8 +9,8 @@ import dev.sluice.policy.Limit;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -86,7 +86,7 @@ final class RouteChains {
     }
 
     private void link(List<LimitFilter> filters) {
-        Set<Layer> policyLayers = new HashSet<>();
+        EnumSet<Layer> policyLayers = EnumSet.noneOf(Layer.class);
         List<Limit> limits = new ArrayList<>();
         for (LimitFilter filter : filters) {
             InlineLimit inline = filter.inline();

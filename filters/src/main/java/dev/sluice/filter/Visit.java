@@ -4,6 +4,7 @@ import dev.sluice.decide.Standing;
 import dev.sluice.identify.Arrival;
 import dev.sluice.identify.Body;
 import dev.sluice.identify.ExchangeRequest;
+import dev.sluice.identify.Source;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
@@ -30,11 +31,11 @@ final class Visit {
     private final CompletableFuture<Boolean> end = new CompletableFuture<>();
     private Body body = Body.UNREAD;
 
-    Visit(Policy policy, Arrival arrival, ClientAddress address) {
+    Visit(Policy policy, Source source) {
         this.policy = policy;
-        this.arrival = arrival;
+        this.arrival = source.arrival();
         this.path = new RequestPath(arrival.path());
-        this.address = address;
+        this.address = source.client();
     }
 
     Policy policy() {

@@ -7,7 +7,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
-import java.util.regex.Matcher;
+import java.util.concurrent.Executor;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -33,7 +33,7 @@ public record Arrival(
 
     static final String FORWARDED_FOR = "X-Forwarded-For";
 
-    private static final Pattern TARGET = Pattern.compile("(?:[^/?#:]*+://[^/?#]*+)?([^?#]*+)");
+    private static final Pattern AUTHORITY = Pattern.compile("^[^/?#]*://[^/?#]*+");
 
     public static Arrival of(ServerHttpRequest request) {
         HttpServerRequest netty = nettyRequest(request);
@@ -45,11 +45,11 @@ public record Arrival(
                     request.getHeaders().getOrEmpty(FORWARDED_FOR),
                     null);
         }
-        Matcher target = TARGET.matcher(netty.uri());
+
         return new Arrival(
                 ipOf(netty.connectionRemoteAddress()),
                 netty.connectionScheme(),
-                target.lookingAt() ? target.group(1) : "/",
+                pathOf(netty.uri()),
                 netty.requestHeaders().getAll(FORWARDED_FOR),
                 netty instanceof Connection connection ? connection.channel() : null);
     }
@@ -58,13 +58,19 @@ public record Arrival(
         return channel == null || channel.isActive();
     }
 
-    /** Runs a task on the request's own event loop, at once if this is it. */
-    public void resume(Runnable task) {
-        if (channel == null || channel.eventLoop().inEventLoop()) {
-            task.run();
-        } else {
-            channel.eventLoop().execute(task);
+    /** The request's own event loop. */
+    public Executor home() {
+        return channel == null ? Runnable::run : channel.eventLoop();
+    }
+
+    private static String pathOf(String target) {
+        String path =
+                target.startsWith("/") ? target : AUTHORITY.matcher(target).replaceFirst("");
+        int end = 0;
+        while (end < path.length() && path.charAt(end) != '?' && path.charAt(end) != '#') {
+            end++;
         }
+        return path.substring(0, end);
     }
 
     private static @Nullable HttpServerRequest nettyRequest(ServerHttpRequest request) {

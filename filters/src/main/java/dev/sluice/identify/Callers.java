@@ -1,6 +1,7 @@
 package dev.sluice.identify;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.policy.Policy;
 import dev.sluice.request.Caller;
@@ -10,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -37,22 +39,21 @@ public final class Callers {
         this.users = users;
     }
 
-    /** Fails with an {@link UncountableRequestException} or an {@link UnidentifiedException}. */
+    /** Throws, or fails with, an {@link UncountableRequestException} or an {@link UnidentifiedException}. */
     public Mono<Caller> identify(ServerWebExchange exchange, Policy policy) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         List<String> bearerTokens = bearerTokens(headers);
-        return Mono.fromSupplier(() -> byKey(headers.getOrEmpty("X-API-Key"), bearerTokens, policy))
-                .switchIfEmpty(
-                        resolver == null
-                                ? Mono.just(Caller.ANONYMOUS)
-                                : resolve(resolver, exchange).map(policy::enrol))
-                .flatMap(caller -> caller.user() != null
-                        ? Mono.just(caller)
-                        : users.identify(exchange, bearerTokens, policy)
-                                .map(user -> caller.equals(Caller.ANONYMOUS)
-                                        ? user
-                                        : caller.withUser(requireNonNull(user.user())))
-                                .defaultIfEmpty(caller));
+        Caller known = byKey(headers.getOrEmpty("X-API-Key"), bearerTokens, policy);
+        Function<Caller, Mono<Caller>> withUser = caller -> caller.user() != null
+                        || !users.mayFind(exchange, bearerTokens)
+                ? Mono.just(caller)
+                : users.identify(exchange, bearerTokens, policy)
+                        .map(user ->
+                                caller.equals(Caller.ANONYMOUS) ? user : caller.withUser(requireNonNull(user.user())))
+                        .defaultIfEmpty(caller);
+        return known == null && resolver != null
+                ? resolve(resolver, exchange).map(policy::enrol).flatMap(withUser)
+                : withUser.apply(requireNonNullElse(known, Caller.ANONYMOUS));
     }
 
     private static List<String> bearerTokens(HttpHeaders headers) {
@@ -69,8 +70,9 @@ public final class Callers {
         List<String> secrets = new ArrayList<>(apiKeys);
         secrets.addAll(bearerTokens);
         Caller found = null;
+        Instant now = Instant.now();
         for (String secret : secrets) {
-            Caller owner = policy.ownerOf(secret.strip(), Instant.now());
+            Caller owner = policy.ownerOf(secret.strip(), now);
             if (found != null && owner != null && !owner.equals(found)) {
                 throw new UncountableRequestException("The request has two different API keys. Send one.");
             }

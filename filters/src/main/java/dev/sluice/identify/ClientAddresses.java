@@ -6,20 +6,23 @@ import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Addresses;
 import dev.sluice.request.ClientAddress;
 import inet.ipaddr.IPAddress;
+import io.netty.util.Attribute;
+import io.netty.util.AttributeKey;
 import java.net.InetAddress;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.web.server.ServerWebExchange;
 
 /** Finds the client's address: the socket's peer or, behind trusted proxies, the first hop that is not one of them. */
 public final class ClientAddresses {
 
     private static final Logger log = LoggerFactory.getLogger(ClientAddresses.class);
 
+    private static final String ATTRIBUTE = Source.class.getName();
     private static final AddressRanges PRIVATE = new AddressRanges(Stream.of(
                     "10.0.0.0/8",
                     "172.16.0.0/12",
@@ -33,6 +36,11 @@ public final class ClientAddresses {
             .map(Addresses::range)
             .toList());
 
+    private static final AttributeKey<Peer> PEER = AttributeKey.valueOf(Peer.class.getName());
+
+    /** Worked out once for a connection. */
+    private record Peer(IPAddress ip, boolean trusted) {}
+
     private final AddressRanges trusted;
     private final int ipv6Prefix;
     private final AtomicBoolean warned = new AtomicBoolean();
@@ -42,43 +50,65 @@ public final class ClientAddresses {
         this.ipv6Prefix = ipv6Prefix;
     }
 
-    public ClientAddress of(Arrival arrival) {
-        List<IPAddress> hops = hops(arrival);
-        IPAddress client = hops.get(0);
-        boolean speaksForOthers = hops.size() == 1 && !arrival.forwardedFor().isEmpty();
+    /** Worked out once for a request. */
+    public Source of(ServerWebExchange exchange) {
+        Source source = exchange.getAttribute(ATTRIBUTE);
+        if (source == null) {
+            source = of(Arrival.of(exchange.getRequest()));
+            exchange.getAttributes().put(ATTRIBUTE, source);
+        }
+        return source;
+    }
+
+    public Source of(Arrival arrival) {
+        Peer peer = peerOf(arrival);
+        boolean speaksForOthers = !arrival.forwardedFor().isEmpty();
+        if (speaksForOthers && peer.trusted()) {
+            return behind(peer.ip(), arrival);
+        }
         if (speaksForOthers
                 && trusted.isEmpty()
                 && !warned.get()
-                && PRIVATE.contains(client)
+                && PRIVATE.contains(peer.ip())
                 && !warned.getAndSet(true)) {
             log.warn(
                     "{} sends X-Forwarded-For, but sluice.trusted-proxies is empty, so all clients behind it share its limits. "
                             + "If it is your proxy, add it to that setting",
-                    client);
+                    peer.ip());
         }
-        return ClientAddress.of(
-                client, ipv6Prefix, speaksForOthers || arrival.peer() == null || trusted.contains(client));
+        boolean isProxy = speaksForOthers || peer.trusted() || arrival.peer() == null;
+        return new Source(
+                arrival, ClientAddress.of(peer.ip(), ipv6Prefix, isProxy), List.of(peer.ip()), peer.trusted());
     }
 
-    /** From the client to the peer. Whatever stands further left in the header, the client could have made up. */
-    List<IPAddress> hops(Arrival arrival) {
-        IPAddress peer = Addresses.of(requireNonNullElse(arrival.peer(), InetAddress.getLoopbackAddress()));
-        if (arrival.forwardedFor().isEmpty() || !trusted.contains(peer)) {
-            return List.of(peer);
-        }
-        Deque<IPAddress> hops = new ArrayDeque<>(List.of(peer));
+    /** Whatever stands left of the first hop that is not trusted, the client could have made up. */
+    private Source behind(IPAddress proxy, Arrival arrival) {
+        List<IPAddress> hops = new ArrayList<>(2);
+        hops.add(proxy);
+        boolean isProxy = true;
         String[] entries = String.join(",", arrival.forwardedFor()).split(",", -1);
-        for (int i = entries.length - 1; i >= 0 && trusted.contains(hops.getFirst()); i--) {
+        for (int i = entries.length - 1; i >= 0 && isProxy; i--) {
             IPAddress hop = Addresses.hop(entries[i].strip());
             if (hop == null) {
                 break;
             }
-            hops.addFirst(hop);
+            hops.add(0, hop);
+            isProxy = trusted.contains(hop);
         }
-        return List.copyOf(hops);
+        return new Source(arrival, ClientAddress.of(hops.get(0), ipv6Prefix, isProxy), hops, true);
     }
 
-    boolean trusts(IPAddress address) {
-        return trusted.contains(address);
+    private Peer peerOf(Arrival arrival) {
+        Attribute<Peer> known =
+                arrival.channel() == null ? null : arrival.channel().attr(PEER);
+        Peer peer = known == null ? null : known.get();
+        if (peer == null) {
+            IPAddress ip = Addresses.of(requireNonNullElse(arrival.peer(), InetAddress.getLoopbackAddress()));
+            peer = new Peer(ip, trusted.contains(ip));
+            if (known != null) {
+                known.set(peer);
+            }
+        }
+        return peer;
     }
 }

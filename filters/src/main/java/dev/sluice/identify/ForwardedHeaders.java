@@ -1,9 +1,6 @@
 package dev.sluice.identify;
 
-import static java.util.stream.Collectors.joining;
-
-import inet.ipaddr.IPAddress;
-import java.util.List;
+import java.util.StringJoiner;
 import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpHeaders;
@@ -12,7 +9,7 @@ import org.springframework.web.server.ServerWebExchange;
 
 /**
  * Tells the upstream who the client is, believing the same proxies as the limits do. It runs after Gateway's own
- * filter, which removes every {@code X-Forwarded-*} header.
+ * filter, and adds to the copy from which that has removed every {@code X-Forwarded-*} header.
  */
 public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
 
@@ -25,29 +22,30 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
     }
 
     @Override
-    public HttpHeaders filter(HttpHeaders input, ServerWebExchange exchange) {
+    public HttpHeaders filter(HttpHeaders headers, ServerWebExchange exchange) {
         ServerHttpRequest request = exchange.getRequest();
-        Arrival arrival = Arrival.of(request);
-        List<IPAddress> hops = addresses.hops(arrival);
-        boolean fromProxy = addresses.trusts(hops.get(hops.size() - 1));
-
-        HttpHeaders output = HttpHeaders.copyOf(input);
-        output.set(PREFIX + "Proto", fromProxy ? request.getURI().getScheme() : arrival.scheme());
+        Source source = addresses.of(exchange);
+        headers.set(
+                PREFIX + "Proto",
+                source.throughProxy()
+                        ? request.getURI().getScheme()
+                        : source.arrival().scheme());
         String host = request.getHeaders().getFirst(HttpHeaders.HOST);
         if (host != null) {
-            output.set(PREFIX + "Host", host);
+            headers.set(PREFIX + "Host", host);
         }
-        if (fromProxy) {
-            request.getHeaders().forEach((name, values) -> {
-                if (name.regionMatches(true, 0, PREFIX, 0, PREFIX.length())) {
-                    output.put(name, values);
+        if (source.throughProxy()) {
+            for (String name : request.getHeaders().headerNames()) {
+                if (name.regionMatches(true, 0, PREFIX, 0, PREFIX.length())
+                        && !name.equalsIgnoreCase(Arrival.FORWARDED_FOR)) {
+                    headers.put(name, request.getHeaders().getOrEmpty(name));
                 }
-            });
+            }
         }
-        output.set(
-                Arrival.FORWARDED_FOR,
-                hops.stream().map(IPAddress::toCanonicalString).collect(joining(", ")));
-        return output;
+        StringJoiner hops = new StringJoiner(", ");
+        source.hops().forEach(hop -> hops.add(hop.toCanonicalString()));
+        headers.set(Arrival.FORWARDED_FOR, hops.toString());
+        return headers;
     }
 
     @Override

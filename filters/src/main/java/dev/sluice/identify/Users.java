@@ -34,6 +34,11 @@ public final class Users {
         this.defaultPlan = defaultPlan;
     }
 
+    /** False for most requests, which then need no further steps. */
+    boolean mayFind(ServerWebExchange exchange, List<String> bearerTokens) {
+        return (tokens != null && !bearerTokens.isEmpty()) || !Mono.empty().equals(exchange.getPrincipal());
+    }
+
     Mono<Caller> identify(ServerWebExchange exchange, List<String> bearerTokens, Policy policy) {
         return exchange.<Principal>getPrincipal()
                 .mapNotNull(principal -> ofPrincipal(principal, policy))

@@ -28,7 +28,7 @@ final class Cors {
         }
     }
 
-    private static boolean isCrossOrigin(ServerWebExchange exchange) {
+    static boolean isCrossOrigin(ServerWebExchange exchange) {
         return exchange.getRequest().getHeaders().containsHeader(HttpHeaders.ORIGIN);
     }
 }

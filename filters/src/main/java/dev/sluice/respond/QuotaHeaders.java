@@ -1,84 +1,110 @@
 package dev.sluice.respond;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.sluice.count.Algorithm;
 import dev.sluice.count.Period;
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
 import dev.sluice.policy.Cost;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.springframework.web.server.ServerWebExchange;
 
 /** Writes where a request stands with its limits. */
 public final class QuotaHeaders {
 
-    private final Set<HeaderFamily> families;
+    private final boolean ratelimit;
+    private final boolean xRatelimit;
+    private final boolean structured;
 
     public QuotaHeaders(Set<HeaderFamily> families) {
-        this.families = Set.copyOf(families);
+        this.ratelimit = families.contains(HeaderFamily.RATELIMIT);
+        this.xRatelimit = families.contains(HeaderFamily.X_RATELIMIT);
+        this.structured = families.contains(HeaderFamily.STRUCTURED);
     }
 
     /** Replaces any that the upstream sent, so it has to run just before the response is committed. */
     public void write(List<Standing> standings, ServerWebExchange exchange) {
-        Map<String, String> values = valuesOf(standings);
-        values.forEach(exchange.getResponse().getHeaders()::set);
-        Cors.expose(values.keySet(), exchange);
+        write(standings, exchange.getResponse().getHeaders()::set);
+        if (Cors.isCrossOrigin(exchange)) {
+            Cors.expose(valuesOf(standings).keySet(), exchange);
+        }
     }
 
-    Map<String, String> valuesOf(List<Standing> all) {
+    Map<String, String> valuesOf(List<Standing> standings) {
         Map<String, String> values = new LinkedHashMap<>();
-        List<Standing> standings = all.stream().filter(QuotaHeaders::isShown).toList();
+        write(standings, values::put);
+        return values;
+    }
+
+    private void write(List<Standing> all, BiConsumer<String, String> header) {
+        List<Standing> standings = new ArrayList<>(all);
+        standings.removeIf(QuotaHeaders::isHidden);
         if (standings.isEmpty()) {
-            return values;
+            return;
         }
         Standing binding = Waits.binding(standings);
         String limit = Long.toString(binding.charge().quota().capacity());
         String remaining = Long.toString(binding.reading().remaining());
-        if (families.contains(HeaderFamily.RATELIMIT)) {
-            values.put("RateLimit-Limit", limit);
-            values.put("RateLimit-Remaining", remaining);
-            values.put("RateLimit-Reset", Long.toString(Waits.seconds(Waits.toldMicros(binding))));
+        if (ratelimit) {
+            header.accept("RateLimit-Limit", limit);
+            header.accept("RateLimit-Remaining", remaining);
+            header.accept("RateLimit-Reset", Long.toString(Waits.seconds(Waits.toldMicros(binding))));
         }
-        if (families.contains(HeaderFamily.X_RATELIMIT)) {
-            values.put("X-RateLimit-Limit", limit);
-            values.put("X-RateLimit-Remaining", remaining);
-            values.put("X-RateLimit-Reset", Long.toString(Waits.seconds(binding.time() + Waits.toldMicros(binding))));
+        if (xRatelimit) {
+            header.accept("X-RateLimit-Limit", limit);
+            header.accept("X-RateLimit-Remaining", remaining);
+            header.accept(
+                    "X-RateLimit-Reset", Long.toString(Waits.seconds(binding.time() + Waits.toldMicros(binding))));
         }
-        if (families.contains(HeaderFamily.STRUCTURED)) {
-            values.put(
-                    "RateLimit-Policy",
-                    standings.stream().map(QuotaHeaders::policy).collect(joining(", ")));
-            values.put("RateLimit", standings.stream().map(QuotaHeaders::state).collect(joining(", ")));
+        if (structured) {
+            header.accept("RateLimit-Policy", list(standings, QuotaHeaders::appendPolicy));
+            header.accept("RateLimit", list(standings, QuotaHeaders::appendState));
         }
-        return values;
     }
 
     /** A limit that is counted by a field of the body tells of someone's account, so it shows only when it refuses. */
-    private static boolean isShown(Standing standing) {
-        return standing.refuses()
-                || !(standing.charge().quota().shadow() || standing.limit().countsByBody());
+    private static boolean isHidden(Standing standing) {
+        return !standing.refuses()
+                && (standing.charge().quota().shadow() || standing.limit().countsByBody());
     }
 
-    private static String policy(Standing standing) {
+    private static String list(List<Standing> standings, BiConsumer<Standing, StringBuilder> parameters) {
+        StringBuilder list = new StringBuilder(40 * standings.size());
+        for (Standing standing : standings) {
+            parameters.accept(
+                    standing,
+                    list.append(list.isEmpty() ? "\"" : ", \"")
+                            .append(standing.limit().name())
+                            .append('"'));
+        }
+        return list.toString();
+    }
+
+    private static void appendPolicy(Standing standing, StringBuilder item) {
         Quota quota = standing.charge().quota();
-        String named = '"' + standing.limit().name() + "\";q=" + quota.count();
+        item.append(";q=").append(quota.count());
         if (quota.isInFlight()) {
-            return named + ";qu=\"concurrent-requests\"";
+            item.append(";qu=\"concurrent-requests\"");
+            return;
+        }
+        if (standing.limit().cost() instanceof Cost.RequestBytes) {
+            item.append(";qu=\"content-bytes\"");
         }
         Period period = quota.period();
         long window = quota.algorithm() == Algorithm.FIXED_WINDOW
                 ? period.windowEnd(standing.time()) - period.windowStart(standing.time())
                 : period.micros();
-        return named + (standing.limit().cost() instanceof Cost.RequestBytes ? ";qu=\"content-bytes\"" : "") + ";w="
-                + Waits.seconds(window);
+        item.append(";w=").append(Waits.seconds(window));
     }
 
-    private static String state(Standing standing) {
-        return '"' + standing.limit().name() + "\";r=" + standing.reading().remaining() + ";t="
-                + Waits.seconds(Waits.toldMicros(standing));
+    private static void appendState(Standing standing, StringBuilder item) {
+        item.append(";r=")
+                .append(standing.reading().remaining())
+                .append(";t=")
+                .append(Waits.seconds(Waits.toldMicros(standing)));
     }
 }

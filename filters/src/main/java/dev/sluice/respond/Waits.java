@@ -2,8 +2,6 @@ package dev.sluice.respond;
 
 import dev.sluice.decide.Standing;
 import dev.sluice.store.Reading;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 
 /** Waits, in the whole seconds that clients are told. */
@@ -14,17 +12,15 @@ final class Waits {
     /** Node's timers overflow above 2,147,483 seconds and fire at once, so no header asks for more than this. */
     private static final long LONGEST_TOLD = 2_000_000 * SECOND;
 
-    private static final Comparator<Standing> BINDING = Comparator.comparingLong(
-                    (Standing standing) -> standing.reading().waitMicros())
-            .thenComparingLong(standing -> -standing.reading().remaining()
-                    / Math.max(1, standing.charge().cost()))
-            .thenComparingLong(standing -> standing.reading().resetMicros());
-
     private Waits() {}
 
     /** The limit with the longest wait or, if none refuses, the fewest requests left. */
     static Standing binding(List<Standing> standings) {
-        return Collections.max(standings, BINDING);
+        Standing binding = standings.get(0);
+        for (Standing other : standings) {
+            binding = bindsTighter(other, binding) ? other : binding;
+        }
+        return binding;
     }
 
     /** Until the request would fit if the limit refuses it, else until all of the quota is back. */
@@ -39,5 +35,19 @@ final class Waits {
 
     static long seconds(long micros) {
         return -Math.floorDiv(-micros, SECOND);
+    }
+
+    private static boolean bindsTighter(Standing one, Standing other) {
+        if (one.reading().waitMicros() != other.reading().waitMicros()) {
+            return one.reading().waitMicros() > other.reading().waitMicros();
+        }
+        long fewer = requestsLeft(other) - requestsLeft(one);
+        return fewer != 0
+                ? fewer > 0
+                : one.reading().resetMicros() > other.reading().resetMicros();
+    }
+
+    private static long requestsLeft(Standing standing) {
+        return standing.reading().remaining() / standing.charge().cost();
     }
 }

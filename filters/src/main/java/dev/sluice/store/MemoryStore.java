@@ -48,16 +48,8 @@ public final class MemoryStore implements Store {
         return new Verdict(now, take(operation.charges(), now));
     }
 
-    /** Makes a counter what another store has just read of it. */
-    public synchronized void assume(Charge charge, Reading reading) {
-        counters.put(
-                charge.counter(),
-                Tally.resembling(
-                        charge.quota(),
-                        clock.getAsLong(),
-                        reading.remaining(),
-                        reading.resetMicros(),
-                        reading.waitMicros()));
+    public synchronized void put(Counter counter, Tally tally) {
+        counters.put(counter, tally);
     }
 
     long size() {

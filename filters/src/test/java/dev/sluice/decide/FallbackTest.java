@@ -118,6 +118,6 @@ class FallbackTest {
     }
 
     private Fallback fallback(int replicas) {
-        return new Fallback(new MemoryStore(100, clock::get), FailureMode.LOCAL, replicas, new SimpleMeterRegistry());
+        return new Fallback(100, clock::get, FailureMode.LOCAL, replicas, new SimpleMeterRegistry());
     }
 }

@@ -17,6 +17,7 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Schedulers;
 import reactor.test.StepVerifier;
@@ -55,10 +56,20 @@ class SharedCallsTest {
     }
 
     @Test
+    void requestsThatAnEventLoopReadsInOneTurnShareACall() {
+        Queue<Runnable> loop = new ArrayDeque<>();
+        Stream.generate(() -> calls.run(REQUEST, loop::add)).limit(5).forEach(Mono::subscribe);
+
+        loop.remove().run();
+
+        assertThat(batchSizes).containsExactly(5);
+    }
+
+    @Test
     void callsAndTheQueueAreBounded() {
         send(1 + SharedCalls.MOST_WAITING);
 
-        StepVerifier.create(calls.run(REQUEST)).verifyError(SharedCalls.Overloaded.class);
+        StepVerifier.create(calls.run(REQUEST, Runnable::run)).verifyError(SharedCalls.Overloaded.class);
         answerAll();
         assertThat(Collections.max(batchSizes)).isEqualTo(SharedCalls.CHARGES_PER_CALL);
         assertThat(batchSizes.stream().mapToInt(size -> size).sum()).isEqualTo(1 + SharedCalls.MOST_WAITING);
@@ -94,7 +105,7 @@ class SharedCallsTest {
     }
 
     private List<CompletableFuture<Verdict>> send(int requests) {
-        return Stream.generate(() -> calls.run(REQUEST).toFuture())
+        return Stream.generate(() -> calls.run(REQUEST, Runnable::run).toFuture())
                 .limit(requests)
                 .toList();
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.RedisServer;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.net.Socket;
 import java.util.List;
@@ -64,6 +65,23 @@ class PoliciesOverHttpTest {
                 .isEqualTo(refusal.json().get("retry-after").asLong())
                 .isBetween(28_700L, 28_800L);
         assertThat(refusal.json().get("violated-policies").toString()).isEqualTo("[\"search\"]");
+    }
+
+    @Test
+    void decisionsAreCountedUnderLabelsThatNoClientCanChoose() {
+        MeterRegistry meters = gateway.bean("meters", MeterRegistry.class);
+        client.send("GET /closed");
+        client.send("GET /");
+        int series = meters.getMeters().size();
+        long refused = gateway.count(
+                "sluice.decisions", "route", "all", "plan", "anonymous", "limit", "closed", "outcome", "refused");
+
+        IntStream.range(0, 10)
+                .forEach(i -> client.with("X-API-Key: invented" + i).send("GET /path" + i));
+        client.send("GET /closed");
+
+        assertThat(meters.getMeters()).hasSize(series);
+        assertThat(gateway.count("sluice.decisions", "limit", "closed")).isEqualTo(refused + 1);
     }
 
     @Test

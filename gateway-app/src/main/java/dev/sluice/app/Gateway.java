@@ -20,6 +20,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.core.Ordered;
 import org.springframework.core.env.Environment;
+import reactor.netty.ReactorNetty;
 
 /** Starts the Spring application. */
 final class Gateway {
@@ -32,6 +33,11 @@ final class Gateway {
     private final SpringApplication application = new SpringApplication(Application.class);
 
     Gateway() {
+        // Reactor Netty would start at least four event loops, which on fewer cores only take turns.
+        System.getProperties()
+                .putIfAbsent(
+                        ReactorNetty.IO_WORKER_COUNT,
+                        Integer.toString(Runtime.getRuntime().availableProcessors()));
         application.setLogStartupInfo(false);
         application.addInitializers(context -> checkPorts(context.getEnvironment()));
     }

@@ -14,6 +14,8 @@ public enum Algorithm {
     /** A sliding log over the length of a lease, whose entries are renewed, and refunded when their requests end. */
     IN_FLIGHT;
 
+    private final String word = name().toLowerCase(Locale.ROOT).replace('_', '-');
+
     Usage unused(Quota quota, long now) {
         return switch (this) {
             case TOKEN_BUCKET, LEAKY_BUCKET -> TokenBucket.full(quota, now);
@@ -25,6 +27,6 @@ public enum Algorithm {
     /** The name in policy files, and of the Lua twin. */
     @Override
     public String toString() {
-        return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        return word;
     }
 }

@@ -33,7 +33,10 @@ public final class Tally {
      * later.
      */
     public static Tally resembling(Quota quota, long now, long remaining, long resetIn, long wait) {
-        long used = quota.capacity() - remaining;
+        long used = Math.max(0, quota.capacity() - remaining);
+        if (resetIn == 0) {
+            return unused(quota, now);
+        }
         long period = quota.period().micros();
         // Nothing remaining may hide a debt, which a bucket's reset gives away.
         long amount = switch (quota.algorithm()) {

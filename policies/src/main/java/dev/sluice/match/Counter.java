@@ -20,6 +20,17 @@ public record Counter(String id, boolean ofTenant) {
     private static final int OWNER_LENGTH = 8;
     private static final int SUBJECT_LENGTH = 16;
 
+    /** Spelt out, because a record's own are slow until fully compiled and every request needs them often. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Counter counter && id.equals(counter.id);
+    }
+
+    @Override
+    public int hashCode() {
+        return id.hashCode();
+    }
+
     /** The counter of a subject, among those of {@code tenant} if there is one. */
     public static Counter of(Limit limit, @Nullable String tenant, List<String> subject) {
         List<String> parts = new ArrayList<>(subject);

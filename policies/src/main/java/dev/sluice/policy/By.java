@@ -25,13 +25,15 @@ public record By(Kind kind, String name) {
         PATH,
         BODY;
 
+        private final String word = name().toLowerCase(Locale.ROOT);
+
         public boolean isNamed() {
             return this == HEADER || this == QUERY || this == COOKIE || this == PATH || this == BODY;
         }
 
         @Override
         public String toString() {
-            return name().toLowerCase(Locale.ROOT);
+            return word;
         }
     }
 

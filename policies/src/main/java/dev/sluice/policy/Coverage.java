@@ -33,7 +33,12 @@ public record Coverage(
     }
 
     private boolean matches(Request request) {
-        return match.isEmpty() || match.stream().anyMatch(endpoint -> endpoint.mayBe(request));
+        for (Endpoint endpoint : match) {
+            if (endpoint.mayBe(request)) {
+                return true;
+            }
+        }
+        return match.isEmpty();
     }
 
     private boolean isExcepted(Request request) {

@@ -12,23 +12,30 @@ import java.util.List;
 /** SHA-256, as keys and counters use it. Stored data depends on both forms. */
 public final class Digests {
 
+    private static final ThreadLocal<MessageDigest> SHA_256 = ThreadLocal.withInitial(Digests::sha256);
+
     private Digests() {}
 
     /** What a tenant's file holds in place of the key. */
     public static String ofKey(String secret) {
-        return HexFormat.of().formatHex(sha256().digest(secret.getBytes(UTF_8)));
+        return HexFormat.of().formatHex(SHA_256.get().digest(secret.getBytes(UTF_8)));
     }
 
     /** A digest in URL-safe Base64. Each part is preceded by its length, so no two lists run together. */
     public static String of(List<String> parts) {
-        MessageDigest digest = sha256();
-        for (String part : parts) {
-            byte[] bytes = part.getBytes(UTF_8);
-            digest.update(
-                    ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
-            digest.update(bytes);
+        byte[][] encoded = new byte[parts.size()][];
+        int size = 0;
+        for (int i = 0; i < encoded.length; i++) {
+            encoded[i] = parts.get(i).getBytes(UTF_8);
+            size += Integer.BYTES + encoded[i].length;
         }
-        return Base64.getUrlEncoder().withoutPadding().encodeToString(digest.digest());
+        ByteBuffer input = ByteBuffer.allocate(size);
+        for (byte[] part : encoded) {
+            input.putInt(part.length).put(part);
+        }
+        return Base64.getUrlEncoder()
+                .withoutPadding()
+                .encodeToString(SHA_256.get().digest(input.array()));
     }
 
     private static MessageDigest sha256() {

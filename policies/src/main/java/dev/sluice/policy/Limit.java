@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id a short digest that names its counters. It leaves out the count and the burst, so usage outlives a change
  *     of those, and it is the same in every plan that shares the counters
+ * @param by never empty, and in alphabetical order
  * @param perTenant whether each tenant has counters of its own, whatever else it is counted by
  * @param refundOn the statuses whose charge is given back
  * @param onStoreFailure null for the gateway's default
@@ -33,7 +34,8 @@ public record Limit(
     }
 
     public boolean countsByBody() {
-        return by.stream().anyMatch(part -> part.kind() == By.Kind.BODY);
+        // Of the kinds, "body" sorts first.
+        return by.get(0).kind() == By.Kind.BODY;
     }
 
     public Limit withQuota(Quota other) {

@@ -22,9 +22,6 @@ import org.springframework.web.util.UriUtils;
  */
 public final class RequestPath {
 
-    /** Most paths: nothing to decode, drop or resolve. */
-    private static final Pattern SIMPLE = Pattern.compile("(?!.*(?:/\\.|//))/[\\w/.~@:,+=-]*+(?<!/)");
-
     private static final Pattern ANY_SLASH = Pattern.compile("(?i)[/\\\\]|%2f|%5c");
     private static final List<Pattern> SEPARATORS =
             List.of(Pattern.compile("/"), Pattern.compile("(?i)/|%2f"), ANY_SLASH);
@@ -42,7 +39,7 @@ public final class RequestPath {
     /** Takes the path as it was sent: not decoded, and without the query. */
     public RequestPath(String sent) {
         this.sent = sent;
-        this.simple = SIMPLE.matcher(sent).matches();
+        this.simple = isSimple(sent);
         this.readings = simple ? List.of(PathContainer.parsePath(sent.toLowerCase(Locale.ROOT))) : readingsOf(sent);
     }
 
@@ -90,6 +87,24 @@ public final class RequestPath {
     /** Percent-decodes text, unless it was not encoded. */
     public static String decode(String text) {
         return BAD_ESCAPE.matcher(text).find() ? text : UriUtils.decode(text, UTF_8);
+    }
+
+    /** Most paths: nothing to decode, drop or resolve. */
+    private static boolean isSimple(String sent) {
+        char before = 0;
+        for (int i = 0; i < sent.length(); i++) {
+            char next = sent.charAt(i);
+            if (next <= ' '
+                    || next > '~'
+                    || next == '%'
+                    || next == ';'
+                    || next == '\\'
+                    || (before == '/' && (next == '/' || next == '.'))) {
+                return false;
+            }
+            before = next;
+        }
+        return sent.startsWith("/") && before != '/';
     }
 
     private static List<PathContainer> readingsOf(String sent) {

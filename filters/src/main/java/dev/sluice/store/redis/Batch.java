@@ -2,6 +2,7 @@ package dev.sluice.store.redis;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.sluice.count.Quota;
 import dev.sluice.match.Charge;
@@ -12,6 +13,7 @@ import dev.sluice.store.Verdict;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +26,7 @@ import java.util.Map;
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte shadow
  * take     = int32 number of charges, (counter, cost)...
  * adjust   = int32 -1, counter, charged at, refund, extra
- * counter  = int32 index of key, int32 index of quota
+ * counter  = int32 index of key, int32 index of quota, both from 1
  * reply    = time, (remaining, reset, wait, delay) for each charge
  * </pre>
  */
@@ -36,7 +38,8 @@ final class Batch {
 
     private final List<Operation> operations;
     private final Map<Counter, Integer> counters = new LinkedHashMap<>();
-    private final Map<Quota, Integer> quotas = new LinkedHashMap<>();
+    private final List<Quota> quotas = new ArrayList<>();
+    private final IdentityHashMap<Quota, Integer> quotaIndexes = new IdentityHashMap<>();
     private final ByteBuffer encoded;
 
     Batch(List<Operation> operations) {
@@ -64,7 +67,7 @@ final class Batch {
     byte[] argument() {
         ByteBuffer argument = buffer(Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
         argument.putInt(quotas.size());
-        for (Quota quota : quotas.keySet()) {
+        for (Quota quota : quotas) {
             argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
             putDoubles(
                     argument,
@@ -96,7 +99,11 @@ final class Batch {
     }
 
     private void put(Charge charge, long... numbers) {
-        encoded.putInt(luaIndex(counters, charge.counter())).putInt(luaIndex(quotas, charge.quota()));
+        if (quotaIndexes.putIfAbsent(charge.quota(), quotas.size() + 1) == null) {
+            quotas.add(charge.quota());
+        }
+        encoded.putInt(counters.computeIfAbsent(charge.counter(), unused -> counters.size() + 1))
+                .putInt(requireNonNull(quotaIndexes.get(charge.quota())));
         putDoubles(encoded, numbers);
     }
 
@@ -104,10 +111,6 @@ final class Batch {
         for (long number : numbers) {
             buffer.putDouble((double) number);
         }
-    }
-
-    private static <T> int luaIndex(Map<T, Integer> indexes, T item) {
-        return indexes.computeIfAbsent(item, unused -> indexes.size() + 1);
     }
 
     private static ByteBuffer buffer(int size) {

@@ -1,0 +1,99 @@
+package dev.sluice.bench;
+
+import dev.sluice.boot.SluiceAutoConfiguration;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What is raced. Every gateway has the same JVM flags, and one route. */
+enum Contender {
+    UNFILTERED("Gateway, no filter"),
+    SLUICE("Sluice's three layers"),
+    TENFOLD("The same, ten times the tenants and rules"),
+    SHIPPED("`sluice.jar`, three layers"),
+    REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
+    BUCKET4J("Three Bucket4j on Lettuce"),
+    NGINX("NGINX, three `limit_req`");
+
+    private static final String ROUTE = "--spring.cloud.gateway.server.webflux.routes[0].";
+
+    final String title;
+
+    Contender(String title) {
+        this.title = title;
+    }
+
+    boolean isSluice() {
+        return this == SLUICE || this == TENFOLD || this == SHIPPED;
+    }
+
+    /** The command that starts this gateway. */
+    List<String> command(int port, int metricsPort, int upstream, int redis, Path directory) throws IOException {
+        List<String> command = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g"));
+        command.addAll(
+                this == SHIPPED
+                        ? List.of(
+                                "-jar",
+                                Path.of("gateway-app/target/sluice.jar")
+                                        .toAbsolutePath()
+                                        .toString(),
+                                "run",
+                                "--management.server.port=" + metricsPort,
+                                "--management.server.address=127.0.0.1")
+                        : List.of(
+                                "-cp",
+                                System.getProperty("java.class.path"),
+                                HostGateway.class.getName(),
+                                "--logging.level.root=warn"));
+        command.addAll(List.of(
+                "--server.address=127.0.0.1",
+                "--server.port=" + port,
+                "--spring.data.redis.url=redis://127.0.0.1:" + redis,
+                ROUTE + "id=api",
+                ROUTE + "uri=http://127.0.0.1:" + upstream,
+                ROUTE + "predicates[0]=Path=/api/**"));
+        command.addAll(
+                isSluice()
+                        ? sluice(directory)
+                        : List.of("--spring.autoconfigure.exclude=" + SluiceAutoConfiguration.class.getName()));
+        if (this == REQUEST_RATE_LIMITER) {
+            command.addAll(threeLimiters(
+                    "redisRateLimiter",
+                    "redis-rate-limiter.replenishRate=1",
+                    "redis-rate-limiter.burstCapacity=100000000"));
+        } else if (this == BUCKET4J) {
+            command.add("--bucket4j=true");
+            command.addAll(threeLimiters(
+                    "bucket4jRateLimiter",
+                    "bucket4j-rate-limiter.capacity=1000000000",
+                    "bucket4j-rate-limiter.refillTokens=60",
+                    "bucket4j-rate-limiter.refillPeriod=1h"));
+        }
+        return command;
+    }
+
+    private List<String> sluice(Path directory) throws IOException {
+        return List.of(
+                "--sluice.policies.directory="
+                        + (this == TENFOLD ? Workload.TENFOLD : Workload.USUAL).writeTo(directory.resolve(name())),
+                "--sluice.trusted-proxies=127.0.0.1",
+                "--sluice.redis.key-prefix=" + name().substring(0, 6),
+                ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit");
+    }
+
+    private static List<String> threeLimiters(String bean, String... numbers) {
+        List<String> arguments = new ArrayList<>();
+        List<String> resolvers = List.of("byIp", "byKey", "byEndpoint");
+        for (int i = 0; i < resolvers.size(); i++) {
+            String filter = ROUTE + "filters[" + i + "].";
+            arguments.add(filter + "name=RequestRateLimiter");
+            arguments.add(filter + "args.rate-limiter=#{@" + bean + "}");
+            arguments.add(filter + "args.key-resolver=#{@" + resolvers.get(i) + "}");
+            Stream.of(numbers).forEach(number -> arguments.add(filter + "args." + number));
+        }
+        return arguments;
+    }
+}

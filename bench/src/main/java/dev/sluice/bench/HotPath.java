@@ -1,0 +1,114 @@
+package dev.sluice.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.decide.Decision;
+import dev.sluice.decide.Standing;
+import dev.sluice.identify.Arrival;
+import dev.sluice.identify.Body;
+import dev.sluice.identify.Callers;
+import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.ExchangeRequest;
+import dev.sluice.identify.Users;
+import dev.sluice.load.PolicyLoader;
+import dev.sluice.match.Charge;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Policy;
+import dev.sluice.request.AddressRanges;
+import dev.sluice.request.Addresses;
+import dev.sluice.request.Caller;
+import dev.sluice.request.ClientAddress;
+import dev.sluice.request.Request;
+import dev.sluice.request.RequestPath;
+import dev.sluice.respond.HeaderFamily;
+import dev.sluice.respond.QuotaHeaders;
+import dev.sluice.store.MemoryStore;
+import dev.sluice.store.MonotonicClock;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Fork;
+import org.openjdk.jmh.annotations.Measurement;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.annotations.OutputTimeUnit;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.Warmup;
+import org.openjdk.jmh.infra.Blackhole;
+import org.springframework.mock.http.server.reactive.MockServerHttpRequest;
+import org.springframework.mock.web.server.MockServerWebExchange;
+import org.springframework.util.FileSystemUtils;
+import org.springframework.web.server.ServerWebExchange;
+
+/** The steps that every request takes, for one client behind a proxy with a key and three limits. */
+@State(Scope.Thread)
+@BenchmarkMode(Mode.AverageTime)
+@OutputTimeUnit(TimeUnit.NANOSECONDS)
+@Warmup(iterations = 4, time = 1)
+@Measurement(iterations = 5, time = 1)
+@Fork(1)
+public class HotPath {
+
+    private static final String PATH = Workload.ADMITTED_PATH.formatted(7);
+
+    private final Policy policy = load();
+    private final ClientAddresses addresses =
+            new ClientAddresses(new AddressRanges(List.of(Addresses.range("127.0.0.1"))), 64);
+    private final Callers callers =
+            new Callers(null, Duration.ofSeconds(1), new Users(null, "tenant", "plan", Caller.ANONYMOUS_PLAN));
+    private final QuotaHeaders headers = new QuotaHeaders(Set.of(HeaderFamily.values()));
+    private final ServerWebExchange exchange =
+            MockServerWebExchange.from(MockServerHttpRequest.get(PATH).header("X-API-Key", Workload.keyOf(7)));
+    private final Arrival arrival =
+            new Arrival(InetAddress.getLoopbackAddress(), "http", PATH, List.of("198.18.0.7"), null);
+    private final ClientAddress address = addresses.of(arrival).client();
+    private final Caller caller =
+            requireNonNull(callers.identify(exchange, policy).block());
+    private final List<Standing> standings =
+            Decision.in(new MemoryStore(10, new MonotonicClock()), charges()).standings();
+
+    @Benchmark
+    public void identify(Blackhole results) {
+        results.consume(addresses.of(arrival));
+        callers.identify(exchange, policy).subscribe(results::consume);
+    }
+
+    @Benchmark
+    public List<Charge> match() {
+        return charges();
+    }
+
+    @Benchmark
+    public void writeHeaders() {
+        headers.write(standings, exchange);
+    }
+
+    private List<Charge> charges() {
+        Request request = new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD);
+        List<Charge> charges = new ArrayList<>();
+        for (Layer layer : Layer.values()) {
+            policy.limits(layer, request, caller).forEach(limit -> charges.add(Charge.of(limit, request, caller)));
+        }
+        return charges;
+    }
+
+    private static Policy load() {
+        try {
+            Path directory = Workload.USUAL.writeTo(Files.createTempDirectory("sluice-bench"));
+            Policy policy = PolicyLoader.load(directory).orThrow();
+            FileSystemUtils.deleteRecursively(directory);
+            return policy;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

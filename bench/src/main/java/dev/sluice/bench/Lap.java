@@ -1,0 +1,72 @@
+package dev.sluice.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.bench.Servers.Server;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** One run of wrk against one gateway. Times are microseconds, and CPU is per request. */
+record Lap(double perSecond, double p50, double p99, double gatewayCpu, double redisCpu) {
+
+    private static final Pattern RESULT = Pattern.compile("RESULT (\\d+) (\\d+) (\\d+) (\\d+) (\\d+) (\\d+)");
+
+    /** Throws unless every request got the answer that the scenario is about. */
+    static Lap run(Server gateway, Server redis, Scenario scenario, int seconds, Path script) throws IOException {
+        Duration gatewayBefore = gateway.cpu();
+        Duration redisBefore = redis.cpu();
+        Process wrk = new ProcessBuilder(
+                        "wrk",
+                        "-t1",
+                        "-c64",
+                        "-d" + seconds + "s",
+                        "--timeout",
+                        "30s",
+                        "-s",
+                        script.toString(),
+                        "http://127.0.0.1:" + gateway.port(),
+                        "--",
+                        "" + scenario.clients,
+                        scenario.path)
+                .redirectErrorStream(true)
+                .start();
+        String output = new String(wrk.getInputStream().readAllBytes(), UTF_8);
+        Matcher result = RESULT.matcher(output);
+        if (!result.find()) {
+            throw new IllegalStateException(output);
+        }
+        double[] numbers = IntStream.rangeClosed(1, result.groupCount())
+                .mapToDouble(group -> Double.parseDouble(result.group(group)))
+                .toArray();
+        double requests = numbers[0];
+        boolean asExpected = scenario == Scenario.REFUSED ? numbers[4] >= requests - 1 : numbers[4] == 0;
+        if (!asExpected || numbers[5] > 0) {
+            throw new IllegalStateException("Requests were refused or failed:\n" + output);
+        }
+        return new Lap(
+                requests * 1e6 / numbers[1],
+                numbers[2],
+                numbers[3],
+                gateway.cpu().minus(gatewayBefore).toNanos() / 1e3 / requests,
+                redis.cpu().minus(redisBefore).toNanos() / 1e3 / requests);
+    }
+
+    static Lap median(List<Lap> laps) {
+        return new Lap(
+                median(laps, Lap::perSecond),
+                median(laps, Lap::p50),
+                median(laps, Lap::p99),
+                median(laps, Lap::gatewayCpu),
+                median(laps, Lap::redisCpu));
+    }
+
+    private static double median(List<Lap> laps, java.util.function.ToDoubleFunction<Lap> figure) {
+        double[] sorted = laps.stream().mapToDouble(figure).sorted().toArray();
+        return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    }
+}

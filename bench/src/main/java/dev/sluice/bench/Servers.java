@@ -1,0 +1,114 @@
+package dev.sluice.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.UnaryOperator;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.util.FileSystemUtils;
+import tools.jackson.databind.json.JsonMapper;
+
+/** The processes of one run, all on loopback. They end with this program. */
+final class Servers {
+
+    /** A process that listens on a port. */
+    record Server(Process process, int port) {
+
+        Duration cpu() {
+            return process.info().totalCpuDuration().orElseThrow();
+        }
+    }
+
+    static final String FALLBACKS = "/actuator/metrics/sluice.fallback.decisions";
+
+    private static final Duration TO_START = Duration.ofMinutes(2);
+
+    private final Path directory = Files.createTempDirectory("sluice-bench");
+    private final List<Process> processes = new CopyOnWriteArrayList<>();
+    private final int managementPort = freePort();
+    private final Server upstream;
+    private final Server redis;
+
+    Servers() throws IOException, InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
+        int upstreamPort = freePort();
+        upstream = nginx(upstreamPort, upstreamPort);
+        int redisPort = freePort();
+        redis = start(
+                List.of("redis-server", "--port", "" + redisPort, "--bind", "127.0.0.1", "--save", ""), redisPort);
+    }
+
+    Server redis() {
+        return redis;
+    }
+
+    Server start(Contender contender) throws IOException, InterruptedException {
+        int port = freePort();
+        return contender == Contender.NGINX
+                ? nginx(port, upstream.port())
+                : start(contender.command(port, managementPort, upstream.port(), redis.port(), directory), port);
+    }
+
+    /** Throws if a Sluice gateway has made any decision without Redis. */
+    void requireNoFallback(Contender contender, Server gateway) throws IOException {
+        int port = contender == Contender.SHIPPED ? managementPort : gateway.port();
+        try (InputStream metric =
+                URI.create("http://127.0.0.1:" + port + FALLBACKS).toURL().openStream()) {
+            if (JsonMapper.shared().readTree(metric).findValue("value").asLong() > 0) {
+                throw new IllegalStateException(contender + " fell back, so its figures are not those of Redis");
+            }
+        }
+    }
+
+    /** A copy of a resource, in a file for another program to read. */
+    Path file(String resource, UnaryOperator<String> edit) throws IOException {
+        String text = new ClassPathResource(resource, Servers.class).getContentAsString(UTF_8);
+        return Files.writeString(Files.createTempFile(directory, null, resource), edit.apply(text));
+    }
+
+    private Server nginx(int port, int upstreamPort) throws IOException, InterruptedException {
+        Path config =
+                file("nginx.conf", text -> text.replace("@PORT@", "" + port).replace("@UPSTREAM@", "" + upstreamPort));
+        return start(List.of("nginx", "-p", directory.toString(), "-c", config.toString()), port);
+    }
+
+    private Server start(List<String> command, int port) throws IOException, InterruptedException {
+        Path log = directory.resolve(port + ".log");
+        Process process = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile())
+                .start();
+        processes.add(process);
+        for (long end = System.nanoTime() + TO_START.toNanos();
+                process.isAlive() && System.nanoTime() < end;
+                Thread.sleep(100)) {
+            try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
+                return new Server(process, socket.getPort());
+            } catch (IOException notYet) {
+                // It is still starting.
+            }
+        }
+        throw new IllegalStateException(command.get(0) + " did not start:\n" + Files.readString(log));
+    }
+
+    private static int freePort() throws IOException {
+        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return socket.getLocalPort();
+        }
+    }
+
+    private void stop() {
+        processes.forEach(process -> process.destroyForcibly().onExit().join());
+        FileSystemUtils.deleteRecursively(directory.toFile());
+    }
+}

@@ -1,0 +1,53 @@
+package dev.sluice.bench;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.policy.Digests;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.IntStream;
+
+/** The policy that Sluice is measured with. Its limits refuse nothing, yet keep every counter alive. */
+record Workload(int tenants, int endpoints) {
+
+    static final Workload USUAL = new Workload(2000, 50);
+    static final Workload TENFOLD = new Workload(20_000, 500);
+
+    /** As many as clients.lua has keys for. */
+    static final int CLIENTS = 10_000;
+
+    static final String ADMITTED_PATH = "/api/things%d/42";
+    static final String REFUSED_PATH = "/api/scarce";
+
+    private static final int KEYS_EACH = 5;
+    private static final String AMPLE = "limit: 60/h, burst: 1000000000";
+
+    static String keyOf(int client) {
+        return "sluice_%048d".formatted(client);
+    }
+
+    Path writeTo(Path directory) throws IOException {
+        Files.createDirectories(directory);
+        Files.writeString(
+                directory.resolve("platform.yaml"),
+                """
+                ip: {edge: {%s}}
+                plans: {anonymous: reject, pro: {plan: {%1$s}}}
+                endpoints:
+                  scarce: {match: %s, limit: 1/d}
+                """.formatted(AMPLE, REFUSED_PATH)
+                        + IntStream.range(0, endpoints)
+                                .mapToObj(i ->
+                                        "  things%d: {match: \"GET /api/things%1$d/{id}\", %s}\n".formatted(i, AMPLE))
+                                .collect(joining()));
+        for (int tenant = 0; tenant < tenants; tenant++) {
+            String keys = IntStream.range(tenant * KEYS_EACH, (tenant + 1) * KEYS_EACH)
+                    .mapToObj(client -> "  - {id: k%d, sha256: %s}\n".formatted(client, Digests.ofKey(keyOf(client))))
+                    .collect(joining());
+            Files.writeString(
+                    directory.resolve(tenant + ".yaml"), "tenant: t" + tenant + "\nplan: pro\nkeys:\n" + keys);
+        }
+        return directory;
+    }
+}
