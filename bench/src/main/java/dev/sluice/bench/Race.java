@@ -19,7 +19,7 @@ public final class Race {
 
     private static final int ROUNDS = setting("ROUNDS", 5);
     private static final int SECONDS_EACH = setting("SECONDS_EACH", 5);
-    private static final int WARM_UP = setting("WARM_UP", 90);
+    private static final int WARM_UP = setting("WARM_UP", 60);
 
     private record Heat(Scenario scenario, Contender contender) {}
 

@@ -4,7 +4,6 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.match.Counter;
 import dev.sluice.store.Reading;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +16,27 @@ final class LastReadings {
     /** A reading, and when it was made on this replica's clock. */
     record Known(Reading reading, long time) {}
 
-    private final Cache<Counter, AtomicReference<Known>> latest;
+    /** Numbers only, so that overwriting it gives the garbage collector nothing to trace. */
+    private static final class Entry {
+        private long remaining;
+        private long reset;
+        private long wait;
+        private long time;
+
+        synchronized Entry set(Reading reading, long now) {
+            remaining = reading.remaining();
+            reset = reading.resetMicros();
+            wait = reading.waitMicros();
+            time = now;
+            return this;
+        }
+
+        synchronized Known get() {
+            return new Known(new Reading(remaining, reset, wait, 0), time);
+        }
+    }
+
+    private final Cache<Counter, Entry> latest;
     private final LongSupplier clock;
 
     LastReadings(long most, LongSupplier clock) {
@@ -27,19 +46,18 @@ final class LastReadings {
     }
 
     void note(Counter counter, Reading reading) {
-        Known known = new Known(reading, clock.getAsLong());
-        AtomicReference<Known> entry = latest.getIfPresent(counter);
+        Entry entry = latest.getIfPresent(counter);
         if (entry == null) {
-            latest.put(counter, new AtomicReference<>(known));
+            latest.put(counter, new Entry().set(reading, clock.getAsLong()));
         } else {
-            entry.set(known);
+            entry.set(reading, clock.getAsLong());
         }
     }
 
     /** Null if there is none, or it has been taken already. */
     @Nullable
     Known take(Counter counter) {
-        AtomicReference<Known> entry = latest.asMap().remove(counter);
+        Entry entry = latest.asMap().remove(counter);
         return entry == null ? null : entry.get();
     }
 }

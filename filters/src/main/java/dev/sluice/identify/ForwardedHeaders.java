@@ -8,8 +8,9 @@ import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.server.ServerWebExchange;
 
 /**
- * Tells the upstream who the client is, believing the same proxies as the limits do. It runs after Gateway's own
- * filter, and adds to the copy from which that has removed every {@code X-Forwarded-*} header.
+ * Tells the upstream who the client is, believing the same proxies as the limits do. It adds to the copy from which
+ * Gateway has removed every {@code X-Forwarded-*} header, and comes last so that a client's {@code Connection} header
+ * cannot have them removed again.
  */
 public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
 
@@ -50,6 +51,6 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
 
     @Override
     public int getOrder() {
-        return 1;
+        return LOWEST_PRECEDENCE;
     }
 }

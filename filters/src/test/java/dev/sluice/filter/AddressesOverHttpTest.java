@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Client;
 import java.io.IOException;
+import java.net.Socket;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -96,6 +97,17 @@ class AddressesOverHttpTest {
                 .containsExactly(99L, 98L, 97L, 96L, 95L, 94L);
         assertThat(proxy.from("unknown, 10.1.1.1").send("GET /unreadable").number("RateLimit-Remaining"))
                 .isEqualTo(99);
+    }
+
+    @Test
+    void aClientCannotHideItsAddressFromTheUpstream() throws IOException {
+        try (Socket socket = proxy.open(
+                "GET /unreadable HTTP/1.1\nHost: x\nConnection: X-Forwarded-For\nX-Forwarded-For: 203.0.113.60\n\n")) {
+            assertThat(Client.statusLine(socket)).endsWith("200");
+        }
+
+        assertThat(behindProxy.upstream().seen().get(0).headers().get("X-Forwarded-For"))
+                .startsWith("203.0.113.60");
     }
 
     @Test

@@ -88,6 +88,34 @@ class EdgeIT {
     }
 
     @Test
+    void onlyEndToEndHeadersAndTheTrueAddressGoUpstream() throws IOException {
+        upstream.answer((request, response) ->
+                response.header("Keep-Alive", "timeout=5").header("X-Mine", "a").send());
+        try (Socket socket = client.open("""
+                GET /open HTTP/1.1
+                Host: x
+                Connection: close, X-Hop
+                X-Hop: 1
+                Proxy-Authorization: a
+                Forwarded: for=6.6.6.6
+                X-Forwarded-For: 6.6.6.6
+                X-Forwarded-Prefix: /a
+                X-Mine: 1
+                x-mine: 2
+
+                """)) {
+            assertThat(new String(socket.getInputStream().readAllBytes(), UTF_8))
+                    .contains("X-Mine: a")
+                    .doesNotContain("timeout=5");
+        }
+
+        var headers = upstream.seen().get(0).headers();
+        assertThat(headers.names()).doesNotContain("X-Hop", "Proxy-Authorization", "Forwarded", "X-Forwarded-Prefix");
+        assertThat(headers.getAll("X-Forwarded-For")).containsExactly("127.0.0.1");
+        assertThat(headers.getAll("X-Mine")).containsExactly("1", "2");
+    }
+
+    @Test
     void aResponseThatBreaksOffDoesNotLookWhole() {
         upstream.answer((request, response) -> response.sse()
                 .sendString(Flux.concat(

@@ -7,12 +7,12 @@ local MONTH_LENGTHS = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 }
 -- Days from 1970 to the first of January of a year; 477 leap days come before 1970.
 local function new_year(year)
   local before = year - 1
-  return (year - 1970) * 365 + math.floor(before / 4) - math.floor(before / 100) + math.floor(before / 400) - 477
+  return (year - 1970) * 365 + floor(before / 4) - floor(before / 100) + floor(before / 400) - 477
 end
 
 local function month_end(time)
-  local today = math.floor(time / DAY)
-  local year = 1970 + math.floor(today / 366)
+  local today = floor(time / DAY)
+  local year = 1970 + floor(today / 366)
   while new_year(year + 1) <= today do
     year = year + 1
   end
@@ -33,7 +33,7 @@ end
 return {
   load = function(state, stored, at)
     if #stored - at + 1 == SIZE then
-      state.ends, state.count = struct.unpack(FORMAT, stored, at)
+      state.ends, state.count = decode(FORMAT, stored, at)
     end
     if not state.ends or state.ends <= now then
       state.ends, state.count = window_end(state.quota, now), 0
@@ -54,11 +54,11 @@ return {
 
   minus = function(state, amount, charged_at)
     if window_end(state.quota, charged_at) == state.ends then
-      state.count = math.max(0, state.count - amount)
+      state.count = max(0, state.count - amount)
     end
   end,
 
   save = function(state)
-    return struct.pack(FORMAT, state.ends, state.count)
+    return encode(FORMAT, state.ends, state.count)
   end,
 }

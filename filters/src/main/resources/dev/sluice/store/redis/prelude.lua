@@ -2,6 +2,9 @@
 -- Times are microseconds. Numbers are doubles, exact below 2^53, and cross the wire in binary: as text they
 -- would keep only 14 digits.
 
+local decode, encode = struct.unpack, struct.pack
+local max, min, ceil, floor = math.max, math.min, math.ceil, math.floor
+
 local clock = redis.call('TIME')
 local now = clock[1] * 1000000 + clock[2]
 

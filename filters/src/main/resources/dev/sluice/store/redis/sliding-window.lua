@@ -9,18 +9,18 @@ local function size(state)
 end
 
 local function slot(state, index)
-  local start, amount = struct.unpack(SLOT, state.slots, (index - 1) * SLOT_SIZE + 1)
+  local start, amount = decode(SLOT, state.slots, (index - 1) * SLOT_SIZE + 1)
   return start, amount
 end
 
 -- Sets a slot, adds one after the last, or removes one whose amount is 0.
 local function put(state, index, start, amount)
-  local packed = amount > 0 and struct.pack(SLOT, start, amount) or ''
+  local packed = amount > 0 and encode(SLOT, start, amount) or ''
   state.slots = state.slots:sub(1, (index - 1) * SLOT_SIZE) .. packed .. state.slots:sub(index * SLOT_SIZE + 1)
 end
 
 local function slot_of(state, time)
-  return time - time % math.max(1, state.quota.slot)
+  return time - time % max(1, state.quota.slot)
 end
 
 local function used(state)
@@ -40,10 +40,10 @@ return {
       return
     end
     local slot_length
-    slot_length, state.total, at = struct.unpack(HEAD, stored, at)
-    local lifetime = state.quota.period + math.min(slot_length, state.quota.slot)
+    slot_length, state.total, at = decode(HEAD, stored, at)
+    local lifetime = state.quota.period + min(slot_length, state.quota.slot)
     while at <= #stored do
-      local start, amount, next_slot = struct.unpack(SLOT, stored, at)
+      local start, amount, next_slot = decode(SLOT, stored, at)
       if start + lifetime > now then
         break
       end
@@ -66,7 +66,7 @@ return {
       start, amount = slot(state, index)
     end
     local share, rest = divide(needed, state.quota.slot, amount)
-    return math.max(start + share + (rest > 0 and 1 or 0), earlier_end) + state.quota.period - now
+    return max(start + share + (rest > 0 and 1 or 0), earlier_end) + state.quota.period - now
   end,
 
   plus = function(state, cost)
@@ -86,11 +86,11 @@ return {
   minus = function(state, refund, charged_at)
     local wanted, low, high = slot_of(state, charged_at), 1, size(state)
     while low <= high do
-      local middle = math.floor((low + high) / 2)
+      local middle = floor((low + high) / 2)
       local start, amount = slot(state, middle)
       if start == wanted then
         put(state, middle, start, amount - refund)
-        state.total = state.total - math.min(refund, amount)
+        state.total = state.total - min(refund, amount)
         return
       elseif start < wanted then
         low = middle + 1
@@ -101,6 +101,6 @@ return {
   end,
 
   save = function(state)
-    return struct.pack(HEAD, state.quota.slot, state.total) .. state.slots
+    return encode(HEAD, state.quota.slot, state.total) .. state.slots
   end,
 }

@@ -10,10 +10,12 @@ local function forget_idle_block(state)
 end
 
 local function load(stored, quota)
-  local state, at = { quota = quota, algorithm = quota.algorithm, block_end = 0 }, 2
-  if stored:byte(1) == 1 and #stored > 8 then
-    state.block_end, at = struct.unpack('<I7', stored, 2)
-  elseif stored:byte(1) ~= 0 then
+  -- Five fields make Lua allot eight, so the table need not grow when the algorithm adds its own.
+  local state = { quota = quota, algorithm = quota.algorithm, block_end = 0, room = nil, to_grow = nil }
+  local blocked, at = stored:byte(1), 2
+  if blocked == 1 and #stored > 8 then
+    state.block_end, at = decode('<I7', stored, 2)
+  elseif blocked ~= 0 then
     stored = ''
   end
   state.algorithm.load(state, stored, at)
@@ -24,18 +26,18 @@ local function load(stored, quota)
 end
 
 local function save(state)
-  return (state.block_end > 0 and struct.pack('<BI7', 1, state.block_end) or '\0') .. state.algorithm.save(state)
+  return (state.block_end > 0 and encode('<BI7', 1, state.block_end) or '\0') .. state.algorithm.save(state)
 end
 
 local function wait_for(state, cost)
   local algorithm = state.algorithm
   local excess = algorithm.used(state) + cost - state.quota.capacity
   local wait = excess <= 0 and 0 or algorithm.fixed_wait or algorithm.time_to_free(state, excess)
-  return math.max(wait, wait > 0 and state.block_end == 0 and state.quota.block or state.block_end - now)
+  return max(wait, wait > 0 and state.block_end == 0 and state.quota.block or state.block_end - now)
 end
 
 local function plus(state, cost)
-  cost = math.min(cost, MOST_USED - state.algorithm.used(state))
+  cost = min(cost, MOST_USED - state.algorithm.used(state))
   if cost > 0 then
     state.algorithm.plus(state, cost)
   end
@@ -61,6 +63,6 @@ end
 -- What remains, and how long until all of the quota is back.
 local function read(state)
   local used = state.algorithm.used(state)
-  local remaining = state.block_end > now and 0 or math.max(0, state.quota.capacity - used)
-  return remaining, math.max(used == 0 and 0 or state.algorithm.time_to_free(state, used), state.block_end - now)
+  local remaining = state.block_end > now and 0 or max(0, state.quota.capacity - used)
+  return remaining, max(used == 0 and 0 or state.algorithm.time_to_free(state, used), state.block_end - now)
 end

@@ -18,8 +18,8 @@ return {
       return
     end
     local period = state.quota.period
-    local time, missing, progress, count = struct.unpack(FORMAT, stored, at)
-    state.time, state.missing, state.count = math.max(now, time), missing, math.max(count, state.quota.count)
+    local time, missing, progress, count = decode(FORMAT, stored, at)
+    state.time, state.missing, state.count = max(now, time), missing, max(count, state.quota.count)
     local tokens, rest = divide(count, state.time - time, period)
     state.progress = (progress + rest) % period
     refill(state, progress + rest >= period and tokens + 1 or tokens)
@@ -32,7 +32,7 @@ return {
   time_to_free = function(state, tokens)
     local count = state.count
     local whole, rest = divide(state.quota.period, tokens, count)
-    return math.min(whole + math.ceil((rest - state.progress) / count) + (state.time - now), LONGEST_WAIT)
+    return min(whole + ceil((rest - state.progress) / count) + (state.time - now), LONGEST_WAIT)
   end,
 
   plus = function(state, cost)
@@ -45,6 +45,6 @@ return {
   minus = refill,
 
   save = function(state)
-    return struct.pack(FORMAT, state.time, state.missing, state.progress, state.count)
+    return encode(FORMAT, state.time, state.missing, state.progress, state.count)
   end,
 }
