@@ -65,7 +65,7 @@ enum Contender {
                     "redis-rate-limiter.replenishRate=1",
                     "redis-rate-limiter.burstCapacity=100000000"));
         } else if (this == BUCKET4J) {
-            command.add("--bucket4j=true");
+            command.addAll(List.of("--bucket4j=true", "--spring.cloud.gateway.server.webflux.redis.enabled=false"));
             command.addAll(threeLimiters(
                     "bucket4jRateLimiter",
                     "bucket4j-rate-limiter.capacity=1000000000",

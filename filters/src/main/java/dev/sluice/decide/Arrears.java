@@ -1,6 +1,7 @@
 package dev.sluice.decide;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.count.Quota;
 import dev.sluice.count.Tally;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
@@ -21,7 +22,8 @@ final class Arrears {
     private static final int MOST_OF_TENANTS = 200_000;
     private static final int MOST_OF_OTHERS = 50_000;
 
-    private record Owed(Charge charge, Tally tally) {}
+    /** The counter with what was admitted locally, and as the store has it. Time refills both, so only the gap is owed. */
+    private record Owed(Charge charge, Tally with, Tally without) {}
 
     private final LongSupplier clock;
 
@@ -34,25 +36,28 @@ final class Arrears {
         this.clock = clock;
     }
 
+    /** Starts from what the store last said of a counter. */
+    synchronized void open(Charge charge, Tally shared) {
+        if (isLong(charge)) {
+            mapOf(charge).putIfAbsent(charge.counter(), new Owed(charge, shared, shared));
+        }
+    }
+
     /** Notes an adjustment whose times are on this replica's clock. */
     synchronized void note(Operation.Adjust adjustment) {
         Charge charge = adjustment.charge();
-        if (charge.quota().period().micros() >= SHORTEST_PERIOD) {
-            Tally tally = tallyOf(charge, mapOf(charge).get(charge.counter()));
-            mapOf(charge)
-                    .put(
-                            charge.counter(),
-                            new Owed(
-                                    charge,
-                                    tally.adjusted(adjustment.chargedAt(), adjustment.refund(), adjustment.extra())));
+        if (isLong(charge)) {
+            Owed owed = current(charge, mapOf(charge).get(charge.counter()));
+            Tally with = owed.with().adjusted(adjustment.chargedAt(), adjustment.refund(), adjustment.extra());
+            mapOf(charge).put(charge.counter(), new Owed(charge, with, owed.without()));
         }
     }
 
     /** What is owed to the charge's counter, which is then owed no more; null if nothing is. */
     synchronized Operation.@Nullable Adjust take(Charge charge) {
-        Owed owed = mapOf(charge).remove(charge.counter());
-        long amount = owed == null ? 0 : tallyOf(charge, owed).used();
-        return amount == 0 ? null : new Operation.Adjust(charge, 0, 0, amount);
+        Owed owed = current(charge, mapOf(charge).remove(charge.counter()));
+        long amount = owed.with().used() - owed.without().used();
+        return amount > 0 ? new Operation.Adjust(charge, 0, 0, amount) : null;
     }
 
     boolean isEmpty() {
@@ -66,10 +71,16 @@ final class Arrears {
                 .map(Owed::charge);
     }
 
-    private Tally tallyOf(Charge charge, @Nullable Owed owed) {
+    private Owed current(Charge charge, @Nullable Owed owed) {
+        long now = clock.getAsLong();
+        Quota quota = charge.quota();
         return owed == null
-                ? Tally.unused(charge.quota(), clock.getAsLong())
-                : owed.tally().at(clock.getAsLong(), charge.quota());
+                ? new Owed(charge, Tally.unused(quota, now), Tally.unused(quota, now))
+                : new Owed(charge, owed.with().at(now, quota), owed.without().at(now, quota));
+    }
+
+    private static boolean isLong(Charge charge) {
+        return charge.quota().period().micros() >= SHORTEST_PERIOD;
     }
 
     private Map<Counter, Owed> mapOf(Charge charge) {
@@ -79,7 +90,7 @@ final class Arrears {
     private static Map<Counter, Owed> bounded(int most) {
         return Caffeine.newBuilder()
                 .maximumWeight(most)
-                .weigher((Counter counter, Owed owed) -> owed.tally().weight())
+                .weigher((Counter counter, Owed owed) -> owed.with().weight())
                 .executor(Runnable::run)
                 .build()
                 .asMap();

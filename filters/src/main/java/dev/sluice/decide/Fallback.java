@@ -56,7 +56,9 @@ public final class Fallback {
                 .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
                 .toList();
         count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
-        Verdict verdict = takeLocally(counted.stream().map(this::shareOf).toList());
+        counted.forEach(charge -> carryOn(charge, arrears));
+        Verdict verdict = local.runNow(
+                new Operation.Take(counted.stream().map(this::shareOf).toList()));
         Decision decision = Decision.of(
                 counted,
                 verdict,
@@ -64,11 +66,7 @@ public final class Fallback {
                     if (!mayBeCounted || adjustment.refund() == 0) {
                         arrears.note(adjustment);
                     }
-                    return local.runNow(new Operation.Adjust(
-                            shareOf(adjustment.charge()),
-                            adjustment.chargedAt(),
-                            adjustment.refund(),
-                            adjustment.extra()));
+                    return adjustLocally(adjustment);
                 }));
         if (decision instanceof Decision.Admitted && !mayBeCounted) {
             decision.standings().stream()
@@ -79,22 +77,38 @@ public final class Fallback {
         return decision;
     }
 
-    private synchronized Verdict takeLocally(List<Charge> shares) {
-        for (Charge share : shares) {
-            LastReadings.Known known = lastReadings.take(share.counter());
-            if (known != null) {
-                Reading reading = known.reading();
-                local.put(
-                        share.counter(),
-                        Tally.resembling(
-                                share.quota(),
-                                known.time(),
-                                shareOf(reading.remaining()),
-                                reading.resetMicros(),
-                                reading.waitMicros()));
-            }
+    /** Takes a late cost that the shared store could not be told of. */
+    void chargeLate(Operation.Adjust cost, Arrears arrears, boolean mayBeCounted) {
+        carryOn(cost.charge(), arrears);
+        adjustLocally(cost);
+        if (!mayBeCounted) {
+            arrears.note(cost);
         }
-        return local.runNow(new Operation.Take(shares));
+    }
+
+    private Verdict adjustLocally(Operation.Adjust adjustment) {
+        return local.runNow(new Operation.Adjust(
+                shareOf(adjustment.charge()), adjustment.chargedAt(), adjustment.refund(), adjustment.extra()));
+    }
+
+    /** A reading only ever tightens the local counter, or a store that comes and goes would refill it each time. */
+    private synchronized void carryOn(Charge charge, Arrears arrears) {
+        LastReadings.Known known = lastReadings.take(charge.counter());
+        if (known != null) {
+            Reading reading = known.reading();
+            Charge share = shareOf(charge);
+            local.tighten(
+                    share,
+                    Tally.resembling(
+                            share.quota(),
+                            known.time(),
+                            shareOf(reading.remaining()),
+                            reading.resetMicros(),
+                            reading.waitMicros()));
+            arrears.open(
+                    charge,
+                    Tally.resembling(charge.quota(), known.time(), reading.remaining(), reading.resetMicros(), 0));
+        }
     }
 
     /** A shadow limit never refuses, not even by failing closed. */

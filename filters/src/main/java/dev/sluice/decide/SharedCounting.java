@@ -43,17 +43,19 @@ public final class SharedCounting implements AutoCloseable {
     }
 
     public Mono<Decision> decide(List<Charge> charges, Executor home) {
-        return refusals.recallOr(charges, () -> {
-            if (lanes.shareASlot(charges)) {
-                return ask(charges, home);
-            }
-            return Flux.fromIterable(charges.stream()
-                            .collect(Collectors.groupingBy(lanes::slotOf))
-                            .values())
-                    .flatMap(part -> ask(part, home))
-                    .collectList()
-                    .flatMap(parts -> SplitDecision.join(charges, parts));
-        });
+        if (lanes.shareASlot(charges)) {
+            return refusals.recallOr(charges, () -> ask(charges, home));
+        }
+        Mono<Decision> split = refusals.recallOr(
+                charges,
+                () -> Flux.fromIterable(charges.stream()
+                                .collect(Collectors.groupingBy(lanes::slotOf))
+                                .values())
+                        .flatMap(part -> ask(part, home))
+                        .collectList()
+                        .flatMap(parts -> SplitDecision.join(charges, parts)));
+        // It runs to its end even if the client leaves, or what a refused request took would not be given back.
+        return Mono.fromFuture(split::toFuture, true);
     }
 
     public Map<String, String> status() {
@@ -85,17 +87,26 @@ public final class SharedCounting implements AutoCloseable {
                 .doOnTerminate(forget)
                 .doOnNext(verdict -> fallback.learn(adjustment.charges(), verdict))
                 .doOnError(error -> {
-                    if (adjustment.refund() == 0
-                            && !(error instanceof StoreException failure && failure.mayHaveRun())) {
-                        arrears.note(adjustment);
+                    if (adjustment.refund() == 0) {
+                        fallback.chargeLate(adjustment, arrears, mayHaveRun(error));
                     }
                 })
                 .onErrorComplete();
     }
 
+    /** If it surely did not arrive, it is owed again. */
     private Mono<Verdict> repay(Charge charge, Lane lane) {
         Operation.Adjust owed = lane.failure() == null ? arrears.take(charge) : null;
-        return owed == null ? Mono.empty() : adjust(owed);
+        return owed == null
+                ? Mono.empty()
+                : lane.run(owed, Runnable::run)
+                        .doOnNext(verdict -> fallback.learn(owed.charges(), verdict))
+                        .doOnError(error -> !mayHaveRun(error), error -> arrears.note(owed))
+                        .onErrorComplete();
+    }
+
+    private static boolean mayHaveRun(Throwable error) {
+        return error instanceof StoreException failure && failure.mayHaveRun();
     }
 
     private Mono<Void> repayAll() {

@@ -12,6 +12,9 @@ final class Fields {
 
     private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Cc}]");
 
+    /** As long as an email address can be. Normalising takes quadratic time on a run of accents. */
+    private static final int LONGEST = 320;
+
     private Fields() {}
 
     /** The one value of a field. An upstream might prefer the query to the body, so it may not be there too. */
@@ -20,6 +23,10 @@ final class Fields {
         Set<String> values = body.values(path).stream().map(Fields::fold).collect(Collectors.toSet());
         if (queryNames.stream().map(Fields::pathOf).anyMatch(other -> (other + ".").startsWith(path + "."))) {
             throw new UncountableRequestException("Send " + name + " in the body only, not in the query.");
+        }
+        if (values.stream().anyMatch(value -> value.length() > LONGEST)) {
+            throw new UncountableRequestException(
+                    "The value of " + name + " is longer than " + LONGEST + " characters.");
         }
         if (values.size() > 1) {
             throw new UncountableRequestException("The body has different values for " + name + ". Send one.");
@@ -32,7 +39,11 @@ final class Fields {
 
     /** Trimmed, case-folded, in Unicode's compatibility form, and without invisible characters. */
     static String fold(String text) {
-        String plain = Normalizer.normalize(INVISIBLE.matcher(text).replaceAll(""), Normalizer.Form.NFKC);
+        String visible = INVISIBLE.matcher(text).replaceAll("").strip();
+        if (visible.length() > LONGEST) {
+            return visible;
+        }
+        String plain = Normalizer.normalize(visible, Normalizer.Form.NFKC);
         String folded = plain.toLowerCase(Locale.ROOT).toUpperCase(Locale.ROOT).toLowerCase(Locale.ROOT);
         return Normalizer.normalize(folded, Normalizer.Form.NFKC).strip();
     }

@@ -48,8 +48,13 @@ public final class MemoryStore implements Store {
         return new Verdict(now, take(operation.charges(), now));
     }
 
-    public synchronized void put(Counter counter, Tally tally) {
-        counters.put(counter, tally);
+    /** Replaces the charge's counter, unless that has less left. */
+    public synchronized void tighten(Charge charge, Tally other) {
+        long now = clock.getAsLong();
+        Tally aged = other.at(now, charge.quota());
+        if (aged.remaining() <= tallyOf(charge, now).remaining()) {
+            counters.put(charge.counter(), aged);
+        }
     }
 
     long size() {

@@ -93,6 +93,40 @@ class FallbackTest {
     }
 
     @Test
+    void tokensThatCameBackDuringAnOutageAreNotSpentTwice() {
+        Charge charge = charge("100/h", "a");
+        inSharedStore(new Operation.Adjust(charge, 0, 0, 100));
+        for (int i = 0; i < 50; i++) {
+            clock.addAndGet(TimeUnit.SECONDS.toMicros(36));
+            assertThat(admittedLocally(charge, 2)).isOne();
+        }
+
+        assertThat(inSharedStore(arrears.take(charge)).remaining()).isZero();
+    }
+
+    @Test
+    void aStoreThatComesAndGoesDoesNotRefillTheLocalCounter() {
+        Charge charge = charge("20/15m", "a");
+        long admitted = 0;
+        for (int flaps = 0; flaps < 5; flaps++) {
+            inSharedStore(new Operation.Take(List.of(charge)));
+            admitted += admittedLocally(charge, 30);
+        }
+
+        assertThat(admitted).isEqualTo(19);
+    }
+
+    @Test
+    void aLateCostThatMissedTheStoreCountsLocally() {
+        Charge charge = charge("100/m", "a");
+        inSharedStore(new Operation.Take(List.of(charge)));
+
+        fallback.chargeLate(new Operation.Adjust(charge, 0, 0, 90), arrears, false);
+
+        assertThat(admittedLocally(charge, 100)).isEqualTo(9);
+    }
+
+    @Test
     void aFloodOfAddressesDoesNotPushOutATenantsArrears() {
         Limit limit = Charges.limit("10/d");
         Charge tenants = new Charge(limit, Counter.of(limit, "acme", List.of()), 1);

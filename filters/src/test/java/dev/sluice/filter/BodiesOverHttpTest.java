@@ -166,6 +166,19 @@ class BodiesOverHttpTest {
     }
 
     @Test
+    void aValueTooLongToNormaliseIsRefusedAndSuchANameIsIgnored() {
+        String accents = "a" + "\u0301".repeat(8000) + "\u0316".repeat(8000);
+
+        assertThat(client.post("/login", FORM, "username=" + accents)
+                        .json()
+                        .get("detail")
+                        .asString())
+                .contains("longer than 320");
+        assertThat(client.post("/login", FORM, accents + "=1&username=accents").status())
+                .isEqualTo(200);
+    }
+
+    @Test
     void aCompressedBodyIsRefused() {
         assertThat(client.with("Content-Encoding: gzip")
                         .post("/login", JSON, "{\"username\": \"a\"}")

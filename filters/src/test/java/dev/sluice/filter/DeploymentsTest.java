@@ -193,6 +193,25 @@ class DeploymentsTest {
     }
 
     @Test
+    void aClusterNodeWithoutAnAddressIsAnOutageThatCanEnd() throws IOException {
+        try (RedisServer node = new RedisServer()
+                .startProcess(
+                        "--dir", directory.toString(), "--cluster-enabled", "yes", "--cluster-announce-ip", "?")) {
+            node.commands()
+                    .clusterAddSlots(IntStream.range(0, SlotHash.SLOT_COUNT).toArray());
+            Client client = gateway.set("spring.data.redis.cluster.nodes=" + node.address())
+                    .start()
+                    .client();
+            assertThat(client.status("GET /")).isEqualTo(503);
+
+            node.commands().configSet("cluster-announce-ip", Loopback.HOST);
+
+            gateway.awaitHealthyStore();
+            assertThat(client.status("GET /")).isEqualTo(200);
+        }
+    }
+
+    @Test
     void startsWhileEveryNodeOfAClusterIsDown() {
         Client client = gateway.set("spring.data.redis.cluster.nodes=127.0.0.1:" + Loopback.freePort())
                 .start()

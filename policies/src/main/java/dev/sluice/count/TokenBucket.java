@@ -48,9 +48,13 @@ record TokenBucket(Quota quota, long missing, long progress, long time, long cou
                 quota, missing + cost, progress, time, missing + cost <= quota.capacity() ? quota.count() : count);
     }
 
+    /** The oldest tokens come back first, so of a charge no more is still out than a bucketful less the refill since. */
     @Override
     public Usage minus(long amount, long chargedAt) {
-        return refilled(amount);
+        long since = Division.of(
+                        count, Math.max(0, time - chargedAt), quota.period().micros())
+                .quotient();
+        return refilled(Math.max(0, Math.min(amount, quota.capacity() - since)));
     }
 
     private TokenBucket refilled(long tokens) {

@@ -102,8 +102,9 @@ final class ClusterMap implements AutoCloseable {
             Arrays.fill(next, ((Long) range.get(0)).intValue(), ((Long) range.get(1)).intValue() + 1, holders.get(0));
             nodes.addAll(holders);
         }
+        nodes.remove(NOBODY);
         members = nodes;
-        whyUnknown = new StoreException(Reason.CLUSTER_DOWN, "no node holds the slot", false);
+        whyUnknown = new StoreException(Reason.CLUSTER_DOWN, "no node with an address holds the slot", false);
         publish(next);
     }
 
@@ -118,8 +119,10 @@ final class ClusterMap implements AutoCloseable {
         return onHostOf(asked, host + ":" + node.get(1));
     }
 
+    /** A node can also be given as "?", or as anything else that nobody can connect to. */
     static String onHostOf(String asked, String address) {
-        return address.lastIndexOf(':') == 0 ? asked.substring(0, asked.lastIndexOf(':')) + address : address;
+        String whole = address.lastIndexOf(':') == 0 ? asked.substring(0, asked.lastIndexOf(':')) + address : address;
+        return RedisSettings.HOST_AND_PORT.matcher(whole).matches() ? whole : NOBODY;
     }
 
     private static String[] noOwners() {

@@ -30,6 +30,8 @@ public record RedisSettings(
 
     public static final String PREFIX = "spring.data.redis";
 
+    static final Pattern HOST_AND_PORT = Pattern.compile("\\[?([\\w.:%-]+?)]?:([1-9]\\d{0,4})");
+
     /** {@code spring.data.redis.ssl}. Naming a bundle turns it on. */
     public record Ssl(@Nullable Boolean enabled, @Nullable String bundle) {
 
@@ -120,7 +122,7 @@ public record RedisSettings(
     }
 
     private static RedisURI hostAndPort(String address) {
-        Matcher parts = Pattern.compile("\\[?([\\w.:%-]+?)]?:(\\d{1,5})").matcher(address.strip());
+        Matcher parts = HOST_AND_PORT.matcher(address.strip());
         if (!parts.matches()) {
             throw new IllegalArgumentException(PREFIX + ": expected each of the nodes as host:port");
         }

@@ -42,7 +42,10 @@ return {
     end
   end,
 
-  minus = refill,
+  minus = function(state, amount, charged_at)
+    local since = divide(state.count, max(0, state.time - charged_at), state.quota.period)
+    refill(state, max(0, min(amount, state.quota.capacity - since)))
+  end,
 
   save = function(state)
     return encode(FORMAT, state.time, state.missing, state.progress, state.count)
