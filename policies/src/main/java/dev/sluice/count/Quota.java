@@ -7,7 +7,7 @@ import java.time.Duration;
  *
  * @param capacity the most that can remain: a bucket's burst, a window's count, a queue and the request that leaves it
  * @param slotMicros the length of a sliding window's slots; 0 for the other algorithms
- * @param blockMicros how long it keeps refusing once exceeded; 0 for no longer than it must
+ * @param blockMicros how long it keeps refusing once exceeded; 0 for only as long as it must
  * @param shadow whether it counts without refusing
  */
 public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, boolean shadow) {

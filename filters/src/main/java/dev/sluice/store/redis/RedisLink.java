@@ -1,5 +1,6 @@
 package dev.sluice.store.redis;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.store.StoreException;
@@ -99,7 +100,8 @@ final class RedisLink implements AutoCloseable {
         if (current == null) {
             current = Mono.fromCompletionStage(() -> client.connectAsync(ByteArrayCodec.INSTANCE, uri))
                     .subscribeOn(Schedulers.boundedElastic())
-                    .toFuture();
+                    .toFuture()
+                    .thenApply(connection -> requireNonNull(connection));
         }
         return current;
     }
