@@ -21,11 +21,13 @@ public final class Race {
     private static final int SECONDS_EACH = setting("SECONDS_EACH", 5);
     private static final int WARM_UP = setting("WARM_UP", 60);
 
+    private static final int WARM_UP_LAP = 3;
+
     private record Heat(Scenario scenario, Contender contender) {}
 
     private Race() {}
 
-    public static void main(String[] names) throws IOException, InterruptedException {
+    public static void main(String[] names) throws Exception {
         Servers servers = new Servers();
         Path script = servers.file("clients.lua", text -> text);
         Map<Contender, Server> gateways = new EnumMap<>(Contender.class);
@@ -44,7 +46,8 @@ public final class Race {
                 for (Map.Entry<Contender, Server> gateway : gateways.entrySet()) {
                     if (scenario.isFor(gateway.getKey())) {
                         laps.computeIfAbsent(new Heat(scenario, gateway.getKey()), heat -> new ArrayList<>())
-                                .add(Lap.run(gateway.getValue(), servers.redis(), scenario, SECONDS_EACH, script));
+                                .add(StolenTime.avoiding(() ->
+                                        Lap.run(gateway.getValue(), servers.redis(), scenario, SECONDS_EACH, script)));
                     }
                 }
             }
@@ -66,15 +69,14 @@ public final class Race {
                         .toList();
     }
 
-    /** Every scenario comes early, so that none makes the compiler start over later. */
+    /** In short laps of every scenario: a new one, or the end of a lap, makes the compiler start over. */
     private static void warmUp(Contender contender, Server gateway, Server redis, Path script) throws IOException {
-        for (Scenario scenario : Scenario.values()) {
-            if (scenario.isFor(contender)) {
-                Lap.run(gateway, redis, scenario, 3, script);
-            }
-        }
-        if (contender != Contender.NGINX) {
-            Lap.run(gateway, redis, Scenario.MANY_CLIENTS, WARM_UP, script);
+        List<Scenario> scenarios = Stream.of(Scenario.values())
+                .filter(scenario -> scenario.isFor(contender))
+                .toList();
+        int laps = contender == Contender.NGINX ? 1 : WARM_UP / WARM_UP_LAP;
+        for (int lap = 0; lap < laps; lap++) {
+            Lap.run(gateway, redis, scenarios.get(lap % scenarios.size()), WARM_UP_LAP, script);
         }
     }
 

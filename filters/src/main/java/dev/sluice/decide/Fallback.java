@@ -2,6 +2,7 @@ package dev.sluice.decide;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.count.Division;
 import dev.sluice.count.Quota;
 import dev.sluice.count.Tally;
 import dev.sluice.match.Charge;
@@ -21,6 +22,7 @@ public final class Fallback {
 
     private final MemoryStore local;
     private final LastReadings lastReadings;
+    private final Arrears arrears;
     private final FailureMode defaultMode;
     private final int replicas;
     private final MeterRegistry meters;
@@ -29,10 +31,15 @@ public final class Fallback {
     public Fallback(long maxCounters, LongSupplier clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
         this.local = new MemoryStore(maxCounters, clock);
         this.lastReadings = new LastReadings(maxCounters, clock);
+        this.arrears = new Arrears(clock);
         this.defaultMode = defaultMode;
         this.replicas = replicas;
         this.meters = meters;
         Stream.of(FailureMode.values()).forEach(mode -> count(mode, 0));
+    }
+
+    Arrears arrears() {
+        return arrears;
     }
 
     /** Keeps what the shared store has said, so that an outage gives nobody a fresh quota. */
@@ -46,8 +53,8 @@ public final class Fallback {
         }
     }
 
-    /** What it admits goes into {@code arrears}, unless the shared store may have counted it already. */
-    Decision decide(List<Charge> charges, Arrears arrears, boolean mayBeCounted) {
+    /** What it admits goes into the arrears, unless the shared store may have counted it already. */
+    Decision decide(List<Charge> charges, boolean mayBeCounted) {
         if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
             count(FailureMode.CLOSED, 1);
             return new Decision.Unavailable("The rate limit cannot be checked right now.");
@@ -56,7 +63,7 @@ public final class Fallback {
                 .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
                 .toList();
         count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
-        counted.forEach(charge -> carryOn(charge, arrears));
+        counted.forEach(charge -> carryOn(charge));
         Verdict verdict = local.runNow(
                 new Operation.Take(counted.stream().map(this::shareOf).toList()));
         Decision decision = Decision.of(
@@ -78,8 +85,8 @@ public final class Fallback {
     }
 
     /** Takes a late cost that the shared store could not be told of. */
-    void chargeLate(Operation.Adjust cost, Arrears arrears, boolean mayBeCounted) {
-        carryOn(cost.charge(), arrears);
+    void chargeLate(Operation.Adjust cost, boolean mayBeCounted) {
+        carryOn(cost.charge());
         adjustLocally(cost);
         if (!mayBeCounted) {
             arrears.note(cost);
@@ -92,7 +99,7 @@ public final class Fallback {
     }
 
     /** A reading only ever tightens the local counter, or a store that comes and goes would refill it each time. */
-    private synchronized void carryOn(Charge charge, Arrears arrears) {
+    private synchronized void carryOn(Charge charge) {
         LastReadings.Known known = lastReadings.take(charge.counter());
         if (known != null) {
             Reading reading = known.reading();
@@ -128,7 +135,7 @@ public final class Fallback {
     }
 
     private long shareOf(long amount) {
-        return -Math.floorDiv(-amount, replicas);
+        return Division.up(amount, replicas);
     }
 
     private void count(FailureMode mode, int decisions) {

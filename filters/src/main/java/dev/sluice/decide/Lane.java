@@ -118,6 +118,8 @@ final class Lane {
     private Mono<List<Verdict>> call(List<Operation> operations, Silence silence) {
         return shard.run(operations)
                 .timeout(silence.count(replyThread), Mono.error(() -> timeout(deadline)))
+                // From elsewhere, starting the count and sending would each wake that thread.
+                .subscribeOn(replyThread)
                 .doOnNext(verdicts -> answered(silence.nanos()))
                 .doOnError(StoreException.class, error -> {
                     report(error);

@@ -12,6 +12,8 @@ import java.util.Queue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
@@ -37,16 +39,9 @@ final class SharedCalls {
         }
     }
 
-    private record Waiting(Operation operation, MonoSink<Verdict> sink, Executor home, long silenceBefore) {
+    private record Waiting(Operation operation, MonoSink<Verdict> sink, Executor home, long silenceBefore) {}
 
-        void succeed(Verdict verdict) {
-            onOrHere(home, () -> sink.success(verdict));
-        }
-
-        void fail(Throwable error) {
-            onOrHere(home, () -> sink.error(error));
-        }
-    }
+    private record Call(List<Waiting> batch, Silence silence) {}
 
     private final BiFunction<List<Operation>, Silence, Mono<List<Verdict>>> store;
     private final Duration deadline;
@@ -90,24 +85,22 @@ final class SharedCalls {
     }
 
     private void callIfIdle() {
-        List<Waiting> batch = new ArrayList<>();
-        Silence silence = nextBatch(batch);
-        if (silence == null) {
+        Call call = nextCall();
+        if (call == null) {
             return;
         }
-        Mono.defer(() -> store.apply(batch.stream().map(Waiting::operation).toList(), silence))
+        Mono.defer(() -> store.apply(
+                        call.batch().stream().map(Waiting::operation).toList(), call.silence()))
                 .subscribe(
                         verdicts -> {
-                            for (int i = 0; i < batch.size(); i++) {
-                                batch.get(i).succeed(verdicts.get(i));
-                            }
-                            finish(silence, false).forEach(late -> late.fail(backlog()));
+                            answer(call.batch(), verdicts);
+                            fail(finish(call.silence(), false), backlog());
                             callIfIdle();
                         },
                         error -> {
                             // Those behind a failed call fail with it, or they would wait out a second deadline.
-                            List<Waiting> unsent = finish(silence, true);
-                            fail(batch, error);
+                            List<Waiting> unsent = finish(call.silence(), true);
+                            fail(call.batch(), error);
                             fail(unsent, error instanceof StoreException failure ? failure.with(false) : error);
                         });
     }
@@ -123,10 +116,11 @@ final class SharedCalls {
     }
 
     /** Null if there is nothing to send, or if a call is in flight and will send it. */
-    private synchronized @Nullable Silence nextBatch(List<Waiting> batch) {
+    private synchronized @Nullable Call nextCall() {
         if (inFlight != null || !released || queue.isEmpty()) {
             return null;
         }
+        List<Waiting> batch = new ArrayList<>();
         for (int charges = 0; charges < CHARGES_PER_CALL && !queue.isEmpty(); ) {
             Waiting next = queue.remove();
             batch.add(next);
@@ -134,7 +128,7 @@ final class SharedCalls {
         }
         released = !queue.isEmpty();
         inFlight = new Silence(deadline);
-        return inFlight;
+        return new Call(batch, inFlight);
     }
 
     /** Ends a call, and takes out of the queue those who are not to wait for another. */
@@ -149,8 +143,18 @@ final class SharedCalls {
         return late;
     }
 
+    /** Each event loop gets one task. Woken for each answer, it would go back to sleep before the next one came. */
+    private static void answer(List<Waiting> batch, List<Verdict> verdicts) {
+        IntStream.range(0, batch.size())
+                .boxed()
+                .collect(Collectors.groupingBy(i -> batch.get(i).home()))
+                .forEach((home, own) -> onOrHere(
+                        home, () -> own.forEach(i -> batch.get(i).sink().success(verdicts.get(i)))));
+    }
+
     private static void fail(List<Waiting> operations, Throwable error) {
-        operations.forEach(waiting -> waiting.fail(error));
+        operations.forEach(
+                waiting -> onOrHere(waiting.home(), () -> waiting.sink().error(error)));
     }
 
     private static StoreException backlog() {

@@ -38,7 +38,7 @@ public final class SharedCounting implements AutoCloseable {
         this.lanes = lanes;
         this.fallback = fallback;
         this.refusals = new RecentRefusals(clock);
-        this.arrears = new Arrears(clock);
+        this.arrears = fallback.arrears();
         this.upkeep = Mono.delay(BETWEEN_ROUNDS).then(repayAll()).repeat().subscribe();
     }
 
@@ -74,7 +74,7 @@ public final class SharedCounting implements AutoCloseable {
                     return Decision.of(charges, verdict, this::adjust);
                 })
                 .onErrorResume(error -> error instanceof StoreException failure
-                        ? Mono.just(fallback.decide(charges, arrears, failure.mayHaveRun()))
+                        ? Mono.just(fallback.decide(charges, failure.mayHaveRun()))
                         : error instanceof SharedCalls.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
     }
 
@@ -88,7 +88,7 @@ public final class SharedCounting implements AutoCloseable {
                 .doOnNext(verdict -> fallback.learn(adjustment.charges(), verdict))
                 .doOnError(error -> {
                     if (adjustment.refund() == 0) {
-                        fallback.chargeLate(adjustment, arrears, mayHaveRun(error));
+                        fallback.chargeLate(adjustment, mayHaveRun(error));
                     }
                 })
                 .onErrorComplete();

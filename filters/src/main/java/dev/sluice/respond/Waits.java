@@ -1,5 +1,6 @@
 package dev.sluice.respond;
 
+import dev.sluice.count.Division;
 import dev.sluice.decide.Standing;
 import dev.sluice.store.Reading;
 import java.util.List;
@@ -34,7 +35,7 @@ final class Waits {
     }
 
     static long seconds(long micros) {
-        return -Math.floorDiv(-micros, SECOND);
+        return Division.up(micros, SECOND);
     }
 
     private static boolean bindsTighter(Standing one, Standing other) {

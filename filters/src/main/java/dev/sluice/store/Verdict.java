@@ -8,10 +8,4 @@ import java.util.List;
  * @param time the store's clock, in microseconds since the Unix epoch
  * @param readings one for each charge, in order
  */
-public record Verdict(long time, List<Reading> readings) {
-
-    /** Whether no counter was exceeded, not even a shadow one. */
-    public boolean allFit() {
-        return readings.stream().noneMatch(Reading::isExceeded);
-    }
-}
+public record Verdict(long time, List<Reading> readings) {}

@@ -27,7 +27,6 @@ class FallbackTest {
 
     private final AtomicLong clock = new AtomicLong(DrivenStore.START + 7_000_000);
     private final MemoryStore shared = new MemoryStore(100, clock::get);
-    private final Arrears arrears = new Arrears(clock::get);
     private Fallback fallback = fallback(1);
 
     @ParameterizedTest
@@ -88,8 +87,8 @@ class FallbackTest {
         clock.addAndGet(TimeUnit.HOURS.toMicros(1));
         admittedLocally(charge, 3);
 
-        assertThat(arrears.take(charge).extra()).isEqualTo(3);
-        assertThat(arrears.take(charge)).isNull();
+        assertThat(fallback.arrears().take(charge).extra()).isEqualTo(3);
+        assertThat(fallback.arrears().take(charge)).isNull();
     }
 
     @Test
@@ -101,7 +100,7 @@ class FallbackTest {
             assertThat(admittedLocally(charge, 2)).isOne();
         }
 
-        assertThat(inSharedStore(arrears.take(charge)).remaining()).isZero();
+        assertThat(inSharedStore(fallback.arrears().take(charge)).remaining()).isZero();
     }
 
     @Test
@@ -121,7 +120,7 @@ class FallbackTest {
         Charge charge = charge("100/m", "a");
         inSharedStore(new Operation.Take(List.of(charge)));
 
-        fallback.chargeLate(new Operation.Adjust(charge, 0, 0, 90), arrears, false);
+        fallback.chargeLate(new Operation.Adjust(charge, 0, 0, 90), false);
 
         assertThat(admittedLocally(charge, 100)).isEqualTo(9);
     }
@@ -134,8 +133,8 @@ class FallbackTest {
 
         IntStream.range(0, 60_000).forEach(i -> admittedLocally(charge(limit, "s" + i, 1), 2));
 
-        assertThat(arrears.charges().count().block()).isEqualTo(50_001);
-        assertThat(arrears.take(tenants).extra()).isOne();
+        assertThat(fallback.arrears().charges().count().block()).isEqualTo(50_001);
+        assertThat(fallback.arrears().take(tenants).extra()).isOne();
     }
 
     private Reading inSharedStore(Operation operation) {
@@ -145,7 +144,7 @@ class FallbackTest {
     }
 
     private long admittedLocally(Charge charge, int requests) {
-        return Stream.generate(() -> fallback.decide(List.of(charge), arrears, false))
+        return Stream.generate(() -> fallback.decide(List.of(charge), false))
                 .limit(requests)
                 .filter(Decision.Admitted.class::isInstance)
                 .count();

@@ -1,5 +1,6 @@
 package dev.sluice.decide;
 
+import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -83,7 +84,7 @@ class SharedCallsTest {
         answerAll();
 
         assertThat(failed).map(verdict -> failureOf(verdict).mayHaveRun()).containsExactly(true, false, false);
-        assertThat(later.get(0).join().allFit()).isTrue();
+        assertThat(allFit(later.get(0).join())).isTrue();
     }
 
     @Test
@@ -93,7 +94,7 @@ class SharedCallsTest {
 
         assertThat(failureOf(send(1).get(0)).reason()).as("one too many").isEqualTo(StoreException.Reason.SLOW);
         answerAll();
-        assertThat(verdicts.get(0).join().allFit()).isTrue();
+        assertThat(allFit(verdicts.get(0).join())).isTrue();
         assertThat(failureOf(verdicts.get(1)).reason())
                 .as("waited a whole deadline")
                 .isEqualTo(StoreException.Reason.SLOW);

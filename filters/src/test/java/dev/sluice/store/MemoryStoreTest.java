@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
 import static dev.sluice.testing.Charges.limit;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -31,7 +32,7 @@ class MemoryStoreTest extends StoreContract {
 
         for (int i = 0; i < 50_000; i++) {
             take(List.of(charge(limit, "s" + i, 1)));
-            if (i % 100 == 0 && take(busy).allFit()) {
+            if (i % 100 == 0 && allFit(take(busy))) {
                 admitted++;
             }
         }
@@ -55,7 +56,7 @@ class MemoryStoreTest extends StoreContract {
         assertThat(Flux.range(0, 20_000)
                         .parallel(4)
                         .runOn(Schedulers.boundedElastic())
-                        .filter(i -> take(request).allFit())
+                        .filter(i -> allFit(take(request)))
                         .sequential()
                         .count()
                         .block())

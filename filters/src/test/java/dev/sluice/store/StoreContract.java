@@ -1,5 +1,6 @@
 package dev.sluice.store;
 
+import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
 import static dev.sluice.testing.Charges.limit;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -104,7 +105,7 @@ public abstract class StoreContract {
         List<Verdict> verdicts =
                 Stream.generate(() -> take(plan, endpoint)).limit(5).toList();
 
-        assertThat(verdicts).map(Verdict::allFit).containsExactly(true, true, true, false, false);
+        assertThat(verdicts).map(Charges::allFit).containsExactly(true, true, true, false, false);
         assertThat(verdicts.get(4).readings().get(0).remaining()).isEqualTo(7);
         assertThat(take(plan).readings().get(0).remaining()).isEqualTo(6);
     }
@@ -116,8 +117,8 @@ public abstract class StoreContract {
 
         List<Verdict> verdicts = store.takeAt(now, Collections.nCopies(100, request));
 
-        assertThat(verdicts.subList(0, 10)).allMatch(Verdict::allFit);
-        assertThat(verdicts.subList(10, 100)).noneMatch(Verdict::allFit);
+        assertThat(verdicts.subList(0, 10)).allMatch(Charges::allFit);
+        assertThat(verdicts.subList(10, 100)).noneMatch(Charges::allFit);
     }
 
     @ParameterizedTest
@@ -126,7 +127,7 @@ public abstract class StoreContract {
         take(charge(Charges.of(algorithm, 10, "h"), "a", 8));
         now += 20 * SECOND;
 
-        assertThat(take(charge(Charges.of(algorithm, 5, "h"), "a", 1)).allFit()).isFalse();
+        assertThat(allFit(take(charge(Charges.of(algorithm, 5, "h"), "a", 1)))).isFalse();
         assertThat(take(charge(Charges.of(algorithm, 100, "h"), "a", 1))
                         .readings()
                         .get(0)
@@ -140,9 +141,9 @@ public abstract class StoreContract {
         long wait = take(charge("1/h", "a")).readings().get(0).waitMicros();
 
         now += wait - 1;
-        assertThat(take(charge("1/h", "a")).allFit()).isFalse();
+        assertThat(allFit(take(charge("1/h", "a")))).isFalse();
         now += 1;
-        assertThat(take(charge("1/h", "a")).allFit()).isTrue();
+        assertThat(allFit(take(charge("1/h", "a")))).isTrue();
     }
 
     @Test
@@ -185,16 +186,16 @@ public abstract class StoreContract {
         }
 
         now += 24 * SECOND;
-        assertThat(take(slot).allFit()).isFalse();
+        assertThat(allFit(take(slot))).isFalse();
         now += SECOND;
-        assertThat(take(slot).allFit()).isTrue();
+        assertThat(allFit(take(slot))).isTrue();
     }
 
     @Test
     void everySubjectHasItsOwnCounter() {
         for (String subject : List.of("}x", "{x}", "a:b", "", "\0", "x".repeat(8192), "x".repeat(8193))) {
-            assertThat(take(charge("1/h", subject)).allFit()).isTrue();
-            assertThat(take(charge("1/h", subject)).allFit()).isFalse();
+            assertThat(allFit(take(charge("1/h", subject)))).isTrue();
+            assertThat(allFit(take(charge("1/h", subject)))).isFalse();
         }
     }
 
@@ -205,7 +206,7 @@ public abstract class StoreContract {
                 .mapToObj(i -> charge(limit, "s" + i, 1))
                 .toArray(Charge[]::new);
 
-        assertThat(take(charges).allFit()).isTrue();
+        assertThat(allFit(take(charges))).isTrue();
         assertThat(take(charges).readings()).hasSize(9000).allMatch(Reading::isExceeded);
     }
 

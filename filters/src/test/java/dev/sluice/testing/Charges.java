@@ -6,6 +6,8 @@ import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
+import dev.sluice.store.Reading;
+import dev.sluice.store.Verdict;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -45,5 +47,10 @@ public final class Charges {
 
     public static Charge charge(Limit limit, String subject, long cost) {
         return new Charge(limit, Counter.of(limit, null, List.of(subject)), cost);
+    }
+
+    /** Whether no counter was exceeded, not even a shadow one. */
+    public static boolean allFit(Verdict verdict) {
+        return verdict.readings().stream().noneMatch(Reading::isExceeded);
     }
 }

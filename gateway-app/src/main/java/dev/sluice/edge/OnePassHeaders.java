@@ -37,7 +37,8 @@ final class OnePassHeaders extends RemoveHopByHopHeadersFilter {
     public HttpHeaders filter(HttpHeaders input, ServerWebExchange exchange) {
         List<String> connection = input.getConnection();
         HttpHeaders kept = new HttpHeaders();
-        for (Map.Entry<String, List<String>> header : input.headerSet()) {
+        // The read-only view would copy every entry once more.
+        for (Map.Entry<String, List<String>> header : new HttpHeaders(input).headerSet()) {
             String name = header.getKey().toLowerCase(Locale.ROOT);
             boolean hopByHop = getHeaders().contains(name)
                     || (!connection.isEmpty() && connection.stream().anyMatch(name::equalsIgnoreCase));

@@ -3,7 +3,7 @@ package dev.sluice.count;
 import java.math.BigInteger;
 
 /** An exact {@code a * b / divisor}, whose quotient saturates far beyond any count or wait. */
-record Division(long quotient, long remainder) {
+public record Division(long quotient, long remainder) {
 
     private static final long SATURATED = 1L << 60;
 
@@ -15,6 +15,11 @@ record Division(long quotient, long remainder) {
         BigInteger[] exact =
                 BigInteger.valueOf(a).multiply(BigInteger.valueOf(b)).divideAndRemainder(BigInteger.valueOf(divisor));
         return new Division(exact[0].min(BigInteger.valueOf(SATURATED)).longValue(), exact[1].longValue());
+    }
+
+    /** {@code amount / divisor}, rounded up. */
+    public static long up(long amount, long divisor) {
+        return -Math.floorDiv(-amount, divisor);
     }
 
     long roundedUp() {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.count.Algorithm;
+import dev.sluice.count.Division;
 import dev.sluice.count.Period;
 import dev.sluice.count.Quota;
 import dev.sluice.count.Rate;
@@ -74,7 +75,7 @@ final class QuotaReader {
             default -> count;
         };
         long slotMicros = algorithm == Algorithm.SLIDING_WINDOW
-                ? -Math.floorDiv(-rate.period().micros(), requireNonNullElse(slots, (long) DEFAULT_SLOTS))
+                ? Division.up(rate.period().micros(), requireNonNullElse(slots, (long) DEFAULT_SLOTS))
                 : 0;
         Quota quota = new Quota(
                 algorithm,

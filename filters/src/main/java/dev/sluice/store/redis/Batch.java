@@ -2,7 +2,6 @@ package dev.sluice.store.redis;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.sluice.count.Quota;
 import dev.sluice.match.Charge;
@@ -13,7 +12,6 @@ import dev.sluice.store.Verdict;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -38,8 +36,7 @@ final class Batch {
 
     private final List<Operation> operations;
     private final Map<Counter, Integer> counters = new LinkedHashMap<>();
-    private final List<Quota> quotas = new ArrayList<>();
-    private final IdentityHashMap<Quota, Integer> quotaIndexes = new IdentityHashMap<>();
+    private final Map<Quota, Integer> quotas = new LinkedHashMap<>();
     private final ByteBuffer encoded;
 
     Batch(List<Operation> operations) {
@@ -67,7 +64,7 @@ final class Batch {
     byte[] argument() {
         ByteBuffer argument = buffer(Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
         argument.putInt(quotas.size());
-        for (Quota quota : quotas) {
+        for (Quota quota : quotas.keySet()) {
             argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
             putDoubles(
                     argument,
@@ -99,11 +96,9 @@ final class Batch {
     }
 
     private void put(Charge charge, long... numbers) {
-        if (quotaIndexes.putIfAbsent(charge.quota(), quotas.size() + 1) == null) {
-            quotas.add(charge.quota());
-        }
+
         encoded.putInt(counters.computeIfAbsent(charge.counter(), unused -> counters.size() + 1))
-                .putInt(requireNonNull(quotaIndexes.get(charge.quota())));
+                .putInt(quotas.computeIfAbsent(charge.quota(), unused -> quotas.size() + 1));
         putDoubles(encoded, numbers);
     }
 

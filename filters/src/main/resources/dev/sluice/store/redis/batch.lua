@@ -1,15 +1,12 @@
 -- Runs a batch of operations in order. KEYS are the counters; Batch.java describes ARGV[1] and the reply.
 
-local input = ARGV[1]
+local keys, input, call, format = KEYS, ARGV[1], redis.call, string.format
 local MOST_ARGUMENTS = 1000 -- unpack fails on several thousand
 local TTL_MARGIN_MS = 1000 -- a key must outlive its state, never the other way round
 
-local stored = {}
-for first = 1, #KEYS, MOST_ARGUMENTS do
-  local values = redis.call('MGET', unpack(KEYS, first, min(#KEYS, first + MOST_ARGUMENTS - 1)))
-  for i = 1, #values do
-    stored[first + i - 1] = values[i] or ''
-  end
+local stored = call('MGET', unpack(keys, 1, min(#keys, MOST_ARGUMENTS)))
+for key = MOST_ARGUMENTS + 1, #keys do
+  stored[key] = call('MGET', keys[key])[1]
 end
 
 local quotas, instances = {}, {}
@@ -24,56 +21,58 @@ for i = 1, quota_count do
   }
 end
 
--- `changed` holds the states that are still to be packed, `lifetimes` the keys that are to be written.
-local states, changed, lifetimes = {}, {}, {}
+-- A state has a lifetime once it has changed, and a key once it is to be written.
+local states, lifetimes = {}, {}
 local reply = { encode('<d', now) }
 
-local function flush(key)
-  if changed[key] then
-    stored[key], changed[key] = save(changed[key]), nil
+local function pack(key, state)
+  if state and state.lifetime then
+    stored[key], lifetimes[key] = save(state), state.lifetime
   end
 end
 
 local function state_of(key, quota)
   local state = states[key]
   if not state or state.quota ~= quota then
-    flush(key)
-    state = load(stored[key], quota)
+    pack(key, state)
+    state = load(stored[key] or '', quota)
     states[key] = state
   end
   return state
 end
 
-local function report(key, is_changed, wait, delay)
-  local remaining, reset = read(states[key])
+local function report(state, is_changed, wait, delay)
+  local remaining, reset = read(state)
   if is_changed then
-    changed[key], lifetimes[key] = states[key], reset
+    state.lifetime = reset
   end
   reply[#reply + 1] = encode('<dddd', remaining, reset, wait, delay)
 end
 
-local keys, costs, waits = {}, {}, {}
+local charged, costs, waits = {}, {}, {}
 
 local function take(charges)
   local admitted = true
   for i = 1, charges do
-    local quota
-    keys[i], quota, costs[i], at = decode('<I4I4d', input, at)
-    waits[i] = wait_for(state_of(keys[i], quotas[quota]), costs[i])
-    admitted = admitted and (waits[i] == 0 or quotas[quota].shadow)
+    local key, quota, cost
+    key, quota, cost, at = decode('<I4I4d', input, at)
+    local state = state_of(key, quotas[quota])
+    local wait = wait_for(state, cost)
+    charged[i], costs[i], waits[i] = state, cost, wait
+    admitted = admitted and (wait == 0 or state.quota.shadow)
   end
   for i = 1, charges do
-    local state, delay, _ = states[keys[i]], 0, nil
-    if waits[i] > 0 then
+    local state, wait, delay, _ = charged[i], waits[i], 0, nil
+    if wait > 0 then
       refuse(state)
     elseif admitted then
-      if state.algorithm.queues then
+      if state.quota.algorithm.queues then
         _, delay = read(state)
       end
       admit(state, costs[i])
     end
     -- A counter that refuses is written too: the wait it names must hold under today's numbers.
-    report(keys[i], admitted or waits[i] > 0, waits[i], delay)
+    report(state, admitted or wait > 0, wait, delay)
   end
 end
 
@@ -85,15 +84,18 @@ while at <= #input do
   else
     local key, quota, charged_at, refund, extra
     key, quota, charged_at, refund, extra, at = decode('<I4I4ddd', input, at)
-    adjust(state_of(key, quotas[quota]), charged_at, refund, extra)
-    report(key, true, 0, 0)
+    local state = state_of(key, quotas[quota])
+    adjust(state, charged_at, refund, extra)
+    report(state, true, 0, 0)
   end
 end
 
 -- Nothing is written before everything is decided, since an error would roll nothing back.
-for key, lifetime in pairs(lifetimes) do
-  flush(key)
-  redis.call('SET', KEYS[key], stored[key], 'PX', string.format('%d', ceil(lifetime / 1000) + TTL_MARGIN_MS))
+for key = 1, #keys do
+  pack(key, states[key])
+  if lifetimes[key] then
+    call('SET', keys[key], stored[key], 'PX', format('%d', lifetimes[key] / 1000 + TTL_MARGIN_MS))
+  end
 end
 
 return table.concat(reply)

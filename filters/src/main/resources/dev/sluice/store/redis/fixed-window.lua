@@ -33,15 +33,11 @@ end
 return {
   load = function(state, stored, at)
     if #stored - at + 1 == SIZE then
-      state.ends, state.count = decode(FORMAT, stored, at)
+      state.ends, state.used = decode(FORMAT, stored, at)
     end
     if not state.ends or state.ends <= now then
-      state.ends, state.count = window_end(state.quota, now), 0
+      state.ends, state.used = window_end(state.quota, now), 0
     end
-  end,
-
-  used = function(state)
-    return state.count
   end,
 
   time_to_free = function(state)
@@ -49,16 +45,16 @@ return {
   end,
 
   plus = function(state, cost)
-    state.count = state.count + cost
+    state.used = state.used + cost
   end,
 
   minus = function(state, amount, charged_at)
     if window_end(state.quota, charged_at) == state.ends then
-      state.count = max(0, state.count - amount)
+      state.used = max(0, state.used - amount)
     end
   end,
 
   save = function(state)
-    return encode(FORMAT, state.ends, state.count)
+    return encode(FORMAT, state.ends, state.used)
   end,
 }

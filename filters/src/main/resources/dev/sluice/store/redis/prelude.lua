@@ -1,8 +1,8 @@
 -- The script is this file, each algorithm's file as a function in `algorithms`, tally.lua and batch.lua.
 -- Times are microseconds. Numbers are doubles, exact below 2^53, and cross the wire in binary: as text they
--- would keep only 14 digits.
+-- would keep only 14 digits. What every charge runs spells out its comparisons, as max and min are calls into C.
 
-local decode, encode = struct.unpack, struct.pack
+local decode, encode, byte = struct.unpack, struct.pack, string.byte
 local max, min, ceil, floor = math.max, math.min, math.ceil, math.floor
 
 local clock = redis.call('TIME')

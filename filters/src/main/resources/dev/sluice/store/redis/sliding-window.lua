@@ -23,13 +23,14 @@ local function slot_of(state, time)
   return time - time % max(1, state.quota.slot)
 end
 
-local function used(state)
-  if state.total == 0 then
-    return 0
+-- Of the oldest slot, only the share that is still inside the window is used.
+local function set_total(state, total)
+  state.total, state.used = total, total
+  if total > 0 then
+    local start, amount = slot(state, 1)
+    local outside = now - state.quota.period - start
+    state.used = outside <= 0 and total or total - divide(amount, outside, state.quota.slot)
   end
-  local start, amount = slot(state, 1)
-  local outside = now - state.quota.period - start
-  return outside <= 0 and state.total or state.total - divide(amount, outside, state.quota.slot)
 end
 
 return {
@@ -39,23 +40,22 @@ return {
       state.total, state.slots = 0, ''
       return
     end
-    local slot_length
-    slot_length, state.total, at = decode(HEAD, stored, at)
+    local slot_length, total
+    slot_length, total, at = decode(HEAD, stored, at)
     local lifetime = state.quota.period + min(slot_length, state.quota.slot)
     while at <= #stored do
       local start, amount, next_slot = decode(SLOT, stored, at)
       if start + lifetime > now then
         break
       end
-      state.total, at = state.total - amount, next_slot
+      total, at = total - amount, next_slot
     end
     state.slots = stored:sub(at)
+    set_total(state, total)
   end,
 
-  used = used,
-
   time_to_free = function(state, freed)
-    local needed, earlier_end = freed + state.total - used(state), 0
+    local needed, earlier_end = freed + state.total - state.used, 0
     local index = needed == state.total and size(state) or 1
     local start, amount = slot(state, index)
     if needed == state.total then
@@ -80,7 +80,7 @@ return {
     else
       put(state, last + 1, start, cost)
     end
-    state.total = state.total + cost
+    set_total(state, state.total + cost)
   end,
 
   minus = function(state, refund, charged_at)
@@ -90,7 +90,7 @@ return {
       local start, amount = slot(state, middle)
       if start == wanted then
         put(state, middle, start, amount - refund)
-        state.total = state.total - min(refund, amount)
+        set_total(state, state.total - min(refund, amount))
         return
       elseif start < wanted then
         low = middle + 1

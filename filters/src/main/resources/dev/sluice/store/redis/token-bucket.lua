@@ -1,43 +1,41 @@
 -- The twin of TokenBucket.java.
--- Stored: time, missing, progress, count.
+-- Stored: time, missing (which is what is used), progress, count.
 local FORMAT, SIZE = '<I7I6I6I5', 24
 local LONGEST_WAIT = 36500 * 86400 * 1000000
 
 local function refill(state, tokens)
-  if tokens < state.missing then
-    state.missing = state.missing - tokens
+  if tokens < state.used then
+    state.used = state.used - tokens
   else
-    state.missing, state.progress, state.count = 0, 0, state.quota.count
+    state.used, state.progress, state.count = 0, 0, state.quota.count
   end
 end
 
 return {
   load = function(state, stored, at)
+    local quota = state.quota
     if #stored - at + 1 ~= SIZE then
-      state.time, state.missing, state.progress, state.count = now, 0, 0, state.quota.count
+      state.time, state.progress, state.count = now, 0, quota.count
       return
     end
-    local period = state.quota.period
     local time, missing, progress, count = decode(FORMAT, stored, at)
-    state.time, state.missing, state.count = max(now, time), missing, max(count, state.quota.count)
-    local tokens, rest = divide(count, state.time - time, period)
-    state.progress = (progress + rest) % period
+    local latest, period = now > time and now or time, quota.period
+    local tokens, rest = divide(count, latest - time, period)
+    state.time, state.used, state.progress = latest, missing, (progress + rest) % period
+    state.count = count > quota.count and count or quota.count
     refill(state, progress + rest >= period and tokens + 1 or tokens)
-  end,
-
-  used = function(state)
-    return state.missing
   end,
 
   time_to_free = function(state, tokens)
     local count = state.count
     local whole, rest = divide(state.quota.period, tokens, count)
-    return min(whole + ceil((rest - state.progress) / count) + (state.time - now), LONGEST_WAIT)
+    local wait = whole + ceil((rest - state.progress) / count) + (state.time - now)
+    return wait < LONGEST_WAIT and wait or LONGEST_WAIT
   end,
 
   plus = function(state, cost)
-    state.missing = state.missing + cost
-    if state.missing <= state.quota.capacity then
+    state.used = state.used + cost
+    if state.used <= state.quota.capacity then
       state.count = state.quota.count
     end
   end,
@@ -48,6 +46,6 @@ return {
   end,
 
   save = function(state)
-    return encode(FORMAT, state.time, state.missing, state.progress, state.count)
+    return encode(FORMAT, state.time, state.used, state.progress, state.count)
   end,
 }

@@ -1,5 +1,6 @@
 package dev.sluice.store.redis;
 
+import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,10 +32,10 @@ class RedisContractTest extends StoreContract {
         long earlier = DrivenStore.START - TimeUnit.SECONDS.toMicros(30);
         redis.takeAt(DrivenStore.START, request);
 
-        assertThat(redis.takeAt(earlier, request).get(0).allFit()).isTrue();
+        assertThat(allFit(redis.takeAt(earlier, request).get(0))).isTrue();
         long wait = redis.takeAt(earlier, request).get(0).readings().get(0).waitMicros();
-        assertThat(redis.takeAt(DrivenStore.START, request).get(0).allFit()).isFalse();
-        assertThat(redis.takeAt(earlier + wait - 1, request).get(0).allFit()).isFalse();
-        assertThat(redis.takeAt(earlier + wait, request).get(0).allFit()).isTrue();
+        assertThat(allFit(redis.takeAt(DrivenStore.START, request).get(0))).isFalse();
+        assertThat(allFit(redis.takeAt(earlier + wait - 1, request).get(0))).isFalse();
+        assertThat(allFit(redis.takeAt(earlier + wait, request).get(0))).isTrue();
     }
 }

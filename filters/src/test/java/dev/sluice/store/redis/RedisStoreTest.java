@@ -1,5 +1,6 @@
 package dev.sluice.store.redis;
 
+import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -58,11 +59,10 @@ class RedisStoreTest {
     void theShortestAndLongestLifetimesAreValidTtls() {
         Charge longest = charge(Charges.limit("1/366d burst=1000000000000"), "a", Rate.LARGEST_COUNT);
 
-        assertThat(store.shardOf(0)
+        assertThat(allFit(store.shardOf(0)
                         .run(List.of(new Operation.Take(List.of(charge("1000000/s", "a"), longest))))
                         .block()
-                        .get(0)
-                        .allFit())
+                        .get(0)))
                 .isTrue();
         assertThat(redis.commands().ttl("sluice:1:" + longest.counter().id()))
                 .isGreaterThan(TimeUnit.DAYS.toSeconds(36_499));

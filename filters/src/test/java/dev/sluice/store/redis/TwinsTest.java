@@ -1,5 +1,6 @@
 package dev.sluice.store.redis;
 
+import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
 import static dev.sluice.testing.Charges.limit;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -106,7 +107,7 @@ class TwinsTest {
             List<List<Charge>> request = List.of(List.of(charge));
             long wait = store.takeAt(now, request).get(0).readings().get(0).waitMicros();
             if (wait > 0 && wait < TimeUnit.DAYS.toMicros(1000)) {
-                assertThat(store.takeAt(now + wait - 1, request).get(0).allFit())
+                assertThat(allFit(store.takeAt(now + wait - 1, request).get(0)))
                         .as("step %d, early", step)
                         .isFalse();
                 Reading onTime = store.runAt(now + wait, List.of(new Operation.Adjust(charge, now, 0, 0)))
@@ -114,7 +115,7 @@ class TwinsTest {
                         .readings()
                         .get(0);
                 assertThat(onTime.remaining()).as("step %d, remaining", step).isGreaterThanOrEqualTo(charge.cost());
-                assertThat(store.takeAt(now + wait, request).get(0).allFit())
+                assertThat(allFit(store.takeAt(now + wait, request).get(0)))
                         .as("step %d, on time", step)
                         .isTrue();
                 now += wait;

@@ -1,0 +1,43 @@
+package dev.sluice.bench;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** The CPU time that a virtual machine's host gives to its other guests, which can halve a lap's throughput. */
+final class StolenTime {
+    private static final Path STAT = Path.of("/proc/stat");
+    private static final int STEAL_COLUMN = 7;
+    private static final double TOLERATED = 0.03;
+    private static final int MOST_ATTEMPTS = 60;
+
+    private StolenTime() {}
+
+    /** Runs a lap again while the host takes a noticeable share of it, whatever the lap's result. */
+    static Lap avoiding(Callable<Lap> run) throws Exception {
+        for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+            long[] before = ticks();
+            Lap lap = run.call();
+            long[] after = ticks();
+            double stolen = (double) (after[STEAL_COLUMN] - before[STEAL_COLUMN])
+                    / (LongStream.of(after).sum() - LongStream.of(before).sum());
+            if (stolen <= TOLERATED) {
+                return lap;
+            }
+            System.err.printf(Locale.ROOT, "The host took %.0f%% of that lap; running it again%n", 100 * stolen);
+        }
+        throw new IllegalStateException("This machine's host is too busy to measure anything");
+    }
+
+    private static long[] ticks() throws IOException {
+        return Stream.of(Files.readAllLines(STAT).get(0).split(" +"))
+                .skip(1)
+                .limit(STEAL_COLUMN + 1)
+                .mapToLong(Long::parseLong)
+                .toArray();
+    }
+}
