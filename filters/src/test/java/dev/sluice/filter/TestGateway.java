@@ -53,7 +53,14 @@ public final class TestGateway implements AutoCloseable {
                 // A class is loaded once, from a jar.
                 .allowBlockingCallsInside(ClassLoader.class.getName(), "loadClass")
                 .allowBlockingCallsInside("java.util.ServiceLoader$LazyClassPathLookupIterator", "hasNext")
-                .blockingMethodCallback(method -> blocked.add(new BlockingOperationError(method))));
+                .blockingMethodCallback(method -> noteUnlessIdle(new BlockingOperationError(method))));
+    }
+
+    /** BlockHound excuses a pool's wait for work only in threads that started after it was installed. */
+    private static void noteUnlessIdle(Throwable call) {
+        if (Stream.of(call.getStackTrace()).noneMatch(frame -> frame.getMethodName().equals("getTask"))) {
+            blocked.add(call);
+        }
     }
 
     @Configuration(proxyBeanMethods = false)
