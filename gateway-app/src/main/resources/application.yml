@@ -3,11 +3,11 @@ spring:
   application.name: sluice
   main.banner-mode: "off"
   cloud.discovery.enabled: false
+  web.resources.add-mappings: false
   # These cost every request something; docs/performance.md says what each is for.
   netty.leak-detection: disabled
   cloud.gateway.server.webflux:
     metrics.enabled: false
-    observability.enabled: false
     route-filter-cache-enabled: true
 
 server:
@@ -18,8 +18,7 @@ server:
 
 management:
   server.port: 8081
-  observations.enable.http.server.requests: false
-  endpoints.web.exposure.include: health, metrics
+  endpoints.web.exposure.include: health, metrics, prometheus
   endpoint.health:
     show-details: always
     probes.enabled: true
@@ -32,5 +31,7 @@ logging.level:
   dev.sluice: info
   # It repeats, on one long line, the failure that is then reported properly.
   org.springframework.boot.web.server.reactive.context: error
+  # The policy's own log lines and health say what is wrong with a watch, once.
+  io.fabric8.kubernetes.client: "off"
   # It warns about Gateway's own annotations, which an operator can do nothing about.
   org.hibernate.validator.internal.metadata: error

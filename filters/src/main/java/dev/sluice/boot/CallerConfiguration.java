@@ -64,8 +64,8 @@ final class CallerConfiguration {
                         properties.body().timeout()));
     }
 
-    private static void checkPlan(String plan, Policy policy) {
-        if (!policy.hasPlan(plan)) {
+    private static void checkPlan(String plan, @Nullable Policy policy) {
+        if (policy != null && !policy.hasPlan(plan)) {
             throw new SetupException(
                     "sluice.jwt.default-plan: unknown plan; " + Words.suggestion(plan, policy.planNames()));
         }

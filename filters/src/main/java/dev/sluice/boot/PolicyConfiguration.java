@@ -4,43 +4,90 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.SetupException;
-import dev.sluice.load.LoadedPolicy;
-import dev.sluice.load.PolicyLoader;
-import dev.sluice.load.Problem;
-import dev.sluice.load.Words;
-import dev.sluice.policy.Policy;
+import dev.sluice.reload.ConfigMapWatch;
+import dev.sluice.reload.LivePolicy;
+import io.fabric8.kubernetes.client.Config;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.nio.file.Path;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.availability.ApplicationAvailabilityBean;
+import org.springframework.boot.availability.AvailabilityState;
+import org.springframework.boot.availability.ReadinessState;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
-/** Loads the policy directory. */
+/** Chooses where the policy comes from. */
 @Configuration(proxyBeanMethods = false)
 final class PolicyConfiguration {
-
-    private static final Logger log = LoggerFactory.getLogger(PolicyConfiguration.class);
+    private static final String FROM_KUBERNETES = "sluice.policies.kubernetes.enabled";
 
     @Bean
-    @ConditionalOnMissingBean
+    @ConditionalOnMissingBean(PolicySource.class)
     @ConditionalOnProperty("sluice.policies.directory")
-    PolicySource sluicePolicySource(SluiceProperties properties) {
+    LivePolicy sluicePolicies(SluiceProperties properties, Counting counting, ObjectProvider<MeterRegistry> meters) {
         String directory = requireNonNullElse(properties.policies().directory(), "");
         if (directory.isBlank()) {
             throw new SetupException("sluice.policies.directory: expected a directory, found nothing");
         }
-        LoadedPolicy loaded = PolicyLoader.load(Path.of(directory));
-        Policy policy = loaded.orThrow();
-        for (Problem problem : loaded.problems()) {
-            log.atLevel(problem.isError() ? org.slf4j.event.Level.ERROR : org.slf4j.event.Level.WARN)
-                    .log("{}", problem);
+        return live(counting, meters).watching(Path.of(directory));
+    }
+
+    private static LivePolicy live(Counting counting, ObjectProvider<MeterRegistry> meters) {
+        return new LivePolicy(counting.documents(), meters.getIfUnique(CompositeMeterRegistry::new));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBooleanProperty(FROM_KUBERNETES)
+    @ConditionalOnClass(name = "io.fabric8.kubernetes.client.impl.KubernetesClientImpl")
+    static final class FromKubernetes {
+        @Bean
+        @ConditionalOnMissingBean(PolicySource.class)
+        LivePolicy sluiceConfigMapPolicies(
+                SluiceProperties properties,
+                Counting counting,
+                ObjectProvider<MeterRegistry> meters,
+                ObjectProvider<Config> config) {
+            return live(counting, meters)
+                    .watching(new ConfigMapWatch(
+                            config.getIfUnique(() -> Config.autoConfigure(null)),
+                            properties.policies().kubernetes().namespace(),
+                            properties.policies().kubernetes().longestSilence()));
         }
-        if (loaded.hasErrors()) {
-            log.error("The tenants in files with errors are not loaded, so their keys count as anonymous");
+
+        /** Boot declares an app ready once it has started, which here can be before it has a policy. */
+        @Bean
+        ApplicationAvailabilityBean applicationAvailability(ObjectProvider<PolicySource> policies) {
+            return new ApplicationAvailabilityBean() {
+                @Override
+                public <S extends AvailabilityState> S getState(Class<S> type, S otherwise) {
+                    return requireNonNullElse(getState(type), otherwise);
+                }
+
+                @Override
+                public <S extends AvailabilityState> @Nullable S getState(Class<S> type) {
+                    return type == ReadinessState.class && policies.getObject().current() == null
+                            ? type.cast(ReadinessState.REFUSING_TRAFFIC)
+                            : super.getState(type);
+                }
+            };
         }
-        log.info("Loaded {}: {}", directory, Words.counted(policy.counts()));
-        return () -> policy;
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBooleanProperty(FROM_KUBERNETES)
+    @ConditionalOnMissingClass("io.fabric8.kubernetes.client.impl.KubernetesClientImpl")
+    static final class WithoutAClient {
+        @Bean
+        @SuppressWarnings("DoNotCallSuggester") // It is Spring that calls it.
+        PolicySource sluiceConfigMapPolicies() {
+            throw new SetupException(FROM_KUBERNETES + ": add the dependency io.fabric8:kubernetes-client");
+        }
     }
 }

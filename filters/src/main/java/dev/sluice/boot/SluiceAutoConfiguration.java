@@ -1,7 +1,6 @@
 package dev.sluice.boot;
 
 import dev.sluice.filter.Billing;
-import dev.sluice.filter.DecisionMeters;
 import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
@@ -9,11 +8,12 @@ import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.ClientAddresses;
+import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.availability.ApplicationAvailabilityAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
@@ -23,7 +23,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 
 /** Adds the three filters to a Spring Cloud Gateway app. */
-@AutoConfiguration(after = GatewayAutoConfiguration.class)
+@AutoConfiguration(after = GatewayAutoConfiguration.class, before = ApplicationAvailabilityAutoConfiguration.class)
 @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
 @ConditionalOnBooleanProperty(name = GatewayProperties.PREFIX + ".enabled", matchIfMissing = true)
 @EnableConfigurationProperties(SluiceProperties.class)
@@ -31,6 +31,7 @@ import org.springframework.context.annotation.Import;
     PolicyConfiguration.class,
     CallerConfiguration.class,
     StoreConfiguration.class,
+    ReportConfiguration.class,
     IpRateLimitGatewayFilterFactory.class,
     KeyRateLimitGatewayFilterFactory.class,
     EndpointRateLimitGatewayFilterFactory.class,
@@ -46,13 +47,13 @@ public final class SluiceAutoConfiguration {
             ClientAddresses addresses,
             Billing billing,
             Counting counting,
-            ObjectProvider<MeterRegistry> meters) {
+            List<DecisionListener> listeners) {
         return new Enforcer(
                 policies.getIfAvailable(),
                 addresses,
                 billing,
                 counting.decider(),
                 new QuotaHeaders(properties.headers()),
-                new DecisionMeters(meters.getIfUnique(CompositeMeterRegistry::new)));
+                listeners);
     }
 }

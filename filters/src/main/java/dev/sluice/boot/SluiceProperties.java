@@ -39,6 +39,7 @@ record SluiceProperties(
         @DefaultValue({"ratelimit", "x-ratelimit", "structured"})
         Set<HeaderFamily> headers,
 
+        @DefaultValue AccessLog accessLog,
         @DefaultValue Jwt jwt,
         @DefaultValue Body body,
         @DefaultValue Memory memory,
@@ -61,7 +62,42 @@ record SluiceProperties(
      *
      * @param directory The directory of policy files.
      */
-    record Policies(@Nullable String directory) {}
+    record Policies(
+            @Nullable String directory, @DefaultValue Kubernetes kubernetes) {
+        Policies {
+            require(
+                    directory == null || !kubernetes.enabled(),
+                    "sluice.policies: set either directory or kubernetes.enabled, not both");
+        }
+    }
+
+    /**
+     * Policies in ConfigMaps.
+     *
+     * @param enabled Whether to watch the ConfigMaps that are labelled sluice.dev/policy: "true".
+     * @param namespace Where they are. By default, the gateway's own namespace.
+     * @param longestSilence How long a watch may say nothing before it is taken for dead.
+     */
+    record Kubernetes(
+            boolean enabled,
+            @Nullable String namespace,
+            @DefaultValue("25s") Duration longestSilence) {
+        Kubernetes {
+            require(longestSilence.toSeconds() > 0, "sluice.policies.kubernetes.longest-silence: expected at least 1s");
+        }
+    }
+
+    /**
+     * The access log.
+     *
+     * @param enabled Whether to write a line of JSON for each request.
+     * @param file The file to append to. By default, standard output.
+     */
+    record AccessLog(boolean enabled, @Nullable String file) {
+        AccessLog {
+            require(enabled || file == null, "sluice.access-log.file: also set sluice.access-log.enabled=true");
+        }
+    }
 
     /**
      * How to read a user's tenant and plan from a JWT or a principal.

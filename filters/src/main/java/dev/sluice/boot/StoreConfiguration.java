@@ -20,11 +20,8 @@ import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.cloud.CloudPlatform;
 import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.health.contributor.Health;
-import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
 import org.springframework.boot.ssl.NoSuchSslBundleException;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
@@ -50,11 +47,12 @@ final class StoreConfiguration {
         if (kind(properties, redis, environment) == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
-            return new Counting.InMemory(new Decider(
-                    (charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), meters, clock));
+            return new Counting.InMemory(
+                    new Decider((charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), clock));
         }
+        SharedStore store = redisStore(redis, bundles, properties);
         SharedCounting shared = new SharedCounting(
-                new Lanes(redisStore(redis, bundles, properties), properties.storeTimeout(), meters),
+                new Lanes(store, properties.storeTimeout(), meters),
                 new Fallback(
                         properties.memory().maxCounters(),
                         clock,
@@ -62,7 +60,7 @@ final class StoreConfiguration {
                         properties.local().replicas(),
                         meters),
                 clock);
-        return new Counting.InRedis(new Decider(shared::decide, meters, clock), shared);
+        return new Counting.InRedis(new Decider(shared::decide, clock), store.documents(), shared);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {
@@ -87,18 +85,6 @@ final class StoreConfiguration {
                     properties.redis().keyPrefix());
         } catch (IllegalArgumentException | NoSuchSslBundleException e) {
             throw new SetupException(String.valueOf(e.getMessage()));
-        }
-    }
-
-    @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(ReactiveHealthIndicator.class)
-    static final class HealthConfiguration {
-
-        /** Always up: if a failing store took replicas out of service, failing open would become an outage. */
-        @Bean
-        ReactiveHealthIndicator sluiceHealthIndicator(Counting counting) {
-            return () -> Mono.fromSupplier(
-                    () -> Health.up().withDetails(counting.status()).build());
         }
     }
 }

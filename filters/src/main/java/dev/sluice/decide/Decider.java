@@ -2,7 +2,6 @@ package dev.sluice.decide;
 
 import dev.sluice.match.Charge;
 import dev.sluice.store.Reading;
-import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
@@ -16,14 +15,13 @@ public final class Decider {
             Mono.just(new Decision.Admitted(List.of(), adjustment -> Mono.empty()));
 
     private final BiFunction<List<Charge>, Executor, Mono<Decision>> counting;
-    private final ShadowReport shadows;
+
     private final LongSupplier clock;
 
     /** Takes what asks a store about charges that can fit. */
-    public Decider(
-            BiFunction<List<Charge>, Executor, Mono<Decision>> counting, MeterRegistry meters, LongSupplier clock) {
+    public Decider(BiFunction<List<Charge>, Executor, Mono<Decision>> counting, LongSupplier clock) {
         this.counting = counting;
-        this.shadows = new ShadowReport(meters);
+
         this.clock = clock;
     }
 
@@ -34,18 +32,17 @@ public final class Decider {
             allCanFit &= charge.canEverFit();
         }
         if (allCanFit) {
-            return charges.isEmpty()
-                    ? UNLIMITED
-                    : counting.apply(charges, home).doOnNext(decision -> shadows.note(decision.standings()));
+            return charges.isEmpty() ? UNLIMITED : counting.apply(charges, home);
         }
         List<Standing> hopeless = charges.stream()
                 .filter(charge -> !charge.canEverFit())
                 .map(this::hopeless)
                 .toList();
-        shadows.note(hopeless);
+
         return hopeless.stream().anyMatch(Standing::refuses)
                 ? Mono.just(new Decision.Refused(hopeless))
-                : decide(charges.stream().filter(Charge::canEverFit).toList(), home);
+                : decide(charges.stream().filter(Charge::canEverFit).toList(), home)
+                        .map(decision -> decision.with(hopeless));
     }
 
     /** No wait will help, but a client needs one to be told: it gets a whole period. */

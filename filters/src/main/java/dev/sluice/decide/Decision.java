@@ -6,6 +6,7 @@ import dev.sluice.store.Operation;
 import dev.sluice.store.Verdict;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What becomes of a request. */
 public sealed interface Decision {
@@ -37,6 +38,16 @@ public sealed interface Decision {
         public List<Standing> standings() {
             return List.of();
         }
+    }
+
+    /** The same, with the standings of more shadow limits. */
+    default Decision with(List<Standing> shadows) {
+        List<Standing> all =
+                Stream.concat(standings().stream(), shadows.stream()).toList();
+        if (this instanceof Admitted admitted) {
+            return new Admitted(all, admitted.ledger());
+        }
+        return this instanceof Refused ? new Refused(all) : this;
     }
 
     static Decision of(List<Charge> charges, Verdict verdict, Ledger ledger) {

@@ -9,12 +9,15 @@ import dev.sluice.decide.Decision;
 import dev.sluice.filter.Billing.Billed;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.policy.Policy;
+import dev.sluice.report.Decided;
+import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
 import dev.sluice.respond.Refusal;
 import dev.sluice.settle.ExchangeWatch;
 import dev.sluice.settle.Settlement;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -32,7 +35,7 @@ public final class Enforcer {
     private final Billing billing;
     private final Decider decider;
     private final QuotaHeaders headers;
-    private final DecisionMeters meters;
+    private final List<DecisionListener> listeners;
 
     /** By identity, and only while Gateway keeps the route: it builds new ones at every refresh. */
     private final Cache<Route, RouteChains> routes =
@@ -47,18 +50,19 @@ public final class Enforcer {
             Billing billing,
             Decider decider,
             QuotaHeaders headers,
-            DecisionMeters meters) {
+            List<DecisionListener> listeners) {
         this.policies = policies;
         this.addresses = addresses;
         this.billing = billing;
         this.decider = decider;
         this.headers = headers;
-        this.meters = meters;
+        this.listeners = listeners;
     }
 
     /** Throws if the route's limits cannot work, which a request would otherwise be the first to find. */
     public void check(Route route) {
-        new RouteChains(route, policy().planNames());
+        Policy policy = policy();
+        new RouteChains(route, policy == null ? null : policy.planNames());
     }
 
     boolean hasPolicySource() {
@@ -69,6 +73,9 @@ public final class Enforcer {
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         LimitChain chain = filter.chainOn(route, () -> routes.get(route, unused -> new RouteChains(route, null)));
         Visit visit = visitOf(exchange);
+        if (visit == null) {
+            return Refusal.unavailable("The gateway has no policy yet.").send(exchange);
+        }
         if (visit.hasPassed(chain)) {
             return next.filter(exchange);
         }
@@ -77,7 +84,11 @@ public final class Enforcer {
                 .flatMap(billed -> decide(billed, visit))
                 .flatMap(outcome -> {
                     Bill bill = outcome.billed().bill();
-                    meters.record(route.getId(), bill, outcome.decision(), System.nanoTime() - start);
+                    Decided decided = bill.decided(
+                            route.getId(), visit.request(exchange), outcome.decision(), System.nanoTime() - start);
+                    for (DecisionListener listener : listeners) {
+                        listener.decided(decided, exchange);
+                    }
                     if (!(outcome.decision() instanceof Decision.Admitted admitted) || bill.refusal() != null) {
                         visit.note(outcome.decision().standings());
                         return refusalOf(outcome.decision(), bill).send(exchange);
@@ -136,18 +147,20 @@ public final class Enforcer {
                 : requireNonNull(bill.refusal());
     }
 
-    private Visit visitOf(ServerWebExchange exchange) {
+    /** Null while there is no policy. */
+    private @Nullable Visit visitOf(ServerWebExchange exchange) {
         Visit known = exchange.getAttribute(Visit.ATTRIBUTE);
-        if (known != null) {
+        Policy policy = known == null ? policy() : null;
+        if (policy == null) {
             return known;
         }
-        Visit visit = new Visit(policy(), addresses.of(exchange));
+        Visit visit = new Visit(policy, addresses.of(exchange));
         exchange.getAttributes().put(Visit.ATTRIBUTE, visit);
         exchange.getResponse().beforeCommit(() -> Mono.fromRunnable(() -> headers.write(visit.standings(), exchange)));
         return visit;
     }
 
-    private Policy policy() {
+    private @Nullable Policy policy() {
         return policies == null ? Policy.EMPTY : policies.current();
     }
 }

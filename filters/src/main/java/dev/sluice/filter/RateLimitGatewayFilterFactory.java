@@ -52,7 +52,8 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
         if (fields.isEmpty() && !enforcer.hasPolicySource()) {
             throw new SetupException(where
                     + ": a filter without arguments takes its limits from policy files, and none are set. "
-                    + "Set sluice.policies.directory (--policies), or give it a limit, as in " + name() + "=20/s");
+                    + "Set sluice.policies.directory (--policies) or sluice.policies.kubernetes.enabled, or give it a limit, as in "
+                    + name() + "=20/s");
         }
         return new LimitFilter(
                 name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, enforcer);

@@ -6,7 +6,7 @@ import dev.sluice.store.Reading;
 import java.util.List;
 
 /** Waits, in the whole seconds that clients are told. */
-final class Waits {
+public final class Waits {
 
     private static final long SECOND = 1_000_000;
 
@@ -16,7 +16,7 @@ final class Waits {
     private Waits() {}
 
     /** The limit with the longest wait or, if none refuses, the fewest requests left. */
-    static Standing binding(List<Standing> standings) {
+    public static Standing binding(List<Standing> standings) {
         Standing binding = standings.get(0);
         for (Standing other : standings) {
             binding = bindsTighter(other, binding) ? other : binding;

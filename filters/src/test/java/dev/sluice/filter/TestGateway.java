@@ -1,14 +1,13 @@
 package dev.sluice.filter;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
-import dev.sluice.policy.Digests;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;
+import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.Upstream;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -53,12 +52,14 @@ public final class TestGateway implements AutoCloseable {
                 // A class is loaded once, from a jar.
                 .allowBlockingCallsInside(ClassLoader.class.getName(), "loadClass")
                 .allowBlockingCallsInside("java.util.ServiceLoader$LazyClassPathLookupIterator", "hasNext")
-                .blockingMethodCallback(method -> noteUnlessIdle(new BlockingOperationError(method))));
+                .blockingMethodCallback(method -> noteIfOurs(new BlockingOperationError(method))));
     }
 
-    /** BlockHound excuses a pool's wait for work only in threads that started after it was installed. */
-    private static void noteUnlessIdle(Throwable call) {
-        if (Stream.of(call.getStackTrace()).noneMatch(frame -> frame.getMethodName().equals("getTask"))) {
+    /** BlockHound excuses a pool's wait for work only in threads that started after it was installed. Vert.x is the mock API server's. */
+    private static void noteIfOurs(Throwable call) {
+        if (Stream.of(call.getStackTrace())
+                .noneMatch(frame -> frame.getMethodName().equals("getTask")
+                        || frame.getClassName().startsWith("io.vertx."))) {
             blocked.add(call);
         }
     }
@@ -128,10 +129,7 @@ public final class TestGateway implements AutoCloseable {
     }
 
     public TestGateway tenant(String name, String plan, String... keys) {
-        String entries = Stream.of(keys)
-                .map(key -> "{id: %s, sha256: %s}".formatted(key, Digests.ofKey(key)))
-                .collect(joining(", "));
-        return policy(name + ".yaml", "{tenant: %s, plan: %s, keys: [%s]}".formatted(name, plan, entries));
+        return policy(name + ".yaml", MountedVolume.tenant(name, plan, keys));
     }
 
     public TestGateway set(String... properties) {
@@ -187,6 +185,10 @@ public final class TestGateway implements AutoCloseable {
 
     public <T> T bean(String name, Class<T> type) {
         return context.getBean(name, type);
+    }
+
+    public <T> T bean(Class<T> type) {
+        return context.getBean(type);
     }
 
     public Map<String, Object> health() {

@@ -38,6 +38,10 @@ public final class BadLink implements AutoCloseable {
         return "redis://" + Loopback.HOST + ":" + listener.getLocalPort();
     }
 
+    public int port() {
+        return listener.getLocalPort();
+    }
+
     public void delayReplies(Duration delay) {
         delayMillis = delay.toMillis();
     }
@@ -45,6 +49,12 @@ public final class BadLink implements AutoCloseable {
     /** Those open now swallow everything; new ones work. */
     public void silenceOpenConnections() {
         silent.addAll(sockets);
+    }
+
+    public void cutOpenConnections() throws IOException {
+        for (Socket socket : sockets) {
+            socket.close();
+        }
     }
 
     /** The server gets the next request, and the connection breaks before its reply. */
@@ -60,7 +70,13 @@ public final class BadLink implements AutoCloseable {
     private Void accept() throws IOException {
         while (true) {
             Socket client = listener.accept();
-            Socket server = new Socket(InetAddress.getLoopbackAddress(), target);
+            Socket server;
+            try {
+                server = new Socket(InetAddress.getLoopbackAddress(), target);
+            } catch (IOException down) {
+                client.close();
+                continue;
+            }
             sockets.addAll(List.of(client, server));
             inBackground(() -> pump(client, server, false));
             inBackground(() -> pump(server, client, true));
@@ -93,8 +109,6 @@ public final class BadLink implements AutoCloseable {
     @Override
     public void close() throws IOException {
         listener.close();
-        for (Socket socket : sockets) {
-            socket.close();
-        }
+        cutOpenConnections();
     }
 }

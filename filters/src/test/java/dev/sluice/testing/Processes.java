@@ -1,5 +1,6 @@
 package dev.sluice.testing;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -32,5 +33,13 @@ public final class Processes {
                         .join()
                         .exitValue())
                 .isZero();
+    }
+
+    /** What a command prints, warnings included. It has to succeed. */
+    public static String outputOf(String... command) throws IOException {
+        Process process = start(new ProcessBuilder(command).redirectErrorStream(true));
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+        assertThat(process.onExit().join().exitValue()).as(output).isZero();
+        return output;
     }
 }

@@ -3,11 +3,14 @@ package dev.sluice.app;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.load.LoadedPolicy;
+import dev.sluice.load.PolicyInputs;
 import dev.sluice.load.PolicyLoader;
 import dev.sluice.load.Problem;
 import dev.sluice.load.Words;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -15,19 +18,32 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "check", description = "Check policy files as the gateway would load them. Exits 1 on an error.")
+@Command(
+        name = "check",
+        description =
+                "Check policy files, or ConfigMap manifests, as the gateway would load them. Exits 1 on an error.")
 final class CheckCommand implements Callable<Integer> {
-
-    @Parameters(paramLabel = "DIR", description = "The directory of policy files.")
-    private Path directory = Path.of(".");
+    @Parameters(
+            paramLabel = "PATH",
+            arity = "1..*",
+            description = "Directories or files, which are checked together; - for standard input.")
+    private List<String> paths = List.of();
 
     @Mixin
     private final Report report = new Report();
 
     @Override
-    public Integer call() {
-        LoadedPolicy loaded = PolicyLoader.load(directory);
-        int errors = (int) loaded.problems().stream().filter(Problem::isError).count();
+    public Integer call() throws IOException {
+        PolicyInputs inputs = new PolicyInputs();
+        for (String path : paths) {
+            if (path.equals("-")) {
+                inputs.add("standard input", System.in);
+            } else {
+                inputs.add(Path.of(path));
+            }
+        }
+        LoadedPolicy loaded = new PolicyLoader().update(inputs.listing());
+        int errors = loaded.errors().size();
         Map<String, Integer> counts = new LinkedHashMap<>(
                 errors > 0 ? Map.of("errors", errors) : loaded.orThrow().counts());
         if (loaded.problems().size() > errors) {

@@ -40,6 +40,7 @@ final class Gateway {
                         Integer.toString(Runtime.getRuntime().availableProcessors()));
         application.setLogStartupInfo(false);
         application.addInitializers(context -> checkPorts(context.getEnvironment()));
+        application.addInitializers(context -> Telemetry.addDefaults(context.getEnvironment()));
     }
 
     /** Adds a route for every path, behind any others, with the three filters. */

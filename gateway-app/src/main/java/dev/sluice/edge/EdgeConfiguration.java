@@ -7,7 +7,14 @@ import org.springframework.context.annotation.Import;
 
 /** The edge's beans. */
 @Configuration(proxyBeanMethods = false)
-@Import({StrictRoutes.class, Preflights.class, UpstreamFailures.class, LooseTargets.class, VerbatimUrls.class})
+@Import({
+    StrictRoutes.class,
+    Preflights.class,
+    UpstreamFailures.class,
+    LooseTargets.class,
+    VerbatimUrls.class,
+    DiscreetSpans.class
+})
 public final class EdgeConfiguration {
 
     @Bean

@@ -31,7 +31,9 @@ class ArchitectureTest {
             "settle",
             "identify",
             "respond",
+            "report",
             "filter",
+            "reload",
             "boot",
             "edge",
             "app");

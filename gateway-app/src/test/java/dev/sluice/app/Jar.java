@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -28,6 +29,10 @@ final class Jar implements AutoCloseable {
     private final Process process;
 
     Jar(Path directory, String... arguments) throws IOException {
+        this(directory, Map.of(), arguments);
+    }
+
+    Jar(Path directory, Map<String, String> environment, String... arguments) throws IOException {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Xmx256m",
@@ -36,21 +41,30 @@ final class Jar implements AutoCloseable {
                 Path.of("target/sluice.jar").toAbsolutePath().toString()));
         command.addAll(List.of(arguments));
         log = Files.createTempFile(directory, "sluice", ".log");
-        process = Processes.start(new ProcessBuilder(command)
+        ProcessBuilder builder = new ProcessBuilder(command)
                 .directory(directory.toFile())
                 .redirectErrorStream(true)
-                .redirectOutput(log.toFile()));
+                .redirectOutput(log.toFile());
+        builder.environment().putAll(environment);
+        process = Processes.start(builder);
     }
 
     /** {@code sluice run} on free loopback ports. */
     static Jar run(Path directory, String... arguments) throws IOException {
+        return run(directory, Map.of(), arguments);
+    }
+
+    static Jar run(Path directory, Map<String, String> environment, String... arguments) throws IOException {
         Stream<String> loopback = Stream.of(
                 "run",
                 "--port=0",
                 "--server.address=" + Loopback.HOST,
                 "--management.server.port=0",
                 "--management.server.address=" + Loopback.HOST);
-        return new Jar(directory, Stream.concat(loopback, Stream.of(arguments)).toArray(String[]::new));
+        return new Jar(
+                directory,
+                environment,
+                Stream.concat(loopback, Stream.of(arguments)).toArray(String[]::new));
     }
 
     Client client() {

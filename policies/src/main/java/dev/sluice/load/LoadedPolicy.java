@@ -7,12 +7,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * The outcome of loading policy files.
  *
- * @param policy without the tenants whose files have errors; null if the platform's has any
+ * @param policy null if there has been no good version of the platform's file
+ * @param version eight hex digits, the same wherever the same versions of the files are in force
+ * @param held the names of the files whose last good version is in force instead
  */
-public record LoadedPolicy(@Nullable Policy policy, List<Problem> problems) {
-
-    public boolean hasErrors() {
-        return problems.stream().anyMatch(Problem::isError);
+public record LoadedPolicy(@Nullable Policy policy, String version, List<String> held, List<Problem> problems) {
+    public List<Problem> errors() {
+        return problems.stream().filter(Problem::isError).toList();
     }
 
     /** The policy, or an {@link InvalidPolicyException} with every problem if there is none. */

@@ -1,61 +1,86 @@
 package dev.sluice.load;
 
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Finds the policy files in a directory. */
-final class PolicyDirectory {
+public final class PolicyDirectory {
+    private static final Pattern YAML = Pattern.compile("(?is)[^.].*\\.ya?ml");
 
-    private static final Pattern YAML = Pattern.compile("(?is).*\\.ya?ml");
     /** What Notepad makes of "acme.yaml". */
     private static final Pattern SAVED_AS_TEXT = Pattern.compile("(?is).*\\.ya?ml\\.txt");
 
     private PolicyDirectory() {}
 
-    /** Throws only if the directory itself cannot be listed. */
-    static List<PolicyFile> read(Path directory, Problems problems) throws IOException {
-        List<PolicyFile> files = new ArrayList<>();
-        for (Path path : visibleEntries(directory)) {
-            Place place = Place.of(path.toString(), 0);
-            try {
-                if (Files.isDirectory(path)) {
-                    if (visibleEntries(path).stream().anyMatch(entry -> is(YAML, entry))) {
-                        problems.warn(place, "not read: policy files belong directly in " + directory);
-                    }
-                } else if (is(YAML, path)) {
-                    files.add(readFile(path));
-                } else if (is(SAVED_AS_TEXT, path)) {
-                    problems.warn(place, "not read: a policy file's name ends in .yaml or .yml");
-                }
-            } catch (IOException e) {
-                problems.error(place, "cannot be read (" + e.getClass().getSimpleName() + ")");
-            }
-        }
-        return files;
-    }
-
-    private static PolicyFile readFile(Path path) throws IOException {
-        try (InputStream in = Files.newInputStream(path)) {
-            return PolicyFile.read(path.toString(), in);
-        }
+    public static Listing read(Path directory) {
+        Problems problems = new Problems();
+        List<PolicyFile> files =
+                policyPaths(directory, problems).stream().map(PolicyFile::read).toList();
+        return Listing.ofFiles(directory.toString(), files, problems.inOrder());
     }
 
     /** Hidden entries are editors' lock files, and the second copy of everything in a mounted ConfigMap. */
-    private static List<Path> visibleEntries(Path directory) throws IOException {
-        try (Stream<Path> entries = Files.list(directory)) {
-            return entries.filter(entry -> !entry.getFileName().toString().startsWith("."))
-                    .sorted()
-                    .toList();
+    public static boolean isPolicyName(String name) {
+        return YAML.matcher(name).matches();
+    }
+
+    static List<Path> policyPaths(Path directory, Problems problems) {
+        List<Path> entries;
+        try {
+            entries = visibleEntries(directory);
+        } catch (IOException e) {
+            String cause = Files.isDirectory(directory)
+                    ? Words.unreadable(e)
+                    : Files.exists(directory)
+                            ? "expected a directory of policy files, found a file"
+                            : "no such directory";
+            problems.error(Place.of(directory.toString(), 0), cause);
+            return List.of();
+        }
+        return entries.stream().filter(path -> isRead(path, problems)).toList();
+    }
+
+    private static boolean isRead(Path path, Problems problems) {
+        Place place = Place.of(path.toString(), 0);
+        if (Files.isDirectory(path)) {
+            if (holdsPolicies(path)) {
+                problems.warn(place, "not read: policy files belong directly in " + path.getParent());
+            }
+        } else if (SAVED_AS_TEXT.matcher(nameOf(path)).matches()) {
+            problems.warn(place, "not read: a policy file's name ends in .yaml or .yml");
+        } else if (isPolicyName(nameOf(path))) {
+            if (!Files.notExists(path)) {
+                return true;
+            }
+            problems.error(place, "a link to a file that does not exist");
+        }
+        return false;
+    }
+
+    private static boolean holdsPolicies(Path subdirectory) {
+        try {
+            return visibleEntries(subdirectory).stream().anyMatch(entry -> isPolicyName(nameOf(entry)));
+        } catch (IOException notOurs) {
+            return false;
         }
     }
 
-    private static boolean is(Pattern name, Path path) {
-        return name.matcher(path.getFileName().toString()).matches();
+    private static List<Path> visibleEntries(Path directory) throws IOException {
+        try (Stream<Path> entries = Files.list(directory)) {
+            return entries.filter(entry -> !nameOf(entry).startsWith("."))
+                    .sorted()
+                    .toList();
+        } catch (UncheckedIOException e) {
+            throw new IOException(e);
+        }
+    }
+
+    private static String nameOf(Path path) {
+        return path.getFileName().toString();
     }
 }

@@ -1,130 +1,206 @@
 package dev.sluice.load;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.load.Stake.Subject;
 import dev.sluice.load.TenantReader.Claim;
 import dev.sluice.policy.ApiKey;
-import dev.sluice.policy.Origin;
+import dev.sluice.policy.Digests;
+import dev.sluice.policy.LimitIndex;
 import dev.sluice.policy.Policy;
-import java.io.IOException;
-import java.nio.file.Files;
+import dev.sluice.policy.Tenant;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Compiles policy files. An error in a tenant's file costs that file's tenants, and no others. */
+/**
+ * Compiles policy files, again and again as they change. Only a file that has changed is parsed, and one that has an
+ * error stays on its last good version. It is not thread-safe.
+ */
 public final class PolicyLoader {
+    private @Nullable Listing listing;
+    private @Nullable PlatformFile offeredPlatform;
+    private @Nullable PlatformFile platform;
+    private Map<String, TenantFile> offered = Map.of();
+    private final Map<String, TenantFile> lastGood = new LinkedHashMap<>();
 
-    private final Problems problems = new Problems();
-
-    private PolicyLoader() {}
+    /** The files that have not been good since the first policy, of which another process may know better. */
+    private final Set<String> neverGood = new HashSet<>();
 
     public static LoadedPolicy load(Path directory) {
-        PolicyLoader loader = new PolicyLoader();
-        try {
-            return loader.compile(directory.toString(), PolicyDirectory.read(directory, loader.problems));
-        } catch (IOException e) {
-            String cause = Files.isDirectory(directory)
-                    ? "cannot be read (" + e.getClass().getSimpleName() + ")"
-                    : Files.exists(directory)
-                            ? "expected a directory of policy files, found a file"
-                            : "no such directory";
-            loader.problems.error(Place.of(directory.toString(), 0), cause);
-            return new LoadedPolicy(null, loader.problems.inOrder());
-        }
+        return new PolicyLoader().update(PolicyDirectory.read(directory));
     }
 
     /** Loads files from anywhere; {@code source} names them as a whole in messages. */
     public static LoadedPolicy load(String source, List<PolicyFile> files) {
-        return new PolicyLoader().compile(source, files);
+        return new PolicyLoader().update(Listing.ofFiles(source, files, List.of()));
     }
 
-    private LoadedPolicy compile(String source, List<PolicyFile> files) {
-        int errors = problems.errorCount();
-        PlatformReader platform = readPlatform(
-                source, files.stream().filter(PolicyFile::isPlatform).toList());
-        boolean usable = problems.errorCount() == errors;
-
-        TenantReader tenants = new TenantReader(problems, platform);
-        List<Claim> claims = files.stream()
-                .filter(file -> !file.isPlatform())
-                .flatMap(file -> readTenants(file, tenants).stream())
-                .toList();
-        List<Claim> granted = uncontested(
-                claims, claim -> claim.tenant().name(), claim -> claim.tenant().origin(), "tenant");
-        List<ApiKey> keys = uncontested(
-                granted.stream().flatMap(claim -> claim.keys().stream()).toList(),
-                ApiKey::sha256,
-                ApiKey::origin,
-                "key");
-        if (platform == null || !usable) {
-            return new LoadedPolicy(null, problems.inOrder());
+    /** A source with no files at all is taken to be in the middle of a change, and those from before stay. */
+    public LoadedPolicy update(Listing next) {
+        listing = next;
+        boolean isFirst = platform == null;
+        Problems problems = new Problems();
+        problems.addAll(next.problems());
+        readPlatform(next, problems);
+        if (isFirst || !next.files().isEmpty()) {
+            readTenants(next);
         }
-        Policy policy = new Policy(
-                platform.platform(), granted.stream().map(Claim::tenant).toList(), keys);
+        offered.forEach((id, file) -> report(file, lastGood.get(id), problems));
+
+        Disputes disputes = new Disputes(offered, lastGood, problems);
+        if (platform == null) {
+            return new LoadedPolicy(null, "", List.of(), problems.inOrder());
+        }
+        List<TenantFile> inForce = disputes.inForce().toList();
+        Set<Subject> withheld = disputes.withheld();
+        Policy policy = assemble(platform, inForce, withheld);
         Reachability.check(policy, problems);
-        return new LoadedPolicy(policy, problems.inOrder());
+        List<String> held = remember(disputes, isFirst);
+        return new LoadedPolicy(policy, versionOf(platform, inForce, withheld), held, problems.inOrder());
     }
 
-    private @Nullable PlatformReader readPlatform(String source, List<PolicyFile> files) {
-        if (files.size() != 1) {
-            String found = files.isEmpty()
-                    ? "none"
-                    : files.stream().map(PolicyFile::name).collect(joining(" and "));
-            problems.error(
-                    Place.of(source, 0), "expected one file named platform.yaml or platform.yml, found " + found);
+    /** Whether {@link #recall} could make a difference. */
+    public boolean lacksGoodVersions() {
+        return !neverGood.isEmpty();
+    }
+
+    /** Takes from another process the last good versions that this one never saw. Null if it has none of them. */
+    public @Nullable LoadedPolicy recall(LastGood known) {
+        List<TenantFile> recalled = known.parse(neverGood).toList();
+        if (recalled.isEmpty() || listing == null) {
             return null;
         }
-        int errors = problems.errorCount();
-        List<Value> documents = YamlDocuments.parse(files.get(0), problems);
-        if (documents.isEmpty() && problems.errorCount() == errors) {
-            problems.error(Place.of(files.get(0).name(), 0), "expected ip, plans or endpoints, found an empty file");
-        }
-        return documents.isEmpty() ? null : new PlatformReader(documents, problems);
+        // A file that took one of their names or keys meanwhile was not good after all.
+        Set<Subject> theirs = recalled.stream()
+                .flatMap(TenantFile::stakes)
+                .map(Stake::subject)
+                .collect(Collectors.toSet());
+        Set<String> usurpers = lastGood.values().stream()
+                .flatMap(TenantFile::stakes)
+                .filter(stake -> theirs.contains(stake.subject()))
+                .map(Stake::file)
+                .collect(Collectors.toSet());
+        lastGood.keySet().removeAll(usurpers);
+        Stream.concat(recalled.stream(), known.parse(usurpers)).forEach(file -> {
+            lastGood.put(file.file().id(), file);
+            neverGood.remove(file.file().id());
+        });
+        return update(listing);
     }
 
-    private List<Claim> readTenants(PolicyFile file, TenantReader tenants) {
-        int errors = problems.errorCount();
-        List<Claim> claims = new ArrayList<>();
-        for (Value document : YamlDocuments.parse(file, problems)) {
-            Claim claim = tenants.read(document);
-            if (claim != null) {
-                claims.add(claim);
-            }
-        }
-        if (problems.errorCount() > errors) {
-            return List.of();
-        }
-        if (claims.isEmpty()) {
-            problems.warn(Place.of(file.name(), 0), "there is no tenant in this file");
-        }
-        return claims;
+    public LastGood lastGood() {
+        return LastGood.of(lastGood.values());
     }
 
-    /** Nothing says which of two claims is the true one, so neither counts. */
-    private <T> List<T> uncontested(
-            List<T> claims, Function<T, String> subject, Function<T, Origin> origin, String what) {
-        Map<String, List<T>> bySubject =
-                claims.stream().collect(Collectors.groupingBy(subject, LinkedHashMap::new, Collectors.toList()));
-        List<T> granted = new ArrayList<>();
-        for (List<T> rivals : bySubject.values()) {
-            if (rivals.size() == 1) {
-                granted.add(rivals.get(0));
-                continue;
+    private void readPlatform(Listing next, Problems problems) {
+        List<PolicyFile> files =
+                next.files().stream().filter(PolicyFile::isPlatform).toList();
+        if (files.size() != 1) {
+            offeredPlatform = null;
+            if (!next.files().isEmpty() || problems.errorCount() == 0) {
+                String found = files.isEmpty()
+                        ? "none"
+                        : files.stream().map(PolicyFile::name).collect(joining(" and "));
+                problems.error(Place.of(next.source(), 0), "expected " + next.platformFile() + ", found " + found);
             }
-            for (int i = 0; i < rivals.size(); i++) {
-                Origin here = origin.apply(rivals.get(i));
-                problems.error(
-                        Place.of(here.file(), here.line()),
-                        "duplicate " + what + "; it is also at " + origin.apply(rivals.get(i == 0 ? 1 : 0))
-                                + ", so neither is loaded");
+            return;
+        }
+        if (offeredPlatform == null || !offeredPlatform.file().equals(files.get(0))) {
+            offeredPlatform = PlatformFile.parse(files.get(0));
+        }
+        problems.addAll(offeredPlatform.problems());
+        platform = offeredPlatform.isGood() ? offeredPlatform : platform;
+    }
+
+    /** Without a good platform, tenants are still checked as far as they can be. */
+    private void readTenants(Listing next) {
+        PlatformFile basis = platform == null ? offeredPlatform : platform;
+        Map<String, TenantFile> parsed = new LinkedHashMap<>();
+        for (PolicyFile file : next.files()) {
+            if (!file.isPlatform()) {
+                TenantFile known = offered.get(file.id());
+                boolean unchanged = known != null && known.file().equals(file) && known.isUnder(basis);
+                parsed.put(file.id(), unchanged ? known : TenantFile.parse(file, basis));
             }
         }
-        return granted;
+        offered = parsed;
+        neverGood.retainAll(offered.keySet());
+        lastGood.keySet().retainAll(offered.keySet());
+        lastGood.replaceAll((id, before) -> under(basis, before, requireNonNull(parsed.get(id))));
+    }
+
+    /** A last good version follows the platform's changes for as long as it is good under them. */
+    private static TenantFile under(@Nullable PlatformFile basis, TenantFile before, TenantFile now) {
+        if (before.isUnder(basis)) {
+            return before;
+        }
+        TenantFile again = before.file().equals(now.file()) ? now : TenantFile.parse(before.file(), basis);
+        return again.isGood() ? again : before;
+    }
+
+    private static void report(TenantFile file, @Nullable TenantFile before, Problems problems) {
+        if (before != null && !file.isGood() && file.file().isBlank()) {
+            problems.error(file.file().place(0), "the file is empty; to remove its tenants, delete it");
+        } else {
+            problems.addAll(file.problems());
+        }
+    }
+
+    /** Gives the names of the files that are held on an earlier version. */
+    private List<String> remember(Disputes disputes, boolean isFirst) {
+        List<String> held = new ArrayList<>();
+        offered.forEach((id, file) -> {
+            if (disputes.isGranted(id)) {
+                lastGood.put(id, file);
+                neverGood.remove(id);
+            } else if (lastGood.containsKey(id)) {
+                held.add(file.file().name());
+            } else if (isFirst) {
+                neverGood.add(id);
+            }
+        });
+        return held;
+    }
+
+    /** A tenant that is held on a plan which the platform has dropped keeps that plan as it last was. */
+    private static Policy assemble(PlatformFile platform, List<TenantFile> files, Set<Subject> withheld) {
+        Map<String, LimitIndex> plans = new LinkedHashMap<>(platform.platform().plans());
+        List<Tenant> tenants = new ArrayList<>();
+        List<ApiKey> keys = new ArrayList<>();
+        for (TenantFile file : files) {
+            for (Claim claim : file.claims()) {
+                Tenant tenant = claim.tenant();
+                if (!withheld.contains(Subject.ofName(tenant))) {
+                    tenants.add(tenant);
+                    claim.keys().stream()
+                            .filter(key -> !withheld.contains(Subject.ofKey(key)))
+                            .forEach(keys::add);
+                    plans.computeIfAbsent(
+                            tenant.plan(),
+                            requireNonNull(file.platform()).platform().plans()::get);
+                }
+            }
+        }
+        return new Policy(platform.platform().withPlans(plans), tenants, keys);
+    }
+
+    private static String versionOf(PlatformFile platform, List<TenantFile> files, Set<Subject> withheld) {
+        Stream<String> parts = Stream.concat(
+                files.stream()
+                        .map(file -> file.file().digest()
+                                + requireNonNull(file.platform()).file().digest()),
+                withheld.stream().map(Subject::toString));
+        return Digests.ofKey(
+                        parts.sorted().collect(joining("\n", platform.file().digest(), "")))
+                .substring(0, 8);
     }
 }

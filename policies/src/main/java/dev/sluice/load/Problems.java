@@ -28,6 +28,13 @@ final class Problems {
         found.add(new Problem(Severity.WARNING, place.origin(), place.path(), message));
     }
 
+    void addAll(List<Problem> others) {
+        for (Problem problem : others) {
+            errors += problem.isError() ? 1 : 0;
+            found.add(problem);
+        }
+    }
+
     /** Grows with each error, so that a reader can tell whether its part had any. */
     int errorCount() {
         return errors;

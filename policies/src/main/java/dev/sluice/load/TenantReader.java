@@ -50,7 +50,7 @@ final class TenantReader {
         this.limits = new LimitReader(problems, plans);
     }
 
-    /** Null if the document lacks a tenant or a plan. */
+    /** Null if the document names no tenant. With an error, it is good only for saying what it lays claim to. */
     @Nullable
     Claim read(Value document) {
         if (document instanceof Fields fields
@@ -59,6 +59,12 @@ final class TenantReader {
             problems.error(
                     document.place(),
                     "expected a tenant; ip, plans and endpoints belong in the file named platform.yaml");
+            return null;
+        }
+        if (document instanceof Fields manifest && manifest.has("apiVersion")) {
+            problems.error(
+                    document.place(),
+                    "expected a tenant, found a Kubernetes manifest; apply it, and set sluice.policies.kubernetes.enabled");
             return null;
         }
         Fields fields = problems.fields(document, FIELDS, "a tenant: its name, plan and keys");
@@ -91,13 +97,13 @@ final class TenantReader {
                 changed.add(written.key());
             }
         }
-        if (nameValue == null || name == null || plan == null) {
+        if (nameValue == null || name == null) {
             return null;
         }
         return new Claim(
                 new Tenant(
                         name,
-                        plan,
+                        requireNonNullElse(plan, ""),
                         List.copyOf(own),
                         Set.copyOf(changed),
                         nameValue.place().origin()),

@@ -2,6 +2,7 @@ package dev.sluice.load;
 
 import static java.util.stream.Collectors.joining;
 
+import java.io.IOException;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.Map;
@@ -24,10 +25,13 @@ public final class Words {
         if (nearest != null) {
             return "did you mean " + quoted(nearest) + "?";
         }
-        String listed = known.stream().limit(LONGEST_LIST).collect(joining(", "));
-        return known.isEmpty()
-                ? "there are none"
-                : "expected one of " + listed + (known.size() > LONGEST_LIST ? ", ..." : "");
+        return known.isEmpty() ? "there are none" : "expected one of " + listed(known);
+    }
+
+    /** The first few. */
+    public static String listed(Collection<String> names) {
+        return printable(names.stream().limit(LONGEST_LIST).collect(joining(", ")))
+                + (names.size() > LONGEST_LIST ? ", ..." : "");
     }
 
     static @Nullable String nearest(String written, Collection<String> known) {
@@ -51,6 +55,10 @@ public final class Words {
                 .map(count -> count.getValue() + " "
                         + (count.getValue() == 1 ? count.getKey().replaceFirst("s$", "") : count.getKey()))
                 .collect(joining(", "));
+    }
+
+    static String unreadable(IOException why) {
+        return "cannot be read (" + why.getClass().getSimpleName() + ")";
     }
 
     public static String quoted(String text) {

@@ -5,12 +5,17 @@ import dev.sluice.load.Value.Items;
 import dev.sluice.load.Value.Text;
 import java.io.IOException;
 import java.io.StringReader;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.Yaml;
+import org.yaml.snakeyaml.comments.CommentType;
 import org.yaml.snakeyaml.error.Mark;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
@@ -21,6 +26,9 @@ import org.yaml.snakeyaml.nodes.ScalarNode;
 import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.nodes.Tag;
 import org.yaml.snakeyaml.reader.ReaderException;
+import org.yaml.snakeyaml.reader.StreamReader;
+import org.yaml.snakeyaml.scanner.ScannerImpl;
+import org.yaml.snakeyaml.tokens.CommentToken;
 
 /** Turns a file into one {@link Value} for each of its documents, with aliases and merge keys expanded. */
 final class YamlDocuments {
@@ -30,46 +38,86 @@ final class YamlDocuments {
 
     private static final int WEIGHT_OF_A_VALUE = 16;
     private static final int DEEPEST = 20;
+    private static final String NOT_TEXT = "not UTF-8 text, or has control characters; save it as UTF-8";
 
+    private final PolicyFile file;
     private final Problems problems;
     private long expansion;
 
-    private YamlDocuments(Problems problems) {
+    private YamlDocuments(PolicyFile file, Problems problems) {
+        this.file = file;
         this.problems = problems;
     }
 
     /** The documents that are not empty; none if the file is not YAML. */
     static List<Value> parse(PolicyFile file, Problems problems) {
-        if (file.isTooLarge()) {
-            problems.error(Place.of(file.name(), 0), "larger than 1 MiB; split it into several files");
-            return List.of();
+        String failure = file.failure();
+        try {
+            if (failure == null) {
+                YamlDocuments converter = new YamlDocuments(file, problems);
+                return compose(file.text(), file::place, problems).stream()
+                        .map(root -> converter.convert(
+                                root, file.place(root.getStartMark().getLine() + 1), 0))
+                        .filter(document -> !document.isBlank())
+                        .toList();
+            }
+        } catch (IOException e) {
+            failure = NOT_TEXT;
+        } catch (YAMLException e) {
+            failure = String.valueOf(e.getMessage());
         }
+        problems.error(file.place(0), failure);
+        return List.of();
+    }
+
+    /** The documents as SnakeYAML has them; none if the text is not YAML. */
+    static List<Node> compose(String text, IntFunction<Place> lines, Problems problems) {
         LoaderOptions options = new LoaderOptions();
         // A file of many tenants may use one anchor thousands of times, so it is the expansion that is bounded.
         options.setMaxAliasesForCollections(Integer.MAX_VALUE);
-        YamlDocuments converter = new YamlDocuments(problems);
-        List<Value> documents = new ArrayList<>();
+        options.setCodePointLimit(Integer.MAX_VALUE);
         try {
-            for (Node root : new Yaml(options).composeAll(new StringReader(file.text()))) {
-                documents.add(converter.convert(root, Place.of(file.name(), lineOf(root)), 0));
-            }
+            List<Node> documents = new ArrayList<>();
+            new Yaml(options).composeAll(new StringReader(text)).forEach(documents::add);
+            return documents;
         } catch (MarkedYAMLException e) {
             Mark mark = e.getProblemMark();
-            problems.error(Place.of(file.name(), mark == null ? 0 : mark.getLine() + 1), explain(e));
-            return List.of();
-        } catch (IOException | ReaderException e) {
-            problems.error(Place.of(file.name(), 0), "not UTF-8 text, or has control characters; save it as UTF-8");
-            return List.of();
+            problems.error(lines.apply(mark == null ? 0 : mark.getLine() + 1), explain(e, lines));
         } catch (YAMLException e) {
-            problems.error(Place.of(file.name(), 0), String.valueOf(e.getMessage()));
-            return List.of();
+            problems.error(lines.apply(0), e instanceof ReaderException ? NOT_TEXT : String.valueOf(e.getMessage()));
         }
-        documents.removeIf(Value::isBlank);
-        return documents;
+        return List.of();
+    }
+
+    /** The text of a file that is YAML, with every value still on its line. */
+    static String withoutComments(PolicyFile file) {
+        try {
+            String text = file.text();
+            if (!text.contains("#")) {
+                return text;
+            }
+            int[] characters = text.codePoints().toArray();
+            ScannerImpl tokens = new ScannerImpl(new StreamReader(text), new LoaderOptions().setProcessComments(true));
+            while (tokens.checkToken()) {
+                if (tokens.getToken() instanceof CommentToken comment
+                        && comment.getCommentType() != CommentType.BLANK_LINE) {
+                    Arrays.fill(
+                            characters,
+                            comment.getStartMark().getIndex(),
+                            comment.getEndMark().getIndex(),
+                            0);
+                }
+            }
+            int[] kept =
+                    IntStream.of(characters).filter(character -> character != 0).toArray();
+            return new String(kept, 0, kept.length);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Does not quote the line, which may hold a key that was pasted in by mistake. */
-    private static String explain(MarkedYAMLException e) {
+    private static String explain(MarkedYAMLException e, IntFunction<Place> lines) {
         String problem = String.valueOf(e.getProblem());
         if (problem.endsWith("but got {")) {
             return "inside { } or [ ], YAML takes the brace of a path variable for its own; "
@@ -82,7 +130,8 @@ final class YamlDocuments {
         return "not valid YAML: " + problem
                 + (start == null || e.getContext() == null
                         ? ""
-                        : " (" + e.getContext() + " that starts on line " + (start.getLine() + 1) + ")");
+                        : " (" + e.getContext() + " that starts on line "
+                                + lines.apply(start.getLine() + 1).origin().line() + ")");
     }
 
     private Value convert(Node node, Place place, int depth) {
@@ -136,7 +185,7 @@ final class YamlDocuments {
         }
     }
 
-    private static int lineOf(Node node) {
-        return node.getStartMark().getLine() + 1;
+    private int lineOf(Node node) {
+        return file.place(node.getStartMark().getLine() + 1).origin().line();
     }
 }

@@ -271,7 +271,7 @@ class PolicyErrorsTest {
         LoadedPolicy loaded =
                 Policies.load("ip: {edge: %s}\nplans: {anonymous: reject, pro: %s}".formatted(edge, plan));
 
-        assertThat(loaded.hasErrors()).isFalse();
+        assertThat(loaded.errors()).isEmpty();
         assertThat(loaded.problems())
                 .hasSize(warned ? 1 : 0)
                 .allMatch(problem -> problem.message().startsWith("one address cannot reach"));

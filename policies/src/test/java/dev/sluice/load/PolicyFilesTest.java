@@ -183,7 +183,7 @@ class PolicyFilesTest {
 
         LoadedPolicy loaded = PolicyLoader.load(directory);
 
-        assertThat(loaded.hasErrors()).isFalse();
+        assertThat(loaded.errors()).isEmpty();
         assertThat(loaded.problems())
                 .map(problem -> Path.of(problem.origin().file()).getFileName().toString())
                 .containsExactly("acme.yaml.txt", "empty.yaml", "tenants");

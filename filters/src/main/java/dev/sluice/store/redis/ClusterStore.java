@@ -3,6 +3,7 @@ package dev.sluice.store.redis;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.match.Counter;
+import dev.sluice.store.Documents;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
 import dev.sluice.store.StoreException;
@@ -81,6 +82,17 @@ final class ClusterStore implements SharedStore {
     }
 
     @Override
+    public Documents documents() {
+        return new RedisDocuments(script.prefix(), key -> {
+            RedisLink link = primaryAt(map.ownerOf(SlotHash.getSlot(key))).forDocuments;
+            if (link == null) {
+                throw map.whyUnknown();
+            }
+            return link;
+        });
+    }
+
+    @Override
     public Scheduler replyThread() {
         return clients.replyThread();
     }
@@ -104,10 +116,12 @@ final class ClusterStore implements SharedStore {
 
         private final String address;
         private final @Nullable RedisLink link;
+        private final @Nullable RedisLink forDocuments;
 
         Primary(String address) {
             this.address = address;
             this.link = address.equals(ClusterMap.NOBODY) ? null : clients.link(settings.node(address));
+            this.forDocuments = link == null ? null : clients.link(settings.node(address));
         }
 
         /** A script can touch one slot only, so a batch becomes one call for each, all sent at once. */
@@ -169,9 +183,7 @@ final class ClusterStore implements SharedStore {
 
         void retire() {
             primaries.remove(address);
-            if (link != null) {
-                link.close();
-            }
+            Stream.of(link, forDocuments).filter(Objects::nonNull).forEach(RedisLink::close);
         }
 
         @Override

@@ -1,6 +1,7 @@
 package dev.sluice.store.redis;
 
 import dev.sluice.match.Counter;
+import dev.sluice.store.Documents;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
 import dev.sluice.store.Verdict;
@@ -18,12 +19,15 @@ public final class RedisStore implements SharedStore, SharedStore.Shard {
     private final RedisClients clients;
     private final RedisLink link;
     private final Script script;
+    private final Documents documents;
 
     RedisStore(RedisSettings settings, @Nullable SslBundle tls, Script script) {
         RedisURI uri = settings.server();
         this.clients = new RedisClients(settings.connectTimeout(), tls);
         this.link = clients.link(uri);
         this.script = script;
+        RedisLink second = clients.link(uri);
+        this.documents = new RedisDocuments(script.prefix(), key -> second);
     }
 
     /**
@@ -59,6 +63,11 @@ public final class RedisStore implements SharedStore, SharedStore.Shard {
     @Override
     public Set<Shard> shards() {
         return Set.of(this);
+    }
+
+    @Override
+    public Documents documents() {
+        return documents;
     }
 
     @Override

@@ -31,6 +31,11 @@ final class Script {
         this.prefix = keyPrefix + ":" + FORMAT_VERSION + ":";
     }
 
+    /** What every key starts with. */
+    String prefix() {
+        return prefix;
+    }
+
     /** Each algorithm is wrapped in a function, so that a call sets up only those it uses. */
     static String source() {
         String algorithms = Stream.of(Algorithm.values())

@@ -1,0 +1,142 @@
+package dev.sluice.report;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.Source;
+import dev.sluice.request.Caller;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.Ordered;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Mono;
+import tools.jackson.core.json.JsonWriteFeature;
+import tools.jackson.databind.ObjectWriter;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
+
+/** One line of JSON for each request that matched a route. */
+public final class AccessLog implements WebFilter, Ordered, DecisionListener, AutoCloseable {
+    private static final String ATTRIBUTE = AccessLog.class.getName();
+    private static final String WRITTEN = ATTRIBUTE + ".written";
+
+    /** NGINX's status for a client that left before it was answered. */
+    private static final int CLIENT_LEFT = 499;
+
+    /** In ASCII, so that no text can steer a terminal or break a line. */
+    private static final ObjectWriter JSON = JsonMapper.shared().writer().with(JsonWriteFeature.ESCAPE_NON_ASCII);
+
+    private final ClientAddresses addresses;
+    private final LineWriter lines;
+
+    public AccessLog(ClientAddresses addresses, LineWriter lines) {
+        this.addresses = addresses;
+        this.lines = lines;
+    }
+
+    /** A later decision of the same request may know less of its caller. */
+    @Override
+    public void decided(Decided decided, ServerWebExchange exchange) {
+        if (decided.outcome() != Decided.Outcome.ADMITTED
+                || !decided.caller().equals(Caller.ANONYMOUS)
+                || exchange.getAttribute(ATTRIBUTE) == null) {
+            exchange.getAttributes().put(ATTRIBUTE, decided);
+        }
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        long start = System.nanoTime();
+        ServerHttpResponse response = exchange.getResponse();
+        return chain.filter(exchange)
+                .doOnSuccess(done -> write(exchange, statusOf(response), start))
+                .doOnCancel(() -> write(exchange, response.isCommitted() ? statusOf(response) : CLIENT_LEFT, start))
+                .doOnError(error -> {
+                    if (response.isCommitted()) {
+                        write(exchange, statusOf(response), start);
+                    } else {
+                        // The status is chosen further out.
+                        response.beforeCommit(
+                                () -> Mono.fromRunnable(() -> write(exchange, statusOf(response), start)));
+                    }
+                });
+    }
+
+    private void write(ServerWebExchange exchange, int status, long start) {
+        Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        if (route != null && exchange.getAttributes().put(WRITTEN, true) == null) {
+            String method = exchange.getRequest().getMethod().name();
+            lines.offer(new Entry(
+                            route.getId(),
+                            method,
+                            addresses.of(exchange),
+                            exchange.getAttribute(ATTRIBUTE),
+                            status,
+                            System.nanoTime() - start)
+                    .toLine());
+        }
+    }
+
+    private static int statusOf(ServerHttpResponse response) {
+        return requireNonNullElse(response.getStatusCode(), HttpStatus.OK).value();
+    }
+
+    @Override
+    public int getOrder() {
+        return HIGHEST_PRECEDENCE;
+    }
+
+    @Override
+    public void close() {
+        lines.close();
+    }
+
+    private record Entry(
+            String route,
+            String method,
+            Source source,
+            @Nullable Decided decided,
+            int status,
+            long nanos) {
+        String toLine() {
+            ObjectNode line = JsonMapper.shared()
+                    .createObjectNode()
+                    .put("time", time().toString())
+                    .put("route", route)
+                    .put("method", method)
+                    .put("path", pathWithoutParameters())
+                    .put("address", source.client().ip().toCanonicalString());
+            if (decided != null) {
+                Caller caller = decided.caller();
+                line.put("tenant", caller.tenant())
+                        .put("key", caller.key())
+                        .put("plan", caller.plan())
+                        .put("outcome", decided.outcome().toString())
+                        .put("limit", decided.limit() == null ? null : decided.limitName());
+            }
+            line.put("status", status).put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
+            return JSON.writeValueAsString(line.removeNulls());
+        }
+
+        /** That of the store where there is one, since that is the clock which the limits went by. */
+        private Instant time() {
+            return decided == null || decided.standings().isEmpty()
+                    ? Instant.now().minusNanos(nanos).truncatedTo(ChronoUnit.MICROS)
+                    : Instant.EPOCH.plus(decided.standings().get(0).time(), ChronoUnit.MICROS);
+        }
+
+        /** Parameters are a query by another name, and carry such things as session ids. */
+        private String pathWithoutParameters() {
+            String path = source.arrival().path();
+            return path.contains(";") ? path.replaceAll(";[^/]*", ";") : path;
+        }
+    }
+}

@@ -1,0 +1,53 @@
+# Prometheus rules. One deployment of Sluice is one job in one namespace.
+groups:
+  - name: sluice
+    rules:
+      - alert: SluiceFailingOpen
+        expr: sum by (namespace, job) (rate(sluice_fallback_decisions_total{mode=~"local|open"}[2m])) > 0
+        for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: Sluice is deciding without its store
+          description: Each replica counts for itself or not at all. sluice_store_failures_total has the reason.
+
+      - alert: SluiceFailingClosed
+        expr: sum by (namespace, job) (rate(sluice_decisions_total{outcome="unavailable"}[2m])) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: Sluice is answering 503
+          description: Limits that fail closed cannot be checked, callers cannot be identified, or the gateway is overloaded.
+
+      # Refusals are the product working, so only a change is news. A limit that never refused before has no series.
+      - alert: SluiceRefusalsJumped
+        expr: |
+          (sum by (namespace, job, limit) (rate(sluice_decisions_total{outcome="refused"}[5m])) > 1)
+          unless
+          sum by (namespace, job, limit) (rate(sluice_decisions_total{outcome="refused"}[5m]))
+            <= 3 * sum by (namespace, job, limit) (rate(sluice_decisions_total{outcome="refused"}[1h] offset 20m))
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The limit {{ $labels.limit }} refuses over three times as much as in the hour before
+          description: Either a client has changed, or the policy has.
+
+      - alert: SluicePolicyBroken
+        expr: max by (namespace, job) (sluice_policy_errors) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: A policy file has an error, or the policy cannot be read
+          description: Last good versions are in force, so changes to those files are not. /actuator/health has the file and line.
+
+      - alert: SluiceReplicasDisagree
+        expr: max by (namespace, job) (sluice_policy_version) != min by (namespace, job) (sluice_policy_version)
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Replicas have different versions of the policy
+          description: A client's limits depend on the replica that it reaches. /actuator/health has each one's version and errors.
