@@ -26,6 +26,7 @@ management:
     diskspace.enabled: false
     refresh.enabled: false
 
+logging.expect-correlation-id: false
 logging.level:
   root: warn
   dev.sluice: info

@@ -56,8 +56,9 @@ final class Manifests {
             items.getValue().forEach(item -> read(item, depth + 1));
         } else if (kind.equals("ConfigMap")) {
             readConfigMap(object, fields);
-        } else if (kind.equalsIgnoreCase("ConfigMap") || (kind.isEmpty() && !fields.isEmpty())) {
-            problems.error(placeOf(object), "expected a manifest with a kind, such as kind: ConfigMap");
+        } else if (fieldsOf(fieldsOf(fields.get("metadata")).get("labels")).containsKey(ConfigMaps.LABEL)
+                || (kind.isEmpty() && !fields.isEmpty())) {
+            problems.error(placeOf(object), "expected a manifest with kind: ConfigMap");
         }
     }
 

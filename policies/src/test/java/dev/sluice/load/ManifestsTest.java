@@ -58,7 +58,7 @@ class ManifestsTest {
             acme.yaml: | ; acme.yaml:            ; in:9: error: expected the policy as text
             acme.yaml    ; acme.txt              ; in:8: warning: not read
             name: acme   ; name: sluice-platform ; error: duplicate ConfigMap
-            ConfigMap    ; Configmap             ; in:1: error: expected a manifest with a kind
+            ConfigMap    ; Secret                ; in:1: error: expected a manifest with kind: ConfigMap
             data:        ; dta:                  ; in:1: error: missing field "metadata.name"
             metadata:    ; kind: x               ; error: not valid YAML
             """)
