@@ -37,6 +37,7 @@
     <ipaddress.version>5.6.2</ipaddress.version>
     <commons-text.version>1.15.0</commons-text.version>
     <picocli.version>4.7.7</picocli.version>
+    <uplot.version>1.6.30</uplot.version>
     <jqwik.version>1.9.3</jqwik.version>
     <archunit.version>1.5.1</archunit.version>
     <blockhound.version>1.0.18.RELEASE</blockhound.version>

@@ -52,6 +52,10 @@ spec:
           env:
             - name: SPRING_CONFIG_ADDITIONAL_LOCATION
               value: /etc/sluice/
+            # Without this Secret the admin API and the console are off.
+            - name: SLUICE_ADMIN_TOKEN
+              valueFrom:
+                secretKeyRef: {name: sluice-admin, key: token, optional: true}
           ports:
             - name: traffic
               containerPort: 8080

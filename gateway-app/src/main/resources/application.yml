@@ -18,7 +18,7 @@ server:
 
 management:
   server.port: 8081
-  endpoints.web.exposure.include: health, metrics, prometheus
+  endpoints.web.exposure.include: health, metrics, prometheus, sluice
   endpoint.health:
     show-details: always
     probes.enabled: true
@@ -26,10 +26,11 @@ management:
     diskspace.enabled: false
     refresh.enabled: false
 
-logging.expect-correlation-id: false
+logging.pattern.correlation: ""
 logging.level:
   root: warn
   dev.sluice: info
+  dev.sluice.audit: info
   # It repeats, on one long line, the failure that is then reported properly.
   org.springframework.boot.web.server.reactive.context: error
   # The policy's own log lines and health say what is wrong with a watch, once.

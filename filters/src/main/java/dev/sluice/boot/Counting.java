@@ -3,18 +3,21 @@ package dev.sluice.boot;
 import dev.sluice.decide.Decider;
 import dev.sluice.decide.SharedCounting;
 import dev.sluice.store.Documents;
+import dev.sluice.store.MemoryStore;
+import dev.sluice.store.Operation;
+import dev.sluice.store.Verdict;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
 
 /** The store that the settings chose, with all that stands around it. */
 sealed interface Counting extends AutoCloseable {
 
     Decider decider();
 
-    /** Null unless the store is shared. */
-    @Nullable
     Documents documents();
+
+    Mono<Verdict> inspect(Operation.Inspect inspection);
 
     /** What the health endpoint shows. */
     Map<String, String> status();
@@ -22,10 +25,15 @@ sealed interface Counting extends AutoCloseable {
     @Override
     default void close() {}
 
-    record InMemory(Decider decider) implements Counting {
+    record InMemory(Decider decider, MemoryStore store) implements Counting {
         @Override
-        public @Nullable Documents documents() {
-            return null;
+        public Documents documents() {
+            return Documents.NONE;
+        }
+
+        @Override
+        public Mono<Verdict> inspect(Operation.Inspect inspection) {
+            return Mono.fromSupplier(() -> store.runNow(inspection));
         }
 
         @Override
@@ -35,6 +43,11 @@ sealed interface Counting extends AutoCloseable {
     }
 
     record InRedis(Decider decider, Documents documents, SharedCounting shared) implements Counting {
+        @Override
+        public Mono<Verdict> inspect(Operation.Inspect inspection) {
+            return shared.inspect(inspection);
+        }
+
         @Override
         public Map<String, String> status() {
             Map<String, String> status = new LinkedHashMap<>(Map.of("store", "redis"));

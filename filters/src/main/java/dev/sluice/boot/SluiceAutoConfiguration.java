@@ -8,6 +8,7 @@ import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.ClientAddresses;
+import dev.sluice.intervene.Noticeboard;
 import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
 import java.util.List;
@@ -32,6 +33,7 @@ import org.springframework.context.annotation.Import;
     CallerConfiguration.class,
     StoreConfiguration.class,
     ReportConfiguration.class,
+    AdminConfiguration.class,
     IpRateLimitGatewayFilterFactory.class,
     KeyRateLimitGatewayFilterFactory.class,
     EndpointRateLimitGatewayFilterFactory.class,
@@ -44,12 +46,14 @@ public final class SluiceAutoConfiguration {
     Enforcer sluiceEnforcer(
             SluiceProperties properties,
             ObjectProvider<PolicySource> policies,
+            Noticeboard noticeboard,
             ClientAddresses addresses,
             Billing billing,
             Counting counting,
             List<DecisionListener> listeners) {
         return new Enforcer(
                 policies.getIfAvailable(),
+                noticeboard::current,
                 addresses,
                 billing,
                 counting.decider(),

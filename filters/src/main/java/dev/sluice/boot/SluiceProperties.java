@@ -40,6 +40,7 @@ record SluiceProperties(
         Set<HeaderFamily> headers,
 
         @DefaultValue AccessLog accessLog,
+        @DefaultValue Admin admin,
         @DefaultValue Jwt jwt,
         @DefaultValue Body body,
         @DefaultValue Memory memory,
@@ -84,6 +85,23 @@ record SluiceProperties(
             @DefaultValue("25s") Duration longestSilence) {
         Kubernetes {
             require(longestSilence.toSeconds() > 0, "sluice.policies.kubernetes.longest-silence: expected at least 1s");
+        }
+    }
+
+    /**
+     * The admin API and the console.
+     *
+     * @param token Their bearer token. Without one they are off.
+     */
+    record Admin(@DefaultValue("") String token) {
+        Admin {
+            // A Secret that is made from a file ends in a newline.
+            token = token.strip();
+        }
+
+        @Override
+        public String toString() {
+            return "Admin";
         }
     }
 

@@ -48,7 +48,8 @@ final class StoreConfiguration {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
             return new Counting.InMemory(
-                    new Decider((charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), clock));
+                    new Decider((charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), clock),
+                    memory);
         }
         SharedStore store = redisStore(redis, bundles, properties);
         SharedCounting shared = new SharedCounting(

@@ -58,6 +58,16 @@ public final class SharedCounting implements AutoCloseable {
         return Mono.fromFuture(split::toFuture, true);
     }
 
+    /** Fails if the store does: nobody should take this replica's own count for the true one. */
+    public Mono<Verdict> inspect(Operation.Inspect inspection) {
+        return lanes.of(inspection.charge()).run(inspection, Runnable::run).doOnNext(verdict -> {
+            if (inspection.clear()) {
+                refusals.forget(inspection.charge().counter());
+                fallback.learn(inspection.charges(), verdict);
+            }
+        });
+    }
+
     public Map<String, String> status() {
         return lanes.status();
     }

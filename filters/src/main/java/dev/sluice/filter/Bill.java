@@ -32,6 +32,7 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
             chain.addLimits(layer, visit.policy(), request, caller, due);
         }
         due.removeIf(visit::hasPaid);
+        visit.interventions().override(due, caller);
         return due;
     }
 
@@ -76,7 +77,11 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
         if (decision instanceof Decision.Unavailable) {
             outcome = Outcome.UNAVAILABLE;
         } else if (refusing == null && refusal != null) {
-            outcome = refusal.status().is5xxServerError() ? Outcome.UNAVAILABLE : Outcome.REJECTED;
+            outcome = switch (refusal.status()) {
+                case TOO_MANY_REQUESTS -> Outcome.BLOCKED;
+                case SERVICE_UNAVAILABLE -> Outcome.UNAVAILABLE;
+                default -> Outcome.REJECTED;
+            };
         }
         return new Decided(route, request, caller, outcome, refusing, decision.standings(), nanos);
     }

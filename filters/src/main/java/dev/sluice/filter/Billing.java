@@ -3,12 +3,14 @@ package dev.sluice.filter;
 import dev.sluice.identify.Bodies;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.UnidentifiedException;
+import dev.sluice.intervene.Intervention;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
 import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
 import org.springframework.http.HttpHeaders;
@@ -32,7 +34,15 @@ public final class Billing {
     }
 
     Mono<Billed> bill(LimitChain chain, Visit visit, ServerWebExchange exchange) {
+        Intervention onAddress = visit.interventions().blockOn(visit.address());
+        if (onAddress != null) {
+            return blocked(onAddress, Caller.ANONYMOUS, exchange);
+        }
         return Mono.defer(() -> identify(chain, visit, exchange).flatMap(caller -> {
+                    Intervention onCaller = visit.interventions().blockOn(caller);
+                    if (onCaller != null) {
+                        return blocked(onCaller, caller, exchange);
+                    }
                     if (isPreflight(exchange.getRequest())) {
                         return match(chain, visit, exchange, caller, Layer.IP, Layer.ENDPOINT);
                     }
@@ -54,6 +64,12 @@ public final class Billing {
                 });
     }
 
+    /** It spends nothing, and so asks nothing of the store. */
+    private static Mono<Billed> blocked(Intervention block, Caller caller, ServerWebExchange exchange) {
+        Refusal refusal = Refusal.blocked(block.target().kind(), block.until(), Instant.now());
+        return Mono.just(new Billed(new Bill(caller, List.of(), refusal), exchange));
+    }
+
     private static Mono<Billed> turnAway(Refusal refusal, LimitChain chain, Visit visit, ServerWebExchange exchange) {
         return Mono.just(new Billed(Bill.turnedAway(refusal, chain, visit, visit.request(exchange)), exchange));
     }
@@ -63,9 +79,12 @@ public final class Billing {
             throw new UncountableRequestException(
                     "Servers disagree on where this path leads. Send it without dot segments.");
         }
-        return chain.needsCaller(visit.policy())
-                ? callers.identify(exchange, visit.policy())
-                : Mono.just(Caller.ANONYMOUS);
+        if (chain.needsCaller(visit.policy())) {
+            return callers.identify(exchange, visit.policy());
+        }
+        // A key is blocked on a route that limits only addresses too.
+        return Mono.just(
+                visit.interventions().blocksCallers() ? Callers.byKey(exchange, visit.policy()) : Caller.ANONYMOUS);
     }
 
     /** A browser's CORS preflight cannot carry a key, so it is on no plan. */

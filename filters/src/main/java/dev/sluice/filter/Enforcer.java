@@ -8,6 +8,7 @@ import dev.sluice.decide.Decider;
 import dev.sluice.decide.Decision;
 import dev.sluice.filter.Billing.Billed;
 import dev.sluice.identify.ClientAddresses;
+import dev.sluice.intervene.Interventions;
 import dev.sluice.policy.Policy;
 import dev.sluice.report.Decided;
 import dev.sluice.report.DecisionListener;
@@ -31,6 +32,7 @@ import reactor.core.scheduler.Schedulers;
 public final class Enforcer {
 
     private final @Nullable PolicySource policies;
+    private final Supplier<Interventions> interventions;
     private final ClientAddresses addresses;
     private final Billing billing;
     private final Decider decider;
@@ -46,12 +48,14 @@ public final class Enforcer {
 
     public Enforcer(
             @Nullable PolicySource policies,
+            Supplier<Interventions> interventions,
             ClientAddresses addresses,
             Billing billing,
             Decider decider,
             QuotaHeaders headers,
             List<DecisionListener> listeners) {
         this.policies = policies;
+        this.interventions = interventions;
         this.addresses = addresses;
         this.billing = billing;
         this.decider = decider;
@@ -63,6 +67,11 @@ public final class Enforcer {
     public void check(Route route) {
         Policy policy = policy();
         new RouteChains(route, policy == null ? null : policy.planNames());
+    }
+
+    /** In the order in which a request meets them. */
+    public static List<LimitChain> chainsOf(Route route) {
+        return new RouteChains(route, null).all();
     }
 
     boolean hasPolicySource() {
@@ -154,7 +163,7 @@ public final class Enforcer {
         if (policy == null) {
             return known;
         }
-        Visit visit = new Visit(policy, addresses.of(exchange));
+        Visit visit = new Visit(policy, interventions.get(), addresses.of(exchange));
         exchange.getAttributes().put(Visit.ATTRIBUTE, visit);
         exchange.getResponse().beforeCommit(() -> Mono.fromRunnable(() -> headers.write(visit.standings(), exchange)));
         return visit;

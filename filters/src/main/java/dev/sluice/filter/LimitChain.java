@@ -11,7 +11,9 @@ import java.util.List;
 import java.util.Set;
 
 /** The limits that one decision covers: those of a route's filters that stand next to each other. */
-final class LimitChain {
+public final class LimitChain {
+    /** That of a route with the three filters. */
+    public static final LimitChain WHOLE_POLICY = new LimitChain(EnumSet.allOf(Layer.class), List.of());
 
     private final Set<Layer> policyLayers;
     private final List<Limit> inline;
@@ -32,12 +34,16 @@ final class LimitChain {
         return inline.stream().anyMatch(Limit::needsCaller);
     }
 
-    boolean rejects(Caller caller, Policy policy) {
+    public List<Limit> inline() {
+        return inline;
+    }
+
+    public boolean rejects(Caller caller, Policy policy) {
         return policyLayers.contains(Layer.KEY) && policy.rejects(caller);
     }
 
     /** Adds those of one layer that cover the request. */
-    void addLimits(Layer layer, Policy policy, Request request, Caller caller, List<Limit> limits) {
+    public void addLimits(Layer layer, Policy policy, Request request, Caller caller, List<Limit> limits) {
         if (policyLayers.contains(layer)) {
             limits.addAll(policy.limits(layer, request, caller));
         }

@@ -37,6 +37,7 @@ final class RouteChains {
     private final URI upstream;
     private final @Nullable Set<String> plans;
     private final Map<LimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
+    private final List<LimitChain> inOrder = new ArrayList<>();
     private final Map<Layer, Integer> positions = new EnumMap<>(Layer.class);
     private final Map<String, InlineLimit> named = new HashMap<>();
 
@@ -69,6 +70,10 @@ final class RouteChains {
         return chain != null ? chain : linkAlone(filter);
     }
 
+    List<LimitChain> all() {
+        return inOrder;
+    }
+
     static String describe(String routeId) {
         return INVENTED_ID.matcher(routeId).matches() ? "a route without an id" : "route " + Words.quoted(routeId);
     }
@@ -99,6 +104,9 @@ final class RouteChains {
         }
         LimitChain chain = new LimitChain(policyLayers, limits);
         filters.forEach(filter -> chains.put(filter, chain));
+        if (!filters.isEmpty()) {
+            inOrder.add(chain);
+        }
     }
 
     private @Nullable Limit limitOf(InlineLimit inline, LimitFilter filter) {

@@ -5,6 +5,7 @@ import dev.sluice.identify.Arrival;
 import dev.sluice.identify.Body;
 import dev.sluice.identify.ExchangeRequest;
 import dev.sluice.identify.Source;
+import dev.sluice.intervene.Interventions;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
@@ -22,6 +23,7 @@ final class Visit {
     static final String ATTRIBUTE = Visit.class.getName();
 
     private final Policy policy;
+    private final Interventions interventions;
     private final Arrival arrival;
     private final RequestPath path;
     private final ClientAddress address;
@@ -31,8 +33,9 @@ final class Visit {
     private final CompletableFuture<Boolean> end = new CompletableFuture<>();
     private Body body = Body.UNREAD;
 
-    Visit(Policy policy, Source source) {
+    Visit(Policy policy, Interventions interventions, Source source) {
         this.policy = policy;
+        this.interventions = interventions;
         this.arrival = source.arrival();
         this.path = new RequestPath(arrival.path());
         this.address = source.client();
@@ -40,6 +43,14 @@ final class Visit {
 
     Policy policy() {
         return policy;
+    }
+
+    Interventions interventions() {
+        return interventions;
+    }
+
+    ClientAddress address() {
+        return address;
     }
 
     Arrival arrival() {

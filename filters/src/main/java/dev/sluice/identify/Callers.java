@@ -56,6 +56,13 @@ public final class Callers {
                 : withUser.apply(requireNonNullElse(known, Caller.ANONYMOUS));
     }
 
+    /** Asks neither the resolver nor a token. */
+    public static Caller byKey(ServerWebExchange exchange, Policy policy) {
+        HttpHeaders headers = exchange.getRequest().getHeaders();
+        return requireNonNullElse(
+                byKey(headers.getOrEmpty("X-API-Key"), bearerTokens(headers), policy), Caller.ANONYMOUS);
+    }
+
     private static List<String> bearerTokens(HttpHeaders headers) {
         List<String> tokens = new ArrayList<>(1);
         for (String value : headers.getOrEmpty(HttpHeaders.AUTHORIZATION)) {

@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** The names and values of a body's fields, spelt so that what an upstream would take for one account is one text. */
-final class Fields {
+public final class Fields {
 
     private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Cc}]");
 
@@ -38,7 +38,7 @@ final class Fields {
     }
 
     /** Trimmed, case-folded, in Unicode's compatibility form, and without invisible characters. */
-    static String fold(String text) {
+    public static String fold(String text) {
         String visible = INVISIBLE.matcher(text).replaceAll("").strip();
         if (visible.length() > LONGEST) {
             return visible;

@@ -9,13 +9,12 @@ import dev.sluice.load.PolicyLoader;
 import dev.sluice.load.Problem;
 import dev.sluice.load.Words;
 import dev.sluice.policy.Policy;
+import dev.sluice.store.Background;
 import dev.sluice.store.Documents;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
@@ -29,13 +28,12 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     private static final int MOST_SHOWN = 20;
 
     private final PolicyLoader loader = new PolicyLoader();
-    private final @Nullable Archive archive;
+    private final Archive archive;
     private final List<Background> threads = new CopyOnWriteArrayList<>();
     private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of());
 
-    /** Without documents, last good versions end with the process. */
-    public LivePolicy(@Nullable Documents documents, MeterRegistry meters) {
-        this.archive = documents == null ? null : new Archive(documents);
+    public LivePolicy(Documents documents, MeterRegistry meters) {
+        this.archive = new Archive(documents);
         Gauge.builder("sluice.policy.version", () -> Long.parseLong("0" + loaded.version(), 16))
                 .register(meters);
         Gauge.builder("sluice.policy.errors", () -> loaded.errors().size()).register(meters);
@@ -57,9 +55,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     /** There is no policy until the watch has delivered one. */
     public LivePolicy watching(Watch watch) {
         threads.add(new Background("sluice-policies", watch::close, () -> update(watch.next(), false)));
-        if (archive != null) {
-            threads.add(new Background("sluice-last-good", () -> {}, () -> archive.keep(this)));
-        }
+        threads.add(new Background("sluice-last-good", () -> {}, () -> archive.keep(this)));
         return this;
     }
 
@@ -69,16 +65,13 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     }
 
     /** What the health endpoint shows. */
-    public Map<String, Object> status() {
+    public PolicyStatus status() {
         LoadedPolicy now = loaded;
-        Map<String, Object> status = new LinkedHashMap<>();
-        status.put("version", now.policy() == null ? "none" : now.version());
-        status.put("tenants", tenants());
-        status.put("errors", now.errors().size());
-        status.put(
-                "firstErrors",
+        return new PolicyStatus(
+                now.policy() == null ? "none" : now.version(),
+                tenants(),
+                now.errors().size(),
                 now.errors().stream().limit(MOST_SHOWN).map(Problem::toString).toList());
-        return status;
     }
 
     String version() {
@@ -115,7 +108,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         if (mustLoad) {
             next.orThrow();
         }
-        if (current() == null && archive != null && loader.lacksGoodVersions()) {
+        if (current() == null && loader.lacksGoodVersions()) {
             next = archive.tryToRead().map(loader::recall).orElse(next);
         }
         publish(next);

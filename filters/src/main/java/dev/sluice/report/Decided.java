@@ -28,6 +28,8 @@ public record Decided(
         ADMITTED,
         /** By a limit. */
         REFUSED,
+        /** By an operator. */
+        BLOCKED,
         /** For its own fault, such as a missing key. */
         REJECTED,
         /** For the gateway's. */

@@ -6,6 +6,8 @@ import dev.sluice.count.Algorithm;
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
 import dev.sluice.request.UncountableRequestException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +27,8 @@ import tools.jackson.databind.json.JsonMapper;
 public record Refusal(HttpStatus status, Map<String, String> headers, Map<String, Object> body) {
 
     private static final String QUOTA_EXCEEDED = "https://iana.org/assignments/http-problem-types#quota-exceeded";
+    private static final String ABNORMAL_USAGE =
+            "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
 
     public static Refusal tooManyRequests(List<Standing> standings) {
         List<Standing> violated = standings.stream().filter(Standing::refuses).toList();
@@ -36,6 +40,17 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
                 violated.stream().map(standing -> standing.limit().name()).toList());
         body.put("retry-after", wait);
         String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
+        return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+    }
+
+    /** It does not give the operator's reason. */
+    public static Refusal blocked(String what, Instant until, Instant now) {
+        long wait = Math.max(1, ChronoUnit.MICROS.between(now, until));
+        Map<String, Object> body =
+                body(ABNORMAL_USAGE, HttpStatus.TOO_MANY_REQUESTS, "This " + what + " is blocked until " + until + ".");
+        body.put("blocked-until", until.toString());
+        body.put("retry-after", Waits.seconds(wait));
+        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.LONGEST_TOLD)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
     }
 
@@ -82,10 +97,10 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         }
         String again = "Try again in " + wait + (wait == 1 ? " second" : " seconds");
         if (quota.isInFlight()) {
-            return allows + quota.count() + " at a time. " + again
+            return allows + binding.limit().inWords() + ". " + again
                     + ", though when a place comes free cannot be known.";
         }
-        String rate = allows + quota.rate().inWords(binding.limit().cost().unit());
+        String rate = allows + binding.limit().inWords();
         if (quota.algorithm() == Algorithm.LEAKY_BUCKET) {
             return rate + ", and its queue is full. " + again + ".";
         }
@@ -96,7 +111,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
                         + ", which can never fit. Waiting will not help.";
     }
 
-    private static Refusal plain(HttpStatus status, Map<String, String> headers, String detail) {
+    public static Refusal plain(HttpStatus status, Map<String, String> headers, String detail) {
         return new Refusal(status, headers, body("about:blank", status, detail));
     }
 

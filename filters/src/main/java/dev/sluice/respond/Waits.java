@@ -11,7 +11,7 @@ public final class Waits {
     private static final long SECOND = 1_000_000;
 
     /** Node's timers overflow above 2,147,483 seconds and fire at once, so no header asks for more than this. */
-    private static final long LONGEST_TOLD = 2_000_000 * SECOND;
+    static final long LONGEST_TOLD = 2_000_000 * SECOND;
 
     private Waits() {}
 
@@ -34,7 +34,7 @@ public final class Waits {
         return standing.charge().quota().isInFlight() ? Math.min(reading.resetMicros(), SECOND) : reading.resetMicros();
     }
 
-    static long seconds(long micros) {
+    public static long seconds(long micros) {
         return Division.up(micros, SECOND);
     }
 

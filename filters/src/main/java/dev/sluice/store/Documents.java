@@ -8,6 +8,19 @@ import reactor.core.publisher.Mono;
  * with a {@link StoreException}.
  */
 public interface Documents {
+    /** For a gateway that has no store to share. */
+    Documents NONE = new Documents() {
+        @Override
+        public Mono<byte[]> read(String name) {
+            return Mono.empty();
+        }
+
+        @Override
+        public Mono<Void> write(String name, byte[] content, Duration lifetime) {
+            return Mono.empty();
+        }
+    };
+
     /** Empty if there is none of that name. */
     Mono<byte[]> read(String name);
 

@@ -26,7 +26,7 @@ public final class MemoryStore implements Store {
                 .maximumWeight(maxCounters)
                 .weigher((Counter counter, Tally tally) -> tally.weight())
                 .expireAfter(Expiry.writing((Counter counter, Tally tally) ->
-                        Duration.of(tally.resetIn(), ChronoUnit.MICROS).plusSeconds(1)))
+                        Duration.of(tally.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
                 .ticker(() -> clock.getAsLong() * 1000)
                 .executor(Runnable::run)
                 .build();
@@ -45,6 +45,9 @@ public final class MemoryStore implements Store {
             counters.put(adjust.charge().counter(), tally);
             return new Verdict(now, List.of(new Reading(tally.remaining(), tally.resetIn(), 0, 0)));
         }
+        if (operation instanceof Operation.Inspect inspect) {
+            return inspect(inspect, now);
+        }
         return new Verdict(now, take(operation.charges(), now));
     }
 
@@ -60,6 +63,17 @@ public final class MemoryStore implements Store {
     long size() {
         counters.cleanUp();
         return counters.estimatedSize();
+    }
+
+    private Verdict inspect(Operation.Inspect inspect, long now) {
+        Charge charge = inspect.charge();
+        Tally found = tallyOf(charge, now);
+        Tally tally = inspect.clear() ? found.cleared() : found;
+        if (inspect.clear()) {
+            counters.put(charge.counter(), tally);
+        }
+        Reading reading = new Reading(tally.remaining(), tally.resetIn(), tally.waitFor(charge.cost()), 0);
+        return new Verdict(now, List.of(reading), found.used(), found.lastMonth());
     }
 
     private List<Reading> take(List<Charge> charges, long now) {

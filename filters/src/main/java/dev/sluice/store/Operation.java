@@ -23,4 +23,19 @@ public sealed interface Operation {
             return List.of(charge);
         }
     }
+
+    /** Tells what a counter has used and whether the charge would fit, and spends nothing. It may then clear the counter. */
+    record Inspect(Charge charge, boolean clear) implements Operation {
+        public Inspect {
+            charge = new Charge(
+                    charge.limit(),
+                    charge.counter(),
+                    Math.min(charge.cost(), charge.quota().capacity()));
+        }
+
+        @Override
+        public List<Charge> charges() {
+            return List.of(charge);
+        }
+    }
 }

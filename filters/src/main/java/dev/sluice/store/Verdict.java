@@ -7,5 +7,11 @@ import java.util.List;
  *
  * @param time the store's clock, in microseconds since the Unix epoch
  * @param readings one for each charge, in order
+ * @param used what an inspection found used, even beyond the quota; 0 for other operations
+ * @param lastMonth the same for the month before, if the quota is monthly
  */
-public record Verdict(long time, List<Reading> readings) {}
+public record Verdict(long time, List<Reading> readings, long used, long lastMonth) {
+    public Verdict(long time, List<Reading> readings) {
+        this(time, readings, 0, 0);
+    }
+}

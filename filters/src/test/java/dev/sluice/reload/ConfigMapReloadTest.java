@@ -11,6 +11,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.filter.TestGateway;
 import dev.sluice.load.ConfigMaps;
 import dev.sluice.policy.Tenant;
+import dev.sluice.store.Documents;
 import dev.sluice.testing.ApiServer;
 import dev.sluice.testing.BadLink;
 import dev.sluice.testing.Loopback;
@@ -80,7 +81,7 @@ class ConfigMapReloadTest {
 
             api.delete("b");
             awaitKey(gateway, "kb", 401);
-            assertThat(policyStatus(gateway)).containsEntry("errors", 0).containsEntry("tenants", 1);
+            assertThat(policyStatus(gateway)).returns(0, PolicyStatus::errors).returns(1, PolicyStatus::tenants);
         }
     }
 
@@ -97,7 +98,7 @@ class ConfigMapReloadTest {
         api.apply("a", tenant("a", "pro", "ka"));
         try (TestGateway gateway = gateway("1h").start()) {
             awaitKey(gateway, "ka", 200);
-            assertThat(policyStatus(gateway)).containsEntry("tenants", 1);
+            assertThat(policyStatus(gateway)).returns(1, PolicyStatus::tenants);
 
             api.apply(unlabelled(ApiServer.policy("a", tenant("a", "pro", "ka"))));
             awaitKey(gateway, "ka", 401);
@@ -136,7 +137,7 @@ class ConfigMapReloadTest {
             link.pointAt(api.port());
             awaitKey(gateway, "kb", 200);
             assertThat(status(gateway, "ka")).isEqualTo(401);
-            assertThat(policyStatus(gateway)).containsEntry("errors", 0);
+            assertThat(policyStatus(gateway)).returns(0, PolicyStatus::errors);
         }
     }
 
@@ -146,7 +147,7 @@ class ConfigMapReloadTest {
         KubernetesSerialization json = new KubernetesSerialization();
         AtomicInteger version = new AtomicInteger(1);
         try (Upstream server = new Upstream();
-                LivePolicy policy = new LivePolicy(null, new SimpleMeterRegistry())) {
+                LivePolicy policy = new LivePolicy(Documents.NONE, new SimpleMeterRegistry())) {
             server.answer((request, response) -> request.uri().contains("watch=true")
                     ? response.sendWebsocket((in, out) -> out.sendString(Mono.delay(Duration.ofMillis(100))
                             .map(tick -> json.asJson(new WatchEvent(bookmark(version.incrementAndGet()), "BOOKMARK")))))
@@ -172,7 +173,7 @@ class ConfigMapReloadTest {
     void oneEditAmongTwoThousandTenantsParsesOneFile() {
         api.apply("sluice-platform", PLATFORM);
         IntStream.range(0, 2000).forEach(i -> api.apply("t" + i, tenant("t" + i, "pro", "k" + i)));
-        try (LivePolicy policy = new LivePolicy(null, new SimpleMeterRegistry())) {
+        try (LivePolicy policy = new LivePolicy(Documents.NONE, new SimpleMeterRegistry())) {
             policy.watching(new ConfigMapWatch(configFor(Loopback.url(api.port())), null, Duration.ofHours(1)));
             Set<Tenant> before = Collections.newSetFromMap(new IdentityHashMap<>());
             before.addAll(await().atMost(Duration.ofSeconds(60))

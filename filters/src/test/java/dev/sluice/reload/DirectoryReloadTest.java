@@ -17,7 +17,6 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileTime;
 import java.time.Duration;
-import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -114,21 +113,21 @@ class DirectoryReloadTest {
         write("a.yaml", tenant("a", "pro", "ka") + "# The key is sluice_secret");
         try (RedisServer redis = RedisServer.started();
                 BadLink link = new BadLink(Loopback.freePort())) {
-            Object version;
+            String version;
             try (TestGateway old =
                     gateway().set("spring.data.redis.url=" + redis.url()).start()) {
                 await().until(() -> redis.commands().ttl("sluice:1:last-good") > 0);
                 write("a.yaml", "tenant: a\nplan: [");
                 awaitError(old, "a.yaml:2: error");
-                version = policyStatus(old).get("version");
+                version = policyStatus(old).version();
             }
 
             try (TestGateway fresh =
                     gateway().set("spring.data.redis.url=" + redis.url()).start()) {
                 assertThat(status(fresh, "ka")).isEqualTo(200);
                 assertThat(policyStatus(fresh))
-                        .containsEntry("version", version)
-                        .containsEntry("errors", 1);
+                        .returns(version, PolicyStatus::version)
+                        .returns(1, PolicyStatus::errors);
             }
 
             try (TestGateway cutOff =
@@ -176,13 +175,13 @@ class DirectoryReloadTest {
 
     static void awaitError(TestGateway gateway, String text) {
         await().atMost(Duration.ofSeconds(30))
-                .untilAsserted(() -> assertThat(
-                                policyStatus(gateway).get("firstErrors").toString())
-                        .contains(text));
+                .untilAsserted(
+                        () -> assertThat(policyStatus(gateway).firstErrors().toString())
+                                .contains(text));
         assertThat(gateway.log()).anyMatch(line -> line.startsWith("ERROR") && line.contains(text));
     }
 
-    static Map<String, Object> policyStatus(TestGateway gateway) {
+    static PolicyStatus policyStatus(TestGateway gateway) {
         return gateway.bean(LivePolicy.class).status();
     }
 }

@@ -9,7 +9,9 @@ import dev.sluice.count.Algorithm;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.testing.Charges;
+import java.time.Instant;
 import java.time.YearMonth;
+import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -223,6 +225,46 @@ public abstract class StoreContract {
                     .as("%s", month)
                     .containsExactly(new Reading(0, atItsEnd ? 1 : length, 0, 0));
         }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void inspectingSpendsNothingAndClearingEndsABlock(Algorithm algorithm) {
+        Charge charge = charge(Charges.fields(algorithm, 2, "h") + " block-for=2d", "a");
+        take(charge);
+        assertThat(Stream.generate(() -> inspect(charge, false)).limit(3))
+                .allMatch(found -> found.used() == 1 && allFit(found));
+
+        take(charge);
+        take(charge);
+        assertThat(inspect(charge, false).readings().get(0).waitMicros()).isEqualTo(TimeUnit.DAYS.toMicros(2));
+
+        assertThat(inspect(charge, true).used()).isEqualTo(2);
+        assertThat(take(charge).readings().get(0).remaining()).isOne();
+    }
+
+    @Test
+    void lastMonthStaysReadableThroughoutThisOne() {
+        Charge charge = charge(limit("100/month"), "a", 7);
+        Charge idle = charge(limit("100/month"), "idle", 5);
+        take(charge, idle);
+        long chargedAt = now;
+
+        now += TimeUnit.DAYS.toMicros(20);
+        take(charge);
+        store.runAt(now, List.of(new Operation.Adjust(charge, chargedAt, 1, 0)));
+        assertThat(inspect(charge, true)).returns(7L, Verdict::used).returns(6L, Verdict::lastMonth);
+
+        now = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.parse("2027-03-01T00:00:00Z")) - 1;
+        assertThat(inspect(charge, false)).returns(0L, Verdict::used).returns(6L, Verdict::lastMonth);
+        assertThat(inspect(idle, false).lastMonth()).isEqualTo(5);
+
+        now++;
+        assertThat(inspect(idle, false).lastMonth()).isZero();
+    }
+
+    private Verdict inspect(Charge charge, boolean clear) {
+        return store.runAt(now, List.of(new Operation.Inspect(charge, clear))).get(0);
     }
 
     private static Operation operation(Limit limit, String cost) {

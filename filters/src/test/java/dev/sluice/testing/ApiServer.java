@@ -16,11 +16,16 @@ import java.util.HashMap;
 public final class ApiServer implements AutoCloseable {
     public static final String NAMESPACE = "sluice";
 
+    /** Held here, or the level would be collected with it. It logs every request. */
+    private static final java.util.logging.Logger chatter =
+            java.util.logging.Logger.getLogger(MockWebServer.class.getName());
+
     private final KubernetesMockServer server = new KubernetesMockServer(
             new Context(), new MockWebServer(), new HashMap<>(), new KubernetesCrudDispatcher(), false);
     private final KubernetesClient client;
 
     public ApiServer() {
+        chatter.setLevel(java.util.logging.Level.WARNING);
         server.init(InetAddress.getLoopbackAddress(), 0);
         client = server.createClient();
     }

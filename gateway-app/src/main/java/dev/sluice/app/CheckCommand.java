@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.cli.Report;
 import dev.sluice.load.LoadedPolicy;
 import dev.sluice.load.PolicyInputs;
 import dev.sluice.load.PolicyLoader;

@@ -10,6 +10,7 @@ import dev.sluice.policy.Policy;
 import java.io.IOException;
 import java.net.URI;
 import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import org.springframework.core.env.Environment;
 import org.springframework.core.io.ClassPathResource;
@@ -44,6 +45,13 @@ final class DemoCommand implements Callable<Integer> {
 
               curl -i -H 'X-API-Key: SECRET' URL/api/hello
 
+            Watch it happen in the console:
+              CONSOLE/actuator/sluice/console#token=BEARER
+
+            Or ask on the command line:
+              export SLUICE_ADMIN_URL=CONSOLE SLUICE_ADMIN_TOKEN=BEARER
+              bin/sluice explain GET /api/hello --ip 127.0.0.1
+
             Ctrl-C stops the demo.
             """;
 
@@ -57,6 +65,7 @@ final class DemoCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         String secret = KeyCommand.newSecret();
+        String token = UUID.randomUUID().toString();
         String platform = new ClassPathResource("demo/platform.yaml", Sluice.class).getContentAsString(UTF_8);
         String tenant = "{tenant: acme, plan: pro, keys: [{id: demo, sha256: " + Digests.ofKey(secret) + "}]}";
         Policy policy = PolicyLoader.load(
@@ -74,7 +83,9 @@ final class DemoCommand implements Callable<Integer> {
                         "--spring.config.location=classpath:/application.yml",
                         "--server.address=" + LOOPBACK,
                         "--server.port=" + port,
-                        "--management.server.port=-1",
+                        "--management.server.address=" + LOOPBACK,
+                        "--management.server.port=0",
+                        "--sluice.admin.token=" + token,
                         "--sluice.store=memory",
                         "--logging.level.dev.sluice=warn"));
         if (started == null) {
@@ -83,9 +94,12 @@ final class DemoCommand implements Callable<Integer> {
         String limits = platform.lines()
                 .filter(line -> !line.isBlank() && !line.startsWith("#"))
                 .collect(joining("\n"));
-        System.out.print(GUIDE.replace("URL", "http://" + LOOPBACK + ":" + started.getProperty("local.server.port"))
-                .replace("POLICY", limits.indent(2))
-                .replace("SECRET", secret));
+        System.out.print(
+                GUIDE.replaceAll("\\bURL\\b", "http://" + LOOPBACK + ":" + started.getProperty("local.server.port"))
+                        .replace("POLICY", limits.indent(2))
+                        .replace("CONSOLE", "http://" + LOOPBACK + ":" + started.getProperty("local.management.port"))
+                        .replace("BEARER", token)
+                        .replace("SECRET", secret));
         return ExitCode.OK;
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.cli.Report;
 import dev.sluice.policy.Digests;
 import java.security.SecureRandom;
 import java.util.HexFormat;

@@ -1,5 +1,23 @@
 package dev.sluice.app;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.admin.AdminException;
+import dev.sluice.cli.CommandFailure;
+import dev.sluice.cli.Surroundings;
+import dev.sluice.load.Words;
+import dev.sluice.oncall.BlockCommand;
+import dev.sluice.oncall.ExplainCommand;
+import dev.sluice.oncall.LiftCommand;
+import dev.sluice.oncall.ListCommand;
+import dev.sluice.oncall.OverrideCommand;
+import dev.sluice.oncall.ResetCommand;
+import dev.sluice.oncall.StatusCommand;
+import dev.sluice.oncall.TopCommand;
+import dev.sluice.oncall.UsageCommand;
+import java.io.PrintWriter;
+import java.util.Map;
+import org.springframework.http.HttpStatus;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -10,24 +28,52 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "sluice",
         description = "A rate-limiting edge gateway.",
-        subcommands = {RunCommand.class, DemoCommand.class, CheckCommand.class, KeyCommand.class},
+        subcommands = {
+            RunCommand.class,
+            DemoCommand.class,
+            CheckCommand.class,
+            KeyCommand.class,
+            ExplainCommand.class,
+            UsageCommand.class,
+            ResetCommand.class,
+            OverrideCommand.class,
+            BlockCommand.class,
+            ListCommand.class,
+            LiftCommand.class,
+            TopCommand.class,
+            StatusCommand.class
+        },
         mixinStandardHelpOptions = true,
         versionProvider = Sluice.Version.class,
         scope = ScopeType.INHERIT)
-public final class Sluice {
-
-    private Sluice() {}
+public record Sluice(Map<String, String> environment) implements Surroundings {
 
     public static void main(String[] args) {
-        int exitCode = commandLine().execute(args);
+        int exitCode = commandLine(System.getenv()).execute(args);
         // A gateway that has started lives on in its own threads.
         if (exitCode != ExitCode.OK) {
             System.exit(exitCode);
         }
     }
 
-    static CommandLine commandLine() {
-        return new CommandLine(new Sluice()).setExpandAtFiles(false);
+    static CommandLine commandLine(Map<String, String> environment) {
+        // Whatever the locale: a report that is piped into billing must not lose a tenant's accents.
+        return new CommandLine(new Sluice(environment))
+                .setExpandAtFiles(false)
+                .setOut(new PrintWriter(System.out, true, UTF_8))
+                .setErr(new PrintWriter(System.err, true, UTF_8))
+                .setExecutionExceptionHandler(Sluice::explain);
+    }
+
+    private static int explain(Exception error, CommandLine command, CommandLine.ParseResult parsed) throws Exception {
+        if (!(error instanceof CommandFailure || error instanceof AdminException)) {
+            throw error;
+        }
+        String.valueOf(error.getMessage()).lines().map(Words::printable).forEach(command.getErr()::println);
+        if (error instanceof AdminException refused) {
+            return refused.status() == HttpStatus.BAD_REQUEST ? ExitCode.USAGE : ExitCode.SOFTWARE;
+        }
+        return ((CommandFailure) error).exitCode();
     }
 
     static final class Version implements IVersionProvider {

@@ -30,12 +30,16 @@ class ArchitectureTest {
             "decide",
             "settle",
             "identify",
+            "intervene",
             "respond",
             "report",
             "filter",
             "reload",
+            "admin",
             "boot",
             "edge",
+            "cli",
+            "oncall",
             "app");
 
     @Test

@@ -5,11 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.load.PolicyLoader;
 import dev.sluice.request.Caller;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,14 +23,14 @@ class CommandsTest {
     @TempDir
     Path directory;
 
-    private final StringWriter output = new StringWriter();
+    private String output;
 
     @Test
     void checkCountsWhatAValidPolicyHolds() throws IOException {
         Files.writeString(directory.resolve("platform.yaml"), PLATFORM);
 
         assertThat(sluice("check", directory.toString())).isZero();
-        assertThat(output).hasToString("OK: 2 limits, 2 plans, 0 tenants, 0 keys\n");
+        assertThat(output).isEqualTo("OK: 2 limits, 2 plans, 0 tenants, 0 keys\n");
     }
 
     @Test
@@ -40,13 +39,13 @@ class CommandsTest {
         Path tenant = Files.writeString(
                 directory.resolve("acme.yaml"), "tenant: acme\nplan: pro\nlimits: {hourly: 100000/h}");
         assertThat(sluice("check", directory.toString())).isZero();
-        assertThat(output.toString())
+        assertThat(output)
                 .startsWith(tenant + ":3: warning: one address cannot reach")
                 .endsWith("1 warning\n");
 
         Files.writeString(tenant, "tenant: acme\nplan: pr0");
         assertThat(sluice("check", directory.toString(), "--json")).isEqualTo(1);
-        JsonNode report = JsonMapper.shared().readTree(output.toString());
+        JsonNode report = JsonMapper.shared().readTree(output);
         assertThat(report.get("valid").asBoolean()).isFalse();
         assertThat(report.at("/problems/0/line").asInt()).isEqualTo(2);
         assertThat(report.at("/problems/0/field").asString()).isEqualTo("plan");
@@ -55,7 +54,7 @@ class CommandsTest {
     @Test
     void aNewKeyWorksWithTheEntryThatIsPrintedForIt() throws IOException {
         assertThat(sluice("key", "--id", "ci")).isZero();
-        String printed = output.toString();
+        String printed = output;
         String secret = printed.lines()
                 .filter(line -> line.contains("sluice_"))
                 .findFirst()
@@ -69,9 +68,31 @@ class CommandsTest {
         assertThat(PolicyLoader.load(directory).orThrow().ownerOf(secret, Instant.EPOCH))
                 .isEqualTo(Caller.ofKey("acme", "pro", "ci"));
         assertThat(sluice("key", "--json")).isZero();
-        assertThat(JsonMapper.shared().readTree(output.toString()).get("key").asString())
+        assertThat(JsonMapper.shared().readTree(output).get("key").asString())
                 .hasSameSizeAs(secret)
                 .isNotEqualTo(secret);
+    }
+
+    @Test
+    void explainWorksWithoutAGateway() {
+        assertThat(sluice(
+                        "explain",
+                        "POST",
+                        "/api/login",
+                        "--policies",
+                        "../k8s/base/policies",
+                        "--tenant",
+                        "acme",
+                        "--ip",
+                        "203.0.113.7"))
+                .isZero();
+        assertThat(output)
+                .containsPattern("hourly +50000 requests per hour .*acme.yaml:15")
+                .contains("login", "Admitted, if there is quota left in edge");
+
+        assertThat(sluice("explain", "GET", "/", "--policies", "../k8s/base/policies", "--tenant", "acne"))
+                .isOne();
+        assertThat(output).isEqualTo("Unknown tenant \"acne\"; did you mean \"acme\"?\n");
     }
 
     @ParameterizedTest
@@ -83,16 +104,17 @@ class CommandsTest {
         run --upstream localhost:3000           | expected a URL
         run --upstream http://localhost:1/api   | without a path
         run --port 70000                        | 0 to 65535
-        run stray                               | stray
+        status                                | Set SLUICE_ADMIN_TOKEN
+            run stray                               | stray
         """)
     void wrongUsageExitsWithTwo(String arguments, String message) {
         assertThat(sluice(arguments.split(" ", -1))).isEqualTo(2);
-        assertThat(output.toString()).contains(message);
+        assertThat(output).contains(message);
     }
 
     private int sluice(String... arguments) {
-        output.getBuffer().setLength(0);
-        PrintWriter writer = new PrintWriter(output, true);
-        return Sluice.commandLine().setOut(writer).setErr(writer).execute(arguments);
+        Cli run = Cli.run(Map.of(), arguments);
+        output = run.output();
+        return run.exitCode();
     }
 }

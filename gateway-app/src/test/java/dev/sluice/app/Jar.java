@@ -59,7 +59,7 @@ final class Jar implements AutoCloseable {
                 "run",
                 "--port=0",
                 "--server.address=" + Loopback.HOST,
-                "--management.server.port=0",
+                "--management.server.port=" + Loopback.freePort(),
                 "--management.server.address=" + Loopback.HOST);
         return new Jar(
                 directory,

@@ -15,6 +15,9 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     /** How long a request holds an in-flight slot unless it renews it, as one on a dead replica cannot. */
     public static final Duration LEASE = Duration.ofSeconds(25);
 
+    /** The largest count of a sliding log or of requests in flight, whose counters are read and written whole. */
+    public static final int LONGEST_LIST = 10_000;
+
     public long count() {
         return rate.count();
     }
@@ -25,6 +28,11 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
 
     public boolean isInFlight() {
         return algorithm == Algorithm.IN_FLIGHT;
+    }
+
+    /** Whether it counts by the UTC calendar month, and so keeps last month's count. */
+    public boolean isMonthly() {
+        return algorithm == Algorithm.FIXED_WINDOW && period().calendarMonth();
     }
 
     public Quota withNumbers(long count, long capacity) {

@@ -100,10 +100,27 @@ public final class Tally {
         return blockEnd > now ? 0 : Math.max(0, quota.capacity() - usage.used(now));
     }
 
-    /** How long until all of the quota is back. From then on the counter need not be kept. */
+    /** How long until all of the quota is back. */
     public long resetIn() {
         long used = usage.used(now);
         return Math.max(used == 0 ? 0 : usage.timeToFree(used, now), blockEnd - now);
+    }
+
+    /** How long the counter has to be kept. */
+    public long lifetime() {
+        return Math.max(resetIn(), usage.keepFor(now));
+    }
+
+    /** What a monthly quota used in the month before. */
+    public long lastMonth() {
+        return usage.lastMonth();
+    }
+
+    /** With all of its quota back and no block. Last month's count stays. */
+    public Tally cleared() {
+        return usage instanceof FixedWindow window
+                ? new Tally(quota, new FixedWindow(quota, 0, window.end(), lastMonth()), 0, now)
+                : unused(quota, now);
     }
 
     /** Roughly how much memory it takes, where 1 is a counter without a list. */

@@ -23,6 +23,16 @@ sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
     /** Gives back part of a charge, unless time has already done so. */
     Usage minus(long amount, long chargedAt);
 
+    /** What a monthly quota used in the month before. */
+    default long lastMonth() {
+        return 0;
+    }
+
+    /** How long it has to be kept for that, beyond its reset. */
+    default long keepFor(long now) {
+        return 0;
+    }
+
     /** Roughly how much memory it takes, where 1 is a counter without a list. */
     default int weight() {
         return 1;

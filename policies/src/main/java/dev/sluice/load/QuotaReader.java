@@ -20,9 +20,6 @@ import org.jspecify.annotations.Nullable;
 /** Reads a limit's numbers, and refuses the fields that its algorithm has no use for. */
 final class QuotaReader {
 
-    /** A counter of these algorithms is a list, which is read and written whole. */
-    private static final int LONGEST_LIST = 10_000;
-
     private static final int MOST_SLOTS = 1000;
     private static final int DEFAULT_SLOTS = 10;
     private static final Duration LONG_QUEUE = Duration.ofMinutes(1);
@@ -110,7 +107,7 @@ final class QuotaReader {
         Value slots = requireNonNull(fields.get("in-flight"));
         Long count = slots.is("unlimited")
                 ? null
-                : problems.read(slots, text -> atMost(LONGEST_LIST, RateSyntax.count(text)));
+                : problems.read(slots, text -> atMost(Quota.LONGEST_LIST, RateSyntax.count(text)));
         return count == null ? null : new Rate(count, Period.of(Quota.LEASE));
     }
 
@@ -133,7 +130,7 @@ final class QuotaReader {
 
     private void checkSize(Quota quota) {
         Place place = requireNonNullElse(written.get("limit"), written).place();
-        if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > LONGEST_LIST) {
+        if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > Quota.LONGEST_LIST) {
             problems.error(
                     place, "a sliding-log keeps every request, so its count is at most 10000; use sliding-window");
         }

@@ -59,7 +59,7 @@ public final class RateSyntax {
     }
 
     /** A whole number from 0 to 10^12, or one of Spring's data sizes, in which 1KB is 1024. */
-    static long count(String text) {
+    public static long count(String text) {
         Matcher size = SIZE.matcher(text);
         BigInteger count = size.matches() ? number(size.group(1)).multiply(bytesIn(size.group(2))) : number(text);
         if (count.compareTo(BigInteger.valueOf(Rate.LARGEST_COUNT)) > 0) {
@@ -69,7 +69,7 @@ public final class RateSyntax {
     }
 
     /** A length of time, such as {@code 15m}. */
-    static Period duration(String text) {
+    public static Period duration(String text) {
         if (!text.matches("\\d.*")) {
             throw new IllegalArgumentException("expected a length of time such as 30s, 15m or 1h");
         }

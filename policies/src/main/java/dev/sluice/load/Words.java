@@ -3,10 +3,13 @@ package dev.sluice.load;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.commons.text.similarity.DamerauLevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +62,21 @@ public final class Words {
 
     static String unreadable(IOException why) {
         return "cannot be read (" + why.getClass().getSimpleName() + ")";
+    }
+
+    /** To its two largest units, as in "1h 5m". */
+    public static String duration(long seconds) {
+        Duration length = Duration.ofSeconds(seconds);
+        List<String> parts = Stream.of(
+                        length.toDays() + "d",
+                        length.toHoursPart() + "h",
+                        length.toMinutesPart() + "m",
+                        length.toSecondsPart() + "s")
+                .dropWhile(part -> part.startsWith("0"))
+                .limit(2)
+                .filter(part -> !part.startsWith("0"))
+                .toList();
+        return parts.isEmpty() ? "0s" : String.join(" ", parts);
     }
 
     public static String quoted(String text) {

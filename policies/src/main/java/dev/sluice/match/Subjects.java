@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Finds in a request what a limit counts by. */
-final class Subjects {
+public final class Subjects {
 
     private static final Pattern SCHEME_AND_CREDENTIALS = Pattern.compile("(\\S++)\\s++(.*)");
 
@@ -30,6 +30,13 @@ final class Subjects {
             subject.add(value == null ? request.address().network() : value);
         }
         return subject;
+    }
+
+    /** The entries of {@code by} for which the request is counted by its address. */
+    public static List<By> byAddress(Limit limit, Request request, Caller caller) {
+        return limit.by().stream()
+                .filter(by -> by.equals(By.IP) || valueOf(by, limit, request, caller) == null)
+                .toList();
     }
 
     private static @Nullable String valueOf(By by, Limit limit, Request request, Caller caller) {
@@ -48,7 +55,8 @@ final class Subjects {
                                 .map(RequestPath::decode)
                                 .toList());
             case BODY -> request.bodyField(by.name());
-            case PATH -> only(by, limit.coverage().pathVariable(by.name(), request));
+            case PATH ->
+                only(by, request.pathVariable(by.name(), () -> limit.coverage().pathVariable(by.name(), request)));
         };
     }
 

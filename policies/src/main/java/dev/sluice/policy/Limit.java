@@ -38,6 +38,11 @@ public record Limit(
         return by.get(0).kind() == By.Kind.BODY;
     }
 
+    /** Such as "100 requests per hour", or "2 at a time". */
+    public String inWords() {
+        return quota.isInFlight() ? quota.count() + " at a time" : quota.rate().inWords(cost.unit());
+    }
+
     public Limit withQuota(Quota other) {
         return new Limit(name, id, layer, other, by, perTenant, coverage, cost, refundOn, onStoreFailure, origin);
     }

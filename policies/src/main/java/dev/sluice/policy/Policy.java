@@ -47,6 +47,10 @@ public final class Policy {
         return Collections.unmodifiableCollection(tenants.values());
     }
 
+    public Collection<ApiKey> keys() {
+        return Collections.unmodifiableCollection(keys.values());
+    }
+
     public boolean hasPlan(String name) {
         return name.equalsIgnoreCase(Caller.ANONYMOUS_PLAN)
                 || platform.plans().containsKey(name.toLowerCase(Locale.ROOT));
@@ -79,7 +83,11 @@ public final class Policy {
 
     /** Whose key this is; null if it is unknown or has expired. */
     public @Nullable Caller ownerOf(String secret, Instant now) {
-        ApiKey key = keys.get(Digests.ofKey(secret));
+        return ownerOfHash(Digests.ofKey(secret), now);
+    }
+
+    public @Nullable Caller ownerOfHash(String sha256, Instant now) {
+        ApiKey key = keys.get(sha256);
         return key != null && key.isValidAt(now)
                 ? Caller.ofKey(
                         key.tenant(), requireNonNull(tenants.get(key.tenant())).plan(), key.id())
@@ -117,6 +125,16 @@ public final class Policy {
             }
         }
         return limits;
+    }
+
+    /** Every limit that the caller could meet, whatever it asks for. */
+    public List<Limit> limitsOf(Caller caller) {
+        Tenant tenant = tenantOf(caller);
+        Stream<Limit> shared = Stream.of(Layer.values()).flatMap(layer -> indexOf(layer, caller).all().stream());
+        return tenant == null
+                ? shared.toList()
+                : Stream.concat(shared.filter(limit -> !tenant.changes(limit)), tenant.limits().stream())
+                        .toList();
     }
 
     private LimitIndex indexOf(Layer layer, Caller caller) {

@@ -1,6 +1,7 @@
 package dev.sluice.request;
 
 import java.util.List;
+import java.util.function.Supplier;
 
 /** A request as limits see it. Each list holds every value that was sent under that name. */
 public interface Request {
@@ -16,6 +17,11 @@ public interface Request {
     List<String> queryParameters(String name);
 
     List<String> cookies(String name);
+
+    /** What a path variable holds, given what reads it from the path. */
+    default List<String> pathVariable(String name, Supplier<List<String>> fromPath) {
+        return fromPath.get();
+    }
 
     /**
      * The field's one value, in the form in which it is counted.

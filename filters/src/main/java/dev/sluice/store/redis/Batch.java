@@ -20,12 +20,13 @@ import java.util.Map;
  * Operations in the form that batch.lua reads, and its reply. Numbers are little-endian doubles unless stated.
  *
  * <pre>
- * argument = int32 number of quotas, quota..., (take | adjust)...
+ * argument = int32 number of quotas, quota..., (take | adjust | inspect)...
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte shadow
  * take     = int32 number of charges, (counter, cost)...
  * adjust   = int32 -1, counter, charged at, refund, extra
+ * inspect  = int32 -2, counter, cost, whether to clear
  * counter  = int32 index of key, int32 index of quota, both from 1
- * reply    = time, (remaining, reset, wait, delay) for each charge
+ * reply    = time, (remaining, reset, wait, delay) for each charge, and after an inspection's: used, last month
  * </pre>
  */
 final class Batch {
@@ -33,6 +34,7 @@ final class Batch {
     private static final int ROOM_FOR_A_QUOTA = 64;
     private static final int ROOM_FOR_A_CHARGE = 32;
     private static final int ADJUST = -1;
+    private static final int INSPECT = -2;
 
     private final List<Operation> operations;
     private final Map<Counter, Integer> counters = new LinkedHashMap<>();
@@ -48,6 +50,9 @@ final class Batch {
             if (operation instanceof Operation.Adjust adjust) {
                 encoded.putInt(ADJUST);
                 put(adjust.charge(), adjust.chargedAt(), adjust.refund(), adjust.extra());
+            } else if (operation instanceof Operation.Inspect inspect) {
+                encoded.putInt(INSPECT);
+                put(inspect.charge(), inspect.charge().cost(), inspect.clear() ? 1 : 0);
             } else {
                 encoded.putInt(operation.charges().size());
                 operation.charges().forEach(charge -> put(charge, charge.cost()));
@@ -90,7 +95,10 @@ final class Batch {
                 readings.add(new Reading(
                         (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble()));
             }
-            verdicts.add(new Verdict(time, readings));
+            verdicts.add(
+                    operation instanceof Operation.Inspect
+                            ? new Verdict(time, readings, (long) in.getDouble(), (long) in.getDouble())
+                            : new Verdict(time, readings));
         }
         return verdicts;
     }

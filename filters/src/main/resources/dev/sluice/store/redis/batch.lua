@@ -44,7 +44,7 @@ end
 local function report(state, is_changed, wait, delay)
   local remaining, reset = read(state)
   if is_changed then
-    state.lifetime = reset
+    state.lifetime = state.quota.monthly and lifetime(state, reset) or reset
   end
   reply[#reply + 1] = encode('<dddd', remaining, reset, wait, delay)
 end
@@ -76,11 +76,22 @@ local function take(charges)
   end
 end
 
+local function inspect()
+  local key, quota, cost, clears
+  key, quota, cost, clears, at = decode('<I4I4dd', input, at)
+  local found = state_of(key, quotas[quota])
+  states[key] = clears == 1 and cleared(found) or found
+  report(states[key], clears == 1, wait_for(states[key], cost), 0)
+  reply[#reply + 1] = encode('<dd', found.used, found.last_month or 0)
+end
+
 while at <= #input do
   local charges
   charges, at = decode('<i4', input, at)
   if charges >= 0 then
     take(charges)
+  elseif charges == -2 then
+    inspect()
   else
     local key, quota, charged_at, refund, extra
     key, quota, charged_at, refund, extra, at = decode('<I4I4ddd', input, at)

@@ -1,6 +1,7 @@
 -- The twin of FixedWindow.java.
--- Stored: the end of the window, and its count.
+-- Stored: the end of the window, its count, and for a calendar month the count of the month before.
 local FORMAT, SIZE = '<I7I6', 13
+local MONTHLY_FORMAT, MONTHLY_SIZE = '<I7I6I6', 19
 local DAY = 86400 * 1000000
 local MONTH_LENGTHS = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 }
 
@@ -32,12 +33,18 @@ end
 
 return {
   load = function(state, stored, at)
-    if #stored - at + 1 == SIZE then
+    local quota = state.quota
+    if #stored - at + 1 == MONTHLY_SIZE then
+      state.ends, state.used, state.last_month = decode(MONTHLY_FORMAT, stored, at)
+    elseif #stored - at + 1 == SIZE then
       state.ends, state.used = decode(FORMAT, stored, at)
     end
     if not state.ends or state.ends <= now then
-      state.ends, state.used = window_end(state.quota, now), 0
+      local ends = window_end(quota, now)
+      local is_next_month = quota.monthly and state.ends and month_end(state.ends) == ends
+      state.ends, state.used, state.last_month = ends, 0, is_next_month and state.used or 0
     end
+    state.last_month = state.last_month or 0
   end,
 
   time_to_free = function(state)
@@ -49,12 +56,19 @@ return {
   end,
 
   minus = function(state, amount, charged_at)
-    if window_end(state.quota, charged_at) == state.ends then
+    local end_of_charge = window_end(state.quota, charged_at)
+    if end_of_charge == state.ends then
       state.used = max(0, state.used - amount)
+    elseif window_end(state.quota, end_of_charge) == state.ends then
+      state.last_month = max(0, state.last_month - amount)
     end
   end,
 
+  keep_for = function(state)
+    return state.used > 0 and month_end(state.ends) - now or state.last_month > 0 and state.ends - now or 0
+  end,
+
   save = function(state)
-    return encode(FORMAT, state.ends, state.used)
+    return encode(state.quota.monthly and MONTHLY_FORMAT or FORMAT, state.ends, state.used, state.last_month)
   end,
 }

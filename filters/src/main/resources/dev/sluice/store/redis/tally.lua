@@ -72,3 +72,14 @@ local function read(state)
   end
   return used < quota.capacity and quota.capacity - used or 0, reset
 end
+
+local function lifetime(state, reset)
+  local keep_for = state.quota.algorithm.keep_for
+  return keep_for and max(reset, keep_for(state)) or reset
+end
+
+local function cleared(state)
+  local fresh = load('', state.quota)
+  fresh.last_month = state.last_month
+  return fresh
+end

@@ -69,7 +69,8 @@ class TwinsTest {
                 long size = Math.min(limit.quota().capacity(), Rate.LARGEST_COUNT);
                 Charge charge = charge(limit, pick(random, List.of("a", "a", "b")), anySize(random, size));
                 batch.add(
-                        switch (random.nextInt(8)) {
+                        switch (random.nextInt(10)) {
+                            case 8, 9 -> new Operation.Inspect(charge, random.nextInt(4) == 0);
                             case 0, 1 -> new Operation.Adjust(charge, pick(random, times), charge.cost(), 0);
                             case 2 ->
                                 new Operation.Adjust(

@@ -1,4 +1,4 @@
-package dev.sluice.app;
+package dev.sluice.cli;
 
 import static java.util.Objects.requireNonNull;
 
@@ -11,7 +11,7 @@ import tools.jackson.core.json.JsonWriteFeature;
 import tools.jackson.databind.json.JsonMapper;
 
 /** A command's output, for people or with {@code --json} for programs. */
-final class Report {
+public final class Report {
 
     @Option(names = "--json", description = "Print JSON.")
     private boolean json;
@@ -19,9 +19,21 @@ final class Report {
     @Spec(Spec.Target.MIXEE)
     private @Nullable CommandSpec command;
 
-    void print(String text, Object data) {
+    public void print(String text, Object data) {
+        write(json ? toJson(data) + "\n" : text);
+    }
+
+    /** For output that is in a format of its own. */
+    public void printOnly(String text) {
+        if (json) {
+            throw CommandFailure.wrongUsage("--json cannot be combined with another format");
+        }
+        write(text);
+    }
+
+    private void write(String text) {
         PrintWriter out = requireNonNull(command).commandLine().getOut();
-        out.print(json ? toJson(data) + "\n" : text);
+        out.print(text);
         out.flush();
     }
 

@@ -1,23 +1,24 @@
-package dev.sluice.reload;
+package dev.sluice.store;
 
 import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A thread that repeats one blocking step until it is closed, and outlives a step that fails. */
-final class Background implements AutoCloseable {
+public final class Background implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(Background.class);
     private static final Duration AFTER_A_FAILURE = Duration.ofSeconds(5);
 
+    /** What is repeated. */
     @FunctionalInterface
-    interface Step {
+    public interface Step {
         void run() throws InterruptedException;
     }
 
     private final Thread thread;
     private volatile boolean closed;
 
-    Background(String name, Runnable atTheEnd, Step step) {
+    public Background(String name, Runnable atTheEnd, Step step) {
         this.thread = new Thread(
                 () -> {
                     try {

@@ -1,0 +1,171 @@
+package dev.sluice.admin;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.load.Words;
+import dev.sluice.match.Subjects;
+import dev.sluice.policy.By;
+import dev.sluice.policy.Limit;
+import dev.sluice.policy.Tenant;
+import dev.sluice.request.Caller;
+import java.time.YearMonth;
+import java.time.format.DateTimeParseException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Usage and reset. */
+record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLimits) {
+    /** Of the party that is named, or else of every tenant. */
+    List<CounterView> usage(Arguments arguments) {
+        YearMonth month = arguments.has("period") ? arguments.require("period", CounterCommands::month) : null;
+        boolean ofEveryTenant = Stream.of(Parties.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has);
+        List<Caller> callers = ofEveryTenant
+                ? parties.policy().tenants().stream()
+                        .sorted(Comparator.comparing(Tenant::name))
+                        .flatMap(tenant ->
+                                parties.withEachKey(new Caller(tenant.name(), tenant.plan(), null, null)).stream())
+                        .toList()
+                : callers(arguments);
+        ImaginedRequest request = new ImaginedRequest(arguments, parties.address(arguments));
+        Predicate<Limit> wanted = limit -> (month == null || limit.quota().isMonthly())
+                && (!arguments.has("limit") || limit.name().equalsIgnoreCase(arguments.get("limit")));
+        if (arguments.has("limit")) {
+            List<Limit> limits = named(arguments, callers);
+            if (!ofEveryTenant) {
+                located(limits, callers, request);
+            }
+        }
+        Function<Function<Caller, List<Limit>>, List<CounterView>> read = limits -> counters.read(
+                Probe.of(
+                                callers,
+                                caller -> limits.apply(caller).stream()
+                                        .filter(wanted)
+                                        .toList(),
+                                request,
+                                counters.interventions())
+                        .stream()
+                        .filter(probe -> probe.charge() != null
+                                && (arguments.has("limit") || isAbout(probe, arguments, request)))
+                        .toList(),
+                month);
+
+        // What a tenant used on a plan that it has left is still to be billed.
+        Stream<CounterView> left = read.apply(this::monthlyOfOtherPlans).stream()
+                .filter(view -> view.figures() != null && view.figures().used() > 0);
+        return Stream.concat(read.apply(this::limitsOf).stream(), left)
+                .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
+                .toList();
+    }
+
+    /** A monthly quota is a bill, and a slot in flight is a running request: those are reset only by name. */
+    List<Probe> toReset(Arguments arguments) {
+        List<Caller> callers = callers(arguments);
+        ImaginedRequest request = new ImaginedRequest(arguments, parties.address(arguments));
+        if (arguments.has("limit")) {
+            return located(named(arguments, callers), callers, request);
+        }
+        List<Probe> found = Probe.of(callers, this::limitsOf, request, counters.interventions()).stream()
+                .filter(probe -> probe.charge() != null && isAbout(probe, arguments, request))
+                .filter(probe -> !probe.limit().quota().isMonthly()
+                        && !probe.limit().quota().isInFlight())
+                .toList();
+        if (found.isEmpty()) {
+            throw AdminException.wrongUsage(
+                    "Nothing to reset. Name a --limit, and whose counter it is with --tenant, --ip, --user or --value");
+        }
+        return found;
+    }
+
+    /** The callers' limits that {@code --limit} names. Inline ones of several routes may share a name. */
+    List<Limit> named(Arguments arguments, List<Caller> callers) {
+        String name = arguments.require("limit");
+        List<Limit> all = callers.stream()
+                .flatMap(caller -> limitsOf(caller).stream())
+                .distinct()
+                .toList();
+        List<Limit> found = all.stream()
+                .filter(limit -> limit.name().equalsIgnoreCase(name))
+                .toList();
+        if (found.isEmpty()) {
+            throw AdminException.unknown(
+                    "limit", name, all.stream().map(Limit::name).distinct().toList());
+        }
+        return found;
+    }
+
+    /** Throws if the arguments do not say which of the limits' counters is meant. */
+    private List<Probe> located(List<Limit> limits, List<Caller> callers, ImaginedRequest request) {
+        List<Probe> probes = Probe.of(callers, caller -> limits, request, counters.interventions());
+        List<Probe> found =
+                probes.stream().filter(probe -> probe.charge() != null).toList();
+        if (found.isEmpty()) {
+            Limit limit = limits.get(0);
+            throw AdminException.wrongUsage("The limit " + Words.quoted(limit.name()) + " is counted by "
+                    + Words.listed(limit.by().stream().map(By::toString).toList()) + ": "
+                    + probes.get(0).lacking());
+        }
+        return found;
+    }
+
+    /** A value without a name can be a user's too. */
+    private List<Caller> callers(Arguments arguments) {
+        List<String> bare = arguments.all("value").stream()
+                .filter(value -> !value.contains("="))
+                .toList();
+        if (bare.isEmpty() || arguments.has("user")) {
+            return parties.callers(arguments);
+        }
+        return parties.callers(arguments).stream()
+                .map(caller -> parties.asUser(caller, bare.get(0)))
+                .toList();
+    }
+
+    /** Whether the counter belongs to the most particular thing that the arguments name. */
+    private static boolean isAbout(Probe probe, Arguments arguments, ImaginedRequest request) {
+        List<By> by = probe.limit().by();
+        boolean ofUser = by.stream().anyMatch(part -> part.kind() == By.Kind.USER)
+                && probe.caller().user() != null;
+        if (arguments.has("value")) {
+            return ofUser
+                    || by.stream()
+                            .anyMatch(part -> part.kind().isNamed()
+                                    && !request.given(part.name()).isEmpty());
+        }
+        if (arguments.has("user")) {
+            return ofUser;
+        }
+        if (arguments.has("ip")) {
+            return !Subjects.byAddress(probe.limit(), request, probe.caller()).isEmpty();
+        }
+        return probe.caller().tenant() != null && probe.limit().perTenant();
+    }
+
+    private List<Limit> limitsOf(Caller caller) {
+        return Stream.concat(parties.policy().limitsOf(caller).stream(), inlineLimits.stream())
+                .toList();
+    }
+
+    private List<Limit> monthlyOfOtherPlans(Caller caller) {
+        Set<String> own = limitsOf(caller).stream().map(Limit::id).collect(Collectors.toSet());
+        return parties.policy().platform().plans().values().stream()
+                .flatMap(plan -> plan.all().stream())
+                .filter(limit -> limit.quota().isMonthly()
+                        && limit.perTenant()
+                        && caller.tenant() != null
+                        && !own.contains(limit.id()))
+                .toList();
+    }
+
+    private static YearMonth month(String text) {
+        try {
+            return YearMonth.parse(text);
+        } catch (DateTimeParseException e) {
+            throw new IllegalArgumentException("expected a month such as 2027-01", e);
+        }
+    }
+}

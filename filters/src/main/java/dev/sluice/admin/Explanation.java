@@ -1,0 +1,119 @@
+package dev.sluice.admin;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.filter.LimitChain;
+import dev.sluice.intervene.Intervention;
+import dev.sluice.intervene.Interventions;
+import dev.sluice.load.Words;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
+import dev.sluice.policy.Policy;
+import dev.sluice.request.Caller;
+import dev.sluice.request.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * What would become of a request now.
+ *
+ * @param keys the ids of the keys that were tried
+ * @param status what the gateway would answer; 200 if the request would go on, as far as is known
+ */
+public record Explanation(
+        @Nullable String route,
+        @Nullable String tenant,
+        String plan,
+        List<String> keys,
+        @Nullable String address,
+        List<CounterView> limits,
+        int status,
+        String verdict) {
+    public static final String ARGUMENTS = Parties.ARGUMENTS + " method path header route";
+
+    private record Answer(int status, String verdict) {}
+
+    /** Without a gateway: under the three filters, and with no figures. */
+    public static Explanation offline(Arguments arguments, Parties parties) {
+        return of(
+                arguments.allow(ARGUMENTS),
+                parties,
+                new Counters(inspection -> Mono.empty(), Interventions.NONE),
+                null,
+                List.of(LimitChain.WHOLE_POLICY));
+    }
+
+    static Explanation of(
+            Arguments arguments, Parties parties, Counters counters, @Nullable String route, List<LimitChain> chains) {
+        ImaginedRequest request = new ImaginedRequest(arguments, parties.address(arguments));
+        List<Caller> callers = parties.callers(arguments);
+        Caller first = callers.get(0);
+        List<CounterView> limits = counters.readIfPossible(Probe.of(
+                callers,
+                caller -> covering(chains, parties.policy(), request, caller),
+                request,
+                counters.interventions()));
+
+        Answer answer = chains.isEmpty()
+                ? new Answer(200, "Admitted: the route has no Sluice filter")
+                : turnedAway(request, callers, counters.interventions())
+                        .or(() -> chains.stream().anyMatch(chain -> chain.rejects(first, parties.policy()))
+                                ? Optional.of(new Answer(401, "Rejected: it needs a known key"))
+                                : Optional.empty())
+                        .orElseGet(() -> byLimits(limits));
+        return new Explanation(
+                route,
+                first.tenant(),
+                first.plan(),
+                callers.stream().map(Caller::key).filter(Objects::nonNull).toList(),
+                request.hasAddress() ? request.address().network() : null,
+                limits,
+                answer.status(),
+                answer.verdict());
+    }
+
+    private static List<Limit> covering(List<LimitChain> chains, Policy policy, Request request, Caller caller) {
+        List<Limit> limits = new ArrayList<>();
+        chains.forEach(chain ->
+                Stream.of(Layer.values()).forEach(layer -> chain.addLimits(layer, policy, request, caller, limits)));
+        return limits;
+    }
+
+    private static Optional<Answer> turnedAway(
+            ImaginedRequest request, List<Caller> callers, Interventions interventions) {
+        Intervention onAddress = request.hasAddress() ? interventions.blockOn(request.address()) : null;
+        return Stream.concat(
+                        Stream.ofNullable(onAddress),
+                        callers.stream().map(interventions::blockOn).filter(Objects::nonNull))
+                .findFirst()
+                .map(block -> new Answer(
+                        429, "Refused by the " + block.inWords() + " until " + block.until() + " (" + block.id() + ")"))
+                .or(() -> request.path().isUnclear()
+                        ? Optional.of(new Answer(400, "Rejected: servers disagree on where this path leads"))
+                        : Optional.empty());
+    }
+
+    private static Answer byLimits(List<CounterView> limits) {
+        String refusing = limits.stream()
+                .filter(CounterView::refuses)
+                .map(view -> view.title() + " for "
+                        + Words.duration(requireNonNull(view.figures()).waitSeconds()))
+                .collect(joining(", and by "));
+        if (!refusing.isEmpty()) {
+            return new Answer(429, "Refused by " + refusing);
+        }
+        List<String> unknown = limits.stream()
+                .filter(view -> view.figures() == null && !view.shadow())
+                .map(CounterView::limit)
+                .distinct()
+                .toList();
+        return new Answer(
+                200, unknown.isEmpty() ? "Admitted" : "Admitted, if there is quota left in " + Words.listed(unknown));
+    }
+}

@@ -1,0 +1,84 @@
+package dev.sluice.admin;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.intervene.Interventions;
+import dev.sluice.match.Charge;
+import dev.sluice.match.Subjects;
+import dev.sluice.policy.By;
+import dev.sluice.policy.Limit;
+import dev.sluice.request.Caller;
+import dev.sluice.request.UncountableRequestException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One counter that a command is about.
+ *
+ * @param key the id of the key whose counter it is, if it is one key's
+ * @param charge null if the arguments do not say which counter
+ * @param lacking what would say so
+ */
+record Probe(
+        Limit limit,
+        Caller caller,
+        @Nullable String key,
+        @Nullable Charge charge,
+        @Nullable String lacking) {
+    /** Once for each counter, although several of a tenant's keys may share it. */
+    static List<Probe> of(
+            List<Caller> callers,
+            Function<Caller, List<Limit>> limits,
+            ImaginedRequest request,
+            Interventions interventions) {
+        Map<List<Object>, Probe> probes = new LinkedHashMap<>();
+        for (Caller caller : callers) {
+            List<Limit> own = new ArrayList<>(limits.apply(caller));
+            interventions.override(own, caller);
+            for (Limit limit : own) {
+                Probe probe = of(limit, request, caller);
+                probes.putIfAbsent(
+                        List.of(
+                                limit.id(),
+                                probe.charge() == null ? "" : probe.charge().counter()),
+                        probe);
+            }
+        }
+        return List.copyOf(probes.values());
+    }
+
+    private static Probe of(Limit limit, ImaginedRequest request, Caller caller) {
+        try {
+            List<By> byAddress = Subjects.byAddress(limit, request, caller);
+            if (!byAddress.isEmpty() && !request.hasAddress()) {
+                return new Probe(
+                        limit,
+                        caller,
+                        null,
+                        null,
+                        byAddress.stream().map(Probe::optionFor).collect(joining(" and ", "add ", "")));
+            }
+            return new Probe(
+                    limit,
+                    caller,
+                    limit.by().contains(By.KEY) ? caller.key() : null,
+                    Charge.of(limit, request, caller),
+                    null);
+        } catch (UncountableRequestException e) {
+            return new Probe(limit, caller, null, null, e.detail());
+        }
+    }
+
+    private static String optionFor(By by) {
+        return switch (by.kind()) {
+            case IP -> "--ip";
+            case KEY, TENANT -> "--tenant (or --ip, for a caller without a key)";
+            case USER -> "--user";
+            default -> "--value " + by.name() + "=VALUE";
+        };
+    }
+}

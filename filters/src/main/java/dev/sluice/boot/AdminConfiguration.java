@@ -1,0 +1,106 @@
+package dev.sluice.boot;
+
+import dev.sluice.admin.AdminEndpoint;
+import dev.sluice.admin.Commands;
+import dev.sluice.admin.Fleet;
+import dev.sluice.admin.Parties;
+import dev.sluice.admin.Routes;
+import dev.sluice.admin.Traffic;
+import dev.sluice.filter.PolicySource;
+import dev.sluice.filter.SetupException;
+import dev.sluice.identify.JwtSettings;
+import dev.sluice.intervene.Noticeboard;
+import dev.sluice.policy.Policy;
+import dev.sluice.reload.LivePolicy;
+import java.time.InstantSource;
+import java.util.UUID;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+import org.springframework.util.ClassUtils;
+
+/** Every replica obeys blocks and overrides. One with a token also takes commands, and reports to the others. */
+@Configuration(proxyBeanMethods = false)
+final class AdminConfiguration {
+    private static final String ACTUATOR =
+            "org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType";
+
+    @Bean
+    Noticeboard sluiceNoticeboard(Counting counting, SluiceProperties properties) {
+        if (!properties.admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
+            throw new SetupException(
+                    "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
+        }
+        return new Noticeboard(counting.documents());
+    }
+
+    static final class HasToken implements Condition {
+        @Override
+        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+            return !context.getEnvironment()
+                    .getProperty("sluice.admin.token", "")
+                    .isBlank();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @Conditional(HasToken.class)
+    @ConditionalOnClass(name = ACTUATOR)
+    static final class WithToken {
+        WithToken(Environment environment) {
+            if (ManagementPortType.get(environment) == ManagementPortType.SAME) {
+                throw new SetupException(
+                        "sluice.admin.token: set management.server.port, or clients could reach the admin API");
+            }
+        }
+
+        @Bean
+        Traffic sluiceTraffic() {
+            return new Traffic(InstantSource.system());
+        }
+
+        @Bean
+        Fleet sluiceFleet(
+                Counting counting, ObjectProvider<LivePolicy> policies, Traffic traffic, Environment environment) {
+            LivePolicy policy = policies.getIfAvailable();
+            String name = environment.getProperty("HOSTNAME", "gateway") + "/"
+                    + UUID.randomUUID().toString().substring(0, 4);
+            return new Fleet(
+                    counting.documents(),
+                    name,
+                    counting::status,
+                    () -> policy == null ? null : policy.status(),
+                    traffic);
+        }
+
+        @Bean
+        AdminEndpoint sluiceAdminEndpoint(
+                SluiceProperties properties,
+                Environment environment,
+                ObjectProvider<PolicySource> policies,
+                Counting counting,
+                RouteLocator routes,
+                Noticeboard noticeboard,
+                Fleet fleet) {
+            String issuer = Binder.get(environment)
+                    .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
+                    .issuerUri();
+            return new AdminEndpoint(new Commands(
+                    policies.getIfAvailable(() -> () -> Policy.EMPTY),
+                    policy -> new Parties(policy, properties.ipv6Prefix(), issuer),
+                    counting::inspect,
+                    new Routes(routes),
+                    noticeboard,
+                    fleet));
+        }
+    }
+}

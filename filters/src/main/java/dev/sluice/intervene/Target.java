@@ -1,0 +1,52 @@
+package dev.sluice.intervene;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.policy.Digests;
+import dev.sluice.policy.Limit;
+import inet.ipaddr.IPAddress;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an intervention is about: an address range, a tenant, one of its keys, or one of its limits.
+ *
+ * @param limitId tells apart limits of one name, and ends an override if its limit's period or {@code by} changes
+ */
+public record Target(
+        @Nullable String ip,
+        @Nullable String tenant,
+        @Nullable String key,
+        @Nullable String limit,
+        @Nullable String limitId) {
+    public static Target ofRange(IPAddress range) {
+        return new Target(range.toCanonicalString(), null, null, null, null);
+    }
+
+    public static Target ofCaller(String tenant, @Nullable String key) {
+        return new Target(null, tenant, key, null, null);
+    }
+
+    public static Target ofLimit(String tenant, Limit limit) {
+        return new Target(null, tenant, null, limit.name(), limit.id());
+    }
+
+    /** The same on every replica, so that a second intervention on one target replaces the first. */
+    public String id() {
+        List<String> parts = Stream.of(ip, tenant, key, limitId)
+                .map(part -> requireNonNullElse(part, ""))
+                .toList();
+        return Digests.ofKey(Digests.of(parts)).substring(0, 10);
+    }
+
+    /** As a blocked client is told. */
+    public String kind() {
+        return ip != null ? "address" : key != null ? "key" : "account";
+    }
+
+    @Override
+    public String toString() {
+        return ip != null ? ip : tenant + (key != null ? ", key " + key : limit != null ? ", limit " + limit : "");
+    }
+}

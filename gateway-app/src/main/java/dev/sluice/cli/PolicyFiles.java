@@ -1,0 +1,27 @@
+package dev.sluice.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.load.LoadedPolicy;
+import dev.sluice.load.PolicyInputs;
+import dev.sluice.load.PolicyLoader;
+import dev.sluice.load.Problem;
+import dev.sluice.policy.Policy;
+import java.nio.file.Path;
+
+/** Policies for a command to work on. */
+public final class PolicyFiles {
+    private PolicyFiles() {}
+
+    /** Fails on any error: an answer without one tenant would be wrong in silence. */
+    public static Policy load(Path path) {
+        PolicyInputs inputs = new PolicyInputs();
+        inputs.add(path);
+        LoadedPolicy loaded = new PolicyLoader().update(inputs.listing());
+        if (!loaded.errors().isEmpty()) {
+            throw CommandFailure.failed(
+                    loaded.errors().stream().map(Problem::toString).collect(joining("\n")));
+        }
+        return loaded.orThrow();
+    }
+}

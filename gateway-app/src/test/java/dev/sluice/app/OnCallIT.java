@@ -1,0 +1,376 @@
+package dev.sluice.app;
+
+import static dev.sluice.testing.MountedVolume.tenant;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.testing.Client;
+import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.Loopback;
+import dev.sluice.testing.RedisServer;
+import dev.sluice.testing.Upstream;
+import java.io.IOException;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import tools.jackson.databind.JsonNode;
+
+/** Commands go to the first gateway, and requests to the second. Each test has a tenant of its own. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class OnCallIT {
+    private static final String TOKEN = "an-admin-token";
+
+    @TempDir
+    static Path directory;
+
+    @AutoClose
+    static final RedisServer redis = RedisServer.started();
+
+    @AutoClose
+    static final Upstream upstream = new Upstream();
+
+    @AutoClose
+    static Jar first;
+
+    @AutoClose
+    static Jar second;
+
+    @BeforeAll
+    static void start() throws IOException {
+        Files.writeString(directory.resolve("platform.yaml"), """
+                ip: {edge: 100000/d}
+                plans:
+                  anonymous: {daily: 2/d}
+                  pro:
+                    daily: {limit: 3/d, by: tenant}
+                    per-key: 100/d
+                    monthly: {limit: 1000/month, by: tenant}
+                  free: {daily: {limit: 1/d, by: tenant}}
+                endpoints:
+                  login: {match: POST /login, by: body:username, limit: 1/d, block-for: 1d}
+                  trial: {match: /trial, limit: 1/d, mode: shadow}
+                  project: {match: "/projects/{id}", by: [tenant, "path:id"], limit: 1/d}
+                """);
+        for (String name :
+                List.of("explained", "reset", "overridden", "blocked", "noisy", "billed", "outage", "project")) {
+            Files.writeString(directory.resolve(name + ".yaml"), tenant(name, "pro", name + "-1", name + "-2"));
+        }
+        Files.writeString(directory.resolve("formula.yaml"), tenant("'=1+1;\"x\"'", "pro", "formula"));
+        first = gateway();
+        second = gateway();
+        first.client();
+        second.client();
+    }
+
+    @Test
+    @Order(1)
+    void explainSaysWhyAndSpendsNothing() {
+        String explain = "explain GET /api/search --tenant Explained --key explained-1 --ip 203.0.113.7";
+        IntStream.range(0, 4).forEach(i -> assertThat(sluice(explain).ok()).endsWith("Admitted\n"));
+        assertThat(withKey("explained-1").statuses(4, "GET /")).containsExactly(200, 200, 200, 429);
+
+        assertThat(sluice(explain).ok())
+                .startsWith("Caller: tenant explained, plan pro, key explained-1, from 203.0.113.7\nRoute:  upstream\n")
+                .containsPattern("daily +3 requests per day +tenant +3 +0 .*platform.yaml:5 +REFUSES")
+                .containsPattern("Refused by daily for [78]h.*: 429");
+        assertThat(sluice("explain POST /login --api-key explained-2").ok())
+                .contains("key explained-2", "add --ip", "add --value username=VALUE");
+        assertThat(sluice("explain GET /inline/a --ip 203.0.113.7").ok())
+                .contains("Route:  inline", "inline-ip-1")
+                .doesNotContain("daily");
+    }
+
+    @Test
+    @Order(1)
+    void aTenantAnAddressAndAUserAreReset() {
+        Client tenant = withKey("reset-1");
+        Client address = second.client().from("2001:db8::1");
+        Supplier<Reply> login = () -> second.client()
+                .from("198.51.100." + upstream.seen().size())
+                .post("/login", "application/json", "{\"username\":\"ana@example.com\"}");
+        assertThat(tenant.statuses(4, "GET /")).endsWith(429);
+        assertThat(address.statuses(3, "GET /")).endsWith(429);
+        assertThat(Stream.generate(login).limit(2).map(Reply::status)).containsExactly(200, 429);
+
+        assertThat(sluice("reset --tenant reset --limit daily --reason ticket").ok())
+                .containsPattern("daily +3 +3");
+        sluice("reset --ip 2001:db8::2").ok();
+        sluice("reset --limit login --value Ana@Example.COM").ok();
+
+        await().until(() -> tenant.status("GET /") == 200);
+        await().until(() -> address.status("GET /") == 200);
+        await().until(() -> login.get().status() == 200);
+        assertThat(sluice("reset --tenant reset").ok())
+                .contains("per-key (key reset-2)")
+                .doesNotContain("monthly");
+        assertThat(first.output())
+                .contains("\"audit\":\"reset\"", "\"reason\":\"ticket\"", "daily had used 3")
+                .doesNotContainIgnoringCase("ana@");
+    }
+
+    @Test
+    @Order(1)
+    void aPathVariableIsResetByItsValue() {
+        assertThat(withKey("project-1").statuses(2, "GET /projects/Alpha")).containsExactly(200, 429);
+
+        assertThat(sluice("reset --tenant project --value id=ALPHA").ok())
+                .containsPattern("project +1 +1")
+                .doesNotContain("daily");
+    }
+
+    @Test
+    @Order(1)
+    void anOverrideKeepsTheUsageAndEndsOnTime() {
+        Client client = withKey("overridden-1");
+        assertThat(client.statuses(4, "GET /")).endsWith(429);
+
+        Instant until = Instant.parse(sluice("override --tenant overridden --limit daily --to 10/d --for 4s --json")
+                .json()
+                .at("/intervention/until")
+                .asString());
+
+        assertThat(await().until(() -> client.send("GET /"), reply -> reply.status() == 200)
+                        .remaining("daily"))
+                .isEqualTo(6);
+        assertThat(withKey("noisy-2").send("GET /").header("RateLimit-Policy")).contains("\"daily\";q=3");
+        assertThat(sluice("list").ok()).contains("override of overridden, limit daily to 10 requests per day");
+        await().until(() -> Instant.now().isAfter(until));
+        assertThat(client.send("GET /").header("RateLimit-Policy")).contains("\"daily\";q=3");
+        assertThat(sluice("list").ok()).doesNotContain("overridden");
+    }
+
+    @Test
+    @Order(1)
+    void aRangeAKeyAndATenantAreBlockedAndLifted() {
+        JsonNode range = sluice("block --ip 192.0.2.0/24 --for 1h --reason hush --json")
+                .json()
+                .get("intervention");
+        Reply refusal = await().until(
+                        () -> second.client().from("192.0.2.9").send("GET /inline/a"), reply -> reply.status() == 429);
+        assertThat(refusal.body())
+                .contains("This address is blocked until " + range.get("until").asString())
+                .doesNotContain("hush");
+        assertThat(refusal.number("Retry-After")).isBetween(3500L, 3601L);
+        assertThat(sluice("explain GET / --ip 192.0.2.200").ok()).contains("Refused by the block of 192.0.2.0/24");
+
+        sluice("block --api-key blocked-1 --for 1h").ok();
+        await().until(() -> withKey("blocked-1").status("GET /inline/a") == 429);
+        assertThat(withKey("blocked-2").status("GET /")).isEqualTo(200);
+
+        String tenant = sluice("block --tenant blocked --for 1h --json")
+                .json()
+                .at("/intervention/id")
+                .asString();
+        await().until(() -> withKey("blocked-2").status("GET /inline/a") == 429);
+
+        sluice("lift " + tenant).ok();
+        await().until(() -> withKey("blocked-2").status("GET /") == 200);
+        assertThat(withKey("blocked-1").status("GET /")).isEqualTo(429);
+        assertThat(first.output())
+                .contains("\"audit\":\"block\"", "\"audit\":\"lift\"")
+                .doesNotContain(TOKEN);
+    }
+
+    @Test
+    @Order(1)
+    void topAddsUpTheReplicasAndKeepsShadowsApart() {
+        for (Jar gateway : List.of(first, second)) {
+            gateway.client().with("X-API-Key: noisy-1").statuses(30, "GET /trial");
+        }
+
+        await().untilAsserted(() -> assertThat(sluice("top").ok())
+                .containsPattern(
+                        "(?s)noisy, key noisy-1 +daily +5[78]\n.*SHADOW LIMIT.*noisy, key noisy-1 +trial +59\n"));
+    }
+
+    @Test
+    @Order(1)
+    void usageFeedsBillingEvenAfterAChangeOfPlan() throws IOException {
+        withKey("billed-1").statuses(2, "GET /");
+        YearMonth month = YearMonth.now(ZoneOffset.UTC);
+        Files.writeString(directory.resolve("billed.yaml"), tenant("billed", "free", "billed-1"));
+        await().until(() -> sluice("usage --tenant billed --json")
+                .json()
+                .at("/0/plan")
+                .asString()
+                .equals("free"));
+
+        assertThat(sluice("usage --csv --period " + month).ok())
+                .startsWith("tenant,plan,limit,key,period,used,capacity\r\n\"'=1+1;\"\"x\"\"\",pro,monthly,," + month
+                        + ",0,1000\r\n")
+                .contains("billed,free,monthly,," + month + ",2,1000\r\n")
+                .doesNotContain("daily");
+        assertThat(sluice("usage --tenant noisy --json --period " + month.minusMonths(1))
+                        .json()
+                        .at("/0/period")
+                        .asString())
+                .isEqualTo("" + month.minusMonths(1));
+    }
+
+    @ParameterizedTest
+    @Order(1)
+    @CsvSource(delimiter = '|', textBlock = """
+            usage --tenant noisi                                          | 1 | did you mean "noisy"?
+            usage --period 2020-01                                        | 1 | Usage is kept for
+            usage --period January                                        | 2 | expected a month
+            usage --limit montly                                          | 1 | did you mean "monthly"?
+            usage --tenant noisy --limit login                            | 2 | add --value username=VALUE
+            usage --tenant=                                               | 2 | --tenant: expected one value
+            reset --tenant noisy --limit dialy                            | 1 | did you mean "daily"?
+            reset --tenant noisy --key noisy-3                            | 1 | Unknown key id
+            reset --limit login --user ana                                | 2 | add --value username=VALUE
+            reset --ip 10.0.0.0/8                                         | 2 | one client's address
+            reset                                                         | 2 | Nothing to reset
+            override --tenant noisy --limit edge --to 5/d --for 1h        | 2 | Tenants share
+            override --tenant noisy --limit daily --to 5/h --for 1h       | 2 | expected a count per day
+            override --tenant noisy --limit daily --to unlimited --for 1h | 2 | goes on being counted
+            override --tenant noisy --limit daily --to 5/d --for 24       | 2 | expected a unit of time
+            block --for 1h                                                | 2 | Say whom to block
+            block --ip 10.0.0.1/8 --for 1h                                | 2 | all of 10.0.0.0/8
+            block --api-key invented --for 1h                             | 1 | in no tenant's file
+            lift 0123                                                     | 1 | Unknown block or override
+            explain GET search                                            | 2 | a method and a path
+            explain GET / --route inlin                                   | 1 | did you mean "inline"?
+            """)
+    void aMistakeIsNeverASilentSuccess(String command, int exitCode, String message) {
+        Cli run = sluice(command);
+
+        assertThat(run.output()).contains(message);
+        assertThat(run.exitCode()).isEqualTo(exitCode);
+    }
+
+    @Test
+    @Order(1)
+    void nothingIsReachableWithoutTheTokenOrOnTheTrafficPort() {
+        Client admin = first.management()
+                .with("Authorization: Bearer " + TOKEN, "Content-Type: application/x-www-form-urlencoded");
+        assertThat(admin.sendAsync("POST /actuator/sluice/reset", BodyPublishers.ofString("tenant=noisy&limt=daily"))
+                        .join()
+                        .body())
+                .contains("did you mean \\\"limit\\\"?");
+        for (String path : List.of(
+                "sluice/status",
+                "sluice;a/status",
+                "%73luice/status",
+                "/sluice/status",
+                "sluice/status/",
+                "sluice/console/../status")) {
+            assertThat(first.management().status("GET /actuator/" + path))
+                    .as(path)
+                    .isIn(401, 404);
+        }
+        assertThat(first.management().status("POST /actuator/sluice/console?ip=10.0.0.1&for=1h"))
+                .isEqualTo(401);
+        assertThat(first.client()
+                        .from("198.18.0.1")
+                        .with("Authorization: Bearer " + TOKEN)
+                        .send("GET /actuator/sluice/console")
+                        .body())
+                .isEqualTo("ok");
+        assertThat(Cli.run(Map.of("SLUICE_ADMIN_URL", first.client().url(), "SLUICE_ADMIN_TOKEN", TOKEN), "status")
+                        .output())
+                .contains("There is no admin API");
+    }
+
+    @Test
+    @Order(2)
+    void statusShowsEachReplicaAndABrokenFile() throws IOException {
+        await().untilAsserted(() ->
+                assertThat(sluice("status").ok()).containsPattern("(?s)(redis +up +closed.*){2}All is well"));
+
+        Path broken = Files.writeString(directory.resolve("broken.yaml"), "tenant: \"\\e[31m\"\nplan: pro");
+
+        assertThat(await().until(() -> sluice("status"), run -> run.output().contains("broken.yaml:1: error")))
+                .returns(1, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .doesNotContain("\u001b");
+        Files.delete(broken);
+    }
+
+    @Test
+    @Order(3)
+    void blocksOutliveARestartAnOutageAndAnEmptyRedis() throws IOException {
+        sluice("block --tenant outage --for 1h").ok();
+        second.close();
+        second = gateway();
+        Client blocked = withKey("outage-1");
+        assertThat(blocked.status("GET /")).isEqualTo(429);
+        long calls = redis.scriptCalls();
+        assertThat(blocked.statuses(20, "GET /")).containsOnly(429);
+        assertThat(redis.scriptCalls()).isEqualTo(calls);
+
+        redis.stop();
+        assertThat(blocked.status("GET /")).isEqualTo(429);
+        assertThat(sluice("block --ip 198.19.0.1 --for 1h"))
+                .returns(1, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .contains("one replica only");
+        assertThat(sluice("reset --tenant noisy").output()).contains("The store does not answer");
+        assertThat(sluice("explain GET / --tenant noisy").ok()).contains("daily", "the store does not answer");
+        assertThat(sluice("status").output()).contains("The store is failing");
+
+        redis.start();
+        await().until(() -> second.client().from("198.19.0.1").status("GET /inline/a") == 429);
+        assertThat(redis.commands().get("sluice:1:interventions")).contains("outage");
+    }
+
+    /** Last, since this address is then locked out. */
+    @Test
+    @Order(4)
+    void wrongGuessesAreLimited() {
+        assertThat(IntStream.range(0, 12)
+                        .map(i -> first.management()
+                                .from("10.0.0." + i)
+                                .with("Authorization: Bearer guess" + i)
+                                .status("GET /actuator/sluice/status")))
+                .containsExactly(401, 401, 401, 401, 401, 401, 401, 401, 401, 401, 429, 429);
+        assertThat(sluice("status").output()).contains("Too many wrong tokens");
+    }
+
+    private static Jar gateway() throws IOException {
+        String route = "--spring.cloud.gateway.server.webflux.routes[0].";
+        return Jar.run(
+                directory,
+                Map.of("SLUICE_ADMIN_TOKEN", TOKEN + "\n"),
+                "--upstream",
+                upstream.url(),
+                "--policies",
+                ".",
+                "--redis",
+                redis.url(),
+                "--sluice.trusted-proxies=" + Loopback.HOST,
+                route + "id=inline",
+                route + "uri=" + upstream.url(),
+                route + "predicates[0]=Path=/inline/**",
+                route + "filters[0]=IpRateLimit=10000/d");
+    }
+
+    private static Client withKey(String key) {
+        return second.client().with("X-API-Key: " + key);
+    }
+
+    private static Cli sluice(String command) {
+        return Cli.run(
+                Map.of("SLUICE_ADMIN_URL", first.management().url() + "/", "SLUICE_ADMIN_TOKEN", TOKEN),
+                command.split(" ", -1));
+    }
+}
