@@ -17,7 +17,7 @@ function create(element) {
     cursor: { y: false, drag: { x: false } },
     scales: { y: { range: (_, least, most) => [0, Math.max(5, most * 1.1)] } },
     axes: [
-      axis({ incrs: [60, 120], size: 30, values: (_, times) => times.map(clock) }),
+      axis({ incrs: [60, 120], space: 80, size: 30, values: (_, times) => times.map(clock) }),
       axis({ size: 44, values: (_, counts) => counts.map(count => compact.format(count)) }),
     ],
     series: [
