@@ -36,6 +36,7 @@
     <resilience4j.version>2.4.0</resilience4j.version>
     <ipaddress.version>5.6.2</ipaddress.version>
     <commons-text.version>1.15.0</commons-text.version>
+    <commons-io.version>2.22.0</commons-io.version>
     <picocli.version>4.7.7</picocli.version>
     <uplot.version>1.6.30</uplot.version>
     <jqwik.version>1.9.3</jqwik.version>

@@ -13,6 +13,7 @@ import dev.sluice.identify.Users;
 import dev.sluice.load.PolicyLoader;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Addresses;
@@ -94,11 +95,11 @@ public class HotPath {
 
     private List<Charge> charges() {
         Request request = new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD);
-        List<Charge> charges = new ArrayList<>();
+        List<Limit> limits = new ArrayList<>();
         for (Layer layer : Layer.values()) {
-            policy.limits(layer, request, caller).forEach(limit -> charges.add(Charge.of(limit, request, caller)));
+            limits.addAll(policy.limits(layer, request, caller));
         }
-        return charges;
+        return Charge.ofAll(limits, request, caller, limit -> false);
     }
 
     private static Policy load() {

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.identify.Fields;
 import dev.sluice.request.Addresses;
 import dev.sluice.request.ClientAddress;
+import dev.sluice.request.Pairs;
 import dev.sluice.request.Request;
 import dev.sluice.request.RequestPath;
 import dev.sluice.request.UncountableRequestException;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 
@@ -88,20 +88,12 @@ final class ImaginedRequest implements Request {
 
     @Override
     public List<String> queryParameters(String name) {
-        String query = target.contains("?") ? target.substring(target.indexOf('?') + 1) : "";
-        return orGiven(
-                valuesIn(query.replace('+', ' '), "&", name)
-                        .map(RequestPath::decode)
-                        .toList(),
-                name);
+        return orGiven(Pairs.inQuery(target, name), name);
     }
 
     @Override
     public List<String> cookies(String name) {
-        return orGiven(
-                valuesIn(String.join(";", headers.getOrEmpty(HttpHeaders.COOKIE)), "; ?", name)
-                        .toList(),
-                name);
+        return orGiven(Pairs.inCookies(headers.getOrEmpty(HttpHeaders.COOKIE), name), name);
     }
 
     @Override
@@ -128,12 +120,5 @@ final class ImaginedRequest implements Request {
 
     private List<String> orGiven(List<String> sent, String name) {
         return sent.isEmpty() ? given(name) : sent;
-    }
-
-    private static Stream<String> valuesIn(String pairs, String separator, String name) {
-        return Stream.of(pairs.split(separator, -1))
-                .map(pair -> pair.split("=", 2))
-                .filter(pair -> pair.length == 2 && RequestPath.decode(pair[0]).equals(name))
-                .map(pair -> pair[1]);
     }
 }

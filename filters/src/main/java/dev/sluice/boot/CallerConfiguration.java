@@ -49,7 +49,7 @@ final class CallerConfiguration {
     }
 
     @Bean
-    Billing sluiceBilling(
+    Callers sluiceCallers(
             SluiceProperties properties,
             ObjectProvider<CallerResolver> resolver,
             ObjectProvider<Tokens> tokens,
@@ -57,8 +57,13 @@ final class CallerConfiguration {
         SluiceProperties.Jwt jwt = properties.jwt();
         policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
         Users users = new Users(tokens.getIfAvailable(), jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
+        return new Callers(resolver.getIfAvailable(), properties.callerTimeout(), users);
+    }
+
+    @Bean
+    Billing sluiceBilling(SluiceProperties properties, Callers callers) {
         return new Billing(
-                new Callers(resolver.getIfAvailable(), properties.callerTimeout(), users),
+                callers,
                 new Bodies(
                         (int) properties.body().maxSize().toBytes(),
                         properties.body().timeout()));

@@ -5,8 +5,11 @@ import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
+import dev.sluice.filter.OwnLimits;
 import dev.sluice.filter.PolicySource;
+import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
 import dev.sluice.filter.VisitEnd;
+import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.intervene.Noticeboard;
 import dev.sluice.report.DecisionListener;
@@ -37,6 +40,7 @@ import org.springframework.context.annotation.Import;
     IpRateLimitGatewayFilterFactory.class,
     KeyRateLimitGatewayFilterFactory.class,
     EndpointRateLimitGatewayFilterFactory.class,
+    RateLimitStatusGatewayFilterFactory.class,
     VisitEnd.class,
     RouteCheck.class
 })
@@ -59,5 +63,10 @@ public final class SluiceAutoConfiguration {
                 counting.decider(),
                 new QuotaHeaders(properties.headers()),
                 listeners);
+    }
+
+    @Bean
+    OwnLimits sluiceOwnLimits(Callers callers, Counting counting) {
+        return new OwnLimits(callers, counting::inspect);
     }
 }

@@ -27,11 +27,7 @@ public final class Decider {
 
     /** Never fails. It completes on {@code home}, the caller's event loop, if it has to wait. */
     public Mono<Decision> decide(List<Charge> charges, Executor home) {
-        boolean allCanFit = true;
-        for (Charge charge : charges) {
-            allCanFit &= charge.canEverFit();
-        }
-        if (allCanFit) {
+        if (Charge.canAllFit(charges)) {
             return charges.isEmpty() ? UNLIMITED : counting.apply(charges, home);
         }
         List<Standing> hopeless = charges.stream()

@@ -15,7 +15,6 @@ import dev.sluice.respond.Waits;
 import dev.sluice.settle.Settlement;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,31 +38,15 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
     /** Throws an {@link UncountableRequestException} if a limit that is enforced cannot count the request. */
     static Bill of(List<Limit> limits, Request request, Caller caller) {
         return new Bill(
-                caller, charges(limits, request, caller, limit -> limit.quota().shadow()), null);
+                caller,
+                Charge.ofAll(limits, request, caller, limit -> limit.quota().shadow()),
+                null);
     }
 
     /** It still spends the address's IP limits, or guessing keys would be free. */
     static Bill turnedAway(Refusal refusal, LimitChain chain, Visit visit, Request request) {
         List<Limit> limits = due(chain, visit, request, Caller.ANONYMOUS, Layer.IP);
-        return new Bill(Caller.ANONYMOUS, charges(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
-    }
-
-    private static List<Charge> charges(
-            List<Limit> limits, Request request, Caller caller, Predicate<Limit> mayGoUncounted) {
-        List<Charge> charges = new ArrayList<>(limits.size());
-        for (Limit limit : limits) {
-            try {
-                Charge charge = Charge.of(limit, request, caller);
-                if (charge.cost() > 0) {
-                    charges.add(charge);
-                }
-            } catch (UncountableRequestException e) {
-                if (!mayGoUncounted.test(limit)) {
-                    throw e;
-                }
-            }
-        }
-        return charges;
+        return new Bill(Caller.ANONYMOUS, Charge.ofAll(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
     }
 
     Decided decided(String route, Request request, Decision decision, long nanos) {

@@ -12,10 +12,6 @@ import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
 import java.time.Instant;
 import java.util.List;
-import java.util.stream.Stream;
-import org.springframework.http.HttpHeaders;
-import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -43,7 +39,7 @@ public final class Billing {
                     if (onCaller != null) {
                         return blocked(onCaller, caller, exchange);
                     }
-                    if (isPreflight(exchange.getRequest())) {
+                    if (Callers.isPreflight(exchange.getRequest())) {
                         return match(chain, visit, exchange, caller, Layer.IP, Layer.ENDPOINT);
                     }
                     return chain.rejects(caller, visit.policy())
@@ -55,11 +51,7 @@ public final class Billing {
                         return turnAway(Refusal.uncountable(uncountable), chain, visit, exchange);
                     }
                     return error instanceof UnidentifiedException
-                            ? turnAway(
-                                    Refusal.unavailable("The caller cannot be identified right now."),
-                                    chain,
-                                    visit,
-                                    exchange)
+                            ? turnAway(Refusal.unidentified(), chain, visit, exchange)
                             : Mono.error(error);
                 });
     }
@@ -85,14 +77,6 @@ public final class Billing {
         // A key is blocked on a route that limits only addresses too.
         return Mono.just(
                 visit.interventions().blocksCallers() ? Callers.byKey(exchange, visit.policy()) : Caller.ANONYMOUS);
-    }
-
-    /** A browser's CORS preflight cannot carry a key, so it is on no plan. */
-    private static boolean isPreflight(ServerHttpRequest request) {
-        return CorsUtils.isPreFlightRequest(request)
-                && Stream.of("X-API-Key", HttpHeaders.AUTHORIZATION, HttpHeaders.COOKIE, HttpHeaders.TRANSFER_ENCODING)
-                        .noneMatch(request.getHeaders()::containsHeader)
-                && request.getHeaders().getContentLength() <= 0;
     }
 
     private Mono<Billed> match(

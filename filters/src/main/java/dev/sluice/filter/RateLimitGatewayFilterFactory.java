@@ -59,7 +59,7 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
                 name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, enforcer);
     }
 
-    private static int order(@Nullable String text, String where) {
+    static int order(@Nullable String text, String where) {
         try {
             return text == null ? DEFAULT_ORDER : Integer.parseInt(text.strip());
         } catch (NumberFormatException e) {

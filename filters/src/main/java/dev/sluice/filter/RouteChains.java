@@ -35,6 +35,10 @@ final class RouteChains {
 
     private final String routeId;
     private final URI upstream;
+
+    /** A caller that has used up its plan can still ask about it, whatever the default filters are. */
+    private final boolean showsStatus;
+
     private final @Nullable Set<String> plans;
     private final Map<LimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
     private final List<LimitChain> inOrder = new ArrayList<>();
@@ -48,10 +52,12 @@ final class RouteChains {
         this.plans = plans;
         List<GatewayFilter> filters = new ArrayList<>(route.getFilters());
         AnnotationAwareOrderComparator.sort(filters);
+        this.showsStatus = filters.stream()
+                .anyMatch(filter -> unwrap(filter) instanceof RateLimitStatusGatewayFilterFactory.StatusFilter);
         List<LimitFilter> neighbours = new ArrayList<>();
         int order = 0;
         for (GatewayFilter filter : filters) {
-            LimitFilter ours = unwrap(filter);
+            LimitFilter ours = unwrap(filter) instanceof LimitFilter found ? found : null;
             if (ours == null || ((Ordered) filter).getOrder() != order) {
                 link(neighbours);
                 neighbours.clear();
@@ -94,6 +100,9 @@ final class RouteChains {
         EnumSet<Layer> policyLayers = EnumSet.noneOf(Layer.class);
         List<Limit> limits = new ArrayList<>();
         for (LimitFilter filter : filters) {
+            if (showsStatus && filter.layer() != Layer.IP) {
+                continue;
+            }
             InlineLimit inline = filter.inline();
             Limit limit = inline == null ? null : limitOf(inline, filter);
             if (inline == null) {
@@ -130,10 +139,7 @@ final class RouteChains {
                 + positions.merge(layer, 1, Integer::sum);
     }
 
-    private static @Nullable LimitFilter unwrap(GatewayFilter filter) {
-        if (filter instanceof OrderedGatewayFilter ordered) {
-            return unwrap(ordered.getDelegate());
-        }
-        return filter instanceof LimitFilter ours ? ours : null;
+    private static GatewayFilter unwrap(GatewayFilter filter) {
+        return filter instanceof OrderedGatewayFilter ordered ? unwrap(ordered.getDelegate()) : filter;
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.report;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.Source;
 import dev.sluice.request.Caller;
@@ -13,6 +14,7 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
@@ -73,10 +75,10 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
     private void write(ServerWebExchange exchange, int status, long start) {
         Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         if (route != null && exchange.getAttributes().put(WRITTEN, true) == null) {
-            String method = exchange.getRequest().getMethod().name();
+
             lines.offer(new Entry(
                             route.getId(),
-                            method,
+                            exchange.getRequest(),
                             addresses.of(exchange),
                             exchange.getAttribute(ATTRIBUTE),
                             status,
@@ -101,7 +103,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
     private record Entry(
             String route,
-            String method,
+            ServerHttpRequest request,
             Source source,
             @Nullable Decided decided,
             int status,
@@ -111,7 +113,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                     .createObjectNode()
                     .put("time", time().toString())
                     .put("route", route)
-                    .put("method", method)
+                    .put("method", request.getMethod().name())
                     .put("path", pathWithoutParameters())
                     .put("address", source.client().ip().toCanonicalString());
             if (decided != null) {
@@ -122,7 +124,11 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                         .put("outcome", decided.outcome().toString())
                         .put("limit", decided.limit() == null ? null : decided.limitName());
             }
-            line.put("status", status).put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
+            long bytes = request.getHeaders().getContentLength();
+            line.put("preflight", Callers.isPreflight(request) ? Boolean.TRUE : null)
+                    .put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
+                    .put("status", status)
+                    .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
             return JSON.writeValueAsString(line.removeNulls());
         }
 

@@ -1,7 +1,5 @@
 package dev.sluice.respond;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.count.Algorithm;
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
@@ -14,10 +12,8 @@ import java.util.Map;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
-import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
-import tools.jackson.databind.json.JsonMapper;
 
 /**
  * An answer that the gateway gives in the upstream's place, with an RFC 9457 body.
@@ -68,6 +64,10 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return plain(status, unread ? Map.of(HttpHeaders.CONNECTION, "close") : Map.of(), why.detail());
     }
 
+    public static Refusal unidentified() {
+        return unavailable("The caller cannot be identified right now.");
+    }
+
     public static Refusal badGateway() {
         return plain(HttpStatus.BAD_GATEWAY, Map.of(), "The upstream did not answer.");
     }
@@ -77,16 +77,9 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     }
 
     public Mono<Void> send(ServerWebExchange exchange) {
-        ServerHttpResponse response = exchange.getResponse();
-        byte[] json = (JsonMapper.shared().writeValueAsString(body) + "\n").getBytes(UTF_8);
-        response.setStatusCode(status);
-        headers.forEach(response.getHeaders()::set);
-        response.getHeaders().setContentType(MediaType.APPLICATION_PROBLEM_JSON);
-        response.getHeaders().setContentLength(json.length);
-        response.getHeaders().setCacheControl("no-store");
-        Cors.allowReading(exchange);
+        headers.forEach(exchange.getResponse().getHeaders()::set);
         Cors.expose(headers.keySet(), exchange);
-        return response.writeWith(Mono.just(response.bufferFactory().wrap(json)));
+        return JsonResponse.send(exchange, status, MediaType.APPLICATION_PROBLEM_JSON, body);
     }
 
     private static String detail(Standing binding, long wait) {

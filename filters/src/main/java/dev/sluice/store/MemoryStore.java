@@ -1,6 +1,5 @@
 package dev.sluice.store;
 
-import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
 import dev.sluice.count.Tally;
@@ -10,6 +9,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.LongSupplier;
 import reactor.core.publisher.Mono;
 
@@ -17,19 +17,27 @@ import reactor.core.publisher.Mono;
 public final class MemoryStore implements Store {
 
     private final LongSupplier clock;
-    private final Cache<Counter, Tally> counters;
+    private final Map<Counter, Tally> counters;
 
     /** The clock gives microseconds since the Unix epoch and never runs backwards. */
     public MemoryStore(long maxCounters, LongSupplier clock) {
+        this(
+                Caffeine.newBuilder()
+                        .maximumWeight(maxCounters)
+                        .weigher((Counter counter, Tally tally) -> tally.weight())
+                        .expireAfter(Expiry.writing((Counter counter, Tally tally) ->
+                                Duration.of(tally.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
+                        .ticker(() -> clock.getAsLong() * 1000)
+                        .executor(Runnable::run)
+                        .build()
+                        .asMap(),
+                clock);
+    }
+
+    /** For an owner that sees to the map's size itself. */
+    public MemoryStore(Map<Counter, Tally> counters, LongSupplier clock) {
+        this.counters = counters;
         this.clock = clock;
-        this.counters = Caffeine.newBuilder()
-                .maximumWeight(maxCounters)
-                .weigher((Counter counter, Tally tally) -> tally.weight())
-                .expireAfter(Expiry.writing((Counter counter, Tally tally) ->
-                        Duration.of(tally.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
-                .ticker(() -> clock.getAsLong() * 1000)
-                .executor(Runnable::run)
-                .build();
     }
 
     @Override
@@ -61,8 +69,7 @@ public final class MemoryStore implements Store {
     }
 
     long size() {
-        counters.cleanUp();
-        return counters.estimatedSize();
+        return List.copyOf(counters.keySet()).size();
     }
 
     private Verdict inspect(Operation.Inspect inspect, long now) {
@@ -101,7 +108,7 @@ public final class MemoryStore implements Store {
     }
 
     private Tally tallyOf(Charge charge, long now) {
-        Tally kept = counters.getIfPresent(charge.counter());
+        Tally kept = counters.get(charge.counter());
         return kept == null ? Tally.unused(charge.quota(), now) : kept.at(now, charge.quota());
     }
 }

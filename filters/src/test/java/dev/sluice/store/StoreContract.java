@@ -9,6 +9,7 @@ import dev.sluice.count.Algorithm;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Limit;
 import dev.sluice.testing.Charges;
+import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.YearMonth;
 import java.time.temporal.ChronoUnit;
@@ -282,6 +283,6 @@ public abstract class StoreContract {
     }
 
     private static long micros(String seconds) {
-        return new java.math.BigDecimal(seconds).movePointRight(6).longValueExact();
+        return new BigDecimal(seconds).movePointRight(6).longValueExact();
     }
 }

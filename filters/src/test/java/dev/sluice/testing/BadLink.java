@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A TCP link to a server on this machine, which a test can make slow, silent or lossy. */
@@ -101,7 +102,7 @@ public final class BadLink implements AutoCloseable {
 
     /** Each task ends with an exception when its socket is closed. */
     private static void inBackground(Callable<Void> task) {
-        Thread thread = new Thread(new java.util.concurrent.FutureTask<>(task));
+        Thread thread = new Thread(new FutureTask<>(task));
         thread.setDaemon(true);
         thread.start();
     }

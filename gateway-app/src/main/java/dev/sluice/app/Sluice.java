@@ -15,6 +15,9 @@ import dev.sluice.oncall.ResetCommand;
 import dev.sluice.oncall.StatusCommand;
 import dev.sluice.oncall.TopCommand;
 import dev.sluice.oncall.UsageCommand;
+import dev.sluice.publish.DocsCommand;
+import dev.sluice.replay.ReplayCommand;
+import dev.sluice.suggest.SuggestCommand;
 import java.io.PrintWriter;
 import java.util.Map;
 import org.springframework.http.HttpStatus;
@@ -41,7 +44,10 @@ import picocli.CommandLine.ScopeType;
             ListCommand.class,
             LiftCommand.class,
             TopCommand.class,
-            StatusCommand.class
+            StatusCommand.class,
+            SuggestCommand.class,
+            ReplayCommand.class,
+            DocsCommand.class
         },
         mixinStandardHelpOptions = true,
         versionProvider = Sluice.Version.class,

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +29,14 @@ public final class Table {
     public static String percent(long part, long whole) {
         return whole == 0
                 ? ""
-                : String.format(
-                        Locale.ROOT, part * 1000 < whole && part > 0 ? "%.3f%%" : "%.1f%%", 100.0 * part / whole);
+                : part > 0 && part * 1000 < whole
+                        ? "<0.1%"
+                        : String.format(Locale.ROOT, "%.1f%%", 100.0 * part / whole);
+    }
+
+    /** Such as "1,200 requests". */
+    public static String counted(long count, String noun) {
+        return text(count) + " " + noun + (count == 1 ? "" : "s");
     }
 
     public static String text(@Nullable Object cell) {
@@ -38,23 +45,36 @@ public final class Table {
                 : Words.printable(Objects.toString(cell, ""));
     }
 
-    /** A column with nothing in it is left out. */
+    /** The heading, and then a cell for each row. */
+    record Column(boolean numeric, List<String> cells) {}
+
+    /** One with nothing in it is left out. */
+    List<Column> columns() {
+        return IntStream.range(0, headings.size())
+                .mapToObj(i -> new Column(
+                        headings.get(i).startsWith(">"),
+                        Stream.concat(
+                                        Stream.of(headings.get(i).replaceFirst("^>", "")),
+                                        rows.stream().map(row -> i < row.size() ? row.get(i) : ""))
+                                .toList()))
+                .filter(column -> column.cells().stream().skip(1).anyMatch(cell -> !cell.isEmpty()))
+                .toList();
+    }
+
+    int height() {
+        return rows.size() + 1;
+    }
+
     @Override
     public String toString() {
         List<StringBuilder> lines =
-                Stream.generate(StringBuilder::new).limit(rows.size() + 1L).toList();
-        for (int i = 0; i < headings.size(); i++) {
-            int column = i;
-            boolean right = headings.get(i).startsWith(">");
-            List<String> cells = Stream.concat(
-                            Stream.of(headings.get(i).substring(right ? 1 : 0)),
-                            rows.stream().map(row -> row.get(column)))
-                    .toList();
-            int width = cells.stream().mapToInt(String::length).max().orElseThrow();
-            if (cells.stream().skip(1).anyMatch(cell -> !cell.isEmpty())) {
-                for (int line = 0; line < cells.size(); line++) {
-                    lines.get(line).append(("%" + (right ? "" : "-") + width + "s  ").formatted(cells.get(line)));
-                }
+                Stream.generate(StringBuilder::new).limit(height()).toList();
+        for (Column column : columns()) {
+            int width = column.cells().stream().mapToInt(String::length).max().orElseThrow();
+            for (int line = 0; line < height(); line++) {
+                lines.get(line)
+                        .append(("%" + (column.numeric() ? "" : "-") + width + "s  ")
+                                .formatted(column.cells().get(line)));
             }
         }
         return rows.isEmpty()

@@ -40,6 +40,10 @@ class ArchitectureTest {
             "edge",
             "cli",
             "oncall",
+            "logs",
+            "replay",
+            "suggest",
+            "publish",
             "app");
 
     @Test

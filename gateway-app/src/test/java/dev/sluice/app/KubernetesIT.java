@@ -33,6 +33,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.util.ReflectionUtils;
 
 /** The manifests, as Kustomize renders them. */
 class KubernetesIT {
@@ -163,7 +164,7 @@ class KubernetesIT {
         if (value != null && value.getClass().getPackageName().startsWith("io.fabric8")) {
             for (Method getter : value.getClass().getDeclaredMethods()) {
                 if (getter.getName().startsWith("get") && getter.getParameterCount() == 0) {
-                    Object part = org.springframework.util.ReflectionUtils.invokeMethod(getter, value);
+                    Object part = ReflectionUtils.invokeMethod(getter, value);
                     unknown.addAll(
                             getter.getName().equals("getAdditionalProperties")
                                     ? ((Map<?, ?>) part)

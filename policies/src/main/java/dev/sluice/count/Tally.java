@@ -106,6 +106,11 @@ public final class Tally {
         return Math.max(used == 0 ? 0 : usage.timeToFree(used, now), blockEnd - now);
     }
 
+    /** When all of the quota is back. */
+    public long resetTime() {
+        return now + resetIn();
+    }
+
     /** How long the counter has to be kept. */
     public long lifetime() {
         return Math.max(resetIn(), usage.keepFor(now));

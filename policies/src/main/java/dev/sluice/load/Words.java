@@ -60,7 +60,7 @@ public final class Words {
                 .collect(joining(", "));
     }
 
-    static String unreadable(IOException why) {
+    public static String unreadable(IOException why) {
         return "cannot be read (" + why.getClass().getSimpleName() + ")";
     }
 

@@ -42,4 +42,11 @@ public record Counter(String id, boolean ofTenant) {
                         + digest.substring(OWNER_LENGTH, OWNER_LENGTH + SUBJECT_LENGTH),
                 tenant != null);
     }
+
+    /** The same subject's counter under another limit. */
+    Counter under(Limit limit) {
+        return new Counter(
+                id.substring(0, OWNER_LENGTH + 2) + limit.id() + id.substring(id.length() - SUBJECT_LENGTH - 1),
+                ofTenant);
+    }
 }

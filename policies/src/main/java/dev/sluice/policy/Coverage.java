@@ -45,7 +45,7 @@ public record Coverage(
         return !except.isEmpty() && except.stream().anyMatch(endpoint -> endpoint.surelyIs(request));
     }
 
-    private boolean isExempt(ClientAddress address, Caller caller) {
+    public boolean isExempt(ClientAddress address, Caller caller) {
         return exemptPlans.contains(caller.plan()) || (!address.proxy() && exemptAddresses.contains(address.ip()));
     }
 }

@@ -38,6 +38,15 @@ public record Limit(
         return by.get(0).kind() == By.Kind.BODY;
     }
 
+    public boolean countsByPath() {
+        for (By part : by) {
+            if (part.kind() == By.Kind.PATH) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Such as "100 requests per hour", or "2 at a time". */
     public String inWords() {
         return quota.isInFlight() ? quota.count() + " at a time" : quota.rate().inWords(cost.unit());

@@ -25,10 +25,10 @@ public final class LimitIndex {
         for (int position = 0; position < limits.size(); position++) {
             Coverage coverage = limits.get(position).coverage();
             if (coverage.hasEveryEndpoint()) {
-                root.positions.add(position);
+                root.positions.set(position);
             }
             for (Endpoint endpoint : coverage.match()) {
-                nodeOf(endpoint.pattern()).positions.add(position);
+                nodeOf(endpoint.pattern()).positions.set(position);
             }
         }
     }
@@ -39,6 +39,9 @@ public final class LimitIndex {
 
     /** The limits that cover the request, in the order they were written. */
     List<Limit> covering(Request request, Caller caller) {
+        if (limits.isEmpty()) {
+            return new ArrayList<>(0);
+        }
         BitSet candidates = new BitSet();
         for (PathContainer reading : request.path().readings()) {
             root.collect(reading.elements(), 1, candidates);
@@ -66,12 +69,12 @@ public final class LimitIndex {
     }
 
     private static final class Node {
-        final List<Integer> positions = new ArrayList<>();
+        final BitSet positions = new BitSet();
         final Map<String, Node> children = new HashMap<>();
 
         /** Separators and segments alternate in {@code path}, starting with a separator. */
         void collect(List<PathContainer.Element> path, int at, BitSet found) {
-            positions.forEach(found::set);
+            found.or(positions);
             if (children.isEmpty()) {
                 return;
             }

@@ -63,18 +63,19 @@ public final class Policy {
         return names;
     }
 
+    public Stream<Limit> allLimits() {
+        Stream<LimitIndex> shared = Stream.of(
+                        List.of(platform.ip()), platform.plans().values(), List.of(platform.endpoints()))
+                .flatMap(Collection::stream);
+        return Stream.concat(
+                        shared.map(LimitIndex::all), tenants.values().stream().map(Tenant::limits))
+                .flatMap(List::stream);
+    }
+
     /** How many limits, plans, tenants and keys there are, under those words. */
     public Map<String, Integer> counts() {
-        int limits = platform.ip().all().size()
-                + platform.endpoints().all().size()
-                + platform.plans().values().stream()
-                        .mapToInt(plan -> plan.all().size())
-                        .sum()
-                + tenants.values().stream()
-                        .mapToInt(tenant -> tenant.limits().size())
-                        .sum();
         Map<String, Integer> counts = new LinkedHashMap<>();
-        counts.put("limits", limits);
+        counts.put("limits", (int) allLimits().count());
         counts.put("plans", platform.plans().size());
         counts.put("tenants", tenants.size());
         counts.put("keys", keys.size());

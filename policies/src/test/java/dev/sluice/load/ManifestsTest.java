@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Base64;
@@ -37,8 +38,7 @@ class ManifestsTest {
 
     @Test
     void listsJsonAndBinaryDataAreRead() throws IOException {
-        String utf16 = Base64.getEncoder()
-                .encodeToString("{tenant: b, plan: pro}".getBytes(java.nio.charset.StandardCharsets.UTF_16));
+        String utf16 = Base64.getEncoder().encodeToString("{tenant: b, plan: pro}".getBytes(StandardCharsets.UTF_16));
         LoadedPolicy loaded = check("""
                 {"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "ConfigMap",
                   "metadata": {"name": "two", "labels": {"sluice.dev/policy": "true"}},

@@ -5,11 +5,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.load.Policies;
 import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
 import dev.sluice.request.Caller;
 import dev.sluice.request.TestRequest;
 import dev.sluice.request.UncountableRequestException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -42,6 +47,22 @@ class ChargeTest {
         assertThatThrownBy(() -> counter(by, REQUEST.with(by, "a").with(by, "b"), ACME))
                 .isInstanceOf(UncountableRequestException.class)
                 .hasMessageContaining(by);
+    }
+
+    @Test
+    void chargesMadeTogetherAreThoseMadeAlone() {
+        List<Limit> limits = Stream.of("ip", "ip", "key", "key", "tenant", "global", "global")
+                .flatMap(by -> Stream.of(
+                        Policies.limit("limit: 1/s, by: " + by),
+                        Policies.limit("limit: 1/m, cost: {GET: 1}, by: " + by)))
+                .collect(Collectors.toCollection(ArrayList::new));
+        limits.add(Policies.limit("limit: 1/s, by: 'path:id', match: '/p/{id}'"));
+        limits.add(Policies.limit("limit: 1/s, by: 'path:id', match: '/{id}/1'"));
+
+        assertThat(Charge.ofAll(limits, REQUEST, ACME, limit -> false))
+                .isEqualTo(limits.stream()
+                        .map(limit -> Charge.of(limit, REQUEST, ACME))
+                        .toList());
     }
 
     @Test

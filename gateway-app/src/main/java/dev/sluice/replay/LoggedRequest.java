@@ -1,0 +1,50 @@
+package dev.sluice.replay;
+
+import dev.sluice.logs.Entry;
+import dev.sluice.request.ClientAddress;
+import dev.sluice.request.Pairs;
+import dev.sluice.request.Request;
+import dev.sluice.request.RequestPath;
+import dev.sluice.request.UncountableRequestException;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** A log's request, as limits see it. {@link Evidence} keeps them from asking for what it lacks. */
+record LoggedRequest(Entry entry, RequestPath path) implements Request {
+    @Override
+    public String method() {
+        return entry.method();
+    }
+
+    @Override
+    public ClientAddress address() {
+        return entry.address();
+    }
+
+    @Override
+    public List<String> headers(String name) {
+        return name.equals(Evidence.USER_AGENT)
+                ? Stream.ofNullable(entry.userAgent()).toList()
+                : List.of();
+    }
+
+    @Override
+    public List<String> queryParameters(String name) {
+        return Pairs.inQuery(entry.target(), name);
+    }
+
+    @Override
+    public List<String> cookies(String name) {
+        return List.of();
+    }
+
+    @Override
+    public String bodyField(String name) {
+        throw new UncountableRequestException("A log has no bodies.");
+    }
+
+    @Override
+    public long contentLength() {
+        return entry.requestBytes();
+    }
+}

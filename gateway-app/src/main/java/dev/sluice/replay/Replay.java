@@ -1,0 +1,160 @@
+package dev.sluice.replay;
+
+import dev.sluice.cli.Chart;
+import dev.sluice.logs.Entry;
+import dev.sluice.logs.Format;
+import dev.sluice.logs.Logs;
+import dev.sluice.policy.By;
+import dev.sluice.policy.Limit;
+import dev.sluice.policy.Policy;
+import dev.sluice.request.RequestPath;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a log's requests in order, and adds up what becomes of them. */
+public final class Replay {
+    private static final class Counts {
+        private long requests;
+        private long refused;
+    }
+
+    private final Judge judge;
+    private final @Nullable Judge before;
+
+    private final Counts all = new Counts();
+    private final Endpoints<Counts> endpoints = new Endpoints<>(Counts::new);
+    private final Victims victims = new Victims();
+    private final Timeline timeline = new Timeline();
+    private long rejected;
+    private long newlyRefused;
+    private long relieved;
+    private long from;
+    private long to;
+
+    /** Takes the policy to compare with, if any, and whether nobody in the log had a key. */
+    public Replay(Policy policy, @Nullable Policy against, boolean allAnonymous) {
+        this.judge = new Judge(policy, allAnonymous);
+        this.before = against == null ? null : new Judge(against, allAnonymous);
+    }
+
+    public Result run(Logs logs) {
+        boolean needsUserAgents = Stream.of(judge, before)
+                .filter(Objects::nonNull)
+                .flatMap(one -> one.policy().allLimits())
+                .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, Evidence.USER_AGENT)));
+        Logs.Reading reading = logs.read(needsUserAgents, this::take);
+        return new Result(
+                all.requests,
+                all.refused,
+                victims.count(),
+                rejected,
+                reading.skipped().count(),
+                reading.late().count(),
+                Result.instant(from),
+                Result.instant(to),
+                reading.formats().stream().map(Format::toString).toList(),
+                byLimit(),
+                byEndpoint(),
+                victims.ranked(Result.Client::refused),
+                notJudged(reading.formats()),
+                Stream.concat(reading.remarks().stream(), doubts(reading.formats()))
+                        .toList(),
+                before == null ? null : comparison());
+    }
+
+    Chart chart() {
+        return timeline.chart();
+    }
+
+    private void take(Entry entry) {
+        LoggedRequest request = new LoggedRequest(entry, new RequestPath(entry.path()));
+        Judge.Ruling ruling = judge.judge(request);
+        Limit refusedBefore = before == null ? null : before.judge(request).refusedBy();
+        boolean refused = ruling.refusedBy() != null;
+        from = all.requests == 0 ? entry.time() : from;
+        to = entry.time();
+        for (Counts counts : List.of(all, endpoints.of(entry))) {
+            counts.requests++;
+            counts.refused += refused ? 1 : 0;
+        }
+        rejected += ruling.rejected() ? 1 : 0;
+        newlyRefused += refused && refusedBefore == null ? 1 : 0;
+        relieved += !refused && refusedBefore != null ? 1 : 0;
+        timeline.note(entry.time(), refused);
+        if (refused || refusedBefore != null) {
+            victims.note(entry, ruling.refusedBy(), refusedBefore);
+        }
+    }
+
+    private List<Result.OfLimit> byLimit() {
+        return judge.scores().entrySet().stream()
+                .filter(scored -> scored.getValue().requests > 0)
+                .map(scored -> {
+                    Limit limit = scored.getKey();
+                    return new Result.OfLimit(
+                            limit.name(),
+                            limit.inWords(),
+                            limit.origin().toString(),
+                            limit.quota().shadow(),
+                            scored.getValue().requests,
+                            scored.getValue().refused);
+                })
+                .sorted(Comparator.comparingLong(Result.OfLimit::refused)
+                        .reversed()
+                        .thenComparing(Result.OfLimit::origin)
+                        .thenComparing(Result.OfLimit::limit))
+                .toList();
+    }
+
+    private List<Result.Endpoint> byEndpoint() {
+        return endpoints.all().entrySet().stream()
+                .filter(named -> named.getValue().refused > 0)
+                .map(named -> new Result.Endpoint(named.getKey(), named.getValue().requests, named.getValue().refused))
+                .sorted(Comparator.comparingLong(Result.Endpoint::refused)
+                        .reversed()
+                        .thenComparing(Result.Endpoint::endpoint))
+                .limit(Result.MOST_ROWS)
+                .toList();
+    }
+
+    /** Of both policies, since a limit that is left out of either bends the comparison. */
+    private List<Result.Unjudged> notJudged(Set<Format> formats) {
+        return Stream.of(judge, before)
+                .filter(Objects::nonNull)
+                .flatMap(one -> one.policy()
+                        .allLimits()
+                        .flatMap(limit -> formats.stream()
+                                .map(format -> one.evidence().lacking(limit, format))
+                                .filter(Objects::nonNull)
+                                .map(lacks -> new Result.Unjudged(
+                                        limit.name(), limit.origin().toString(), lacks))))
+                .distinct()
+                .toList();
+    }
+
+    private Stream<String> doubts(Set<Format> formats) {
+        return judge.scores().entrySet().stream()
+                .filter(scored -> scored.getValue().refused > 0)
+                .flatMap(scored -> formats.stream()
+                        .map(format -> judge.evidence().doubt(scored.getKey(), format))
+                        .filter(Objects::nonNull)
+                        .map(doubt -> "The limit " + scored.getKey().name() + " may refuse less than this: " + doubt))
+                .distinct()
+                .sorted();
+    }
+
+    private Result.Comparison comparison() {
+        return new Result.Comparison(
+                all.refused - newlyRefused + relieved,
+                newlyRefused,
+                relieved,
+                victims.countNew(),
+                victims.countRelieved(),
+                victims.ranked(client -> client.refused() - client.refusedBefore()),
+                victims.ranked(client -> client.refusedBefore() - client.refused()));
+    }
+}

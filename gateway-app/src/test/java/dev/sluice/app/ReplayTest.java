@@ -1,0 +1,324 @@
+package dev.sluice.app;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+
+class ReplayTest {
+    private static final Instant NOON = Instant.parse("2027-01-15T12:00:00Z");
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("dd/MMM/yyyy:HH:mm:ss Z", Locale.ENGLISH)
+            .withZone(ZoneOffset.UTC);
+    private static final String EXACT = "ip: {edge: {limit: 5/m, algorithm: sliding-log}}";
+
+    @TempDir
+    Path directory;
+
+    private final Random random = new Random(8);
+
+    /** Ten clients over an hour, each close to the limit. */
+    private final List<int[]> traffic = IntStream.range(0, 3000)
+            .mapToObj(i -> new int[] {i * 6 / 5, random.nextInt(10)})
+            .toList();
+
+    @Test
+    void howeverTheLogIsSavedItGivesWhatAPlainCountGives() throws IOException {
+        List<String> lines = traffic.stream()
+                .map(request -> line(request[0], "198.51.100." + request[1], "GET /", 200))
+                .toList();
+        List<String> shuffled = IntStream.range(0, lines.size())
+                .boxed()
+                .map(i -> Map.entry(traffic.get(i)[0] + random.nextInt(301), lines.get(i)))
+                .sorted(Map.Entry.comparingByKey())
+                .map(Map.Entry::getValue)
+                .toList();
+        String text = String.join("\n", lines);
+        ByteArrayOutputStream joined = new ByteArrayOutputStream();
+        joined.write(gzip(String.join("\n", lines.subList(0, 1000)) + "\n"));
+        joined.write(gzip(String.join("\n", lines.subList(1000, 3000))));
+        List<List<String>> ways = List.of(
+                List.of(write("plain", text)),
+                List.of(write("crlf", "\uFEFF" + text.replace("\n", "\r\n\r\n"))),
+                List.of(write("cr", "\0\0\0" + text.replace("\n", "\r"))),
+                List.of(write("utf16", text.getBytes(StandardCharsets.UTF_16))),
+                List.of(write(
+                        "stray", text.replace("GET /", "GET /\u00ff\u00fe").getBytes(ISO_8859_1))),
+                List.of(write("gzip", joined.toByteArray())),
+                List.of(write("shuffled", String.join("\n", shuffled))),
+                List.of(
+                        write("later", String.join("\n", lines.subList(1500, 3000))),
+                        write("empty", ""),
+                        write("earlier", gzip(String.join("\n", lines.subList(0, 1500))))),
+                IntStream.range(0, 2)
+                        .mapToObj(half -> write(
+                                "half" + half,
+                                IntStream.range(0, 1500)
+                                        .mapToObj(i -> lines.get(2 * i + half))
+                                        .collect(joining("\n"))))
+                        .toList());
+
+        for (List<String> logs : ways) {
+            JsonNode result = replay(EXACT, logs.toArray(String[]::new)).json();
+            assertThat(Stream.of("requests", "refused", "clients_refused", "skipped", "late")
+                            .map(name -> result.get(name).asLong()))
+                    .as("%s", logs)
+                    .containsExactly(3000L, refusedByAPlainCount(), 10L, 0L, 0L);
+        }
+    }
+
+    @Test
+    void linesThatCannotBeUsedAreCountedAndShown() {
+        String log = write(
+                "log",
+                String.join(
+                        "\n",
+                        "junk",
+                        line(0, "a", "GET /", 200),
+                        "",
+                        line(900, "a", "GET /", 200),
+                        line(1500, "a", "GET /", 200),
+                        line(1, "a", "GET /", 200),
+                        "x".repeat(200_000)));
+
+        assertThat(sluice("replay", "--policies", policy(EXACT), log).ok())
+                .contains(
+                        "Of 3 requests",
+                        "Skipped 2 lines without a client and a time: " + log + ":1, " + log + ":7",
+                        "Skipped 1 line too far out of order");
+    }
+
+    @Test
+    void whatIsNoLogIsAnError() throws IOException {
+        String good = write("good", line(0, "a", "GET /", 200));
+
+        assertThat(replay(EXACT, good, write("notes", "hello")))
+                .returns(1, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .contains("notes", "Combined", "Envoy", "ALB");
+        assertThat(replay(EXACT, write("empty", "\n")).output()).contains("there is no line");
+        assertThat(replay(EXACT, write("cut", Arrays.copyOf(gzip(line(0, "a", "GET /", 200)), 30)))
+                        .output())
+                .contains("cut short");
+        assertThat(replay(EXACT, good + "x").output()).contains("cannot be read");
+        assertThat(replay(EXACT, good, good).exitCode()).isEqualTo(2);
+        assertThat(replay(EXACT, "--html", good, good).exitCode()).isEqualTo(2);
+    }
+
+    @Test
+    void limitsThatTheLogCannotJudgeAreNamedAndLeftOut() {
+        String log = repeated(3, line(0, "a", "POST /login", 401));
+        String policy = """
+                plans: {anonymous: {hourly: 1/h}, pro: {hourly: 100/h}}
+                endpoints:
+                  account: {match: POST /login, by: body:username, limit: 1/h}
+                  slots: {match: POST /login, by: ip, in-flight: 1}
+                  failures: {match: POST /login, by: ip, limit: 2/h, refund-on: 2xx}
+                """;
+
+        JsonNode result = replay(policy, log).json();
+        assertThat(result.get("refused").asInt()).isOne();
+        assertThat(result.get("not_judged").findValuesAsString("lacks"))
+                .containsExactly("key", "body:username", "duration");
+        assertThat(replay(policy, "--anonymous", log).json().get("refused").asInt())
+                .isEqualTo(2);
+        assertThat(replay(policy, repeated(3, line(0, "a", "POST /login", 200)))
+                        .json()
+                        .get("refused")
+                        .asInt())
+                .isZero();
+    }
+
+    @Test
+    void aSlotIsHeldForAsLongAsItsRequestRan() {
+        String log = write(
+                "envoy",
+                Stream.of(0, 50, 61)
+                        .map(second -> "[%s] \"GET / HTTP/1.1\" 200 - 0 1 60000 1 \"203.0.113.7\" \"-\""
+                                .formatted(NOON.plusSeconds(second)))
+                        .collect(joining("\n")));
+
+        assertThat(replay("ip: {slots: {in-flight: 1}}", log)
+                        .json()
+                        .at("/clients/0")
+                        .toString())
+                .contains("\"refused\":1", NOON.plusSeconds(50).toString());
+    }
+
+    @Test
+    void twoPoliciesAreComparedAndAShareIsAGate() {
+        String log = write(
+                "log", (line(0, "a", "GET /a", 200) + "\n").repeat(5) + (line(0, "b", "GET /b", 200) + "\n").repeat(3));
+        String strictOnB = "endpoints: {b: {match: /b, limit: 1/h}, trial: {match: /**, limit: 0/h, mode: shadow}}";
+
+        JsonNode against = replay(strictOnB, "--against", policy("endpoints: {a: {match: /a, limit: 2/h}}"), log)
+                .json()
+                .get("against");
+
+        assertThat(against.toString())
+                .startsWith(
+                        "{\"refused\":3,\"newly_refused\":2,\"relieved\":3,\"clients_newly_refused\":1,\"clients_relieved\":1,\"worse_off\":[{\"client\":\"b\"");
+        assertThat(against.at("/better_off/0/client").asString()).isEqualTo("a");
+        assertThat(Stream.of("25%", "24,9 %", "0", "0.5")
+                        .map(share ->
+                                replay(strictOnB, "--fail-above", share, log).exitCode()))
+                .containsExactly(0, 1, 1, 2);
+        assertThat(replay("ip: {x: {limit: 1/h, by: cookie:a}}", "--fail-above", "1%", log)
+                        .output())
+                .contains("No limit could be judged");
+    }
+
+    @Test
+    void aClientsTextStaysText() throws IOException {
+        Path report = directory.resolve("report.html");
+        String log = repeated(9, line(0, "a", "GET /<script>\u001b[2J/42", 200));
+
+        assertThat(sluice("replay", "--policies", policy(EXACT), "--html", report.toString(), log)
+                        .ok())
+                .contains("/<script>\\u001b[2J/{id}");
+        assertThat(Files.readString(report))
+                .contains("<svg", "/&lt;script&gt;")
+                .doesNotContain("<script", "http:", "https:");
+    }
+
+    @Test
+    void aSuggestionIsAPolicyThatRefusesOnlyTheOutlier() {
+        String log = write(
+                "log",
+                Stream.of(
+                                IntStream.range(0, 400)
+                                        .mapToObj(i -> line(
+                                                i,
+                                                "198.51." + i / 2 + ".1",
+                                                "GET /users/" + i + "/orders/" + new UUID(i, i),
+                                                200)),
+                                IntStream.range(0, 20)
+                                        .mapToObj(i -> line(400, "scraper.example", "GET /\uFFFE\u0085: #", 200)),
+                                Stream.of(
+                                        line(401, "a", "POST /api/v2/login", 401),
+                                        line(401, "a", "POST /wp-login.php", 404)))
+                        .flatMap(lines -> lines)
+                        .collect(joining("\n")));
+
+        String suggestion = sluice("suggest", log).ok();
+
+        assertThat(suggestion)
+                .containsPattern("# minute +2 +2 +2 +20\n")
+                .containsPattern("GET /users/\\{id}/orders/\\{id} +400")
+                .contains(
+                        "per-second: 10/second",
+                        "match: [\"POST /api/v2/login\"]",
+                        "Of 422 requests, 10 would have been refused (2.4%), from 1 client.");
+        assertThat(sluice("check", policy(suggestion)).ok()).startsWith("OK: 4 limits");
+        assertThat(sluice("suggest", "--json", log).json().at("/replay/refused").asInt())
+                .isEqualTo(10);
+    }
+
+    @Test
+    void thePublicPageHasPlainSentencesAndNothingPrivate() throws IOException {
+        String policy = policy("""
+                ip: {edge: {limit: 200/s, burst: 400, exempt: [10.9.0.0/16, "plan:pro"]}}
+                plans: {anonymous: {hourly: 60/h}, pro: {monthly: {limit: 1000000/month, by: tenant, refund-on: [304, 5xx]}, hidden: {limit: 1/s, mode: shadow}}}
+                endpoints: {search: {match: GET /search/**, limit: 30/m, algorithm: sliding-log, block-for: 15m}}
+                """);
+        Files.writeString(Path.of(policy, "acme.yaml"), "{tenant: acme, plan: pro, limits: {monthly: 777/month}}");
+
+        assertThat(sluice("docs", "--policies", policy).ok())
+                .contains(
+                        "- hourly: 60 requests per hour, for each IP address. It refills steadily, and you can use up to 60 at once.")
+                .contains(
+                        "- monthly: 1,000,000 requests per month, for each account. The count starts again on the first of each month, at 00:00 UTC. A request that is answered with 304 or 5xx does not count.")
+                .contains(
+                        "to GET /search/\\*\\*, for each API key.",
+                        "refused for 15m",
+                        "| RateLimit-Remaining |",
+                        "Retry-After")
+                .doesNotContain("acme", "777", "hidden", "10.9");
+        assertThat(sluice("docs", "--policies", policy, "--html", "--headers", "x-ratelimit")
+                        .ok())
+                .contains("<h2>The pro plan</h2>", "X-RateLimit-Reset")
+                .doesNotContain("RateLimit-Policy", "acme", "hidden");
+    }
+
+    private long refusedByAPlainCount() {
+        List<int[]> admitted = new ArrayList<>();
+        for (int[] request : traffic) {
+            if (admitted.stream()
+                            .filter(other -> other[1] == request[1] && other[0] > request[0] - 60)
+                            .count()
+                    < 5) {
+                admitted.add(request);
+            }
+        }
+        return (long) traffic.size() - admitted.size();
+    }
+
+    private Cli replay(String policy, String... arguments) {
+        return sluice(Stream.concat(Stream.of("replay", "--json", "--policies", policy(policy)), Stream.of(arguments))
+                .toArray(String[]::new));
+    }
+
+    private static Cli sluice(String... arguments) {
+        return Cli.run(Map.of(), arguments);
+    }
+
+    private String policy(String platform) {
+        return Path.of(write("policy" + platform.hashCode() + "/platform.yaml", platform))
+                .getParent()
+                .toString();
+    }
+
+    private String repeated(int times, String line) {
+        return write("log" + line.hashCode(), (line + "\n").repeat(times));
+    }
+
+    private String write(String name, String text) {
+        return write(name, text.getBytes(UTF_8));
+    }
+
+    private String write(String name, byte[] content) {
+        try {
+            Files.createDirectories(directory.resolve(name).getParent());
+            return Files.write(directory.resolve(name), content).toString();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static byte[] gzip(String text) throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (OutputStream out = new GZIPOutputStream(bytes)) {
+            out.write(text.getBytes(UTF_8));
+        }
+        return bytes.toByteArray();
+    }
+
+    private static String line(int second, String client, String request, int status) {
+        return "%s - - [%s] \"%s HTTP/1.1\" %d 12"
+                .formatted(client, TIME.format(NOON.plusSeconds(second)), request, status);
+    }
+}
