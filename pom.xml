@@ -27,6 +27,7 @@
   <modules>
     <module>policies</module>
     <module>filters</module>
+    <module>client</module>
     <module>gateway-app</module>
   </modules>
 

@@ -33,7 +33,9 @@ logging.level:
   dev.sluice.audit: info
   # It repeats, on one long line, the failure that is then reported properly.
   org.springframework.boot.web.server.reactive.context: error
-  # The policy's own log lines and health say what is wrong with a watch, once.
+  # They repeat at every attempt what Sluice's own log lines and health say once.
   io.fabric8.kubernetes.client: "off"
+  org.mariadb.r2dbc: "off"
+  io.asyncer.r2dbc: "off"
   # It warns about Gateway's own annotations, which an operator can do nothing about.
   org.hibernate.validator.internal.metadata: error

@@ -13,6 +13,7 @@ enum Contender {
     SLUICE("Sluice's three layers"),
     TENFOLD("The same, ten times the tenants and rules"),
     SHIPPED("`sluice.jar`, three layers"),
+    SQL("`sluice.jar` on MariaDB"),
     REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
     BUCKET4J("Three Bucket4j on Lettuce"),
     NGINX("NGINX, three `limit_req`");
@@ -26,15 +27,19 @@ enum Contender {
     }
 
     boolean isSluice() {
-        return this == SLUICE || this == TENFOLD || this == SHIPPED;
+        return this == SLUICE || this == TENFOLD || isJar();
+    }
+
+    boolean isJar() {
+        return this == SHIPPED || this == SQL;
     }
 
     /** The command that starts this gateway. */
-    List<String> command(int port, int metricsPort, int upstream, int redis, Path directory) throws IOException {
+    List<String> command(int port, int metricsPort, int upstream, int store, Path directory) throws IOException {
         List<String> command = new ArrayList<>(
                 List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g"));
         command.addAll(
-                this == SHIPPED
+                isJar()
                         ? List.of(
                                 "-jar",
                                 Path.of("gateway-app/target/sluice.jar")
@@ -51,7 +56,9 @@ enum Contender {
         command.addAll(List.of(
                 "--server.address=127.0.0.1",
                 "--server.port=" + port,
-                "--spring.data.redis.url=redis://127.0.0.1:" + redis,
+                this == SQL
+                        ? "--spring.r2dbc.url=r2dbc:mariadb://bench@127.0.0.1:" + store + "/bench"
+                        : "--spring.data.redis.url=redis://127.0.0.1:" + store,
                 ROUTE + "id=api",
                 ROUTE + "uri=http://127.0.0.1:" + upstream,
                 ROUTE + "predicates[0]=Path=/api/**"));
@@ -80,7 +87,7 @@ enum Contender {
                 "--sluice.policies.directory="
                         + (this == TENFOLD ? Workload.TENFOLD : Workload.USUAL).writeTo(directory.resolve(name())),
                 "--sluice.trusted-proxies=127.0.0.1",
-                "--sluice.redis.key-prefix=" + name().substring(0, 6),
+                this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6),
                 ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit");
     }
 

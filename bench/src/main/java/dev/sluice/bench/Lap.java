@@ -7,19 +7,20 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.ToDoubleFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** One run of wrk against one gateway. Times are microseconds, and CPU is per request. */
-record Lap(double perSecond, double p50, double p99, double gatewayCpu, double redisCpu) {
+record Lap(double perSecond, double p50, double p99, double gatewayCpu, double storeCpu) {
 
     private static final Pattern RESULT = Pattern.compile("RESULT (\\d+) (\\d+) (\\d+) (\\d+) (\\d+) (\\d+)");
 
     /** Throws unless every request got the answer that the scenario is about. */
-    static Lap run(Server gateway, Server redis, Scenario scenario, int seconds, Path script) throws IOException {
+    static Lap run(Server gateway, Server store, Scenario scenario, int seconds, Path script) throws IOException {
         Duration gatewayBefore = gateway.cpu();
-        Duration redisBefore = redis.cpu();
+        Duration storeBefore = store.cpu();
         Process wrk = new ProcessBuilder(
                         "wrk",
                         "-t1",
@@ -53,7 +54,7 @@ record Lap(double perSecond, double p50, double p99, double gatewayCpu, double r
                 numbers[2],
                 numbers[3],
                 gateway.cpu().minus(gatewayBefore).toNanos() / 1e3 / requests,
-                redis.cpu().minus(redisBefore).toNanos() / 1e3 / requests);
+                store.cpu().minus(storeBefore).toNanos() / 1e3 / requests);
     }
 
     static Lap median(List<Lap> laps) {
@@ -62,10 +63,10 @@ record Lap(double perSecond, double p50, double p99, double gatewayCpu, double r
                 median(laps, Lap::p50),
                 median(laps, Lap::p99),
                 median(laps, Lap::gatewayCpu),
-                median(laps, Lap::redisCpu));
+                median(laps, Lap::storeCpu));
     }
 
-    private static double median(List<Lap> laps, java.util.function.ToDoubleFunction<Lap> figure) {
+    private static double median(List<Lap> laps, ToDoubleFunction<Lap> figure) {
         double[] sorted = laps.stream().mapToDouble(figure).sorted().toArray();
         return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
     }

@@ -36,7 +36,7 @@ public final class Race {
             gateways.put(contender, gateway);
             System.err.println("Warming up " + contender + " on port " + gateway.port() + ", process "
                     + gateway.process().pid());
-            warmUp(contender, gateway, servers.redis(), script);
+            warmUp(contender, gateway, servers.storeOf(contender), script);
         }
 
         Map<Heat, List<Lap>> laps = new LinkedHashMap<>();
@@ -46,8 +46,12 @@ public final class Race {
                 for (Map.Entry<Contender, Server> gateway : gateways.entrySet()) {
                     if (scenario.isFor(gateway.getKey())) {
                         laps.computeIfAbsent(new Heat(scenario, gateway.getKey()), heat -> new ArrayList<>())
-                                .add(StolenTime.avoiding(() ->
-                                        Lap.run(gateway.getValue(), servers.redis(), scenario, SECONDS_EACH, script)));
+                                .add(StolenTime.avoiding(() -> Lap.run(
+                                        gateway.getValue(),
+                                        servers.storeOf(gateway.getKey()),
+                                        scenario,
+                                        SECONDS_EACH,
+                                        script)));
                     }
                 }
             }
@@ -70,20 +74,20 @@ public final class Race {
     }
 
     /** In short laps of every scenario: a new one, or the end of a lap, makes the compiler start over. */
-    private static void warmUp(Contender contender, Server gateway, Server redis, Path script) throws IOException {
+    private static void warmUp(Contender contender, Server gateway, Server store, Path script) throws IOException {
         List<Scenario> scenarios = Stream.of(Scenario.values())
                 .filter(scenario -> scenario.isFor(contender))
                 .toList();
         int laps = contender == Contender.NGINX ? 1 : WARM_UP / WARM_UP_LAP;
         for (int lap = 0; lap < laps; lap++) {
-            Lap.run(gateway, redis, scenarios.get(lap % scenarios.size()), WARM_UP_LAP, script);
+            Lap.run(gateway, store, scenarios.get(lap % scenarios.size()), WARM_UP_LAP, script);
         }
     }
 
     /** A refused flood is compared with how fast the unfiltered gateway proxies one client. */
     private static void print(Map<Heat, List<Lap>> laps) {
         System.out.println(
-                "| Load | Contender | Requests/s | Range | Share | p50 ms | p99 ms | Gateway CPU us | Redis CPU us |");
+                "| Load | Contender | Requests/s | Range | Share | p50 ms | p99 ms | Gateway CPU us | Store CPU us |");
         System.out.println("|---|---|---:|---:|---:|---:|---:|---:|---:|");
         laps.forEach((heat, own) -> {
             Scenario compared = heat.scenario() == Scenario.REFUSED ? Scenario.ONE_CLIENT : heat.scenario();
@@ -102,7 +106,7 @@ public final class Race {
                     lap.p50() / 1000,
                     lap.p99() / 1000,
                     lap.gatewayCpu(),
-                    lap.redisCpu());
+                    lap.storeCpu());
         });
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,9 +12,13 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.util.FileSystemUtils;
 import tools.jackson.databind.json.JsonMapper;
@@ -35,9 +40,10 @@ final class Servers {
 
     private final Path directory = Files.createTempDirectory("sluice-bench");
     private final List<Process> processes = new CopyOnWriteArrayList<>();
-    private final int managementPort = freePort();
+    private final Map<Contender, Integer> managementPorts = new EnumMap<>(Contender.class);
     private final Server upstream;
     private final Server redis;
+    private @Nullable Server database;
 
     Servers() throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
@@ -48,24 +54,36 @@ final class Servers {
                 List.of("redis-server", "--port", "" + redisPort, "--bind", "127.0.0.1", "--save", ""), redisPort);
     }
 
-    Server redis() {
-        return redis;
+    Server storeOf(Contender contender) {
+        return contender == Contender.SQL ? requireNonNull(database) : redis;
     }
 
     Server start(Contender contender) throws IOException, InterruptedException {
+        if (contender == Contender.SQL) {
+            database = mariaDb();
+        }
+        int managementPort = freePort();
+        managementPorts.put(contender, managementPort);
         int port = freePort();
         return contender == Contender.NGINX
                 ? nginx(port, upstream.port())
-                : start(contender.command(port, managementPort, upstream.port(), redis.port(), directory), port);
+                : start(
+                        contender.command(
+                                port,
+                                managementPort,
+                                upstream.port(),
+                                storeOf(contender).port(),
+                                directory),
+                        port);
     }
 
-    /** Throws if a Sluice gateway has made any decision without Redis. */
+    /** Throws if a Sluice gateway has made any decision without its store. */
     void requireNoFallback(Contender contender, Server gateway) throws IOException {
-        int port = contender == Contender.SHIPPED ? managementPort : gateway.port();
+        int port = contender.isJar() ? requireNonNull(managementPorts.get(contender)) : gateway.port();
         try (InputStream metric =
                 URI.create("http://127.0.0.1:" + port + FALLBACKS).toURL().openStream()) {
             if (JsonMapper.shared().readTree(metric).findValue("value").asLong() > 0) {
-                throw new IllegalStateException(contender + " fell back, so its figures are not those of Redis");
+                throw new IllegalStateException(contender + " fell back, so its figures are not those of its store");
             }
         }
     }
@@ -74,6 +92,35 @@ final class Servers {
     Path file(String resource, UnaryOperator<String> edit) throws IOException {
         String text = new ClassPathResource(resource, Servers.class).getContentAsString(UTF_8);
         return Files.writeString(Files.createTempFile(directory, null, resource), edit.apply(text));
+    }
+
+    /** With its default settings, so every commit waits for the disk. */
+    private Server mariaDb() throws IOException, InterruptedException {
+        List<String> common = List.of(
+                "--no-defaults",
+                "--datadir=" + directory.resolve("mariadb"),
+                "--user=" + System.getProperty("user.name"));
+        new ProcessBuilder(Stream.of(List.of("mariadb-install-db"), common, List.of("--skip-test-db", "--force"))
+                        .flatMap(List::stream)
+                        .toList())
+                .redirectErrorStream(true)
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                .start()
+                .waitFor();
+        Path setUp = Files.writeString(
+                directory.resolve("init.sql"),
+                "CREATE DATABASE bench;\nCREATE USER bench@'%';\nGRANT ALL ON bench.* TO bench@'%';\n");
+        int port = freePort();
+        List<String> own = List.of(
+                "--port=" + port,
+                "--bind-address=127.0.0.1",
+                "--socket=" + directory.resolve("socket"),
+                "--init-file=" + setUp);
+        return start(
+                Stream.of(List.of("mariadbd"), common, own)
+                        .flatMap(List::stream)
+                        .toList(),
+                port);
     }
 
     private Server nginx(int port, int upstreamPort) throws IOException, InterruptedException {

@@ -12,7 +12,6 @@ import reactor.core.publisher.Mono;
 
 /** The store that the settings chose, with all that stands around it. */
 sealed interface Counting extends AutoCloseable {
-
     Decider decider();
 
     Documents documents();
@@ -25,12 +24,7 @@ sealed interface Counting extends AutoCloseable {
     @Override
     default void close() {}
 
-    record InMemory(Decider decider, MemoryStore store) implements Counting {
-        @Override
-        public Documents documents() {
-            return Documents.NONE;
-        }
-
+    record InMemory(Decider decider, Documents documents, MemoryStore store) implements Counting {
         @Override
         public Mono<Verdict> inspect(Operation.Inspect inspection) {
             return Mono.fromSupplier(() -> store.runNow(inspection));
@@ -42,7 +36,7 @@ sealed interface Counting extends AutoCloseable {
         }
     }
 
-    record InRedis(Decider decider, Documents documents, SharedCounting shared) implements Counting {
+    record Shared(String kind, Decider decider, Documents documents, SharedCounting shared) implements Counting {
         @Override
         public Mono<Verdict> inspect(Operation.Inspect inspection) {
             return shared.inspect(inspection);
@@ -50,7 +44,7 @@ sealed interface Counting extends AutoCloseable {
 
         @Override
         public Map<String, String> status() {
-            Map<String, String> status = new LinkedHashMap<>(Map.of("store", "redis"));
+            Map<String, String> status = new LinkedHashMap<>(Map.of("store", kind));
             status.putAll(shared.status());
             return status;
         }

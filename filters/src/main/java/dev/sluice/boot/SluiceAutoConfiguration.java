@@ -12,8 +12,10 @@ import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.intervene.Noticeboard;
+import dev.sluice.once.IdempotencyGatewayFilterFactory;
 import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
+import dev.sluice.store.Claims;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -68,5 +70,14 @@ public final class SluiceAutoConfiguration {
     @Bean
     OwnLimits sluiceOwnLimits(Callers callers, Counting counting) {
         return new OwnLimits(callers, counting::inspect);
+    }
+
+    @Bean
+    IdempotencyGatewayFilterFactory sluiceIdempotency(SluiceProperties properties, Counting counting) {
+        return new IdempotencyGatewayFilterFactory(
+                counting.documents() instanceof Claims claims ? claims : null,
+                counting.decider(),
+                properties.idempotency(),
+                properties.body().timeout());
     }
 }

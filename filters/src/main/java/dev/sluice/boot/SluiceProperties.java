@@ -2,6 +2,7 @@ package dev.sluice.boot;
 
 import dev.sluice.filter.SetupException;
 import dev.sluice.load.Words;
+import dev.sluice.once.IdempotencySettings;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Addresses;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.NestedConfigurationProperty;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.util.unit.DataSize;
 
@@ -21,7 +23,7 @@ import org.springframework.util.unit.DataSize;
  * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
  * @param trustedProxies Addresses and CIDR ranges of the proxies whose X-Forwarded-For is believed.
  * @param ipv6Prefix How many leading bits of an IPv6 address make one client.
- * @param storeTimeout How long the store may stay silent before limits take their failure mode.
+ * @param storeTimeout How long the store may stay silent before limits take their failure mode. 250ms for Redis, and 1s for SQL.
  * @param callerTimeout How long a CallerResolver may take.
  * @param onStoreFailure The failure mode of limits that name none.
  * @param headers The families of quota headers to send.
@@ -32,7 +34,7 @@ record SluiceProperties(
         @DefaultValue Policies policies,
         @DefaultValue List<String> trustedProxies,
         @DefaultValue("64") int ipv6Prefix,
-        @DefaultValue("250ms") Duration storeTimeout,
+        @Nullable Duration storeTimeout,
         @DefaultValue("2s") Duration callerTimeout,
         @DefaultValue("local") FailureMode onStoreFailure,
 
@@ -41,6 +43,7 @@ record SluiceProperties(
 
         @DefaultValue AccessLog accessLog,
         @DefaultValue Admin admin,
+        @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
         @DefaultValue Jwt jwt,
         @DefaultValue Body body,
         @DefaultValue Memory memory,
@@ -49,13 +52,14 @@ record SluiceProperties(
 
     SluiceProperties {
         require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
-        require(storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
+        require(storeTimeout == null || storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
         require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");
     }
 
     enum StoreKind {
         MEMORY,
-        REDIS
+        REDIS,
+        SQL
     }
 
     /**

@@ -9,14 +9,20 @@ import dev.sluice.decide.Fallback;
 import dev.sluice.decide.Lanes;
 import dev.sluice.decide.SharedCounting;
 import dev.sluice.filter.SetupException;
+import dev.sluice.store.MemoryDocuments;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.MonotonicClock;
 import dev.sluice.store.SharedStore;
 import dev.sluice.store.redis.RedisSettings;
 import dev.sluice.store.redis.RedisStore;
+import dev.sluice.store.sql.SqlSettings;
+import dev.sluice.store.sql.SqlStore;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.time.Duration;
+import java.util.Locale;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -27,6 +33,7 @@ import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
+import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Mono;
 
 /** Chooses the store and puts it together. */
@@ -34,6 +41,10 @@ import reactor.core.publisher.Mono;
 final class StoreConfiguration {
 
     private static final Logger log = LoggerFactory.getLogger(StoreConfiguration.class);
+    private static final Duration REDIS_TIMEOUT = Duration.ofMillis(250);
+
+    /** A transaction waits for other replicas' locks, and for the disk. */
+    private static final Duration SQL_TIMEOUT = Duration.ofSeconds(1);
 
     @Bean
     Counting sluiceCounting(
@@ -44,16 +55,23 @@ final class StoreConfiguration {
         RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
         LongSupplier clock = new MonotonicClock();
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
-        if (kind(properties, redis, environment) == StoreKind.MEMORY) {
+        StoreKind kind = kind(properties, redis, environment);
+        if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
             return new Counting.InMemory(
                     new Decider((charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), clock),
+                    new MemoryDocuments(),
                     memory);
         }
-        SharedStore store = redisStore(redis, bundles, properties);
+        SharedStore store =
+                opened(() -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
         SharedCounting shared = new SharedCounting(
-                new Lanes(store, properties.storeTimeout(), meters),
+                new Lanes(
+                        store,
+                        requireNonNullElse(
+                                properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
+                        meters),
                 new Fallback(
                         properties.memory().maxCounters(),
                         clock,
@@ -61,7 +79,8 @@ final class StoreConfiguration {
                         properties.local().replicas(),
                         meters),
                 clock);
-        return new Counting.InRedis(new Decider(shared::decide, clock), store.documents(), shared);
+        return new Counting.Shared(
+                kind.name().toLowerCase(Locale.ROOT), new Decider(shared::decide, clock), store.documents(), shared);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {
@@ -79,11 +98,23 @@ final class StoreConfiguration {
     private static SharedStore redisStore(
             RedisSettings redis, ObjectProvider<SslBundles> bundles, SluiceProperties properties) {
         String bundle = requireNonNullElse(redis.ssl().bundle(), "");
+        return RedisStore.open(
+                redis,
+                bundle.isBlank() ? null : bundles.getObject().getBundle(bundle),
+                properties.redis().keyPrefix());
+    }
+
+    private static SharedStore sqlStore(Environment environment) {
+        if (!ClassUtils.isPresent("io.r2dbc.spi.ConnectionFactory", null)) {
+            throw new SetupException(
+                    "sluice.store=sql: add the dependency org.mariadb:r2dbc-mariadb, or io.asyncer:r2dbc-mysql");
+        }
+        return SqlStore.open(Binder.get(environment).bindOrCreate(SqlSettings.PREFIX, SqlSettings.class));
+    }
+
+    private static SharedStore opened(Supplier<SharedStore> store) {
         try {
-            return RedisStore.open(
-                    redis,
-                    bundle.isBlank() ? null : bundles.getObject().getBundle(bundle),
-                    properties.redis().keyPrefix());
+            return store.get();
         } catch (IllegalArgumentException | NoSuchSslBundleException e) {
             throw new SetupException(String.valueOf(e.getMessage()));
         }

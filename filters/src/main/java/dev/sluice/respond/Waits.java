@@ -25,7 +25,7 @@ public final class Waits {
     }
 
     /** Until the request would fit if the limit refuses it, else until all of the quota is back. */
-    static long toldMicros(Standing standing) {
+    public static long toldMicros(Standing standing) {
         Reading reading = standing.reading();
         if (standing.refuses()) {
             return Math.min(reading.waitMicros(), LONGEST_TOLD);

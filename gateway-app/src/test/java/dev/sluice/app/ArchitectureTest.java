@@ -16,7 +16,9 @@ class ArchitectureTest {
 
     private static final JavaClasses SLUICE = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("/testing/") && !location.contains("-tests.jar"))
+            .withImportOption(location -> !location.contains("/testing/")
+                    && !location.contains("/sluice/client/")
+                    && !location.contains("-tests.jar"))
             .importPackages("dev.sluice");
 
     /** Each may use only those before it. */
@@ -34,6 +36,7 @@ class ArchitectureTest {
             "respond",
             "report",
             "filter",
+            "once",
             "reload",
             "admin",
             "boot",
@@ -89,6 +92,7 @@ class ArchitectureTest {
     @CsvSource({
         "io.github.resilience4j.., dev.sluice.decide",
         "io.lettuce.., dev.sluice.store.redis",
+        "io.r2dbc.., dev.sluice.store.sql",
         "org.yaml.., dev.sluice.load"
     })
     void aLibraryStaysInItsPackage(String library, String home) {

@@ -16,8 +16,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
@@ -33,6 +35,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /** Two processes with default settings on one Redis. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -74,6 +77,7 @@ class TwoGatewaysIT {
                   one-slot: {match: /one-at-a-time, in-flight: 1}
                   one-refund: {match: /one-at-a-time, limit: 1/d, refund-on: 2xx}
                 """);
+        String route = "--spring.cloud.gateway.server.webflux.routes[0].";
         String[] arguments = {
             "--upstream",
             upstream.url(),
@@ -81,7 +85,11 @@ class TwoGatewaysIT {
             ".",
             "--redis",
             redis.url(),
-            "--sluice.trusted-proxies=" + Loopback.HOST
+            "--sluice.trusted-proxies=" + Loopback.HOST,
+            route + "id=orders",
+            route + "uri=" + upstream.url(),
+            route + "predicates[0]=Path=/orders",
+            route + "filters[0]=Idempotency"
         };
         first = Jar.run(directory, arguments);
         second = Jar.run(directory, arguments);
@@ -195,6 +203,32 @@ class TwoGatewaysIT {
                 .isEqualTo(Map.of(429, 10_000L));
 
         assertThat(redis.scriptCalls() - before).isLessThan(100);
+    }
+
+    @Test
+    void fiftyPostsWithOneKeyRunOnce() {
+        Sinks.Empty<Void> ready = Sinks.empty();
+        upstream.answer((request, response) ->
+                response.status(201).sendString(ready.asMono().thenReturn("order " + UUID.randomUUID())));
+        IntFunction<CompletableFuture<Reply>> order = i -> gateways.get(i % 2)
+                .with("X-API-Key: k", "Idempotency-Key: one")
+                .sendAsync("POST /orders", BodyPublishers.ofString("tea"));
+        List<CompletableFuture<Reply>> replies =
+                IntStream.range(0, 50).mapToObj(order).toList();
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> replies.stream().filter(CompletableFuture::isDone).count() == 49);
+        ready.tryEmitEmpty();
+
+        List<Reply> ran = replies.stream()
+                .map(CompletableFuture::join)
+                .filter(reply -> reply.status() != 409)
+                .toList();
+
+        assertThat(ran).singleElement().returns(201, Reply::status);
+        assertThat(IntStream.range(0, 2).mapToObj(order).map(CompletableFuture::join))
+                .allMatch(repeat -> repeat.status() == 201
+                        && repeat.body().equals(ran.get(0).body()));
+        assertThat(upstream.seen()).hasSize(1);
     }
 
     @Test

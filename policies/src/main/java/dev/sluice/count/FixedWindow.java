@@ -1,5 +1,7 @@
 package dev.sluice.count;
 
+import java.util.stream.LongStream;
+
 /**
  * A count that starts again when its window ends.
  *
@@ -45,5 +47,10 @@ record FixedWindow(Quota quota, long count, long end, long lastMonth) implements
     @Override
     public long keepFor(long now) {
         return quota.isMonthly() && count > 0 ? quota.period().windowEnd(end) - now : lastMonth > 0 ? end - now : 0;
+    }
+
+    @Override
+    public LongStream numbers() {
+        return LongStream.of(count, end, lastMonth);
     }
 }

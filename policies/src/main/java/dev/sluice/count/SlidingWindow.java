@@ -1,6 +1,7 @@
 package dev.sluice.count;
 
 import java.util.Arrays;
+import java.util.stream.LongStream;
 
 /**
  * The slots that were charged during the last period, oldest first. A slot counts in full until its start leaves the
@@ -24,6 +25,19 @@ final class SlidingWindow implements Usage {
 
     static SlidingWindow unused(Quota quota) {
         return new SlidingWindow(quota, new long[0], new long[0], 0);
+    }
+
+    /** From its {@link #numbers}, with slots as long as they were then. */
+    static SlidingWindow of(Quota now, long[] numbers) {
+        int size = numbers.length / 2;
+        long[] amounts = Arrays.copyOfRange(numbers, 1 + size, numbers.length);
+        Quota then =
+                new Quota(now.algorithm(), now.rate(), now.capacity(), numbers[0], now.blockMicros(), now.shadow());
+        return new SlidingWindow(
+                then,
+                Arrays.copyOfRange(numbers, 1, 1 + size),
+                amounts,
+                LongStream.of(amounts).sum());
     }
 
     @Override
@@ -91,6 +105,12 @@ final class SlidingWindow implements Usage {
     @Override
     public int weight() {
         return 1 + starts.length / SLOTS_PER_WEIGHT;
+    }
+
+    @Override
+    public LongStream numbers() {
+        return LongStream.concat(
+                LongStream.of(quota.slotMicros()), LongStream.concat(LongStream.of(starts), LongStream.of(amounts)));
     }
 
     private long slotOf(long time) {

@@ -1,6 +1,7 @@
 package dev.sluice.count;
 
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 
 /**
  * One counter at one instant: its algorithm's usage, and what is common to all algorithms. The twin of tally.lua.
@@ -17,7 +18,7 @@ public final class Tally {
     private final long blockEnd;
     private final long now;
 
-    private Tally(Quota quota, Usage usage, long blockEnd, long now) {
+    Tally(Quota quota, Usage usage, long blockEnd, long now) {
         this.quota = quota;
         this.usage = usage;
         this.blockEnd = blockEnd;
@@ -131,6 +132,10 @@ public final class Tally {
     /** Roughly how much memory it takes, where 1 is a counter without a list. */
     public int weight() {
         return usage.weight();
+    }
+
+    long[] numbers() {
+        return LongStream.concat(LongStream.of(blockEnd), usage.numbers()).toArray();
     }
 
     private Usage plus(Usage before, long cost) {

@@ -1,6 +1,7 @@
 package dev.sluice.count;
 
 import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
 
 /**
  * A bucket that refills continuously. It counts in whole numbers only, so no rate drifts.
@@ -55,6 +56,11 @@ record TokenBucket(Quota quota, long missing, long progress, long time, long cou
                         count, Math.max(0, time - chargedAt), quota.period().micros())
                 .quotient();
         return refilled(Math.max(0, Math.min(amount, quota.capacity() - since)));
+    }
+
+    @Override
+    public LongStream numbers() {
+        return LongStream.of(missing, progress, time, count);
     }
 
     private TokenBucket refilled(long tokens) {

@@ -1,5 +1,7 @@
 package dev.sluice.count;
 
+import java.util.stream.LongStream;
+
 /**
  * What one counter has used of a quota. It records what was used rather than what is left, so it stays true when the
  * quota's numbers change.
@@ -22,6 +24,9 @@ sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
 
     /** Gives back part of a charge, unless time has already done so. */
     Usage minus(long amount, long chargedAt);
+
+    /** All of its state, in the order in which {@link TallyBytes} reads it. */
+    LongStream numbers();
 
     /** What a monthly quota used in the month before. */
     default long lastMonth() {

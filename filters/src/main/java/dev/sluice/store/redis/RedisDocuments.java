@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.store.Documents;
+import dev.sluice.store.Claims;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
 import io.lettuce.core.SetArgs;
@@ -13,7 +13,7 @@ import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
 /** One string key for each document, over a connection that no decision uses, so that a large one holds up none. */
-final class RedisDocuments implements Documents {
+final class RedisDocuments implements Claims {
     private static final Duration DEADLINE = Duration.ofSeconds(3);
 
     private final String prefix;
@@ -34,6 +34,20 @@ final class RedisDocuments implements Documents {
     public Mono<Void> write(String name, byte[] content, Duration lifetime) {
         return run(name, (redis, key) -> redis.set(key, content, SetArgs.Builder.px(lifetime)))
                 .then();
+    }
+
+    @Override
+    public Mono<Boolean> create(String name, byte[] content, Duration lifetime) {
+        return run(
+                name,
+                (redis, key) -> redis.set(
+                                key, content, SetArgs.Builder.px(lifetime).nx())
+                        .hasElement());
+    }
+
+    @Override
+    public Mono<Void> delete(String name) {
+        return run(name, (redis, key) -> redis.del(key)).then();
     }
 
     private <T> Mono<T> run(String name, BiFunction<RedisReactiveCommands<byte[], byte[]>, byte[], Mono<T>> command) {

@@ -1,0 +1,180 @@
+package dev.sluice.once;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.identify.Arrival;
+import dev.sluice.policy.Digests;
+import dev.sluice.request.UncountableRequestException;
+import dev.sluice.respond.Refusal;
+import java.net.ConnectException;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.NotFoundException;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.Ordered;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferLimitException;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/** Sends the first request with a key upstream, and answers its repeats from the record. */
+record IdempotencyFilter(Claim.Office office, boolean required, Duration bodyDeadline, int order)
+        implements GatewayFilter, Ordered {
+    private static final String HEADER = "Idempotency-Key";
+    private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
+    private static final Set<String> SAFE_METHODS = Set.of("GET", "HEAD", "OPTIONS", "TRACE");
+    private static final Set<String> NEED_A_KEY = Set.of("POST", "PATCH");
+    private static final int LONGEST_KEY = 255;
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
+        HttpHeaders headers = exchange.getRequest().getHeaders();
+        String method = exchange.getRequest().getMethod().name();
+        // The draft standard has the key in quotes, and most clients leave them out.
+        List<String> keys = headers.getOrEmpty(HEADER).stream()
+                .map(key -> key.strip().replaceFirst("^\"(.*)\"$", "$1"))
+                .distinct()
+                .toList();
+        if (keys.isEmpty() && required && NEED_A_KEY.contains(method)) {
+            return refuse(HttpStatus.BAD_REQUEST, "Send an Idempotency-Key, such as a random UUID.", exchange);
+        }
+        String caller = callerOf(headers);
+        if (keys.isEmpty()
+                || SAFE_METHODS.contains(method)
+                || caller == null
+                || exchange.getAttributes().put(ATTRIBUTE, true) != null) {
+            return next.filter(exchange);
+        }
+        if (keys.size() > 1 || keys.get(0).isEmpty() || keys.get(0).length() > LONGEST_KEY) {
+            return refuse(
+                    HttpStatus.BAD_REQUEST,
+                    "Send one Idempotency-Key, of 1 to " + LONGEST_KEY + " characters.",
+                    exchange);
+        }
+        return bodyOf(exchange).flatMap(body -> detached(exchange, next, caller, keys.get(0), body));
+    }
+
+    /** A digest of the credentials, whoever issued them; null if there are none. */
+    private @Nullable String callerOf(HttpHeaders headers) {
+        List<String> credentials = office.settings().credentials().stream()
+                .flatMap(name -> headers.getOrEmpty(name).stream()
+                        .filter(value -> !value.isBlank())
+                        .map(value -> name.toLowerCase(Locale.ROOT) + ":" + value))
+                .toList();
+        return credentials.isEmpty() ? null : Digests.of(credentials);
+    }
+
+    /** Empty once the client has been told why it cannot be read. A request that is cut short here has claimed nothing. */
+    private Mono<byte[]> bodyOf(ServerWebExchange exchange) {
+        int largest = (int) office.settings().maxRequestSize().toBytes();
+        ServerHttpRequest cached =
+                exchange.getAttribute(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
+        exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
+        return DataBufferUtils.join(
+                        requireNonNullElse(cached, exchange.getRequest()).getBody(), largest)
+                .map(RecordedResponse::drain)
+                .defaultIfEmpty(new byte[0])
+                .timeout(bodyDeadline)
+                .onErrorResume(
+                        DataBufferLimitException.class,
+                        error -> refuse(
+                                        HttpStatus.CONTENT_TOO_LARGE,
+                                        "With an Idempotency-Key, the body can be up to " + largest + " bytes.",
+                                        exchange)
+                                .then(Mono.empty()))
+                .onErrorResume(
+                        TimeoutException.class,
+                        error -> Refusal.uncountable(
+                                        new UncountableRequestException(408, "The body did not arrive in time."))
+                                .send(exchange)
+                                .then(Mono.empty()));
+    }
+
+    /** From the claim on, a client that leaves stops nothing until the outcome is on record, or has taken too long. */
+    private Mono<Void> detached(
+            ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, byte[] body) {
+        Arrival arrival = Arrival.of(exchange.getRequest());
+        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        String request = Digests.of(List.of(
+                route.getUri().toString(),
+                exchange.getRequest().getMethod().name(),
+                arrival.path(),
+                requireNonNullElse(exchange.getRequest().getURI().getRawQuery(), ""),
+                new String(body, ISO_8859_1)));
+        Claim claim = new Claim(office, caller, key, request, arrival.home());
+        RecordedResponse response = new RecordedResponse(
+                exchange, claim, office.settings().maxResponseSize().toBytes());
+        Mono<Void> work = claim.take()
+                .map(obstacle -> obstacle instanceof Claim.Obstacle.Earlier earlier
+                        ? Repeats.answer(
+                                earlier.kept(), request, office.settings().longestRun(), exchange)
+                        : ((Claim.Obstacle.Refused) obstacle).refusal().send(exchange))
+                .switchIfEmpty(Mono.fromSupplier(
+                        () -> run(withBody(exchange, body).response(response).build(), next, claim, response)))
+                .flatMap(Function.identity());
+        return Mono.create(sink -> {
+            Sinks.Empty<Void> left = Sinks.empty();
+            sink.onCancel(left::tryEmitEmpty);
+            work.takeUntilOther(left.asMono()
+                            .then(response.whenRecorded()
+                                    .timeout(office.settings().longestRun(), Mono.empty())))
+                    .onErrorComplete(error -> !arrival.isConnected())
+                    .contextWrite(sink.contextView())
+                    .subscribe(null, sink::error, sink::success);
+        });
+    }
+
+    private static Mono<Void> run(
+            ServerWebExchange exchange, GatewayFilterChain next, Claim claim, RecordedResponse response) {
+        return next.filter(exchange)
+                .then(response.record(new byte[0]))
+                .onErrorResume(error -> (wasNeverSent(error, exchange) ? claim.release() : claim.endedWithoutAnAnswer())
+                        .then(Mono.error(error)))
+                .doOnCancel(() -> claim.endedWithoutAnAnswer().subscribe());
+    }
+
+    private static boolean wasNeverSent(Throwable error, ServerWebExchange exchange) {
+        return !RecordedResponse.wasRouted(exchange)
+                || error instanceof NotFoundException
+                || error instanceof ConnectException
+                || error instanceof UnknownHostException;
+    }
+
+    private static ServerWebExchange.Builder withBody(ServerWebExchange exchange, byte[] body) {
+        return exchange.mutate().request(new ServerHttpRequestDecorator(exchange.getRequest()) {
+            @Override
+            public Flux<DataBuffer> getBody() {
+                return Flux.just(body)
+                        .filter(bytes -> bytes.length > 0)
+                        .map(exchange.getResponse().bufferFactory()::wrap);
+            }
+        });
+    }
+
+    private static Mono<Void> refuse(HttpStatus status, String detail, ServerWebExchange exchange) {
+        return Refusal.plain(status, Map.of(), detail).send(exchange);
+    }
+
+    @Override
+    public int getOrder() {
+        return order;
+    }
+}

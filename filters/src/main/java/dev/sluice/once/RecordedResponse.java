@@ -1,0 +1,94 @@
+package dev.sluice.once;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.ByteArrayOutputStream;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/** Holds a response back until it is on record. That happens whether or not the client is still there. */
+final class RecordedResponse extends ServerHttpResponseDecorator {
+    private final ServerWebExchange exchange;
+    private final Claim claim;
+    private final long largest;
+    private final Sinks.Empty<Void> recorded = Sinks.empty();
+
+    RecordedResponse(ServerWebExchange exchange, Claim claim, long largest) {
+        super(exchange.getResponse());
+        this.exchange = exchange;
+        this.claim = claim;
+        this.largest = largest;
+    }
+
+    Mono<Void> whenRecorded() {
+        return recorded.asMono();
+    }
+
+    /** The first part is the whole body, or as much as shows that it is too large; the rest then streams. */
+    @Override
+    public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+        AtomicLong size = new AtomicLong();
+        return super.writeWith(Flux.from(body)
+                .map(RecordedResponse::drain)
+                .bufferUntil(bytes -> size.addAndGet(bytes.length) > largest)
+                .map(RecordedResponse::join)
+                .defaultIfEmpty(new byte[0])
+                .concatMap(part -> record(size.get() > largest ? null : part).thenReturn(part))
+                .filter(part -> part.length > 0)
+                .map(bufferFactory()::wrap)
+                .doOnDiscard(DataBuffer.class, DataBufferUtils::release));
+    }
+
+    /** A stream of events is not held back, and so not kept. */
+    @Override
+    public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
+        return record(null).then(Mono.defer(() -> super.writeAndFlushWith(body)));
+    }
+
+    @Override
+    public Mono<Void> setComplete() {
+        return record(new byte[0]).then(Mono.defer(super::setComplete));
+    }
+
+    /** Nothing has run if the gateway answered by itself, or if the upstream refused the caller outright. */
+    Mono<Void> record(byte @Nullable [] body) {
+        return Mono.defer(() -> {
+            if (claim.isSettled()) {
+                return Mono.empty();
+            }
+            int status = requireNonNullElse(getStatusCode(), HttpStatus.OK).value();
+            boolean hasNotRun = status == 429 || status == 401 || !wasRouted(exchange);
+            return (hasNotRun ? claim.release() : claim.answered(status, getHeaders(), body))
+                    .doOnTerminate(recorded::tryEmitEmpty);
+        });
+    }
+
+    /** Not Gateway's own flag, which a retry or a circuit breaker's fallback takes back. */
+    static boolean wasRouted(ServerWebExchange exchange) {
+        return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
+    }
+
+    static byte[] drain(DataBuffer buffer) {
+        byte[] bytes = new byte[buffer.readableByteCount()];
+        buffer.read(bytes);
+        DataBufferUtils.release(buffer);
+        return bytes;
+    }
+
+    private static byte[] join(List<byte[]> parts) {
+        ByteArrayOutputStream joined = new ByteArrayOutputStream();
+        parts.forEach(joined::writeBytes);
+        return joined.toByteArray();
+    }
+}

@@ -1,0 +1,107 @@
+package dev.sluice.once;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.count.Division;
+import dev.sluice.decide.Decider;
+import dev.sluice.decide.Decision;
+import dev.sluice.load.InlineLimit;
+import dev.sluice.match.Charge;
+import dev.sluice.match.Counter;
+import dev.sluice.policy.Layer;
+import dev.sluice.policy.Limit;
+import dev.sluice.respond.Refusal;
+import dev.sluice.respond.Waits;
+import dev.sluice.store.Operation;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/**
+ * Caps what is kept, for each caller and in all. The caps are ordinary limits on bytes, over a window as long as
+ * responses are kept, so they share the counters' breaker, and fail closed.
+ *
+ * <p>Responses get three quarters of the room. When that is used up, keys can still be recorded, and requests run once.
+ */
+public final class Room {
+    /** What the store spends on a key, beside its response. */
+    private static final int BYTES_PER_KEY = 512;
+
+    private static final int SLOTS = 25;
+
+    private final Decider decider;
+    private final List<Limit> forKeys;
+    private final List<Limit> forResponses;
+
+    public Room(Decider decider, IdempotencySettings settings) {
+        this.decider = decider;
+        this.forKeys = limits("keys", settings, 1);
+        this.forResponses = limits("responses", settings, 3);
+    }
+
+    Mono<Decision> forAKey(String caller, Executor home) {
+        return take(forKeys, caller, BYTES_PER_KEY, home);
+    }
+
+    Mono<Boolean> forAResponse(String caller, int bytes, Executor home) {
+        return take(forResponses, caller, bytes, home).map(Decision.Admitted.class::isInstance);
+    }
+
+    static Mono<Void> giveBack(Decision.Admitted taken) {
+        return Flux.fromIterable(taken.standings())
+                .flatMap(standing -> taken.ledger()
+                        .adjust(new Operation.Adjust(
+                                standing.charge(),
+                                standing.time(),
+                                standing.charge().cost(),
+                                0)))
+                .then();
+    }
+
+    /** It is the caller's own doing only if its own share is used up. */
+    static Refusal refusalOf(Decision decision) {
+        return decision.standings().stream()
+                .filter(standing ->
+                        standing.refuses() && standing.limit().name().endsWith("caller"))
+                .findAny()
+                .map(own -> Refusal.plain(
+                        HttpStatus.TOO_MANY_REQUESTS,
+                        Map.of(HttpHeaders.RETRY_AFTER, Long.toString(Waits.seconds(Waits.toldMicros(own)))),
+                        "Too many Idempotency-Keys are on record for these credentials."))
+                .orElseGet(() -> Refusal.unavailable("The Idempotency-Key cannot be recorded right now."));
+    }
+
+    private Mono<Decision> take(List<Limit> limits, String caller, int bytes, Executor home) {
+        return Mono.defer(() -> decider.decide(
+                List.of(
+                        new Charge(limits.get(0), Counter.of(limits.get(0), null, List.of(caller)), bytes),
+                        new Charge(limits.get(1), Counter.of(limits.get(1), null, List.of()), bytes)),
+                home));
+    }
+
+    /** The window is one slot longer than keeping is, since its oldest slot fades early. */
+    private static List<Limit> limits(String what, IdempotencySettings settings, int quarters) {
+        long millis = Division.up(settings.keepFor().toMillis() * SLOTS, SLOTS - 1);
+        BiFunction<String, Long, Limit> limit = (whose, bytes) -> requireNonNull(new InlineLimit(
+                        Layer.KEY,
+                        Map.of(
+                                "limit",
+                                bytes * quarters / 4 + "/" + millis + "ms",
+                                "algorithm",
+                                "sliding-window",
+                                "slots",
+                                "" + SLOTS,
+                                "on-store-failure",
+                                "closed"),
+                        "Idempotency")
+                .on("", "idempotency-" + what + "-" + whose, null));
+        return List.of(
+                limit.apply("caller", settings.maxPerCaller().toBytes()),
+                limit.apply("total", settings.maxTotal().toBytes()));
+    }
+}

@@ -1,0 +1,74 @@
+package dev.sluice.filter;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.testing.BadLink;
+import dev.sluice.testing.Client;
+import dev.sluice.testing.Loopback;
+import dev.sluice.testing.MariaDb;
+import java.io.IOException;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SqlOverHttpTest {
+    @AutoClose
+    static final MariaDb database = new MariaDb();
+
+    @ParameterizedTest
+    @ValueSource(strings = {"mariadb", "mysql"})
+    void itStartsWithoutTheDatabaseAndOutlivesASilence(String driver) throws IOException {
+        try (BadLink link = new BadLink(Loopback.freePort());
+                TestGateway gateway = new TestGateway()
+                        .route(driver, "IpRateLimit=5/d")
+                        .route("closed", "{name: IpRateLimit, args: {limit: 1000/d, on-store-failure: closed}}")
+                        .set(MariaDb.settings(driver, link.port()))
+                        .start()) {
+            Client client = gateway.client();
+            String request = "GET /" + driver;
+            assertThat(client.statuses(2, request)).containsOnly(200);
+            assertThat(client.status("GET /closed")).isEqualTo(503);
+            assertThat(gateway.health()).containsEntry("store", "sql").containsEntry("reason", "connection");
+
+            link.pointAt(database.port());
+            gateway.awaitHealthyStore();
+            assertThat(client.send(request).number("RateLimit-Remaining")).isEqualTo(2);
+
+            link.silenceOpenConnections();
+            assertThat(client.status(request)).isEqualTo(200);
+            gateway.awaitHealthyStore();
+            assertThat(client.status("GET /closed")).isEqualTo(200);
+            assertThat(gateway.count("sluice.store.failures", "reason", "timeout"))
+                    .isPositive();
+        }
+    }
+
+    @Test
+    void aWrongPasswordIsNamedAndNotShown() throws IOException {
+        String[] settings = MariaDb.settings("mariadb", database.port());
+        settings[3] = "spring.r2dbc.password=hush";
+        try (TestGateway gateway =
+                new TestGateway().route("a", "IpRateLimit=5/d").set(settings).start()) {
+            assertThat(gateway.health()).containsEntry("reason", "auth");
+            assertThat(gateway.log()).noneMatch(line -> line.contains("hush"));
+        }
+    }
+
+    @Test
+    void whatItCannotServeIsRefusedByName() throws IOException {
+        try (TestGateway gateway =
+                new TestGateway().route("a", "Idempotency").set(MariaDb.settings("mariadb", database.port()))) {
+            assertThatThrownBy(gateway::start)
+                    .hasStackTraceContaining("Idempotency: sluice.store=sql cannot keep responses");
+        }
+        try (TestGateway gateway = new TestGateway()
+                .route("a", "IpRateLimit=5/d")
+                .set("sluice.store=sql", "spring.r2dbc.url=jdbc:mysql://u:hush@db/x")) {
+            assertThatThrownBy(gateway::start)
+                    .hasStackTraceContaining("expected r2dbc:mariadb://")
+                    .hasMessageNotContaining("hush");
+        }
+    }
+}
