@@ -38,6 +38,7 @@ final class Pace {
     /** Calls up to this number left before the figures came, so their answers may be older than those. */
     private long sentBeforeFigures;
 
+    private boolean findingOut;
     private Disposable timer = Disposables.disposed();
 
     Pace(Duration longestWait) {
@@ -84,7 +85,8 @@ final class Pace {
         if (remaining <= underWay && now() >= resetAt) {
             remaining = underWay + 1L;
             resetAt = now() + PATIENCE_MILLIS;
-            sentBeforeFigures = sent;
+            sentBeforeFigures = findingOut ? sentBeforeFigures : sent;
+            findingOut = true;
         }
         return remaining > underWay;
     }
@@ -113,13 +115,17 @@ final class Pace {
         Duration retryAfter = refused ? Advice.retryAfter(headers) : null;
         Advice advice = retryAfter == null ? Advice.of(headers) : new Advice(0, retryAfter, null);
         boolean isNews = turn.number > sentBeforeFigures;
-        if (advice == null) {
-            // A host that says nothing of quotas is not paced. An error page says nothing either way.
-            remaining = isNews && !response.statusCode().isError() ? Long.MAX_VALUE : remaining;
-        } else if (isNews || advice.remaining() <= remaining) {
+        if (advice != null && (isNews || advice.remaining() <= remaining)) {
             remaining = advice.remaining();
             resetAt = now() + waitFor(advice).toMillis();
             sentBeforeFigures = sent;
+            findingOut = false;
+        } else if (advice == null
+                && isNews
+                && !refused
+                && !response.statusCode().is5xxServerError()) {
+            // A host that says nothing of quotas is not paced.
+            remaining = Long.MAX_VALUE;
         }
     }
 

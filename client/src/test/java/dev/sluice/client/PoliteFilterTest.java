@@ -34,11 +34,11 @@ import reactor.test.scheduler.VirtualTimeScheduler;
 /** On a clock that the test moves. {@code ClientIT} has the same filter against a real gateway. */
 class PoliteFilterTest {
     private static final Instant START = Instant.parse("2027-01-15T12:00:00Z");
-    private static final Duration ROUND_TRIP = Duration.ofMillis(10);
 
     private final VirtualTimeScheduler clock = VirtualTimeScheduler.getOrSet();
     private final List<Long> sentAt = new ArrayList<>();
     private final List<ClientRequest> sent = new ArrayList<>();
+    private Duration roundTrip = Duration.ofMillis(10);
     private PoliteFilter filter = PoliteFilter.create();
 
     @BeforeEach
@@ -145,6 +145,16 @@ class PoliteFilterTest {
         assertThat(sentAt.get(1) - 10).isEqualTo(millis);
     }
 
+    @ParameterizedTest
+    @CsvSource({"200, RateLimit-Remaining: 9999", "200, ''", "404, ''"})
+    void aSlowHostWithRoomGetsEveryCallAfterItsFirstAnswer(int status, String headers) {
+        roundTrip = Duration.ofMillis(2500);
+
+        call(HttpMethod.GET, 100, number -> response(status, headers));
+
+        assertThat(sentAt).hasSize(100).allMatch(time -> time <= 2500);
+    }
+
     @Test
     void aCallThatIsCancelledOrFailsGivesUpItsPlace() {
         ClientRequest request = ClientRequest.create(HttpMethod.GET, URI.create("http://api.test/"))
@@ -163,7 +173,7 @@ class PoliteFilterTest {
         ExchangeFunction exchange = request -> {
             sentAt.add(now());
             sent.add(request);
-            return Mono.just(server.apply(sent.size() - 1)).delayElement(ROUND_TRIP);
+            return Mono.just(server.apply(sent.size() - 1)).delayElement(roundTrip);
         };
         CompletableFuture<List<Integer>> statuses = Flux.range(0, atOnce)
                 .flatMap(i -> filter.filter(

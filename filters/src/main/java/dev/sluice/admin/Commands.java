@@ -7,6 +7,7 @@ import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.PolicySource;
 import dev.sluice.intervene.Intervention;
 import dev.sluice.intervene.Noticeboard;
+import dev.sluice.policy.FailureMode;
 import dev.sluice.policy.Policy;
 import dev.sluice.policy.Tenant;
 import dev.sluice.store.Operation;
@@ -34,6 +35,8 @@ public final class Commands {
     private final Routes routes;
     private final Noticeboard noticeboard;
     private final Fleet fleet;
+    private final FormerKeys formerKeys;
+    private final FailureMode defaultMode;
 
     public Commands(
             PolicySource policies,
@@ -41,7 +44,9 @@ public final class Commands {
             Function<Operation.Inspect, Mono<Verdict>> store,
             Routes routes,
             Noticeboard noticeboard,
-            Fleet fleet) {
+            Fleet fleet,
+            FormerKeys formerKeys,
+            FailureMode defaultMode) {
         this.parties = () -> {
             Policy policy = policies.current();
             if (policy == null) {
@@ -54,6 +59,8 @@ public final class Commands {
         this.routes = routes;
         this.noticeboard = noticeboard;
         this.fleet = fleet;
+        this.formerKeys = formerKeys;
+        this.defaultMode = defaultMode;
     }
 
     /** Text is CSV, and anything else is sent as JSON. */
@@ -107,7 +114,7 @@ public final class Commands {
     }
 
     private List<CounterView> usage(Arguments arguments) {
-        return counterCommands().usage(arguments.allow(Parties.ARGUMENTS + " limit period"));
+        return counterCommands().usage(arguments.allow(Parties.ARGUMENTS + " limit period"), formerKeys.all());
     }
 
     private List<Match> search(Arguments arguments) {
@@ -177,7 +184,7 @@ public final class Commands {
     }
 
     private Counters counters() {
-        return new Counters(store, noticeboard.current());
+        return new Counters(store, noticeboard.current(), defaultMode);
     }
 
     private CounterCommands counterCommands() {

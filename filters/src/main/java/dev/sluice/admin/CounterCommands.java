@@ -12,7 +12,9 @@ import java.time.YearMonth;
 import java.time.format.DateTimeParseException;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -21,7 +23,7 @@ import java.util.stream.Stream;
 /** Usage and reset. */
 record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLimits) {
     /** Of the party that is named, or else of every tenant. */
-    List<CounterView> usage(Arguments arguments) {
+    List<CounterView> usage(Arguments arguments, List<Caller> former) {
         YearMonth month = arguments.has("period") ? arguments.require("period", CounterCommands::month) : null;
         boolean ofEveryTenant = Stream.of(Parties.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has);
         List<Caller> callers = ofEveryTenant
@@ -40,24 +42,39 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
                 located(limits, callers, request);
             }
         }
-        Function<Function<Caller, List<Limit>>, List<CounterView>> read = limits -> counters.read(
-                Probe.of(
-                                callers,
-                                caller -> limits.apply(caller).stream()
-                                        .filter(wanted)
-                                        .toList(),
-                                request,
-                                counters.interventions())
-                        .stream()
-                        .filter(probe -> probe.charge() != null
-                                && (arguments.has("limit") || isAbout(probe, arguments, request)))
-                        .toList(),
-                month);
+        BiFunction<List<Caller>, Function<Caller, List<Limit>>, List<CounterView>> read =
+                (whose, limits) -> counters.read(
+                        Probe.of(
+                                        whose,
+                                        caller -> limits.apply(caller).stream()
+                                                .filter(wanted)
+                                                .toList(),
+                                        request,
+                                        counters.interventions(),
+                                        parties.policy())
+                                .stream()
+                                .filter(probe -> probe.charge() != null
+                                        && (arguments.has("limit") || isAbout(probe, arguments, request)))
+                                .toList(),
+                        month);
+        List<CounterView> present = read.apply(callers, this::limitsOf);
 
-        // What a tenant used on a plan that it has left is still to be billed.
-        Stream<CounterView> left = read.apply(this::monthlyOfOtherPlans).stream()
-                .filter(view -> view.figures() != null && view.figures().used() > 0);
-        return Stream.concat(read.apply(this::limitsOf).stream(), left)
+        // What was used on a plan that has been left, or by a key or a tenant that is gone, is still to be billed.
+        boolean ofWholeTenants =
+                Stream.of("key", "key-hash", "user", "ip", "value").noneMatch(arguments::has);
+        Stream<Caller> gone = former.stream()
+                .filter(key -> ofEveryTenant
+                        || (ofWholeTenants
+                                && Objects.equals(key.tenant(), callers.get(0).tenant())));
+        Function<CounterView, String> identity = view ->
+                String.join("\n", "" + view.tenant(), view.limit(), view.by(), "" + view.key(), "" + view.period());
+        Set<String> shown = present.stream().map(identity).collect(Collectors.toSet());
+        Stream<CounterView> left =
+                read.apply(Stream.concat(callers.stream(), gone).toList(), this::monthlyOfAnyPlan).stream()
+                        .filter(view -> view.figures() != null
+                                && view.figures().used() > 0
+                                && !shown.contains(identity.apply(view)));
+        return Stream.concat(present.stream(), left)
                 .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
                 .toList();
     }
@@ -69,11 +86,12 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
         if (arguments.has("limit")) {
             return located(named(arguments, callers), callers, request);
         }
-        List<Probe> found = Probe.of(callers, this::limitsOf, request, counters.interventions()).stream()
-                .filter(probe -> probe.charge() != null && isAbout(probe, arguments, request))
-                .filter(probe -> !probe.limit().quota().isMonthly()
-                        && !probe.limit().quota().isInFlight())
-                .toList();
+        List<Probe> found =
+                Probe.of(callers, this::limitsOf, request, counters.interventions(), parties.policy()).stream()
+                        .filter(probe -> probe.charge() != null && isAbout(probe, arguments, request))
+                        .filter(probe -> !probe.limit().quota().isMonthly()
+                                && !probe.limit().quota().isInFlight())
+                        .toList();
         if (found.isEmpty()) {
             throw AdminException.wrongUsage(
                     "Nothing to reset. Name a --limit, and whose counter it is with --tenant, --ip, --user or --value");
@@ -100,7 +118,7 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
 
     /** Throws if the arguments do not say which of the limits' counters is meant. */
     private List<Probe> located(List<Limit> limits, List<Caller> callers, ImaginedRequest request) {
-        List<Probe> probes = Probe.of(callers, caller -> limits, request, counters.interventions());
+        List<Probe> probes = Probe.of(callers, caller -> limits, request, counters.interventions(), parties.policy());
         List<Probe> found =
                 probes.stream().filter(probe -> probe.charge() != null).toList();
         if (found.isEmpty()) {
@@ -150,14 +168,12 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
                 .toList();
     }
 
-    private List<Limit> monthlyOfOtherPlans(Caller caller) {
-        Set<String> own = limitsOf(caller).stream().map(Limit::id).collect(Collectors.toSet());
-        return parties.policy().platform().plans().values().stream()
-                .flatMap(plan -> plan.all().stream())
-                .filter(limit -> limit.quota().isMonthly()
-                        && limit.perTenant()
-                        && caller.tenant() != null
-                        && !own.contains(limit.id()))
+    /** Its own come first, so that a counter which plans share is shown under its own plan's numbers. */
+    private List<Limit> monthlyOfAnyPlan(Caller caller) {
+        return Stream.concat(
+                        limitsOf(caller).stream(),
+                        parties.policy().platform().plans().values().stream().flatMap(plan -> plan.all().stream()))
+                .filter(limit -> limit.quota().isMonthly() && limit.perTenant() && caller.tenant() != null)
                 .toList();
     }
 

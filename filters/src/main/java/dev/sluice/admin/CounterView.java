@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param key the id of the key whose counter it is, if it is one key's
  * @param period the month, for a monthly quota
  * @param figures null if they are not known, and the note says why
+ * @param blockedBy the id of a block that refuses its caller whatever is left
  */
 public record CounterView(
         @Nullable String tenant,
@@ -23,7 +24,8 @@ public record CounterView(
         @Nullable String period,
         long capacity,
         @Nullable Figures figures,
-        @Nullable String note) {
+        @Nullable String note,
+        @Nullable String blockedBy) {
     /**
      * What the store says.
      *

@@ -1,12 +1,14 @@
 package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.count.Quota;
 import dev.sluice.intervene.Intervention;
 import dev.sluice.intervene.Interventions;
 import dev.sluice.policy.By;
+import dev.sluice.policy.FailureMode;
 import dev.sluice.policy.Limit;
 import dev.sluice.respond.Waits;
 import dev.sluice.store.Operation;
@@ -28,14 +30,18 @@ import reactor.core.scheduler.Schedulers;
 
 /** Reads and clears counters, a few at a time so that decisions keep their place in the store's queue. */
 public final class Counters {
+    private static final String SILENT = "the store does not answer, so it fails ";
     private static final int AT_ONCE = 128;
     private static final Duration DEADLINE = Duration.ofSeconds(60);
 
     private final Function<Operation.Inspect, Mono<Verdict>> store;
     private final Interventions interventions;
+    private final FailureMode defaultMode;
 
     /** A store that gives no verdict leaves the figures out. */
-    public Counters(Function<Operation.Inspect, Mono<Verdict>> store, Interventions interventions) {
+    public Counters(
+            Function<Operation.Inspect, Mono<Verdict>> store, Interventions interventions, FailureMode defaultMode) {
+        this.defaultMode = defaultMode;
         this.store = store;
         this.interventions = interventions;
     }
@@ -50,9 +56,17 @@ public final class Counters {
             return read(probes, null);
         } catch (StoreException e) {
             return probes.stream()
-                    .map(probe -> view(probe, null, null, "the store does not answer"))
+                    .map(probe -> view(probe, null, null, SILENT + modeOf(probe.limit())))
                     .toList();
         }
+    }
+
+    static boolean failsClosed(CounterView view) {
+        return !view.shadow() && (SILENT + FailureMode.CLOSED).equals(view.note());
+    }
+
+    private FailureMode modeOf(Limit limit) {
+        return requireNonNullElse(limit.onStoreFailure(), defaultMode);
     }
 
     /** Takes the month to give of monthly quotas, or null for this one. */
@@ -117,6 +131,7 @@ public final class Counters {
                 month == null ? null : month.toString(),
                 limit.quota().capacity(),
                 figures,
-                note);
+                note,
+                probe.block() == null ? null : requireNonNull(probe.block()).id());
     }
 }

@@ -7,6 +7,7 @@ import dev.sluice.filter.LimitChain;
 import dev.sluice.intervene.Intervention;
 import dev.sluice.intervene.Interventions;
 import dev.sluice.load.Words;
+import dev.sluice.policy.FailureMode;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
@@ -15,7 +16,6 @@ import dev.sluice.request.Request;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -44,7 +44,7 @@ public record Explanation(
         return of(
                 arguments.allow(ARGUMENTS),
                 parties,
-                new Counters(inspection -> Mono.empty(), Interventions.NONE),
+                new Counters(inspection -> Mono.empty(), Interventions.NONE, FailureMode.LOCAL),
                 null,
                 List.of(LimitChain.WHOLE_POLICY));
     }
@@ -58,15 +58,22 @@ public record Explanation(
                 callers,
                 caller -> covering(chains, parties.policy(), request, caller),
                 request,
-                counters.interventions()));
+                counters.interventions(),
+                parties.policy()));
 
-        Answer answer = chains.isEmpty()
-                ? new Answer(200, "Admitted: the route has no Sluice filter")
-                : turnedAway(request, callers, counters.interventions())
-                        .or(() -> chains.stream().anyMatch(chain -> chain.rejects(first, parties.policy()))
-                                ? Optional.of(new Answer(401, "Rejected: it needs a known key"))
-                                : Optional.empty())
-                        .orElseGet(() -> byLimits(limits));
+        Answer answer = new Answer(200, "Admitted: the route has no Sluice filter");
+        if (!chains.isEmpty()) {
+            boolean lacksAKey = chains.stream().anyMatch(chain -> chain.rejects(first, parties.policy()));
+            Answer unlessBlocked = request.path().isUnclear()
+                    ? new Answer(400, "Rejected: servers disagree on where this path leads")
+                    : lacksAKey ? new Answer(401, "Rejected: it needs a known key") : byLimits(limits);
+            answer = byBlocks(
+                    callers.stream()
+                            .map(caller -> counters.interventions()
+                                    .blockOn(request.hasAddress() ? request.address() : null, caller, parties.policy()))
+                            .toList(),
+                    unlessBlocked);
+        }
         return new Explanation(
                 route,
                 first.tenant(),
@@ -85,21 +92,26 @@ public record Explanation(
         return limits;
     }
 
-    private static Optional<Answer> turnedAway(
-            ImaginedRequest request, List<Caller> callers, Interventions interventions) {
-        Intervention onAddress = request.hasAddress() ? interventions.blockOn(request.address()) : null;
-        return Stream.concat(
-                        Stream.ofNullable(onAddress),
-                        callers.stream().map(interventions::blockOn).filter(Objects::nonNull))
-                .findFirst()
-                .map(block -> new Answer(
-                        429, "Refused by the " + block.inWords() + " until " + block.until() + " (" + block.id() + ")"))
-                .or(() -> request.path().isUnclear()
-                        ? Optional.of(new Answer(400, "Rejected: servers disagree on where this path leads"))
-                        : Optional.empty());
+    /** Takes the block on each key, or null. */
+    private static Answer byBlocks(List<@Nullable Intervention> blocks, Answer otherwise) {
+        String refusals = blocks.stream()
+                .filter(Objects::nonNull)
+                .map(Objects::requireNonNull)
+                .map(block -> "the " + block.inWords() + " until " + block.until() + " (" + block.id() + ")")
+                .distinct()
+                .collect(joining(", and by "));
+        return refusals.isEmpty()
+                ? otherwise
+                : new Answer(
+                        429,
+                        "Refused by " + refusals
+                                + (blocks.contains(null) ? ". With another key: " + otherwise.verdict() : ""));
     }
 
     private static Answer byLimits(List<CounterView> limits) {
+        if (limits.stream().anyMatch(Counters::failsClosed)) {
+            return new Answer(503, "Unavailable: the store does not answer, and a limit fails closed");
+        }
         String refusing = limits.stream()
                 .filter(CounterView::refuses)
                 .map(view -> view.title() + " for "

@@ -65,12 +65,14 @@ public final class Fleet implements AutoCloseable {
         return Status.of(replicas, others.isPresent());
     }
 
-    /** While the store does not answer, of this replica alone. */
     Top top() {
-        return Top.sum(Stream.concat(
-                        Stream.of(traffic.top()),
-                        others().orElse(List.of()).stream().map(Report::top))
-                .toList());
+        Optional<List<Report>> others = others();
+        return Top.sum(
+                Stream.concat(
+                                Stream.of(traffic.top()),
+                                others.orElse(List.of()).stream().map(Report::top))
+                        .toList(),
+                others.isEmpty());
     }
 
     private Report own(boolean stopped) {

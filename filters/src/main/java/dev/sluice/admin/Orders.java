@@ -16,6 +16,7 @@ import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Makes blocks and overrides out of a command's arguments. */
@@ -32,7 +33,14 @@ final class Orders {
                     "Say whom to block: either --ip, or --tenant with an optional --key, or --api-key");
         }
         return of(
-                tenant == null ? Target.ofRange(parties.range(arguments)) : Target.ofCaller(tenant, caller.key()),
+                tenant == null
+                        ? Target.ofRange(parties.range(arguments))
+                        : Target.ofCaller(
+                                tenant,
+                                caller.key(),
+                                arguments.has("key-hash")
+                                        ? arguments.require("key-hash").toLowerCase(Locale.ROOT)
+                                        : null),
                 null,
                 arguments,
                 operator);

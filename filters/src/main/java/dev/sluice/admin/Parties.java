@@ -122,11 +122,11 @@ public final class Parties {
         if (name == null && key != null) {
             throw AdminException.wrongUsage("--key is the id of one of a tenant's keys, so add --tenant");
         }
-        if (name != null && plan == null) {
-            List<String> tenants = policy.tenants().stream().map(Tenant::name).toList();
-            if (!tenants.contains(name)) {
-                throw AdminException.unknown("tenant", name, tenants);
-            }
+        List<String> tenants = policy.tenants().stream().map(Tenant::name).toList();
+        if (name != null && plan == null && !tenants.contains(name)) {
+            throw AdminException.unknown("tenant", name, tenants);
+        }
+        if (name != null && tenants.contains(name)) {
             Set<String> ids = keyIds.getOrDefault(name, Set.of());
             if (key != null && !ids.contains(key)) {
                 // What was typed may be the key itself, so it is not repeated.

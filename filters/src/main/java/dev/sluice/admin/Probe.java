@@ -2,11 +2,13 @@ package dev.sluice.admin;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.intervene.Intervention;
 import dev.sluice.intervene.Interventions;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Subjects;
 import dev.sluice.policy.By;
 import dev.sluice.policy.Limit;
+import dev.sluice.policy.Policy;
 import dev.sluice.request.Caller;
 import dev.sluice.request.UncountableRequestException;
 import java.util.ArrayList;
@@ -22,25 +24,29 @@ import org.jspecify.annotations.Nullable;
  * @param key the id of the key whose counter it is, if it is one key's
  * @param charge null if the arguments do not say which counter
  * @param lacking what would say so
+ * @param block one that is in force on the caller
  */
 record Probe(
         Limit limit,
         Caller caller,
         @Nullable String key,
         @Nullable Charge charge,
-        @Nullable String lacking) {
+        @Nullable String lacking,
+        @Nullable Intervention block) {
     /** Once for each counter, although several of a tenant's keys may share it. */
     static List<Probe> of(
             List<Caller> callers,
             Function<Caller, List<Limit>> limits,
             ImaginedRequest request,
-            Interventions interventions) {
+            Interventions interventions,
+            Policy policy) {
         Map<List<Object>, Probe> probes = new LinkedHashMap<>();
         for (Caller caller : callers) {
             List<Limit> own = new ArrayList<>(limits.apply(caller));
             interventions.override(own, caller);
+            Intervention block = interventions.blockOn(request.hasAddress() ? request.address() : null, caller, policy);
             for (Limit limit : own) {
-                Probe probe = of(limit, request, caller);
+                Probe probe = of(limit, request, caller, block);
                 probes.putIfAbsent(
                         List.of(
                                 limit.id(),
@@ -51,7 +57,7 @@ record Probe(
         return List.copyOf(probes.values());
     }
 
-    private static Probe of(Limit limit, ImaginedRequest request, Caller caller) {
+    private static Probe of(Limit limit, ImaginedRequest request, Caller caller, @Nullable Intervention block) {
         try {
             List<By> byAddress = Subjects.byAddress(limit, request, caller);
             if (!byAddress.isEmpty() && !request.hasAddress()) {
@@ -60,16 +66,18 @@ record Probe(
                         caller,
                         null,
                         null,
-                        byAddress.stream().map(Probe::optionFor).collect(joining(" and ", "add ", "")));
+                        byAddress.stream().map(Probe::optionFor).collect(joining(" and ", "add ", "")),
+                        block);
             }
             return new Probe(
                     limit,
                     caller,
                     limit.by().contains(By.KEY) ? caller.key() : null,
                     Charge.of(limit, request, caller),
-                    null);
+                    null,
+                    block);
         } catch (UncountableRequestException e) {
-            return new Probe(limit, caller, null, null, e.detail());
+            return new Probe(limit, caller, null, null, e.detail(), block);
         }
     }
 

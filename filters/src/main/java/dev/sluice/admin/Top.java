@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param requests all that were decided in the time that the refusals are from
  * @param seconds those with any request, oldest first
+ * @param partial whether it is of one replica only, because the store does not answer
  */
-public record Top(long requests, List<Refusals> limits, List<Refusals> callers, List<Second> seconds) {
+public record Top(long requests, List<Refusals> limits, List<Refusals> callers, List<Second> seconds, boolean partial) {
     private static final int MOST_ROWS = 50;
 
     /** Who was refused, by what. A row about a limit as a whole has no caller. */
@@ -42,14 +43,15 @@ public record Top(long requests, List<Refusals> limits, List<Refusals> callers, 
         }
     }
 
-    static Top sum(List<Top> replicas) {
+    static Top sum(List<Top> replicas, boolean partial) {
         Map<Long, Second> seconds = new TreeMap<>();
         replicas.forEach(top -> top.seconds().forEach(second -> seconds.merge(second.time(), second, Second::plus)));
         return new Top(
                 replicas.stream().mapToLong(Top::requests).sum(),
                 sum(replicas, Top::limits),
                 sum(replicas, Top::callers),
-                List.copyOf(seconds.values()));
+                List.copyOf(seconds.values()),
+                partial);
     }
 
     /** The most refused, and apart from them those of shadow limits. */

@@ -96,7 +96,8 @@ public final class Traffic implements DecisionListener {
                         .sum(),
                 Top.ranked(limits),
                 Top.ranked(callers),
-                seconds);
+                seconds,
+                false);
     }
 
     private Minute minute(long number) {

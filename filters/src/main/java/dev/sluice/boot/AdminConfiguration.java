@@ -3,6 +3,7 @@ package dev.sluice.boot;
 import dev.sluice.admin.AdminEndpoint;
 import dev.sluice.admin.Commands;
 import dev.sluice.admin.Fleet;
+import dev.sluice.admin.FormerKeys;
 import dev.sluice.admin.Parties;
 import dev.sluice.admin.Routes;
 import dev.sluice.admin.Traffic;
@@ -83,6 +84,11 @@ final class AdminConfiguration {
         }
 
         @Bean
+        FormerKeys sluiceFormerKeys(Counting counting, ObjectProvider<PolicySource> policies) {
+            return new FormerKeys(counting.documents(), policies.getIfAvailable(() -> () -> Policy.EMPTY));
+        }
+
+        @Bean
         AdminEndpoint sluiceAdminEndpoint(
                 SluiceProperties properties,
                 Environment environment,
@@ -90,7 +96,8 @@ final class AdminConfiguration {
                 Counting counting,
                 RouteLocator routes,
                 Noticeboard noticeboard,
-                Fleet fleet) {
+                Fleet fleet,
+                FormerKeys formerKeys) {
             String issuer = Binder.get(environment)
                     .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
                     .issuerUri();
@@ -100,7 +107,9 @@ final class AdminConfiguration {
                     counting::inspect,
                     new Routes(routes),
                     noticeboard,
-                    fleet));
+                    fleet,
+                    formerKeys,
+                    properties.onStoreFailure()));
         }
     }
 }

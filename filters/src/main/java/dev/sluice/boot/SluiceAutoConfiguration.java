@@ -73,10 +73,12 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    IdempotencyGatewayFilterFactory sluiceIdempotency(SluiceProperties properties, Counting counting) {
+    IdempotencyGatewayFilterFactory sluiceIdempotency(
+            SluiceProperties properties, Counting counting, ClientAddresses addresses) {
         return new IdempotencyGatewayFilterFactory(
                 counting.documents() instanceof Claims claims ? claims : null,
                 counting.decider(),
+                addresses,
                 properties.idempotency(),
                 properties.body().timeout());
     }

@@ -49,7 +49,7 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
         return new Bill(Caller.ANONYMOUS, Charge.ofAll(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
     }
 
-    Decided decided(String route, Request request, Decision decision, long nanos) {
+    Decided decided(String route, LimitChain chain, Request request, Decision decision, long nanos) {
         Limit refusing = decision instanceof Decision.Refused
                 ? Waits.binding(decision.standings().stream()
                                 .filter(Standing::refuses)
@@ -66,7 +66,8 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
                 default -> Outcome.REJECTED;
             };
         }
-        return new Decided(route, request, caller, outcome, refusing, decision.standings(), nanos);
+        return new Decided(
+                route, chain.policyLayers(), request, caller, outcome, refusing, decision.standings(), nanos);
     }
 
     boolean needsSettling() {

@@ -35,7 +35,7 @@ public final class Billing {
             return blocked(onAddress, Caller.ANONYMOUS, exchange);
         }
         return Mono.defer(() -> identify(chain, visit, exchange).flatMap(caller -> {
-                    Intervention onCaller = visit.interventions().blockOn(caller);
+                    Intervention onCaller = visit.interventions().blockOn(caller, visit.policy());
                     if (onCaller != null) {
                         return blocked(onCaller, caller, exchange);
                     }

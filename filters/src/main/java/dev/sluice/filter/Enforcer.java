@@ -94,7 +94,11 @@ public final class Enforcer {
                 .flatMap(outcome -> {
                     Bill bill = outcome.billed().bill();
                     Decided decided = bill.decided(
-                            route.getId(), visit.request(exchange), outcome.decision(), System.nanoTime() - start);
+                            route.getId(),
+                            chain,
+                            visit.request(exchange),
+                            outcome.decision(),
+                            System.nanoTime() - start);
                     for (DecisionListener listener : listeners) {
                         listener.decided(decided, exchange);
                     }

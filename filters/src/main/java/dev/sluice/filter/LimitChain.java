@@ -34,6 +34,10 @@ public final class LimitChain {
         return inline.stream().anyMatch(Limit::needsCaller);
     }
 
+    Set<Layer> policyLayers() {
+        return policyLayers;
+    }
+
     public List<Limit> inline() {
         return inline;
     }

@@ -50,7 +50,7 @@ public final class OwnLimits {
         Visit visit = exchange.getRequiredAttribute(Visit.ATTRIBUTE);
         return Mono.defer(() -> callers.identify(exchange, visit.policy()))
                 .flatMap(caller -> {
-                    Intervention block = visit.interventions().blockOn(caller);
+                    Intervention block = visit.interventions().blockOn(caller, visit.policy());
                     if (block != null) {
                         return Refusal.blocked(block.target().kind(), block.until(), Instant.now())
                                 .send(exchange);

@@ -1,5 +1,6 @@
 package dev.sluice.filter;
 
+import java.util.concurrent.CompletableFuture;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.core.Ordered;
@@ -9,12 +10,24 @@ import reactor.core.publisher.SignalType;
 
 /** Notices when a request is over. A filter with a late {@code order} cannot: it is done before the body is written. */
 public final class VisitEnd implements GlobalFilter, Ordered {
+    private static final String ATTRIBUTE = VisitEnd.class.getName();
+
+    /** For work that goes on when its client leaves: the request, and its slots in flight, last until this has been run. */
+    public static Runnable putOff(ServerWebExchange exchange) {
+        CompletableFuture<Boolean> over = new CompletableFuture<>();
+        exchange.getAttributes().put(ATTRIBUTE, over);
+        return () -> over.complete(true);
+    }
 
     @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
         return chain.filter(exchange).doFinally(signal -> {
             Visit visit = exchange.getAttribute(Visit.ATTRIBUTE);
-            if (visit != null) {
+            CompletableFuture<?> over = signal == SignalType.CANCEL ? exchange.getAttribute(ATTRIBUTE) : null;
+            if (visit != null && over != null) {
+                over.thenRun(() -> visit.end().complete(false));
+            } else if (visit != null) {
                 visit.end().complete(signal == SignalType.ON_COMPLETE);
             }
         });

@@ -3,6 +3,7 @@ package dev.sluice.intervene;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.policy.Limit;
+import dev.sluice.policy.Policy;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Addresses;
 import dev.sluice.request.Caller;
@@ -14,7 +15,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -66,13 +66,17 @@ public final class Interventions {
                 : null;
     }
 
-    public @Nullable Intervention blockOn(Caller caller) {
+    public @Nullable Intervention blockOn(Caller caller, Policy policy) {
         List<Intervention> blocks = blocksByTenant.get(caller.tenant());
         return blocks == null
                 ? null
-                : first(blocks.stream()
-                        .filter(block -> block.target().key() == null
-                                || Objects.equals(block.target().key(), caller.key())));
+                : first(blocks.stream().filter(block -> block.target().covers(caller, policy)));
+    }
+
+    /** Takes a null address if that is not known. */
+    public @Nullable Intervention blockOn(@Nullable ClientAddress address, Caller caller, Policy policy) {
+        Intervention onAddress = address == null ? null : blockOn(address);
+        return onAddress != null ? onAddress : blockOn(caller, policy);
     }
 
     public @Nullable Intervention overrideOf(Limit limit, Caller caller) {

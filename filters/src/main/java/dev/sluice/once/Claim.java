@@ -28,17 +28,17 @@ final class Claim {
     record Office(Claims claims, Room room, IdempotencySettings settings) {}
 
     private final Office office;
-    private final String caller;
+    private final Room.Taker taker;
     private final Envelope envelope;
     private final Kept running;
     private final Executor home;
     private final AtomicBoolean settling = new AtomicBoolean();
     private Decision.@Nullable Admitted roomTaken;
 
-    Claim(Office office, String caller, String key, String request, Executor home) {
+    Claim(Office office, Room.Taker taker, String key, String request, Executor home) {
         this.office = office;
-        this.caller = caller;
-        this.envelope = new Envelope(caller, key);
+        this.taker = taker;
+        this.envelope = new Envelope(taker.caller(), key);
         this.running = Kept.running(request);
         this.home = home;
     }
@@ -53,7 +53,7 @@ final class Claim {
     /** Empty if the key is now this request's. A caller that is out of room still gets its earlier responses. */
     Mono<Obstacle> take() {
         return office.room()
-                .forAKey(caller, home)
+                .forAKey(taker, home)
                 .flatMap(decision -> {
                     Obstacle noRoom = new Obstacle.Refused(Room.refusalOf(decision));
                     if (decision instanceof Decision.Admitted admitted) {
@@ -86,7 +86,7 @@ final class Claim {
         byte[] whole = body == null ? bare : envelope.seal(running.answered(status, headers, body));
         Mono<byte[]> chosen = body == null
                 ? Mono.just(bare)
-                : office.room().forAResponse(caller, whole.length, home).map(fits -> fits ? whole : bare);
+                : office.room().forAResponse(taker, whole.length, home).map(fits -> fits ? whole : bare);
         return settle(chosen.cache().flatMap(this::write));
     }
 

@@ -3,12 +3,13 @@ package dev.sluice.once;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.Arrival;
+import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.Source;
 import dev.sluice.policy.Digests;
 import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
-import java.net.ConnectException;
-import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -20,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.cloud.gateway.support.NotFoundException;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -36,7 +36,8 @@ import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
 /** Sends the first request with a key upstream, and answers its repeats from the record. */
-record IdempotencyFilter(Claim.Office office, boolean required, Duration bodyDeadline, int order)
+record IdempotencyFilter(
+        Claim.Office office, ClientAddresses addresses, boolean required, Duration bodyDeadline, int order)
         implements GatewayFilter, Ordered {
     private static final String HEADER = "Idempotency-Key";
     private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
@@ -111,7 +112,8 @@ record IdempotencyFilter(Claim.Office office, boolean required, Duration bodyDea
     /** From the claim on, a client that leaves stops nothing until the outcome is on record, or has taken too long. */
     private Mono<Void> detached(
             ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, byte[] body) {
-        Arrival arrival = Arrival.of(exchange.getRequest());
+        Source source = addresses.of(exchange);
+        Arrival arrival = source.arrival();
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         String request = Digests.of(List.of(
                 route.getUri().toString(),
@@ -119,7 +121,8 @@ record IdempotencyFilter(Claim.Office office, boolean required, Duration bodyDea
                 arrival.path(),
                 requireNonNullElse(exchange.getRequest().getURI().getRawQuery(), ""),
                 new String(body, ISO_8859_1)));
-        Claim claim = new Claim(office, caller, key, request, arrival.home());
+        Claim claim =
+                new Claim(office, new Room.Taker(caller, source.client().network()), key, request, arrival.home());
         RecordedResponse response = new RecordedResponse(
                 exchange, claim, office.settings().maxResponseSize().toBytes());
         Mono<Void> work = claim.take()
@@ -131,12 +134,14 @@ record IdempotencyFilter(Claim.Office office, boolean required, Duration bodyDea
                         () -> run(withBody(exchange, body).response(response).build(), next, claim, response)))
                 .flatMap(Function.identity());
         return Mono.create(sink -> {
+            Runnable over = VisitEnd.putOff(exchange);
             Sinks.Empty<Void> left = Sinks.empty();
             sink.onCancel(left::tryEmitEmpty);
             work.takeUntilOther(left.asMono()
                             .then(response.whenRecorded()
                                     .timeout(office.settings().longestRun(), Mono.empty())))
                     .onErrorComplete(error -> !arrival.isConnected())
+                    .doOnTerminate(over)
                     .contextWrite(sink.contextView())
                     .subscribe(null, sink::error, sink::success);
         });
@@ -146,16 +151,8 @@ record IdempotencyFilter(Claim.Office office, boolean required, Duration bodyDea
             ServerWebExchange exchange, GatewayFilterChain next, Claim claim, RecordedResponse response) {
         return next.filter(exchange)
                 .then(response.record(new byte[0]))
-                .onErrorResume(error -> (wasNeverSent(error, exchange) ? claim.release() : claim.endedWithoutAnAnswer())
-                        .then(Mono.error(error)))
+                .onErrorResume(error -> response.recordFailure(error).then(Mono.error(error)))
                 .doOnCancel(() -> claim.endedWithoutAnAnswer().subscribe());
-    }
-
-    private static boolean wasNeverSent(Throwable error, ServerWebExchange exchange) {
-        return !RecordedResponse.wasRouted(exchange)
-                || error instanceof NotFoundException
-                || error instanceof ConnectException
-                || error instanceof UnknownHostException;
     }
 
     private static ServerWebExchange.Builder withBody(ServerWebExchange exchange, byte[] body) {

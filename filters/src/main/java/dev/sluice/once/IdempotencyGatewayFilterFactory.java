@@ -4,6 +4,7 @@ import dev.sluice.decide.Decider;
 import dev.sluice.filter.LimitArguments;
 import dev.sluice.filter.RateLimitGatewayFilterFactory;
 import dev.sluice.filter.SetupException;
+import dev.sluice.identify.ClientAddresses;
 import dev.sluice.store.Claims;
 import java.time.Duration;
 import java.util.List;
@@ -19,13 +20,19 @@ public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilter
     private static final int ORDER = RateLimitGatewayFilterFactory.DEFAULT_ORDER + 100;
 
     private final Claim.@Nullable Office office;
+    private final ClientAddresses addresses;
     private final Duration bodyDeadline;
 
     /** Takes null for a store that has no claims. */
     public IdempotencyGatewayFilterFactory(
-            @Nullable Claims claims, Decider decider, IdempotencySettings settings, Duration bodyDeadline) {
+            @Nullable Claims claims,
+            Decider decider,
+            ClientAddresses addresses,
+            IdempotencySettings settings,
+            Duration bodyDeadline) {
         super(LimitArguments.class);
         this.office = claims == null ? null : new Claim.Office(claims, new Room(decider, settings), settings);
+        this.addresses = addresses;
         this.bodyDeadline = bodyDeadline;
     }
 
@@ -38,7 +45,7 @@ public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilter
         // The first use of a cipher reads files, which no event loop may.
         Envelope trial = new Envelope("", "");
         trial.open(trial.seal(Kept.running("")));
-        return new IdempotencyFilter(office, required, bodyDeadline, ORDER);
+        return new IdempotencyFilter(office, addresses, required, bodyDeadline, ORDER);
     }
 
     @Override

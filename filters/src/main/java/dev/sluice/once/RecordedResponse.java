@@ -7,9 +7,9 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -68,15 +68,25 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
                 return Mono.empty();
             }
             int status = requireNonNullElse(getStatusCode(), HttpStatus.OK).value();
-            boolean hasNotRun = status == 429 || status == 401 || !wasRouted(exchange);
-            return (hasNotRun ? claim.release() : claim.answered(status, getHeaders(), body))
-                    .doOnTerminate(recorded::tryEmitEmpty);
+            boolean turnedAway = status == 429
+                    || status == 401
+                    || (status == 503 && getHeaders().containsHeader(HttpHeaders.RETRY_AFTER));
+            Mono<Void> outcome = turnedAway || !Attempts.wereMade(exchange)
+                    ? notRunThisTime()
+                    : claim.answered(status, getHeaders(), body);
+            return outcome.doOnTerminate(recorded::tryEmitEmpty);
         });
     }
 
-    /** Not Gateway's own flag, which a retry or a circuit breaker's fallback takes back. */
-    static boolean wasRouted(ServerWebExchange exchange) {
-        return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
+    Mono<Void> recordFailure(Throwable error) {
+        return !Attempts.wereMade(exchange) || Attempts.failedBeforeSending(error)
+                ? notRunThisTime()
+                : claim.endedWithoutAnAnswer();
+    }
+
+    /** An earlier attempt of Gateway's own Retry may have run all the same. */
+    private Mono<Void> notRunThisTime() {
+        return Attempts.wereSeveral(exchange) ? claim.endedWithoutAnAnswer() : claim.release();
     }
 
     static byte[] drain(DataBuffer buffer) {

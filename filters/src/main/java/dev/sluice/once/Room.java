@@ -17,13 +17,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * Caps what is kept, for each caller and in all. The caps are ordinary limits on bytes, over a window as long as
+ * Caps what is kept: for each caller, for each address since anyone can invent callers, and in all. The caps are ordinary limits on bytes, over a window as long as
  * responses are kept, so they share the counters' breaker, and fail closed.
  *
  * <p>Responses get three quarters of the room. When that is used up, keys can still be recorded, and requests run once.
@@ -33,6 +34,9 @@ public final class Room {
     private static final int BYTES_PER_KEY = 512;
 
     private static final int SLOTS = 25;
+
+    /** Who takes room. */
+    record Taker(String caller, String address) {}
 
     private final Decider decider;
     private final List<Limit> forKeys;
@@ -44,12 +48,12 @@ public final class Room {
         this.forResponses = limits("responses", settings, 3);
     }
 
-    Mono<Decision> forAKey(String caller, Executor home) {
-        return take(forKeys, caller, BYTES_PER_KEY, home);
+    Mono<Decision> forAKey(Taker taker, Executor home) {
+        return take(forKeys, taker, BYTES_PER_KEY, home);
     }
 
-    Mono<Boolean> forAResponse(String caller, int bytes, Executor home) {
-        return take(forResponses, caller, bytes, home).map(Decision.Admitted.class::isInstance);
+    Mono<Boolean> forAResponse(Taker taker, int bytes, Executor home) {
+        return take(forResponses, taker, bytes, home).map(Decision.Admitted.class::isInstance);
     }
 
     static Mono<Void> giveBack(Decision.Admitted taken) {
@@ -67,21 +71,22 @@ public final class Room {
     static Refusal refusalOf(Decision decision) {
         return decision.standings().stream()
                 .filter(standing ->
-                        standing.refuses() && standing.limit().name().endsWith("caller"))
+                        standing.refuses() && !standing.limit().name().endsWith("total"))
                 .findAny()
                 .map(own -> Refusal.plain(
                         HttpStatus.TOO_MANY_REQUESTS,
                         Map.of(HttpHeaders.RETRY_AFTER, Long.toString(Waits.seconds(Waits.toldMicros(own)))),
-                        "Too many Idempotency-Keys are on record for these credentials."))
+                        "Too many Idempotency-Keys are on record for these credentials, or this address."))
                 .orElseGet(() -> Refusal.unavailable("The Idempotency-Key cannot be recorded right now."));
     }
 
-    private Mono<Decision> take(List<Limit> limits, String caller, int bytes, Executor home) {
-        return Mono.defer(() -> decider.decide(
-                List.of(
-                        new Charge(limits.get(0), Counter.of(limits.get(0), null, List.of(caller)), bytes),
-                        new Charge(limits.get(1), Counter.of(limits.get(1), null, List.of()), bytes)),
-                home));
+    private Mono<Decision> take(List<Limit> limits, Taker taker, int bytes, Executor home) {
+        List<String> subjects = List.of(taker.caller(), taker.address(), "");
+        List<Charge> charges = IntStream.range(0, limits.size())
+                .mapToObj(i ->
+                        new Charge(limits.get(i), Counter.of(limits.get(i), null, List.of(subjects.get(i))), bytes))
+                .toList();
+        return Mono.defer(() -> decider.decide(charges, home));
     }
 
     /** The window is one slot longer than keeping is, since its oldest slot fades early. */
@@ -100,8 +105,11 @@ public final class Room {
                                 "closed"),
                         "Idempotency")
                 .on("", "idempotency-" + what + "-" + whose, null));
+        long perCaller = settings.maxPerCaller().toBytes();
+        long total = settings.maxTotal().toBytes();
         return List.of(
-                limit.apply("caller", settings.maxPerCaller().toBytes()),
-                limit.apply("total", settings.maxTotal().toBytes()));
+                limit.apply("caller", perCaller),
+                limit.apply("address", Math.max(perCaller, total / 4)),
+                limit.apply("total", total));
     }
 }

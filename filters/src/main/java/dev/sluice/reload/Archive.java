@@ -11,8 +11,6 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.slf4j.Logger;
@@ -33,7 +31,7 @@ final class Archive {
 
     private final Documents documents;
     private String writtenVersion = "";
-    private long nextCheck = System.nanoTime();
+    private long lastCheck = System.nanoTime();
     private boolean failing;
 
     Archive(Documents documents) {
@@ -52,7 +50,8 @@ final class Archive {
     /** Writes a new version at once, and now and then looks whether the store has lost it or knows better. */
     void keep(LivePolicy policy) throws InterruptedException {
         Thread.sleep(TICK.toMillis());
-        boolean isDue = System.nanoTime() - nextCheck >= 0
+        Duration pause = failing || policy.hasUngrantedFiles() ? WHEN_IN_NEED : WHEN_ALL_IS_WELL;
+        boolean isDue = System.nanoTime() - lastCheck >= pause.toNanos()
                 || (!failing && !policy.version().equals(writtenVersion));
         if (policy.current() == null || !isDue) {
             return;
@@ -68,27 +67,21 @@ final class Archive {
             }
             failing = true;
         }
-        nextCheck =
-                System.nanoTime() + (failing || policy.lacksGoodVersions() ? WHEN_IN_NEED : WHEN_ALL_IS_WELL).toNanos();
+        lastCheck = System.nanoTime();
     }
 
-    /** It reads first, or a replica that started without a version would erase the only copy. */
+    /** It reads first, or a replica that has missed a version would erase the only copy. */
     private void exchange(LivePolicy policy) {
         Optional<LastGood> stored = documents.read(NAME).blockOptional().flatMap(Archive::decode);
         stored.ifPresent(policy::recall);
         String version = policy.version();
         LastGood own = policy.lastGood();
-        // Unless it has news, a replica that has fallen behind must not write over what the others know.
-        if (!version.equals(writtenVersion)
-                || stored.isEmpty()
-                || (policy.isHoldingFiles() && !idsOf(stored.get()).containsAll(idsOf(own)))) {
-            documents.write(NAME, encode(own), LIFETIME).block();
+        if (!version.equals(writtenVersion) || stored.isEmpty() || own.knowsBetter(stored.get(), policy.held())) {
+            documents
+                    .write(NAME, encode(stored.map(own::updatedBy).orElse(own)), LIFETIME)
+                    .block();
             writtenVersion = version;
         }
-    }
-
-    private static Set<String> idsOf(LastGood versions) {
-        return versions.files().stream().map(entry -> entry.file().id()).collect(Collectors.toSet());
     }
 
     private static byte[] encode(LastGood versions) {

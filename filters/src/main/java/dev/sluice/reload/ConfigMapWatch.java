@@ -19,6 +19,7 @@ import io.fabric8.kubernetes.client.WatcherException;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -96,12 +97,13 @@ public final class ConfigMapWatch implements Watch {
     private Listing listingOf(Collection<ConfigMap> all) {
         ConfigMaps files = new ConfigMaps();
         for (ConfigMap configMap : all) {
-            String name = configMap.getMetadata().getName();
-            configMap.getData().forEach((key, text) -> files.add(name, key, text.getBytes(UTF_8)));
+            Map<String, byte[]> entries = new HashMap<>();
+            configMap.getData().forEach((key, text) -> entries.put(key, text.getBytes(UTF_8)));
             configMap
                     .getBinaryData()
                     .forEach((key, text) ->
-                            files.add(name, key, Base64.getMimeDecoder().decode(text)));
+                            entries.put(key, Base64.getMimeDecoder().decode(text)));
+            files.add(configMap.getMetadata().getName(), entries);
         }
         return files.listing("the ConfigMaps of namespace " + namespace);
     }

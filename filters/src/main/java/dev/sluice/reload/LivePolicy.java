@@ -78,12 +78,12 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         return loaded.version();
     }
 
-    boolean isHoldingFiles() {
-        return !loaded.held().isEmpty();
+    List<String> held() {
+        return loaded.held();
     }
 
-    synchronized boolean lacksGoodVersions() {
-        return loader.lacksGoodVersions();
+    synchronized boolean hasUngrantedFiles() {
+        return loader.hasUngrantedFiles();
     }
 
     synchronized LastGood lastGood() {
@@ -108,7 +108,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         if (mustLoad) {
             next.orThrow();
         }
-        if (current() == null && loader.lacksGoodVersions()) {
+        if (current() == null && loader.hasUngrantedFiles()) {
             next = archive.tryToRead().map(loader::recall).orElse(next);
         }
         publish(next);

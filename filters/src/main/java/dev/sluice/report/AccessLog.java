@@ -5,10 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.Source;
+import dev.sluice.policy.Layer;
 import dev.sluice.request.Caller;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
@@ -47,11 +50,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
     /** A later decision of the same request may know less of its caller. */
     @Override
     public void decided(Decided decided, ServerWebExchange exchange) {
-        if (decided.outcome() != Decided.Outcome.ADMITTED
-                || !decided.caller().equals(Caller.ANONYMOUS)
-                || exchange.getAttribute(ATTRIBUTE) == null) {
-            exchange.getAttributes().put(ATTRIBUTE, decided);
-        }
+        Decided earlier = exchange.getAttribute(ATTRIBUTE);
+        exchange.getAttributes().put(ATTRIBUTE, earlier == null ? decided : decided.after(earlier));
     }
 
     @Override
@@ -122,14 +122,23 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                         .put("key", caller.key())
                         .put("plan", caller.plan())
                         .put("outcome", decided.outcome().toString())
-                        .put("limit", decided.limit() == null ? null : decided.limitName());
+                        .put("limit", decided.limit() == null ? null : decided.limitName())
+                        .put("layers", layersUnlessAll(decided));
             }
             long bytes = request.getHeaders().getContentLength();
-            line.put("preflight", Callers.isPreflight(request) ? Boolean.TRUE : null)
-                    .put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
+            line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
                     .put("status", status)
                     .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
             return JSON.writeValueAsString(line.removeNulls());
+        }
+
+        private @Nullable String layersUnlessAll(Decided decided) {
+            List<String> met = Stream.of(Layer.values())
+                    .filter(layer ->
+                            decided.layers().contains(layer) && !(layer == Layer.KEY && Callers.isPreflight(request)))
+                    .map(Layer::toString)
+                    .toList();
+            return met.size() == Layer.values().length ? null : String.join(",", met);
         }
 
         /** That of the store where there is one, since that is the clock which the limits went by. */

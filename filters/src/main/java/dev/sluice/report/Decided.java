@@ -1,22 +1,28 @@
 package dev.sluice.report;
 
 import dev.sluice.decide.Standing;
+import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One decision, with what it was about.
  *
+ * @param layers those of the policy that it enforced
  * @param limit for a refusal, the limit with the longest wait
  * @param nanos from the filter's start
  */
 public record Decided(
         String route,
+        Set<Layer> layers,
         Request request,
         Caller caller,
         Outcome outcome,
@@ -52,6 +58,20 @@ public record Decided(
             }
         }
         return limits;
+    }
+
+    /** Together with an earlier decision of the same request, which admitted it. */
+    Decided after(Decided earlier) {
+        Set<Layer> all = Stream.concat(earlier.layers.stream(), layers.stream()).collect(Collectors.toSet());
+        return new Decided(
+                route,
+                all,
+                request,
+                caller.equals(Caller.ANONYMOUS) ? earlier.caller : caller,
+                outcome,
+                limit,
+                standings,
+                nanos);
     }
 
     String limitName() {

@@ -10,6 +10,7 @@ import dev.sluice.testing.RedisServer;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
@@ -49,11 +50,14 @@ class IdempotencyOverHttpTest {
     static void start(String store) {
         gateway = new TestGateway()
                 .route("orders", "IpRateLimit=100000/d, Idempotency")
+                .route("slot", "{name: IpRateLimit, args: {in-flight: 1}}, Idempotency")
                 .route("strict", "Idempotency=required")
                 .routes(
                         "{id: retried, uri: '${upstream}', predicates: ['Path=/retried'], filters: [Idempotency, {name: Retry, args: {methods: POST}}]}")
                 .routes("{id: dead, uri: '" + Loopback.url(Loopback.freePort())
                         + "', predicates: ['Path=/dead'], filters: [Idempotency]}")
+                .behindProxy()
+                .set("sluice.idempotency.max-total=1MB")
                 .set("sluice.store=" + store, "spring.data.redis.url=" + redis.url())
                 .set(
                         "sluice.idempotency.max-response-size=1KB",
@@ -191,6 +195,52 @@ class IdempotencyOverHttpTest {
                         .limit(2))
                 .containsOnly("tea");
         assertThat(orders).hasValue(2);
+    }
+
+    @Test
+    void aRefusalAfterAnAttemptThatMayHaveRunDoesNotFreeTheKey() {
+        gateway.upstream()
+                .answer((request, response) -> response.status(orders.incrementAndGet() == 1 ? 500 : 429)
+                        .send());
+
+        assertThat(client.statuses(2, "POST /retried")).containsExactly(429, 410);
+    }
+
+    @Test
+    void anUpstreamThatAsksForARetryGetsOne() {
+        gateway.upstream()
+                .answer((request, response) -> response.status(orders.incrementAndGet() == 1 ? 503 : 200)
+                        .header("Retry-After", "1")
+                        .send());
+
+        assertThat(client.statuses(3, "POST /orders")).containsExactly(503, 200, 200);
+        assertThat(orders).hasValue(2);
+    }
+
+    @Test
+    void aRequestKeepsItsSlotForAsLongAsItRunsWithoutItsClient() throws IOException, InterruptedException {
+        Sinks.Empty<Void> ready = Sinks.empty();
+        answerAfter(ready.asMono());
+        try (Socket leaving = client.open(
+                "POST /slot HTTP/1.1\nHost: x\n" + credential + "\nIdempotency-Key: other\nContent-Length: 0\n\n")) {
+            await().until(() ->
+                    leaving.isConnected() && gateway.upstream().seen().size() == 1);
+        }
+        Thread.sleep(200);
+        assertThat(client.status("POST /slot")).isEqualTo(429);
+
+        ready.tryEmitEmpty();
+
+        await().until(() -> client.status("POST /slot") == 201);
+    }
+
+    @Test
+    void inventedCredentialsFillOnlyTheirAddressesRoom() {
+        Client inventor = gateway.client().from("203.0.113.7").with("Idempotency-Key: one");
+
+        assertThat(Client.flood(200, 1, i -> inventor.with("X-API-Key: k" + i).sendAsync("POST /orders")))
+                .isEqualTo(Map.of(201, 128L, 429, 72L));
+        assertThat(order(client, "tea").status()).isEqualTo(201);
     }
 
     @Test

@@ -52,6 +52,8 @@ public final class TestGateway implements AutoCloseable {
                 // A class is loaded once, from a jar.
                 .allowBlockingCallsInside(ClassLoader.class.getName(), "loadClass")
                 .allowBlockingCallsInside("java.util.ServiceLoader$LazyClassPathLookupIterator", "hasNext")
+                // The driver reads its version once, on the SQL store's own thread.
+                .allowBlockingCallsInside("org.mariadb.r2dbc.util.VersionFactory", "getInstance")
                 .blockingMethodCallback(method -> noteIfOurs(new BlockingOperationError(method))));
     }
 

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.count.Quota;
 import dev.sluice.policy.Limit;
+import dev.sluice.policy.Policy;
 import dev.sluice.request.Caller;
 import dev.sluice.store.Documents;
 import java.time.Duration;
@@ -58,14 +59,14 @@ class NoticeboardTest {
         one.post(block);
         Map<String, byte[]> old = Map.copyOf(stored);
         other.share();
-        assertThat(other.current().blockOn(ACME)).isEqualTo(block);
+        assertThat(other.current().blockOn(ACME, Policy.EMPTY)).isEqualTo(block);
 
         other.lift(block);
         stored.putAll(old);
         other.share();
 
-        assertThat(other.current().blockOn(ACME)).isNull();
-        await().until(() -> one.current().blockOn(ACME) == null);
+        assertThat(other.current().blockOn(ACME, Policy.EMPTY)).isNull();
+        await().until(() -> one.current().blockOn(ACME, Policy.EMPTY) == null);
     }
 
     @Test
@@ -106,7 +107,7 @@ class NoticeboardTest {
     }
 
     private static Intervention block(String tenant, Duration length) {
-        Target target = Target.ofCaller(tenant, null);
+        Target target = Target.ofCaller(tenant, null, null);
         return new Intervention(target.id(), target, null, Instant.now().plus(length), null, "test");
     }
 }

@@ -178,7 +178,7 @@ class DirectoryReloadTest {
                 .untilAsserted(
                         () -> assertThat(policyStatus(gateway).firstErrors().toString())
                                 .contains(text));
-        assertThat(gateway.log()).anyMatch(line -> line.startsWith("ERROR") && line.contains(text));
+        await().until(() -> gateway.log().stream().anyMatch(line -> line.startsWith("ERROR") && line.contains(text)));
     }
 
     static PolicyStatus policyStatus(TestGateway gateway) {

@@ -2,8 +2,10 @@ package dev.sluice.logs;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.policy.Layer;
 import dev.sluice.request.Caller;
 import dev.sluice.request.ClientAddress;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param target the path and any query
  * @param status 0 if the line has none
  * @param userAgent null unless it was asked for
+ * @param layers those of the policy that it meets
  */
 public record Entry(
         Format format,
@@ -25,18 +28,15 @@ public record Entry(
         long requestBytes,
         @Nullable String userAgent,
         Caller caller,
+        List<Layer> layers,
         Passage passage) {
-    /** Which layers it meets. Only Sluice's own log can tell of some of these. */
+    /** What the gateway made of it. Only Sluice's own log can tell. */
     public enum Passage {
-        ALL_LAYERS,
-        /** The same, and it was refused. Of the requests of one instant, those come last. */
+        USUAL,
+        /** Of the requests of one instant, those that were refused come last. */
         REFUSED,
-        /** A CORS preflight, which is on no plan. */
-        PREFLIGHT,
         /** It could not be counted, and so met the IP layer only. */
-        TURNED_AWAY,
-        /** It was blocked, or its route has no limits. */
-        NO_LAYER
+        TURNED_AWAY
     }
 
     public String path() {

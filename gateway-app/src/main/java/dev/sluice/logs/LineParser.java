@@ -1,6 +1,7 @@
 package dev.sluice.logs;
 
 import dev.sluice.logs.Entry.Passage;
+import dev.sluice.policy.Layer;
 import dev.sluice.request.Caller;
 import dev.sluice.request.ClientAddress;
 import java.time.DateTimeException;
@@ -8,6 +9,7 @@ import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
@@ -27,6 +29,8 @@ final class LineParser {
             .appendPattern("d/MMM/yyyy:HH:mm:ss[.SSS][ Z]")
             .parseDefaulting(ChronoField.OFFSET_SECONDS, 0)
             .toFormatter(Locale.ENGLISH);
+    private static final List<Layer> ALL_LAYERS = List.of(Layer.values());
+    private static final List<Layer> OF_A_PREFLIGHT = List.of(Layer.IP, Layer.ENDPOINT);
     private static final long NO_TIME = -1;
     private static final long END_OF_TIME = TimeUnit.DAYS.toMicros(200 * 365);
 
@@ -101,7 +105,8 @@ final class LineParser {
                 return words[i - 1];
             }
         }
-        return words[0];
+        // Otherwise another program's syslog lines would all come from one host called Jan.
+        return words.length <= 3 || words[0].matches("[\\d.]+|.*:.*") ? words[0] : "";
     }
 
     /** Its only client is X-Forwarded-For. Istio has more fields before the bytes received. */
@@ -160,7 +165,8 @@ final class LineParser {
                 bytes,
                 keepsUserAgents && !userAgent.equals("-") ? userAgent : null,
                 Caller.ANONYMOUS,
-                request.method().equals("OPTIONS") ? Passage.PREFLIGHT : Passage.ALL_LAYERS);
+                request.method().equals("OPTIONS") ? OF_A_PREFLIGHT : ALL_LAYERS,
+                Passage.USUAL);
     }
 
     private @Nullable Entry sluice(String line) {
@@ -172,12 +178,13 @@ final class LineParser {
                 return null;
             }
             int status = json.path("status").asInt(0);
-            Passage passage = switch (json.path("outcome").asString("")) {
-                case "", "blocked" -> Passage.NO_LAYER;
-                case "refused" -> Passage.REFUSED;
-                case "rejected" -> status == 401 ? Passage.ALL_LAYERS : Passage.TURNED_AWAY;
-                default -> Passage.ALL_LAYERS;
-            };
+            String outcome = json.path("outcome").asString("");
+            Passage passage = outcome.equals("refused")
+                    ? Passage.REFUSED
+                    : outcome.equals("rejected") && status != 401 ? Passage.TURNED_AWAY : Passage.USUAL;
+            String named = outcome.isEmpty() || outcome.equals("blocked")
+                    ? ""
+                    : json.path("layers").stringValue(null);
             RequestLine request = RequestLine.of(
                     json.path("method").asString("") + " " + json.path("path").asString(""));
             Caller caller = new Caller(
@@ -196,7 +203,12 @@ final class LineParser {
                     Math.max(0, json.path("request_bytes").asLong(0)),
                     null,
                     caller.equals(Caller.ANONYMOUS) ? Caller.ANONYMOUS : caller,
-                    json.has("preflight") ? Passage.PREFLIGHT : passage);
+                    named == null
+                            ? ALL_LAYERS
+                            : ALL_LAYERS.stream()
+                                    .filter(layer -> named.contains(layer.toString()))
+                                    .toList(),
+                    passage);
         } catch (JacksonException e) {
             return null;
         }

@@ -1,5 +1,7 @@
 package dev.sluice.logs;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.load.Words;
 import dev.sluice.policy.Origin;
@@ -25,6 +27,7 @@ final class LogFile {
     private @Nullable Lines lines;
     private @Nullable BoundedInputStream bytes;
     private long number;
+    private long timeBefore = Long.MAX_VALUE;
     private @Nullable Entry next;
 
     /** Reads up to the first request. */
@@ -53,6 +56,11 @@ final class LogFile {
         return next;
     }
 
+    /** How far the log has got. One line with a wrong date, far ahead, does not move this. */
+    long position() {
+        return Math.min(timeBefore, requireNonNull(next).time());
+    }
+
     /** Of the line that {@link #next} is from. */
     Origin origin() {
         return new Origin(name, (int) Math.min(number, Integer.MAX_VALUE));
@@ -61,6 +69,7 @@ final class LogFile {
     void advance() {
         try {
             Lines open = lines == null ? open() : lines;
+            timeBefore = next == null ? timeBefore : next.time();
             next = null;
             for (String line; next == null && (line = open.next()) != null; ) {
                 number++;

@@ -25,7 +25,7 @@ final class Merge {
         }
     }
 
-    private final PriorityQueue<LogFile> files = new PriorityQueue<>(Comparator.comparingLong(Merge::timeOf));
+    private final PriorityQueue<LogFile> files = new PriorityQueue<>(Comparator.comparingLong(LogFile::position));
 
     /** Most lines come in order, and need no sorting. */
     private final Deque<Waiting> inOrder = new ArrayDeque<>();
@@ -69,7 +69,7 @@ final class Merge {
     private boolean canRelease() {
         Waiting first = earliest().peek();
         return first != null
-                && (first.time() + DISORDER < timeOf(files.element())
+                && (first.time() + DISORDER < files.element().position()
                         || inOrder.size() + outOfOrder.size() >= MOST_WAITING);
     }
 
@@ -77,9 +77,5 @@ final class Merge {
         return outOfOrder.isEmpty() || (!inOrder.isEmpty() && inOrder.element().compareTo(outOfOrder.element()) < 0)
                 ? inOrder
                 : outOfOrder;
-    }
-
-    private static long timeOf(LogFile file) {
-        return requireNonNull(file.next()).time();
     }
 }

@@ -60,10 +60,10 @@ public final class ExplainCommand extends AdminCommand {
                         + "\n"
                         + (explanation.limits().isEmpty()
                                 ? "No limit matches.\n"
-                                : CounterTable.of(explanation.limits(), false, true))
+                                : CounterRows.of(explanation.limits(), false, true))
                         + "\n"
-                        + Table.text(explanation.verdict())
-                        + (explanation.status() == 200 ? "" : ": " + explanation.status()) + "\n",
+                        + (explanation.status() == 200 ? "" : explanation.status() + " ")
+                        + Table.text(explanation.verdict()) + "\n",
                 explanation);
         return ExitCode.OK;
     }

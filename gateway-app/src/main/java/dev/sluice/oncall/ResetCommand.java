@@ -35,11 +35,11 @@ public final class ResetCommand extends AdminCommand {
     @Override
     public Integer call() {
         List<CounterView> cleared = List.of(change("reset", CounterView[].class));
-        Table table = new Table("RESET", ">HAD USED", ">LEFT");
+        Table table = new Table("RESET", ">HAD USED", ">LEFT", "NOTE");
         long used = 0;
         for (CounterView view : cleared) {
             CounterView.Figures figures = requireNonNull(view.figures());
-            table.row(view.title(), figures.used(), figures.remaining());
+            table.row(view.title(), figures.used(), figures.remaining(), CounterRows.blockOn(view));
             used += figures.used();
         }
         report.print(

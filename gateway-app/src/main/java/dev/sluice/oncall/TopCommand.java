@@ -20,7 +20,8 @@ public final class TopCommand extends AdminCommand {
         report.print(
                 "In the last five minutes, " + Table.text(refused) + " of " + Table.text(top.requests())
                         + " requests were refused.\n" + tables(top, false, "LIMIT", ">REFUSED")
-                        + tables(top, true, "SHADOW LIMIT", ">WOULD REFUSE"),
+                        + tables(top, true, "SHADOW LIMIT", ">WOULD REFUSE")
+                        + (top.partial() ? "\nThe store does not answer, so this is of one replica only.\n" : ""),
                 top);
         return ExitCode.OK;
     }

@@ -39,7 +39,7 @@ public final class UsageCommand extends AdminCommand {
         } else {
             List<CounterView> counters = List.of(read("usage", CounterView[].class));
             report.print(
-                    counters.isEmpty() ? "No limit has a counter for that.\n" : CounterTable.of(counters, true, false),
+                    counters.isEmpty() ? "No limit has a counter for that.\n" : CounterRows.of(counters, true, false),
                     counters);
         }
         return ExitCode.OK;

@@ -46,6 +46,9 @@ final class Evidence {
         if ((limit.quota().isInFlight() || cost instanceof Cost.DurationMs) && !format.has(Fact.DURATION)) {
             return "duration";
         }
+        if (limit.quota().isInFlight() && !format.has(Fact.FRACTIONS_OF_SECONDS)) {
+            return "time finer than a second";
+        }
         if (cost instanceof Cost.RequestBytes && !format.has(Fact.REQUEST_BYTES)) {
             return "size of the request's body";
         }

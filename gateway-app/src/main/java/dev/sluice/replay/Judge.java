@@ -31,10 +31,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Decides each request of a log under one policy, as a gateway with the three filters would have. */
+/** Decides each request of a log under one policy, as the gateway would have. */
 final class Judge {
     private static final int FIRST_SWEEP = 50_000;
-    private static final List<Layer> ALL = List.of(Layer.values());
 
     /** One limit's figures. Plans' limits of one name are apart. */
     static final class Score {
@@ -83,16 +82,14 @@ final class Judge {
     Ruling judge(LoggedRequest request) {
         Entry entry = request.entry();
         moveClock(entry.time());
-        Passage passage = entry.passage();
-        if (passage == Passage.NO_LAYER) {
-            return new Ruling(null, false);
-        }
+        List<Layer> layers = entry.layers();
         Caller caller = policy.enrol(entry.caller());
         boolean lacksAKey =
-                passage != Passage.PREFLIGHT && evidence.knowsCallers(entry.format()) && policy.rejects(caller);
-        if (passage != Passage.TURNED_AWAY && !lacksAKey && !request.path().isUnclear()) {
+                layers.contains(Layer.KEY) && evidence.knowsCallers(entry.format()) && policy.rejects(caller);
+        if (entry.passage() != Passage.TURNED_AWAY
+                && !lacksAKey
+                && (layers.isEmpty() || !request.path().isUnclear())) {
             try {
-                List<Layer> layers = passage == Passage.PREFLIGHT ? List.of(Layer.IP, Layer.ENDPOINT) : ALL;
                 return new Ruling(
                         take(
                                 Charge.ofAll(
@@ -106,10 +103,9 @@ final class Judge {
                 // It is turned away like the others.
             }
         }
-        Limit refusedBy = take(
-                Charge.ofAll(
-                        limits(List.of(Layer.IP), request, Caller.ANONYMOUS), request, Caller.ANONYMOUS, limit -> true),
-                entry);
+        List<Limit> ofTheAddress =
+                limits(layers.contains(Layer.IP) ? List.of(Layer.IP) : List.of(), request, Caller.ANONYMOUS);
+        Limit refusedBy = take(Charge.ofAll(ofTheAddress, request, Caller.ANONYMOUS, limit -> true), entry);
         return new Ruling(refusedBy, refusedBy == null);
     }
 

@@ -72,6 +72,9 @@ public final class ReplayCommand implements Callable<Integer> {
         if (failAbove != null && result.limits().isEmpty()) {
             throw CommandFailure.failed("No limit could be judged on this log, so it shows nothing");
         }
+        if (failAbove != null && (result.late() * 100 > result.requests() || result.skipped() > result.requests())) {
+            throw CommandFailure.failed("Too much of the log was skipped for it to show anything");
+        }
         if (BigDecimal.valueOf(100 * result.refused())
                         .compareTo(mostPercent.multiply(BigDecimal.valueOf(result.requests())))
                 > 0) {

@@ -18,7 +18,7 @@ record Survey(List<Peaks.Spread> peaks, List<Endpoint> busiest, List<Endpoint> s
     private static final int MOST_ROWS = 10;
     private static final int ENOUGH_TO_TIME = 5;
     private static final Pattern LOGIN = Pattern.compile(
-            "(?i)(?<![a-z])(log[_-]?[io]n|sign[_-]?(in|up)|register|sessions?|o?auth(enticate)?|token|otp|2fa|mfa|password)(?![a-z])");
+            "(?i)(?<![a-z])(log[_-]?[io]n|sign[_-]?(in|up)|register|sessions?|o?auth(enticate)?|token|otp|2fa|mfa|password)(?![a-z])[^/]*/?$");
 
     /** The times are null if the log has none. */
     @JsonNaming(SnakeCaseStrategy.class)

@@ -4,6 +4,7 @@ import static dev.sluice.testing.MountedVolume.tenant;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.policy.Digests;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
@@ -62,14 +63,16 @@ class OnCallIT {
                     daily: {limit: 3/d, by: tenant}
                     per-key: 100/d
                     monthly: {limit: 1000/month, by: tenant}
+                    each-key: 500/month
                   free: {daily: {limit: 1/d, by: tenant}}
                 endpoints:
                   login: {match: POST /login, by: body:username, limit: 1/d, block-for: 1d}
+                  closed: {match: /closed, by: ip, limit: 9/d, on-store-failure: closed}
                   trial: {match: /trial, limit: 1/d, mode: shadow}
                   project: {match: "/projects/{id}", by: [tenant, "path:id"], limit: 1/d}
                 """);
-        for (String name :
-                List.of("explained", "reset", "overridden", "blocked", "noisy", "billed", "outage", "project")) {
+        for (String name : List.of(
+                "explained", "reset", "overridden", "blocked", "noisy", "billed", "outage", "project", "leaving")) {
             Files.writeString(directory.resolve(name + ".yaml"), tenant(name, "pro", name + "-1", name + "-2"));
         }
         Files.writeString(directory.resolve("formula.yaml"), tenant("'=1+1;\"x\"'", "pro", "formula"));
@@ -89,7 +92,7 @@ class OnCallIT {
         assertThat(sluice(explain).ok())
                 .startsWith("Caller: tenant explained, plan pro, key explained-1, from 203.0.113.7\nRoute:  upstream\n")
                 .containsPattern("daily +3 requests per day +tenant +3 +0 .*platform.yaml:5 +REFUSES")
-                .containsPattern("Refused by daily for [78]h.*: 429");
+                .containsPattern("429 Refused by daily for [78]h");
         assertThat(sluice("explain POST /login --api-key explained-2").ok())
                 .contains("key explained-2", "add --ip", "add --value username=VALUE");
         assertThat(sluice("explain GET /inline/a --ip 203.0.113.7").ok())
@@ -158,7 +161,7 @@ class OnCallIT {
 
     @Test
     @Order(1)
-    void aRangeAKeyAndATenantAreBlockedAndLifted() {
+    void aRangeAKeyAndATenantAreBlockedAndLifted() throws IOException {
         JsonNode range = sluice("block --ip 192.0.2.0/24 --for 1h --reason hush --json")
                 .json()
                 .get("intervention");
@@ -173,6 +176,10 @@ class OnCallIT {
         sluice("block --api-key blocked-1 --for 1h").ok();
         await().until(() -> withKey("blocked-1").status("GET /inline/a") == 429);
         assertThat(withKey("blocked-2").status("GET /")).isEqualTo(200);
+        assertThat(sluice("explain GET /inline/a --tenant blocked --ip 203.0.113.7")
+                        .ok())
+                .contains("key blocked-1 until", "With another key: Admitted");
+        assertThat(sluice("reset --tenant blocked --key blocked-1").ok()).contains("BLOCKED; to end that: sluice lift");
 
         String tenant = sluice("block --tenant blocked --for 1h --json")
                 .json()
@@ -183,6 +190,11 @@ class OnCallIT {
         sluice("lift " + tenant).ok();
         await().until(() -> withKey("blocked-2").status("GET /") == 200);
         assertThat(withKey("blocked-1").status("GET /")).isEqualTo(429);
+        Files.writeString(
+                directory.resolve("blocked.yaml"),
+                tenant("blocked", "pro", "blocked-1").replace(Digests.ofKey("blocked-1"), Digests.ofKey("rotated")));
+        await().until(() -> String.valueOf(withKey("rotated").send("GET /").header("RateLimit"))
+                .contains("per-key"));
         assertThat(first.output())
                 .contains("\"audit\":\"block\"", "\"audit\":\"lift\"")
                 .doesNotContain(TOKEN);
@@ -204,6 +216,10 @@ class OnCallIT {
     @Order(1)
     void usageFeedsBillingEvenAfterAChangeOfPlan() throws IOException {
         withKey("billed-1").statuses(2, "GET /");
+        withKey("leaving-2").send("GET /");
+        await().until(() ->
+                String.valueOf(redis.commands().get("sluice:1:keys")).contains("leaving-2"));
+        Files.delete(directory.resolve("leaving.yaml"));
         YearMonth month = YearMonth.now(ZoneOffset.UTC);
         Files.writeString(directory.resolve("billed.yaml"), tenant("billed", "free", "billed-1"));
         await().until(() -> sluice("usage --tenant billed --json")
@@ -215,7 +231,11 @@ class OnCallIT {
         assertThat(sluice("usage --csv --period " + month).ok())
                 .startsWith("tenant,plan,limit,key,period,used,capacity\r\n\"'=1+1;\"\"x\"\"\",pro,monthly,," + month
                         + ",0,1000\r\n")
-                .contains("billed,free,monthly,," + month + ",2,1000\r\n")
+                .contains(
+                        "billed,free,monthly,," + month + ",2,1000\r\n",
+                        "leaving,pro,monthly,," + month + ",1,1000\r\n",
+                        "leaving,pro,each-key,leaving-2," + month + ",1,500\r\n")
+                .containsOnlyOnce("billed,free,monthly")
                 .doesNotContain("daily");
         assertThat(sluice("usage --tenant noisy --json --period " + month.minusMonths(1))
                         .json()
@@ -234,7 +254,7 @@ class OnCallIT {
             usage --tenant noisy --limit login                            | 2 | add --value username=VALUE
             usage --tenant=                                               | 2 | --tenant: expected one value
             reset --tenant noisy --limit dialy                            | 1 | did you mean "daily"?
-            reset --tenant noisy --key noisy-3                            | 1 | Unknown key id
+            block --tenant noisy --plan pro --key noisy-3 --for 1h        | 1 | Unknown key id
             reset --limit login --user ana                                | 2 | add --value username=VALUE
             reset --ip 10.0.0.0/8                                         | 2 | one client's address
             reset                                                         | 2 | Nothing to reset
@@ -327,6 +347,8 @@ class OnCallIT {
         assertThat(sluice("reset --tenant noisy").output()).contains("The store does not answer");
         assertThat(sluice("explain GET / --tenant noisy").ok()).contains("daily", "the store does not answer");
         assertThat(sluice("status").output()).contains("The store is failing");
+        assertThat(sluice("top").ok()).contains("one replica only");
+        assertThat(sluice("explain GET /closed --ip 203.0.113.7").ok()).contains("503 Unavailable");
 
         redis.start();
         await().until(() -> second.client().from("198.19.0.1").status("GET /inline/a") == 429);

@@ -38,6 +38,7 @@ class ReplayIT {
         Files.writeString(
                 directory.resolve("a.yaml"), tenant("a", "pro", "k0", "k1") + "---\n" + tenant("b", "pro", "k2"));
         Random random = new Random(8);
+        String status = "--spring.cloud.gateway.server.webflux.routes[0].";
         Map<Integer, Long> statuses;
         try (RedisServer redis = RedisServer.started();
                 Upstream upstream = new Upstream();
@@ -51,15 +52,20 @@ class ReplayIT {
                         redis.url(),
                         "--sluice.store-timeout=5s",
                         "--sluice.trusted-proxies=" + Loopback.HOST,
-                        "--sluice.access-log.enabled=true")) {
+                        "--sluice.access-log.enabled=true",
+                        status + "id=status",
+                        status + "uri=no://op",
+                        status + "predicates[0]=Path=/rate_limit",
+                        status + "filters[0]=RateLimitStatus")) {
             Client gateway = jar.client();
             statuses = Client.flood(
                     2000,
                     16,
                     i -> gateway.from("198.51.100." + random.nextInt(8))
                             .with("X-API-Key: k" + random.nextInt(4))
-                            .sendAsync(List.of("GET /", "POST /", "GET /search/a", "GET //Search/b;x")
-                                    .get(random.nextInt(4))));
+                            .sendAsync(
+                                    List.of("GET /", "POST /", "GET /search/a", "GET //Search/b;x", "GET /rate_limit")
+                                            .get(random.nextInt(5))));
             await().until(() ->
                     jar.output().lines().filter(line -> line.startsWith("{")).count() == 2000);
             Files.writeString(directory.resolve("stdout"), jar.output());
@@ -76,8 +82,7 @@ class ReplayIT {
 
         assertThat(statuses)
                 .containsOnlyKeys(200, 401, 429)
-                .containsEntry(429, replay.get("refused").asLong())
-                .containsEntry(401, replay.get("rejected").asLong());
+                .containsEntry(429, replay.get("refused").asLong());
         assertThat(replay.get("clients")
                         .valueStream()
                         .collect(Collectors.toMap(

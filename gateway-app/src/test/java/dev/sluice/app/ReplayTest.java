@@ -101,14 +101,35 @@ class ReplayTest {
                         "",
                         line(900, "a", "GET /", 200),
                         line(1500, "a", "GET /", 200),
+                        line(1501, "a", "GET /", 200),
                         line(1, "a", "GET /", 200),
                         "x".repeat(200_000)));
 
         assertThat(sluice("replay", "--policies", policy(EXACT), log).ok())
                 .contains(
-                        "Of 3 requests",
-                        "Skipped 2 lines without a client and a time: " + log + ":1, " + log + ":7",
+                        "Of 4 requests",
+                        "Skipped 2 lines without a client and a time: " + log + ":1, " + log + ":8",
                         "Skipped 1 line too far out of order");
+        assertThat(replay(EXACT, "--fail-above", "1%", log))
+                .returns(1, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .contains("Too much of the log");
+    }
+
+    @Test
+    void oneLineFromTheFutureCostsNoOther() {
+        List<String> lines = new ArrayList<>(traffic.stream()
+                .map(request -> line(request[0], "a", "GET /", 200))
+                .toList());
+        String other = write("other", String.join("\n", lines));
+        lines.add(1, line(250_000_000, "a", "GET /", 200));
+
+        assertThat(replay(EXACT, write("log", String.join("\n", lines)), other)
+                        .json()
+                        .get("requests")
+                        .asInt())
+                .isEqualTo(6001);
     }
 
     @Test
@@ -220,7 +241,8 @@ class ReplayTest {
                                         .mapToObj(i -> line(400, "scraper.example", "GET /\uFFFE\u0085: #", 200)),
                                 Stream.of(
                                         line(401, "a", "POST /api/v2/login", 401),
-                                        line(401, "a", "POST /wp-login.php", 404)))
+                                        line(401, "a", "POST /wp-login.php", 404),
+                                        line(401, "b", "POST /sessions/1/messages", 200)))
                         .flatMap(lines -> lines)
                         .collect(joining("\n")));
 
@@ -232,7 +254,7 @@ class ReplayTest {
                 .contains(
                         "per-second: 10/second",
                         "match: [\"POST /api/v2/login\"]",
-                        "Of 422 requests, 10 would have been refused (2.4%), from 1 client.");
+                        "Of 423 requests, 10 would have been refused (2.4%), from 1 client.");
         assertThat(sluice("check", policy(suggestion)).ok()).startsWith("OK: 4 limits");
         assertThat(sluice("suggest", "--json", log).json().at("/replay/refused").asInt())
                 .isEqualTo(10);

@@ -3,6 +3,8 @@ package dev.sluice.load;
 import dev.sluice.policy.Origin;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** Which entries of ConfigMaps are policy files. The gateway and {@code check} both go by this. */
 public final class ConfigMaps {
@@ -20,20 +22,42 @@ public final class ConfigMaps {
         this.problems = problems;
     }
 
-    /** Adds an entry of a labelled ConfigMap. */
-    public void add(String configMap, String key, byte[] content) {
-        add(configMap, key, content, Place.of(idOf(configMap, key), 0));
+    /** An entry's content, and the line before its first. */
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+    record Entry(byte[] content, Place before) {}
+
+    /** Adds a labelled ConfigMap. */
+    public void add(String configMap, Map<String, byte[]> contents) {
+        Map<String, Entry> entries = new TreeMap<>();
+        contents.forEach((key, content) -> entries.put(key, new Entry(content, Place.of(idOf(configMap, key), 0))));
+        addEntries(configMap, entries);
     }
 
-    /** Takes the line before the entry's first. Only the ConfigMap's name makes a platform, never the key. */
-    void add(String configMap, String key, byte[] content, Place before) {
-        if (PolicyDirectory.isPolicyName(key) || !key.contains(".")) {
-            Origin origin = before.origin();
-            files.add(new PolicyFile(
-                    idOf(configMap, key), origin.file(), configMap.equals(PLATFORM), origin.line(), content));
-        } else {
-            problems.warn(before, "not read: a policy's key ends in .yaml or .yml, or has no dot");
+    /**
+     * Only the ConfigMap's name makes a platform, never a key. A lone entry goes by that name too, so that losing or
+     * misnaming it is an empty file and not a deleted one.
+     */
+    void addEntries(String configMap, Map<String, Entry> entries) {
+        Map<String, Entry> policies = new TreeMap<>();
+        entries.forEach((key, entry) -> {
+            if (PolicyDirectory.isPolicyName(key) || !key.contains(".")) {
+                policies.put(key, entry);
+            } else {
+                problems.warn(entry.before(), "not read: a policy's key ends in .yaml or .yml, or has no dot");
+            }
+        });
+        if (policies.isEmpty()) {
+            policies.put("", new Entry(new byte[0], Place.of("configmap/" + configMap, 0)));
         }
+        policies.forEach((key, entry) -> {
+            Origin origin = entry.before().origin();
+            files.add(new PolicyFile(
+                    idOf(configMap, policies.size() == 1 ? "" : key),
+                    origin.file(),
+                    configMap.equals(PLATFORM),
+                    origin.line(),
+                    entry.content()));
+        });
     }
 
     public Listing listing(String source) {

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -78,8 +79,10 @@ final class Manifests {
         }
         if (isNamedOnce(name, object)) {
             checkNamespace(metadata.get("namespace"));
-            data.forEach((key, value) -> add(name, key, value, false));
-            binary.forEach((key, value) -> add(name, key, value, true));
+            Map<String, ConfigMaps.Entry> entries = new HashMap<>();
+            data.forEach((key, value) -> entryOf(name, key, value, false).ifPresent(entry -> entries.put(key, entry)));
+            binary.forEach((key, value) -> entryOf(name, key, value, true).ifPresent(entry -> entries.put(key, entry)));
+            configMaps.addEntries(name, entries);
             if (data.isEmpty() && binary.isEmpty()) {
                 problems.error(placeOf(object), "expected a policy file under data, found none");
             }
@@ -115,10 +118,10 @@ final class Manifests {
     }
 
     /** Only in a literal block are the entry's lines those of the manifest. */
-    private void add(String configMap, String key, Node value, boolean base64) {
+    private Optional<ConfigMaps.Entry> entryOf(String configMap, String key, Node value, boolean base64) {
         if (!(value instanceof ScalarNode scalar) || !isText(value)) {
             problems.error(placeOf(value), "expected the policy as text; put a | after " + Words.quoted(key + ":"));
-            return;
+            return Optional.empty();
         }
         Place before = scalar.getScalarStyle() == ScalarStyle.LITERAL && !base64
                 ? placeOf(value)
@@ -127,9 +130,10 @@ final class Manifests {
             byte[] content = base64
                     ? Base64.getMimeDecoder().decode(scalar.getValue())
                     : scalar.getValue().getBytes(UTF_8);
-            configMaps.add(configMap, key, content, before);
+            return Optional.of(new ConfigMaps.Entry(content, before));
         } catch (IllegalArgumentException e) {
             problems.error(placeOf(value), "expected Base64 under binaryData");
+            return Optional.empty();
         }
     }
 

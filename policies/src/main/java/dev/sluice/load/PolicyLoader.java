@@ -11,7 +11,10 @@ import dev.sluice.policy.LimitIndex;
 import dev.sluice.policy.Policy;
 import dev.sluice.policy.Tenant;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,8 +35,11 @@ public final class PolicyLoader {
     private Map<String, TenantFile> offered = Map.of();
     private final Map<String, TenantFile> lastGood = new LinkedHashMap<>();
 
-    /** The files that have not been good since the first policy, of which another process may know better. */
-    private final Set<String> neverGood = new HashSet<>();
+    /** For each file, when its last good version came into force or, for a day, when it was deleted. */
+    private final Map<String, Instant> since = new HashMap<>();
+
+    /** The files that are not in force as they are, of which another process may have a later good version. */
+    private final Set<String> ungranted = new HashSet<>();
 
     public static LoadedPolicy load(Path directory) {
         return new PolicyLoader().update(PolicyDirectory.read(directory));
@@ -64,23 +70,24 @@ public final class PolicyLoader {
         Set<Subject> withheld = disputes.withheld();
         Policy policy = assemble(platform, inForce, withheld);
         Reachability.check(policy, problems);
-        List<String> held = remember(disputes, isFirst);
+        List<String> held = remember(disputes);
         return new LoadedPolicy(policy, versionOf(platform, inForce, withheld), held, problems.inOrder());
     }
 
     /** Whether {@link #recall} could make a difference. */
-    public boolean lacksGoodVersions() {
-        return !neverGood.isEmpty();
+    public boolean hasUngrantedFiles() {
+        return !ungranted.isEmpty();
     }
 
-    /** Takes from another process the last good versions that this one never saw. Null if it has none of them. */
+    /** Takes from another process the last good versions that this one has missed. Null if there are none. */
     public @Nullable LoadedPolicy recall(LastGood known) {
-        List<TenantFile> recalled = known.parse(neverGood).toList();
+        Map<LastGood.Entry, TenantFile> recalled =
+                known.parse(entry -> ungranted.contains(entry.file().id()) && isNews(entry));
         if (recalled.isEmpty() || listing == null) {
             return null;
         }
         // A file that took one of their names or keys meanwhile was not good after all.
-        Set<Subject> theirs = recalled.stream()
+        Set<Subject> theirs = recalled.values().stream()
                 .flatMap(TenantFile::stakes)
                 .map(Stake::subject)
                 .collect(Collectors.toSet());
@@ -90,15 +97,22 @@ public final class PolicyLoader {
                 .map(Stake::file)
                 .collect(Collectors.toSet());
         lastGood.keySet().removeAll(usurpers);
-        Stream.concat(recalled.stream(), known.parse(usurpers)).forEach(file -> {
-            lastGood.put(file.file().id(), file);
-            neverGood.remove(file.file().id());
+        recalled.putAll(known.parse(entry -> usurpers.contains(entry.file().id())));
+        recalled.forEach((entry, file) -> {
+            lastGood.put(entry.file().id(), file);
+            since.put(entry.file().id(), entry.since());
         });
         return update(listing);
     }
 
     public LastGood lastGood() {
-        return LastGood.of(lastGood.values());
+        return LastGood.of(lastGood.values(), since);
+    }
+
+    private boolean isNews(LastGood.Entry entry) {
+        TenantFile own = lastGood.get(entry.file().id());
+        return entry.since().isAfter(since.getOrDefault(entry.file().id(), Instant.MIN))
+                && (own == null || !own.file().digest().equals(entry.file().digest()));
     }
 
     private void readPlatform(Listing next, Problems problems) {
@@ -133,7 +147,11 @@ public final class PolicyLoader {
             }
         }
         offered = parsed;
-        neverGood.retainAll(offered.keySet());
+        Instant now = Instant.now();
+        lastGood.keySet().stream().filter(id -> !parsed.containsKey(id)).forEach(deleted -> since.put(deleted, now));
+        since.entrySet()
+                .removeIf(time ->
+                        !parsed.containsKey(time.getKey()) && time.getValue().isBefore(now.minus(Duration.ofDays(1))));
         lastGood.keySet().retainAll(offered.keySet());
         lastGood.replaceAll((id, before) -> under(basis, before, requireNonNull(parsed.get(id))));
     }
@@ -156,16 +174,21 @@ public final class PolicyLoader {
     }
 
     /** Gives the names of the files that are held on an earlier version. */
-    private List<String> remember(Disputes disputes, boolean isFirst) {
+    private List<String> remember(Disputes disputes) {
         List<String> held = new ArrayList<>();
+        ungranted.clear();
         offered.forEach((id, file) -> {
+            TenantFile before = lastGood.get(id);
             if (disputes.isGranted(id)) {
                 lastGood.put(id, file);
-                neverGood.remove(id);
-            } else if (lastGood.containsKey(id)) {
-                held.add(file.file().name());
-            } else if (isFirst) {
-                neverGood.add(id);
+                if (before == null || !before.file().equals(file.file())) {
+                    since.put(id, Instant.now());
+                }
+            } else {
+                ungranted.add(id);
+                if (before != null) {
+                    held.add(before.file().name());
+                }
             }
         });
         return held;

@@ -186,7 +186,7 @@ class ChangesTest {
         assertThat(owner("ka")).isEqualTo("a/pro");
         assertThat(owner("kb")).isEqualTo("b/pro");
         assertThat(loaded.version()).isEqualTo(version);
-        assertThat(loader.lacksGoodVersions()).isFalse();
+        assertThat(loader.recall(loader.lastGood())).isNull();
     }
 
     @Test
@@ -197,6 +197,40 @@ class ChangesTest {
         write("a", BROKEN);
 
         assertThat(loader.recall(stale)).isNull();
+    }
+
+    @Test
+    void aReplicaThatMissedAGoodVersionTakesItAndDoesNotWriteOverIt() {
+        PolicyLoader behind = loader;
+        LastGood stale = behind.lastGood();
+        restart();
+        files.put("a", tenant("a", "pro", "rotated"));
+        write("c", tenant("c", "pro", "kc"));
+        LastGood current = loader.lastGood();
+        assertThat(stale.updatedBy(current).files().get(0).file().text()).contains("rotated");
+        assertThat(current.knowsBetter(stale, List.of("a.yaml"))).isTrue();
+        assertThat(stale.knowsBetter(current, List.of("a.yaml"))).isFalse();
+
+        loader = behind;
+        files.put("a", BROKEN);
+        write("c", BROKEN);
+        loaded = loader.recall(current);
+
+        assertThat(Stream.of("ka", "rotated", "kc").map(this::owner)).containsExactly(null, "a/pro", "c/pro");
+        assertThat(loader.recall(stale)).isNull();
+    }
+
+    @Test
+    void aConfigMapThatLosesItsEntryKeepsItsLastGoodVersion() {
+        for (String key : List.of("a.yaml", "a.yaml.tpl")) {
+            ConfigMaps configMaps = new ConfigMaps();
+            configMaps.add("sluice-platform", Map.of("platform.yaml", PLATFORM.getBytes(UTF_8)));
+            configMaps.add("a", Map.of(key, tenant("a", "free", "ka").getBytes(UTF_8)));
+            loaded = loader.update(configMaps.listing("cluster"));
+        }
+
+        assertThat(owner("ka")).isEqualTo("a/free");
+        assertThat(errors()).singleElement().asString().contains("configmap/a", "empty");
     }
 
     @Test

@@ -34,11 +34,6 @@ final class Connections implements AutoCloseable {
     private static final int MOST_IN_USE = 16;
     private static final Duration TO_CONNECT = Duration.ofSeconds(5);
 
-    /** The database ends an idle session soon, so that a gateway which freezes does not keep its locks. */
-    private static final List<String> SESSION = List.of(
-            "SET SESSION wait_timeout = 5, innodb_lock_wait_timeout = 5",
-            "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-
     private static final Duration LONGEST_IDLE = Duration.ofSeconds(3);
 
     private record Idle(Connection connection, long since) {}
@@ -47,11 +42,16 @@ final class Connections implements AutoCloseable {
             new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("sluice-sql", true), NioIoHandler.newFactory());
     private final Scheduler scheduler = Schedulers.fromExecutorService(thread);
     private final ConnectionFactory factory;
+    private final List<String> session;
     private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
     private final Semaphore inUse = new Semaphore(MOST_IN_USE);
     private final Semaphore connecting = new Semaphore(MOST_IN_USE);
 
-    Connections(ConnectionFactoryOptions options) {
+    /** The database ends a session that is idle for {@code patience}, so that a gateway which freezes does not keep its locks. */
+    Connections(ConnectionFactoryOptions options, Duration patience) {
+        this.session = List.of(
+                "SET SESSION wait_timeout = %1$s, innodb_lock_wait_timeout = %1$s".formatted(patience.toSeconds()),
+                "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
         LoopResources loop = useNative -> thread;
         this.factory = ConnectionFactories.find(
                 options.mutate().option(Option.valueOf("loopResources"), loop).build());
@@ -82,7 +82,7 @@ final class Connections implements AutoCloseable {
                 connecting,
                 Mono.defer(() -> Mono.<Connection>from(factory.create()))
                         .subscribeOn(Schedulers.boundedElastic())
-                        .delayUntil(connection -> Flux.fromIterable(SESSION)
+                        .delayUntil(connection -> Flux.fromIterable(session)
                                 .concatMap(sql -> Sql.update(connection, sql, List.of()))
                                 .doOnError(error -> discard(connection)))
                         .timeout(TO_CONNECT));

@@ -51,11 +51,11 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, Documents
     private final CounterTable table;
     private final Disposable sweeping;
 
-    SqlStore(SqlSettings settings, CounterTable table) {
+    SqlStore(SqlSettings settings, CounterTable table, Duration patience) {
         ConnectionFactoryOptions options = settings.options();
         this.name = "the database " + options.getValue(ConnectionFactoryOptions.DATABASE) + " at "
                 + options.getValue(ConnectionFactoryOptions.HOST);
-        this.connections = new Connections(options);
+        this.connections = new Connections(options, patience);
         this.table = table;
         this.sweeping = Mono.delay(BETWEEN_SWEEPS)
                 .then(sweep().onErrorComplete())
@@ -65,7 +65,7 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, Documents
 
     /** Whether or not the database is up. Throws an {@link IllegalArgumentException} if the settings name none. */
     public static SharedStore open(SqlSettings settings) {
-        return new SqlStore(settings, new CounterTable(CounterTable.DATABASE_CLOCK));
+        return new SqlStore(settings, new CounterTable(CounterTable.DATABASE_CLOCK), DEADLINE);
     }
 
     @Override

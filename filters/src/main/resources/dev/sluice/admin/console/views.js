@@ -68,7 +68,7 @@ function counter(view, detail, buttons) {
   return h('li', {},
     h('div', {},
       h('strong', {}, view.limit), view.key && ` key ${view.key}`, state && h('span', { class: refuses ? 'refusing' : null }, ` · ${state}`),
-      quiet(view.rule, view.shadow && 'shadow', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
+      quiet(view.rule, view.shadow && 'shadow', view.blockedBy && 'blocked', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
     h('div', { class: 'buttons' }, buttons),
     figures && bar(figures.used, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${view.limit}: ${figures.used} of ${capacity} used`));
 }

@@ -30,10 +30,11 @@ class SqlContractTest extends StoreContract {
     static final MariaDb database = new MariaDb();
 
     @AutoClose
-    static final Connections direct = new Connections(settings("mariadb").options());
+    static final Connections direct = new Connections(settings("mariadb").options(), Duration.ofMinutes(1));
 
     @AutoClose
-    static final SqlStore store = new SqlStore(settings("mariadb"), new CounterTable("(SELECT now FROM clock)"));
+    static final SqlStore store =
+            new SqlStore(settings("mariadb"), new CounterTable("(SELECT now FROM clock)"), Duration.ofMinutes(1));
 
     @BeforeAll
     static void makeTheClock() {

@@ -8,10 +8,11 @@ import dev.sluice.load.Words;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Counters, as explain and usage show them. */
-final class CounterTable {
-    private CounterTable() {}
+final class CounterRows {
+    private CounterRows() {}
 
     static String of(List<CounterView> counters, boolean withTenants, boolean withOrigins) {
         Table table =
@@ -33,12 +34,17 @@ final class CounterTable {
         return table.toString();
     }
 
+    static @Nullable String blockOn(CounterView view) {
+        return view.blockedBy() == null ? null : "BLOCKED; to end that: sluice lift " + view.blockedBy();
+    }
+
     private static String noteOn(CounterView view) {
         return Stream.of(
                         view.refuses() ? "REFUSES" : null,
                         view.shadow() ? "shadow" : null,
                         view.overriddenUntil() == null ? null : "overridden until " + view.overriddenUntil(),
-                        view.note())
+                        view.note(),
+                        blockOn(view))
                 .filter(Objects::nonNull)
                 .collect(joining("; "));
     }
