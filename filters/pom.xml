@@ -56,6 +56,13 @@
       <artifactId>r2dbc-spi</artifactId>
       <optional>true</optional>
     </dependency>
+    <!-- R2DBC's annotations refer to it, and newer compilers warn without it. -->
+    <dependency>
+      <groupId>com.google.code.findbugs</groupId>
+      <artifactId>jsr305</artifactId>
+      <version>3.0.2</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>kubernetes-client</artifactId>

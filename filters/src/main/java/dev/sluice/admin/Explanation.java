@@ -16,6 +16,7 @@ import dev.sluice.request.Request;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -69,8 +70,8 @@ public record Explanation(
                     : lacksAKey ? new Answer(401, "Rejected: it needs a known key") : byLimits(limits);
             answer = byBlocks(
                     callers.stream()
-                            .map(caller -> counters.interventions()
-                                    .blockOn(request.hasAddress() ? request.address() : null, caller, parties.policy()))
+                            .map(caller -> Optional.ofNullable(
+                                    counters.interventions().blockOn(request.givenAddress(), caller, parties.policy())))
                             .toList(),
                     unlessBlocked);
         }
@@ -92,11 +93,10 @@ public record Explanation(
         return limits;
     }
 
-    /** Takes the block on each key, or null. */
-    private static Answer byBlocks(List<@Nullable Intervention> blocks, Answer otherwise) {
+    /** Takes any block on each key. */
+    private static Answer byBlocks(List<Optional<Intervention>> blocks, Answer otherwise) {
         String refusals = blocks.stream()
-                .filter(Objects::nonNull)
-                .map(Objects::requireNonNull)
+                .flatMap(Optional::stream)
                 .map(block -> "the " + block.inWords() + " until " + block.until() + " (" + block.id() + ")")
                 .distinct()
                 .collect(joining(", and by "));
@@ -105,7 +105,9 @@ public record Explanation(
                 : new Answer(
                         429,
                         "Refused by " + refusals
-                                + (blocks.contains(null) ? ". With another key: " + otherwise.verdict() : ""));
+                                + (blocks.contains(Optional.<Intervention>empty())
+                                        ? ". With another key: " + otherwise.verdict()
+                                        : ""));
     }
 
     private static Answer byLimits(List<CounterView> limits) {

@@ -52,6 +52,11 @@ final class ImaginedRequest implements Request {
         return headers;
     }
 
+    @Nullable
+    ClientAddress givenAddress() {
+        return address;
+    }
+
     boolean hasAddress() {
         return address != null;
     }

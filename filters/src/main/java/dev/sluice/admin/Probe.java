@@ -44,7 +44,7 @@ record Probe(
         for (Caller caller : callers) {
             List<Limit> own = new ArrayList<>(limits.apply(caller));
             interventions.override(own, caller);
-            Intervention block = interventions.blockOn(request.hasAddress() ? request.address() : null, caller, policy);
+            Intervention block = interventions.blockOn(request.givenAddress(), caller, policy);
             for (Limit limit : own) {
                 Probe probe = of(limit, request, caller, block);
                 probes.putIfAbsent(

@@ -7,7 +7,6 @@ import dev.sluice.request.Request;
 import dev.sluice.request.RequestPath;
 import dev.sluice.request.UncountableRequestException;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** A log's request, as limits see it. {@link Evidence} keeps them from asking for what it lacks. */
 record LoggedRequest(Entry entry, RequestPath path) implements Request {
@@ -23,9 +22,8 @@ record LoggedRequest(Entry entry, RequestPath path) implements Request {
 
     @Override
     public List<String> headers(String name) {
-        return name.equals(Evidence.USER_AGENT)
-                ? Stream.ofNullable(entry.userAgent()).toList()
-                : List.of();
+        String agent = entry.userAgent();
+        return agent != null && name.equals(Evidence.USER_AGENT) ? List.of(agent) : List.of();
     }
 
     @Override

@@ -1,20 +1,19 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.match.Counter;
 import dev.sluice.store.Documents;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
+import dev.sluice.store.SingleServer;
 import dev.sluice.store.Verdict;
 import io.lettuce.core.RedisURI;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.ssl.SslBundle;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
 /** Counters in one Redis, one key each, on Redis's clock. Sentinels, if there are any, are asked at each connection. */
-public final class RedisStore implements SharedStore, SharedStore.Shard {
+public final class RedisStore implements SingleServer {
 
     private final RedisClients clients;
     private final RedisLink link;
@@ -43,26 +42,6 @@ public final class RedisStore implements SharedStore, SharedStore.Shard {
     @Override
     public Mono<List<Verdict>> run(List<Operation> operations) {
         return script.run(operations, link);
-    }
-
-    @Override
-    public Counter probe() {
-        return new Counter("probe", false);
-    }
-
-    @Override
-    public int slotOf(Counter counter) {
-        return 0;
-    }
-
-    @Override
-    public Shard shardOf(int slot) {
-        return this;
-    }
-
-    @Override
-    public Set<Shard> shards() {
-        return Set.of(this);
     }
 
     @Override

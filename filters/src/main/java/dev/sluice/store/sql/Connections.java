@@ -27,7 +27,7 @@ import reactor.core.scheduler.Schedulers;
 import reactor.netty.resources.LoopResources;
 
 /**
- * A few connections, all on one thread. Unlike a pool, it never reuses one whose work failed or was given up: closing it
+ * A few connections, all used on one thread, so that the drivers' locks are never waited for. Unlike a pool, it never reuses one whose work failed or was given up: closing it
  * is the only rollback that works on a database that does not answer.
  */
 final class Connections implements AutoCloseable {
@@ -53,12 +53,13 @@ final class Connections implements AutoCloseable {
                 "SET SESSION wait_timeout = %1$s, innodb_lock_wait_timeout = %1$s".formatted(patience.toSeconds()),
                 "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
         LoopResources loop = useNative -> thread;
-        this.factory = ConnectionFactories.find(
+        ConnectionFactory found = ConnectionFactories.find(
                 options.mutate().option(Option.valueOf("loopResources"), loop).build());
-        if (factory == null) {
+        if (found == null) {
             throw new IllegalArgumentException(SqlSettings.PREFIX + ".url: add the R2DBC driver for "
                     + options.getValue(ConnectionFactoryOptions.DRIVER));
         }
+        this.factory = found;
     }
 
     Scheduler thread() {
@@ -67,13 +68,14 @@ final class Connections implements AutoCloseable {
 
     <T> Mono<T> use(Function<Connection, Mono<T>> work) {
         return within(
-                inUse,
-                Mono.usingWhen(
-                        Mono.fromSupplier(this::takeIdle).switchIfEmpty(connect()),
-                        work,
-                        connection -> Mono.fromRunnable(() -> keep(connection)),
-                        (connection, error) -> Mono.fromRunnable(() -> discard(connection)),
-                        connection -> Mono.fromRunnable(() -> discard(connection))));
+                        inUse,
+                        Mono.usingWhen(
+                                Mono.fromSupplier(this::takeIdle).switchIfEmpty(connect()),
+                                work,
+                                connection -> Mono.fromRunnable(() -> keep(connection)),
+                                (connection, error) -> Mono.fromRunnable(() -> discard(connection)),
+                                connection -> Mono.fromRunnable(() -> discard(connection))))
+                .subscribeOn(scheduler);
     }
 
     /** An attempt goes on if its caller gives up, or a slow handshake would never succeed. */
@@ -82,6 +84,7 @@ final class Connections implements AutoCloseable {
                 connecting,
                 Mono.defer(() -> Mono.<Connection>from(factory.create()))
                         .subscribeOn(Schedulers.boundedElastic())
+                        .publishOn(scheduler)
                         .delayUntil(connection -> Flux.fromIterable(session)
                                 .concatMap(sql -> Sql.update(connection, sql, List.of()))
                                 .doOnError(error -> discard(connection)))
@@ -120,8 +123,11 @@ final class Connections implements AutoCloseable {
         idle.addFirst(new Idle(connection, System.nanoTime()));
     }
 
-    private static void discard(Connection connection) {
-        Mono.from(connection.close()).onErrorComplete().subscribe();
+    private void discard(Connection connection) {
+        Mono.defer(() -> Mono.from(connection.close()))
+                .subscribeOn(scheduler)
+                .onErrorComplete()
+                .subscribe();
     }
 
     private static <T> Mono<T> within(Semaphore places, Mono<T> work) {

@@ -10,6 +10,7 @@ import dev.sluice.store.Documents;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
+import dev.sluice.store.SingleServer;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
 import dev.sluice.store.Verdict;
@@ -22,7 +23,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
@@ -36,7 +36,7 @@ import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
 /** Counters in MySQL or MariaDB, on the database's clock. A whole batch of operations is one transaction. */
-public final class SqlStore implements SharedStore, SharedStore.Shard, Documents {
+public final class SqlStore implements SingleServer, Documents {
     private static final String FORMAT_VERSION = "1:";
     private static final Duration BETWEEN_SWEEPS = Duration.ofMinutes(1);
     private static final Duration DEADLINE = Duration.ofSeconds(5);
@@ -155,26 +155,6 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, Documents
     @Override
     public Documents documents() {
         return this;
-    }
-
-    @Override
-    public Counter probe() {
-        return new Counter("probe", false);
-    }
-
-    @Override
-    public int slotOf(Counter counter) {
-        return 0;
-    }
-
-    @Override
-    public Shard shardOf(int slot) {
-        return this;
-    }
-
-    @Override
-    public Set<Shard> shards() {
-        return Set.of(this);
     }
 
     @Override
