@@ -24,7 +24,7 @@ import reactor.core.scheduler.Schedulers;
  * What a response says of the tightest quota.
  *
  * @param remaining how many more requests fit
- * @param reset how long until there is more
+ * @param reset how long until there is more; negative if there is by now
  * @param interval the quota's period divided by its count; null if the response does not say
  */
 record Advice(long remaining, Duration reset, @Nullable Duration interval) {
@@ -36,8 +36,12 @@ record Advice(long remaining, Duration reset, @Nullable Duration interval) {
     /** Nobody has to wait 31 years, so from here on a number is a Unix time. */
     private static final double UNIX_TIMES = 1e9;
 
-    /** Null if it has no quota headers that can be read. */
-    static @Nullable Advice of(HttpHeaders headers) {
+    /**
+     * Null if it has no quota headers that can be read.
+     *
+     * @param age how long ago its request was sent, which is when a limiter reads its counters
+     */
+    static @Nullable Advice of(HttpHeaders headers, Duration age) {
         Map<String, String> policies = items(headers, "RateLimit-Policy");
         Double capacity = number(headers.getFirst("RateLimit-Limit"));
         return items(headers, "RateLimit").entrySet().stream()
@@ -45,8 +49,9 @@ record Advice(long remaining, Duration reset, @Nullable Duration interval) {
                 .filter(Objects::nonNull)
                 .min(Comparator.comparingLong(Advice::remaining)
                         .thenComparing(Advice::reset, Comparator.reverseOrder()))
-                .or(() -> plain(headers, "RateLimit-"))
-                .or(() -> plain(headers, "X-RateLimit-"))
+                .map(advice -> new Advice(advice.remaining(), advice.reset().minus(age), advice.interval()))
+                .or(() -> plain(headers, "RateLimit-", age))
+                .or(() -> plain(headers, "X-RateLimit-", age))
                 .orElse(null);
     }
 
@@ -82,12 +87,12 @@ record Advice(long remaining, Duration reset, @Nullable Duration interval) {
                 duration(window / count));
     }
 
-    private static Optional<Advice> plain(HttpHeaders headers, String prefix) {
+    private static Optional<Advice> plain(HttpHeaders headers, String prefix, Duration age) {
         Double reset = number(headers.getFirst(prefix + "Reset"));
         Duration wait = reset == null
                 ? WHEN_UNKNOWN
                 : reset < UNIX_TIMES
-                        ? duration(reset)
+                        ? duration(reset).minus(age)
                         : until(
                                 Instant.ofEpochMilli((long) (reset < UNIX_TIMES * 1000 ? reset * 1000 : reset)),
                                 headers);

@@ -48,6 +48,7 @@ final class Pace {
     private static final class Turn {
         private final Sinks.Empty<Void> go = Sinks.empty();
         private long number;
+        private long sentAt;
         private boolean over;
     }
 
@@ -94,6 +95,7 @@ final class Pace {
     private Turn start(Turn turn) {
         if (waiting.remove(turn)) {
             turn.number = ++sent;
+            turn.sentAt = now();
             underWay++;
         }
         return turn;
@@ -113,7 +115,9 @@ final class Pace {
         HttpHeaders headers = response.headers().asHttpHeaders();
         boolean refused = response.statusCode().value() == HttpStatus.TOO_MANY_REQUESTS.value();
         Duration retryAfter = refused ? Advice.retryAfter(headers) : null;
-        Advice advice = retryAfter == null ? Advice.of(headers) : new Advice(0, retryAfter, null);
+        Advice advice = retryAfter == null
+                ? Advice.of(headers, Duration.ofMillis(now() - turn.sentAt))
+                : new Advice(0, retryAfter, null);
         boolean isNews = turn.number > sentBeforeFigures;
         if (advice != null && (isNews || advice.remaining() <= remaining)) {
             remaining = advice.remaining();

@@ -136,13 +136,13 @@ class PoliteFilterTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             200   | `RateLimit: "a";r=0;t=1|RateLimit-Policy: "a";q=5;w=1|RateLimit-Limit: 1`
-            36000 | `RateLimit: "a";r=0;t=3600|RateLimit-Policy: "a";q=100;w=3600|RateLimit-Limit: 100`
-            0     | `RateLimit: garbage;;=|RateLimit-Remaining: many`
+            36010 | `RateLimit: "a";r=0;t=3600|RateLimit-Policy: "a";q=100;w=3600|RateLimit-Limit: 100`
+            10    | `RateLimit: garbage;;=|RateLimit-Remaining: many`
             """)
     void aBucketIsPacedByItsRate(long millis, String headers) {
         call(HttpMethod.GET, 2, number -> response(200, headers));
 
-        assertThat(sentAt.get(1) - 10).isEqualTo(millis);
+        assertThat(sentAt.get(1)).isEqualTo(millis);
     }
 
     @ParameterizedTest
