@@ -19,6 +19,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.springframework.http.HttpStatus;
 
 /** Usage and reset. */
 record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLimits) {
@@ -57,6 +58,11 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
                                         && (arguments.has("limit") || isAbout(probe, arguments, request)))
                                 .toList(),
                         month);
+        if (month != null
+                && Stream.concat(parties.policy().allLimits(), inlineLimits.stream())
+                        .noneMatch(limit -> limit.quota().isMonthly())) {
+            throw new AdminException(HttpStatus.NOT_FOUND, "--period is for monthly quotas, and the policy has none");
+        }
         List<CounterView> present = read.apply(callers, this::limitsOf);
 
         // What was used on a plan that has been left, or by a key or a tenant that is gone, is still to be billed.

@@ -29,6 +29,7 @@ final class Options {
                 paramLabel = "KEY",
                 arity = "0..1",
                 interactive = true,
+                prompt = "Key: ",
                 description = "A key itself, in place of --tenant and --key. Without a value, it is asked for.")
         private @Nullable String apiKey;
 
