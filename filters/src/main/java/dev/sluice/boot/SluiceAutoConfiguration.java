@@ -13,6 +13,7 @@ import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.intervene.Noticeboard;
 import dev.sluice.once.IdempotencyGatewayFilterFactory;
+import dev.sluice.proxy.InterimResponses;
 import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
 import dev.sluice.store.Claims;
@@ -44,6 +45,7 @@ import org.springframework.context.annotation.Import;
     EndpointRateLimitGatewayFilterFactory.class,
     RateLimitStatusGatewayFilterFactory.class,
     VisitEnd.class,
+    InterimResponses.class,
     RouteCheck.class
 })
 public final class SluiceAutoConfiguration {

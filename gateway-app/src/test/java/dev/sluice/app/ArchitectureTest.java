@@ -31,6 +31,7 @@ class ArchitectureTest {
             "store",
             "decide",
             "settle",
+            "proxy",
             "identify",
             "intervene",
             "respond",
