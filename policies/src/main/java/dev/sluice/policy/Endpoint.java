@@ -41,7 +41,7 @@ public final class Endpoint {
     /** Whether some upstream could take the request for this endpoint. */
     boolean mayBe(Request request) {
         if (covers(request.method().toUpperCase(Locale.ROOT))) {
-            for (PathContainer reading : request.path().readings()) {
+            for (PathContainer reading : request.path().endpoints()) {
                 if (loose.matches(reading)) {
                     return true;
                 }
@@ -56,12 +56,17 @@ public final class Endpoint {
         return path != null && exact.matches(path);
     }
 
-    /** What the path variable holds in each reading of the request that matches. */
+    /** What the path variable holds in each reading that matches. A suffix that the variable can take in is part of it. */
     List<String> variable(String name, Request request) {
         if (!mayBe(request)) {
             return List.of();
         }
-        return request.path().readings().stream()
+        List<String> values = variable(name, request.path().readings());
+        return values.isEmpty() ? variable(name, request.path().endpoints()) : values;
+    }
+
+    private List<String> variable(String name, List<PathContainer> readings) {
+        return readings.stream()
                 .map(loose::matchAndExtract)
                 .filter(Objects::nonNull)
                 .map(match -> RequestPath.bare(match.getUriVariables().getOrDefault(name, "")))

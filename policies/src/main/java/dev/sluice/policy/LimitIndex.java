@@ -43,7 +43,7 @@ public final class LimitIndex {
             return new ArrayList<>(0);
         }
         BitSet candidates = new BitSet();
-        for (PathContainer reading : request.path().readings()) {
+        for (PathContainer reading : request.path().endpoints()) {
             root.collect(reading.elements(), 1, candidates);
         }
         List<Limit> covering = new ArrayList<>();

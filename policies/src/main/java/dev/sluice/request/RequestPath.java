@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -32,20 +34,29 @@ public final class RequestPath {
     private static final Pattern DISGUISE =
             Pattern.compile("(?i)//|;|%(2[5de]|3[0-9b]|[46][1-9a-f]|[57][0-9a]|5f|7e|[01])");
 
+    private static final Pattern FORMAT_SUFFIX = Pattern.compile("(?<=[^/.])\\.[^/.]++$");
+
     private final String sent;
     private final boolean simple;
     private final List<PathContainer> readings;
+    private final List<PathContainer> endpoints;
 
     /** Takes the path as it was sent: not decoded, and without the query. */
     public RequestPath(String sent) {
         this.sent = sent;
         this.simple = isSimple(sent);
         this.readings = simple ? List.of(PathContainer.parsePath(sent.toLowerCase(Locale.ROOT))) : readingsOf(sent);
+        this.endpoints = simple && sent.indexOf('.') < 0 ? readings : alsoWithoutFormat(readings);
     }
 
     /** Each reading is in lower case, with no empty segment or closing slash. */
     public List<PathContainer> readings() {
         return readings;
+    }
+
+    /** The readings, and then each without its format suffix: to Rails and others, {@code /login.json} is {@code /login}. */
+    public List<PathContainer> endpoints() {
+        return endpoints;
     }
 
     /** The path as it was sent, if servers would agree on what it names. */
@@ -123,6 +134,17 @@ public final class RequestPath {
                         .collect(joining("/", "/", "")))
                 .map(PathContainer::parsePath)
                 .toList();
+    }
+
+    private static List<PathContainer> alsoWithoutFormat(List<PathContainer> readings) {
+        List<PathContainer> all = new ArrayList<>(readings);
+        for (PathContainer reading : readings) {
+            Matcher suffix = FORMAT_SUFFIX.matcher(reading.value());
+            if (suffix.find()) {
+                all.add(PathContainer.parsePath(reading.value().substring(0, suffix.start())));
+            }
+        }
+        return all;
     }
 
     private static List<String> resolveDots(List<String> segments) {

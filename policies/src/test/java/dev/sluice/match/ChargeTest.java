@@ -4,14 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.load.Policies;
+import dev.sluice.policy.Coverage;
+import dev.sluice.policy.Endpoint;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.policy.Policy;
+import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Caller;
 import dev.sluice.request.TestRequest;
 import dev.sluice.request.UncountableRequestException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -148,5 +152,16 @@ class ChargeTest {
     private static Counter planCounter(Policy policy, Caller caller) {
         return Charge.of(policy.limits(Layer.KEY, REQUEST, caller).get(0), REQUEST, caller)
                 .counter();
+    }
+
+    @Test
+    void aFormatSuffixIsPartOfAPathVariableOnlyWhereThatEndsThePath() {
+        assertThat(variable("/p/{id}/exports", "GET /p/7/exports.json")).containsExactly("7");
+        assertThat(variable("/files/{id}", "GET /files/a.csv")).containsExactly("a.csv");
+    }
+
+    private static List<String> variable(String pattern, String request) {
+        return new Coverage(List.of(new Endpoint(null, pattern)), List.of(), new AddressRanges(List.of()), Set.of())
+                .pathVariable("id", TestRequest.of(request));
     }
 }

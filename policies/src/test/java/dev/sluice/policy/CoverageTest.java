@@ -22,12 +22,28 @@ class CoverageTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "POST /login", "POST /login/", "POST //login", "POST /a/../login", "POST /a/%2e%2e/login",
-                        "POST /%6cogin",
-                "POST /login;x=1", "POST /LOGIN", "POST /./login", "POST /../../login", "POST /a/..;/login",
-                        "POST /%2flogin",
-                "POST /a%2F..%2Flogin", "POST /a%5C..%5Clogin", "POST /login%20", "POST /login%3Bx", "POST /login/.",
-                        "post /login"
+                "POST /login",
+                "POST /login/",
+                "POST //login",
+                "POST /a/../login",
+                "POST /a/%2e%2e/login",
+                "POST /%6cogin",
+                "POST /login;x=1",
+                "POST /LOGIN",
+                "POST /./login",
+                "POST /../../login",
+                "POST /a/..;/login",
+                "POST /%2flogin",
+                "POST /a%2F..%2Flogin",
+                "POST /a%5C..%5Clogin",
+                "POST /login%20",
+                "POST /login%3Bx",
+                "POST /login/.",
+                "post /login",
+                "POST /login.json",
+                "POST /LOGIN.XML/",
+                "POST /login%2Ejson",
+                "POST /login.json;x=1"
             })
     void everySpellingOfAnEndpointIsCovered(String request) {
         assertThat(covers("match: POST /login", request)).isTrue();
@@ -37,6 +53,10 @@ class CoverageTest {
     @CsvSource(delimiter = '|', textBlock = """
         match: POST /login              | GET /login                  | false
         match: POST /login              | POST /logins                | false
+        match: POST /login              | POST /login.json/more       | false
+        match: POST /login              | POST /login.v2.json         | false
+        match: /                        | GET /.env                   | false
+        match: "/p/{id:[0-9]+}"         | GET /p/7.json               | true
         match: POST /login              | POST /login/more            | false
         match: POST /login              | POST /login%                | false
         match: POST /Login/             | POST /login                 | true
