@@ -39,12 +39,10 @@ public final class Billing {
                     if (onCaller != null) {
                         return blocked(onCaller, caller, exchange);
                     }
-                    if (Callers.isPreflight(exchange.getRequest())) {
-                        return match(chain, visit, exchange, caller, Layer.IP, Layer.ENDPOINT);
-                    }
                     return chain.rejects(caller, visit.policy())
+                                    && !visit.request(exchange).isPreflight()
                             ? turnAway(Refusal.unauthorized(), chain, visit, exchange)
-                            : match(chain, visit, exchange, caller, Layer.values());
+                            : match(chain, visit, exchange, caller);
                 }))
                 .onErrorResume(error -> {
                     if (error instanceof UncountableRequestException uncountable) {
@@ -79,10 +77,9 @@ public final class Billing {
                 visit.interventions().blocksCallers() ? Callers.byKey(exchange, visit.policy()) : Caller.ANONYMOUS);
     }
 
-    private Mono<Billed> match(
-            LimitChain chain, Visit visit, ServerWebExchange exchange, Caller caller, Layer... layers) {
+    private Mono<Billed> match(LimitChain chain, Visit visit, ServerWebExchange exchange, Caller caller) {
         Request request = visit.request(exchange);
-        List<Limit> limits = Bill.due(chain, visit, request, caller, layers);
+        List<Limit> limits = Bill.due(chain, visit, request, caller, Layer.values());
         for (Limit limit : limits) {
             if (limit.countsByBody() && !visit.hasBody()) {
                 return bodies.read(exchange, visit.end(), visit::setBody)

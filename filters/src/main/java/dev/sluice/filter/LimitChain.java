@@ -52,7 +52,7 @@ public final class LimitChain {
             limits.addAll(policy.limits(layer, request, caller));
         }
         for (Limit limit : inline) {
-            if (limit.layer() == layer && limit.coverage().covers(request, caller)) {
+            if (limit.layer() == layer && limit.covers(request, caller)) {
                 limits.add(limit);
             }
         }

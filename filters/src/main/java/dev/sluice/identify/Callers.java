@@ -12,13 +12,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -57,14 +54,6 @@ public final class Callers {
         return known == null && resolver != null
                 ? resolve(resolver, exchange).map(policy::enrol).flatMap(withUser)
                 : withUser.apply(requireNonNullElse(known, Caller.ANONYMOUS));
-    }
-
-    /** A browser's CORS preflight cannot carry a key, so it is on no plan. */
-    public static boolean isPreflight(ServerHttpRequest request) {
-        return CorsUtils.isPreFlightRequest(request)
-                && Stream.of("X-API-Key", HttpHeaders.AUTHORIZATION, HttpHeaders.COOKIE, HttpHeaders.TRANSFER_ENCODING)
-                        .noneMatch(request.getHeaders()::containsHeader)
-                && request.getHeaders().getContentLength() <= 0;
     }
 
     /** Asks neither the resolver nor a token. */

@@ -2,7 +2,6 @@ package dev.sluice.report;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.Source;
 import dev.sluice.policy.Layer;
@@ -134,8 +133,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
         private @Nullable String layersUnlessAll(Decided decided) {
             List<String> met = Stream.of(Layer.values())
-                    .filter(layer ->
-                            decided.layers().contains(layer) && !(layer == Layer.KEY && Callers.isPreflight(request)))
+                    .filter(layer -> decided.layers().contains(layer)
+                            && !(layer == Layer.KEY && decided.request().isPreflight()))
                     .map(Layer::toString)
                     .toList();
             return met.size() == Layer.values().length ? null : String.join(",", met);

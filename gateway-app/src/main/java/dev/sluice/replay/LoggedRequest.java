@@ -1,6 +1,7 @@
 package dev.sluice.replay;
 
 import dev.sluice.logs.Entry;
+import dev.sluice.policy.Layer;
 import dev.sluice.request.ClientAddress;
 import dev.sluice.request.Pairs;
 import dev.sluice.request.Request;
@@ -44,5 +45,11 @@ record LoggedRequest(Entry entry, RequestPath path) implements Request {
     @Override
     public long contentLength() {
         return entry.requestBytes();
+    }
+
+    /** A log has none of a preflight's headers, but its reader has left such a request off the plans. */
+    @Override
+    public boolean isPreflight() {
+        return method().equals("OPTIONS") && !entry.layers().contains(Layer.KEY);
     }
 }

@@ -32,6 +32,10 @@ public record Coverage(
                 .orElse(List.of());
     }
 
+    boolean namesMethodOf(Request request) {
+        return match.stream().anyMatch(endpoint -> endpoint.hasMethod() && endpoint.mayBe(request));
+    }
+
     private boolean matches(Request request) {
         for (Endpoint endpoint : match) {
             if (endpoint.mayBe(request)) {

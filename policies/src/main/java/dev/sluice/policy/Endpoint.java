@@ -38,6 +38,10 @@ public final class Endpoint {
         return loose.getPatternString();
     }
 
+    boolean hasMethod() {
+        return method != null;
+    }
+
     /** Whether some upstream could take the request for this endpoint. */
     boolean mayBe(Request request) {
         if (covers(request.method().toUpperCase(Locale.ROOT))) {

@@ -1,6 +1,8 @@
 package dev.sluice.policy;
 
 import dev.sluice.count.Quota;
+import dev.sluice.request.Caller;
+import dev.sluice.request.Request;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,14 @@ public record Limit(
         Set<Integer> refundOn,
         @Nullable FailureMode onStoreFailure,
         Origin origin) {
+
+    /** A preflight is the browser's doing, not the caller's. It is on no plan, and meets an endpoint's limit only by name. */
+    public boolean covers(Request request, Caller caller) {
+        return coverage.covers(request, caller)
+                && (layer == Layer.IP
+                        || !request.isPreflight()
+                        || (layer == Layer.ENDPOINT && coverage.namesMethodOf(request)));
+    }
 
     /** Whether who is calling makes a difference to it. */
     public boolean needsCaller() {

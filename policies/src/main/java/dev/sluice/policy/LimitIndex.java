@@ -49,7 +49,7 @@ public final class LimitIndex {
         List<Limit> covering = new ArrayList<>();
         for (int position = candidates.nextSetBit(0); position >= 0; position = candidates.nextSetBit(position + 1)) {
             Limit limit = limits.get(position);
-            if (limit.coverage().covers(request, caller)) {
+            if (limit.covers(request, caller)) {
                 covering.add(limit);
             }
         }

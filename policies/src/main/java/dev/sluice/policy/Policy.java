@@ -120,7 +120,7 @@ public final class Policy {
         if (tenant != null) {
             limits.removeIf(tenant::changes);
             for (Limit limit : tenant.limits()) {
-                if (limit.layer() == layer && limit.coverage().covers(request, caller)) {
+                if (limit.layer() == layer && limit.covers(request, caller)) {
                     limits.add(limit);
                 }
             }

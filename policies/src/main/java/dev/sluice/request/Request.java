@@ -2,6 +2,7 @@ package dev.sluice.request;
 
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /** A request as limits see it. Each list holds every value that was sent under that name. */
 public interface Request {
@@ -32,4 +33,14 @@ public interface Request {
 
     /** The size of the body; negative if it is not known yet. */
     long contentLength();
+
+    /** Whether it is a browser's CORS preflight, which has neither credentials nor a body. */
+    default boolean isPreflight() {
+        return method().equals("OPTIONS")
+                && Stream.of("origin", "access-control-request-method")
+                        .noneMatch(name -> headers(name).isEmpty())
+                && Stream.of("x-api-key", "authorization", "cookie", "transfer-encoding")
+                        .allMatch(name -> headers(name).isEmpty())
+                && contentLength() <= 0;
+    }
 }

@@ -3,11 +3,13 @@ package dev.sluice.policy;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.load.InlineLimit;
 import dev.sluice.load.Policies;
 import dev.sluice.request.Caller;
 import dev.sluice.request.RequestPath;
 import dev.sluice.request.TestRequest;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
@@ -188,5 +190,24 @@ class CoverageTest {
     private static boolean covers(String fields, String request) {
         LimitIndex index = new LimitIndex(List.of(Policies.limit("limit: 1/s, " + fields)));
         return !index.covering(TestRequest.of(request), Caller.ANONYMOUS).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+    IP       | /a         | true
+    KEY      | OPTIONS /a | false
+    ENDPOINT | /a         | false
+    ENDPOINT | OPTIONS /a | true
+    """)
+    void aPreflightMeetsTheIpLayerAndEndpointsThatNameItsMethod(Layer layer, String match, boolean covered) {
+        Limit limit = new InlineLimit(layer, Map.of("limit", "1/s", "match", match), "test").on("route", "limit", null);
+        TestRequest preflight = TestRequest.of("OPTIONS /a")
+                .with("header:origin", "https://app.example")
+                .with("header:access-control-request-method", "PUT");
+
+        assertThat(limit.covers(preflight, Caller.ANONYMOUS)).isEqualTo(covered);
+        assertThat(limit.covers(preflight.with("header:cookie", "a=b"), Caller.ANONYMOUS))
+                .as("with credentials it is none")
+                .isTrue();
     }
 }
