@@ -3,10 +3,11 @@ package dev.sluice.identify;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.request.ClientAddress;
+import dev.sluice.request.Pairs;
 import dev.sluice.request.Request;
 import dev.sluice.request.RequestPath;
 import java.util.List;
-import org.springframework.http.HttpCookie;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 
 /** A live request, as limits see it: the path that the client sent, and the headers as filters have left them. */
@@ -53,9 +54,7 @@ public final class ExchangeRequest implements Request {
 
     @Override
     public List<String> cookies(String name) {
-        return request.getCookies().getOrDefault(name, List.of()).stream()
-                .map(HttpCookie::getValue)
-                .toList();
+        return Pairs.inCookies(headers(HttpHeaders.COOKIE), name);
     }
 
     @Override

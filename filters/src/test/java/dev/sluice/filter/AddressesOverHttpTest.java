@@ -19,6 +19,7 @@ class AddressesOverHttpTest {
     static final TestGateway behindProxy = new TestGateway()
             .set("sluice.trusted-proxies=127.0.0.1,10.0.0.0/8")
             .route("one", "IpRateLimit=1/h")
+            .route("cookie", "{name: IpRateLimit, args: {limit: 1/h, by: 'cookie:sid'}}")
             .route("unreadable", "IpRateLimit=100/d")
             .route("exempt", "{name: IpRateLimit, args: {limit: 0/s, exempt: [127.0.0.1, 10.0.0.0/8, 192.0.2.0/24]}}")
             .start();
@@ -127,5 +128,16 @@ class AddressesOverHttpTest {
         assertThat(headers.getAll("X-Forwarded-For")).containsExactly("203.0.113.50, 10.1.1.1, 127.0.0.1");
         assertThat(headers.getAll("X-Forwarded-Proto")).containsExactly("https");
         assertThat(headers.getAll("X-Forwarded-Host")).containsExactly("api.example.com");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"a b", "{\"id\": 1, \"name\": \"ana\"}", "back\\slash"})
+    void aCookieOfAnyTextIsCountedByItsValueRatherThanByAddress(String value) {
+        assertThat(Stream.of(
+                        proxy.from("192.0.2.1").with("Cookie: sid=" + value),
+                        proxy.from("192.0.2.2").with("Cookie: a={x y};  sid=\"" + value + "\"; b"),
+                        proxy.from("192.0.2.1").with("Cookie: sid=other " + value)))
+                .map(client -> client.status("GET /cookie"))
+                .containsExactly(200, 429, 200);
     }
 }
