@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.decide.Decision;
 import dev.sluice.decide.Standing;
+import dev.sluice.identify.AddressHeader;
 import dev.sluice.identify.Arrival;
 import dev.sluice.identify.Body;
 import dev.sluice.identify.Callers;
@@ -62,15 +63,17 @@ public class HotPath {
     private static final String PATH = Workload.ADMITTED_PATH.formatted(7);
 
     private final Policy policy = load();
-    private final ClientAddresses addresses =
-            new ClientAddresses(new AddressRanges(List.of(Addresses.range("127.0.0.1"))), 64);
+    private final ClientAddresses addresses = new ClientAddresses(
+            new AddressRanges(List.of(Addresses.range("127.0.0.1"))),
+            new AddressHeader(AddressHeader.FORWARDED_FOR),
+            64);
     private final Callers callers =
             new Callers(null, Duration.ofSeconds(1), new Users(null, "tenant", "plan", Caller.ANONYMOUS_PLAN));
     private final QuotaHeaders headers = new QuotaHeaders(Set.of(HeaderFamily.values()));
     private final ServerWebExchange exchange =
             MockServerWebExchange.from(MockServerHttpRequest.get(PATH).header("X-API-Key", Workload.keyOf(7)));
     private final Arrival arrival =
-            new Arrival(InetAddress.getLoopbackAddress(), "http", PATH, List.of("198.18.0.7"), null);
+            new Arrival(InetAddress.getLoopbackAddress(), "http", PATH, name -> List.of("198.18.0.7"), null);
     private final ClientAddress address = addresses.of(arrival).client();
     private final Caller caller =
             requireNonNull(callers.identify(exchange, policy).block());

@@ -3,6 +3,7 @@ package dev.sluice.boot;
 import dev.sluice.filter.Billing;
 import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.SetupException;
+import dev.sluice.identify.AddressHeader;
 import dev.sluice.identify.Bodies;
 import dev.sluice.identify.CallerResolver;
 import dev.sluice.identify.Callers;
@@ -30,7 +31,10 @@ final class CallerConfiguration {
 
     @Bean
     ClientAddresses sluiceClientAddresses(SluiceProperties properties) {
-        return new ClientAddresses(properties.trustedRanges(), properties.ipv6Prefix());
+        return new ClientAddresses(
+                properties.trustedRanges(),
+                new AddressHeader(properties.clientAddressHeader()),
+                properties.ipv6Prefix());
     }
 
     /** Steps aside in an app that has set Gateway's own {@code trusted-proxies}, or turned these headers off. */

@@ -1,6 +1,7 @@
 package dev.sluice.boot;
 
 import dev.sluice.filter.SetupException;
+import dev.sluice.identify.AddressHeader;
 import dev.sluice.load.Words;
 import dev.sluice.once.IdempotencySettings;
 import dev.sluice.policy.FailureMode;
@@ -21,7 +22,8 @@ import org.springframework.util.unit.DataSize;
  * Sluice's settings. A misspelt one stops start-up.
  *
  * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
- * @param trustedProxies Addresses and CIDR ranges of the proxies whose X-Forwarded-For is believed.
+ * @param trustedProxies Addresses and CIDR ranges of the proxies that are believed about who the client is.
+ * @param clientAddressHeader The header in which they name the client.
  * @param ipv6Prefix How many leading bits of an IPv6 address make one client.
  * @param storeTimeout How long the store may stay silent before limits take their failure mode. 250ms for Redis, and 1s for SQL.
  * @param callerTimeout How long a CallerResolver may take.
@@ -33,6 +35,7 @@ record SluiceProperties(
         @Nullable StoreKind store,
         @DefaultValue Policies policies,
         @DefaultValue List<String> trustedProxies,
+        @DefaultValue(AddressHeader.FORWARDED_FOR) String clientAddressHeader,
         @DefaultValue("64") int ipv6Prefix,
         @Nullable Duration storeTimeout,
         @DefaultValue("2s") Duration callerTimeout,
@@ -51,6 +54,12 @@ record SluiceProperties(
         @DefaultValue Redis redis) {
 
     SluiceProperties {
+        require(
+                clientAddressHeader.matches("[\\w-]+"),
+                "sluice.client-address-header: expected the name of one header, such as CF-Connecting-IP");
+        require(
+                clientAddressHeader.equalsIgnoreCase(AddressHeader.FORWARDED_FOR) || !trustedProxies.isEmpty(),
+                "sluice.client-address-header: also list the proxies that set it in sluice.trusted-proxies");
         require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
         require(storeTimeout == null || storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
         require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");

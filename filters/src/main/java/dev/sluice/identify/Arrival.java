@@ -8,6 +8,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -21,17 +22,15 @@ import reactor.netty.http.server.HttpServerRequest;
  *
  * @param peer null if the socket has no IP address
  * @param path not decoded, and without the query
- * @param forwardedFor each {@code X-Forwarded-For} line
+ * @param headers gives each line of a header
  * @param channel null outside Netty, as under a host app's mock server
  */
 public record Arrival(
         @Nullable InetAddress peer,
         String scheme,
         String path,
-        List<String> forwardedFor,
+        Function<String, List<String>> headers,
         @Nullable Channel channel) {
-
-    static final String FORWARDED_FOR = "X-Forwarded-For";
 
     private static final Pattern AUTHORITY = Pattern.compile("^[^/?#]*://[^/?#]*+");
 
@@ -42,7 +41,7 @@ public record Arrival(
                     ipOf(request.getRemoteAddress()),
                     requireNonNullElse(request.getURI().getScheme(), "http"),
                     request.getPath().value(),
-                    request.getHeaders().getOrEmpty(FORWARDED_FOR),
+                    request.getHeaders()::getOrEmpty,
                     null);
         }
 
@@ -50,7 +49,7 @@ public record Arrival(
                 ipOf(netty.connectionRemoteAddress()),
                 netty.connectionScheme(),
                 pathOf(netty.uri()),
-                netty.requestHeaders().getAll(FORWARDED_FOR),
+                netty.requestHeaders()::getAll,
                 netty instanceof Connection connection ? connection.channel() : null);
     }
 

@@ -42,12 +42,18 @@ public final class ClientAddresses {
     private record Peer(IPAddress ip, boolean trusted) {}
 
     private final AddressRanges trusted;
+    private final AddressHeader header;
     private final int ipv6Prefix;
     private final AtomicBoolean warned = new AtomicBoolean();
 
-    public ClientAddresses(AddressRanges trusted, int ipv6Prefix) {
+    public ClientAddresses(AddressRanges trusted, AddressHeader header, int ipv6Prefix) {
+        this.header = header;
         this.trusted = trusted;
         this.ipv6Prefix = ipv6Prefix;
+    }
+
+    public AddressHeader header() {
+        return header;
     }
 
     /** Worked out once for a request. */
@@ -62,19 +68,22 @@ public final class ClientAddresses {
 
     public Source of(Arrival arrival) {
         Peer peer = peerOf(arrival);
-        boolean speaksForOthers = !arrival.forwardedFor().isEmpty();
-        if (speaksForOthers && peer.trusted()) {
-            return behind(peer.ip(), arrival);
+        List<String> named = arrival.headers().apply(header.name());
+        if (!named.isEmpty() && peer.trusted()) {
+            return behind(peer.ip(), header.entries(named), arrival);
         }
+        boolean speaksForOthers = !named.isEmpty()
+                || !arrival.headers().apply(AddressHeader.FORWARDED_FOR).isEmpty();
         if (speaksForOthers
                 && trusted.isEmpty()
                 && !warned.get()
                 && PRIVATE.contains(peer.ip())
                 && !warned.getAndSet(true)) {
             log.warn(
-                    "{} sends X-Forwarded-For, but sluice.trusted-proxies is empty, so all clients behind it share its limits. "
+                    "{} sends {}, but sluice.trusted-proxies is empty, so all clients behind it share its limits. "
                             + "If it is your proxy, add it to that setting",
-                    peer.ip());
+                    peer.ip(),
+                    named.isEmpty() ? AddressHeader.FORWARDED_FOR : header.name());
         }
         boolean isProxy = speaksForOthers || peer.trusted() || arrival.peer() == null;
         return new Source(
@@ -82,13 +91,12 @@ public final class ClientAddresses {
     }
 
     /** Whatever stands left of the first hop that is not trusted, the client could have made up. */
-    private Source behind(IPAddress proxy, Arrival arrival) {
+    private Source behind(IPAddress proxy, String[] entries, Arrival arrival) {
         List<IPAddress> hops = new ArrayList<>(2);
         hops.add(proxy);
         boolean isProxy = true;
-        String[] entries = String.join(",", arrival.forwardedFor()).split(",", -1);
         for (int i = entries.length - 1; i >= 0 && isProxy; i--) {
-            IPAddress hop = Addresses.hop(entries[i].strip());
+            IPAddress hop = header.addressOf(entries[i]);
             if (hop == null) {
                 break;
             }

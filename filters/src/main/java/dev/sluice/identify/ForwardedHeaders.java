@@ -38,14 +38,14 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
         if (source.throughProxy()) {
             for (String name : request.getHeaders().headerNames()) {
                 if (name.regionMatches(true, 0, PREFIX, 0, PREFIX.length())
-                        && !name.equalsIgnoreCase(Arrival.FORWARDED_FOR)) {
+                        && !name.equalsIgnoreCase(AddressHeader.FORWARDED_FOR)) {
                     headers.put(name, request.getHeaders().getOrEmpty(name));
                 }
             }
         }
         StringJoiner hops = new StringJoiner(", ");
         source.hops().forEach(hop -> hops.add(hop.toCanonicalString()));
-        headers.set(Arrival.FORWARDED_FOR, hops.toString());
+        headers.set(AddressHeader.FORWARDED_FOR, hops.toString());
         return headers;
     }
 

@@ -73,6 +73,8 @@ class AddressesOverHttpTest {
         assertThat(Stream.of(
                         proxy.from("198.51.100.2").from("203.0.113.7"),
                         proxy.from("junk, 203.0.113.7, 10.1.1.1"),
+                        proxy.from("203.0.113.7,"),
+                        proxy.from("203.0.113.7, ,10.1.1.1").from(""),
                         proxy.from("203.0.113.7:50001"),
                         proxy.from("203.0.113.7:50002"),
                         proxy.from("::ffff:203.0.113.7")))
