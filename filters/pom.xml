@@ -23,6 +23,10 @@
       <groupId>org.springframework.cloud</groupId>
       <artifactId>spring-cloud-starter-gateway-server-webflux</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-codec-haproxy</artifactId>
+    </dependency>
     <!-- Lettuce alone: Spring Data Redis would give a host app a health check that fails with Redis. -->
     <dependency>
       <groupId>io.lettuce</groupId>

@@ -10,6 +10,7 @@ import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.ForwardedHeaders;
 import dev.sluice.identify.JwtSettings;
+import dev.sluice.identify.ProxyProtocol;
 import dev.sluice.identify.Tokens;
 import dev.sluice.identify.Users;
 import dev.sluice.load.Words;
@@ -35,6 +36,12 @@ final class CallerConfiguration {
                 properties.trustedRanges(),
                 new AddressHeader(properties.clientAddressHeader()),
                 properties.ipv6Prefix());
+    }
+
+    @Bean
+    @ConditionalOnBooleanProperty("sluice.proxy-protocol")
+    ProxyProtocol sluiceProxyProtocol(SluiceProperties properties) {
+        return new ProxyProtocol(properties.trustedRanges());
     }
 
     /** Steps aside in an app that has set Gateway's own {@code trusted-proxies}, or turned these headers off. */

@@ -24,6 +24,7 @@ import org.springframework.util.unit.DataSize;
  * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
  * @param trustedProxies Addresses and CIDR ranges of the proxies that are believed about who the client is.
  * @param clientAddressHeader The header in which they name the client.
+ * @param proxyProtocol Whether they may name it in the PROXY protocol.
  * @param ipv6Prefix How many leading bits of an IPv6 address make one client.
  * @param storeTimeout How long the store may stay silent before limits take their failure mode. 250ms for Redis, and 1s for SQL.
  * @param callerTimeout How long a CallerResolver may take.
@@ -36,6 +37,7 @@ record SluiceProperties(
         @DefaultValue Policies policies,
         @DefaultValue List<String> trustedProxies,
         @DefaultValue(AddressHeader.FORWARDED_FOR) String clientAddressHeader,
+        boolean proxyProtocol,
         @DefaultValue("64") int ipv6Prefix,
         @Nullable Duration storeTimeout,
         @DefaultValue("2s") Duration callerTimeout,
@@ -60,6 +62,9 @@ record SluiceProperties(
         require(
                 clientAddressHeader.equalsIgnoreCase(AddressHeader.FORWARDED_FOR) || !trustedProxies.isEmpty(),
                 "sluice.client-address-header: also list the proxies that set it in sluice.trusted-proxies");
+        require(
+                !proxyProtocol || !trustedProxies.isEmpty(),
+                "sluice.proxy-protocol: also list the proxies that speak it in sluice.trusted-proxies");
         require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
         require(storeTimeout == null || storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
         require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");

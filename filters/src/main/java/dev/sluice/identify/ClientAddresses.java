@@ -6,6 +6,8 @@ import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Addresses;
 import dev.sluice.request.ClientAddress;
 import inet.ipaddr.IPAddress;
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.Attribute;
 import io.netty.util.AttributeKey;
 import java.net.InetAddress;
@@ -13,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.web.server.ServerWebExchange;
@@ -107,16 +110,22 @@ public final class ClientAddresses {
     }
 
     private Peer peerOf(Arrival arrival) {
-        Attribute<Peer> known =
-                arrival.channel() == null ? null : arrival.channel().attr(PEER);
-        Peer peer = known == null ? null : known.get();
-        if (peer == null) {
-            IPAddress ip = Addresses.of(requireNonNullElse(arrival.peer(), InetAddress.getLoopbackAddress()));
-            peer = new Peer(ip, trusted.contains(ip));
-            if (known != null) {
-                known.set(peer);
-            }
+        Channel channel = arrival.channel();
+        if (channel == null) {
+            return peerOf(arrival.peer(), null);
         }
-        return peer;
+        Channel connection = channel instanceof Http2StreamChannel ? channel.parent() : channel;
+        Attribute<Peer> known = connection.attr(PEER);
+        if (known.get() == null) {
+            known.set(peerOf(arrival.peer(), ProxyProtocol.sourceOf(connection)));
+        }
+        return known.get();
+    }
+
+    /** A trusted proxy that has named a source in the PROXY protocol only carries that source's bytes. */
+    private Peer peerOf(@Nullable InetAddress socket, @Nullable IPAddress source) {
+        IPAddress direct = Addresses.of(requireNonNullElse(socket, InetAddress.getLoopbackAddress()));
+        IPAddress ip = source != null && trusted.contains(direct) ? source : direct;
+        return new Peer(ip, trusted.contains(ip));
     }
 }

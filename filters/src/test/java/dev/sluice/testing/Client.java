@@ -90,6 +90,11 @@ public record Client(String url, List<String> headers) {
         return socket;
     }
 
+    /** A new connection, which the caller closes. */
+    public Wire connect() throws IOException {
+        return new Wire(open(""));
+    }
+
     public static String statusLine(Socket socket) throws IOException {
         return new String(socket.getInputStream().readNBytes("HTTP/1.1 200".length()), UTF_8);
     }
