@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.InvalidMediaTypeException;
 import org.springframework.http.MediaType;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
@@ -27,9 +26,9 @@ import reactor.core.publisher.Mono;
 /** Reads a request's body for the limits that count by it, within a size and a deadline. */
 public final class Bodies {
 
-    private static final Set<Charset> CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
+    private static final Set<Charset> JSON_CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
     private static final Body UNSUPPORTED =
-            Body.unreadable(415, "Send the body as JSON or as a URL-encoded form, in UTF-8 and not compressed.");
+            Body.unreadable(415, "Send the body as JSON or as a form, in UTF-8 and not compressed.");
 
     private final int largest;
     private final Duration deadline;
@@ -73,17 +72,26 @@ public final class Bodies {
                 || !headers.getOrEmpty(HttpHeaders.CONTENT_ENCODING).stream().allMatch("identity"::equalsIgnoreCase)) {
             return null;
         }
-        try {
-            MediaType type = MediaType.parseMediaType(types.get(0));
-            Charset charset = requireNonNullElse(type.getCharset(), UTF_8);
-            if (type.equalsTypeAndSubtype(MediaType.APPLICATION_FORM_URLENCODED) && CHARSETS.contains(charset)) {
-                return bytes -> new FormBody(new String(bytes, charset), charset);
-            }
-            boolean json = type.getSubtype().equals("json") || "json".equals(type.getSubtypeSuffix());
-            return json && CHARSETS.contains(charset) ? JsonBody::new : null;
-        } catch (InvalidMediaTypeException e) {
+        Charset charset = FormBody.charsetOf(types.get(0));
+        return charset == null ? null : parserFor(types.get(0), charset);
+    }
+
+    private static @Nullable Function<byte[], Body> parserFor(String label, Charset charset) {
+        MediaType type = MediaType.parseMediaType(label);
+        if (type.equalsTypeAndSubtype(MediaType.APPLICATION_FORM_URLENCODED)) {
+            return bytes -> new FormBody(bytes, charset);
+        }
+        if (type.equalsTypeAndSubtype(MediaType.MULTIPART_FORM_DATA)) {
+            return bytes -> new MultipartBody(bytes, label);
+        }
+        if (!JSON_CHARSETS.contains(charset)) {
             return null;
         }
+        // That is how fetch() labels any string, unless it is told otherwise.
+        if (type.equalsTypeAndSubtype(MediaType.TEXT_PLAIN)) {
+            return bytes -> JsonBody.looksLikeOne(bytes) ? new JsonBody(bytes) : UNSUPPORTED;
+        }
+        return type.getSubtype().equals("json") || "json".equals(type.getSubtypeSuffix()) ? JsonBody::new : null;
     }
 
     private static ServerWebExchange replaying(BodyPeek peek, ServerWebExchange exchange) {

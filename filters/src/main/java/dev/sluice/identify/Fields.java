@@ -48,8 +48,17 @@ public final class Fields {
         return Normalizer.normalize(folded, Normalizer.Form.NFKC).strip();
     }
 
+    /** Whether a form's field of this name is the one at {@code path}. Throws if it is inside that one. */
+    static boolean isAt(String path, String name) {
+        String own = pathOf(name);
+        if (own.startsWith(path + ".")) {
+            throw notScalar(path);
+        }
+        return own.equals(path);
+    }
+
     /** Forms nest as {@code user[email]}, which is {@code user.email}. */
-    static String pathOf(String name) {
+    private static String pathOf(String name) {
         return fold(name).replace("]", "").replace('[', '.');
     }
 

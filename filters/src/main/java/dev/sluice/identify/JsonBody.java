@@ -1,5 +1,7 @@
 package dev.sluice.identify;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.sluice.request.UncountableRequestException;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -18,6 +20,10 @@ final class JsonBody implements Body {
 
     JsonBody(byte[] json) {
         this.json = json;
+    }
+
+    static boolean looksLikeOne(byte[] bytes) {
+        return Fields.fold(new String(bytes, UTF_8)).startsWith("{");
     }
 
     @Override

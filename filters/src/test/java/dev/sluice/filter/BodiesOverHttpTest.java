@@ -23,6 +23,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.route.builder.RouteLocatorBuilder;
 import org.springframework.context.annotation.Bean;
@@ -32,6 +33,7 @@ import org.springframework.core.env.Environment;
 class BodiesOverHttpTest {
 
     private static final String JSON = "application/json";
+    private static final String MULTIPART = "multipart/form-data; boundary=x";
     private static final String FORM = "application/x-www-form-urlencoded";
 
     @Configuration(proxyBeanMethods = false)
@@ -123,6 +125,48 @@ class BodiesOverHttpTest {
     }
 
     @Test
+    void aLoginHasOneCounterHoweverABrowserSendsIt() {
+        String multipart = multipart(
+                "name=\"photo\"; filename=\"a;b.png\"~Content-Type: image/png~~PNG~--x~Content-Disposition: form-data; name=\"username\"~~Zoë");
+        assertThat(client.post("/login", MULTIPART, multipart).body()).isEqualTo(multipart);
+
+        assertThat(Stream.of(
+                        client.post(
+                                "/login",
+                                "multipart/form-data; boundary=\"x\"",
+                                multipart("name=Username~Content-Type: text/plain; charset=utf-8~~ZOË")),
+                        client.post("/login", "text/plain;charset=UTF-8", "{\"username\": \"Zoë\"}"),
+                        client.post("/login", FORM + "; charset=windows-1252", "username=Zo%EB"),
+                        client.post("/login", FORM + "; charset=koi8-r", "username=Zo%C3%AB")))
+                .allMatch(reply -> reply.status() == 429);
+        assertThat(client.post("/login", FORM + "; charset=Shift_JIS", "username=%95%5C")
+                        .status())
+                .isEqualTo(200);
+        assertThat(client.post("/login", JSON, "{\"username\": \"表\"}").status())
+                .isEqualTo(429);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "name=\"username\"; filename=\"a\"~~a",
+                "name=\"username[]\"~~a",
+                "name=\"other\"; name=\"username\"~~a",
+                "name=\"username\"; name*=UTF-8''other~~a",
+                "name=\"username\"~Content-Disposition: form-data; name=\"other\"~~a",
+                "name=\"username\"~Content-Transfer-Encoding: quoted-printable~~=61",
+                "name=\"username\"~Content-Type: text/plain; charset=utf-16~~a",
+                "name=\"username\"~~a~--x~Content-Disposition: form-data; name=\"%75sername\"~~b",
+                "name=\"username\"~~a~--x~Content-Disposition: form-data; name=\"other\"~~c\n--x\nContent-Disposition: form-data; name=\"username\"\n\nb",
+                "name=\"username\"~~a~--x--~--x~Content-Disposition: form-data; name=\"username\"~~b",
+                "name=\"username\"~"
+            })
+    void aMultipartFormThatServersWouldReadInDifferentWaysIsRefused(String parts) {
+        assertThat(client.post("/login", MULTIPART, multipart(parts)).status()).isEqualTo(400);
+        assertThat(upstream.seen()).isEmpty();
+    }
+
+    @Test
     void aDottedPathReachesIntoJsonAndForms() {
         assertThat(client.post("/nested", JSON, "{\"email\": \"x\", \"user\": {\"email\": \"ana\"}}")
                         .status())
@@ -150,8 +194,11 @@ class BodiesOverHttpTest {
         /login            | form | x=1;username=a&username=b               | 400
         /login            | form | username=%zz                            | 400
         /login            | form | {"username": "a", "x": "&username=b&"}  | 400
-        /login            | text/plain                       | {"username": "a"} | 415
-        /login            | multipart/form-data; boundary=x  | --x--             | 415
+        /login            | multipart/form-data; boundary=x  | --x--             | 400
+        /login            | text/plain                       | username=a        | 415
+        /login            | application/xml                  | <username/>       | 415
+        /login            | application/x-www-form-urlencoded; charset=iso-2022-jp | username=a | 415
+        /login            | application/x-www-form-urlencoded; charset=ibm037      | username=a | 415
         /login            | application/json; charset=utf-16 | {"username": "a"} | 415
         /login            | application/json; charset=none   | {"username": "a"} | 415
         /login            | nonsense                         | {"username": "a"} | 415
@@ -255,5 +302,10 @@ class BodiesOverHttpTest {
         return client.with("Content-Type: " + FORM)
                 .sendAsync("POST " + path, unknownLength)
                 .join();
+    }
+
+    /** A tilde stands for a line's end. */
+    private static String multipart(String parts) {
+        return ("--x~Content-Disposition: form-data; " + parts + "~--x--~").replace("~", "\r\n");
     }
 }
