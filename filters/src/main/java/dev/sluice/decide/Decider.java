@@ -44,6 +44,6 @@ public final class Decider {
     /** No wait will help, but a client needs one to be told: it gets a whole period. */
     private Standing hopeless(Charge charge) {
         long period = charge.quota().period().micros();
-        return new Standing(charge, new Reading(0, period, period, 0), clock.getAsLong());
+        return new Standing(charge, new Reading(0, period, period, period, 0), clock.getAsLong());
     }
 }

@@ -32,7 +32,7 @@ final class LastReadings {
         }
 
         synchronized Known get() {
-            return new Known(new Reading(remaining, reset, wait, 0), time);
+            return new Known(new Reading(remaining, reset, reset, wait, 0), time);
         }
     }
 

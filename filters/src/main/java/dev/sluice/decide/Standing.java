@@ -27,6 +27,7 @@ public record Standing(Charge charge, Reading reading, long time) {
                 new Reading(
                         reading.remaining(),
                         Math.max(0, reading.resetMicros() - micros),
+                        Math.max(0, reading.moreMicros() - micros),
                         wait,
                         Math.max(0, reading.delayMicros() - micros)),
                 time + micros);

@@ -5,6 +5,7 @@ import dev.sluice.count.Period;
 import dev.sluice.count.Quota;
 import dev.sluice.decide.Standing;
 import dev.sluice.policy.Cost;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,6 +16,9 @@ import org.springframework.web.server.ServerWebExchange;
 
 /** Writes where a request stands with its limits. */
 public final class QuotaHeaders {
+
+    /** Of a structured field. */
+    private static final long LARGEST_INTEGER = 999_999_999_999_999L;
 
     private final boolean ratelimit;
     private final boolean xRatelimit;
@@ -84,27 +88,34 @@ public final class QuotaHeaders {
         return list.toString();
     }
 
+    /** The draft has whole seconds only, so {@code 10/100ms} is published as the same rate, 100 in 1 second. */
     private static void appendPolicy(Standing standing, StringBuilder item) {
         Quota quota = standing.charge().quota();
-        item.append(";q=").append(quota.count());
         if (quota.isInFlight()) {
-            item.append(";qu=\"concurrent-requests\"");
+            item.append(";q=").append(quota.count()).append(";qu=\"concurrent-requests\"");
             return;
-        }
-        if (standing.limit().cost() instanceof Cost.RequestBytes) {
-            item.append(";qu=\"content-bytes\"");
         }
         Period period = quota.period();
         long window = quota.algorithm() == Algorithm.FIXED_WINDOW
                 ? period.windowEnd(standing.time()) - period.windowStart(standing.time())
                 : period.micros();
-        item.append(";w=").append(Waits.seconds(window));
+        long windows = window % Waits.SECOND == 0
+                ? 1
+                : Waits.SECOND
+                        / BigInteger.valueOf(window)
+                                .gcd(BigInteger.valueOf(Waits.SECOND))
+                                .longValue();
+        item.append(";q=").append(Math.min(quota.count() * windows, LARGEST_INTEGER));
+        if (standing.limit().cost() instanceof Cost.RequestBytes) {
+            item.append(";qu=\"content-bytes\"");
+        }
+        item.append(";w=").append(Waits.seconds(window * windows));
     }
 
     private static void appendState(Standing standing, StringBuilder item) {
         item.append(";r=")
                 .append(standing.reading().remaining())
                 .append(";t=")
-                .append(Waits.seconds(Waits.toldMicros(standing)));
+                .append(Waits.seconds(Waits.toldMicrosUntilMore(standing)));
     }
 }

@@ -2,13 +2,12 @@ package dev.sluice.respond;
 
 import dev.sluice.count.Division;
 import dev.sluice.decide.Standing;
-import dev.sluice.store.Reading;
 import java.util.List;
 
 /** Waits, in the whole seconds that clients are told. */
 public final class Waits {
 
-    private static final long SECOND = 1_000_000;
+    static final long SECOND = 1_000_000;
 
     /** Node's timers overflow above 2,147,483 seconds and fire at once, so no header asks for more than this. */
     static final long LONGEST_TOLD = 2_000_000 * SECOND;
@@ -26,12 +25,20 @@ public final class Waits {
 
     /** Until the request would fit if the limit refuses it, else until all of the quota is back. */
     public static long toldMicros(Standing standing) {
-        Reading reading = standing.reading();
+        return told(standing, standing.reading().resetMicros());
+    }
+
+    /** Until the request would fit if the limit refuses it, else until more of the quota remains. */
+    static long toldMicrosUntilMore(Standing standing) {
+        return told(standing, standing.reading().moreMicros());
+    }
+
+    private static long told(Standing standing, long ifAdmitted) {
         if (standing.refuses()) {
-            return Math.min(reading.waitMicros(), LONGEST_TOLD);
+            return Math.min(standing.reading().waitMicros(), LONGEST_TOLD);
         }
         // An in-flight counter resets when its leases end, which says nothing of when its requests will.
-        return standing.charge().quota().isInFlight() ? Math.min(reading.resetMicros(), SECOND) : reading.resetMicros();
+        return standing.charge().quota().isInFlight() ? Math.min(ifAdmitted, SECOND) : ifAdmitted;
     }
 
     public static long seconds(long micros) {

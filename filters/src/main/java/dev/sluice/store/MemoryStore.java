@@ -51,7 +51,7 @@ public final class MemoryStore implements Store {
         if (operation instanceof Operation.Adjust adjust) {
             Tally tally = tallyOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
             counters.put(adjust.charge().counter(), tally);
-            return new Verdict(now, List.of(new Reading(tally.remaining(), tally.resetIn(), 0, 0)));
+            return new Verdict(now, List.of(Reading.of(tally, 0, 0)));
         }
         if (operation instanceof Operation.Inspect inspect) {
             return inspect(inspect, now);
@@ -79,7 +79,7 @@ public final class MemoryStore implements Store {
         if (inspect.clear()) {
             counters.put(charge.counter(), tally);
         }
-        Reading reading = new Reading(tally.remaining(), tally.resetIn(), tally.waitFor(charge.cost()), 0);
+        Reading reading = Reading.of(tally, tally.waitFor(charge.cost()), 0);
         return new Verdict(now, List.of(reading), found.used(), found.lastMonth());
     }
 
@@ -102,7 +102,7 @@ public final class MemoryStore implements Store {
             if (taken || waits[i] > 0) {
                 counters.put(charges.get(i).counter(), tally);
             }
-            readings.add(new Reading(tally.remaining(), tally.resetIn(), waits[i], taken ? tallies[i].delay() : 0));
+            readings.add(Reading.of(tally, waits[i], taken ? tallies[i].delay() : 0));
         }
         return readings;
     }

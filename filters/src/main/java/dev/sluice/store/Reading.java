@@ -1,13 +1,20 @@
 package dev.sluice.store;
 
+import dev.sluice.count.Tally;
+
 /**
  * A counter as an operation left it.
  *
  * @param resetMicros how long until all of its quota is back
+ * @param moreMicros how long until more of it remains
  * @param waitMicros how long until the charge fits; 0 if it did
  * @param delayMicros how long the request has to wait for its turn in a queue
  */
-public record Reading(long remaining, long resetMicros, long waitMicros, long delayMicros) {
+public record Reading(long remaining, long resetMicros, long moreMicros, long waitMicros, long delayMicros) {
+
+    static Reading of(Tally tally, long waitMicros, long delayMicros) {
+        return new Reading(tally.remaining(), tally.resetIn(), tally.moreIn(), waitMicros, delayMicros);
+    }
 
     public boolean isExceeded() {
         return waitMicros > 0;

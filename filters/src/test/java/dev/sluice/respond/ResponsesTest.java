@@ -80,12 +80,34 @@ class ResponsesTest {
     }
 
     @Test
+    void theStructuredHeaderSaysWhenMoreComesAndThePlainOneWhenAllIsBack() {
+        Standing usedUp = new Standing(
+                charge("3/30s name=a", "a"), new Reading(0, 30 * SECOND, 10 * SECOND, 0, 0), DrivenStore.START);
+
+        assertThat(headers.valuesOf(List.of(usedUp)))
+                .containsEntry("RateLimit", "\"a\";r=0;t=10")
+                .containsEntry("RateLimit-Reset", "30");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "10/100ms, q=100;w=1",
+        "1/1500ms, q=2;w=3",
+        "7/300ms, q=70;w=3",
+        "1000000000000/1ms, q=999999999999999;w=1"
+    })
+    void aPeriodThatIsNoWholeSecondIsPublishedAtItsTrueRate(String rate, String policy) {
+        assertThat(headers.valuesOf(List.of(standing(rate + " name=a", 1, SECOND, 0))))
+                .containsEntry("RateLimit-Policy", "\"a\";" + policy);
+    }
+
+    @Test
     void onlyTheChosenFamiliesAreSent() {
         assertThat(new QuotaHeaders(Set.of(HeaderFamily.STRUCTURED)).valuesOf(List.of(standing("5/s", 1, SECOND, 0))))
                 .containsOnlyKeys("RateLimit", "RateLimit-Policy");
     }
 
     private static Standing standing(String limit, long remaining, long reset, long wait) {
-        return new Standing(charge(limit, "a"), new Reading(remaining, reset, wait, 0), DrivenStore.START);
+        return new Standing(charge(limit, "a"), new Reading(remaining, reset, reset, wait, 0), DrivenStore.START);
     }
 }

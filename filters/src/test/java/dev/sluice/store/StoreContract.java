@@ -91,13 +91,39 @@ public abstract class StoreContract {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        3/30s                                 | 0:3           | 10
+        3/30s                                 | 0:1 4:1       | 6
+        3/30s                                 | 0:3 0:+2      | 30
+        3/30s algorithm=sliding-log           | 0:1 12:2      | 18
+        10/m algorithm=sliding-window slots=6 | 5:10          | 56
+        2/s block-for=10s                     | 0:2 0:1 4:1   | 6
+        """)
+    void saysWhenMoreOfTheQuotaRemains(String fields, String timeline, long seconds) {
+        Reading last = null;
+        for (String step : timeline.split(" ", -1)) {
+            String[] parts = step.split(":", -1);
+            now = DrivenStore.START + micros(parts[0]);
+            last = store.runAt(now, List.of(operation(limit(fields), parts[1])))
+                    .get(0)
+                    .readings()
+                    .get(0);
+        }
+
+        assertThat(last.moreMicros()).isEqualTo(seconds * SECOND);
+    }
+
     @Test
     void saysWhenAllOfTheQuotaIsBack() {
         now += 10 * SECOND;
 
         assertThat(take(charge(limit("6/m"), "a", 2), charge("6/m algorithm=fixed-window", "a")))
                 .isEqualTo(new Verdict(
-                        now, List.of(new Reading(4, 20 * SECOND, 0, 0), new Reading(5, 50 * SECOND, 0, 0))));
+                        now,
+                        List.of(
+                                new Reading(4, 20 * SECOND, 10 * SECOND, 0, 0),
+                                new Reading(5, 50 * SECOND, 50 * SECOND, 0, 0))));
     }
 
     @Test
@@ -176,7 +202,9 @@ public abstract class StoreContract {
                         .toList()
                         .get(2)
                         .readings())
-                .containsExactly(new Reading(0, 3600 * SECOND, 1800 * SECOND, 0), new Reading(0, 3600 * SECOND, 0, 0));
+                .containsExactly(
+                        new Reading(0, 3600 * SECOND, 1800 * SECOND, 1800 * SECOND, 0),
+                        new Reading(0, 3600 * SECOND, 1200 * SECOND, 0, 0));
     }
 
     @Test
@@ -224,7 +252,7 @@ public abstract class StoreContract {
 
             assertThat(take(charge).readings())
                     .as("%s", month)
-                    .containsExactly(new Reading(0, atItsEnd ? 1 : length, 0, 0));
+                    .containsExactly(new Reading(0, atItsEnd ? 1 : length, atItsEnd ? 1 : length, 0, 0));
         }
     }
 

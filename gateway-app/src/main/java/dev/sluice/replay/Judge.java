@@ -155,13 +155,13 @@ final class Judge {
         boolean refused = charges.stream()
                 .anyMatch(charge -> !charge.canEverFit() && !charge.quota().shadow());
         Iterator<Reading> others = refused
-                ? Stream.generate(() -> new Reading(0, 0, 0, 0)).iterator()
+                ? Stream.generate(() -> new Reading(0, 0, 0, 0, 0)).iterator()
                 : readingsOf(charges.stream().filter(Charge::canEverFit).toList())
                         .iterator();
         return charges.stream()
                 .map(charge -> charge.canEverFit()
                         ? others.next()
-                        : new Reading(0, 0, charge.quota().period().micros(), 0))
+                        : new Reading(0, 0, 0, charge.quota().period().micros(), 0))
                 .toList();
     }
 

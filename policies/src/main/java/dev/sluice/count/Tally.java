@@ -107,6 +107,16 @@ public final class Tally {
         return Math.max(used == 0 ? 0 : usage.timeToFree(used, now), blockEnd - now);
     }
 
+    /** How long until more remains than now; 0 if all of the quota does. */
+    public long moreIn() {
+        long used = usage.used(now);
+        long debt = used - quota.capacity();
+        if (blockEnd > now && debt < 0) {
+            return blockEnd - now;
+        }
+        return Math.max(used == 0 ? 0 : usage.timeToFree(Math.min(used, Math.max(debt, 0) + 1), now), blockEnd - now);
+    }
+
     /** When all of the quota is back. */
     public long resetTime() {
         return now + resetIn();

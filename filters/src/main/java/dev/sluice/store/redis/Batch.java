@@ -26,7 +26,7 @@ import java.util.Map;
  * adjust   = int32 -1, counter, charged at, refund, extra
  * inspect  = int32 -2, counter, cost, whether to clear
  * counter  = int32 index of key, int32 index of quota, both from 1
- * reply    = time, (remaining, reset, wait, delay) for each charge, and after an inspection's: used, last month
+ * reply    = time, (remaining, reset, more, wait, delay) for each charge, and after an inspection's: used, last month
  * </pre>
  */
 final class Batch {
@@ -93,7 +93,11 @@ final class Batch {
             List<Reading> readings = new ArrayList<>(operation.charges().size());
             while (readings.size() < operation.charges().size()) {
                 readings.add(new Reading(
-                        (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble()));
+                        (long) in.getDouble(),
+                        (long) in.getDouble(),
+                        (long) in.getDouble(),
+                        (long) in.getDouble(),
+                        (long) in.getDouble()));
             }
             verdicts.add(
                     operation instanceof Operation.Inspect

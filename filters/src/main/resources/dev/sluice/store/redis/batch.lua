@@ -42,11 +42,11 @@ local function state_of(key, quota)
 end
 
 local function report(state, is_changed, wait, delay)
-  local remaining, reset = read(state)
+  local remaining, reset, more = read(state)
   if is_changed then
     state.lifetime = state.quota.monthly and lifetime(state, reset) or reset
   end
-  reply[#reply + 1] = encode('<dddd', remaining, reset, wait, delay)
+  reply[#reply + 1] = encode('<ddddd', remaining, reset, more, wait, delay)
 end
 
 local charged, costs, waits = {}, {}, {}

@@ -63,14 +63,19 @@ local function adjust(state, charged_at, refund, extra)
   forget_idle_block(state)
 end
 
--- What remains, and how long until all of the quota is back.
+-- What remains, how long until all of the quota is back, and how long until more remains.
 local function read(state)
   local used, quota, blocked_for = state.used, state.quota, state.block_end - now
-  local reset = used == 0 and 0 or quota.algorithm.time_to_free(state, used)
-  if blocked_for > 0 then
-    return 0, max(reset, blocked_for)
+  local debt, reset, more = used - quota.capacity, 0, 0
+  if used > 0 then
+    local time_to_free, next = quota.algorithm.time_to_free, debt > 0 and debt + 1 or 1
+    reset = time_to_free(state, used)
+    more = next < used and time_to_free(state, next) or reset
   end
-  return used < quota.capacity and quota.capacity - used or 0, reset
+  if blocked_for > 0 then
+    return 0, max(reset, blocked_for), debt < 0 and blocked_for or max(more, blocked_for)
+  end
+  return debt < 0 and -debt or 0, reset, more
 end
 
 local function lifetime(state, reset)
