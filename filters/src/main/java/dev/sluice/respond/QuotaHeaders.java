@@ -7,11 +7,14 @@ import dev.sluice.decide.Standing;
 import dev.sluice.policy.Cost;
 import java.math.BigInteger;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.EnumSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 
 /** Writes where a request stands with its limits. */
@@ -20,53 +23,94 @@ public final class QuotaHeaders {
     /** Of a structured field. */
     private static final long LARGEST_INTEGER = 999_999_999_999_999L;
 
-    private final boolean ratelimit;
-    private final boolean xRatelimit;
-    private final boolean structured;
+    private static final List<String> PLAIN = List.of("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset");
+    private static final List<String> X_PLAIN =
+            PLAIN.stream().map(name -> "X-" + name).toList();
+    private static final String POLICIES = "RateLimit-Policy";
+    private static final String STATES = "RateLimit";
+
+    private final Set<HeaderFamily> families = EnumSet.noneOf(HeaderFamily.class);
 
     public QuotaHeaders(Set<HeaderFamily> families) {
-        this.ratelimit = families.contains(HeaderFamily.RATELIMIT);
-        this.xRatelimit = families.contains(HeaderFamily.X_RATELIMIT);
-        this.structured = families.contains(HeaderFamily.STRUCTURED);
+        this.families.addAll(families);
     }
 
-    /** Replaces any that the upstream sent, so it has to run just before the response is committed. */
+    /** It takes in what the upstream says of its own quota, so it has to run just before the response is committed. */
     public void write(List<Standing> standings, ServerWebExchange exchange) {
-        write(standings, exchange.getResponse().getHeaders()::set);
-        if (Cors.isCrossOrigin(exchange)) {
-            Cors.expose(valuesOf(standings).keySet(), exchange);
+        HttpHeaders headers = exchange.getResponse().getHeaders();
+        if (write(standings, headers) && Cors.isCrossOrigin(exchange)) {
+            Cors.expose(
+                    Stream.of(PLAIN, X_PLAIN, List.of(POLICIES, STATES))
+                            .flatMap(List::stream)
+                            .filter(headers::containsHeader)
+                            .toList(),
+                    exchange);
         }
     }
 
-    Map<String, String> valuesOf(List<Standing> standings) {
-        Map<String, String> values = new LinkedHashMap<>();
-        write(standings, values::put);
-        return values;
-    }
-
-    private void write(List<Standing> all, BiConsumer<String, String> header) {
+    /** False if there is nothing to show. */
+    boolean write(List<Standing> all, HttpHeaders headers) {
         List<Standing> standings = new ArrayList<>(all);
         standings.removeIf(QuotaHeaders::isHidden);
         if (standings.isEmpty()) {
-            return;
+            return false;
         }
         Standing binding = Waits.binding(standings);
-        String limit = Long.toString(binding.charge().quota().capacity());
-        String remaining = Long.toString(binding.reading().remaining());
-        if (ratelimit) {
-            header.accept("RateLimit-Limit", limit);
-            header.accept("RateLimit-Remaining", remaining);
-            header.accept("RateLimit-Reset", Long.toString(Waits.seconds(Waits.toldMicros(binding))));
+        UpstreamQuota theirs = UpstreamQuota.of(headers, binding.time() / Waits.SECOND);
+        if (theirs != null && theirs.remaining() < Waits.requestsLeft(binding)) {
+            Long reset = theirs.reset();
+            writePlain(
+                    headers,
+                    theirs.family(),
+                    theirs.limit(),
+                    theirs.remaining(),
+                    reset == null ? null : TimeUnit.SECONDS.toMicros(Math.min(reset, Integer.MAX_VALUE)),
+                    binding.time());
+        } else {
+            writePlain(
+                    headers,
+                    null,
+                    binding.charge().quota().capacity(),
+                    binding.reading().remaining(),
+                    Waits.toldMicros(binding),
+                    binding.time());
         }
-        if (xRatelimit) {
-            header.accept("X-RateLimit-Limit", limit);
-            header.accept("X-RateLimit-Remaining", remaining);
-            header.accept(
-                    "X-RateLimit-Reset", Long.toString(Waits.seconds(binding.time() + Waits.toldMicros(binding))));
+        if (families.contains(HeaderFamily.STRUCTURED)) {
+            StringBuilder policies = list(standings, QuotaHeaders::appendPolicy);
+            StringBuilder states = list(standings, QuotaHeaders::appendState);
+            if (headers.containsHeader(STATES) || theirs != null) {
+                UpstreamQuota.appendTo(policies, states, theirs, headers);
+            }
+            headers.set(POLICIES, policies.toString());
+            headers.set(STATES, states.toString());
         }
-        if (structured) {
-            header.accept("RateLimit-Policy", list(standings, QuotaHeaders::appendPolicy));
-            header.accept("RateLimit", list(standings, QuotaHeaders::appendState));
+        return true;
+    }
+
+    /** Both plain families tell of one quota. The family in which the upstream told of it stays as it came. */
+    private void writePlain(
+            HttpHeaders headers,
+            @Nullable HeaderFamily source,
+            @Nullable Long limit,
+            long remaining,
+            @Nullable Long resetMicros,
+            long now) {
+        if (families.contains(HeaderFamily.RATELIMIT) && source != HeaderFamily.RATELIMIT) {
+            set(headers, PLAIN, limit, remaining, resetMicros == null ? null : Waits.seconds(resetMicros));
+        }
+        if (families.contains(HeaderFamily.X_RATELIMIT) && source != HeaderFamily.X_RATELIMIT) {
+            set(headers, X_PLAIN, limit, remaining, resetMicros == null ? null : Waits.seconds(now + resetMicros));
+        }
+    }
+
+    private static void set(HttpHeaders headers, List<String> names, @Nullable Long... values) {
+        for (int i = 0; i < values.length; i++) {
+            Long value = values[i];
+            if (value == null) {
+                headers.remove(names.get(i));
+            } else {
+                headers.set(names.get(i), value.toString());
+            }
         }
     }
 
@@ -76,7 +120,7 @@ public final class QuotaHeaders {
                 && (standing.charge().quota().shadow() || standing.limit().countsByBody());
     }
 
-    private static String list(List<Standing> standings, BiConsumer<Standing, StringBuilder> parameters) {
+    private static StringBuilder list(List<Standing> standings, BiConsumer<Standing, StringBuilder> parameters) {
         StringBuilder list = new StringBuilder(40 * standings.size());
         for (Standing standing : standings) {
             parameters.accept(
@@ -85,7 +129,7 @@ public final class QuotaHeaders {
                             .append(standing.limit().name())
                             .append('"'));
         }
-        return list.toString();
+        return list;
     }
 
     /** The draft has whole seconds only, so {@code 10/100ms} is published as the same rate, 100 in 1 second. */

@@ -55,7 +55,7 @@ public final class Waits {
                 : one.reading().resetMicros() > other.reading().resetMicros();
     }
 
-    private static long requestsLeft(Standing standing) {
+    static long requestsLeft(Standing standing) {
         return standing.reading().remaining() / standing.charge().cost();
     }
 }

@@ -126,15 +126,15 @@ class FilterChainTest {
     }
 
     @Test
-    void theUpstreamsOwnQuotaHeadersAreReplaced() {
+    void theUpstreamsOwnQuotaStandsWhereItIsTighter() {
         upstream.answer((request, response) -> response.header("X-RateLimit-Remaining", "7777")
                 .header("RateLimit", "\"theirs\";r=1")
                 .send());
 
         Reply reply = client.send("GET /plain");
 
-        assertThat(reply.header("X-RateLimit-Remaining")).isEqualTo("49");
-        assertThat(reply.header("RateLimit")).doesNotContain("theirs");
+        assertThat(reply.header("X-RateLimit-Remaining")).isEqualTo("1");
+        assertThat(reply.header("RateLimit")).contains(";r=49;").endsWith(", \"theirs\";r=1");
     }
 
     @Test

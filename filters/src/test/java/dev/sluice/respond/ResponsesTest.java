@@ -9,9 +9,12 @@ import dev.sluice.store.Reading;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.http.HttpHeaders;
 
 class ResponsesTest {
 
@@ -22,7 +25,7 @@ class ResponsesTest {
 
     @Test
     void onSuccessTheLimitWithTheFewestRequestsLeftBinds() {
-        assertThat(headers.valuesOf(List.of(
+        assertThat(valuesOf(List.of(
                         standing("200/s burst=400 name=edge", 399, 5000, 0),
                         standing("100/h name=hourly", 42, 2088 * SECOND, 0))))
                 .isEqualTo(Map.of(
@@ -43,9 +46,7 @@ class ResponsesTest {
                 standing("5/15m burst=10 name=long", 0, 1800 * SECOND, 180 * SECOND),
                 standing("9/d name=fine", 1, 9999 * SECOND, 0));
 
-        assertThat(headers.valuesOf(standings))
-                .containsEntry("RateLimit-Limit", "10")
-                .containsEntry("RateLimit-Reset", "180");
+        assertThat(valuesOf(standings)).containsEntry("RateLimit-Limit", "10").containsEntry("RateLimit-Reset", "180");
         assertThat(Refusal.tooManyRequests(standings).body())
                 .isEqualTo(Map.of(
                         "type",
@@ -69,13 +70,13 @@ class ResponsesTest {
         Refusal refusal = Refusal.tooManyRequests(standings);
 
         assertThat(refusal.headers()).containsEntry("Retry-After", told);
-        assertThat(headers.valuesOf(standings)).containsEntry("RateLimit-Reset", told);
+        assertThat(valuesOf(standings)).containsEntry("RateLimit-Reset", told);
         assertThat(refusal.body()).containsEntry("retry-after", inBody);
     }
 
     @Test
     void aMonthsWindowIsThatMonthsLength() {
-        assertThat(headers.valuesOf(List.of(standing("5/month name=m", 1, SECOND, 0))))
+        assertThat(valuesOf(List.of(standing("5/month name=m", 1, SECOND, 0))))
                 .containsEntry("RateLimit-Policy", "\"m\";q=5;w=2678400");
     }
 
@@ -84,7 +85,7 @@ class ResponsesTest {
         Standing usedUp = new Standing(
                 charge("3/30s name=a", "a"), new Reading(0, 30 * SECOND, 10 * SECOND, 0, 0), DrivenStore.START);
 
-        assertThat(headers.valuesOf(List.of(usedUp)))
+        assertThat(valuesOf(List.of(usedUp)))
                 .containsEntry("RateLimit", "\"a\";r=0;t=10")
                 .containsEntry("RateLimit-Reset", "30");
     }
@@ -97,14 +98,71 @@ class ResponsesTest {
         "1000000000000/1ms, q=999999999999999;w=1"
     })
     void aPeriodThatIsNoWholeSecondIsPublishedAtItsTrueRate(String rate, String policy) {
-        assertThat(headers.valuesOf(List.of(standing(rate + " name=a", 1, SECOND, 0))))
+        assertThat(valuesOf(List.of(standing(rate + " name=a", 1, SECOND, 0))))
                 .containsEntry("RateLimit-Policy", "\"a\";" + policy);
     }
 
     @Test
     void onlyTheChosenFamiliesAreSent() {
-        assertThat(new QuotaHeaders(Set.of(HeaderFamily.STRUCTURED)).valuesOf(List.of(standing("5/s", 1, SECOND, 0))))
+        assertThat(valuesOf(new QuotaHeaders(Set.of(HeaderFamily.STRUCTURED)), List.of(standing("5/s", 1, SECOND, 0))))
                 .containsOnlyKeys("RateLimit", "RateLimit-Policy");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        X-RateLimit-Remaining: 0                                                  |     | 0  |    | "upstream";r=0
+        X-RateLimit-Limit: 9 ~ X-RateLimit-Remaining: 2 ~ X-RateLimit-Reset: UNIX | 9   | 2  | 30 | "upstream";r=2;t=30
+        RateLimit-Limit: 9, 9;w=60 ~ RateLimit-Remaining: 2 ~ RateLimit-Reset: 30 | 9   | 2  | 30 | "upstream";r=2;t=30
+        RateLimit: limit=9, remaining=2, reset=30 ~ RateLimit-Policy: 9;w=60      | 9   | 2  | 30 | "upstream";r=2;t=30
+        RateLimit: "a";r=7, "b";r=2;t=30 ~ RateLimit-Policy: "b";q=9;w=60         | 9   | 2  | 30 | "a";r=7, "b";r=2;t=30
+        X-RateLimit-Limit: 900 ~ X-RateLimit-Remaining: 899                       | 100 | 42 | 5  | "upstream";r=899
+        """)
+    void theTighterOfOursAndTheUpstreamsStandsInEveryFamily(
+            String sent, String limit, String remaining, String reset, String items) {
+        Map<String, String> values = valuesOf(
+                headers,
+                List.of(standing("100/h name=ours", 42, 5 * SECOND, 0)),
+                sent.replace("UNIX", "" + (UNIX + 30)).split(" ~ ", -1));
+
+        assertThat(values.get("X-RateLimit-Limit")).isEqualTo(limit);
+        assertThat(values.get("RateLimit-Reset")).isEqualTo(reset);
+        assertThat(values.get("X-RateLimit-Reset"))
+                .isEqualTo(reset == null ? null : "" + (UNIX + Long.parseLong(reset)));
+        assertThat(values)
+                .containsEntry("RateLimit-Remaining", remaining)
+                .containsEntry("X-RateLimit-Remaining", remaining)
+                .containsEntry("RateLimit", "\"ours\";r=42;t=5, " + items);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"X-RateLimit-Remaining: -1", "RateLimit-Remaining: many", "RateLimit: \"open;r"})
+    void whatCannotBeReadOfAnUpstreamsQuotaIsReplaced(String sent) {
+        List<Standing> ours = List.of(standing("100/h", 42, SECOND, 0));
+
+        assertThat(valuesOf(headers, ours, sent)).isEqualTo(valuesOf(ours));
+    }
+
+    @Test
+    void anUpstreamsQuotaOfAnotherUnitIsListedButDoesNotBind() {
+        assertThat(valuesOf(
+                        headers,
+                        List.of(standing("100/h name=ours", 42, SECOND, 0)),
+                        "RateLimit: \"slots\";r=1",
+                        "RateLimit-Policy: \"slots\";q=2;qu=\"concurrent-requests\""))
+                .containsEntry("RateLimit-Remaining", "42")
+                .containsEntry("RateLimit", "\"ours\";r=42;t=1, \"slots\";r=1")
+                .containsEntry("RateLimit-Policy", "\"ours\";q=100;w=3600, \"slots\";q=2;qu=\"concurrent-requests\"");
+    }
+
+    private Map<String, String> valuesOf(List<Standing> standings) {
+        return valuesOf(headers, standings);
+    }
+
+    private static Map<String, String> valuesOf(QuotaHeaders writer, List<Standing> standings, String... upstreams) {
+        HttpHeaders response = new HttpHeaders();
+        Stream.of(upstreams).map(line -> line.split(": ", 2)).forEach(line -> response.add(line[0], line[1]));
+        writer.write(standings, response);
+        return Map.copyOf(response.toSingleValueMap());
     }
 
     private static Standing standing(String limit, long remaining, long reset, long wait) {
