@@ -1,5 +1,7 @@
 package dev.sluice.filter;
 
+import dev.sluice.identify.Arrival;
+import io.netty.channel.Channel;
 import java.util.concurrent.CompletableFuture;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
@@ -24,10 +26,16 @@ public final class VisitEnd implements GlobalFilter, Ordered {
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
         return chain.filter(exchange).doFinally(signal -> {
             Visit visit = exchange.getAttribute(Visit.ATTRIBUTE);
+            if (visit == null) {
+                return;
+            }
             CompletableFuture<?> over = signal == SignalType.CANCEL ? exchange.getAttribute(ATTRIBUTE) : null;
-            if (visit != null && over != null) {
+            Channel socket = Arrival.webSocketOf(exchange.getRequest());
+            if (over != null) {
                 over.thenRun(() -> visit.end().complete(false));
-            } else if (visit != null) {
+            } else if (socket != null) {
+                socket.closeFuture().addListener(closed -> visit.end().complete(true));
+            } else {
                 visit.end().complete(signal == SignalType.ON_COMPLETE);
             }
         });

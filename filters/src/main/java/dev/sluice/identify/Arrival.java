@@ -62,6 +62,13 @@ public record Arrival(
         return channel == null ? Runnable::run : channel.eventLoop();
     }
 
+    /** The connection, if Gateway has made a WebSocket of it. Its filters are then done with the handshake, long before it closes. */
+    public static @Nullable Channel webSocketOf(ServerHttpRequest request) {
+        return nettyRequest(request) instanceof Connection connection && ((HttpServerRequest) connection).isWebsocket()
+                ? connection.channel()
+                : null;
+    }
+
     private static String pathOf(String target) {
         String path =
                 target.startsWith("/") ? target : AUTHORITY.matcher(target).replaceFirst("");

@@ -2,10 +2,12 @@ package dev.sluice.report;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.identify.Arrival;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.Source;
 import dev.sluice.policy.Layer;
 import dev.sluice.request.Caller;
+import io.netty.channel.Channel;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -58,7 +60,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
         long start = System.nanoTime();
         ServerHttpResponse response = exchange.getResponse();
         return chain.filter(exchange)
-                .doOnSuccess(done -> write(exchange, statusOf(response), start))
+                .doOnSuccess(done -> writeWhenOver(exchange, start))
                 .doOnCancel(() -> write(exchange, response.isCommitted() ? statusOf(response) : CLIENT_LEFT, start))
                 .doOnError(error -> {
                     if (response.isCommitted()) {
@@ -69,6 +71,16 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                                 () -> Mono.fromRunnable(() -> write(exchange, statusOf(response), start)));
                     }
                 });
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void writeWhenOver(ServerWebExchange exchange, long start) {
+        Channel socket = Arrival.webSocketOf(exchange.getRequest());
+        if (socket == null) {
+            write(exchange, statusOf(exchange.getResponse()), start);
+        } else {
+            socket.closeFuture().addListener(closed -> write(exchange, HttpStatus.SWITCHING_PROTOCOLS.value(), start));
+        }
     }
 
     private void write(ServerWebExchange exchange, int status, long start) {
