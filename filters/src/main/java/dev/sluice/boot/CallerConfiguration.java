@@ -8,13 +8,18 @@ import dev.sluice.identify.Bodies;
 import dev.sluice.identify.CallerResolver;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.identify.ForwardedHeaders;
 import dev.sluice.identify.JwtSettings;
 import dev.sluice.identify.ProxyProtocol;
 import dev.sluice.identify.Tokens;
 import dev.sluice.identify.Users;
 import dev.sluice.load.Words;
+import dev.sluice.overload.BufferBudget;
+import dev.sluice.overload.CountedLog;
 import dev.sluice.policy.Policy;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
@@ -72,12 +77,26 @@ final class CallerConfiguration {
     }
 
     @Bean
-    Billing sluiceBilling(SluiceProperties properties, Callers callers) {
+    ExchangeBuffers sluiceBuffers(
+            SluiceProperties properties,
+            ClientAddresses addresses,
+            CountedLog log,
+            ObjectProvider<MeterRegistry> meters) {
+        BufferBudget budget = new BufferBudget(properties.bufferBytes(), log);
+        meters.ifUnique(registry -> Gauge.builder("sluice.buffered", budget, BufferBudget::used)
+                .baseUnit("bytes")
+                .register(registry));
+        return new ExchangeBuffers(budget, addresses);
+    }
+
+    @Bean
+    Billing sluiceBilling(SluiceProperties properties, Callers callers, ExchangeBuffers buffers) {
         return new Billing(
                 callers,
                 new Bodies(
                         (int) properties.body().maxSize().toBytes(),
-                        properties.body().timeout()));
+                        properties.body().timeout(),
+                        buffers));
     }
 
     private static void checkPlan(String plan, @Nullable Policy policy) {

@@ -11,8 +11,10 @@ import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
 import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.intervene.Noticeboard;
 import dev.sluice.once.IdempotencyGatewayFilterFactory;
+import dev.sluice.overload.CountedLog;
 import dev.sluice.proxy.InterimResponses;
 import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
@@ -28,6 +30,7 @@ import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import reactor.core.scheduler.Schedulers;
 
 /** Adds the three filters to a Spring Cloud Gateway app. */
 @AutoConfiguration(after = GatewayAutoConfiguration.class, before = ApplicationAvailabilityAutoConfiguration.class)
@@ -70,17 +73,22 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
+    CountedLog sluiceCountedLog() {
+        return new CountedLog(Schedulers.parallel());
+    }
+
+    @Bean
     OwnLimits sluiceOwnLimits(Callers callers, Counting counting) {
         return new OwnLimits(callers, counting::inspect);
     }
 
     @Bean
     IdempotencyGatewayFilterFactory sluiceIdempotency(
-            SluiceProperties properties, Counting counting, ClientAddresses addresses) {
+            SluiceProperties properties, Counting counting, ExchangeBuffers buffers) {
         return new IdempotencyGatewayFilterFactory(
                 counting.documents() instanceof Claims claims ? claims : null,
                 counting.decider(),
-                addresses,
+                buffers,
                 properties.idempotency(),
                 properties.body().timeout());
     }

@@ -29,6 +29,7 @@ import org.springframework.util.unit.DataSize;
  * @param storeTimeout How long the store may stay silent before limits take their failure mode. 250ms for Redis, and 1s for SQL.
  * @param callerTimeout How long a CallerResolver may take.
  * @param onStoreFailure The failure mode of limits that name none.
+ * @param bufferBudget The memory for all that requests keep buffered. By default, a quarter of the heap.
  * @param headers The families of quota headers to send.
  */
 @ConfigurationProperties(prefix = "sluice", ignoreUnknownFields = false)
@@ -46,6 +47,7 @@ record SluiceProperties(
         @DefaultValue({"ratelimit", "x-ratelimit", "structured"})
         Set<HeaderFamily> headers,
 
+        @Nullable DataSize bufferBudget,
         @DefaultValue AccessLog accessLog,
         @DefaultValue Admin admin,
         @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
@@ -193,6 +195,20 @@ record SluiceProperties(
         Redis {
             require(keyPrefix.matches("[\\w.:-]+"), "sluice.redis.key-prefix: expected letters, digits and . : _ -");
         }
+    }
+
+    /** A body counts twice and an owner gets half, so the largest one that is allowed needs four times its size. */
+    long bufferBytes() {
+        long least = 4
+                * Math.max(
+                        body.maxSize().toBytes(), idempotency.maxRequestSize().toBytes());
+        require(
+                bufferBudget == null || bufferBudget.toBytes() >= least,
+                "sluice.buffer-budget: expected at least " + least
+                        + " bytes, four times the larger of sluice.body.max-size and sluice.idempotency.max-request-size");
+        return bufferBudget != null
+                ? bufferBudget.toBytes()
+                : Math.max(least, Runtime.getRuntime().maxMemory() / 4);
     }
 
     AddressRanges trustedRanges() {

@@ -61,7 +61,7 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
             outcome = Outcome.UNAVAILABLE;
         } else if (refusing == null && refusal != null) {
             outcome = switch (refusal.status()) {
-                case TOO_MANY_REQUESTS -> Outcome.BLOCKED;
+                case TOO_MANY_REQUESTS -> refusal.isBlock() ? Outcome.BLOCKED : Outcome.REJECTED;
                 case SERVICE_UNAVAILABLE -> Outcome.UNAVAILABLE;
                 default -> Outcome.REJECTED;
             };

@@ -2,6 +2,7 @@ package dev.sluice.filter;
 
 import dev.sluice.identify.Bodies;
 import dev.sluice.identify.Callers;
+import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.identify.UnidentifiedException;
 import dev.sluice.intervene.Intervention;
 import dev.sluice.policy.Layer;
@@ -35,6 +36,7 @@ public final class Billing {
             return blocked(onAddress, Caller.ANONYMOUS, exchange);
         }
         return Mono.defer(() -> identify(chain, visit, exchange).flatMap(caller -> {
+                    ExchangeBuffers.belongTo(caller, exchange);
                     Intervention onCaller = visit.interventions().blockOn(caller, visit.policy());
                     if (onCaller != null) {
                         return blocked(onCaller, caller, exchange);

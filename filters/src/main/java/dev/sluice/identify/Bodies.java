@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.request.UncountableRequestException;
 import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.List;
@@ -14,16 +15,13 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
-import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
 import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Reads a request's body for the limits that count by it, within a size and a deadline. */
+/** Reads a request's body for the limits that count by it, within a size, a deadline and the buffer budget. */
 public final class Bodies {
 
     private static final Set<Charset> JSON_CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
@@ -32,8 +30,10 @@ public final class Bodies {
 
     private final int largest;
     private final Duration deadline;
+    private final ExchangeBuffers buffers;
 
-    public Bodies(int largest, Duration deadline) {
+    public Bodies(int largest, Duration deadline, ExchangeBuffers buffers) {
+        this.buffers = buffers;
         this.largest = largest;
         this.deadline = deadline;
     }
@@ -48,17 +48,20 @@ public final class Bodies {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         Function<byte[], Body> parser = parserFor(headers);
         if (parser == null || headers.getContentLength() > largest) {
-            reader.accept(parser == null ? UNSUPPORTED : Body.tooLarge(largest));
+            reader.accept(parser == null ? UNSUPPORTED : Body.unreadable(BodyBuffer.tooLarge(largest)));
             return Mono.just(exchange);
         }
         // A ReadBody predicate has used the body up, and left a copy that Gateway puts back later.
         ServerHttpRequest cached =
                 exchange.getAttribute(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
-        BodyPeek peek = new BodyPeek(largest, parser);
-        end.thenRun(peek::cancel);
-        return peek.read(requireNonNullElse(cached, exchange.getRequest()).getBody(), deadline)
-                .doOnNext(reader)
-                .thenReturn(cached != null ? exchange : replaying(peek, exchange));
+        BodyBuffer buffer = new BodyBuffer(largest, buffers.reservation(exchange));
+        end.thenRun(buffer::close);
+        return buffer.read(requireNonNullElse(cached, exchange.getRequest()).getBody(), deadline)
+                .then(Mono.fromSupplier(() -> {
+                    UncountableRequestException failure = buffer.failure();
+                    reader.accept(failure == null ? parser.apply(buffer.bytes()) : Body.unreadable(failure));
+                    return cached != null ? exchange : buffer.replayIn(exchange).build();
+                }));
     }
 
     private static @Nullable Function<byte[], Body> parserFor(HttpHeaders headers) {
@@ -92,18 +95,5 @@ public final class Bodies {
             return bytes -> JsonBody.looksLikeOne(bytes) ? new JsonBody(bytes) : UNSUPPORTED;
         }
         return type.getSubtype().equals("json") || "json".equals(type.getSubtypeSuffix()) ? JsonBody::new : null;
-    }
-
-    private static ServerWebExchange replaying(BodyPeek peek, ServerWebExchange exchange) {
-        return exchange.mutate()
-                .request(new ServerHttpRequestDecorator(exchange.getRequest()) {
-                    @Override
-                    public Flux<DataBuffer> getBody() {
-                        return Flux.defer(peek::replay)
-                                .filter(bytes -> bytes.length > 0)
-                                .map(exchange.getResponse().bufferFactory()::wrap);
-                    }
-                })
-                .build();
     }
 }

@@ -17,12 +17,12 @@ public interface Body {
     List<String> values(String path);
 
     static Body unreadable(int status, String detail) {
-        return path -> {
-            throw new UncountableRequestException(status, detail);
-        };
+        return unreadable(new UncountableRequestException(status, detail));
     }
 
-    static Body tooLarge(long largest) {
-        return unreadable(413, "The body is larger than " + largest + " bytes.");
+    static Body unreadable(UncountableRequestException why) {
+        return path -> {
+            throw why;
+        };
     }
 }

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.filter.VisitEnd;
 import dev.sluice.identify.Arrival;
-import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.BodyBuffer;
+import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.identify.Source;
+import dev.sluice.overload.BufferBudget;
 import dev.sluice.policy.Digests;
 import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
@@ -15,7 +17,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -24,12 +25,9 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferLimitException;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
-import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -37,13 +35,15 @@ import reactor.core.publisher.Sinks;
 
 /** Sends the first request with a key upstream, and answers its repeats from the record. */
 record IdempotencyFilter(
-        Claim.Office office, ClientAddresses addresses, boolean required, Duration bodyDeadline, int order)
+        Claim.Office office, ExchangeBuffers buffers, boolean required, Duration bodyDeadline, int order)
         implements GatewayFilter, Ordered {
     private static final String HEADER = "Idempotency-Key";
     private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
     private static final Set<String> SAFE_METHODS = Set.of("GET", "HEAD", "OPTIONS", "TRACE");
     private static final Set<String> NEED_A_KEY = Set.of("POST", "PATCH");
     private static final int LONGEST_KEY = 255;
+    /** What a request keeps in memory. Once its client has left, no cap on connections bounds that. */
+    private static final int BYTES_OF_A_CONNECTION = 32 * 1024;
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
@@ -70,7 +70,17 @@ record IdempotencyFilter(
                     "Send one Idempotency-Key, of 1 to " + LONGEST_KEY + " characters.",
                     exchange);
         }
-        return bodyOf(exchange).flatMap(body -> detached(exchange, next, caller, keys.get(0), body));
+        BodyBuffer body =
+                new BodyBuffer((int) office.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
+        // A request that is cut short here has claimed nothing.
+        return body.read(bodyOf(exchange), bodyDeadline).doOnCancel(body::close).then(Mono.defer(() -> {
+            UncountableRequestException failure = body.failure();
+            if (failure == null) {
+                return detached(exchange, next, caller, keys.get(0), body);
+            }
+            body.close();
+            return Refusal.uncountable(failure).send(exchange);
+        }));
     }
 
     /** A digest of the credentials, whoever issued them; null if there are none. */
@@ -83,36 +93,17 @@ record IdempotencyFilter(
         return credentials.isEmpty() ? null : Digests.of(credentials);
     }
 
-    /** Empty once the client has been told why it cannot be read. A request that is cut short here has claimed nothing. */
-    private Mono<byte[]> bodyOf(ServerWebExchange exchange) {
-        int largest = (int) office.settings().maxRequestSize().toBytes();
-        ServerHttpRequest cached =
-                exchange.getAttribute(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
-        exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
-        return DataBufferUtils.join(
-                        requireNonNullElse(cached, exchange.getRequest()).getBody(), largest)
-                .map(RecordedResponse::drain)
-                .defaultIfEmpty(new byte[0])
-                .timeout(bodyDeadline)
-                .onErrorResume(
-                        DataBufferLimitException.class,
-                        error -> refuse(
-                                        HttpStatus.CONTENT_TOO_LARGE,
-                                        "With an Idempotency-Key, the body can be up to " + largest + " bytes.",
-                                        exchange)
-                                .then(Mono.empty()))
-                .onErrorResume(
-                        TimeoutException.class,
-                        error -> Refusal.uncountable(
-                                        new UncountableRequestException(408, "The body did not arrive in time."))
-                                .send(exchange)
-                                .then(Mono.empty()));
+    /** A ReadBody predicate may have used the body up, and left a copy. */
+    private static Flux<DataBuffer> bodyOf(ServerWebExchange exchange) {
+        ServerHttpRequest cached = (ServerHttpRequest)
+                exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
+        return requireNonNullElse(cached, exchange.getRequest()).getBody();
     }
 
     /** From the claim on, a client that leaves stops nothing until the outcome is on record, or has taken too long. */
     private Mono<Void> detached(
-            ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, byte[] body) {
-        Source source = addresses.of(exchange);
+            ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, BodyBuffer body) {
+        Source source = buffers.addresses().of(exchange);
         Arrival arrival = source.arrival();
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         String request = Digests.of(List.of(
@@ -120,28 +111,36 @@ record IdempotencyFilter(
                 exchange.getRequest().getMethod().name(),
                 arrival.path(),
                 requireNonNullElse(exchange.getRequest().getURI().getRawQuery(), ""),
-                new String(body, ISO_8859_1)));
+                new String(body.bytes(), ISO_8859_1)));
         Claim claim =
                 new Claim(office, new Room.Taker(caller, source.client().network()), key, request, arrival.home());
+        BufferBudget.Reservation responseRoom = buffers.reservation(exchange);
+        BufferBudget.Reservation connectionRoom = buffers.reservation(exchange);
         RecordedResponse response = new RecordedResponse(
-                exchange, claim, office.settings().maxResponseSize().toBytes());
+                exchange, claim, office.settings().maxResponseSize().toBytes(), responseRoom);
         Mono<Void> work = claim.take()
                 .map(obstacle -> obstacle instanceof Claim.Obstacle.Earlier earlier
                         ? Repeats.answer(
                                 earlier.kept(), request, office.settings().longestRun(), exchange)
                         : ((Claim.Obstacle.Refused) obstacle).refusal().send(exchange))
                 .switchIfEmpty(Mono.fromSupplier(
-                        () -> run(withBody(exchange, body).response(response).build(), next, claim, response)))
+                        () -> run(body.replayIn(exchange).response(response).build(), next, claim, response)))
                 .flatMap(Function.identity());
         return Mono.create(sink -> {
             Runnable over = VisitEnd.putOff(exchange);
             Sinks.Empty<Void> left = Sinks.empty();
             sink.onCancel(left::tryEmitEmpty);
-            work.takeUntilOther(left.asMono()
-                            .then(response.whenRecorded()
-                                    .timeout(office.settings().longestRun(), Mono.empty())))
+            Mono<Void> patience = Mono.defer(() -> connectionRoom.resize(BYTES_OF_A_CONNECTION)
+                    ? response.whenRecorded().timeout(office.settings().longestRun(), Mono.empty())
+                    : Mono.empty());
+            work.takeUntilOther(left.asMono().then(patience))
                     .onErrorComplete(error -> !arrival.isConnected())
-                    .doOnTerminate(over)
+                    .doOnTerminate(() -> {
+                        body.close();
+                        responseRoom.close();
+                        connectionRoom.close();
+                        over.run();
+                    })
                     .contextWrite(sink.contextView())
                     .subscribe(null, sink::error, sink::success);
         });
@@ -153,17 +152,6 @@ record IdempotencyFilter(
                 .then(response.record(new byte[0]))
                 .onErrorResume(error -> response.recordFailure(error).then(Mono.error(error)))
                 .doOnCancel(() -> claim.endedWithoutAnAnswer().subscribe());
-    }
-
-    private static ServerWebExchange.Builder withBody(ServerWebExchange exchange, byte[] body) {
-        return exchange.mutate().request(new ServerHttpRequestDecorator(exchange.getRequest()) {
-            @Override
-            public Flux<DataBuffer> getBody() {
-                return Flux.just(body)
-                        .filter(bytes -> bytes.length > 0)
-                        .map(exchange.getResponse().bufferFactory()::wrap);
-            }
-        });
     }
 
     private static Mono<Void> refuse(HttpStatus status, String detail, ServerWebExchange exchange) {

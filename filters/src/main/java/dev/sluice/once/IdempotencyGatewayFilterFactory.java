@@ -4,7 +4,7 @@ import dev.sluice.decide.Decider;
 import dev.sluice.filter.LimitArguments;
 import dev.sluice.filter.RateLimitGatewayFilterFactory;
 import dev.sluice.filter.SetupException;
-import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.store.Claims;
 import java.time.Duration;
 import java.util.List;
@@ -20,19 +20,19 @@ public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilter
     private static final int ORDER = RateLimitGatewayFilterFactory.DEFAULT_ORDER + 100;
 
     private final Claim.@Nullable Office office;
-    private final ClientAddresses addresses;
+    private final ExchangeBuffers buffers;
     private final Duration bodyDeadline;
 
     /** Takes null for a store that has no claims. */
     public IdempotencyGatewayFilterFactory(
             @Nullable Claims claims,
             Decider decider,
-            ClientAddresses addresses,
+            ExchangeBuffers buffers,
             IdempotencySettings settings,
             Duration bodyDeadline) {
         super(LimitArguments.class);
         this.office = claims == null ? null : new Claim.Office(claims, new Room(decider, settings), settings);
-        this.addresses = addresses;
+        this.buffers = buffers;
         this.bodyDeadline = bodyDeadline;
     }
 
@@ -45,7 +45,7 @@ public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilter
         // The first use of a cipher reads files, which no event loop may.
         Envelope trial = new Envelope("", "");
         trial.open(trial.seal(Kept.running("")));
-        return new IdempotencyFilter(office, addresses, required, bodyDeadline, ORDER);
+        return new IdempotencyFilter(office, buffers, required, bodyDeadline, ORDER);
     }
 
     @Override

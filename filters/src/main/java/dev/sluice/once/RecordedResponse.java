@@ -2,8 +2,11 @@ package dev.sluice.once;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.identify.BodyBuffer;
+import dev.sluice.overload.BufferBudget;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -22,29 +25,38 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
     private final ServerWebExchange exchange;
     private final Claim claim;
     private final long largest;
+    private final BufferBudget.Reservation room;
     private final Sinks.Empty<Void> recorded = Sinks.empty();
 
-    RecordedResponse(ServerWebExchange exchange, Claim claim, long largest) {
+    RecordedResponse(ServerWebExchange exchange, Claim claim, long largest, BufferBudget.Reservation room) {
         super(exchange.getResponse());
         this.exchange = exchange;
         this.claim = claim;
         this.largest = largest;
+        this.room = room;
     }
 
     Mono<Void> whenRecorded() {
         return recorded.asMono();
     }
 
-    /** The first part is the whole body, or as much as shows that it is too large; the rest then streams. */
+    /** The first part is the whole body, or as much as shows that it cannot be kept; the rest then streams. */
     @Override
     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
         AtomicLong size = new AtomicLong();
+        AtomicBoolean streams = new AtomicBoolean();
         return super.writeWith(Flux.from(body)
-                .map(RecordedResponse::drain)
-                .bufferUntil(bytes -> size.addAndGet(bytes.length) > largest)
+                .map(BodyBuffer::drain)
+                .bufferUntil(bytes -> {
+                    streams.set(
+                            streams.get() || size.addAndGet(bytes.length) > largest || !room.resize(2 * size.get()));
+                    return streams.get();
+                })
                 .map(RecordedResponse::join)
                 .defaultIfEmpty(new byte[0])
-                .concatMap(part -> record(size.get() > largest ? null : part).thenReturn(part))
+                .concatMap(part -> record(streams.get() ? null : part)
+                        .doOnTerminate(room::close)
+                        .thenReturn(part))
                 .filter(part -> part.length > 0)
                 .map(bufferFactory()::wrap)
                 .doOnDiscard(DataBuffer.class, DataBufferUtils::release));
@@ -87,13 +99,6 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
     /** An earlier attempt of Gateway's own Retry may have run all the same. */
     private Mono<Void> notRunThisTime() {
         return Attempts.wereSeveral(exchange) ? claim.endedWithoutAnAnswer() : claim.release();
-    }
-
-    static byte[] drain(DataBuffer buffer) {
-        byte[] bytes = new byte[buffer.readableByteCount()];
-        buffer.read(bytes);
-        DataBufferUtils.release(buffer);
-        return bytes;
     }
 
     private static byte[] join(List<byte[]> parts) {

@@ -59,9 +59,13 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     public static Refusal uncountable(UncountableRequestException why) {
         HttpStatus status = HttpStatus.valueOf(why.status());
-        // A body that was given up on cannot be told from the next request.
-        boolean unread = status == HttpStatus.REQUEST_TIMEOUT;
-        return plain(status, unread ? Map.of(HttpHeaders.CONNECTION, "close") : Map.of(), why.detail());
+        Map<String, String> headers = switch (status) {
+            // A body that was given up on cannot be told from the next request.
+            case REQUEST_TIMEOUT -> Map.of(HttpHeaders.CONNECTION, "close");
+            case TOO_MANY_REQUESTS, SERVICE_UNAVAILABLE -> Map.of(HttpHeaders.RETRY_AFTER, "1");
+            default -> Map.of();
+        };
+        return plain(status, headers, why.detail());
     }
 
     public static Refusal unidentified() {
@@ -74,6 +78,10 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     public static Refusal unavailable(String detail) {
         return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
+    }
+
+    public boolean isBlock() {
+        return ABNORMAL_USAGE.equals(body.get("type"));
     }
 
     public Mono<Void> send(ServerWebExchange exchange) {

@@ -32,6 +32,7 @@ class ArchitectureTest {
             "decide",
             "settle",
             "proxy",
+            "overload",
             "identify",
             "intervene",
             "respond",
