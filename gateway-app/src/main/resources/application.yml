@@ -8,11 +8,17 @@ spring:
   netty.leak-detection: disabled
   cloud.gateway.server.webflux:
     metrics.enabled: false
-    route-filter-cache-enabled: true
+    httpclient:
+      connect-timeout: 5000
+      max-header-size: 64KB
+      # Gunicorn closes an idle connection after 2 s, and Node and Apache after 5 s.
+      pool: {max-idle-time: 1500ms, eviction-interval: 5s, leasing-strategy: lifo}
 
 server:
   port: 8080
-  http2.enabled: false
+  max-http-request-header-size: 64KB
+  # A URL of 16 KB, with its method and version.
+  netty.max-initial-line-length: 16416
   # On Kubernetes, Boot would otherwise believe forwarded headers from anyone. Use sluice.trusted-proxies.
   request.header.forwarded.strategy: none
 
@@ -37,5 +43,9 @@ logging.level:
   io.fabric8.kubernetes.client: "off"
   org.mariadb.r2dbc: "off"
   io.asyncer.r2dbc: "off"
+  # They log each broken connection, some with a stack trace and the URL. Sluice counts those instead.
+  reactor.netty.http.client.HttpClientConnect: error
+  reactor.netty.http.server.HttpServerOperations: error
+  reactor.netty.channel.FluxReceive: error
   # It warns about Gateway's own annotations, which an operator can do nothing about.
   org.hibernate.validator.internal.metadata: error

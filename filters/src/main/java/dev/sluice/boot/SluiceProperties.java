@@ -4,6 +4,7 @@ import dev.sluice.filter.SetupException;
 import dev.sluice.identify.AddressHeader;
 import dev.sluice.load.Words;
 import dev.sluice.once.IdempotencySettings;
+import dev.sluice.overload.EdgeSettings;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.request.AddressRanges;
 import dev.sluice.request.Addresses;
@@ -51,6 +52,7 @@ record SluiceProperties(
         @DefaultValue AccessLog accessLog,
         @DefaultValue Admin admin,
         @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
+        @DefaultValue @NestedConfigurationProperty EdgeSettings edge,
         @DefaultValue Jwt jwt,
         @DefaultValue Body body,
         @DefaultValue Memory memory,

@@ -11,6 +11,7 @@ import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.util.Attribute;
 import io.netty.util.AttributeKey;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -67,6 +68,14 @@ public final class ClientAddresses {
             exchange.getAttributes().put(ATTRIBUTE, source);
         }
         return source;
+    }
+
+    /** Whose a connection is, before any request on it has named a client. */
+    public String networkOf(Channel connection) {
+        InetAddress socket = connection.remoteAddress() instanceof InetSocketAddress inet ? inet.getAddress() : null;
+        return ClientAddress.of(
+                        peerOf(socket, ProxyProtocol.sourceOf(connection)).ip(), ipv6Prefix, false)
+                .network();
     }
 
     public Source of(Arrival arrival) {

@@ -15,12 +15,16 @@ public final class JsonResponse {
 
     public static Mono<Void> send(ServerWebExchange exchange, HttpStatus status, MediaType type, Object body) {
         ServerHttpResponse response = exchange.getResponse();
-        byte[] json = (JsonMapper.shared().writeValueAsString(body) + "\n").getBytes(UTF_8);
+        byte[] json = bytesOf(body);
         response.setStatusCode(status);
         response.getHeaders().setContentType(type);
         response.getHeaders().setContentLength(json.length);
         response.getHeaders().setCacheControl("no-store");
         Cors.allowReading(exchange);
         return response.writeWith(Mono.just(response.bufferFactory().wrap(json)));
+    }
+
+    public static byte[] bytesOf(Object body) {
+        return (JsonMapper.shared().writeValueAsString(body) + "\n").getBytes(UTF_8);
     }
 }

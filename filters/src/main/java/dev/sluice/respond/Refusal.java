@@ -72,10 +72,6 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return unavailable("The caller cannot be identified right now.");
     }
 
-    public static Refusal badGateway() {
-        return plain(HttpStatus.BAD_GATEWAY, Map.of(), "The upstream did not answer.");
-    }
-
     public static Refusal unavailable(String detail) {
         return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
     }

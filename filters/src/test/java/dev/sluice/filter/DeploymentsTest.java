@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.match.Counter;
+import dev.sluice.testing.Certificate;
 import dev.sluice.testing.Charges;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;
-import dev.sluice.testing.Processes;
 import dev.sluice.testing.RedisDeployment;
 import dev.sluice.testing.RedisServer;
 import io.lettuce.core.cluster.SlotHash;
@@ -52,25 +52,9 @@ class DeploymentsTest {
 
     @Test
     void anAclUserOverTlsNeedsOnlyTheDocumentedCommands() throws IOException {
-        String certificate = directory.resolve("redis.crt").toString();
-        String key = directory.resolve("redis.key").toString();
-        Processes.start(
-                        "openssl",
-                        "req",
-                        "-x509",
-                        "-newkey",
-                        "rsa:2048",
-                        "-nodes",
-                        "-subj",
-                        "/CN=redis",
-                        "-addext",
-                        "subjectAltName=IP:127.0.0.1",
-                        "-keyout",
-                        key,
-                        "-out",
-                        certificate)
-                .onExit()
-                .join();
+        Certificate made = Certificate.in(directory);
+        String certificate = made.file().toString();
+        String key = made.key().toString();
         int port = Loopback.freePort();
         try (RedisServer redis = new RedisServer()
                         .startProcess(

@@ -1,24 +1,51 @@
 package dev.sluice.edge;
 
-import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
+import dev.sluice.edge.client.EdgeResponse;
+import dev.sluice.edge.client.ServerSetup;
+import dev.sluice.edge.route.RouteFilters;
+import dev.sluice.edge.route.RouteMatcher;
+import dev.sluice.edge.route.Router;
+import dev.sluice.edge.route.StrictRoutes;
+import dev.sluice.edge.upstream.HttpClients;
+import dev.sluice.edge.upstream.Proxy;
+import dev.sluice.edge.upstream.ProxyHeaders;
+import dev.sluice.edge.upstream.UpstreamFailures;
+import dev.sluice.edge.upstream.WebSockets;
+import dev.sluice.overload.EdgeSettings;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.webflux.autoconfigure.WebHttpHandlerBuilderCustomizer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.env.Environment;
+import org.springframework.web.reactive.DispatcherHandler;
 
 /** The edge's beans. */
 @Configuration(proxyBeanMethods = false)
 @Import({
+    ServerSetup.class,
     StrictRoutes.class,
-    Preflights.class,
+    RouteMatcher.class,
+    RouteFilters.class,
+    Proxy.class,
+    HttpClients.class,
+    ProxyHeaders.class,
+    WebSockets.class,
     UpstreamFailures.class,
-    LooseTargets.class,
-    VerbatimUrls.class,
     DiscreetSpans.class
 })
 public final class EdgeConfiguration {
 
     @Bean
-    static BeanFactoryPostProcessor onePassHeadersInPlace() {
-        return OnePassHeaders.replacingGateways();
+    EdgeSettings edgeSettings(Environment environment) {
+        return Binder.get(environment).bindOrCreate(EdgeSettings.PREFIX, EdgeSettings.class);
+    }
+
+    /** As beans of their own, these would serve the management port too. */
+    @Bean
+    WebHttpHandlerBuilderCustomizer trafficPort(
+            RouteMatcher matcher, RouteFilters filters, DispatcherHandler dispatcher) {
+        return builder -> builder.filter(new Router(matcher, filters, dispatcher))
+                .httpHandlerDecorator(EdgeResponse::inPlaceOfSprings);
     }
 }

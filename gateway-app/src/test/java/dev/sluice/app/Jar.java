@@ -22,6 +22,8 @@ import java.util.stream.Stream;
 /** The built jar, running as a process of its own. */
 final class Jar implements AutoCloseable {
 
+    static final String FIND_LEAKS = "--spring.netty.leak-detection=paranoid";
+
     private static final Pattern LISTENING =
             Pattern.compile("Listening on port (\\d+); health and metrics on port (\\d+)");
 
@@ -76,11 +78,7 @@ final class Jar implements AutoCloseable {
     }
 
     long fallbackDecisions() {
-        return management()
-                .send("GET /actuator/metrics/sluice.fallback.decisions")
-                .json()
-                .at("/measurements/0/value")
-                .asLong();
+        return metric("sluice.fallback.decisions");
     }
 
     /** A detail of the store's health, such as its state or its breaker. */
@@ -90,6 +88,24 @@ final class Jar implements AutoCloseable {
                 .json()
                 .at("/components/sluice/details/" + detail)
                 .asString();
+    }
+
+    /** The value of a gauge. */
+    long metric(String name) {
+        return management()
+                .send("GET /actuator/metrics/" + name)
+                .json()
+                .at("/measurements/0/value")
+                .asLong();
+    }
+
+    /** Fails if it has logged a stack trace or, under {@link #FIND_LEAKS}, has leaked a buffer. */
+    void assertCalm() throws IOException {
+        Processes.outputOf(
+                Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(), "" + process.pid(), "GC.run");
+        // Netty reports a leak at the next allocation after the collection.
+        await().until(() -> metric("sluice.buffered") == 0);
+        assertThat(output()).doesNotContain("LEAK", "\tat ", "ERROR");
     }
 
     void signal(String name) {

@@ -1,4 +1,4 @@
-package dev.sluice.edge;
+package dev.sluice.edge.route;
 
 import dev.sluice.filter.SetupException;
 import java.time.Duration;
@@ -14,7 +14,7 @@ import org.springframework.core.env.Environment;
 import reactor.core.publisher.Mono;
 
 /** Stops start-up on routes that Gateway would accept although a typo has cost them their limits, or all of them. */
-final class StrictRoutes implements SmartInitializingSingleton {
+public final class StrictRoutes implements SmartInitializingSingleton {
 
     private static final String ITEMS = "(\\[\\d+](\\.name|\\.args\\b.*)?)?";
     private static final Pattern ABOUT_ROUTES =

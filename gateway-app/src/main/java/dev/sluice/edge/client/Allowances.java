@@ -1,0 +1,17 @@
+package dev.sluice.edge.client;
+
+import dev.sluice.identify.ExchangeBuffers;
+import dev.sluice.overload.CountedLog;
+import dev.sluice.overload.EdgeSettings;
+import java.time.Duration;
+
+/** What all clients' connections share: their timeouts, their caps, and the log of those that overstep them. */
+record Allowances(
+        EdgeSettings settings,
+        Duration idleTimeout,
+        long longestLine,
+        long largestHeader,
+        FairLimit connections,
+        FairLimit requests,
+        ExchangeBuffers buffers,
+        CountedLog log) {}

@@ -1,0 +1,264 @@
+package dev.sluice.edge.client;
+
+import dev.sluice.edge.flow.Deadline;
+import dev.sluice.overload.BufferBudget;
+import dev.sluice.respond.Refusal;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPipeline;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.codec.http.HttpServerUpgradeHandler;
+import io.netty.handler.codec.http2.Http2FrameCodec;
+import io.netty.util.ReferenceCountUtil;
+import java.time.Duration;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import reactor.netty.NettyPipeline;
+
+/**
+ * Looks after a client's connection outside its requests: the wait for a header, the memory that half of one takes, the
+ * idle time, and the close. It stands where the bytes are plain and not yet decoded.
+ */
+@SuppressWarnings("FutureReturnValueIgnored")
+final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.Member {
+
+    private enum State {
+        /** It has not made a request yet. */
+        NEW,
+        /** Part of a header has come. */
+        HEADER,
+        BUSY,
+        /** The response is out, and the rest of the request's body is thrown away. */
+        DRAINING,
+        IDLE,
+        CLOSING
+    }
+
+    private static final String NAME = "sluice.connection";
+
+    /** The most that HTTP/1 grows by when it is decoded, as a run of tiny header lines does. */
+    private static final int GROWTH = 32;
+
+    /** The spaces and line ends of a header, which {@link #decoded} is not told of, stay below this. */
+    private static final int SLACK = BufferBudget.ALLOWANCE / GROWTH;
+
+    /** A socket that is closed with input unread sends a reset, which can destroy the response before it is read. */
+    private static final Duration LINGER = Duration.ofSeconds(2);
+
+    private final Channel channel;
+    private final Allowances allowances;
+    private final Deadline deadline;
+    private final BufferBudget.Reservation room;
+    private volatile State state = State.NEW;
+    private volatile long since = System.nanoTime();
+    private volatile @Nullable String owner;
+    private boolean hasRead;
+    private @Nullable RequestHandler http1;
+    private @Nullable Http2Handler http2;
+    private int requests;
+
+    /** Bytes that were read and have not reached a request: half a header, or requests that wait their turn. */
+    private long undecoded;
+
+    /** The size of the read that is being decoded; 0 between reads. */
+    private int reading;
+
+    private ConnectionHandler(Channel channel, Allowances allowances) {
+        this.channel = channel;
+        this.allowances = allowances;
+        this.deadline = new Deadline(channel, this::timedOut);
+        this.room = allowances.buffers().budget().reservation(this::owner);
+    }
+
+    static void addTo(ChannelPipeline pipeline, Allowances allowances) {
+        ConnectionHandler handler = new ConnectionHandler(pipeline.channel(), allowances);
+        Stream.of(NettyPipeline.SslHandler, NettyPipeline.ProxyProtocolDecoder)
+                .filter(name -> pipeline.get(name) != null)
+                .findFirst()
+                .ifPresentOrElse(
+                        name -> pipeline.addAfter(name, NAME, handler), () -> pipeline.addFirst(NAME, handler));
+    }
+
+    @Override
+    public void handlerAdded(ChannelHandlerContext context) {
+        deadline.set(allowances.settings().headerTimeout());
+        allowances.connections().add(this);
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        allowances.connections().remove(this);
+        room.close();
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        if (state == State.CLOSING) {
+            ReferenceCountUtil.release(message);
+            return;
+        }
+        if (!hasRead) {
+            hasRead = true;
+            owner = null;
+            joinPipeline(context.pipeline());
+        }
+        reading = ((ByteBuf) message).readableBytes();
+        undecoded = (isInBody() ? 0 : undecoded) + reading;
+        boolean wasWaiting = state == State.NEW || state == State.IDLE;
+        long before = since;
+        context.fireChannelRead(message);
+        reading = 0;
+        if (wasWaiting && since == before && http2 == null && state != State.CLOSING) {
+            if (state == State.IDLE) {
+                deadline.set(allowances.settings().headerTimeout());
+            }
+            state = State.HEADER;
+        }
+    }
+
+    @Override
+    public void channelReadComplete(ChannelHandlerContext context) {
+        context.fireChannelReadComplete();
+        long held = http2 != null ? undecoded + http2.unreadBodies() : isInBody() ? 0 : undecoded * GROWTH;
+        if (!room.resize(held)) {
+            closeNow();
+        }
+    }
+
+    /** Only now is it known which protocol TLS has agreed on. Without TLS, the first bytes are about to choose. */
+    private void joinPipeline(ChannelPipeline pipeline) {
+        if (pipeline.get(Http2FrameCodec.class) != null) {
+            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this));
+        } else if (pipeline.get(NettyPipeline.HttpTrafficHandler) != null) {
+            http1 = RequestHandler.addTo(pipeline, this, allowances);
+            ChannelHandlerContext upgrades = pipeline.context(HttpServerUpgradeHandler.class);
+            if (upgrades != null) {
+                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this));
+            }
+        }
+    }
+
+    void decodedFrame(Http2Handler handler) {
+        http2 = handler;
+        http1 = null;
+        undecoded = 0;
+    }
+
+    /** So many bytes have reached a request. With the end of a header, all that earlier reads brought has. */
+    void decoded(long bytes, boolean endsHeader) {
+        if (http2 == null) {
+            undecoded = endsHeader && reading > 0 ? Math.min(undecoded - bytes, reading) : undecoded - bytes;
+            undecoded = undecoded < SLACK ? 0 : undecoded;
+        }
+    }
+
+    void requestBegan() {
+        requests++;
+        settle();
+    }
+
+    void requestEnded() {
+        requests--;
+        settle();
+    }
+
+    void bodyEnded() {
+        if (state == State.DRAINING) {
+            undecoded = 0;
+            settle();
+        }
+    }
+
+    private void settle() {
+        if (state == State.CLOSING) {
+            return;
+        }
+        since = System.nanoTime();
+        state = requests > 0 ? State.BUSY : isInBody() ? State.DRAINING : State.IDLE;
+        if (state == State.BUSY) {
+            deadline.clear();
+        } else {
+            deadline.set(
+                    state == State.IDLE
+                            ? allowances.idleTimeout()
+                            : allowances.settings().clientTimeout());
+        }
+    }
+
+    private boolean isInBody() {
+        return http1 != null && http1.isInBody();
+    }
+
+    private void timedOut() {
+        if (state == State.HEADER && http1 != null) {
+            allowances.log().warn("A request's header did not arrive within sluice.edge.header-timeout");
+            http1.refuseAndClose(Refusal.plain(
+                    HttpStatus.REQUEST_TIMEOUT, Map.of(), "The request's header did not arrive in time."));
+        } else if (state == State.NEW) {
+            allowances.log().warn("A connection made no request within sluice.edge.header-timeout");
+        }
+        if (state != State.CLOSING && http2 != null) {
+            // It says GOAWAY first, and would wait for ever on a client that does not read that.
+            channel.close();
+            state = State.CLOSING;
+            deadline.set(LINGER);
+        } else {
+            closeNow();
+        }
+    }
+
+    @Override
+    public void close(ChannelHandlerContext context, ChannelPromise promise) {
+        if (state == State.CLOSING
+                || http1 == null
+                || !http1.mayHaveUnreadInput()
+                || !channel.isActive()
+                || !(channel instanceof DuplexChannel socket)) {
+            context.close(promise);
+            return;
+        }
+        state = State.CLOSING;
+        deadline.set(LINGER);
+        channel.closeFuture().addListener(closed -> promise.trySuccess());
+        socket.shutdownOutput();
+        socket.config().setAutoRead(true);
+    }
+
+    private void closeNow() {
+        ChannelHandlerContext context = channel.pipeline().context(this);
+        if (context != null) {
+            context.close();
+        }
+    }
+
+    /** It is worked out again after the first bytes, before which the PROXY protocol may have named another. */
+    @Override
+    public String owner() {
+        String known = owner;
+        if (known == null) {
+            known = allowances.buffers().addresses().networkOf(channel);
+            owner = known;
+        }
+        return known;
+    }
+
+    @Override
+    public boolean isBusy() {
+        return state == State.BUSY;
+    }
+
+    @Override
+    public long since() {
+        return since;
+    }
+
+    @Override
+    public void evict() {
+        channel.eventLoop().execute(this::closeNow);
+    }
+}

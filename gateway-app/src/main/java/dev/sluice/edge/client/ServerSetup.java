@@ -1,0 +1,111 @@
+package dev.sluice.edge.client;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.sun.management.UnixOperatingSystemMXBean;
+import dev.sluice.edge.flow.Backpressure;
+import dev.sluice.identify.ExchangeBuffers;
+import dev.sluice.overload.CountedLog;
+import dev.sluice.overload.EdgeSettings;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.epoll.EpollSocketChannel;
+import io.netty.handler.codec.http2.Http2StreamChannel;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import org.springframework.boot.reactor.netty.NettyReactiveWebServerFactory;
+import org.springframework.boot.reactor.netty.autoconfigure.NettyServerProperties;
+import org.springframework.boot.web.server.Http2;
+import org.springframework.boot.web.server.WebServerFactoryCustomizer;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
+import org.springframework.core.env.Environment;
+import reactor.netty.ConnectionObserver;
+
+/** Sets up the traffic port. The management port is left alone, so that no flood keeps a probe out. */
+public final class ServerSetup implements WebServerFactoryCustomizer<NettyReactiveWebServerFactory> {
+
+    /** Google's balancer reuses a connection for up to 600 s, and fails a request if the other end has closed it first. */
+    private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(650);
+
+    private static final int HEAP_PER_CONNECTION = 20 * 1024;
+    private static final int HEAP_PER_REQUEST = 48 * 1024;
+    private static final int SPARE_FILES = 256;
+    private static final int STREAMS_PER_CONNECTION = 1000;
+
+    /** Left to itself the kernel queues megabytes for a slow reader, which also hides that it reads at all. */
+    private static final long UNSENT_IN_KERNEL = 128 * 1024;
+
+    private final Allowances allowances;
+    private final boolean http2;
+
+    public ServerSetup(
+            EdgeSettings settings,
+            ServerProperties server,
+            NettyServerProperties netty,
+            ExchangeBuffers buffers,
+            CountedLog log,
+            MeterRegistry meters,
+            Environment environment) {
+        // A request has a connection to its upstream too.
+        long files = openFileLimit() - SPARE_FILES;
+        long heap = Runtime.getRuntime().maxMemory();
+        FairLimit connections = new FairLimit(
+                requireNonNullElse(
+                        settings.maxConnections(), (int) Math.min(heap / HEAP_PER_CONNECTION, files * 2 / 3)),
+                () -> log.warn("A connection was closed to stay within sluice.edge.max-connections"));
+        FairLimit requests = new FairLimit(
+                requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 3)),
+                () -> log.warn("A request was ended to stay within sluice.edge.max-requests"));
+        connections.report("sluice.edge.connections", meters);
+        requests.report("sluice.edge.requests", meters);
+        this.allowances = new Allowances(
+                settings,
+                requireNonNullElse(netty.getIdleTimeout(), IDLE_TIMEOUT),
+                netty.getMaxInitialLineLength().toBytes(),
+                server.getMaxHttpRequestHeaderSize().toBytes(),
+                connections,
+                requests,
+                buffers,
+                log);
+        // The default is not written as a property, since Gateway would then speak HTTP/2 to every upstream that can.
+        this.http2 = environment.getProperty("server.http2.enabled", Boolean.class, true);
+    }
+
+    @Override
+    public void customize(NettyReactiveWebServerFactory factory) {
+        Http2 protocol = new Http2();
+        protocol.setEnabled(http2);
+        factory.setHttp2(protocol);
+        factory.addServerCustomizers(server -> server.childOption(
+                        ChannelOption.RECVBUF_ALLOCATOR, Backpressure.smallReads())
+                // Nothing else finds out that the client of a quiet WebSocket is gone.
+                .childOption(ChannelOption.SO_KEEPALIVE, true)
+                .http2Settings(settings -> settings.maxConcurrentStreams(STREAMS_PER_CONNECTION)
+                        .maxHeaderListSize(allowances.longestLine() + allowances.largestHeader()))
+                .doOnChannelInit((observer, channel, remote) -> accept(channel))
+                .childObserve((connection, state) -> {
+                    if (state == ConnectionObserver.State.CONFIGURED
+                            && connection.channel() instanceof Http2StreamChannel stream) {
+                        RequestHandler.addTo(
+                                stream.pipeline(),
+                                requireNonNull(stream.parent().pipeline().get(ConnectionHandler.class)),
+                                allowances);
+                    }
+                }));
+    }
+
+    private void accept(Channel channel) {
+        if (channel instanceof EpollSocketChannel socket) {
+            socket.config().setTcpNotSentLowAt(UNSENT_IN_KERNEL);
+        }
+        ConnectionHandler.addTo(channel.pipeline(), allowances);
+    }
+
+    private static long openFileLimit() {
+        return ManagementFactory.getOperatingSystemMXBean() instanceof UnixOperatingSystemMXBean unix
+                ? Math.min(unix.getMaxFileDescriptorCount(), Integer.MAX_VALUE)
+                : Integer.MAX_VALUE;
+    }
+}

@@ -1,0 +1,139 @@
+package dev.sluice.edge.flow;
+
+import dev.sluice.overload.BufferBudget;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufHolder;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelConfig;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
+import io.netty.handler.codec.http2.Http2CodecUtil;
+import io.netty.handler.codec.http2.Http2StreamChannel;
+import org.jspecify.annotations.Nullable;
+import reactor.netty.Connection;
+
+/**
+ * Watches what is written to a connection. While its other end does not take that, the source is not read, what waits
+ * counts against the buffer budget, and a deadline runs.
+ */
+public final class Backpressure extends ChannelDuplexHandler {
+
+    /** What is done about a peer that does not read. */
+    public interface Listener {
+        /** Something waits, and the peer has taken nothing since this was last called. */
+        void stalled();
+
+        void drained();
+
+        void outOfRoom(BufferBudget.Reservation room);
+    }
+
+    /** How much a socket is read at a time, which is about as much as waits for a slow peer. */
+    public static final int LARGEST_READ = 16 * 1024;
+
+    /** What Netty keeps for each write, beside its bytes. */
+    private static final int OVERHEAD = 256;
+
+    private final BufferBudget.Reservation room;
+    private final Listener listener;
+    private @Nullable Source source;
+    private long waiting;
+    private boolean stalled;
+    private boolean paused;
+
+    public Backpressure(BufferBudget.Reservation room, Listener listener) {
+        this.room = room;
+        this.listener = listener;
+    }
+
+    public static AdaptiveRecvByteBufAllocator smallReads() {
+        AdaptiveRecvByteBufAllocator reads = new AdaptiveRecvByteBufAllocator(512, 2048, LARGEST_READ);
+        reads.maxMessagesPerRead(8);
+        return reads;
+    }
+
+    /** Names the connection from which the next writes come. */
+    public void setSource(@Nullable Connection connection) {
+        setPaused(false);
+        source = connection == null ? null : new Source(connection);
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
+        int size = OVERHEAD
+                + (message instanceof ByteBufHolder holder
+                        ? holder.content().readableBytes()
+                        : message instanceof ByteBuf bytes ? bytes.readableBytes() : 0);
+        waiting += size;
+        context.write(message, promise.unvoid().addListener(done -> written(size)));
+    }
+
+    @Override
+    public void flush(ChannelHandlerContext context) {
+        context.flush();
+        if (waiting > 0 && !stalled) {
+            stalled = true;
+            listener.stalled();
+        }
+        if (waiting > BufferBudget.ALLOWANCE) {
+            setPaused(true);
+            if (!room.resize(waiting + (source == null ? 0 : source.readAhead))) {
+                listener.outOfRoom(room);
+            }
+        }
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        room.close();
+    }
+
+    private void written(int size) {
+        waiting -= size;
+        if (stalled && waiting > 0) {
+            listener.stalled();
+        } else if (stalled) {
+            stalled = false;
+            room.resize(0);
+            listener.drained();
+            setPaused(false);
+        }
+    }
+
+    private void setPaused(boolean next) {
+        if (source != null && (next || paused)) {
+            source.setPaused(next);
+        }
+        paused = next;
+    }
+
+    /** A connection is asked for its channel each time: once it is back in its pool, it answers with a dummy. */
+    private static final class Source {
+        private final Connection connection;
+        private final Channel channel;
+        private final int readAhead;
+        private boolean wasReading;
+
+        Source(Connection connection) {
+            this.connection = connection;
+            this.channel = connection.channel();
+            this.readAhead = channel instanceof Http2StreamChannel ? Http2CodecUtil.DEFAULT_WINDOW_SIZE : 0;
+        }
+
+        void setPaused(boolean paused) {
+            if (!channel.isActive()) {
+                return;
+            }
+            Loops.run(channel, () -> {
+                ChannelConfig config = connection.channel().config();
+                if (paused ? config.isAutoRead() : wasReading) {
+                    wasReading = paused;
+                    config.setAutoRead(!paused);
+                }
+            });
+        }
+    }
+}

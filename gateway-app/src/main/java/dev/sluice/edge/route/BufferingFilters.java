@@ -1,0 +1,117 @@
+package dev.sluice.edge.route;
+
+import dev.sluice.identify.ExchangeBuffers;
+import dev.sluice.overload.BufferBudget;
+import dev.sluice.request.UncountableRequestException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiFunction;
+import java.util.function.UnaryOperator;
+import org.reactivestreams.Publisher;
+import org.springframework.cloud.gateway.filter.AdaptCachedBodyGlobalFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
+import org.springframework.cloud.gateway.filter.factory.CacheRequestBodyGatewayFilterFactory;
+import org.springframework.cloud.gateway.filter.factory.RetryGatewayFilterFactory;
+import org.springframework.cloud.gateway.filter.factory.cache.ResponseCacheGatewayFilter;
+import org.springframework.cloud.gateway.filter.factory.rewrite.ModifyRequestBodyGatewayFilterFactory;
+import org.springframework.cloud.gateway.filter.factory.rewrite.ModifyResponseBodyGatewayFilterFactory;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Holds those of Gateway's filters to the buffer budget that keep a whole body in memory. {@code Retry} has no limit of its own. */
+final class BufferingFilters {
+
+    private static final Set<Class<?>> OF_REQUESTS = Set.of(
+            RetryGatewayFilterFactory.class,
+            CacheRequestBodyGatewayFilterFactory.class,
+            ModifyRequestBodyGatewayFilterFactory.class);
+    private static final Set<Class<?>> OF_RESPONSES =
+            Set.of(ModifyResponseBodyGatewayFilterFactory.class, ResponseCacheGatewayFilter.class);
+
+    /** What is kept for each part of a body, beside its bytes. */
+    private static final int OVERHEAD = 128;
+
+    private BufferingFilters() {}
+
+    /** The steps that count the bodies which this route's filters keep. Most routes have none. */
+    static List<GatewayFilter> guardsOf(Route route, ExchangeBuffers buffers) {
+        List<GatewayFilter> guards = new ArrayList<>();
+        if (has(route, OF_REQUESTS)) {
+            guards.add(guard(new AdaptCachedBodyGlobalFilter().getOrder(), buffers, BufferingFilters::countingRequest));
+        }
+        if (has(route, OF_RESPONSES)) {
+            guards.add(guard(
+                    NettyWriteResponseFilter.WRITE_RESPONSE_FILTER_ORDER, buffers, BufferingFilters::countingResponse));
+        }
+        return guards;
+    }
+
+    private static boolean has(Route route, Set<Class<?>> factories) {
+        return route.getFilters().stream()
+                .map(filter -> filter instanceof OrderedGatewayFilter ordered ? ordered.getDelegate() : filter)
+                .anyMatch(filter -> factories.contains(filter.getClass().getNestHost()));
+    }
+
+    private static GatewayFilter guard(
+            int order,
+            ExchangeBuffers buffers,
+            BiFunction<ServerWebExchange, UnaryOperator<Flux<DataBuffer>>, ServerWebExchange> decorate) {
+        return new OrderedGatewayFilter(
+                (exchange, next) -> Mono.using(
+                        () -> buffers.reservation(exchange),
+                        room -> next.filter(decorate.apply(
+                                exchange,
+                                body -> counted(body, room, buffers.budget().largestShare())))),
+                order);
+    }
+
+    private static ServerWebExchange countingRequest(
+            ServerWebExchange exchange, UnaryOperator<Flux<DataBuffer>> count) {
+        return exchange.mutate()
+                .request(new ServerHttpRequestDecorator(exchange.getRequest()) {
+                    @Override
+                    public Flux<DataBuffer> getBody() {
+                        return count.apply(super.getBody());
+                    }
+                })
+                .build();
+    }
+
+    private static ServerWebExchange countingResponse(
+            ServerWebExchange exchange, UnaryOperator<Flux<DataBuffer>> count) {
+        return exchange.mutate()
+                .response(new ServerHttpResponseDecorator(exchange.getResponse()) {
+                    @Override
+                    public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+                        return super.writeWith(count.apply(Flux.from(body)));
+                    }
+                })
+                .build();
+    }
+
+    private static Flux<DataBuffer> counted(Flux<DataBuffer> body, BufferBudget.Reservation room, long largest) {
+        AtomicLong size = new AtomicLong();
+        return body.handle((part, out) -> {
+            if (room.resize(size.addAndGet(part.readableByteCount() + OVERHEAD))) {
+                out.next(part);
+            } else {
+                DataBufferUtils.release(part);
+                out.error(
+                        size.get() > largest
+                                ? new UncountableRequestException(
+                                        413, "The body is too large for a route that keeps all of it in memory.")
+                                : ExchangeBuffers.noRoom(room));
+            }
+        });
+    }
+}

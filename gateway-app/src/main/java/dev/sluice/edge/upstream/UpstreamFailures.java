@@ -1,0 +1,82 @@
+package dev.sluice.edge.upstream;
+
+import dev.sluice.edge.client.ClientRequest;
+import dev.sluice.overload.CountedLog;
+import dev.sluice.request.UncountableRequestException;
+import dev.sluice.respond.Refusal;
+import io.netty.channel.Channel;
+import io.netty.channel.ConnectTimeoutException;
+import io.netty.handler.codec.TooLongFrameException;
+import java.util.Map;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.Ordered;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ResponseStatusException;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebExceptionHandler;
+import reactor.core.publisher.Mono;
+
+/**
+ * Answers a request that failed on its way through the gateway, and counts it in the log. Spring would answer 500 and log
+ * a stack trace for each, along with its query and any key in that.
+ */
+public final class UpstreamFailures implements WebExceptionHandler, Ordered {
+
+    private final CountedLog log;
+
+    UpstreamFailures(CountedLog log) {
+        this.log = log;
+    }
+
+    /** As Gateway reports its own, which is what its {@code Retry} filter looks for. */
+    static ResponseStatusException timeout() {
+        return new ResponseStatusException(
+                HttpStatus.GATEWAY_TIMEOUT, null, new org.springframework.cloud.gateway.support.TimeoutException());
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public Mono<Void> handle(ServerWebExchange exchange, Throwable error) {
+        Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
+        boolean timedOut = cause instanceof org.springframework.cloud.gateway.support.TimeoutException
+                || cause instanceof ConnectTimeoutException;
+        if (route == null || (error instanceof org.springframework.web.ErrorResponse && !timedOut)) {
+            return Mono.error(error);
+        }
+        Channel client = ClientRequest.of(exchange).channel();
+        if (client.isActive() && !(cause instanceof UncountableRequestException)) {
+            log.warn("Route " + route.getId() + " to " + route.getUri() + " is failing: "
+                    + cause.getClass().getName());
+        }
+        if (exchange.getResponse().isCommitted()) {
+            // Only a broken connection tells the client that what it has is not the whole response.
+            client.close();
+            return Mono.empty();
+        }
+        ServerWebExchangeUtils.reset(exchange);
+        return refusalOf(cause, timedOut).send(exchange);
+    }
+
+    private static Refusal refusalOf(Throwable cause, boolean timedOut) {
+        if (cause instanceof UncountableRequestException why) {
+            return Refusal.uncountable(why);
+        }
+        if (timedOut) {
+            return Refusal.plain(HttpStatus.GATEWAY_TIMEOUT, Map.of(), "The upstream did not answer in time.");
+        }
+        return Refusal.plain(
+                HttpStatus.BAD_GATEWAY,
+                Map.of(),
+                cause instanceof TooLongFrameException
+                        ? "The header of the upstream's response is too large."
+                        : "The upstream did not answer.");
+    }
+
+    @Override
+    public int getOrder() {
+        return HIGHEST_PRECEDENCE;
+    }
+}
