@@ -10,11 +10,13 @@ import java.util.stream.Stream;
 /** What is raced. Every gateway has the same JVM flags, and one route. */
 enum Contender {
     UNFILTERED("Gateway, no filter"),
-    SLUICE("Sluice's three layers"),
+    SLUICE("The library in a default gateway, three layers"),
     TENFOLD("The same, ten times the tenants and rules"),
     SHIPPED("`sluice.jar`, three layers"),
+    CLUSTER("`sluice.jar` on a three-node Redis Cluster"),
     SQL("`sluice.jar` on MariaDB"),
     REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
+    REQUEST_RATE_LIMITER_ON_CLUSTER("Three `RequestRateLimiter` on that cluster"),
     BUCKET4J("Three Bucket4j on Lettuce"),
     NGINX("NGINX, three `limit_req`");
 
@@ -31,7 +33,11 @@ enum Contender {
     }
 
     boolean isJar() {
-        return this == SHIPPED || this == SQL;
+        return this == SHIPPED || this == CLUSTER || this == SQL;
+    }
+
+    boolean isOnCluster() {
+        return this == CLUSTER || this == REQUEST_RATE_LIMITER_ON_CLUSTER;
     }
 
     /** The command that starts this gateway. */
@@ -58,7 +64,10 @@ enum Contender {
                 "--server.port=" + port,
                 this == SQL
                         ? "--spring.r2dbc.url=r2dbc:mariadb://bench@127.0.0.1:" + store + "/bench"
-                        : "--spring.data.redis.url=redis://127.0.0.1:" + store,
+                        : (isOnCluster()
+                                        ? "--spring.data.redis.cluster.nodes=127.0.0.1:"
+                                        : "--spring.data.redis.url=redis://127.0.0.1:")
+                                + store,
                 ROUTE + "id=api",
                 ROUTE + "uri=http://127.0.0.1:" + upstream,
                 ROUTE + "predicates[0]=Path=/api/**"));
@@ -66,7 +75,7 @@ enum Contender {
                 isSluice()
                         ? sluice(directory)
                         : List.of("--spring.autoconfigure.exclude=" + SluiceAutoConfiguration.class.getName()));
-        if (this == REQUEST_RATE_LIMITER) {
+        if (this == REQUEST_RATE_LIMITER || this == REQUEST_RATE_LIMITER_ON_CLUSTER) {
             command.addAll(threeLimiters(
                     "redisRateLimiter",
                     "redis-rate-limiter.replenishRate=1",

@@ -35,7 +35,7 @@ public final class Race {
             Server gateway = servers.start(contender);
             gateways.put(contender, gateway);
             System.err.println("Warming up " + contender + " on port " + gateway.port() + ", process "
-                    + gateway.process().pid());
+                    + gateway.processes().get(0).pid());
             warmUp(contender, gateway, servers.storeOf(contender), script);
         }
 

@@ -1,9 +1,12 @@
 package dev.sluice.bench;
 
+import java.util.Set;
+
 /** Who is calling. */
 enum Scenario {
     MANY_CLIENTS("10,000 clients", Workload.CLIENTS, Workload.ADMITTED_PATH),
     ONE_CLIENT("One hot client", 1, Workload.ADMITTED_PATH),
+    BODIES("4 KB POST, 32 KB response", Workload.CLIENTS, Workload.LARGE_PATH),
     REFUSED("One refused client", 1, Workload.REFUSED_PATH);
 
     final String title;
@@ -20,6 +23,10 @@ enum Scenario {
         return switch (this) {
             case MANY_CLIENTS -> true;
             case ONE_CLIENT -> contender != Contender.TENFOLD;
+            case BODIES ->
+                !contender.isOnCluster()
+                        && !Set.of(Contender.TENFOLD, Contender.SQL, Contender.BUCKET4J)
+                                .contains(contender);
             case REFUSED -> contender == Contender.SLUICE || contender == Contender.SHIPPED;
         };
     }

@@ -12,6 +12,7 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -26,11 +27,12 @@ import tools.jackson.databind.json.JsonMapper;
 /** The processes of one run, all on loopback. They end with this program. */
 final class Servers {
 
-    /** A process that listens on a port. */
-    record Server(Process process, int port) {
-
+    /** A process that listens on a port, with any others that belong to it. */
+    record Server(List<Process> processes, int port) {
         Duration cpu() {
-            return process.info().totalCpuDuration().orElseThrow();
+            return processes.stream()
+                    .map(process -> process.info().totalCpuDuration().orElseThrow())
+                    .reduce(Duration.ZERO, Duration::plus);
         }
     }
 
@@ -44,23 +46,27 @@ final class Servers {
     private final Server upstream;
     private final Server redis;
     private @Nullable Server database;
+    private @Nullable Server cluster;
 
     Servers() throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
         int upstreamPort = freePort();
         upstream = nginx(upstreamPort, upstreamPort);
-        int redisPort = freePort();
-        redis = start(
-                List.of("redis-server", "--port", "" + redisPort, "--bind", "127.0.0.1", "--save", ""), redisPort);
+        redis = redis(List.of());
     }
 
     Server storeOf(Contender contender) {
-        return contender == Contender.SQL ? requireNonNull(database) : redis;
+        return contender == Contender.SQL
+                ? requireNonNull(database)
+                : contender.isOnCluster() ? requireNonNull(cluster) : redis;
     }
 
     Server start(Contender contender) throws IOException, InterruptedException {
         if (contender == Contender.SQL) {
             database = mariaDb();
+        }
+        if (contender.isOnCluster() && cluster == null) {
+            cluster = cluster();
         }
         int managementPort = freePort();
         managementPorts.put(contender, managementPort);
@@ -94,6 +100,49 @@ final class Servers {
         return Files.writeString(Files.createTempFile(directory, null, resource), edit.apply(text));
     }
 
+    private Server redis(List<String> options) throws IOException, InterruptedException {
+        int port = freePort();
+        List<String> command = new ArrayList<>(List.of(
+                "redis-server",
+                "--port",
+                "" + port,
+                "--bind",
+                "127.0.0.1",
+                "--save",
+                "",
+                "--dir",
+                directory.toString()));
+        command.addAll(options);
+        return start(command, port);
+    }
+
+    /** Three primaries. A node refuses commands for its first two seconds, which a gateway takes to start anyway. */
+    private Server cluster() throws IOException, InterruptedException {
+        List<Server> nodes = new ArrayList<>();
+        List<String> create = new ArrayList<>(List.of("redis-cli", "--cluster-yes", "--cluster", "create"));
+        for (int node = 0; node < 3; node++) {
+            nodes.add(redis(List.of(
+                    "--cluster-enabled",
+                    "yes",
+                    "--cluster-port",
+                    "" + freePort(),
+                    "--cluster-config-file",
+                    node + ".conf")));
+            create.add("127.0.0.1:" + nodes.get(node).port());
+        }
+        int status = new ProcessBuilder(create)
+                .redirectErrorStream(true)
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                .start()
+                .waitFor();
+        if (status != 0) {
+            throw new IllegalStateException("The cluster could not be formed");
+        }
+        return new Server(
+                nodes.stream().flatMap(node -> node.processes().stream()).toList(),
+                nodes.get(0).port());
+    }
+
     /** With its default settings, so every commit waits for the disk. */
     private Server mariaDb() throws IOException, InterruptedException {
         List<String> common = List.of(
@@ -124,8 +173,12 @@ final class Servers {
     }
 
     private Server nginx(int port, int upstreamPort) throws IOException, InterruptedException {
-        Path config =
-                file("nginx.conf", text -> text.replace("@PORT@", "" + port).replace("@UPSTREAM@", "" + upstreamPort));
+        Path config = file(
+                "nginx.conf",
+                text -> text.replace("@PORT@", "" + port)
+                        .replace("@UPSTREAM@", "" + upstreamPort)
+                        .replace("@KILOBYTE@", "x".repeat(1024))
+                        .replace("@LARGE@", "$kilobyte".repeat(32)));
         return start(List.of("nginx", "-p", directory.toString(), "-c", config.toString()), port);
     }
 
@@ -140,7 +193,7 @@ final class Servers {
                 process.isAlive() && System.nanoTime() < end;
                 Thread.sleep(100)) {
             try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
-                return new Server(process, socket.getPort());
+                return new Server(List.of(process), socket.getPort());
             } catch (IOException notYet) {
                 // It is still starting.
             }

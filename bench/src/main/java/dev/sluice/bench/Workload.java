@@ -18,6 +18,9 @@ record Workload(int tenants, int endpoints) {
     static final int CLIENTS = 10_000;
 
     static final String ADMITTED_PATH = "/api/things%d/42";
+    /** It is posted to, and the upstream answers it at length. */
+    static final String LARGE_PATH = "/api/things%d/large";
+
     static final String REFUSED_PATH = "/api/scarce";
 
     private static final int KEYS_EACH = 5;
@@ -39,7 +42,8 @@ record Workload(int tenants, int endpoints) {
                 """.formatted(AMPLE, REFUSED_PATH)
                         + IntStream.range(0, endpoints)
                                 .mapToObj(i ->
-                                        "  things%d: {match: \"GET /api/things%1$d/{id}\", %s}\n".formatted(i, AMPLE))
+                                        "  things%d: {match: [\"GET /api/things%1$d/{id}\", POST /api/things%1$d/large], %s}\n"
+                                                .formatted(i, AMPLE))
                                 .collect(joining()));
         for (int tenant = 0; tenant < tenants; tenant++) {
             String keys = IntStream.range(tenant * KEYS_EACH, (tenant + 1) * KEYS_EACH)
