@@ -15,6 +15,8 @@ import org.springframework.web.server.ServerWebExchange;
 public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
 
     private static final String PREFIX = "X-Forwarded-";
+    private static final String PROTO = PREFIX + "Proto";
+    private static final String HOST = PREFIX + "Host";
 
     private final ClientAddresses addresses;
 
@@ -24,29 +26,38 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
 
     @Override
     public HttpHeaders filter(HttpHeaders headers, ServerWebExchange exchange) {
-        ServerHttpRequest request = exchange.getRequest();
-        Source source = addresses.of(exchange);
-        headers.set(
-                PREFIX + "Proto",
-                source.throughProxy()
-                        ? request.getURI().getScheme()
-                        : source.arrival().scheme());
-        String host = request.getHeaders().getFirst(HttpHeaders.HOST);
-        if (host != null) {
-            headers.set(PREFIX + "Host", host);
-        }
-        if (source.throughProxy()) {
-            for (String name : request.getHeaders().headerNames()) {
-                if (name.regionMatches(true, 0, PREFIX, 0, PREFIX.length())
-                        && !name.equalsIgnoreCase(AddressHeader.FORWARDED_FOR)) {
-                    headers.put(name, request.getHeaders().getOrEmpty(name));
+        HttpHeaders sent = exchange.getRequest().getHeaders();
+        headers.remove(PROTO);
+        headers.remove(HOST);
+        if (addresses.of(exchange).throughProxy()) {
+            for (String name : sent.headerNames()) {
+                if (name.regionMatches(true, 0, PREFIX, 0, PREFIX.length())) {
+                    headers.put(name, sent.getOrEmpty(name));
                 }
             }
+        }
+        complete(headers, exchange);
+        return headers;
+    }
+
+    /** Takes headers in which only a trusted proxy's {@code X-Forwarded-*} are left, and adds what those do not say. */
+    public void complete(HttpHeaders headers, ServerWebExchange exchange) {
+        ServerHttpRequest request = exchange.getRequest();
+        Source source = addresses.of(exchange);
+        if (!headers.containsHeader(PROTO)) {
+            headers.add(
+                    PROTO,
+                    source.throughProxy()
+                            ? request.getURI().getScheme()
+                            : source.arrival().scheme());
+        }
+        String host = request.getHeaders().getFirst(HttpHeaders.HOST);
+        if (host != null && !headers.containsHeader(HOST)) {
+            headers.add(HOST, host);
         }
         StringJoiner hops = new StringJoiner(", ");
         source.hops().forEach(hop -> hops.add(hop.toCanonicalString()));
         headers.set(AddressHeader.FORWARDED_FOR, hops.toString());
-        return headers;
     }
 
     @Override

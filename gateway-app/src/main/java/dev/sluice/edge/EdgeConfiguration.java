@@ -1,11 +1,11 @@
 package dev.sluice.edge;
 
-import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.edge.client.ServerSetup;
 import dev.sluice.edge.route.RouteFilters;
 import dev.sluice.edge.route.RouteMatcher;
 import dev.sluice.edge.route.Router;
 import dev.sluice.edge.route.StrictRoutes;
+import dev.sluice.edge.route.TrafficHandler;
 import dev.sluice.edge.upstream.HttpClients;
 import dev.sluice.edge.upstream.Proxy;
 import dev.sluice.edge.upstream.ProxyHeaders;
@@ -44,8 +44,10 @@ public final class EdgeConfiguration {
     /** As beans of their own, these would serve the management port too. */
     @Bean
     WebHttpHandlerBuilderCustomizer trafficPort(
-            RouteMatcher matcher, RouteFilters filters, DispatcherHandler dispatcher) {
-        return builder -> builder.filter(new Router(matcher, filters, dispatcher))
-                .httpHandlerDecorator(EdgeResponse::inPlaceOfSprings);
+            RouteMatcher matcher, RouteFilters filters, DispatcherHandler dispatcher, Environment environment) {
+        boolean observed =
+                environment.getProperty("management.observations.enable.http.server.requests", Boolean.class, true);
+        return builder ->
+                TrafficHandler.install(builder, new Router(matcher, filters, dispatcher), dispatcher, observed);
     }
 }

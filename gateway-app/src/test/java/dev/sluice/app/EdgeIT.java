@@ -477,6 +477,11 @@ class EdgeIT implements WebSocketCases {
     }
 
     @Test
+    void theManagementPortHasNoRoutes() {
+        assertThat(gateway.management().status("GET /open")).isEqualTo(404);
+    }
+
+    @Test
     void aProbeOnTheTrafficPortComesBeforeTheRoutes() {
         assertThat(client.send("GET /livez").body()).contains("UP");
     }

@@ -101,11 +101,20 @@ final class Jar implements AutoCloseable {
 
     /** Fails if it has logged a stack trace or, under {@link #FIND_LEAKS}, has leaked a buffer. */
     void assertCalm() throws IOException {
-        Processes.outputOf(
-                Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(), "" + process.pid(), "GC.run");
+        collectGarbage();
         // Netty reports a leak at the next allocation after the collection.
         await().until(() -> metric("sluice.buffered") == 0);
         assertThat(output()).doesNotContain("LEAK", "\tat ", "ERROR");
+    }
+
+    long liveHeapMegabytes() throws IOException {
+        collectGarbage();
+        return metric("jvm.memory.used?tag=area:heap") >> 20;
+    }
+
+    private void collectGarbage() throws IOException {
+        Processes.outputOf(
+                Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(), "" + process.pid(), "GC.run");
     }
 
     void signal(String name) {

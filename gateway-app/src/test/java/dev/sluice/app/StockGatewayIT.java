@@ -159,6 +159,7 @@ class StockGatewayIT {
         GET /paths/a/             |                                                    |      | 200
         GET /user/7               |                                                    |      | 200
         PUT /user/7               |                                                    | body | 404
+        GET /query                |                                                    |      | 404
         GET /query?a=1&c=x        |                                                    |      | 200
         GET /host                 |                                                    |      | 200
         GET /any                  | Host: a.named.example                              |      | 200

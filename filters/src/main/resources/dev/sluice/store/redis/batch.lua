@@ -23,21 +23,24 @@ end
 
 -- A state has a lifetime once it has changed, and a key once it is to be written.
 local states, lifetimes = {}, {}
-local reply = { encode('<d', now) }
+local reply, replies = { encode('<d', now) }, 1
 
 local function pack(key, state)
-  if state and state.lifetime then
+  if state.lifetime then
     stored[key], lifetimes[key] = save(state), state.lifetime
   end
 end
 
 local function state_of(key, quota)
   local state = states[key]
-  if not state or state.quota ~= quota then
+  if state then
+    if state.quota == quota then
+      return state
+    end
     pack(key, state)
-    state = load(stored[key] or '', quota)
-    states[key] = state
   end
+  state = load(stored[key] or '', quota)
+  states[key] = state
   return state
 end
 
@@ -46,7 +49,8 @@ local function report(state, is_changed, wait, delay)
   if is_changed then
     state.lifetime = state.quota.monthly and lifetime(state, reset) or reset
   end
-  reply[#reply + 1] = encode('<ddddd', remaining, reset, more, wait, delay)
+  replies = replies + 1
+  reply[replies] = encode('<ddddd', remaining, reset, more, wait, delay)
 end
 
 local charged, costs, waits = {}, {}, {}
@@ -82,7 +86,8 @@ local function inspect()
   local found = state_of(key, quotas[quota])
   states[key] = clears == 1 and cleared(found) or found
   report(states[key], clears == 1, wait_for(states[key], cost), 0)
-  reply[#reply + 1] = encode('<dd', found.used, found.last_month or 0)
+  replies = replies + 1
+  reply[replies] = encode('<dd', found.used, found.last_month or 0)
 end
 
 while at <= #input do

@@ -11,6 +11,7 @@ local function refill(state, tokens)
   end
 end
 
+-- Most products are small enough for a double, and need no call to divide.
 return {
   load = function(state, stored, at)
     local quota = state.quota
@@ -20,16 +21,29 @@ return {
     end
     local time, missing, progress, count = decode(FORMAT, stored, at)
     local latest, period = now > time and now or time, quota.period
-    local tokens, rest = divide(count, latest - time, period)
-    state.time, state.used, state.progress = latest, missing, (progress + rest) % period
+    local tokens, rest = 0, count * (latest - time)
+    if rest >= period then
+      tokens, rest = divide(count, latest - time, period)
+    end
+    rest = rest + progress
+    if rest >= period then
+      tokens, rest = tokens + 1, rest % period
+    end
+    state.time, state.used, state.progress = latest, missing, rest
     state.count = count > quota.count and count or quota.count
-    refill(state, progress + rest >= period and tokens + 1 or tokens)
+    if tokens > 0 or missing == 0 then
+      refill(state, tokens)
+    end
   end,
 
   time_to_free = function(state, tokens)
-    local count = state.count
-    local whole, rest = divide(state.quota.period, tokens, count)
-    local wait = whole + ceil((rest - state.progress) / count) + (state.time - now)
+    local count, period = state.count, state.quota.period
+    local whole, rest = 0, period * tokens
+    if rest >= 2 ^ 52 then
+      whole, rest = divide(period, tokens, count)
+    end
+    local surplus = state.progress - rest
+    local wait = whole - (surplus - surplus % count) / count + (state.time - now)
     return wait < LONGEST_WAIT and wait or LONGEST_WAIT
   end,
 

@@ -50,11 +50,17 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
     }
 
     public static EdgeResponse of(ServerWebExchange exchange) {
-        ServerHttpResponse response = exchange.getResponse();
-        while (response instanceof ServerHttpResponseDecorator decorator) {
-            response = decorator.getDelegate();
-        }
-        return (EdgeResponse) response;
+        return (EdgeResponse) undecorated(exchange.getResponse());
+    }
+
+    public static boolean isOnTrafficPort(ServerWebExchange exchange) {
+        return undecorated(exchange.getResponse()) instanceof EdgeResponse;
+    }
+
+    private static ServerHttpResponse undecorated(ServerHttpResponse response) {
+        return response instanceof ServerHttpResponseDecorator decorator
+                ? undecorated(decorator.getDelegate())
+                : response;
     }
 
     public ClientRequest request() {

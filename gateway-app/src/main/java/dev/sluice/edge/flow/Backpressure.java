@@ -40,6 +40,7 @@ public final class Backpressure extends ChannelDuplexHandler {
     private final Listener listener;
     private @Nullable Source source;
     private long waiting;
+    private boolean flushIsDue;
     private boolean stalled;
     private boolean paused;
 
@@ -71,8 +72,35 @@ public final class Backpressure extends ChannelDuplexHandler {
         context.write(message, promise.unvoid().addListener(done -> written(size)));
     }
 
+    /**
+     * A small write leaves when the event loop has done what is ready. Sent at once, each would wake its reader, which on
+     * a busy machine takes the core away for every single request.
+     */
     @Override
     public void flush(ChannelHandlerContext context) {
+        if (waiting >= LARGEST_READ) {
+            flushNow(context);
+        } else if (!flushIsDue) {
+            flushIsDue = true;
+            context.executor().execute(() -> flushIfDue(context));
+        }
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public void close(ChannelHandlerContext context, ChannelPromise promise) {
+        flushIfDue(context);
+        context.close(promise);
+    }
+
+    private void flushIfDue(ChannelHandlerContext context) {
+        if (flushIsDue) {
+            flushNow(context);
+        }
+    }
+
+    private void flushNow(ChannelHandlerContext context) {
+        flushIsDue = false;
         context.flush();
         if (waiting > 0 && !stalled) {
             stalled = true;

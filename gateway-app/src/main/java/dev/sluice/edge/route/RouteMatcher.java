@@ -1,7 +1,9 @@
 package dev.sluice.edge.route;
 
+import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.overload.CountedLog;
 import java.util.List;
+import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.beans.factory.ObjectProvider;
@@ -13,8 +15,10 @@ import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.context.ApplicationListener;
 import org.springframework.core.env.Environment;
+import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.reactive.accept.ApiVersionStrategy;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.Fuseable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -49,14 +53,48 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         });
     }
 
+    /** Spring's own adds CORS and API versions to the lookup, and its steps cost as much again where neither is set up. */
+    @Override
+    public Mono<Object> getHandler(ServerWebExchange exchange) {
+        // The management port's dispatcher asks too.
+        if (!EdgeResponse.isOnTrafficPort(exchange)) {
+            return Mono.empty();
+        }
+        if (hasCorsConfigurationSource(filters)
+                || getApiVersionStrategy() != null
+                || CorsUtils.isPreFlightRequest(exchange.getRequest())) {
+            return super.getHandler(exchange);
+        }
+        return lookupRoute(exchange).map(route -> {
+            exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR, route);
+            return filters;
+        });
+    }
+
     @Override
     protected Mono<Route> lookupRoute(ServerWebExchange exchange) {
         List<Route> known = routes;
-        return known == null
-                ? super.lookupRoute(exchange)
-                : Flux.fromIterable(known)
-                        .filterWhen(route -> test(route, exchange), 1)
-                        .next();
+        if (known == null) {
+            return super.lookupRoute(exchange);
+        }
+        // Most predicates answer at once, and need no subscription.
+        for (int i = 0; i < known.size(); i++) {
+            Route route = known.get(i);
+            Publisher<Boolean> answer = test(route, exchange);
+            Boolean now = answer instanceof Fuseable.ScalarCallable ? valueOf(answer) : null;
+            if (now == null) {
+                return Mono.from(answer)
+                        .filter(Boolean::booleanValue)
+                        .map(yes -> route)
+                        .switchIfEmpty(Flux.fromIterable(known.subList(i + 1, known.size()))
+                                .filterWhen(next -> test(next, exchange), 1)
+                                .next());
+            }
+            if (now) {
+                return Mono.just(route);
+            }
+        }
+        return Mono.empty();
     }
 
     /** As in Gateway, a predicate that throws does not match. */
@@ -68,6 +106,14 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
             log.warn("A predicate of route " + route.getId() + " failed: "
                     + e.getClass().getName());
             return Mono.just(false);
+        }
+    }
+
+    private static @Nullable Boolean valueOf(Publisher<Boolean> scalar) {
+        try {
+            return (Boolean) ((Callable<?>) scalar).call();
+        } catch (Exception failed) {
+            return null;
         }
     }
 }

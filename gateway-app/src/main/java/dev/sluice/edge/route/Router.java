@@ -71,10 +71,4 @@ public final class Router implements WebFilter {
                 && response.getHeaders().getAccessControlAllowOrigin() == null
                 && !HttpStatus.FORBIDDEN.equals(response.getStatusCode());
     }
-
-    /** Spring asks for it with every request. */
-    @Override
-    public String toString() {
-        return "Router";
-    }
 }

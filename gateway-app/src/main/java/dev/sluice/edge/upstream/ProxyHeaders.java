@@ -3,6 +3,7 @@ package dev.sluice.edge.upstream;
 import dev.sluice.edge.client.ClientRequest;
 import dev.sluice.identify.AddressHeader;
 import dev.sluice.identify.ClientAddresses;
+import dev.sluice.identify.ForwardedHeaders;
 import dev.sluice.identify.Source;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -14,6 +15,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.headers.GRPCRequestHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.GRPCResponseHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.HttpHeadersFilter;
@@ -33,6 +36,7 @@ import org.springframework.web.server.ServerWebExchange;
 public final class ProxyHeaders {
 
     private static final Set<Class<?>> REPLACED = Set.of(
+            ForwardedHeaders.class,
             RemoveHopByHopHeadersFilter.class,
             RemoveForwardedHeadersFilter.class,
             RemoveXForwardedHeadersFilter.class,
@@ -54,8 +58,14 @@ public final class ProxyHeaders {
     private final List<HttpHeadersFilter> requestFilters;
     private final List<HttpHeadersFilter> responseFilters;
     private final ClientAddresses addresses;
+    private final @Nullable ForwardedHeaders forwarded;
 
-    public ProxyHeaders(List<HttpHeadersFilter> filters, RemoveHopByHopHeadersFilter hops, ClientAddresses addresses) {
+    public ProxyHeaders(
+            List<HttpHeadersFilter> filters,
+            RemoveHopByHopHeadersFilter hops,
+            ClientAddresses addresses,
+            @Nullable ForwardedHeaders forwarded) {
+        this.forwarded = forwarded;
         hops.getHeaders().forEach(name -> hopByHop.add(name, ""));
         this.dropsForwarded = filters.stream().anyMatch(RemoveForwardedHeadersFilter.class::isInstance);
         this.dropsXForwarded = filters.stream().anyMatch(RemoveXForwardedHeadersFilter.class::isInstance);
@@ -70,26 +80,30 @@ public final class ProxyHeaders {
                 ? request.headers()
                 : toNetty(exchange.getRequest().getHeaders());
         HttpHeaders out = UNCHECKED.newHeaders();
-        copy(filtered, out, true);
+        Source source = addresses.of(exchange);
+        boolean keepsXForwarded = !dropsXForwarded || (forwarded != null && source.throughProxy());
+        copy(filtered, out, name -> claimsAnAddress(name, keepsXForwarded));
         if (!exchange.getAttributeOrDefault(ServerWebExchangeUtils.PRESERVE_HOST_HEADER_ATTRIBUTE, false)) {
             out.remove(HttpHeaderNames.HOST);
         }
-        correctAddresses(out, exchange, request);
+        correctAddresses(out, source, request);
         var view = new org.springframework.http.HttpHeaders(new Netty4HeadersAdapter(out));
+        if (forwarded != null) {
+            forwarded.complete(view, exchange);
+        }
         var result = HttpHeadersFilter.filter(requestFilters, view, exchange, HttpHeadersFilter.Type.REQUEST);
         return isSame(result, view) ? out : toNetty(result);
     }
 
     /** Gateway's remaining filter of responses changes nothing: it ends the upstream's span. */
     void addToResponse(HttpHeaders upstreams, ServerWebExchange exchange, HttpHeaders response) {
-        copy(upstreams, response, false);
+        copy(upstreams, response, name -> false);
         HttpHeadersFilter.filter(
                 responseFilters, exchange.getResponse().getHeaders(), exchange, HttpHeadersFilter.Type.RESPONSE);
     }
 
     /** A proxy passes on an X-Real-IP that it does not set itself, so no peer's is believed. One that a filter set stays. */
-    private void correctAddresses(HttpHeaders out, ServerWebExchange exchange, ClientRequest request) {
-        Source source = addresses.of(exchange);
+    private void correctAddresses(HttpHeaders out, Source source, ClientRequest request) {
         String chosen = addresses.header().name();
         if (!source.throughProxy()
                 && !chosen.equalsIgnoreCase(AddressHeader.FORWARDED_FOR)
@@ -106,7 +120,7 @@ public final class ProxyHeaders {
                 && !Collections.disjoint(out.getAll(name), request.headers().getAll(name));
     }
 
-    private void copy(HttpHeaders from, HttpHeaders to, boolean isRequest) {
+    private void copy(HttpHeaders from, HttpHeaders to, Predicate<CharSequence> alsoDropped) {
         Set<String> named = namedByConnection(from);
         for (var headers = from.iteratorCharSequence(); headers.hasNext(); ) {
             var header = headers.next();
@@ -114,7 +128,7 @@ public final class ProxyHeaders {
             boolean dropped = hopByHop.contains(name)
                     || startsWith(name, X_HTTP2)
                     || (!named.isEmpty() && named.contains(name.toString().toLowerCase(Locale.ROOT)))
-                    || (isRequest && claimsAnAddress(name));
+                    || alsoDropped.test(name);
             if (!dropped) {
                 to.add(name, header.getValue());
             }
@@ -122,14 +136,14 @@ public final class ProxyHeaders {
     }
 
     /** To CGI, WSGI and Rack an underscore is a dash, so such a spelling would pass for the header itself. */
-    private boolean claimsAnAddress(CharSequence name) {
+    private boolean claimsAnAddress(CharSequence name, boolean keepsXForwarded) {
         if (AsciiString.indexOf(name, '_', 0) >= 0) {
             String dashed = name.toString().replace('_', '-');
             return startsWith(dashed, X_FORWARDED)
                     || REAL_IP.contentEqualsIgnoreCase(dashed)
                     || dashed.equalsIgnoreCase(addresses.header().name());
         }
-        return (dropsXForwarded && startsWith(name, X_FORWARDED))
+        return (!keepsXForwarded && startsWith(name, X_FORWARDED))
                 || (dropsForwarded && AsciiString.contentEqualsIgnoreCase(name, "forwarded"));
     }
 

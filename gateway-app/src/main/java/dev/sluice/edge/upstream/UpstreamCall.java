@@ -12,6 +12,8 @@ import io.netty.handler.codec.http.HttpMethod;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.time.Duration;
+import java.util.AbstractSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,6 +33,8 @@ import reactor.netty.channel.AbortedException;
 import reactor.netty.http.client.HttpClient;
 import reactor.netty.http.client.HttpClientRequest;
 import reactor.netty.http.client.HttpClientResponse;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /**
  * Sends one request to an upstream, and completes when the head of its response is on the exchange.
@@ -119,13 +123,19 @@ final class UpstreamCall {
                 && (error instanceof IOException || error instanceof AbortedException);
     }
 
+    /** It subscribes by itself, with the request's context. Reactor Netty would ask for that twice, through every filter. */
     private Mono<Void> attempt(HttpClient through, @Nullable Flux<DataBuffer> body) {
-        return through.request(
+        return Mono.create(done -> done.onCancel(through.request(
                         HttpMethod.valueOf(exchange.getRequest().getMethod().name()))
                 .uri(target)
                 .send((head, out) -> write(head, out, body))
-                .<Void>responseConnection(this::receive)
-                .then();
+                .responseConnection(this::receive)
+                .subscribe(
+                        null,
+                        done::error,
+                        done::success,
+                        Context.of(exchange.getAttributeOrDefault(
+                                ServerWebExchangeUtils.GATEWAY_REACTOR_CONTEXT_ATTR, (ContextView) Context.empty())))));
     }
 
     private Mono<Void> write(HttpClientRequest head, NettyOutbound out, @Nullable Flux<DataBuffer> body) {
@@ -165,9 +175,7 @@ final class UpstreamCall {
         Map<String, Object> attributes = exchange.getAttributes();
         attributes.put(ServerWebExchangeUtils.CLIENT_RESPONSE_ATTR, answer);
         attributes.put(ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR, connection);
-        attributes.put(
-                ServerWebExchangeUtils.CLIENT_RESPONSE_HEADER_NAMES,
-                answer.responseHeaders().names());
+        attributes.put(ServerWebExchangeUtils.CLIENT_RESPONSE_HEADER_NAMES, namesOf(answer.responseHeaders()));
         String type = answer.responseHeaders().get(HttpHeaderNames.CONTENT_TYPE);
         if (StringUtils.hasLength(type)) {
             attributes.put(ServerWebExchangeUtils.ORIGINAL_RESPONSE_CONTENT_TYPE_ATTR, type);
@@ -177,5 +185,20 @@ final class UpstreamCall {
                 .addToResponse(
                         answer.responseHeaders(), exchange, response.netty().responseHeaders());
         return Mono.empty();
+    }
+
+    /** Only a retry or a failure reads them. */
+    private static Set<String> namesOf(HttpHeaders headers) {
+        return new AbstractSet<>() {
+            @Override
+            public Iterator<String> iterator() {
+                return headers.names().iterator();
+            }
+
+            @Override
+            public int size() {
+                return headers.names().size();
+            }
+        };
     }
 }
