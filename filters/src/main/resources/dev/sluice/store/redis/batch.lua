@@ -25,23 +25,20 @@ end
 local states, lifetimes = {}, {}
 local reply, replies = { encode('<d', now) }, 1
 
-local function pack(key, state)
-  if state.lifetime then
-    stored[key], lifetimes[key] = save(state), state.lifetime
-  end
-end
-
-local function state_of(key, quota)
+-- For a key that has no state yet, or one under another quota.
+local function reload(key, quota)
   local state = states[key]
-  if state then
-    if state.quota == quota then
-      return state
-    end
-    pack(key, state)
+  if state and state.lifetime then
+    stored[key], lifetimes[key] = save(state), state.lifetime
   end
   state = load(stored[key] or '', quota)
   states[key] = state
   return state
+end
+
+local function state_of(key, quota)
+  local state = states[key]
+  return state and state.quota == quota and state or reload(key, quota)
 end
 
 local function report(state, is_changed, wait, delay)
@@ -56,24 +53,26 @@ end
 local charged, costs, waits = {}, {}, {}
 
 local function take(charges)
-  local admitted = true
+  local admitted, position = true, at
   for i = 1, charges do
-    local key, quota, cost
-    key, quota, cost, at = decode('<I4I4d', input, at)
-    local state = state_of(key, quotas[quota])
-    local wait = wait_for(state, cost)
-    charged[i], costs[i], waits[i] = state, cost, wait
-    admitted = admitted and (wait == 0 or state.quota.shadow)
+    local key, index, cost, after = decode('<I4I4d', input, position)
+    local quota, state, wait = quotas[index], states[key], 0
+    if not state or state.quota ~= quota then
+      state = reload(key, quota)
+    end
+    if state.block_end > now or state.used + cost > quota.capacity then
+      wait = wait_for(state, cost)
+      admitted = admitted and (wait == 0 or quota.shadow)
+    end
+    charged[i], costs[i], waits[i], position = state, cost, wait, after
   end
+  at = position
   for i = 1, charges do
-    local state, wait, delay, _ = charged[i], waits[i], 0, nil
+    local state, wait, delay = charged[i], waits[i], 0
     if wait > 0 then
       refuse(state)
     elseif admitted then
-      if state.quota.algorithm.queues then
-        _, delay = read(state)
-      end
-      admit(state, costs[i])
+      delay = admit(state, costs[i])
     end
     -- A counter that refuses is written too: the wait it names must hold under today's numbers.
     report(state, admitted or wait > 0, wait, delay)
@@ -108,9 +107,10 @@ end
 
 -- Nothing is written before everything is decided, since an error would roll nothing back.
 for key = 1, #keys do
-  pack(key, states[key])
-  if lifetimes[key] then
-    call('SET', keys[key], stored[key], 'PX', format('%d', lifetimes[key] / 1000 + TTL_MARGIN_MS))
+  local state = states[key]
+  local kept_for = state.lifetime or lifetimes[key]
+  if kept_for then
+    call('SET', keys[key], state.lifetime and save(state) or stored[key], 'PX', format('%d', kept_for / 1000 + TTL_MARGIN_MS))
   end
 end
 

@@ -39,16 +39,15 @@ local function wait_for(state, cost)
   return max(wait, wait > 0 and block_end == 0 and quota.block or block_end - now)
 end
 
-local function plus(state, cost)
-  local room = MOST_USED - state.used
-  if cost > 0 and room > 0 then
-    state.quota.algorithm.plus(state, cost < room and cost or room)
-  end
-end
-
+-- Takes a cost that fits, and returns how long the request has to wait for its turn.
 local function admit(state, cost)
-  plus(state, cost)
+  local algorithm, used = state.quota.algorithm, state.used
+  local delay = algorithm.queues and used > 0 and algorithm.time_to_free(state, used) or 0
+  if cost > 0 then
+    algorithm.plus(state, cost)
+  end
   state.block_end = 0
+  return delay
 end
 
 local function refuse(state)
@@ -59,7 +58,10 @@ end
 
 local function adjust(state, charged_at, refund, extra)
   state.quota.algorithm.minus(state, refund, charged_at)
-  plus(state, extra)
+  local bounded = min(extra, MOST_USED - state.used)
+  if bounded > 0 then
+    state.quota.algorithm.plus(state, bounded)
+  end
   forget_idle_block(state)
 end
 

@@ -48,9 +48,10 @@ return {
   end,
 
   plus = function(state, cost)
-    state.used = state.used + cost
-    if state.used <= state.quota.capacity then
-      state.count = state.quota.count
+    local used, quota = state.used + cost, state.quota
+    state.used = used
+    if used <= quota.capacity then
+      state.count = quota.count
     end
   end,
 
