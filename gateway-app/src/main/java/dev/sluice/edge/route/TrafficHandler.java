@@ -39,15 +39,14 @@ public final class TrafficHandler {
                 .filters(all -> move(all, handler.filters))
                 .exceptionHandlers(all -> move(all, handler.handlers))
                 .filter(handler::handle)
-                .httpHandlerDecorator(springs -> !observed
-                                && springs instanceof HttpWebHandlerAdapter adapter
-                                && adapter.getForwardedHeaderTransformer() == null
-                        ? handler.inPlaceOf(adapter, dispatcher)
-                        : springs)
-                .httpHandlerDecorator(EdgeResponse::inPlaceOfSprings);
+                .httpHandlerDecorator(springs ->
+                        EdgeResponse.inPlaceOfSprings(observed ? springs : handler.inPlaceOf(springs, dispatcher)));
     }
 
-    private HttpHandler inPlaceOf(HttpWebHandlerAdapter adapter, DispatcherHandler dispatcher) {
+    private HttpHandler inPlaceOf(HttpHandler springs, DispatcherHandler dispatcher) {
+        if (!(springs instanceof HttpWebHandlerAdapter adapter) || adapter.getForwardedHeaderTransformer() != null) {
+            return springs;
+        }
         return (request, response) -> handle(
                         new DefaultServerWebExchange(
                                 request,
