@@ -38,10 +38,6 @@ public final class Deadline {
         isSet = false;
     }
 
-    public boolean isSet() {
-        return isSet;
-    }
-
     private void startTimer() {
         stopTimer();
         timerDue = due;

@@ -51,10 +51,6 @@ final class Origin {
         return scheme.equalsIgnoreCase("https") || scheme.equalsIgnoreCase("wss");
     }
 
-    boolean isSecure() {
-        return secure;
-    }
-
     HttpClient client(EventLoop loop, HttpClients.Protocol protocol) {
         return prepared.computeIfAbsent(new Use(loop, protocol), this::prepare);
     }
