@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Client;
+import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RawUpstream;
 import dev.sluice.testing.WebSocketCases;
 import dev.sluice.testing.Wire;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -39,11 +42,15 @@ class SlowPeersIT {
     @AutoClose
     static Jar gateway;
 
+    @AutoClose
+    static ServerSocket neverAccepts;
+
     private final Client client = gateway.client();
     private final List<Wire> wires = new ArrayList<>();
 
     @BeforeAll
     static void start() throws IOException {
+        neverAccepts = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         Files.writeString(directory.resolve("application.yml"), """
                 sluice:
                   trusted-proxies: 127.0.0.1
@@ -53,7 +60,9 @@ class SlowPeersIT {
                   - {id: slot, uri: "%s", predicates: [Path=/slot], filters: [{name: IpRateLimit, args: {in-flight: 1}}]}
                   - {id: patient, uri: "%1$s", predicates: [Path=/patient], metadata: {response-timeout: -1}}
                   - {id: retry, uri: "%1$s", predicates: [Path=/retry], filters: [Retry=1]}
-                """.formatted(upstream.url()));
+                  - {id: full, uri: "%2$s", predicates: [Path=/full]}
+                """.formatted(
+                        upstream.url(), Loopback.url(neverAccepts.getLocalPort())));
         gateway = Jar.run(directory, Jar.FIND_LEAKS);
     }
 
@@ -138,6 +147,17 @@ class SlowPeersIT {
                         .message())
                 .startsWith("HTTP/1.1 504");
         await().until(() -> gateway.metric("sluice.buffered") == 0);
+    }
+
+    @Test
+    void soIsOneThatTakesNoConnection() throws IOException {
+        // Linux queues one connection more than the backlog, and ignores the next.
+        for (int i = 0; i < 2; i++) {
+            wires.add(new Client(neverAccepts.getLocalPort()).connect());
+        }
+
+        assertThat(client.status("GET /full")).isEqualTo(504);
+        assertThat(gateway.output()).contains("ConnectTimeoutException");
     }
 
     @Test
