@@ -2,6 +2,10 @@ package dev.sluice.testing;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import reactor.netty.http.Http2SslContextSpec;
+import reactor.netty.http.HttpProtocol;
+import reactor.netty.http.server.HttpServer;
+import reactor.netty.tcp.SslProvider;
 
 /** A self-signed certificate for the loopback address, and its key, as PEM files. */
 public record Certificate(Path file, Path key) {
@@ -26,5 +30,14 @@ public record Certificate(Path file, Path key) {
                 "-out",
                 made.file().toString());
         return made;
+    }
+
+    /** A server on the loopback address that speaks HTTP/2 and HTTP/1.1 with it. */
+    public HttpServer server() {
+        SslProvider.GenericSslContextSpec<?> tls = Http2SslContextSpec.forServer(file.toFile(), key.toFile());
+        return HttpServer.create()
+                .host(Loopback.HOST)
+                .protocol(HttpProtocol.H2, HttpProtocol.HTTP11)
+                .secure(spec -> spec.sslContext(tls));
     }
 }

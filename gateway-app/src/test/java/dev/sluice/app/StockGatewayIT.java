@@ -35,12 +35,8 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.http.client.ReactorResourceFactory;
 import reactor.core.publisher.Mono;
 import reactor.netty.DisposableServer;
-import reactor.netty.http.Http2SslContextSpec;
-import reactor.netty.http.HttpProtocol;
-import reactor.netty.http.server.HttpServer;
 import reactor.netty.http.server.HttpServerRequest;
 import reactor.netty.http.server.HttpServerResponse;
-import reactor.netty.tcp.SslProvider;
 
 /** The same routes in a stock Spring Cloud Gateway and in the jar: the upstream and the client see the same from both. */
 class StockGatewayIT {
@@ -117,12 +113,8 @@ class StockGatewayIT {
     @BeforeAll
     static void start() throws IOException {
         Certificate certificate = Certificate.in(directory);
-        SslProvider.GenericSslContextSpec<?> tls = Http2SslContextSpec.forServer(
-                certificate.file().toFile(), certificate.key().toFile());
-        secure = HttpServer.create()
-                .host(Loopback.HOST)
-                .protocol(HttpProtocol.H2, HttpProtocol.HTTP11)
-                .secure(spec -> spec.sslContext(tls))
+        secure = certificate
+                .server()
                 .handle((request, response) -> response.sendString(Mono.just(request.protocol() + " " + request.uri())))
                 .bindNow();
         Path routes = Files.writeString(

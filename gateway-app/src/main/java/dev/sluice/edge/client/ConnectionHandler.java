@@ -82,6 +82,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
                 .findFirst()
                 .ifPresentOrElse(
                         name -> pipeline.addAfter(name, NAME, handler), () -> pipeline.addFirst(NAME, handler));
+        pipeline.addBefore(NAME, null, new ConnectionFailures(allowances.log()));
     }
 
     @Override
@@ -133,12 +134,12 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     /** Only now is it known which protocol TLS has agreed on. Without TLS, the first bytes are about to choose. */
     private void joinPipeline(ChannelPipeline pipeline) {
         if (pipeline.get(Http2FrameCodec.class) != null) {
-            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this));
+            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, allowances.log()));
         } else if (pipeline.get(NettyPipeline.HttpTrafficHandler) != null) {
             http1 = RequestHandler.addTo(pipeline, this, allowances);
             ChannelHandlerContext upgrades = pipeline.context(HttpServerUpgradeHandler.class);
             if (upgrades != null) {
-                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this));
+                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this, allowances.log()));
             }
         }
     }

@@ -1,12 +1,20 @@
 package dev.sluice.edge.client;
 
+import dev.sluice.overload.CountedLog;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.HttpServerUpgradeHandler;
+import io.netty.handler.codec.http2.DefaultHttp2ResetFrame;
 import io.netty.handler.codec.http2.DefaultHttp2WindowUpdateFrame;
+import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2Connection;
+import io.netty.handler.codec.http2.Http2Error;
+import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2Frame;
 import io.netty.handler.codec.http2.Http2FrameCodec;
+import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2HeadersFrame;
+import io.netty.handler.codec.http2.HttpConversionUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,11 +27,16 @@ final class Http2Handler extends ChannelInboundHandlerAdapter {
     /** Bodies that wait for a slow upstream may take this much before they hold up the connection's other streams. */
     private static final int CONNECTION_WINDOW = 1024 * 1024;
 
-    private final ConnectionHandler connection;
-    private @Nullable Http2Connection state;
+    private static final String BROKEN = "A client broke the rules of HTTP/2";
 
-    Http2Handler(ConnectionHandler connection) {
+    private final ConnectionHandler connection;
+    private final CountedLog log;
+    private @Nullable Http2Connection state;
+    private int latestStream;
+
+    Http2Handler(ConnectionHandler connection, CountedLog log) {
         this.connection = connection;
+        this.log = log;
     }
 
     @Override
@@ -40,7 +53,35 @@ final class Http2Handler extends ChannelInboundHandlerAdapter {
             context.writeAndFlush(new DefaultHttp2WindowUpdateFrame(CONNECTION_WINDOW));
         }
         connection.decodedFrame(this);
+        if (message instanceof Http2HeadersFrame head && head.stream().id() > latestStream) {
+            latestStream = head.stream().id();
+            if (!isARequest(head.headers())) {
+                log.warn(BROKEN);
+                context.writeAndFlush(new DefaultHttp2ResetFrame(Http2Error.PROTOCOL_ERROR).stream(head.stream()));
+                return;
+            }
+        }
         context.fireChannelRead(message);
+    }
+
+    /** Left to find out by itself, Netty leaks a buffer or keeps the stream open, which no cap would count. */
+    private static boolean isARequest(Http2Headers headers) {
+        try {
+            HttpConversionUtil.toHttpRequest(0, headers, true);
+            return headers.status() == null;
+        } catch (Http2Exception | RuntimeException malformed) {
+            return false;
+        }
+    }
+
+    /** The codec goes on to reset the stream or close the connection by itself. */
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+        if (Http2CodecUtil.getEmbeddedHttp2Exception(error) == null) {
+            context.fireExceptionCaught(error);
+        } else {
+            log.warn(BROKEN);
+        }
     }
 
     /** What streams have received and not yet passed on. */
