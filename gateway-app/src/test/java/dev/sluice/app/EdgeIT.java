@@ -241,6 +241,23 @@ class EdgeIT implements WebSocketCases {
     }
 
     @Test
+    void anIdleConnectionKeepsNothingOfALargeHeader() throws IOException {
+        long before = gateway.liveHeapMegabytes();
+        try (Flood flood = new Flood(client)) {
+            for (int i = 0; i < 500; i++) {
+                Wire wire = flood.open(
+                                1, unused -> "GET /keyed HTTP/1.1\nHost: x\nCookie: " + "c".repeat(60_000) + "\n\n")
+                        .get(0);
+                assertThat(wire.message()).startsWith("HTTP/1.1 401");
+            }
+
+            assertThat(gateway.liveHeapMegabytes() - before)
+                    .as("of the 30 MB that were sent")
+                    .isLessThan(15);
+        }
+    }
+
+    @Test
     void beyondThatARefusalSaysWhy() throws IOException {
         raw.answer(request -> "HTTP/1.1 204 OK\nSet-Cookie: a=" + "c".repeat(66_000) + "\n\n");
 

@@ -10,6 +10,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
 import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpServerUpgradeHandler;
 import io.netty.handler.codec.http2.Http2FrameCodec;
 import io.netty.util.ReferenceCountUtil;
@@ -59,6 +60,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     private volatile @Nullable String owner;
     private boolean hasRead;
     private @Nullable RequestHandler http1;
+    private @Nullable LineBuffer lines;
     private @Nullable Http2Handler http2;
     private int requests;
 
@@ -125,6 +127,9 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     @Override
     public void channelReadComplete(ChannelHandlerContext context) {
         context.fireChannelReadComplete();
+        if (lines != null) {
+            lines.shrink();
+        }
         long held = http2 != null ? undecoded + http2.unreadBodies() : isInBody() ? 0 : undecoded * GROWTH;
         if (!room.resize(held)) {
             closeNow();
@@ -137,6 +142,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
             pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, allowances.log()));
         } else if (pipeline.get(NettyPipeline.HttpTrafficHandler) != null) {
             http1 = RequestHandler.addTo(pipeline, this, allowances);
+            lines = new LineBuffer(pipeline.get(HttpServerCodec.class));
             ChannelHandlerContext upgrades = pipeline.context(HttpServerUpgradeHandler.class);
             if (upgrades != null) {
                 pipeline.addBefore(upgrades.name(), null, new Http2Handler(this, allowances.log()));
