@@ -9,6 +9,8 @@ import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
 import dev.sluice.testing.WebSocketCases;
 import dev.sluice.testing.Wire;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelOption;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,6 +28,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -42,7 +45,10 @@ class FloodDrill {
     private static final String HANG = "GET /hang HTTP/1.1\nHost: x\n\n";
     private static final String HALF_A_BODY = "POST /hang HTTP/1.1\nHost: x\nContent-Length: 9\n\nhalf";
     private static final String DOWNLOAD = "GET /endless HTTP/1.1\nHost: x\n\n";
-    private static final byte[] BLOCK = new byte[1024];
+
+    /** All downloads share it, so that the upstream is never what keeps the bystander waiting. */
+    private static final ByteBuf BLOCK =
+            Unpooled.unreleasableBuffer(Unpooled.directBuffer().writeZero(32 * 1024));
 
     @TempDir
     Path directory;
@@ -103,12 +109,7 @@ class FloodDrill {
 
     @Test
     void keyedUploadsToASlowUpstream() throws Exception {
-        String body = "x".repeat(1_000_000);
-
-        flood.open(
-                1000,
-                i -> "POST /slow HTTP/1.1\nHost: x\nX-API-Key: flooder-key\nIdempotency-Key: " + i
-                        + "\nContent-Length: 1000000\n\n" + body);
+        flood.open(1000, FloodDrill::keyedUpload);
 
         report("1,000 keyed uploads");
     }
@@ -132,6 +133,7 @@ class FloodDrill {
     }
 
     @Test
+    @Timeout(value = 7, unit = TimeUnit.MINUTES)
     void stalledPeersAreAllLetGoInTheirTime() throws Exception {
         long start = System.nanoTime();
         Map<String, List<Wire>> stalled = new LinkedHashMap<>();
@@ -156,10 +158,11 @@ class FloodDrill {
     void moreThanTheCapsAllow() throws Exception {
         flood.open(7000, i -> "GET /hang HTTP/1.1\nHost: x\nCookie: " + "c".repeat(3000) + "\n\n");
         flood.open(7000, i -> "GET / HTTP/1.1\n" + "a:\n".repeat(25));
+        flood.open(200, FloodDrill::keyedUpload);
 
         assertThat(gateway.metric("sluice.edge.requests"))
                 .isLessThanOrEqualTo(gateway.metric("sluice.edge.requests.max"));
-        report("7,000 hanging requests and 7,000 more connections");
+        report("7,000 hanging requests, 7,000 more connections and 200 keyed uploads");
     }
 
     @Test
@@ -200,6 +203,11 @@ class FloodDrill {
         report("4,000 quiet WebSockets and 6,000 idle connections, all kept");
     }
 
+    private static String keyedUpload(int key) {
+        return "POST /slow HTTP/1.1\nHost: x\nX-API-Key: flooder-key\nIdempotency-Key: " + key
+                + "\nContent-Length: 1000000\n\n" + "x".repeat(1_000_000);
+    }
+
     /** Until only so many are open, beside the bystander's few. */
     private long secondsUntil(String what, int open, long start) {
         await().atMost(Duration.ofSeconds(330))
@@ -211,8 +219,11 @@ class FloodDrill {
     private static Publisher<Void> answer(HttpServerRequest request, HttpServerResponse response) {
         return switch (request.uri()) {
             case "/hang", "/slow" -> request.receive().then(Mono.never());
-            case "/endless" -> response.sendByteArray(Mono.just(BLOCK).repeat());
-            case "/large" -> response.sendByteArray(Mono.just(BLOCK).repeat(999));
+            case "/endless" ->
+                response.withConnection(connection ->
+                                connection.channel().config().setOption(ChannelOption.SO_SNDBUF, BLOCK.readableBytes()))
+                        .send(Mono.fromSupplier(BLOCK::duplicate).repeat());
+            case "/large" -> response.send(Mono.fromSupplier(BLOCK::duplicate).repeat(31));
             case "/socket/ws" ->
                 response.sendWebsocket((in, out) -> in.receive().then());
             case "/reset" ->

@@ -29,8 +29,8 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
     /** Google's balancer reuses a connection for up to 600 s, and fails a request if the other end has closed it first. */
     private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(650);
 
-    private static final int HEAP_PER_CONNECTION = 20 * 1024;
-    private static final int HEAP_PER_REQUEST = 48 * 1024;
+    private static final int HEAP_PER_CONNECTION = 24 * 1024;
+    private static final int HEAP_PER_REQUEST = 60 * 1024;
     private static final int SPARE_FILES = 256;
     private static final int STREAMS_PER_CONNECTION = 1000;
 
