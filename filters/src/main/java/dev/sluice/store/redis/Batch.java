@@ -108,7 +108,6 @@ final class Batch {
     }
 
     private void put(Charge charge, long... numbers) {
-
         encoded.putInt(counters.computeIfAbsent(charge.counter(), unused -> counters.size() + 1))
                 .putInt(quotas.computeIfAbsent(charge.quota(), unused -> quotas.size() + 1));
         putDoubles(encoded, numbers);

@@ -10,7 +10,10 @@ import io.lettuce.core.TimeoutOptions;
 import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.DefaultEventLoopGroupProvider;
 import io.lettuce.core.resource.EventLoopGroupProvider;
+import io.lettuce.core.resource.NettyCustomizer;
 import io.lettuce.core.resource.Transports;
+import io.netty.channel.Channel;
+import io.netty.handler.flush.FlushConsolidationHandler;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -22,9 +25,21 @@ import reactor.core.scheduler.Schedulers;
 /** Lettuce, with every connection on one thread. */
 final class RedisClients implements AutoCloseable {
 
+    /** The commands of one turn of the thread go in one write. On a cluster, that is a command for each slot. */
+    private static final NettyCustomizer WRITE_TOGETHER = new NettyCustomizer() {
+        @Override
+        public void afterChannelInitialized(Channel channel) {
+            channel.pipeline()
+                    .addFirst(new FlushConsolidationHandler(
+                            FlushConsolidationHandler.DEFAULT_EXPLICIT_FLUSH_AFTER_FLUSHES, true));
+        }
+    };
+
     private final EventLoopGroupProvider thread = new DefaultEventLoopGroupProvider(1);
-    private final ClientResources resources =
-            ClientResources.builder().eventLoopGroupProvider(thread).build();
+    private final ClientResources resources = ClientResources.builder()
+            .eventLoopGroupProvider(thread)
+            .nettyCustomizer(WRITE_TOGETHER)
+            .build();
     private final RedisClient client = RedisClient.create(resources);
     private final Scheduler replyThread =
             Schedulers.fromExecutorService(thread.allocate(Transports.eventLoopGroupClass()));
