@@ -2,15 +2,15 @@ package dev.sluice.bench;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.decide.Decision;
-import dev.sluice.decide.Standing;
+import dev.sluice.decide.Acquisition;
+import dev.sluice.decide.LimitStatus;
 import dev.sluice.identify.AddressHeader;
-import dev.sluice.identify.Arrival;
 import dev.sluice.identify.Body;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.ExchangeRequest;
-import dev.sluice.identify.Users;
+import dev.sluice.identify.PrincipalResolver;
+import dev.sluice.identify.RawRequest;
 import dev.sluice.load.PolicyLoader;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Layer;
@@ -67,22 +67,22 @@ public class HotPath {
             new AddressRanges(List.of(Addresses.range("127.0.0.1"))),
             new AddressHeader(AddressHeader.FORWARDED_FOR),
             64);
-    private final Callers callers =
-            new Callers(null, Duration.ofSeconds(1), new Users(null, "tenant", "plan", Caller.ANONYMOUS_PLAN));
+    private final Callers callers = new Callers(
+            null, Duration.ofSeconds(1), new PrincipalResolver(null, "tenant", "plan", Caller.ANONYMOUS_PLAN));
     private final QuotaHeaders headers = new QuotaHeaders(Set.of(HeaderFamily.values()));
     private final ServerWebExchange exchange =
             MockServerWebExchange.from(MockServerHttpRequest.get(PATH).header("X-API-Key", Workload.keyOf(7)));
-    private final Arrival arrival =
-            new Arrival(InetAddress.getLoopbackAddress(), "http", PATH, name -> List.of("198.18.0.7"), null);
-    private final ClientAddress address = addresses.of(arrival).client();
+    private final RawRequest raw =
+            new RawRequest(InetAddress.getLoopbackAddress(), "http", PATH, name -> List.of("198.18.0.7"), null);
+    private final ClientAddress address = addresses.of(raw).client();
     private final Caller caller =
             requireNonNull(callers.identify(exchange, policy).block());
-    private final List<Standing> standings =
-            Decision.in(new MemoryStore(10, new MonotonicClock()), charges()).standings();
+    private final List<LimitStatus> statuses =
+            Acquisition.in(new MemoryStore(10, new MonotonicClock()), charges()).statuses();
 
     @Benchmark
     public void identify(Blackhole results) {
-        results.consume(addresses.of(arrival));
+        results.consume(addresses.of(raw));
         callers.identify(exchange, policy).subscribe(results::consume);
     }
 
@@ -93,7 +93,7 @@ public class HotPath {
 
     @Benchmark
     public void writeHeaders() {
-        headers.write(standings, exchange);
+        headers.write(statuses, exchange);
     }
 
     private List<Charge> charges() {

@@ -18,15 +18,15 @@ final class StolenTime {
     private StolenTime() {}
 
     /** Runs a lap again while the host takes a noticeable share of it, whatever the lap's result. */
-    static Lap avoiding(Callable<Lap> run) throws Exception {
+    static Measurement avoiding(Callable<Measurement> run) throws Exception {
         for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
             long[] before = ticks();
-            Lap lap = run.call();
+            Measurement measurement = run.call();
             long[] after = ticks();
             double stolen = (double) (after[STEAL_COLUMN] - before[STEAL_COLUMN])
                     / (LongStream.of(after).sum() - LongStream.of(before).sum());
             if (stolen <= TOLERATED) {
-                return lap;
+                return measurement;
             }
             System.err.printf(Locale.ROOT, "The host took %.0f%% of that lap; running it again%n", 100 * stolen);
         }

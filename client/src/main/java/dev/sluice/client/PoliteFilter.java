@@ -34,7 +34,7 @@ public final class PoliteFilter implements ExchangeFilterFunction {
     private final int attempts;
     private final Duration longestWait;
     private final boolean addsKeys;
-    private final Cache<List<String>, Pace> paces = Caffeine.newBuilder()
+    private final Cache<List<String>, HostThrottle> throttles = Caffeine.newBuilder()
             .maximumSize(MOST_HOSTS)
             .executor(Runnable::run)
             .build();
@@ -81,15 +81,15 @@ public final class PoliteFilter implements ExchangeFilterFunction {
     }
 
     private Mono<ClientResponse> send(ClientRequest request, ExchangeFunction next, int attempt) {
-        Pace pace = paces.get(quotaOwner(request), unused -> new Pace(longestWait));
-        return pace.inTurn(Mono.defer(() -> next.exchange(request))).flatMap(response -> {
+        HostThrottle throttle = throttles.get(quotaOwner(request), unused -> new HostThrottle(longestWait));
+        return throttle.inTurn(Mono.defer(() -> next.exchange(request))).flatMap(response -> {
             if (response.statusCode().value() != HttpStatus.TOO_MANY_REQUESTS.value()
                     || attempt == attempts
                     || !isRepeatable(request)) {
                 return Mono.just(response);
             }
             Duration wait =
-                    requireNonNullElse(Advice.retryAfter(response.headers().asHttpHeaders()), backoff(attempt));
+                    requireNonNullElse(QuotaHint.retryAfter(response.headers().asHttpHeaders()), backoff(attempt));
             return wait.compareTo(longestWait) > 0
                     ? Mono.just(response)
                     : response.releaseBody()

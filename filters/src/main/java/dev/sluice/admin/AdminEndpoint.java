@@ -22,7 +22,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The admin API and the console. It acts only on a call that {@link AdminGate} has let in, by whatever path it is reached. */
+/** The admin API and the console. It acts only on a call that {@link AdminAuthFilter} has let in, by whatever path it is reached. */
 @WebEndpoint(id = AdminEndpoint.ID)
 public final class AdminEndpoint {
     public static final String ID = "sluice";

@@ -1,6 +1,6 @@
 package dev.sluice.admin;
 
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.util.Collection;
 import org.springframework.http.HttpStatus;
 
@@ -20,7 +20,7 @@ public final class AdminException extends RuntimeException {
     static AdminException unknown(String what, String name, Collection<String> known) {
         return new AdminException(
                 HttpStatus.NOT_FOUND,
-                "Unknown " + what + " " + Words.quoted(name) + "; " + Words.suggestion(name, known));
+                "Unknown " + what + " " + Phrases.quoted(name) + "; " + Phrases.suggestion(name, known));
     }
 
     public HttpStatus status() {

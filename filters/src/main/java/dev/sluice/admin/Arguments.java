@@ -1,6 +1,6 @@
 package dev.sluice.admin;
 
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -17,8 +17,8 @@ public record Arguments(Map<String, List<String>> values) {
         List<String> known = List.of(names.split(" ", -1));
         values.forEach((name, given) -> {
             if (!known.contains(name)) {
-                throw AdminException.wrongUsage("Unknown argument " + Words.quoted(name) + "; "
-                        + Words.suggestion(name, names.isEmpty() ? List.of() : known));
+                throw AdminException.wrongUsage("Unknown argument " + Phrases.quoted(name) + "; "
+                        + Phrases.suggestion(name, names.isEmpty() ? List.of() : known));
             }
             if (given.stream().anyMatch(value -> value == null || value.isBlank() || value.length() > LONGEST)
                     || (given.size() > 1 && !LISTS.contains(name))) {
@@ -55,7 +55,7 @@ public record Arguments(Map<String, List<String>> values) {
         try {
             return syntax.apply(text);
         } catch (IllegalArgumentException e) {
-            throw AdminException.wrongUsage("--" + name + " " + Words.quoted(text) + ": " + e.getMessage());
+            throw AdminException.wrongUsage("--" + name + " " + Phrases.quoted(text) + ": " + e.getMessage());
         }
     }
 }

@@ -3,16 +3,16 @@ package dev.sluice.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.PolicySource;
+import dev.sluice.filter.RateLimitHandler;
 import dev.sluice.intervene.Intervention;
-import dev.sluice.intervene.Noticeboard;
+import dev.sluice.intervene.InterventionSync;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.policy.Policy;
 import dev.sluice.policy.Tenant;
 import dev.sluice.store.Operation;
 import dev.sluice.store.StoreException;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -30,35 +30,35 @@ public final class Commands {
     /** A tenant that a search has found. */
     record Match(String tenant, String plan) {}
 
-    private final Supplier<Parties> parties;
-    private final Function<Operation.Inspect, Mono<Verdict>> store;
+    private final Supplier<CallerArguments> callerArguments;
+    private final Function<Operation.Inspect, Mono<StoreResult>> store;
     private final Routes routes;
-    private final Noticeboard noticeboard;
-    private final Fleet fleet;
+    private final InterventionSync interventionSync;
+    private final ReplicaRegistry registry;
     private final FormerKeys formerKeys;
     private final FailureMode defaultMode;
 
     public Commands(
             PolicySource policies,
-            Function<Policy, Parties> parties,
-            Function<Operation.Inspect, Mono<Verdict>> store,
+            Function<Policy, CallerArguments> callerArguments,
+            Function<Operation.Inspect, Mono<StoreResult>> store,
             Routes routes,
-            Noticeboard noticeboard,
-            Fleet fleet,
+            InterventionSync interventionSync,
+            ReplicaRegistry registry,
             FormerKeys formerKeys,
             FailureMode defaultMode) {
-        this.parties = () -> {
+        this.callerArguments = () -> {
             Policy policy = policies.current();
             if (policy == null) {
                 throw new AdminException(
                         HttpStatus.SERVICE_UNAVAILABLE, "This replica has no policy yet; `sluice status` says why");
             }
-            return parties.apply(policy);
+            return callerArguments.apply(policy);
         };
         this.store = store;
         this.routes = routes;
-        this.noticeboard = noticeboard;
-        this.fleet = fleet;
+        this.interventionSync = interventionSync;
+        this.registry = registry;
         this.formerKeys = formerKeys;
         this.defaultMode = defaultMode;
     }
@@ -72,8 +72,8 @@ public final class Commands {
             case "usage.csv" -> UsageCsv.of(usage(arguments));
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
-            case "top" -> fleet.top();
-            case "status" -> fleet.status();
+            case "top" -> registry.top();
+            case "status" -> registry.status();
             default ->
                 throw AdminException.unknown(
                         "command",
@@ -90,7 +90,7 @@ public final class Commands {
                 post(
                         name,
                         call,
-                        Orders.override(
+                        InterventionArguments.override(
                                 arguments.allow("tenant plan limit to for reason"),
                                 counterCommands(),
                                 call.operator()));
@@ -98,9 +98,9 @@ public final class Commands {
                 post(
                         name,
                         call,
-                        Orders.block(
+                        InterventionArguments.block(
                                 arguments.allow("ip tenant key key-hash plan for reason"),
-                                parties.get(),
+                                callerArguments.get(),
                                 call.operator()));
             case "lift" -> lift(call);
             default -> throw AdminException.unknown("command", name, List.of("reset", "override", "block", "lift"));
@@ -108,18 +108,18 @@ public final class Commands {
     }
 
     private Explanation explain(Arguments arguments, ServerWebExchange exchange) {
-        Parties known = parties.get();
-        Route route = routes.find(arguments, new ImaginedRequest(arguments, known.address(arguments)), exchange);
-        return Explanation.of(arguments, known, counters(), route.getId(), Enforcer.chainsOf(route));
+        CallerArguments known = callerArguments.get();
+        Route route = routes.find(arguments, new SyntheticRequest(arguments, known.address(arguments)), exchange);
+        return Explanation.of(arguments, known, counters(), route.getId(), RateLimitHandler.chainsOf(route));
     }
 
     private List<CounterView> usage(Arguments arguments) {
-        return counterCommands().usage(arguments.allow(Parties.ARGUMENTS + " limit period"), formerKeys.all());
+        return counterCommands().usage(arguments.allow(CallerArguments.ARGUMENTS + " limit period"), formerKeys.all());
     }
 
     private List<Match> search(Arguments arguments) {
         String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
-        return parties.get().policy().tenants().stream()
+        return callerArguments.get().policy().tenants().stream()
                 .filter(tenant -> tenant.name().contains(text))
                 .sorted(Comparator.comparing((Tenant tenant) -> !tenant.name().startsWith(text))
                         .thenComparing(Tenant::name))
@@ -129,9 +129,10 @@ public final class Commands {
     }
 
     private List<CounterView> reset(Call call) {
-        List<Probe> probes = counterCommands().toReset(call.arguments().allow(Parties.ARGUMENTS + " limit reason"));
+        List<CounterRef> counterRefs =
+                counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " limit reason"));
         try {
-            List<CounterView> cleared = counters().clear(probes);
+            List<CounterView> cleared = counters().clear(counterRefs);
             Audit.write(
                     "reset",
                     call,
@@ -148,14 +149,14 @@ public final class Commands {
 
     private Change post(String action, Call call, Intervention intervention) {
         List<Intervention> others = inForce();
-        if (others.size() >= Noticeboard.MOST
+        if (others.size() >= InterventionSync.MOST
                 && others.stream().noneMatch(other -> other.id().equals(intervention.id()))) {
             throw new AdminException(
                     HttpStatus.CONFLICT,
-                    Noticeboard.MOST
+                    InterventionSync.MOST
                             + " blocks and overrides are in force, which is the most; lift some, or block a range");
         }
-        return audited(action, call, new Change(intervention, noticeboard.post(intervention)));
+        return audited(action, call, new Change(intervention, interventionSync.post(intervention)));
     }
 
     private Change lift(Call call) {
@@ -168,7 +169,7 @@ public final class Commands {
                         "block or override",
                         id,
                         all.stream().map(Intervention::id).toList()));
-        return audited("lift", call, new Change(found, noticeboard.lift(found)));
+        return audited("lift", call, new Change(found, interventionSync.lift(found)));
     }
 
     private static Change audited(String action, Call call, Change change) {
@@ -179,15 +180,15 @@ public final class Commands {
 
     /** With what another replica was told a moment ago. */
     private List<Intervention> inForce() {
-        noticeboard.share();
-        return noticeboard.current().inForce();
+        interventionSync.share();
+        return interventionSync.current().inForce();
     }
 
     private Counters counters() {
-        return new Counters(store, noticeboard.current(), defaultMode);
+        return new Counters(store, interventionSync.current(), defaultMode);
     }
 
     private CounterCommands counterCommands() {
-        return new CounterCommands(parties.get(), counters(), routes.inlineLimits());
+        return new CounterCommands(callerArguments.get(), counters(), routes.inlineLimits());
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.match.Subjects;
 import dev.sluice.policy.By;
 import dev.sluice.policy.Limit;
@@ -22,19 +22,22 @@ import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
 
 /** Usage and reset. */
-record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLimits) {
+record CounterCommands(CallerArguments callerArguments, Counters counters, List<Limit> inlineLimits) {
     /** Of the party that is named, or else of every tenant. */
     List<CounterView> usage(Arguments arguments, List<Caller> former) {
         YearMonth month = arguments.has("period") ? arguments.require("period", CounterCommands::month) : null;
-        boolean ofEveryTenant = Stream.of(Parties.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has);
+        boolean ofEveryTenant =
+                Stream.of(CallerArguments.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has);
         List<Caller> callers = ofEveryTenant
-                ? parties.policy().tenants().stream()
+                ? callerArguments.policy().tenants().stream()
                         .sorted(Comparator.comparing(Tenant::name))
                         .flatMap(tenant ->
-                                parties.withEachKey(new Caller(tenant.name(), tenant.plan(), null, null)).stream())
+                                callerArguments
+                                        .withEachKey(new Caller(tenant.name(), tenant.plan(), null, null))
+                                        .stream())
                         .toList()
                 : callers(arguments);
-        ImaginedRequest request = new ImaginedRequest(arguments, parties.address(arguments));
+        SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
         Predicate<Limit> wanted = limit -> (month == null || limit.quota().isMonthly())
                 && (!arguments.has("limit") || limit.name().equalsIgnoreCase(arguments.get("limit")));
         if (arguments.has("limit")) {
@@ -45,21 +48,21 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
         }
         BiFunction<List<Caller>, Function<Caller, List<Limit>>, List<CounterView>> read =
                 (whose, limits) -> counters.read(
-                        Probe.of(
+                        CounterRef.of(
                                         whose,
                                         caller -> limits.apply(caller).stream()
                                                 .filter(wanted)
                                                 .toList(),
                                         request,
                                         counters.interventions(),
-                                        parties.policy())
+                                        callerArguments.policy())
                                 .stream()
-                                .filter(probe -> probe.charge() != null
-                                        && (arguments.has("limit") || isAbout(probe, arguments, request)))
+                                .filter(counter -> counter.charge() != null
+                                        && (arguments.has("limit") || isAbout(counter, arguments, request)))
                                 .toList(),
                         month);
         if (month != null
-                && Stream.concat(parties.policy().allLimits(), inlineLimits.stream())
+                && Stream.concat(callerArguments.policy().allLimits(), inlineLimits.stream())
                         .noneMatch(limit -> limit.quota().isMonthly())) {
             throw new AdminException(HttpStatus.NOT_FOUND, "--period is for monthly quotas, and the policy has none");
         }
@@ -86,17 +89,18 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
     }
 
     /** A monthly quota is a bill, and a slot in flight is a running request: those are reset only by name. */
-    List<Probe> toReset(Arguments arguments) {
+    List<CounterRef> toReset(Arguments arguments) {
         List<Caller> callers = callers(arguments);
-        ImaginedRequest request = new ImaginedRequest(arguments, parties.address(arguments));
+        SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
         if (arguments.has("limit")) {
             return located(named(arguments, callers), callers, request);
         }
-        List<Probe> found =
-                Probe.of(callers, this::limitsOf, request, counters.interventions(), parties.policy()).stream()
-                        .filter(probe -> probe.charge() != null && isAbout(probe, arguments, request))
-                        .filter(probe -> !probe.limit().quota().isMonthly()
-                                && !probe.limit().quota().isInFlight())
+        List<CounterRef> found =
+                CounterRef.of(callers, this::limitsOf, request, counters.interventions(), callerArguments.policy())
+                        .stream()
+                        .filter(counter -> counter.charge() != null && isAbout(counter, arguments, request))
+                        .filter(counter -> !counter.limit().quota().isMonthly()
+                                && !counter.limit().quota().isInFlight())
                         .toList();
         if (found.isEmpty()) {
             throw AdminException.wrongUsage(
@@ -123,15 +127,16 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
     }
 
     /** Throws if the arguments do not say which of the limits' counters is meant. */
-    private List<Probe> located(List<Limit> limits, List<Caller> callers, ImaginedRequest request) {
-        List<Probe> probes = Probe.of(callers, caller -> limits, request, counters.interventions(), parties.policy());
-        List<Probe> found =
-                probes.stream().filter(probe -> probe.charge() != null).toList();
+    private List<CounterRef> located(List<Limit> limits, List<Caller> callers, SyntheticRequest request) {
+        List<CounterRef> counterRefs =
+                CounterRef.of(callers, caller -> limits, request, counters.interventions(), callerArguments.policy());
+        List<CounterRef> found =
+                counterRefs.stream().filter(counter -> counter.charge() != null).toList();
         if (found.isEmpty()) {
             Limit limit = limits.get(0);
-            throw AdminException.wrongUsage("The limit " + Words.quoted(limit.name()) + " is counted by "
-                    + Words.listed(limit.by().stream().map(By::toString).toList()) + ": "
-                    + probes.get(0).lacking());
+            throw AdminException.wrongUsage("The limit " + Phrases.quoted(limit.name()) + " is counted by "
+                    + Phrases.listed(limit.by().stream().map(By::toString).toList()) + ": "
+                    + counterRefs.get(0).lacking());
         }
         return found;
     }
@@ -142,18 +147,18 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
                 .filter(value -> !value.contains("="))
                 .toList();
         if (bare.isEmpty() || arguments.has("user")) {
-            return parties.callers(arguments);
+            return callerArguments.callers(arguments);
         }
-        return parties.callers(arguments).stream()
-                .map(caller -> parties.asUser(caller, bare.get(0)))
+        return callerArguments.callers(arguments).stream()
+                .map(caller -> callerArguments.asUser(caller, bare.get(0)))
                 .toList();
     }
 
     /** Whether the counter belongs to the most particular thing that the arguments name. */
-    private static boolean isAbout(Probe probe, Arguments arguments, ImaginedRequest request) {
-        List<By> by = probe.limit().by();
+    private static boolean isAbout(CounterRef counter, Arguments arguments, SyntheticRequest request) {
+        List<By> by = counter.limit().by();
         boolean ofUser = by.stream().anyMatch(part -> part.kind() == By.Kind.USER)
-                && probe.caller().user() != null;
+                && counter.caller().user() != null;
         if (arguments.has("value")) {
             return ofUser
                     || by.stream()
@@ -164,13 +169,14 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
             return ofUser;
         }
         if (arguments.has("ip")) {
-            return !Subjects.byAddress(probe.limit(), request, probe.caller()).isEmpty();
+            return !Subjects.byAddress(counter.limit(), request, counter.caller())
+                    .isEmpty();
         }
-        return probe.caller().tenant() != null && probe.limit().perTenant();
+        return counter.caller().tenant() != null && counter.limit().perTenant();
     }
 
     private List<Limit> limitsOf(Caller caller) {
-        return Stream.concat(parties.policy().limitsOf(caller).stream(), inlineLimits.stream())
+        return Stream.concat(callerArguments.policy().limitsOf(caller).stream(), inlineLimits.stream())
                 .toList();
     }
 
@@ -178,7 +184,8 @@ record CounterCommands(Parties parties, Counters counters, List<Limit> inlineLim
     private List<Limit> monthlyOfAnyPlan(Caller caller) {
         return Stream.concat(
                         limitsOf(caller).stream(),
-                        parties.policy().platform().plans().values().stream().flatMap(plan -> plan.all().stream()))
+                        callerArguments.policy().platform().plans().values().stream()
+                                .flatMap(plan -> plan.all().stream()))
                 .filter(limit -> limit.quota().isMonthly() && limit.perTenant() && caller.tenant() != null)
                 .toList();
     }

@@ -14,7 +14,7 @@ import dev.sluice.respond.Waits;
 import dev.sluice.store.Operation;
 import dev.sluice.store.Reading;
 import dev.sluice.store.StoreException;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.YearMonth;
@@ -34,13 +34,15 @@ public final class Counters {
     private static final int AT_ONCE = 128;
     private static final Duration DEADLINE = Duration.ofSeconds(60);
 
-    private final Function<Operation.Inspect, Mono<Verdict>> store;
+    private final Function<Operation.Inspect, Mono<StoreResult>> store;
     private final Interventions interventions;
     private final FailureMode defaultMode;
 
     /** A store that gives no verdict leaves the figures out. */
     public Counters(
-            Function<Operation.Inspect, Mono<Verdict>> store, Interventions interventions, FailureMode defaultMode) {
+            Function<Operation.Inspect, Mono<StoreResult>> store,
+            Interventions interventions,
+            FailureMode defaultMode) {
         this.defaultMode = defaultMode;
         this.store = store;
         this.interventions = interventions;
@@ -51,12 +53,12 @@ public final class Counters {
     }
 
     /** For where the limits are worth showing even if the store does not answer. */
-    List<CounterView> readIfPossible(List<Probe> probes) {
+    List<CounterView> readIfPossible(List<CounterRef> counterRefs) {
         try {
-            return read(probes, null);
+            return read(counterRefs, null);
         } catch (StoreException e) {
-            return probes.stream()
-                    .map(probe -> view(probe, null, null, SILENT + modeOf(probe.limit())))
+            return counterRefs.stream()
+                    .map(counter -> view(counter, null, null, SILENT + modeOf(counter.limit())))
                     .toList();
         }
     }
@@ -70,61 +72,64 @@ public final class Counters {
     }
 
     /** Takes the month to give of monthly quotas, or null for this one. */
-    List<CounterView> read(List<Probe> probes, @Nullable YearMonth month) {
-        return inspect(probes, false, month);
+    List<CounterView> read(List<CounterRef> counterRefs, @Nullable YearMonth month) {
+        return inspect(counterRefs, false, month);
     }
 
     /** The figures have what was used before, and what remains now. */
-    List<CounterView> clear(List<Probe> probes) {
-        return inspect(probes, true, null);
+    List<CounterView> clear(List<CounterRef> counterRefs) {
+        return inspect(counterRefs, true, null);
     }
 
-    private List<CounterView> inspect(List<Probe> probes, boolean clear, @Nullable YearMonth month) {
-        return requireNonNull(Flux.fromIterable(probes)
+    private List<CounterView> inspect(List<CounterRef> counterRefs, boolean clear, @Nullable YearMonth month) {
+        return requireNonNull(Flux.fromIterable(counterRefs)
                 .flatMapSequential(
-                        probe -> Mono.justOrEmpty(probe.charge())
+                        counter -> Mono.justOrEmpty(counter.charge())
                                 .flatMap(charge -> store.apply(new Operation.Inspect(charge, clear)))
                                 .publishOn(Schedulers.boundedElastic())
-                                .map(verdict -> view(probe, verdict, month))
-                                .defaultIfEmpty(view(probe, null, null, probe.lacking())),
+                                .map(result -> view(counter, result, month))
+                                .defaultIfEmpty(view(counter, null, null, counter.lacking())),
                         AT_ONCE)
                 .collectList()
                 .block(DEADLINE));
     }
 
-    private CounterView view(Probe probe, Verdict verdict, @Nullable YearMonth wanted) {
-        Quota quota = probe.limit().quota();
+    private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
+        Quota quota = counter.limit().quota();
         YearMonth now = YearMonth.from(
-                Instant.EPOCH.plus(verdict.time(), ChronoUnit.MICROS).atZone(ZoneOffset.UTC));
+                Instant.EPOCH.plus(result.time(), ChronoUnit.MICROS).atZone(ZoneOffset.UTC));
         if (wanted != null && !wanted.equals(now)) {
             if (!wanted.equals(now.minusMonths(1))) {
                 throw new AdminException(
                         HttpStatus.NOT_FOUND, "Usage is kept for " + now + " and " + now.minusMonths(1) + " only");
             }
-            return view(probe, wanted, new CounterView.Figures(verdict.lastMonth(), 0, 0, 0), null);
+            return view(counter, wanted, new CounterView.Figures(result.lastMonth(), 0, 0, 0), null);
         }
-        Reading reading = verdict.readings().get(0);
-        boolean fits = requireNonNull(probe.charge()).canEverFit();
+        Reading reading = result.readings().get(0);
+        boolean fits = requireNonNull(counter.charge()).canEverFit();
         long wait = fits ? reading.waitMicros() : quota.period().micros();
         return view(
-                probe,
+                counter,
                 quota.isMonthly() ? now : null,
                 new CounterView.Figures(
-                        verdict.used(), reading.remaining(), Waits.seconds(reading.resetMicros()), Waits.seconds(wait)),
+                        result.used(), reading.remaining(), Waits.seconds(reading.resetMicros()), Waits.seconds(wait)),
                 fits ? null : "the request can never fit");
     }
 
     private CounterView view(
-            Probe probe, @Nullable YearMonth month, CounterView.@Nullable Figures figures, @Nullable String note) {
-        Limit limit = probe.limit();
-        Intervention override = interventions.overrideOf(limit, probe.caller());
+            CounterRef counter,
+            @Nullable YearMonth month,
+            CounterView.@Nullable Figures figures,
+            @Nullable String note) {
+        Limit limit = counter.limit();
+        Intervention override = interventions.overrideOf(limit, counter.caller());
         return new CounterView(
-                probe.caller().tenant(),
-                probe.caller().plan(),
+                counter.caller().tenant(),
+                counter.caller().plan(),
                 limit.name(),
                 limit.inWords(),
                 limit.by().stream().map(By::toString).collect(joining(", ")),
-                probe.key(),
+                counter.key(),
                 limit.origin().toString(),
                 limit.quota().shadow(),
                 override == null ? null : override.until(),
@@ -132,6 +137,6 @@ public final class Counters {
                 limit.quota().capacity(),
                 figures,
                 note,
-                probe.block() == null ? null : requireNonNull(probe.block()).id());
+                counter.block() == null ? null : requireNonNull(counter.block()).id());
     }
 }

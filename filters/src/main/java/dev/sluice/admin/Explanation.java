@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import dev.sluice.filter.LimitChain;
 import dev.sluice.intervene.Intervention;
 import dev.sluice.intervene.Interventions;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
@@ -36,42 +36,46 @@ public record Explanation(
         List<CounterView> limits,
         int status,
         String verdict) {
-    public static final String ARGUMENTS = Parties.ARGUMENTS + " method path header route";
+    public static final String ARGUMENTS = CallerArguments.ARGUMENTS + " method path header route";
 
     private record Answer(int status, String verdict) {}
 
     /** Without a gateway: under the three filters, and with no figures. */
-    public static Explanation offline(Arguments arguments, Parties parties) {
+    public static Explanation offline(Arguments arguments, CallerArguments callerArguments) {
         return of(
                 arguments.allow(ARGUMENTS),
-                parties,
+                callerArguments,
                 new Counters(inspection -> Mono.empty(), Interventions.NONE, FailureMode.LOCAL),
                 null,
                 List.of(LimitChain.WHOLE_POLICY));
     }
 
     static Explanation of(
-            Arguments arguments, Parties parties, Counters counters, @Nullable String route, List<LimitChain> chains) {
-        ImaginedRequest request = new ImaginedRequest(arguments, parties.address(arguments));
-        List<Caller> callers = parties.callers(arguments);
+            Arguments arguments,
+            CallerArguments callerArguments,
+            Counters counters,
+            @Nullable String route,
+            List<LimitChain> chains) {
+        SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
+        List<Caller> callers = callerArguments.callers(arguments);
         Caller first = callers.get(0);
-        List<CounterView> limits = counters.readIfPossible(Probe.of(
+        List<CounterView> limits = counters.readIfPossible(CounterRef.of(
                 callers,
-                caller -> covering(chains, parties.policy(), request, caller),
+                caller -> covering(chains, callerArguments.policy(), request, caller),
                 request,
                 counters.interventions(),
-                parties.policy()));
+                callerArguments.policy()));
 
         Answer answer = new Answer(200, "Admitted: the route has no Sluice filter");
         if (!chains.isEmpty()) {
-            boolean lacksAKey = chains.stream().anyMatch(chain -> chain.rejects(first, parties.policy()));
+            boolean lacksAKey = chains.stream().anyMatch(chain -> chain.rejects(first, callerArguments.policy()));
             Answer unlessBlocked = request.path().isUnclear()
                     ? new Answer(400, "Rejected: servers disagree on where this path leads")
                     : lacksAKey ? new Answer(401, "Rejected: it needs a known key") : byLimits(limits);
             answer = byBlocks(
                     callers.stream()
-                            .map(caller -> Optional.ofNullable(
-                                    counters.interventions().blockOn(request.givenAddress(), caller, parties.policy())))
+                            .map(caller -> Optional.ofNullable(counters.interventions()
+                                    .blockOn(request.givenAddress(), caller, callerArguments.policy())))
                             .toList(),
                     unlessBlocked);
         }
@@ -117,7 +121,7 @@ public record Explanation(
         String refusing = limits.stream()
                 .filter(CounterView::refuses)
                 .map(view -> view.title() + " for "
-                        + Words.duration(requireNonNull(view.figures()).waitSeconds()))
+                        + Phrases.duration(requireNonNull(view.figures()).waitSeconds()))
                 .collect(joining(", and by "));
         if (!refusing.isEmpty()) {
             return new Answer(429, "Refused by " + refusing);
@@ -128,6 +132,6 @@ public record Explanation(
                 .distinct()
                 .toList();
         return new Answer(
-                200, unknown.isEmpty() ? "Admitted" : "Admitted, if there is quota left in " + Words.listed(unknown));
+                200, unknown.isEmpty() ? "Admitted" : "Admitted, if there is quota left in " + Phrases.listed(unknown));
     }
 }

@@ -7,8 +7,8 @@ import dev.sluice.policy.Policy;
 import dev.sluice.policy.Tenant;
 import dev.sluice.request.Caller;
 import dev.sluice.store.Background;
-import dev.sluice.store.Documents;
-import dev.sluice.store.JsonDocuments;
+import dev.sluice.store.JsonStore;
+import dev.sluice.store.KeyValueStore;
 import dev.sluice.store.StoreException;
 import java.time.Duration;
 import java.time.YearMonth;
@@ -30,17 +30,17 @@ public final class FormerKeys implements AutoCloseable {
     /** A key, and the latest month in which the policy had it. */
     record Seen(String tenant, String key, String plan, YearMonth month) {}
 
-    record Roll(List<Seen> keys) {}
+    record Index(List<Seen> keys) {}
 
-    private final JsonDocuments documents;
+    private final JsonStore documents;
     private final PolicySource policies;
     private final Background thread;
     private final Map<List<String>, Seen> seen = new HashMap<>();
     private @Nullable Policy noted;
     private long lastShared;
 
-    public FormerKeys(Documents documents, PolicySource policies) {
-        this.documents = new JsonDocuments(documents);
+    public FormerKeys(KeyValueStore documents, PolicySource policies) {
+        this.documents = new JsonStore(documents);
         this.policies = policies;
         this.thread = new Background("sluice-former-keys", () -> {}, () -> {
             keep();
@@ -78,7 +78,7 @@ public final class FormerKeys implements AutoCloseable {
             List<Seen> stored = stored();
             List<Seen> merged = merge(stored);
             if (!Set.copyOf(stored).containsAll(merged)) {
-                documents.write(NAME, new Roll(merged), KEPT);
+                documents.write(NAME, new Index(merged), KEPT);
             }
             noted = policy;
             lastShared = System.nanoTime();
@@ -88,7 +88,7 @@ public final class FormerKeys implements AutoCloseable {
     }
 
     private List<Seen> stored() {
-        return documents.read(NAME, Roll.class).map(Roll::keys).orElse(List.of());
+        return documents.read(NAME, Index.class).map(Index::keys).orElse(List.of());
     }
 
     private synchronized List<Seen> merge(List<Seen> more) {

@@ -2,7 +2,7 @@ package dev.sluice.admin;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.filter.Enforcer;
+import dev.sluice.filter.RateLimitHandler;
 import dev.sluice.policy.Limit;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -32,13 +32,13 @@ public final class Routes {
 
     List<Limit> inlineLimits() {
         return all().stream()
-                .flatMap(route -> Enforcer.chainsOf(route).stream())
+                .flatMap(route -> RateLimitHandler.chainsOf(route).stream())
                 .flatMap(chain -> chain.inline().stream())
                 .toList();
     }
 
     /** The one that is named, or else the first whose predicates take the request. */
-    Route find(Arguments arguments, ImaginedRequest request, ServerWebExchange call) {
+    Route find(Arguments arguments, SyntheticRequest request, ServerWebExchange call) {
         String id = arguments.get("route");
         List<Route> routes = all();
         if (id != null) {
@@ -48,10 +48,10 @@ public final class Routes {
                     .orElseThrow(() -> AdminException.unknown(
                             "route", id, routes.stream().map(Route::getId).toList()));
         }
-        ServerWebExchange imagined = exchangeFor(request, call);
+        ServerWebExchange synthetic = exchangeFor(request, call);
         return Flux.fromIterable(routes)
                 .filterWhen(
-                        route -> Mono.defer(() -> Mono.from(route.getPredicate().apply(imagined)))
+                        route -> Mono.defer(() -> Mono.from(route.getPredicate().apply(synthetic)))
                                 .onErrorReturn(false))
                 .next()
                 .blockOptional(DEADLINE)
@@ -65,7 +65,7 @@ public final class Routes {
     }
 
     /** Spring has no request without a connection, so the admin call's own is dressed up. */
-    private static ServerWebExchange exchangeFor(ImaginedRequest request, ServerWebExchange call) {
+    private static ServerWebExchange exchangeFor(SyntheticRequest request, ServerWebExchange call) {
         ServerHttpRequest dressed = call.getRequest()
                 .mutate()
                 .method(HttpMethod.valueOf(request.method()))
@@ -85,7 +85,7 @@ public final class Routes {
                 new AcceptHeaderLocaleContextResolver());
     }
 
-    private static URI uriOf(ImaginedRequest request) {
+    private static URI uriOf(SyntheticRequest request) {
         try {
             return URI.create("http://localhost" + request.target());
         } catch (IllegalArgumentException e) {

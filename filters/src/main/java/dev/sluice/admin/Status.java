@@ -1,6 +1,6 @@
 package dev.sluice.admin;
 
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.reload.PolicyStatus;
 import java.time.Duration;
 import java.time.Instant;
@@ -40,7 +40,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
         for (Replica replica : replicas) {
             long silence = Duration.between(replica.heard(), now).toSeconds();
             if (silence > SILENT_AFTER.toSeconds()) {
-                findings.add(replica.name() + " has not reported for " + Words.duration(silence)
+                findings.add(replica.name() + " has not reported for " + Phrases.duration(silence)
                         + ": it has died, or cannot reach the store");
                 continue;
             }
@@ -55,7 +55,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             }
         }
         if (versions.size() > 1) {
-            findings.add("Replicas have different versions of the policy: " + Words.listed(versions));
+            findings.add("Replicas have different versions of the policy: " + Phrases.listed(versions));
         }
         if (!sawTheOthers) {
             findings.add("The store does not answer, so only this replica is shown");

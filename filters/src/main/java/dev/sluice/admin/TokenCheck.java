@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.load.InlineLimit;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
 import dev.sluice.policy.Digests;
@@ -45,7 +45,7 @@ public final class TokenCheck {
             return Refusal.plain(
                     HttpStatus.TOO_MANY_REQUESTS,
                     Map.of(HttpHeaders.RETRY_AFTER, Long.toString(wait)),
-                    "Too many wrong tokens. Try again in " + Words.duration(wait) + ".");
+                    "Too many wrong tokens. Try again in " + Phrases.duration(wait) + ".");
         }
         if (MessageDigest.isEqual(digest, digestOf(guess))) {
             return null;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.admin.Top.Subject;
 import dev.sluice.policy.Limit;
-import dev.sluice.report.Decided;
+import dev.sluice.report.DecisionEvent;
 import dev.sluice.report.DecisionListener;
 import dev.sluice.request.Caller;
 import java.time.InstantSource;
@@ -36,7 +36,7 @@ public final class Traffic implements DecisionListener {
             this.number = number;
         }
 
-        synchronized void note(Decided decided, String limit, boolean shadow) {
+        synchronized void note(DecisionEvent decided, String limit, boolean shadow) {
             Caller caller = decided.caller();
             String ip = caller.tenant() == null ? decided.request().address().network() : null;
             limits.add(new Subject(null, null, null, limit, shadow));
@@ -59,12 +59,12 @@ public final class Traffic implements DecisionListener {
     }
 
     @Override
-    public void decided(Decided decided, ServerWebExchange exchange) {
+    public void decided(DecisionEvent decided, ServerWebExchange exchange) {
         long second = clock.millis() / 1000;
         Minute minute = minute(second / 60);
-        if (decided.outcome() == Decided.Outcome.ADMITTED) {
+        if (decided.outcome() == DecisionEvent.Outcome.ADMITTED) {
             minute.admitted.incrementAndGet((int) (second % 60));
-        } else if (decided.limit() != null || decided.outcome() == Decided.Outcome.BLOCKED) {
+        } else if (decided.limit() != null || decided.outcome() == DecisionEvent.Outcome.BLOCKED) {
             minute.refused.incrementAndGet((int) (second % 60));
             minute.note(
                     decided, decided.limit() == null ? BLOCKED : decided.limit().name(), false);

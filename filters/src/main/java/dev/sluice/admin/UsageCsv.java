@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -32,7 +32,7 @@ final class UsageCsv {
     /** An apostrophe keeps a spreadsheet from running it, and quotes from splitting it at a semicolon. */
     private static String text(@Nullable String cell) {
         String safe =
-                FORMULA.matcher(Words.printable(requireNonNullElse(cell, ""))).replaceFirst("'");
+                FORMULA.matcher(Phrases.printable(requireNonNullElse(cell, ""))).replaceFirst("'");
         return safe.matches("[\\w.-]*") ? safe : '"' + safe.replace("\"", "\"\"") + '"';
     }
 }

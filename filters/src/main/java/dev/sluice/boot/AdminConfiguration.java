@@ -1,16 +1,16 @@
 package dev.sluice.boot;
 
 import dev.sluice.admin.AdminEndpoint;
+import dev.sluice.admin.CallerArguments;
 import dev.sluice.admin.Commands;
-import dev.sluice.admin.Fleet;
 import dev.sluice.admin.FormerKeys;
-import dev.sluice.admin.Parties;
+import dev.sluice.admin.ReplicaRegistry;
 import dev.sluice.admin.Routes;
 import dev.sluice.admin.Traffic;
 import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.SetupException;
 import dev.sluice.identify.JwtSettings;
-import dev.sluice.intervene.Noticeboard;
+import dev.sluice.intervene.InterventionSync;
 import dev.sluice.policy.Policy;
 import dev.sluice.reload.LivePolicy;
 import java.time.InstantSource;
@@ -36,12 +36,12 @@ final class AdminConfiguration {
             "org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType";
 
     @Bean
-    Noticeboard sluiceNoticeboard(Counting counting, SluiceProperties properties) {
+    InterventionSync sluiceInterventionSync(Counting counting, SluiceProperties properties) {
         if (!properties.admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
             throw new SetupException(
                     "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
         }
-        return new Noticeboard(counting.documents());
+        return new InterventionSync(counting.documents());
     }
 
     static final class HasToken implements Condition {
@@ -70,12 +70,12 @@ final class AdminConfiguration {
         }
 
         @Bean
-        Fleet sluiceFleet(
+        ReplicaRegistry sluiceReplicaRegistry(
                 Counting counting, ObjectProvider<LivePolicy> policies, Traffic traffic, Environment environment) {
             LivePolicy policy = policies.getIfAvailable();
             String name = environment.getProperty("HOSTNAME", "gateway") + "/"
                     + UUID.randomUUID().toString().substring(0, 4);
-            return new Fleet(
+            return new ReplicaRegistry(
                     counting.documents(),
                     name,
                     counting::status,
@@ -95,19 +95,19 @@ final class AdminConfiguration {
                 ObjectProvider<PolicySource> policies,
                 Counting counting,
                 RouteLocator routes,
-                Noticeboard noticeboard,
-                Fleet fleet,
+                InterventionSync interventionSync,
+                ReplicaRegistry registry,
                 FormerKeys formerKeys) {
             String issuer = Binder.get(environment)
                     .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
                     .issuerUri();
             return new AdminEndpoint(new Commands(
                     policies.getIfAvailable(() -> () -> Policy.EMPTY),
-                    policy -> new Parties(policy, properties.ipv6Prefix(), issuer),
+                    policy -> new CallerArguments(policy, properties.ipv6Prefix(), issuer),
                     counting::inspect,
                     new Routes(routes),
-                    noticeboard,
-                    fleet,
+                    interventionSync,
+                    registry,
                     formerKeys,
                     properties.onStoreFailure()));
         }

@@ -4,17 +4,17 @@ import dev.sluice.filter.Billing;
 import dev.sluice.filter.PolicySource;
 import dev.sluice.filter.SetupException;
 import dev.sluice.identify.AddressHeader;
-import dev.sluice.identify.Bodies;
+import dev.sluice.identify.BodyReader;
 import dev.sluice.identify.CallerResolver;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.identify.ForwardedHeaders;
 import dev.sluice.identify.JwtSettings;
+import dev.sluice.identify.JwtVerifier;
+import dev.sluice.identify.PrincipalResolver;
 import dev.sluice.identify.ProxyProtocol;
-import dev.sluice.identify.Tokens;
-import dev.sluice.identify.Users;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.overload.BufferBudget;
 import dev.sluice.overload.CountedLog;
 import dev.sluice.policy.Policy;
@@ -59,20 +59,21 @@ final class CallerConfiguration {
 
     @Bean
     @Nullable
-    Tokens sluiceTokens(Environment environment) {
+    JwtVerifier sluiceJwtVerifier(Environment environment) {
         JwtSettings settings = Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
-        return settings.namesAnIssuer() ? new Tokens(settings) : null;
+        return settings.namesAnIssuer() ? new JwtVerifier(settings) : null;
     }
 
     @Bean
     Callers sluiceCallers(
             SluiceProperties properties,
             ObjectProvider<CallerResolver> resolver,
-            ObjectProvider<Tokens> tokens,
+            ObjectProvider<JwtVerifier> tokens,
             ObjectProvider<PolicySource> policies) {
         SluiceProperties.Jwt jwt = properties.jwt();
         policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
-        Users users = new Users(tokens.getIfAvailable(), jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
+        PrincipalResolver users =
+                new PrincipalResolver(tokens.getIfAvailable(), jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
         return new Callers(resolver.getIfAvailable(), properties.callerTimeout(), users);
     }
 
@@ -93,7 +94,7 @@ final class CallerConfiguration {
     Billing sluiceBilling(SluiceProperties properties, Callers callers, ExchangeBuffers buffers) {
         return new Billing(
                 callers,
-                new Bodies(
+                new BodyReader(
                         (int) properties.body().maxSize().toBytes(),
                         properties.body().timeout(),
                         buffers));
@@ -102,7 +103,7 @@ final class CallerConfiguration {
     private static void checkPlan(String plan, @Nullable Policy policy) {
         if (policy != null && !policy.hasPlan(plan)) {
             throw new SetupException(
-                    "sluice.jwt.default-plan: unknown plan; " + Words.suggestion(plan, policy.planNames()));
+                    "sluice.jwt.default-plan: unknown plan; " + Phrases.suggestion(plan, policy.planNames()));
         }
     }
 }

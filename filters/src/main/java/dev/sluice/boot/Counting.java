@@ -1,11 +1,11 @@
 package dev.sluice.boot;
 
 import dev.sluice.decide.Decider;
-import dev.sluice.decide.SharedCounting;
-import dev.sluice.store.Documents;
+import dev.sluice.decide.DistributedRateLimiter;
+import dev.sluice.store.KeyValueStore;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import reactor.core.publisher.Mono;
@@ -14,9 +14,9 @@ import reactor.core.publisher.Mono;
 sealed interface Counting extends AutoCloseable {
     Decider decider();
 
-    Documents documents();
+    KeyValueStore documents();
 
-    Mono<Verdict> inspect(Operation.Inspect inspection);
+    Mono<StoreResult> inspect(Operation.Inspect inspection);
 
     /** What the health endpoint shows. */
     Map<String, String> status();
@@ -24,9 +24,9 @@ sealed interface Counting extends AutoCloseable {
     @Override
     default void close() {}
 
-    record InMemory(Decider decider, Documents documents, MemoryStore store) implements Counting {
+    record InMemory(Decider decider, KeyValueStore documents, MemoryStore store) implements Counting {
         @Override
-        public Mono<Verdict> inspect(Operation.Inspect inspection) {
+        public Mono<StoreResult> inspect(Operation.Inspect inspection) {
             return Mono.fromSupplier(() -> store.runNow(inspection));
         }
 
@@ -36,9 +36,10 @@ sealed interface Counting extends AutoCloseable {
         }
     }
 
-    record Shared(String kind, Decider decider, Documents documents, SharedCounting shared) implements Counting {
+    record Shared(String kind, Decider decider, KeyValueStore documents, DistributedRateLimiter shared)
+            implements Counting {
         @Override
-        public Mono<Verdict> inspect(Operation.Inspect inspection) {
+        public Mono<StoreResult> inspect(Operation.Inspect inspection) {
             return shared.inspect(inspection);
         }
 

@@ -1,7 +1,7 @@
 package dev.sluice.boot;
 
+import dev.sluice.admin.AdminAuthFilter;
 import dev.sluice.admin.AdminEndpoint;
-import dev.sluice.admin.AdminGate;
 import dev.sluice.admin.TokenCheck;
 import dev.sluice.filter.SetupException;
 import org.springframework.boot.actuate.autoconfigure.web.ManagementContextConfiguration;
@@ -16,11 +16,11 @@ import org.springframework.context.annotation.Bean;
 @ConditionalOnBean(AdminEndpoint.class)
 final class ManagementPortConfiguration {
     @Bean
-    AdminGate sluiceAdminGate(PathMappedEndpoints endpoints, SluiceProperties properties) {
+    AdminAuthFilter sluiceAdminAuthFilter(PathMappedEndpoints endpoints, SluiceProperties properties) {
         String path = endpoints.getPath(EndpointId.of(AdminEndpoint.ID));
         if (path == null) {
             throw new SetupException("sluice.admin.token: add sluice to management.endpoints.web.exposure.include");
         }
-        return new AdminGate(path, new TokenCheck(properties.admin().token()), properties.ipv6Prefix());
+        return new AdminAuthFilter(path, new TokenCheck(properties.admin().token()), properties.ipv6Prefix());
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.boot;
 
-import dev.sluice.filter.Enforcer;
+import dev.sluice.filter.RateLimitHandler;
 import java.time.Duration;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.cloud.gateway.route.RouteLocator;
@@ -11,15 +11,15 @@ final class RouteCheck implements SmartInitializingSingleton {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
     private final RouteLocator routes;
-    private final Enforcer enforcer;
+    private final RateLimitHandler handler;
 
-    RouteCheck(RouteLocator routes, Enforcer enforcer) {
+    RouteCheck(RouteLocator routes, RateLimitHandler handler) {
         this.routes = routes;
-        this.enforcer = enforcer;
+        this.handler = handler;
     }
 
     @Override
     public void afterSingletonsInstantiated() {
-        routes.getRoutes().doOnNext(enforcer::check).take(PATIENCE).blockLast();
+        routes.getRoutes().doOnNext(handler::check).take(PATIENCE).blockLast();
     }
 }

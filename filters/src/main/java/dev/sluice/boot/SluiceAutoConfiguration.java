@@ -1,24 +1,24 @@
 package dev.sluice.boot;
 
 import dev.sluice.filter.Billing;
+import dev.sluice.filter.CompletionFilter;
 import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
-import dev.sluice.filter.Enforcer;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
-import dev.sluice.filter.OwnLimits;
 import dev.sluice.filter.PolicySource;
+import dev.sluice.filter.RateLimitHandler;
 import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
-import dev.sluice.filter.VisitEnd;
+import dev.sluice.filter.RateLimitStatusHandler;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.intervene.Noticeboard;
+import dev.sluice.intervene.InterventionSync;
 import dev.sluice.once.IdempotencyGatewayFilterFactory;
 import dev.sluice.overload.CountedLog;
 import dev.sluice.proxy.InterimResponses;
 import dev.sluice.report.DecisionListener;
 import dev.sluice.respond.QuotaHeaders;
-import dev.sluice.store.Claims;
+import dev.sluice.store.AtomicKeyValueStore;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -47,24 +47,24 @@ import reactor.core.scheduler.Schedulers;
     KeyRateLimitGatewayFilterFactory.class,
     EndpointRateLimitGatewayFilterFactory.class,
     RateLimitStatusGatewayFilterFactory.class,
-    VisitEnd.class,
+    CompletionFilter.class,
     InterimResponses.class,
     RouteCheck.class
 })
 public final class SluiceAutoConfiguration {
 
     @Bean
-    Enforcer sluiceEnforcer(
+    RateLimitHandler sluiceRateLimitHandler(
             SluiceProperties properties,
             ObjectProvider<PolicySource> policies,
-            Noticeboard noticeboard,
+            InterventionSync interventionSync,
             ClientAddresses addresses,
             Billing billing,
             Counting counting,
             List<DecisionListener> listeners) {
-        return new Enforcer(
+        return new RateLimitHandler(
                 policies.getIfAvailable(),
-                noticeboard::current,
+                interventionSync::current,
                 addresses,
                 billing,
                 counting.decider(),
@@ -78,15 +78,15 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    OwnLimits sluiceOwnLimits(Callers callers, Counting counting) {
-        return new OwnLimits(callers, counting::inspect);
+    RateLimitStatusHandler sluiceOwnLimits(Callers callers, Counting counting) {
+        return new RateLimitStatusHandler(callers, counting::inspect);
     }
 
     @Bean
     IdempotencyGatewayFilterFactory sluiceIdempotency(
             SluiceProperties properties, Counting counting, ExchangeBuffers buffers) {
         return new IdempotencyGatewayFilterFactory(
-                counting.documents() instanceof Claims claims ? claims : null,
+                counting.documents() instanceof AtomicKeyValueStore claims ? claims : null,
                 counting.decider(),
                 buffers,
                 properties.idempotency(),

@@ -2,7 +2,7 @@ package dev.sluice.boot;
 
 import dev.sluice.filter.SetupException;
 import dev.sluice.identify.AddressHeader;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.once.IdempotencySettings;
 import dev.sluice.overload.EdgeSettings;
 import dev.sluice.policy.FailureMode;
@@ -222,7 +222,7 @@ record SluiceProperties(
         try {
             return Addresses.range(text.strip());
         } catch (IllegalArgumentException e) {
-            throw new SetupException("sluice.trusted-proxies: " + Words.quoted(text) + ": " + e.getMessage());
+            throw new SetupException("sluice.trusted-proxies: " + Phrases.quoted(text) + ": " + e.getMessage());
         }
     }
 

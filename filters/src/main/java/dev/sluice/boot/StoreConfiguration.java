@@ -3,13 +3,13 @@ package dev.sluice.boot;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.boot.SluiceProperties.StoreKind;
+import dev.sluice.decide.Acquisition;
 import dev.sluice.decide.Decider;
-import dev.sluice.decide.Decision;
+import dev.sluice.decide.DistributedRateLimiter;
 import dev.sluice.decide.Fallback;
-import dev.sluice.decide.Lanes;
-import dev.sluice.decide.SharedCounting;
+import dev.sluice.decide.ShardClients;
 import dev.sluice.filter.SetupException;
-import dev.sluice.store.MemoryDocuments;
+import dev.sluice.store.MemoryKeyValueStore;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.MonotonicClock;
 import dev.sluice.store.SharedStore;
@@ -60,14 +60,15 @@ final class StoreConfiguration {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
             return new Counting.InMemory(
-                    new Decider((charges, home) -> Mono.fromSupplier(() -> Decision.in(memory, charges)), clock),
-                    new MemoryDocuments(),
+                    new Decider(
+                            (charges, eventLoop) -> Mono.fromSupplier(() -> Acquisition.in(memory, charges)), clock),
+                    new MemoryKeyValueStore(),
                     memory);
         }
         SharedStore store =
                 opened(() -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
-        SharedCounting shared = new SharedCounting(
-                new Lanes(
+        DistributedRateLimiter shared = new DistributedRateLimiter(
+                new ShardClients(
                         store,
                         requireNonNullElse(
                                 properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),

@@ -2,15 +2,15 @@ package dev.sluice.decide;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.count.CounterState;
 import dev.sluice.count.Division;
 import dev.sluice.count.Quota;
-import dev.sluice.count.Tally;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.FailureMode;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.Reading;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
 import java.util.function.LongSupplier;
@@ -22,7 +22,7 @@ public final class Fallback {
 
     private final MemoryStore local;
     private final LastReadings lastReadings;
-    private final Arrears arrears;
+    private final UnsyncedUsage unsynced;
     private final FailureMode defaultMode;
     private final int replicas;
     private final MeterRegistry meters;
@@ -31,57 +31,57 @@ public final class Fallback {
     public Fallback(long maxCounters, LongSupplier clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
         this.local = new MemoryStore(maxCounters, clock);
         this.lastReadings = new LastReadings(maxCounters, clock);
-        this.arrears = new Arrears(clock);
+        this.unsynced = new UnsyncedUsage(clock);
         this.defaultMode = defaultMode;
         this.replicas = replicas;
         this.meters = meters;
         Stream.of(FailureMode.values()).forEach(mode -> count(mode, 0));
     }
 
-    Arrears arrears() {
-        return arrears;
+    UnsyncedUsage unsynced() {
+        return unsynced;
     }
 
     /** Keeps what the shared store has said, so that an outage gives nobody a fresh quota. */
-    void learn(List<Charge> charges, Verdict verdict) {
+    void learn(List<Charge> charges, StoreResult result) {
         for (int i = 0; i < charges.size(); i++) {
             Charge charge = charges.get(i);
             // A slot that is freed during an outage would stay taken here.
             if (!charge.quota().isInFlight() && modeOf(charge) == FailureMode.LOCAL) {
-                lastReadings.note(charge.counter(), verdict.readings().get(i));
+                lastReadings.note(charge.counter(), result.readings().get(i));
             }
         }
     }
 
     /** What it admits goes into the arrears, unless the shared store may have counted it already. */
-    Decision decide(List<Charge> charges, boolean mayBeCounted) {
+    Acquisition decide(List<Charge> charges, boolean mayBeCounted) {
         if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
             count(FailureMode.CLOSED, 1);
-            return new Decision.Unavailable("The rate limit cannot be checked right now.");
+            return new Acquisition.Unavailable("The rate limit cannot be checked right now.");
         }
         List<Charge> counted = charges.stream()
                 .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
                 .toList();
         count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
         counted.forEach(charge -> carryOn(charge));
-        Verdict verdict = local.runNow(
+        StoreResult result = local.runNow(
                 new Operation.Take(counted.stream().map(this::shareOf).toList()));
-        Decision decision = Decision.of(
+        Acquisition acquisition = Acquisition.of(
                 counted,
-                verdict,
+                result,
                 adjustment -> Mono.fromSupplier(() -> {
                     if (!mayBeCounted || adjustment.refund() == 0) {
-                        arrears.note(adjustment);
+                        unsynced.note(adjustment);
                     }
                     return adjustLocally(adjustment);
                 }));
-        if (decision instanceof Decision.Admitted && !mayBeCounted) {
-            decision.standings().stream()
-                    .filter(standing -> !standing.reading().isExceeded())
-                    .forEach(standing -> arrears.note(new Operation.Adjust(
-                            standing.charge(), 0, 0, standing.charge().cost())));
+        if (acquisition instanceof Acquisition.Admitted && !mayBeCounted) {
+            acquisition.statuses().stream()
+                    .filter(status -> !status.reading().isExceeded())
+                    .forEach(status -> unsynced.note(new Operation.Adjust(
+                            status.charge(), 0, 0, status.charge().cost())));
         }
-        return decision;
+        return acquisition;
     }
 
     /** Takes a late cost that the shared store could not be told of. */
@@ -89,11 +89,11 @@ public final class Fallback {
         carryOn(cost.charge());
         adjustLocally(cost);
         if (!mayBeCounted) {
-            arrears.note(cost);
+            unsynced.note(cost);
         }
     }
 
-    private Verdict adjustLocally(Operation.Adjust adjustment) {
+    private StoreResult adjustLocally(Operation.Adjust adjustment) {
         return local.runNow(new Operation.Adjust(
                 shareOf(adjustment.charge()), adjustment.chargedAt(), adjustment.refund(), adjustment.extra()));
     }
@@ -106,15 +106,16 @@ public final class Fallback {
             Charge share = shareOf(charge);
             local.tighten(
                     share,
-                    Tally.resembling(
+                    CounterState.resembling(
                             share.quota(),
                             known.time(),
                             shareOf(reading.remaining()),
                             reading.resetMicros(),
                             reading.waitMicros()));
-            arrears.open(
+            unsynced.open(
                     charge,
-                    Tally.resembling(charge.quota(), known.time(), reading.remaining(), reading.resetMicros(), 0));
+                    CounterState.resembling(
+                            charge.quota(), known.time(), reading.remaining(), reading.resetMicros(), 0));
         }
     }
 

@@ -1,18 +1,18 @@
 package dev.sluice.filter;
 
-import dev.sluice.decide.Decision;
-import dev.sluice.decide.Standing;
+import dev.sluice.decide.Acquisition;
+import dev.sluice.decide.LimitStatus;
 import dev.sluice.match.Charge;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
-import dev.sluice.report.Decided;
-import dev.sluice.report.Decided.Outcome;
+import dev.sluice.report.DecisionEvent;
+import dev.sluice.report.DecisionEvent.Outcome;
 import dev.sluice.request.Caller;
 import dev.sluice.request.Request;
 import dev.sluice.request.UncountableRequestException;
 import dev.sluice.respond.Refusal;
 import dev.sluice.respond.Waits;
-import dev.sluice.settle.Settlement;
+import dev.sluice.settle.Permit;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -25,13 +25,13 @@ import org.jspecify.annotations.Nullable;
 record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
 
     /** The limits of these layers that cover the request and that it has not paid. */
-    static List<Limit> due(LimitChain chain, Visit visit, Request request, Caller caller, Layer... layers) {
+    static List<Limit> due(LimitChain chain, RequestState state, Request request, Caller caller, Layer... layers) {
         List<Limit> due = new ArrayList<>();
         for (Layer layer : layers) {
-            chain.addLimits(layer, visit.policy(), request, caller, due);
+            chain.addLimits(layer, state.policy(), request, caller, due);
         }
-        due.removeIf(visit::hasPaid);
-        visit.interventions().override(due, caller);
+        due.removeIf(state::hasPaid);
+        state.interventions().override(due, caller);
         return due;
     }
 
@@ -44,20 +44,20 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
     }
 
     /** It still spends the address's IP limits, or guessing keys would be free. */
-    static Bill turnedAway(Refusal refusal, LimitChain chain, Visit visit, Request request) {
-        List<Limit> limits = due(chain, visit, request, Caller.ANONYMOUS, Layer.IP);
+    static Bill turnedAway(Refusal refusal, LimitChain chain, RequestState state, Request request) {
+        List<Limit> limits = due(chain, state, request, Caller.ANONYMOUS, Layer.IP);
         return new Bill(Caller.ANONYMOUS, Charge.ofAll(limits, request, Caller.ANONYMOUS, limit -> true), refusal);
     }
 
-    Decided decided(String route, LimitChain chain, Request request, Decision decision, long nanos) {
-        Limit refusing = decision instanceof Decision.Refused
-                ? Waits.binding(decision.standings().stream()
-                                .filter(Standing::refuses)
+    DecisionEvent decided(String route, LimitChain chain, Request request, Acquisition decision, long nanos) {
+        Limit refusing = decision instanceof Acquisition.Refused
+                ? Waits.binding(decision.statuses().stream()
+                                .filter(LimitStatus::refuses)
                                 .toList())
                         .limit()
                 : null;
         Outcome outcome = refusing == null ? Outcome.ADMITTED : Outcome.REFUSED;
-        if (decision instanceof Decision.Unavailable) {
+        if (decision instanceof Acquisition.Unavailable) {
             outcome = Outcome.UNAVAILABLE;
         } else if (refusing == null && refusal != null) {
             outcome = switch (refusal.status()) {
@@ -66,13 +66,13 @@ record Bill(Caller caller, List<Charge> charges, @Nullable Refusal refusal) {
                 default -> Outcome.REJECTED;
             };
         }
-        return new Decided(
-                route, chain.policyLayers(), request, caller, outcome, refusing, decision.standings(), nanos);
+        return new DecisionEvent(
+                route, chain.policyLayers(), request, caller, outcome, refusing, decision.statuses(), nanos);
     }
 
     boolean needsSettling() {
         for (Charge charge : charges) {
-            if (Settlement.isNeededBy(charge)) {
+            if (Permit.isNeededBy(charge)) {
                 return true;
             }
         }

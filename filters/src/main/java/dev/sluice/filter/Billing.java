@@ -1,6 +1,6 @@
 package dev.sluice.filter;
 
-import dev.sluice.identify.Bodies;
+import dev.sluice.identify.BodyReader;
 import dev.sluice.identify.Callers;
 import dev.sluice.identify.ExchangeBuffers;
 import dev.sluice.identify.UnidentifiedException;
@@ -23,35 +23,35 @@ public final class Billing {
     record Billed(Bill bill, ServerWebExchange exchange) {}
 
     private final Callers callers;
-    private final Bodies bodies;
+    private final BodyReader bodies;
 
-    public Billing(Callers callers, Bodies bodies) {
+    public Billing(Callers callers, BodyReader bodies) {
         this.callers = callers;
         this.bodies = bodies;
     }
 
-    Mono<Billed> bill(LimitChain chain, Visit visit, ServerWebExchange exchange) {
-        Intervention onAddress = visit.interventions().blockOn(visit.address());
+    Mono<Billed> bill(LimitChain chain, RequestState state, ServerWebExchange exchange) {
+        Intervention onAddress = state.interventions().blockOn(state.address());
         if (onAddress != null) {
             return blocked(onAddress, Caller.ANONYMOUS, exchange);
         }
-        return Mono.defer(() -> identify(chain, visit, exchange).flatMap(caller -> {
+        return Mono.defer(() -> identify(chain, state, exchange).flatMap(caller -> {
                     ExchangeBuffers.belongTo(caller, exchange);
-                    Intervention onCaller = visit.interventions().blockOn(caller, visit.policy());
+                    Intervention onCaller = state.interventions().blockOn(caller, state.policy());
                     if (onCaller != null) {
                         return blocked(onCaller, caller, exchange);
                     }
-                    return chain.rejects(caller, visit.policy())
-                                    && !visit.request(exchange).isPreflight()
-                            ? turnAway(Refusal.unauthorized(), chain, visit, exchange)
-                            : match(chain, visit, exchange, caller);
+                    return chain.rejects(caller, state.policy())
+                                    && !state.request(exchange).isPreflight()
+                            ? turnAway(Refusal.unauthorized(), chain, state, exchange)
+                            : match(chain, state, exchange, caller);
                 }))
                 .onErrorResume(error -> {
                     if (error instanceof UncountableRequestException uncountable) {
-                        return turnAway(Refusal.uncountable(uncountable), chain, visit, exchange);
+                        return turnAway(Refusal.uncountable(uncountable), chain, state, exchange);
                     }
                     return error instanceof UnidentifiedException
-                            ? turnAway(Refusal.unidentified(), chain, visit, exchange)
+                            ? turnAway(Refusal.unidentified(), chain, state, exchange)
                             : Mono.error(error);
                 });
     }
@@ -62,30 +62,31 @@ public final class Billing {
         return Mono.just(new Billed(new Bill(caller, List.of(), refusal), exchange));
     }
 
-    private static Mono<Billed> turnAway(Refusal refusal, LimitChain chain, Visit visit, ServerWebExchange exchange) {
-        return Mono.just(new Billed(Bill.turnedAway(refusal, chain, visit, visit.request(exchange)), exchange));
+    private static Mono<Billed> turnAway(
+            Refusal refusal, LimitChain chain, RequestState state, ServerWebExchange exchange) {
+        return Mono.just(new Billed(Bill.turnedAway(refusal, chain, state, state.request(exchange)), exchange));
     }
 
-    private Mono<Caller> identify(LimitChain chain, Visit visit, ServerWebExchange exchange) {
-        if (visit.path().isUnclear()) {
+    private Mono<Caller> identify(LimitChain chain, RequestState state, ServerWebExchange exchange) {
+        if (state.path().isUnclear()) {
             throw new UncountableRequestException(
                     "Servers disagree on where this path leads. Send it without dot segments.");
         }
-        if (chain.needsCaller(visit.policy())) {
-            return callers.identify(exchange, visit.policy());
+        if (chain.needsCaller(state.policy())) {
+            return callers.identify(exchange, state.policy());
         }
         // A key is blocked on a route that limits only addresses too.
         return Mono.just(
-                visit.interventions().blocksCallers() ? Callers.byKey(exchange, visit.policy()) : Caller.ANONYMOUS);
+                state.interventions().blocksCallers() ? Callers.byKey(exchange, state.policy()) : Caller.ANONYMOUS);
     }
 
-    private Mono<Billed> match(LimitChain chain, Visit visit, ServerWebExchange exchange, Caller caller) {
-        Request request = visit.request(exchange);
-        List<Limit> limits = Bill.due(chain, visit, request, caller, Layer.values());
+    private Mono<Billed> match(LimitChain chain, RequestState state, ServerWebExchange exchange, Caller caller) {
+        Request request = state.request(exchange);
+        List<Limit> limits = Bill.due(chain, state, request, caller, Layer.values());
         for (Limit limit : limits) {
-            if (limit.countsByBody() && !visit.hasBody()) {
-                return bodies.read(exchange, visit.end(), visit::setBody)
-                        .map(readable -> new Billed(Bill.of(limits, visit.request(readable), caller), readable));
+            if (limit.countsByBody() && !state.hasBody()) {
+                return bodies.read(exchange, state.end(), state::setBody)
+                        .map(readable -> new Billed(Bill.of(limits, state.request(readable), caller), readable));
             }
         }
         return Mono.just(new Billed(Bill.of(limits, request, caller), exchange));

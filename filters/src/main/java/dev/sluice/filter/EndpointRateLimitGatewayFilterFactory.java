@@ -5,7 +5,7 @@ import dev.sluice.policy.Layer;
 /** {@code EndpointRateLimit}: the policy's {@code endpoints} limits, or one inline limit that is counted by key. */
 public final class EndpointRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    public EndpointRateLimitGatewayFilterFactory(Enforcer enforcer) {
-        super(Layer.ENDPOINT, enforcer);
+    public EndpointRateLimitGatewayFilterFactory(RateLimitHandler handler) {
+        super(Layer.ENDPOINT, handler);
     }
 }

@@ -5,7 +5,7 @@ import dev.sluice.policy.Layer;
 /** {@code IpRateLimit}: the policy's {@code ip} limits, or one inline limit that is counted by address. */
 public final class IpRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    public IpRateLimitGatewayFilterFactory(Enforcer enforcer) {
-        super(Layer.IP, enforcer);
+    public IpRateLimitGatewayFilterFactory(RateLimitHandler handler) {
+        super(Layer.IP, handler);
     }
 }

@@ -5,7 +5,7 @@ import dev.sluice.policy.Layer;
 /** {@code KeyRateLimit}: the limits of the caller's plan, or one inline limit that is counted by key. */
 public final class KeyRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    public KeyRateLimitGatewayFilterFactory(Enforcer enforcer) {
-        super(Layer.KEY, enforcer);
+    public KeyRateLimitGatewayFilterFactory(RateLimitHandler handler) {
+        super(Layer.KEY, handler);
     }
 }

@@ -1,7 +1,7 @@
 package dev.sluice.filter;
 
 import dev.sluice.load.InlineLimit;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.policy.Layer;
 import java.util.HashMap;
 import java.util.List;
@@ -22,12 +22,12 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
     public static final int DEFAULT_ORDER = Ordered.HIGHEST_PRECEDENCE + 500;
 
     private final Layer layer;
-    private final Enforcer enforcer;
+    private final RateLimitHandler handler;
 
-    RateLimitGatewayFilterFactory(Layer layer, Enforcer enforcer) {
+    RateLimitGatewayFilterFactory(Layer layer, RateLimitHandler handler) {
         super(LimitArguments.class);
         this.layer = layer;
-        this.enforcer = enforcer;
+        this.handler = handler;
     }
 
     /** For the Java DSL: the filter without arguments. */
@@ -49,14 +49,14 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
         }
         Map<String, String> fields = new HashMap<>(arguments);
         int order = order(fields.remove("order"), where);
-        if (fields.isEmpty() && !enforcer.hasPolicySource()) {
+        if (fields.isEmpty() && !handler.hasPolicySource()) {
             throw new SetupException(where
                     + ": a filter without arguments takes its limits from policy files, and none are set. "
                     + "Set sluice.policies.directory (--policies) or sluice.policies.kubernetes.enabled, or give it a limit, as in "
                     + name() + "=20/s");
         }
-        return new LimitFilter(
-                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, enforcer);
+        return new RateLimitFilter(
+                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, handler);
     }
 
     static int order(@Nullable String text, String where) {
@@ -64,7 +64,7 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
             return text == null ? DEFAULT_ORDER : Integer.parseInt(text.strip());
         } catch (NumberFormatException e) {
             throw new SetupException(
-                    where + ": order: expected a whole number, found " + Words.quoted(String.valueOf(text)));
+                    where + ": order: expected a whole number, found " + Phrases.quoted(String.valueOf(text)));
         }
     }
 }

@@ -11,12 +11,12 @@ import reactor.core.publisher.Mono;
 
 /** {@code RateLimitStatus}: answers with the caller's own limits and what is left of them. It spends the IP layer only. */
 public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFilterFactory<LimitArguments> {
-    private final Enforcer enforcer;
-    private final OwnLimits limits;
+    private final RateLimitHandler handler;
+    private final RateLimitStatusHandler limits;
 
-    public RateLimitStatusGatewayFilterFactory(Enforcer enforcer, OwnLimits limits) {
+    public RateLimitStatusGatewayFilterFactory(RateLimitHandler handler, RateLimitStatusHandler limits) {
         super(LimitArguments.class);
-        this.enforcer = enforcer;
+        this.handler = handler;
         this.limits = limits;
     }
 
@@ -30,15 +30,15 @@ public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFi
         if (!Set.of("order").containsAll(arguments.keySet())) {
             throw new SetupException(name() + ": its only argument is order");
         }
-        if (!enforcer.hasPolicySource()) {
+        if (!handler.hasPolicySource()) {
             throw new SetupException(name() + ": it shows the limits of policy files, and none are set");
         }
         int order = RateLimitGatewayFilterFactory.order(arguments.get("order"), name());
-        return new StatusFilter(new LimitFilter(name(), Layer.IP, null, order, enforcer), limits);
+        return new StatusFilter(new RateLimitFilter(name(), Layer.IP, null, order, handler), limits);
     }
 
     /** It comes after the route's own filters of the same order, so that those see the request too. */
-    record StatusFilter(LimitFilter ipLayer, OwnLimits limits) implements GatewayFilter, Ordered {
+    record StatusFilter(RateLimitFilter ipLayer, RateLimitStatusHandler limits) implements GatewayFilter, Ordered {
         @Override
         public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
             return ipLayer.filter(exchange, limits::send);

@@ -3,7 +3,7 @@ package dev.sluice.filter;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.load.InlineLimit;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import java.net.URI;
@@ -40,7 +40,7 @@ final class RouteChains {
     private final boolean showsStatus;
 
     private final @Nullable Set<String> plans;
-    private final Map<LimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
+    private final Map<RateLimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
     private final List<LimitChain> inOrder = new ArrayList<>();
     private final Map<Layer, Integer> positions = new EnumMap<>(Layer.class);
     private final Map<String, InlineLimit> named = new HashMap<>();
@@ -54,10 +54,10 @@ final class RouteChains {
         AnnotationAwareOrderComparator.sort(filters);
         this.showsStatus = filters.stream()
                 .anyMatch(filter -> unwrap(filter) instanceof RateLimitStatusGatewayFilterFactory.StatusFilter);
-        List<LimitFilter> neighbours = new ArrayList<>();
+        List<RateLimitFilter> neighbours = new ArrayList<>();
         int order = 0;
         for (GatewayFilter filter : filters) {
-            LimitFilter ours = unwrap(filter) instanceof LimitFilter found ? found : null;
+            RateLimitFilter ours = unwrap(filter) instanceof RateLimitFilter found ? found : null;
             if (ours == null || ((Ordered) filter).getOrder() != order) {
                 link(neighbours);
                 neighbours.clear();
@@ -71,7 +71,7 @@ final class RouteChains {
     }
 
     /** A filter that the host app has wrapped in one of its own cannot be seen on the route, and decides alone. */
-    LimitChain chainOf(LimitFilter filter) {
+    LimitChain chainOf(RateLimitFilter filter) {
         LimitChain chain = chains.get(filter);
         return chain != null ? chain : linkAlone(filter);
     }
@@ -81,10 +81,10 @@ final class RouteChains {
     }
 
     static String describe(String routeId) {
-        return INVENTED_ID.matcher(routeId).matches() ? "a route without an id" : "route " + Words.quoted(routeId);
+        return INVENTED_ID.matcher(routeId).matches() ? "a route without an id" : "route " + Phrases.quoted(routeId);
     }
 
-    private synchronized LimitChain linkAlone(LimitFilter filter) {
+    private synchronized LimitChain linkAlone(RateLimitFilter filter) {
         InlineLimit inline = filter.inline();
         if (inline != null && inline.name() == null) {
             throw new SetupException(
@@ -96,10 +96,10 @@ final class RouteChains {
         return requireNonNull(chains.get(filter));
     }
 
-    private void link(List<LimitFilter> filters) {
+    private void link(List<RateLimitFilter> filters) {
         EnumSet<Layer> policyLayers = EnumSet.noneOf(Layer.class);
         List<Limit> limits = new ArrayList<>();
-        for (LimitFilter filter : filters) {
+        for (RateLimitFilter filter : filters) {
             if (showsStatus && filter.layer() != Layer.IP) {
                 continue;
             }
@@ -118,7 +118,7 @@ final class RouteChains {
         }
     }
 
-    private @Nullable Limit limitOf(InlineLimit inline, LimitFilter filter) {
+    private @Nullable Limit limitOf(InlineLimit inline, RateLimitFilter filter) {
         String where = describe(routeId) + ", " + filter;
         boolean invented = INVENTED_ID.matcher(routeId).matches();
         if (invented && inline.name() == null) {
@@ -128,7 +128,7 @@ final class RouteChains {
         String name = Objects.requireNonNullElseGet(inline.name(), () -> nameAfterPosition(filter.layer()));
         InlineLimit namesake = named.putIfAbsent(name.toLowerCase(Locale.ROOT), inline);
         if (namesake != null && !namesake.isSameAs(inline)) {
-            throw new SetupException(where + ": two different limits are named " + Words.quoted(name));
+            throw new SetupException(where + ": two different limits are named " + Phrases.quoted(name));
         }
         return inline.on(invented ? upstream.toString() : routeId, name, plans);
     }

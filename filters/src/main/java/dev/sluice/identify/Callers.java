@@ -30,10 +30,10 @@ public final class Callers {
 
     private final @Nullable CallerResolver resolver;
     private final Duration resolverTimeout;
-    private final Users users;
+    private final PrincipalResolver users;
     private final AtomicBoolean resolverFailing = new AtomicBoolean();
 
-    public Callers(@Nullable CallerResolver resolver, Duration resolverTimeout, Users users) {
+    public Callers(@Nullable CallerResolver resolver, Duration resolverTimeout, PrincipalResolver users) {
         this.resolver = resolver;
         this.resolverTimeout = resolverTimeout;
         this.users = users;

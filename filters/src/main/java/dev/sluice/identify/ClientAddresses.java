@@ -26,7 +26,7 @@ public final class ClientAddresses {
 
     private static final Logger log = LoggerFactory.getLogger(ClientAddresses.class);
 
-    private static final String ATTRIBUTE = Source.class.getName();
+    private static final String ATTRIBUTE = ResolvedAddress.class.getName();
     private static final AddressRanges PRIVATE = new AddressRanges(Stream.of(
                     "10.0.0.0/8",
                     "172.16.0.0/12",
@@ -61,10 +61,10 @@ public final class ClientAddresses {
     }
 
     /** Worked out once for a request. */
-    public Source of(ServerWebExchange exchange) {
-        Source source = exchange.getAttribute(ATTRIBUTE);
+    public ResolvedAddress of(ServerWebExchange exchange) {
+        ResolvedAddress source = exchange.getAttribute(ATTRIBUTE);
         if (source == null) {
-            source = of(Arrival.of(exchange.getRequest()));
+            source = of(RawRequest.of(exchange.getRequest()));
             exchange.getAttributes().put(ATTRIBUTE, source);
         }
         return source;
@@ -78,14 +78,14 @@ public final class ClientAddresses {
                 .network();
     }
 
-    public Source of(Arrival arrival) {
-        Peer peer = peerOf(arrival);
-        List<String> named = arrival.headers().apply(header.name());
+    public ResolvedAddress of(RawRequest raw) {
+        Peer peer = peerOf(raw);
+        List<String> named = raw.headers().apply(header.name());
         if (!named.isEmpty() && peer.trusted()) {
-            return behind(peer.ip(), header.entries(named), arrival);
+            return behind(peer.ip(), header.entries(named), raw);
         }
         boolean speaksForOthers = !named.isEmpty()
-                || !arrival.headers().apply(AddressHeader.FORWARDED_FOR).isEmpty();
+                || !raw.headers().apply(AddressHeader.FORWARDED_FOR).isEmpty();
         if (speaksForOthers
                 && trusted.isEmpty()
                 && !warned.get()
@@ -97,13 +97,13 @@ public final class ClientAddresses {
                     peer.ip(),
                     named.isEmpty() ? AddressHeader.FORWARDED_FOR : header.name());
         }
-        boolean isProxy = speaksForOthers || peer.trusted() || arrival.peer() == null;
-        return new Source(
-                arrival, ClientAddress.of(peer.ip(), ipv6Prefix, isProxy), List.of(peer.ip()), peer.trusted());
+        boolean isProxy = speaksForOthers || peer.trusted() || raw.peer() == null;
+        return new ResolvedAddress(
+                raw, ClientAddress.of(peer.ip(), ipv6Prefix, isProxy), List.of(peer.ip()), peer.trusted());
     }
 
     /** Whatever stands left of the first hop that is not trusted, the client could have made up. */
-    private Source behind(IPAddress proxy, String[] entries, Arrival arrival) {
+    private ResolvedAddress behind(IPAddress proxy, String[] entries, RawRequest raw) {
         List<IPAddress> hops = new ArrayList<>(2);
         hops.add(proxy);
         boolean isProxy = true;
@@ -115,18 +115,18 @@ public final class ClientAddresses {
             hops.add(0, hop);
             isProxy = trusted.contains(hop);
         }
-        return new Source(arrival, ClientAddress.of(hops.get(0), ipv6Prefix, isProxy), hops, true);
+        return new ResolvedAddress(raw, ClientAddress.of(hops.get(0), ipv6Prefix, isProxy), hops, true);
     }
 
-    private Peer peerOf(Arrival arrival) {
-        Channel channel = arrival.channel();
+    private Peer peerOf(RawRequest raw) {
+        Channel channel = raw.channel();
         if (channel == null) {
-            return peerOf(arrival.peer(), null);
+            return peerOf(raw.peer(), null);
         }
         Channel connection = channel instanceof Http2StreamChannel ? channel.parent() : channel;
         Attribute<Peer> known = connection.attr(PEER);
         if (known.get() == null) {
-            known.set(peerOf(arrival.peer(), ProxyProtocol.sourceOf(connection)));
+            known.set(peerOf(raw.peer(), ProxyProtocol.sourceOf(connection)));
         }
         return known.get();
     }

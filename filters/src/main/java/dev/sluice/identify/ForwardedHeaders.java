@@ -43,13 +43,13 @@ public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
     /** Takes headers in which only a trusted proxy's {@code X-Forwarded-*} are left, and adds what those do not say. */
     public void complete(HttpHeaders headers, ServerWebExchange exchange) {
         ServerHttpRequest request = exchange.getRequest();
-        Source source = addresses.of(exchange);
+        ResolvedAddress source = addresses.of(exchange);
         if (!headers.containsHeader(PROTO)) {
             headers.add(
                     PROTO,
                     source.throughProxy()
                             ? request.getURI().getScheme()
-                            : source.arrival().scheme());
+                            : source.raw().scheme());
         }
         String host = request.getHeaders().getFirst(HttpHeaders.HOST);
         if (host != null && !headers.containsHeader(HOST)) {

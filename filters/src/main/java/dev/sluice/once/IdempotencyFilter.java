@@ -3,11 +3,11 @@ package dev.sluice.once;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.filter.VisitEnd;
-import dev.sluice.identify.Arrival;
+import dev.sluice.filter.CompletionFilter;
 import dev.sluice.identify.BodyBuffer;
 import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.identify.Source;
+import dev.sluice.identify.RawRequest;
+import dev.sluice.identify.ResolvedAddress;
 import dev.sluice.overload.BufferBudget;
 import dev.sluice.policy.Digests;
 import dev.sluice.request.UncountableRequestException;
@@ -35,7 +35,7 @@ import reactor.core.publisher.Sinks;
 
 /** Sends the first request with a key upstream, and answers its repeats from the record. */
 record IdempotencyFilter(
-        Claim.Office office, ExchangeBuffers buffers, boolean required, Duration bodyDeadline, int order)
+        IdempotencyLock.Services services, ExchangeBuffers buffers, boolean required, Duration bodyDeadline, int order)
         implements GatewayFilter, Ordered {
     private static final String HEADER = "Idempotency-Key";
     private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
@@ -71,7 +71,7 @@ record IdempotencyFilter(
                     exchange);
         }
         BodyBuffer body =
-                new BodyBuffer((int) office.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
+                new BodyBuffer((int) services.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
         // A request that is cut short here has claimed nothing.
         return body.read(bodyOf(exchange), bodyDeadline).doOnCancel(body::close).then(Mono.defer(() -> {
             UncountableRequestException failure = body.failure();
@@ -85,7 +85,7 @@ record IdempotencyFilter(
 
     /** A digest of the credentials, whoever issued them; null if there are none. */
     private @Nullable String callerOf(HttpHeaders headers) {
-        List<String> credentials = office.settings().credentials().stream()
+        List<String> credentials = services.settings().credentials().stream()
                 .flatMap(name -> headers.getOrEmpty(name).stream()
                         .filter(value -> !value.isBlank())
                         .map(value -> name.toLowerCase(Locale.ROOT) + ":" + value))
@@ -103,38 +103,40 @@ record IdempotencyFilter(
     /** From the claim on, a client that leaves stops nothing until the outcome is on record, or has taken too long. */
     private Mono<Void> detached(
             ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, BodyBuffer body) {
-        Source source = buffers.addresses().of(exchange);
-        Arrival arrival = source.arrival();
+        ResolvedAddress source = buffers.addresses().of(exchange);
+        RawRequest raw = source.raw();
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         String request = Digests.of(List.of(
                 route.getUri().toString(),
                 exchange.getRequest().getMethod().name(),
-                arrival.path(),
+                raw.path(),
                 requireNonNullElse(exchange.getRequest().getURI().getRawQuery(), ""),
                 new String(body.bytes(), ISO_8859_1)));
-        Claim claim =
-                new Claim(office, new Room.Taker(caller, source.client().network()), key, request, arrival.home());
+        IdempotencyLock lock = new IdempotencyLock(
+                services, new StorageQuota.Owner(caller, source.client().network()), key, request, raw.eventLoop());
         BufferBudget.Reservation responseRoom = buffers.reservation(exchange);
         BufferBudget.Reservation connectionRoom = buffers.reservation(exchange);
         RecordedResponse response = new RecordedResponse(
-                exchange, claim, office.settings().maxResponseSize().toBytes(), responseRoom);
-        Mono<Void> work = claim.take()
-                .map(obstacle -> obstacle instanceof Claim.Obstacle.Earlier earlier
-                        ? Repeats.answer(
-                                earlier.kept(), request, office.settings().longestRun(), exchange)
-                        : ((Claim.Obstacle.Refused) obstacle).refusal().send(exchange))
+                exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
+        Mono<Void> work = lock.take()
+                .map(obstacle -> obstacle instanceof IdempotencyLock.Obstacle.Earlier earlier
+                        ? DuplicateResponder.answer(
+                                earlier.stored(), request, services.settings().longestRun(), exchange)
+                        : ((IdempotencyLock.Obstacle.Refused) obstacle)
+                                .refusal()
+                                .send(exchange))
                 .switchIfEmpty(Mono.fromSupplier(
-                        () -> run(body.replayIn(exchange).response(response).build(), next, claim, response)))
+                        () -> run(body.replayIn(exchange).response(response).build(), next, lock, response)))
                 .flatMap(Function.identity());
         return Mono.create(sink -> {
-            Runnable over = VisitEnd.putOff(exchange);
+            Runnable over = CompletionFilter.putOff(exchange);
             Sinks.Empty<Void> left = Sinks.empty();
             sink.onCancel(left::tryEmitEmpty);
             Mono<Void> patience = Mono.defer(() -> connectionRoom.resize(BYTES_OF_A_CONNECTION)
-                    ? response.whenRecorded().timeout(office.settings().longestRun(), Mono.empty())
+                    ? response.whenRecorded().timeout(services.settings().longestRun(), Mono.empty())
                     : Mono.empty());
             work.takeUntilOther(left.asMono().then(patience))
-                    .onErrorComplete(error -> !arrival.isConnected())
+                    .onErrorComplete(error -> !raw.isConnected())
                     .doOnTerminate(() -> {
                         body.close();
                         responseRoom.close();
@@ -147,11 +149,11 @@ record IdempotencyFilter(
     }
 
     private static Mono<Void> run(
-            ServerWebExchange exchange, GatewayFilterChain next, Claim claim, RecordedResponse response) {
+            ServerWebExchange exchange, GatewayFilterChain next, IdempotencyLock lock, RecordedResponse response) {
         return next.filter(exchange)
                 .then(response.record(new byte[0]))
                 .onErrorResume(error -> response.recordFailure(error).then(Mono.error(error)))
-                .doOnCancel(() -> claim.endedWithoutAnAnswer().subscribe());
+                .doOnCancel(() -> lock.endedWithoutAnAnswer().subscribe());
     }
 
     private static Mono<Void> refuse(HttpStatus status, String detail, ServerWebExchange exchange) {

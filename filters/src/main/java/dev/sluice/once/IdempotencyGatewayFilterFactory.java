@@ -5,7 +5,7 @@ import dev.sluice.filter.LimitArguments;
 import dev.sluice.filter.RateLimitGatewayFilterFactory;
 import dev.sluice.filter.SetupException;
 import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.store.Claims;
+import dev.sluice.store.AtomicKeyValueStore;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -19,33 +19,35 @@ public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilter
     /** Behind the limits, and ahead of Gateway's steps that read the body and write the response. */
     private static final int ORDER = RateLimitGatewayFilterFactory.DEFAULT_ORDER + 100;
 
-    private final Claim.@Nullable Office office;
+    private final IdempotencyLock.@Nullable Services services;
     private final ExchangeBuffers buffers;
     private final Duration bodyDeadline;
 
     /** Takes null for a store that has no claims. */
     public IdempotencyGatewayFilterFactory(
-            @Nullable Claims claims,
+            @Nullable AtomicKeyValueStore claims,
             Decider decider,
             ExchangeBuffers buffers,
             IdempotencySettings settings,
             Duration bodyDeadline) {
         super(LimitArguments.class);
-        this.office = claims == null ? null : new Claim.Office(claims, new Room(decider, settings), settings);
+        this.services = claims == null
+                ? null
+                : new IdempotencyLock.Services(claims, new StorageQuota(decider, settings), settings);
         this.buffers = buffers;
         this.bodyDeadline = bodyDeadline;
     }
 
     /** For the Java DSL. */
     public GatewayFilter filter(boolean required) {
-        if (office == null) {
+        if (services == null) {
             throw new SetupException(
                     name() + ": sluice.store=sql cannot keep responses. Use Redis, or take this filter off its routes");
         }
         // The first use of a cipher reads files, which no event loop may.
-        Envelope trial = new Envelope("", "");
-        trial.open(trial.seal(Kept.running("")));
-        return new IdempotencyFilter(office, buffers, required, bodyDeadline, ORDER);
+        RecordCipher trial = new RecordCipher("", "");
+        trial.open(trial.seal(IdempotencyRecord.running("")));
+        return new IdempotencyFilter(services, buffers, required, bodyDeadline, ORDER);
     }
 
     @Override

@@ -23,15 +23,15 @@ import reactor.core.publisher.Sinks;
 /** Holds a response back until it is on record. That happens whether or not the client is still there. */
 final class RecordedResponse extends ServerHttpResponseDecorator {
     private final ServerWebExchange exchange;
-    private final Claim claim;
+    private final IdempotencyLock lock;
     private final long largest;
     private final BufferBudget.Reservation room;
     private final Sinks.Empty<Void> recorded = Sinks.empty();
 
-    RecordedResponse(ServerWebExchange exchange, Claim claim, long largest, BufferBudget.Reservation room) {
+    RecordedResponse(ServerWebExchange exchange, IdempotencyLock lock, long largest, BufferBudget.Reservation room) {
         super(exchange.getResponse());
         this.exchange = exchange;
-        this.claim = claim;
+        this.lock = lock;
         this.largest = largest;
         this.room = room;
     }
@@ -76,7 +76,7 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
     /** Nothing has run if the gateway answered by itself, or if the upstream refused the caller outright. */
     Mono<Void> record(byte @Nullable [] body) {
         return Mono.defer(() -> {
-            if (claim.isSettled()) {
+            if (lock.isSettled()) {
                 return Mono.empty();
             }
             int status = requireNonNullElse(getStatusCode(), HttpStatus.OK).value();
@@ -85,7 +85,7 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
                     || (status == 503 && getHeaders().containsHeader(HttpHeaders.RETRY_AFTER));
             Mono<Void> outcome = turnedAway || !Attempts.wereMade(exchange)
                     ? notRunThisTime()
-                    : claim.answered(status, getHeaders(), body);
+                    : lock.answered(status, getHeaders(), body);
             return outcome.doOnTerminate(recorded::tryEmitEmpty);
         });
     }
@@ -93,12 +93,12 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
     Mono<Void> recordFailure(Throwable error) {
         return !Attempts.wereMade(exchange) || Attempts.failedBeforeSending(error)
                 ? notRunThisTime()
-                : claim.endedWithoutAnAnswer();
+                : lock.endedWithoutAnAnswer();
     }
 
     /** An earlier attempt of Gateway's own Retry may have run all the same. */
     private Mono<Void> notRunThisTime() {
-        return Attempts.wereSeveral(exchange) ? claim.endedWithoutAnAnswer() : claim.release();
+        return Attempts.wereSeveral(exchange) ? lock.endedWithoutAnAnswer() : lock.release();
     }
 
     private static byte[] join(List<byte[]> parts) {

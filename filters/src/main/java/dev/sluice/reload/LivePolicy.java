@@ -5,12 +5,12 @@ import dev.sluice.load.InvalidPolicyException;
 import dev.sluice.load.LastGood;
 import dev.sluice.load.Listing;
 import dev.sluice.load.LoadedPolicy;
+import dev.sluice.load.Phrases;
 import dev.sluice.load.PolicyLoader;
 import dev.sluice.load.Problem;
-import dev.sluice.load.Words;
 import dev.sluice.policy.Policy;
 import dev.sluice.store.Background;
-import dev.sluice.store.Documents;
+import dev.sluice.store.KeyValueStore;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
@@ -28,12 +28,12 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     private static final int MOST_SHOWN = 20;
 
     private final PolicyLoader loader = new PolicyLoader();
-    private final Archive archive;
+    private final LastGoodStore lastGoodStore;
     private final List<Background> threads = new CopyOnWriteArrayList<>();
     private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of());
 
-    public LivePolicy(Documents documents, MeterRegistry meters) {
-        this.archive = new Archive(documents);
+    public LivePolicy(KeyValueStore documents, MeterRegistry meters) {
+        this.lastGoodStore = new LastGoodStore(documents);
         Gauge.builder("sluice.policy.version", () -> Long.parseLong("0" + loaded.version(), 16))
                 .register(meters);
         Gauge.builder("sluice.policy.errors", () -> loaded.errors().size()).register(meters);
@@ -55,7 +55,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     /** There is no policy until the watch has delivered one. */
     public LivePolicy watching(Watch watch) {
         threads.add(new Background("sluice-policies", watch::close, () -> update(watch.next(), false)));
-        threads.add(new Background("sluice-last-good", () -> {}, () -> archive.keep(this)));
+        threads.add(new Background("sluice-last-good", () -> {}, () -> lastGoodStore.keep(this)));
         return this;
     }
 
@@ -109,7 +109,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
             next.orThrow();
         }
         if (current() == null && loader.hasUngrantedFiles()) {
-            next = archive.tryToRead().map(loader::recall).orElse(next);
+            next = lastGoodStore.tryToRead().map(loader::recall).orElse(next);
         }
         publish(next);
     }
@@ -129,11 +129,11 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
             log.warn("There are {} more problems, which `sluice check` lists", fresh.size() - MOST_SHOWN);
         }
         if (!next.held().isEmpty() && !next.held().equals(before.held())) {
-            log.warn("The last good version stays in force for {}", Words.listed(next.held()));
+            log.warn("The last good version stays in force for {}", Phrases.listed(next.held()));
         }
         Policy policy = next.policy();
         if (policy != null && !next.version().equals(before.version())) {
-            log.info("Policy {} is in force: {}", next.version(), Words.counted(policy.counts()));
+            log.info("Policy {} is in force: {}", next.version(), Phrases.counted(policy.counts()));
         } else if (next.errors().isEmpty() && !before.errors().isEmpty()) {
             log.info("Policy {} has no errors now", next.version());
         }

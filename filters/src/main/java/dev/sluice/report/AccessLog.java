@@ -2,9 +2,9 @@ package dev.sluice.report;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.identify.Arrival;
 import dev.sluice.identify.ClientAddresses;
-import dev.sluice.identify.Source;
+import dev.sluice.identify.RawRequest;
+import dev.sluice.identify.ResolvedAddress;
 import dev.sluice.policy.Layer;
 import dev.sluice.request.Caller;
 import io.netty.channel.Channel;
@@ -50,9 +50,9 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
     /** A later decision of the same request may know less of its caller. */
     @Override
-    public void decided(Decided decided, ServerWebExchange exchange) {
-        Decided earlier = exchange.getAttribute(ATTRIBUTE);
-        exchange.getAttributes().put(ATTRIBUTE, earlier == null ? decided : decided.after(earlier));
+    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+        DecisionEvent earlier = exchange.getAttribute(ATTRIBUTE);
+        exchange.getAttributes().put(ATTRIBUTE, earlier == null ? event : event.after(earlier));
     }
 
     @Override
@@ -75,7 +75,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
     @SuppressWarnings("FutureReturnValueIgnored")
     private void writeWhenOver(ServerWebExchange exchange, long start) {
-        Channel socket = Arrival.webSocketOf(exchange.getRequest());
+        Channel socket = RawRequest.webSocketOf(exchange.getRequest());
         if (socket == null) {
             write(exchange, statusOf(exchange.getResponse()), start);
         } else {
@@ -115,8 +115,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
     private record Entry(
             String route,
             ServerHttpRequest request,
-            Source source,
-            @Nullable Decided decided,
+            ResolvedAddress source,
+            @Nullable DecisionEvent event,
             int status,
             long nanos) {
         String toLine() {
@@ -127,14 +127,14 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                     .put("method", request.getMethod().name())
                     .put("path", pathWithoutParameters())
                     .put("address", source.client().ip().toCanonicalString());
-            if (decided != null) {
-                Caller caller = decided.caller();
+            if (event != null) {
+                Caller caller = event.caller();
                 line.put("tenant", caller.tenant())
                         .put("key", caller.key())
                         .put("plan", caller.plan())
-                        .put("outcome", decided.outcome().toString())
-                        .put("limit", decided.limit() == null ? null : decided.limitName())
-                        .put("layers", layersUnlessAll(decided));
+                        .put("outcome", event.outcome().toString())
+                        .put("limit", event.limit() == null ? null : event.limitName())
+                        .put("layers", layersUnlessAll(event));
             }
             long bytes = request.getHeaders().getContentLength();
             line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
@@ -143,10 +143,10 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             return JSON.writeValueAsString(line.removeNulls());
         }
 
-        private @Nullable String layersUnlessAll(Decided decided) {
+        private @Nullable String layersUnlessAll(DecisionEvent event) {
             List<String> met = Stream.of(Layer.values())
-                    .filter(layer -> decided.layers().contains(layer)
-                            && !(layer == Layer.KEY && decided.request().isPreflight()))
+                    .filter(layer -> event.layers().contains(layer)
+                            && !(layer == Layer.KEY && event.request().isPreflight()))
                     .map(Layer::toString)
                     .toList();
             return met.size() == Layer.values().length ? null : String.join(",", met);
@@ -154,14 +154,14 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
         /** That of the store where there is one, since that is the clock which the limits went by. */
         private Instant time() {
-            return decided == null || decided.standings().isEmpty()
+            return event == null || event.statuses().isEmpty()
                     ? Instant.now().minusNanos(nanos).truncatedTo(ChronoUnit.MICROS)
-                    : Instant.EPOCH.plus(decided.standings().get(0).time(), ChronoUnit.MICROS);
+                    : Instant.EPOCH.plus(event.statuses().get(0).time(), ChronoUnit.MICROS);
         }
 
         /** Parameters are a query by another name, and carry such things as session ids. */
         private String pathWithoutParameters() {
-            String path = source.arrival().path();
+            String path = source.raw().path();
             return path.contains(";") ? path.replaceAll(";[^/]*", ";") : path;
         }
     }

@@ -5,5 +5,5 @@ import org.springframework.web.server.ServerWebExchange;
 /** Hears of every decision, on the request's event loop. */
 @FunctionalInterface
 public interface DecisionListener {
-    void decided(Decided decided, ServerWebExchange exchange);
+    void decided(DecisionEvent event, ServerWebExchange exchange);
 }

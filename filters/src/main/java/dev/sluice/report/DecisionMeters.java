@@ -19,7 +19,7 @@ public final class DecisionMeters implements DecisionListener {
         100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 100_000, 250_000, 1_000_000
     };
 
-    private record Series(String route, String limit, String plan, Decided.Outcome outcome) {}
+    private record Series(String route, String limit, String plan, DecisionEvent.Outcome outcome) {}
 
     private final MeterRegistry registry;
     private final Timer latency;
@@ -35,14 +35,13 @@ public final class DecisionMeters implements DecisionListener {
     }
 
     @Override
-    public void decided(Decided decided, ServerWebExchange exchange) {
-        latency.record(decided.nanos(), TimeUnit.NANOSECONDS);
-        String plan = decided.caller().plan();
-        counters.computeIfAbsent(
-                        new Series(decided.route(), decided.limitName(), plan, decided.outcome()), this::register)
+    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+        latency.record(event.nanos(), TimeUnit.NANOSECONDS);
+        String plan = event.caller().plan();
+        counters.computeIfAbsent(new Series(event.route(), event.limitName(), plan, event.outcome()), this::register)
                 .increment();
-        for (Limit limit : decided.shadowRefusals()) {
-            registry.counter("sluice.shadow.refusals", tags(decided.route(), limit.name(), plan))
+        for (Limit limit : event.shadowRefusals()) {
+            registry.counter("sluice.shadow.refusals", tags(event.route(), limit.name(), plan))
                     .increment();
         }
     }

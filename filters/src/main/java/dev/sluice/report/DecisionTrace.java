@@ -12,18 +12,18 @@ import org.springframework.web.server.ServerWebExchange;
 /** Puts the decision on the request's span. As keys of high cardinality, none of it becomes a metric's label. */
 public final class DecisionTrace implements DecisionListener {
     @Override
-    public void decided(Decided decided, ServerWebExchange exchange) {
+    public void decided(DecisionEvent event, ServerWebExchange exchange) {
         ServerRequestObservationContext.findCurrent(exchange.getAttributes()).ifPresent(span -> {
-            put(span, "outcome", decided.outcome().toString());
-            put(span, "route", decided.route());
-            put(span, "plan", decided.caller().plan());
-            put(span, "tenant", decided.caller().tenant());
-            put(span, "limit", decided.limitName());
+            put(span, "outcome", event.outcome().toString());
+            put(span, "route", event.route());
+            put(span, "plan", event.caller().plan());
+            put(span, "tenant", event.caller().tenant());
+            put(span, "limit", event.limitName());
             put(
                     span,
                     "shadow_refusals",
-                    decided.shadowRefusals().stream().map(Limit::name).collect(joining(",")));
-            put(span, "decision_us", Long.toString(decided.nanos() / 1000));
+                    event.shadowRefusals().stream().map(Limit::name).collect(joining(",")));
+            put(span, "decision_us", Long.toString(event.nanos() / 1000));
         });
     }
 

@@ -19,8 +19,8 @@ public final class ShadowLog implements DecisionListener {
             .build();
 
     @Override
-    public void decided(Decided decided, ServerWebExchange exchange) {
-        for (Limit limit : decided.shadowRefusals()) {
+    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+        for (Limit limit : event.shadowRefusals()) {
             if (recentlyLogged.asMap().putIfAbsent(limit.name(), true) == null) {
                 log.info(
                         "The shadow limit \"{}\" would have refused a request; sluice.shadow.refusals counts them all",

@@ -3,7 +3,7 @@ package dev.sluice.respond;
 import dev.sluice.count.Algorithm;
 import dev.sluice.count.Period;
 import dev.sluice.count.Quota;
-import dev.sluice.decide.Standing;
+import dev.sluice.decide.LimitStatus;
 import dev.sluice.policy.Cost;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -36,9 +36,9 @@ public final class QuotaHeaders {
     }
 
     /** It takes in what the upstream says of its own quota, so it has to run just before the response is committed. */
-    public void write(List<Standing> standings, ServerWebExchange exchange) {
+    public void write(List<LimitStatus> statuses, ServerWebExchange exchange) {
         HttpHeaders headers = exchange.getResponse().getHeaders();
-        if (write(standings, headers) && Cors.isCrossOrigin(exchange)) {
+        if (write(statuses, headers) && Cors.isCrossOrigin(exchange)) {
             Cors.expose(
                     Stream.of(PLAIN, X_PLAIN, List.of(POLICIES, STATES))
                             .flatMap(List::stream)
@@ -49,13 +49,13 @@ public final class QuotaHeaders {
     }
 
     /** False if there is nothing to show. */
-    boolean write(List<Standing> all, HttpHeaders headers) {
-        List<Standing> standings = new ArrayList<>(all);
-        standings.removeIf(QuotaHeaders::isHidden);
-        if (standings.isEmpty()) {
+    boolean write(List<LimitStatus> all, HttpHeaders headers) {
+        List<LimitStatus> statuses = new ArrayList<>(all);
+        statuses.removeIf(QuotaHeaders::isHidden);
+        if (statuses.isEmpty()) {
             return false;
         }
-        Standing binding = Waits.binding(standings);
+        LimitStatus binding = Waits.binding(statuses);
         UpstreamQuota theirs = UpstreamQuota.of(headers, binding.time() / Waits.SECOND);
         if (theirs != null && theirs.remaining() < Waits.requestsLeft(binding)) {
             Long reset = theirs.reset();
@@ -76,8 +76,8 @@ public final class QuotaHeaders {
                     binding.time());
         }
         if (families.contains(HeaderFamily.STRUCTURED)) {
-            StringBuilder policies = list(standings, QuotaHeaders::appendPolicy);
-            StringBuilder states = list(standings, QuotaHeaders::appendState);
+            StringBuilder policies = list(statuses, QuotaHeaders::appendPolicy);
+            StringBuilder states = list(statuses, QuotaHeaders::appendState);
             if (headers.containsHeader(STATES) || theirs != null) {
                 UpstreamQuota.appendTo(policies, states, theirs, headers);
             }
@@ -115,33 +115,33 @@ public final class QuotaHeaders {
     }
 
     /** A limit that is counted by a field of the body tells of someone's account, so it shows only when it refuses. */
-    private static boolean isHidden(Standing standing) {
-        return !standing.refuses()
-                && (standing.charge().quota().shadow() || standing.limit().countsByBody());
+    private static boolean isHidden(LimitStatus status) {
+        return !status.refuses()
+                && (status.charge().quota().shadow() || status.limit().countsByBody());
     }
 
-    private static StringBuilder list(List<Standing> standings, BiConsumer<Standing, StringBuilder> parameters) {
-        StringBuilder list = new StringBuilder(40 * standings.size());
-        for (Standing standing : standings) {
+    private static StringBuilder list(List<LimitStatus> statuses, BiConsumer<LimitStatus, StringBuilder> parameters) {
+        StringBuilder list = new StringBuilder(40 * statuses.size());
+        for (LimitStatus status : statuses) {
             parameters.accept(
-                    standing,
+                    status,
                     list.append(list.isEmpty() ? "\"" : ", \"")
-                            .append(standing.limit().name())
+                            .append(status.limit().name())
                             .append('"'));
         }
         return list;
     }
 
     /** The draft has whole seconds only, so {@code 10/100ms} is published as the same rate, 100 in 1 second. */
-    private static void appendPolicy(Standing standing, StringBuilder item) {
-        Quota quota = standing.charge().quota();
+    private static void appendPolicy(LimitStatus status, StringBuilder item) {
+        Quota quota = status.charge().quota();
         if (quota.isInFlight()) {
             item.append(";q=").append(quota.count()).append(";qu=\"concurrent-requests\"");
             return;
         }
         Period period = quota.period();
         long window = quota.algorithm() == Algorithm.FIXED_WINDOW
-                ? period.windowEnd(standing.time()) - period.windowStart(standing.time())
+                ? period.windowEnd(status.time()) - period.windowStart(status.time())
                 : period.micros();
         long windows = window % Waits.SECOND == 0
                 ? 1
@@ -150,16 +150,16 @@ public final class QuotaHeaders {
                                 .gcd(BigInteger.valueOf(Waits.SECOND))
                                 .longValue();
         item.append(";q=").append(Math.min(quota.count() * windows, LARGEST_INTEGER));
-        if (standing.limit().cost() instanceof Cost.RequestBytes) {
+        if (status.limit().cost() instanceof Cost.RequestBytes) {
             item.append(";qu=\"content-bytes\"");
         }
         item.append(";w=").append(Waits.seconds(window * windows));
     }
 
-    private static void appendState(Standing standing, StringBuilder item) {
+    private static void appendState(LimitStatus status, StringBuilder item) {
         item.append(";r=")
-                .append(standing.reading().remaining())
+                .append(status.reading().remaining())
                 .append(";t=")
-                .append(Waits.seconds(Waits.toldMicrosUntilMore(standing)));
+                .append(Waits.seconds(Waits.toldMicrosUntilMore(status)));
     }
 }

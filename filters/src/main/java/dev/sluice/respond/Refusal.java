@@ -2,7 +2,7 @@ package dev.sluice.respond;
 
 import dev.sluice.count.Algorithm;
 import dev.sluice.count.Quota;
-import dev.sluice.decide.Standing;
+import dev.sluice.decide.LimitStatus;
 import dev.sluice.request.UncountableRequestException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -26,14 +26,15 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     private static final String ABNORMAL_USAGE =
             "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
 
-    public static Refusal tooManyRequests(List<Standing> standings) {
-        List<Standing> violated = standings.stream().filter(Standing::refuses).toList();
-        Standing binding = Waits.binding(violated);
+    public static Refusal tooManyRequests(List<LimitStatus> statuses) {
+        List<LimitStatus> violated =
+                statuses.stream().filter(LimitStatus::refuses).toList();
+        LimitStatus binding = Waits.binding(violated);
         long wait = Waits.seconds(binding.reading().waitMicros());
         Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
         body.put(
                 "violated-policies",
-                violated.stream().map(standing -> standing.limit().name()).toList());
+                violated.stream().map(status -> status.limit().name()).toList());
         body.put("retry-after", wait);
         String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
@@ -86,7 +87,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return JsonResponse.send(exchange, status, MediaType.APPLICATION_PROBLEM_JSON, body);
     }
 
-    private static String detail(Standing binding, long wait) {
+    private static String detail(LimitStatus binding, long wait) {
         Quota quota = binding.charge().quota();
         String allows = "The limit \"" + binding.limit().name() + "\" allows ";
         if (quota.capacity() == 0) {

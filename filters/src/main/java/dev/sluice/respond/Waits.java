@@ -1,7 +1,7 @@
 package dev.sluice.respond;
 
 import dev.sluice.count.Division;
-import dev.sluice.decide.Standing;
+import dev.sluice.decide.LimitStatus;
 import java.util.List;
 
 /** Waits, in the whole seconds that clients are told. */
@@ -15,37 +15,37 @@ public final class Waits {
     private Waits() {}
 
     /** The limit with the longest wait or, if none refuses, the fewest requests left. */
-    public static Standing binding(List<Standing> standings) {
-        Standing binding = standings.get(0);
-        for (Standing other : standings) {
+    public static LimitStatus binding(List<LimitStatus> statuses) {
+        LimitStatus binding = statuses.get(0);
+        for (LimitStatus other : statuses) {
             binding = bindsTighter(other, binding) ? other : binding;
         }
         return binding;
     }
 
     /** Until the request would fit if the limit refuses it, else until all of the quota is back. */
-    public static long toldMicros(Standing standing) {
-        return told(standing, standing.reading().resetMicros());
+    public static long toldMicros(LimitStatus status) {
+        return told(status, status.reading().resetMicros());
     }
 
     /** Until the request would fit if the limit refuses it, else until more of the quota remains. */
-    static long toldMicrosUntilMore(Standing standing) {
-        return told(standing, standing.reading().moreMicros());
+    static long toldMicrosUntilMore(LimitStatus status) {
+        return told(status, status.reading().moreMicros());
     }
 
-    private static long told(Standing standing, long ifAdmitted) {
-        if (standing.refuses()) {
-            return Math.min(standing.reading().waitMicros(), LONGEST_TOLD);
+    private static long told(LimitStatus status, long ifAdmitted) {
+        if (status.refuses()) {
+            return Math.min(status.reading().waitMicros(), LONGEST_TOLD);
         }
         // An in-flight counter resets when its leases end, which says nothing of when its requests will.
-        return standing.charge().quota().isInFlight() ? Math.min(ifAdmitted, SECOND) : ifAdmitted;
+        return status.charge().quota().isInFlight() ? Math.min(ifAdmitted, SECOND) : ifAdmitted;
     }
 
     public static long seconds(long micros) {
         return Division.up(micros, SECOND);
     }
 
-    private static boolean bindsTighter(Standing one, Standing other) {
+    private static boolean bindsTighter(LimitStatus one, LimitStatus other) {
         if (one.reading().waitMicros() != other.reading().waitMicros()) {
             return one.reading().waitMicros() > other.reading().waitMicros();
         }
@@ -55,7 +55,7 @@ public final class Waits {
                 : one.reading().resetMicros() > other.reading().resetMicros();
     }
 
-    static long requestsLeft(Standing standing) {
-        return standing.reading().remaining() / standing.charge().cost();
+    static long requestsLeft(LimitStatus status) {
+        return status.reading().remaining() / status.charge().cost();
     }
 }

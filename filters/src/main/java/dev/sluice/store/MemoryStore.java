@@ -2,7 +2,7 @@ package dev.sluice.store;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import dev.sluice.count.Tally;
+import dev.sluice.count.CounterState;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
 import java.time.Duration;
@@ -17,16 +17,16 @@ import reactor.core.publisher.Mono;
 public final class MemoryStore implements Store {
 
     private final LongSupplier clock;
-    private final Map<Counter, Tally> counters;
+    private final Map<Counter, CounterState> counters;
 
     /** The clock gives microseconds since the Unix epoch and never runs backwards. */
     public MemoryStore(long maxCounters, LongSupplier clock) {
         this(
                 Caffeine.newBuilder()
                         .maximumWeight(maxCounters)
-                        .weigher((Counter counter, Tally tally) -> tally.weight())
-                        .expireAfter(Expiry.writing((Counter counter, Tally tally) ->
-                                Duration.of(tally.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
+                        .weigher((Counter counter, CounterState state) -> state.weight())
+                        .expireAfter(Expiry.writing((Counter counter, CounterState state) ->
+                                Duration.of(state.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
                         .ticker(() -> clock.getAsLong() * 1000)
                         .executor(Runnable::run)
                         .build()
@@ -35,35 +35,36 @@ public final class MemoryStore implements Store {
     }
 
     /** For an owner that sees to the map's size itself. */
-    public MemoryStore(Map<Counter, Tally> counters, LongSupplier clock) {
+    public MemoryStore(Map<Counter, CounterState> counters, LongSupplier clock) {
         this.counters = counters;
         this.clock = clock;
     }
 
     @Override
-    public Mono<List<Verdict>> run(List<Operation> operations) {
+    public Mono<List<StoreResult>> run(List<Operation> operations) {
         return Mono.fromSupplier(() -> operations.stream().map(this::runNow).toList());
     }
 
     /** One lock makes an operation atomic. It is held for a little arithmetic, never across a wait. */
-    public synchronized Verdict runNow(Operation operation) {
+    public synchronized StoreResult runNow(Operation operation) {
         long now = clock.getAsLong();
         if (operation instanceof Operation.Adjust adjust) {
-            Tally tally = tallyOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
-            counters.put(adjust.charge().counter(), tally);
-            return new Verdict(now, List.of(Reading.of(tally, 0, 0)));
+            CounterState state =
+                    stateOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
+            counters.put(adjust.charge().counter(), state);
+            return new StoreResult(now, List.of(Reading.of(state, 0, 0)));
         }
         if (operation instanceof Operation.Inspect inspect) {
             return inspect(inspect, now);
         }
-        return new Verdict(now, take(operation.charges(), now));
+        return new StoreResult(now, take(operation.charges(), now));
     }
 
     /** Replaces the charge's counter, unless that has less left. */
-    public synchronized void tighten(Charge charge, Tally other) {
+    public synchronized void tighten(Charge charge, CounterState other) {
         long now = clock.getAsLong();
-        Tally aged = other.at(now, charge.quota());
-        if (aged.remaining() <= tallyOf(charge, now).remaining()) {
+        CounterState aged = other.at(now, charge.quota());
+        if (aged.remaining() <= stateOf(charge, now).remaining()) {
             counters.put(charge.counter(), aged);
         }
     }
@@ -72,43 +73,43 @@ public final class MemoryStore implements Store {
         return List.copyOf(counters.keySet()).size();
     }
 
-    private Verdict inspect(Operation.Inspect inspect, long now) {
+    private StoreResult inspect(Operation.Inspect inspect, long now) {
         Charge charge = inspect.charge();
-        Tally found = tallyOf(charge, now);
-        Tally tally = inspect.clear() ? found.cleared() : found;
+        CounterState found = stateOf(charge, now);
+        CounterState state = inspect.clear() ? found.cleared() : found;
         if (inspect.clear()) {
-            counters.put(charge.counter(), tally);
+            counters.put(charge.counter(), state);
         }
-        Reading reading = Reading.of(tally, tally.waitFor(charge.cost()), 0);
-        return new Verdict(now, List.of(reading), found.used(), found.lastMonth());
+        Reading reading = Reading.of(state, state.waitFor(charge.cost()), 0);
+        return new StoreResult(now, List.of(reading), found.used(), found.lastMonth());
     }
 
     private List<Reading> take(List<Charge> charges, long now) {
-        Tally[] tallies = new Tally[charges.size()];
+        CounterState[] states = new CounterState[charges.size()];
         long[] waits = new long[charges.size()];
         boolean admitted = true;
-        for (int i = 0; i < tallies.length; i++) {
-            tallies[i] = tallyOf(charges.get(i), now);
-            waits[i] = tallies[i].waitFor(charges.get(i).cost());
+        for (int i = 0; i < states.length; i++) {
+            states[i] = stateOf(charges.get(i), now);
+            waits[i] = states[i].waitFor(charges.get(i).cost());
             admitted &= waits[i] == 0 || charges.get(i).quota().shadow();
         }
-        List<Reading> readings = new ArrayList<>(tallies.length);
-        for (int i = 0; i < tallies.length; i++) {
+        List<Reading> readings = new ArrayList<>(states.length);
+        for (int i = 0; i < states.length; i++) {
             boolean taken = admitted && waits[i] == 0;
-            Tally tally = taken
-                    ? tallies[i].admitting(charges.get(i).cost())
-                    : waits[i] > 0 ? tallies[i].refusing() : tallies[i];
+            CounterState state = taken
+                    ? states[i].admitting(charges.get(i).cost())
+                    : waits[i] > 0 ? states[i].refusing() : states[i];
             // A counter that refuses is written too: the wait it names must hold under today's numbers.
             if (taken || waits[i] > 0) {
-                counters.put(charges.get(i).counter(), tally);
+                counters.put(charges.get(i).counter(), state);
             }
-            readings.add(Reading.of(tally, waits[i], taken ? tallies[i].delay() : 0));
+            readings.add(Reading.of(state, waits[i], taken ? states[i].delay() : 0));
         }
         return readings;
     }
 
-    private Tally tallyOf(Charge charge, long now) {
-        Tally kept = counters.get(charge.counter());
-        return kept == null ? Tally.unused(charge.quota(), now) : kept.at(now, charge.quota());
+    private CounterState stateOf(Charge charge, long now) {
+        CounterState kept = counters.get(charge.counter());
+        return kept == null ? CounterState.unused(charge.quota(), now) : kept.at(now, charge.quota());
     }
 }

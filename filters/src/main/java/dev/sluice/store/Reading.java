@@ -1,6 +1,6 @@
 package dev.sluice.store;
 
-import dev.sluice.count.Tally;
+import dev.sluice.count.CounterState;
 
 /**
  * A counter as an operation left it.
@@ -12,8 +12,8 @@ import dev.sluice.count.Tally;
  */
 public record Reading(long remaining, long resetMicros, long moreMicros, long waitMicros, long delayMicros) {
 
-    static Reading of(Tally tally, long waitMicros, long delayMicros) {
-        return new Reading(tally.remaining(), tally.resetIn(), tally.moreIn(), waitMicros, delayMicros);
+    static Reading of(CounterState state, long waitMicros, long delayMicros) {
+        return new Reading(state.remaining(), state.resetIn(), state.moreIn(), waitMicros, delayMicros);
     }
 
     public boolean isExceeded() {

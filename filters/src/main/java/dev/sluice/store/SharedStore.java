@@ -22,7 +22,7 @@ public interface SharedStore extends AutoCloseable {
     /** Those that hold slots now. */
     Set<Shard> shards();
 
-    Documents documents();
+    KeyValueStore documents();
 
     /** The thread that reads replies. Time that it spends waiting is the store's silence, and nothing else is. */
     Scheduler replyThread();

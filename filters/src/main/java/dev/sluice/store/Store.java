@@ -7,5 +7,5 @@ import reactor.core.publisher.Mono;
 public interface Store {
 
     /** Runs operations in order, and gives a verdict for each or fails with a {@link StoreException}. */
-    Mono<List<Verdict>> run(List<Operation> operations);
+    Mono<List<StoreResult>> run(List<Operation> operations);
 }

@@ -11,7 +11,7 @@ import dev.sluice.store.DrivenStore;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.Reading;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import dev.sluice.testing.Charges;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.util.List;
@@ -87,8 +87,8 @@ class FallbackTest {
         clock.addAndGet(TimeUnit.HOURS.toMicros(1));
         admittedLocally(charge, 3);
 
-        assertThat(fallback.arrears().take(charge).extra()).isEqualTo(3);
-        assertThat(fallback.arrears().take(charge)).isNull();
+        assertThat(fallback.unsynced().take(charge).extra()).isEqualTo(3);
+        assertThat(fallback.unsynced().take(charge)).isNull();
     }
 
     @Test
@@ -100,7 +100,7 @@ class FallbackTest {
             assertThat(admittedLocally(charge, 2)).isOne();
         }
 
-        assertThat(inSharedStore(fallback.arrears().take(charge)).remaining()).isZero();
+        assertThat(inSharedStore(fallback.unsynced().take(charge)).remaining()).isZero();
     }
 
     @Test
@@ -133,20 +133,20 @@ class FallbackTest {
 
         IntStream.range(0, 60_000).forEach(i -> admittedLocally(charge(limit, "s" + i, 1), 2));
 
-        assertThat(fallback.arrears().charges().count().block()).isEqualTo(50_001);
-        assertThat(fallback.arrears().take(tenants).extra()).isOne();
+        assertThat(fallback.unsynced().charges().count().block()).isEqualTo(50_001);
+        assertThat(fallback.unsynced().take(tenants).extra()).isOne();
     }
 
     private Reading inSharedStore(Operation operation) {
-        Verdict verdict = shared.runNow(operation);
-        fallback.learn(operation.charges(), verdict);
-        return verdict.readings().get(0);
+        StoreResult result = shared.runNow(operation);
+        fallback.learn(operation.charges(), result);
+        return result.readings().get(0);
     }
 
     private long admittedLocally(Charge charge, int requests) {
         return Stream.generate(() -> fallback.decide(List.of(charge), false))
                 .limit(requests)
-                .filter(Decision.Admitted.class::isInstance)
+                .filter(Acquisition.Admitted.class::isInstance)
                 .count();
     }
 

@@ -55,14 +55,14 @@ class ClientAddressesTest {
 
     private static ClientAddress clientOf(String trusted, String header, Map<String, String> sent) {
         AddressRanges proxies = new AddressRanges(List.of(Addresses.range(trusted), Addresses.range("10.0.0.0/8")));
-        Arrival arrival = new Arrival(
+        RawRequest raw = new RawRequest(
                 InetAddress.getLoopbackAddress(),
                 "http",
                 "/",
                 name -> Stream.ofNullable(sent.get(name)).toList(),
                 null);
         return new ClientAddresses(proxies, new AddressHeader(header), 64)
-                .of(arrival)
+                .of(raw)
                 .client();
     }
 }

@@ -11,7 +11,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.filter.TestGateway;
 import dev.sluice.load.ConfigMaps;
 import dev.sluice.policy.Tenant;
-import dev.sluice.store.MemoryDocuments;
+import dev.sluice.store.MemoryKeyValueStore;
 import dev.sluice.testing.ApiServer;
 import dev.sluice.testing.BadLink;
 import dev.sluice.testing.Loopback;
@@ -147,7 +147,7 @@ class ConfigMapReloadTest {
         KubernetesSerialization json = new KubernetesSerialization();
         AtomicInteger version = new AtomicInteger(1);
         try (Upstream server = new Upstream();
-                LivePolicy policy = new LivePolicy(new MemoryDocuments(), new SimpleMeterRegistry())) {
+                LivePolicy policy = new LivePolicy(new MemoryKeyValueStore(), new SimpleMeterRegistry())) {
             server.answer((request, response) -> request.uri().contains("watch=true")
                     ? response.sendWebsocket((in, out) -> out.sendString(Mono.delay(Duration.ofMillis(100))
                             .map(tick -> json.asJson(new WatchEvent(bookmark(version.incrementAndGet()), "BOOKMARK")))))
@@ -173,7 +173,7 @@ class ConfigMapReloadTest {
     void oneEditAmongTwoThousandTenantsParsesOneFile() {
         api.apply("sluice-platform", PLATFORM);
         IntStream.range(0, 2000).forEach(i -> api.apply("t" + i, tenant("t" + i, "pro", "k" + i)));
-        try (LivePolicy policy = new LivePolicy(new MemoryDocuments(), new SimpleMeterRegistry())) {
+        try (LivePolicy policy = new LivePolicy(new MemoryKeyValueStore(), new SimpleMeterRegistry())) {
             policy.watching(new ConfigMapWatch(configFor(Loopback.url(api.port())), null, Duration.ofHours(1)));
             Set<Tenant> before = Collections.newSetFromMap(new IdentityHashMap<>());
             before.addAll(await().atMost(Duration.ofSeconds(60))

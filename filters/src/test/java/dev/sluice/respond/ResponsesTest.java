@@ -3,7 +3,7 @@ package dev.sluice.respond;
 import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.decide.Standing;
+import dev.sluice.decide.LimitStatus;
 import dev.sluice.store.DrivenStore;
 import dev.sluice.store.Reading;
 import java.util.List;
@@ -26,8 +26,8 @@ class ResponsesTest {
     @Test
     void onSuccessTheLimitWithTheFewestRequestsLeftBinds() {
         assertThat(valuesOf(List.of(
-                        standing("200/s burst=400 name=edge", 399, 5000, 0),
-                        standing("100/h name=hourly", 42, 2088 * SECOND, 0))))
+                        status("200/s burst=400 name=edge", 399, 5000, 0),
+                        status("100/h name=hourly", 42, 2088 * SECOND, 0))))
                 .isEqualTo(Map.of(
                         "RateLimit-Limit", "100",
                         "RateLimit-Remaining", "42",
@@ -41,13 +41,13 @@ class ResponsesTest {
 
     @Test
     void onARefusalTheLongestWaitBinds() {
-        List<Standing> standings = List.of(
-                standing("1/s name=short", 0, SECOND, SECOND),
-                standing("5/15m burst=10 name=long", 0, 1800 * SECOND, 180 * SECOND),
-                standing("9/d name=fine", 1, 9999 * SECOND, 0));
+        List<LimitStatus> statuses = List.of(
+                status("1/s name=short", 0, SECOND, SECOND),
+                status("5/15m burst=10 name=long", 0, 1800 * SECOND, 180 * SECOND),
+                status("9/d name=fine", 1, 9999 * SECOND, 0));
 
-        assertThat(valuesOf(standings)).containsEntry("RateLimit-Limit", "10").containsEntry("RateLimit-Reset", "180");
-        assertThat(Refusal.tooManyRequests(standings).body())
+        assertThat(valuesOf(statuses)).containsEntry("RateLimit-Limit", "10").containsEntry("RateLimit-Reset", "180");
+        assertThat(Refusal.tooManyRequests(statuses).body())
                 .isEqualTo(Map.of(
                         "type",
                         "https://iana.org/assignments/http-problem-types#quota-exceeded",
@@ -66,23 +66,23 @@ class ResponsesTest {
     @ParameterizedTest
     @CsvSource({"1900000, 2, 2", "200000, 1, 1", "1, 1, 1", "2000000, 2, 2", "2592000000000, 2000000, 2592000"})
     void retryAfterIsRoundedUpAndFitsEveryClient(long waitMicros, String told, long inBody) {
-        List<Standing> standings = List.of(standing("1/30d", 0, waitMicros, waitMicros));
-        Refusal refusal = Refusal.tooManyRequests(standings);
+        List<LimitStatus> statuses = List.of(status("1/30d", 0, waitMicros, waitMicros));
+        Refusal refusal = Refusal.tooManyRequests(statuses);
 
         assertThat(refusal.headers()).containsEntry("Retry-After", told);
-        assertThat(valuesOf(standings)).containsEntry("RateLimit-Reset", told);
+        assertThat(valuesOf(statuses)).containsEntry("RateLimit-Reset", told);
         assertThat(refusal.body()).containsEntry("retry-after", inBody);
     }
 
     @Test
     void aMonthsWindowIsThatMonthsLength() {
-        assertThat(valuesOf(List.of(standing("5/month name=m", 1, SECOND, 0))))
+        assertThat(valuesOf(List.of(status("5/month name=m", 1, SECOND, 0))))
                 .containsEntry("RateLimit-Policy", "\"m\";q=5;w=2678400");
     }
 
     @Test
     void theStructuredHeaderSaysWhenMoreComesAndThePlainOneWhenAllIsBack() {
-        Standing usedUp = new Standing(
+        LimitStatus usedUp = new LimitStatus(
                 charge("3/30s name=a", "a"), new Reading(0, 30 * SECOND, 10 * SECOND, 0, 0), DrivenStore.START);
 
         assertThat(valuesOf(List.of(usedUp)))
@@ -98,13 +98,13 @@ class ResponsesTest {
         "1000000000000/1ms, q=999999999999999;w=1"
     })
     void aPeriodThatIsNoWholeSecondIsPublishedAtItsTrueRate(String rate, String policy) {
-        assertThat(valuesOf(List.of(standing(rate + " name=a", 1, SECOND, 0))))
+        assertThat(valuesOf(List.of(status(rate + " name=a", 1, SECOND, 0))))
                 .containsEntry("RateLimit-Policy", "\"a\";" + policy);
     }
 
     @Test
     void onlyTheChosenFamiliesAreSent() {
-        assertThat(valuesOf(new QuotaHeaders(Set.of(HeaderFamily.STRUCTURED)), List.of(standing("5/s", 1, SECOND, 0))))
+        assertThat(valuesOf(new QuotaHeaders(Set.of(HeaderFamily.STRUCTURED)), List.of(status("5/s", 1, SECOND, 0))))
                 .containsOnlyKeys("RateLimit", "RateLimit-Policy");
     }
 
@@ -121,7 +121,7 @@ class ResponsesTest {
             String sent, String limit, String remaining, String reset, String items) {
         Map<String, String> values = valuesOf(
                 headers,
-                List.of(standing("100/h name=ours", 42, 5 * SECOND, 0)),
+                List.of(status("100/h name=ours", 42, 5 * SECOND, 0)),
                 sent.replace("UNIX", "" + (UNIX + 30)).split(" ~ ", -1));
 
         assertThat(values.get("X-RateLimit-Limit")).isEqualTo(limit);
@@ -137,7 +137,7 @@ class ResponsesTest {
     @ParameterizedTest
     @ValueSource(strings = {"X-RateLimit-Remaining: -1", "RateLimit-Remaining: many", "RateLimit: \"open;r"})
     void whatCannotBeReadOfAnUpstreamsQuotaIsReplaced(String sent) {
-        List<Standing> ours = List.of(standing("100/h", 42, SECOND, 0));
+        List<LimitStatus> ours = List.of(status("100/h", 42, SECOND, 0));
 
         assertThat(valuesOf(headers, ours, sent)).isEqualTo(valuesOf(ours));
     }
@@ -146,7 +146,7 @@ class ResponsesTest {
     void anUpstreamsQuotaOfAnotherUnitIsListedButDoesNotBind() {
         assertThat(valuesOf(
                         headers,
-                        List.of(standing("100/h name=ours", 42, SECOND, 0)),
+                        List.of(status("100/h name=ours", 42, SECOND, 0)),
                         "RateLimit: \"slots\";r=1",
                         "RateLimit-Policy: \"slots\";q=2;qu=\"concurrent-requests\""))
                 .containsEntry("RateLimit-Remaining", "42")
@@ -154,18 +154,18 @@ class ResponsesTest {
                 .containsEntry("RateLimit-Policy", "\"ours\";q=100;w=3600, \"slots\";q=2;qu=\"concurrent-requests\"");
     }
 
-    private Map<String, String> valuesOf(List<Standing> standings) {
-        return valuesOf(headers, standings);
+    private Map<String, String> valuesOf(List<LimitStatus> statuses) {
+        return valuesOf(headers, statuses);
     }
 
-    private static Map<String, String> valuesOf(QuotaHeaders writer, List<Standing> standings, String... upstreams) {
+    private static Map<String, String> valuesOf(QuotaHeaders writer, List<LimitStatus> statuses, String... upstreams) {
         HttpHeaders response = new HttpHeaders();
         Stream.of(upstreams).map(line -> line.split(": ", 2)).forEach(line -> response.add(line[0], line[1]));
-        writer.write(standings, response);
+        writer.write(statuses, response);
         return Map.copyOf(response.toSingleValueMap());
     }
 
-    private static Standing standing(String limit, long remaining, long reset, long wait) {
-        return new Standing(charge(limit, "a"), new Reading(remaining, reset, reset, wait, 0), DrivenStore.START);
+    private static LimitStatus status(String limit, long remaining, long reset, long wait) {
+        return new LimitStatus(charge(limit, "a"), new Reading(remaining, reset, reset, wait, 0), DrivenStore.START);
     }
 }

@@ -12,9 +12,9 @@ public interface DrivenStore {
     /** A Friday noon, in the middle of a month. */
     long START = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.parse("2027-01-15T12:00:00Z"));
 
-    List<Verdict> runAt(long time, List<Operation> operations);
+    List<StoreResult> runAt(long time, List<Operation> operations);
 
-    default List<Verdict> takeAt(long time, List<List<Charge>> requests) {
+    default List<StoreResult> takeAt(long time, List<List<Charge>> requests) {
         return runAt(time, requests.stream().<Operation>map(Operation.Take::new).toList());
     }
 

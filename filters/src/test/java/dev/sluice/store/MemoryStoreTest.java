@@ -74,7 +74,7 @@ class MemoryStoreTest extends StoreContract {
         assertThat(small.size()).isLessThan(30);
     }
 
-    private Verdict take(List<Charge> charges) {
+    private StoreResult take(List<Charge> charges) {
         return small.runNow(new Operation.Take(charges));
     }
 }

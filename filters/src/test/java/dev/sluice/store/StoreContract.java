@@ -119,7 +119,7 @@ public abstract class StoreContract {
         now += 10 * SECOND;
 
         assertThat(take(charge(limit("6/m"), "a", 2), charge("6/m algorithm=fixed-window", "a")))
-                .isEqualTo(new Verdict(
+                .isEqualTo(new StoreResult(
                         now,
                         List.of(
                                 new Reading(4, 20 * SECOND, 10 * SECOND, 0, 0),
@@ -131,11 +131,11 @@ public abstract class StoreContract {
         Charge plan = charge("10/h name=plan", "a");
         Charge endpoint = charge("3/h name=endpoint", "a");
 
-        List<Verdict> verdicts =
+        List<StoreResult> results =
                 Stream.generate(() -> take(plan, endpoint)).limit(5).toList();
 
-        assertThat(verdicts).map(Charges::allFit).containsExactly(true, true, true, false, false);
-        assertThat(verdicts.get(4).readings().get(0).remaining()).isEqualTo(7);
+        assertThat(results).map(Charges::allFit).containsExactly(true, true, true, false, false);
+        assertThat(results.get(4).readings().get(0).remaining()).isEqualTo(7);
         assertThat(take(plan).readings().get(0).remaining()).isEqualTo(6);
     }
 
@@ -144,10 +144,10 @@ public abstract class StoreContract {
     void aBatchIsDecidedInOrderWithinOneTick(Algorithm algorithm) {
         List<Charge> request = List.of(charge(Charges.of(algorithm, 10, "m"), "a", 1));
 
-        List<Verdict> verdicts = store.takeAt(now, Collections.nCopies(100, request));
+        List<StoreResult> results = store.takeAt(now, Collections.nCopies(100, request));
 
-        assertThat(verdicts.subList(0, 10)).allMatch(Charges::allFit);
-        assertThat(verdicts.subList(10, 100)).noneMatch(Charges::allFit);
+        assertThat(results.subList(0, 10)).allMatch(Charges::allFit);
+        assertThat(results.subList(10, 100)).noneMatch(Charges::allFit);
     }
 
     @ParameterizedTest
@@ -188,7 +188,7 @@ public abstract class StoreContract {
         Charge once = charge("1/h name=once", "a");
 
         assertThat(Stream.of(take(queue, once), take(queue, once), take(queue), take(queue)))
-                .map(verdict -> verdict.readings().get(0).delayMicros())
+                .map(result -> result.readings().get(0).delayMicros())
                 .containsExactly(0L, 0L, 100_000L, 200_000L);
     }
 
@@ -282,17 +282,17 @@ public abstract class StoreContract {
         now += TimeUnit.DAYS.toMicros(20);
         take(charge);
         store.runAt(now, List.of(new Operation.Adjust(charge, chargedAt, 1, 0)));
-        assertThat(inspect(charge, true)).returns(7L, Verdict::used).returns(6L, Verdict::lastMonth);
+        assertThat(inspect(charge, true)).returns(7L, StoreResult::used).returns(6L, StoreResult::lastMonth);
 
         now = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.parse("2027-03-01T00:00:00Z")) - 1;
-        assertThat(inspect(charge, false)).returns(0L, Verdict::used).returns(6L, Verdict::lastMonth);
+        assertThat(inspect(charge, false)).returns(0L, StoreResult::used).returns(6L, StoreResult::lastMonth);
         assertThat(inspect(idle, false).lastMonth()).isEqualTo(5);
 
         now++;
         assertThat(inspect(idle, false).lastMonth()).isZero();
     }
 
-    private Verdict inspect(Charge charge, boolean clear) {
+    private StoreResult inspect(Charge charge, boolean clear) {
         return store.runAt(now, List.of(new Operation.Inspect(charge, clear))).get(0);
     }
 
@@ -306,7 +306,7 @@ public abstract class StoreContract {
         return new Operation.Adjust(charge(limit, "a", 1), chargedAt, Math.max(0, -amount), Math.max(0, amount));
     }
 
-    private Verdict take(Charge... charges) {
+    private StoreResult take(Charge... charges) {
         return store.takeAt(now, List.of(List.of(charges))).get(0);
     }
 

@@ -7,7 +7,7 @@ import dev.sluice.match.Counter;
 import dev.sluice.policy.Layer;
 import dev.sluice.policy.Limit;
 import dev.sluice.store.Reading;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +50,7 @@ public final class Charges {
     }
 
     /** Whether no counter was exceeded, not even a shadow one. */
-    public static boolean allFit(Verdict verdict) {
-        return verdict.readings().stream().noneMatch(Reading::isExceeded);
+    public static boolean allFit(StoreResult result) {
+        return result.readings().stream().noneMatch(Reading::isExceeded);
     }
 }

@@ -4,10 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.Report;
 import dev.sluice.load.LoadedPolicy;
+import dev.sluice.load.Phrases;
 import dev.sluice.load.PolicyInputs;
 import dev.sluice.load.PolicyLoader;
 import dev.sluice.load.Problem;
-import dev.sluice.load.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -56,7 +56,7 @@ final class CheckCommand implements Callable<Integer> {
         json.putAll(errors == 0 ? loaded.orThrow().counts() : Map.of());
         json.put("problems", loaded.problems().stream().map(CheckCommand::json).toList());
         String lines = loaded.problems().stream().map(problem -> problem + "\n").collect(joining());
-        report.print(lines + (errors > 0 ? "Invalid: " : "OK: ") + Words.counted(counts) + "\n", json);
+        report.print(lines + (errors > 0 ? "Invalid: " : "OK: ") + Phrases.counted(counts) + "\n", json);
         return errors > 0 ? ExitCode.SOFTWARE : ExitCode.OK;
     }
 

@@ -3,9 +3,9 @@ package dev.sluice.app;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.admin.AdminException;
+import dev.sluice.cli.CliEnvironment;
 import dev.sluice.cli.CommandFailure;
-import dev.sluice.cli.Surroundings;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.oncall.BlockCommand;
 import dev.sluice.oncall.ExplainCommand;
 import dev.sluice.oncall.LiftCommand;
@@ -52,7 +52,7 @@ import picocli.CommandLine.ScopeType;
         mixinStandardHelpOptions = true,
         versionProvider = Sluice.Version.class,
         scope = ScopeType.INHERIT)
-public record Sluice(Map<String, String> environment) implements Surroundings {
+public record Sluice(Map<String, String> environment) implements CliEnvironment {
 
     public static void main(String[] args) {
         int exitCode = commandLine(System.getenv()).execute(args);
@@ -75,7 +75,7 @@ public record Sluice(Map<String, String> environment) implements Surroundings {
         if (!(error instanceof CommandFailure || error instanceof AdminException)) {
             throw error;
         }
-        String.valueOf(error.getMessage()).lines().map(Words::printable).forEach(command.getErr()::println);
+        String.valueOf(error.getMessage()).lines().map(Phrases::printable).forEach(command.getErr()::println);
         if (error instanceof AdminException refused) {
             return refused.status() == HttpStatus.BAD_REQUEST ? ExitCode.USAGE : ExitCode.SOFTWARE;
         }

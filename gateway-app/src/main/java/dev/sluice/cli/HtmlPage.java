@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.count.Division;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -64,7 +64,7 @@ public final class HtmlPage implements Page {
     private void bars(Chart chart, String label, List<Long> counts, String kind) {
         long most = counts.stream().max(Long::compare).orElse(0L);
         String caption = escape(
-                label + " in each " + Words.duration(chart.step().toSeconds()) + ", at most " + Table.text(most));
+                label + " in each " + Phrases.duration(chart.step().toSeconds()) + ", at most " + Table.text(most));
         body.append(
                 "<figure><figcaption>%s</figcaption><svg class=\"%s\" role=\"img\" aria-label=\"%s\" viewBox=\"0 0 %s %s\" preserveAspectRatio=\"none\">\n"
                         .formatted(caption, kind, caption, counts.size(), CHART_HEIGHT));

@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -42,7 +42,7 @@ public final class Table {
     public static String text(@Nullable Object cell) {
         return cell instanceof Long || cell instanceof Integer
                 ? String.format(Locale.ROOT, "%,d", ((Number) cell).longValue())
-                : Words.printable(Objects.toString(cell, ""));
+                : Phrases.printable(Objects.toString(cell, ""));
     }
 
     /** The heading, and then a cell for each row. */

@@ -32,7 +32,7 @@ import org.springframework.web.reactive.DispatcherHandler;
     ProxyHeaders.class,
     WebSockets.class,
     UpstreamFailures.class,
-    DiscreetSpans.class
+    SpanSanitizer.class
 })
 public final class EdgeConfiguration {
 

@@ -3,7 +3,7 @@ package dev.sluice.logs;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.cli.CommandFailure;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.policy.Origin;
 import java.io.EOFException;
 import java.io.IOException;
@@ -23,7 +23,7 @@ final class LogFile {
     private final String name;
     private final Path path;
     private final LineParser parser;
-    private final Omissions skipped;
+    private final SkippedLines skipped;
     private @Nullable Lines lines;
     private @Nullable BoundedInputStream bytes;
     private long number;
@@ -31,7 +31,7 @@ final class LogFile {
     private @Nullable Entry next;
 
     /** Reads up to the first request. */
-    LogFile(String name, Path path, LineParser parser, Omissions skipped) {
+    LogFile(String name, Path path, LineParser parser, SkippedLines skipped) {
         this.name = name;
         this.path = path;
         this.parser = parser;
@@ -47,7 +47,7 @@ final class LogFile {
     }
 
     static CommandFailure nothingIn(List<String> names) {
-        return CommandFailure.failed(Words.listed(names) + ": there is no line. Expected " + FORMATS);
+        return CommandFailure.failed(Phrases.listed(names) + ": there is no line. Expected " + FORMATS);
     }
 
     /** Null at the end. */
@@ -86,7 +86,7 @@ final class LogFile {
             throw CommandFailure.failed(name + ": "
                     + (e instanceof EOFException
                             ? "the gzip data is cut short"
-                            : Files.isDirectory(path) ? "expected a log, found a directory" : Words.unreadable(e)));
+                            : Files.isDirectory(path) ? "expected a log, found a directory" : Phrases.unreadable(e)));
         }
         if (next == null) {
             close();

@@ -43,7 +43,7 @@ public final class Logs {
      * @param skipped lines without a client or a time
      * @param late lines that were too far out of order
      */
-    public record Reading(Set<Format> formats, Omissions skipped, Omissions late) {
+    public record Reading(Set<Format> formats, SkippedLines skipped, SkippedLines late) {
         /** In sentences; none if every line was used. */
         public List<String> remarks() {
             return Stream.of(
@@ -55,7 +55,7 @@ public final class Logs {
                     .toList();
         }
 
-        private static Optional<String> remark(Omissions lines, String why) {
+        private static Optional<String> remark(SkippedLines lines, String why) {
             return lines.count() == 0
                     ? Optional.empty()
                     : Optional.of("Skipped " + Table.counted(lines.count(), "line") + " " + why + ": "
@@ -106,7 +106,7 @@ public final class Logs {
 
     /** Parses on a second thread, one batch ahead of the consumer. */
     public Reading read(boolean keepsUserAgents, Consumer<Entry> consumer) {
-        Reading reading = new Reading(EnumSet.noneOf(Format.class), new Omissions(), new Omissions());
+        Reading reading = new Reading(EnumSet.noneOf(Format.class), new SkippedLines(), new SkippedLines());
         List<LogFile> files = open(new LineParser(clients(), keepsUserAgents), reading.skipped());
         Merge merge = new Merge(files, reading.late());
         ExecutorService parser = Executors.newSingleThreadExecutor();
@@ -139,7 +139,7 @@ public final class Logs {
         return reading;
     }
 
-    private List<LogFile> open(LineParser parser, Omissions skipped) {
+    private List<LogFile> open(LineParser parser, SkippedLines skipped) {
         Set<Path> seen = new HashSet<>();
         List<LogFile> files = new ArrayList<>();
         for (String name : names) {

@@ -31,11 +31,11 @@ final class Merge {
     private final Deque<Waiting> inOrder = new ArrayDeque<>();
 
     private final PriorityQueue<Waiting> outOfOrder = new PriorityQueue<>();
-    private final Omissions late;
+    private final SkippedLines late;
     private long sequence;
     private long clock;
 
-    Merge(List<LogFile> logs, Omissions late) {
+    Merge(List<LogFile> logs, SkippedLines late) {
         logs.stream().filter(file -> file.next() != null).forEach(files::add);
         this.late = late;
     }

@@ -3,7 +3,7 @@ package dev.sluice.oncall;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.admin.AdminGate;
+import dev.sluice.admin.AdminAuthFilter;
 import dev.sluice.admin.Arguments;
 import dev.sluice.cli.CommandFailure;
 import java.io.IOException;
@@ -60,7 +60,7 @@ final class AdminClient {
             return HttpRequest.newBuilder(URI.create(url + "/" + target))
                     .header("Authorization", "Bearer " + token)
                     .header(
-                            AdminGate.OPERATOR,
+                            AdminAuthFilter.OPERATOR,
                             URLEncoder.encode(System.getProperty("user.name"), UTF_8)
                                     .replace("+", "%20"))
                     .timeout(Duration.ofSeconds(90));
@@ -83,7 +83,7 @@ final class AdminClient {
                     + e.getClass().getSimpleName() + "). Is SLUICE_ADMIN_URL the management port?");
         }
         // Only the admin API's answers have this, so an upstream's 200 is not taken for success.
-        if (response.headers().firstValue(AdminGate.MARK).isEmpty()) {
+        if (response.headers().firstValue(AdminAuthFilter.MARK).isEmpty()) {
             throw notTheApi();
         }
         if (response.statusCode() == 200) {

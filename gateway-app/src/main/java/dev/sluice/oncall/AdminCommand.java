@@ -3,8 +3,8 @@ package dev.sluice.oncall;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.admin.Arguments;
+import dev.sluice.cli.CliEnvironment;
 import dev.sluice.cli.Report;
-import dev.sluice.cli.Surroundings;
 import dev.sluice.policy.Digests;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +30,7 @@ public abstract class AdminCommand implements Callable<Integer> {
     private @Nullable CommandSpec spec;
 
     AdminClient client() {
-        return new AdminClient(((Surroundings) requireNonNull(spec).root().userObject()).environment());
+        return new AdminClient(((CliEnvironment) requireNonNull(spec).root().userObject()).environment());
     }
 
     <T> T read(String command, Class<T> type) {

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.admin.CounterView;
 import dev.sluice.cli.Table;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -27,7 +27,7 @@ final class CounterRows {
                     view.period(),
                     figures == null ? null : figures.used(),
                     figures == null ? null : figures.remaining(),
-                    figures == null || figures.resetSeconds() == 0 ? null : Words.duration(figures.resetSeconds()),
+                    figures == null || figures.resetSeconds() == 0 ? null : Phrases.duration(figures.resetSeconds()),
                     withOrigins ? view.origin() : null,
                     noteOn(view));
         }

@@ -1,10 +1,10 @@
 package dev.sluice.oncall;
 
+import dev.sluice.admin.CallerArguments;
 import dev.sluice.admin.Explanation;
-import dev.sluice.admin.Parties;
 import dev.sluice.cli.PolicyFiles;
 import dev.sluice.cli.Table;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -47,11 +47,11 @@ public final class ExplainCommand extends AdminCommand {
     public Integer call() {
         Explanation explanation = policies == null
                 ? read("explain", Explanation.class)
-                : Explanation.offline(arguments(), new Parties(PolicyFiles.load(policies), IPV6_PREFIX, null));
+                : Explanation.offline(arguments(), new CallerArguments(PolicyFiles.load(policies), IPV6_PREFIX, null));
         String caller = explanation.tenant() == null ? "no tenant" : "tenant " + explanation.tenant();
         String keys = explanation.keys().isEmpty()
                 ? ""
-                : (explanation.keys().size() == 1 ? ", key " : ", keys ") + Words.listed(explanation.keys());
+                : (explanation.keys().size() == 1 ? ", key " : ", keys ") + Phrases.listed(explanation.keys());
         report.print(
                 Table.text("Caller: " + caller + ", plan " + explanation.plan() + keys
                                 + (explanation.address() == null ? "" : ", from " + explanation.address()))

@@ -8,7 +8,7 @@ import dev.sluice.cli.MarkdownPage;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.PolicyFiles;
 import dev.sluice.cli.Table;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.policy.LimitIndex;
 import dev.sluice.policy.Platform;
 import dev.sluice.request.Caller;
@@ -99,7 +99,7 @@ public final class DocsCommand implements Runnable {
     private void headers(Page page) {
         List<String> known = List.of("ratelimit", "x-ratelimit", "structured");
         families.stream().filter(family -> !known.contains(family)).findAny().ifPresent(family -> {
-            throw CommandFailure.wrongUsage("--headers: " + Words.suggestion(family, known));
+            throw CommandFailure.wrongUsage("--headers: " + Phrases.suggestion(family, known));
         });
         Predicate<String> sent = family -> families.isEmpty() || families.contains(family);
         Table table = new Table("Header", "Meaning");

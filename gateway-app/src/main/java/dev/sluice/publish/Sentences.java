@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.Table;
 import dev.sluice.count.Quota;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import dev.sluice.policy.By;
 import dev.sluice.policy.Cost;
 import dev.sluice.policy.Coverage;
@@ -115,7 +115,8 @@ final class Sentences {
     private static String block(Quota quota) {
         return quota.blockMicros() == 0
                 ? ""
-                : " If you exceed it, you are refused for " + Words.duration(Waits.seconds(quota.blockMicros())) + ".";
+                : " If you exceed it, you are refused for " + Phrases.duration(Waits.seconds(quota.blockMicros()))
+                        + ".";
     }
 
     private static String exemption(Coverage coverage) {

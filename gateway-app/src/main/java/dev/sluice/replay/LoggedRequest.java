@@ -9,7 +9,7 @@ import dev.sluice.request.RequestPath;
 import dev.sluice.request.UncountableRequestException;
 import java.util.List;
 
-/** A log's request, as limits see it. {@link Evidence} keeps them from asking for what it lacks. */
+/** A log's request, as limits see it. {@link LogCapabilities} keeps them from asking for what it lacks. */
 record LoggedRequest(Entry entry, RequestPath path) implements Request {
     @Override
     public String method() {
@@ -24,7 +24,7 @@ record LoggedRequest(Entry entry, RequestPath path) implements Request {
     @Override
     public List<String> headers(String name) {
         String agent = entry.userAgent();
-        return agent != null && name.equals(Evidence.USER_AGENT) ? List.of(agent) : List.of();
+        return agent != null && name.equals(LogCapabilities.USER_AGENT) ? List.of(agent) : List.of();
     }
 
     @Override

@@ -22,12 +22,12 @@ public final class Replay {
         private long refused;
     }
 
-    private final Judge judge;
-    private final @Nullable Judge before;
+    private final Simulator simulator;
+    private final @Nullable Simulator before;
 
     private final Counts all = new Counts();
     private final Endpoints<Counts> endpoints = new Endpoints<>(Counts::new);
-    private final Victims victims = new Victims();
+    private final RefusedClients refusedClients = new RefusedClients();
     private final Timeline timeline = new Timeline();
     private long rejected;
     private long newlyRefused;
@@ -37,20 +37,20 @@ public final class Replay {
 
     /** Takes the policy to compare with, if any, and whether nobody in the log had a key. */
     public Replay(Policy policy, @Nullable Policy against, boolean allAnonymous) {
-        this.judge = new Judge(policy, allAnonymous);
-        this.before = against == null ? null : new Judge(against, allAnonymous);
+        this.simulator = new Simulator(policy, allAnonymous);
+        this.before = against == null ? null : new Simulator(against, allAnonymous);
     }
 
     public Result run(Logs logs) {
-        boolean needsUserAgents = Stream.of(judge, before)
+        boolean needsUserAgents = Stream.of(simulator, before)
                 .filter(Objects::nonNull)
                 .flatMap(one -> one.policy().allLimits())
-                .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, Evidence.USER_AGENT)));
+                .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT)));
         Logs.Reading reading = logs.read(needsUserAgents, this::take);
         return new Result(
                 all.requests,
                 all.refused,
-                victims.count(),
+                refusedClients.count(),
                 rejected,
                 reading.skipped().count(),
                 reading.late().count(),
@@ -59,7 +59,7 @@ public final class Replay {
                 reading.formats().stream().map(Format::toString).toList(),
                 byLimit(),
                 byEndpoint(),
-                victims.ranked(Result.Client::refused),
+                refusedClients.ranked(Result.Client::refused),
                 notJudged(reading.formats()),
                 Stream.concat(reading.remarks().stream(), doubts(reading.formats()))
                         .toList(),
@@ -72,26 +72,26 @@ public final class Replay {
 
     private void take(Entry entry) {
         LoggedRequest request = new LoggedRequest(entry, new RequestPath(entry.path()));
-        Judge.Ruling ruling = judge.judge(request);
-        Limit refusedBefore = before == null ? null : before.judge(request).refusedBy();
-        boolean refused = ruling.refusedBy() != null;
+        Simulator.Outcome outcome = simulator.decide(request);
+        Limit refusedBefore = before == null ? null : before.decide(request).refusedBy();
+        boolean refused = outcome.refusedBy() != null;
         from = all.requests == 0 ? entry.time() : from;
         to = entry.time();
         for (Counts counts : List.of(all, endpoints.of(entry))) {
             counts.requests++;
             counts.refused += refused ? 1 : 0;
         }
-        rejected += ruling.rejected() ? 1 : 0;
+        rejected += outcome.rejected() ? 1 : 0;
         newlyRefused += refused && refusedBefore == null ? 1 : 0;
         relieved += !refused && refusedBefore != null ? 1 : 0;
         timeline.note(entry.time(), refused);
         if (refused || refusedBefore != null) {
-            victims.note(entry, ruling.refusedBy(), refusedBefore);
+            refusedClients.note(entry, outcome.refusedBy(), refusedBefore);
         }
     }
 
     private List<Result.OfLimit> byLimit() {
-        return judge.scores().entrySet().stream()
+        return simulator.scores().entrySet().stream()
                 .filter(scored -> scored.getValue().requests > 0)
                 .map(scored -> {
                     Limit limit = scored.getKey();
@@ -123,12 +123,12 @@ public final class Replay {
 
     /** Of both policies, since a limit that is left out of either bends the comparison. */
     private List<Result.Unjudged> notJudged(Set<Format> formats) {
-        return Stream.of(judge, before)
+        return Stream.of(simulator, before)
                 .filter(Objects::nonNull)
                 .flatMap(one -> one.policy()
                         .allLimits()
                         .flatMap(limit -> formats.stream()
-                                .map(format -> one.evidence().lacking(limit, format))
+                                .map(format -> one.capabilities().lacking(limit, format))
                                 .filter(Objects::nonNull)
                                 .map(lacks -> new Result.Unjudged(
                                         limit.name(), limit.origin().toString(), lacks))))
@@ -137,10 +137,10 @@ public final class Replay {
     }
 
     private Stream<String> doubts(Set<Format> formats) {
-        return judge.scores().entrySet().stream()
+        return simulator.scores().entrySet().stream()
                 .filter(scored -> scored.getValue().refused > 0)
                 .flatMap(scored -> formats.stream()
-                        .map(format -> judge.evidence().doubt(scored.getKey(), format))
+                        .map(format -> simulator.capabilities().doubt(scored.getKey(), format))
                         .filter(Objects::nonNull)
                         .map(doubt -> "The limit " + scored.getKey().name() + " may refuse less than this: " + doubt))
                 .distinct()
@@ -152,9 +152,9 @@ public final class Replay {
                 all.refused - newlyRefused + relieved,
                 newlyRefused,
                 relieved,
-                victims.countNew(),
-                victims.countRelieved(),
-                victims.ranked(client -> client.refused() - client.refusedBefore()),
-                victims.ranked(client -> client.refusedBefore() - client.refused()));
+                refusedClients.countNew(),
+                refusedClients.countRelieved(),
+                refusedClients.ranked(client -> client.refused() - client.refusedBefore()),
+                refusedClients.ranked(client -> client.refusedBefore() - client.refused()));
     }
 }

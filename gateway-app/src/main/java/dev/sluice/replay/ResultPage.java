@@ -3,7 +3,7 @@ package dev.sluice.replay;
 import dev.sluice.cli.Chart;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.Table;
-import dev.sluice.load.Words;
+import dev.sluice.load.Phrases;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -52,7 +52,7 @@ public record ResultPage(Result result, Page page, int mostRows) {
                 (table, row) -> table.row(
                         row.client(),
                         row.refused(),
-                        Words.listed(row.limits()),
+                        Phrases.listed(row.limits()),
                         seconds(row.first()),
                         seconds(row.last())));
         section(

@@ -10,9 +10,9 @@ import dev.sluice.cli.Report;
 import dev.sluice.cli.Table;
 import dev.sluice.cli.TextPage;
 import dev.sluice.count.Period;
+import dev.sluice.load.Phrases;
 import dev.sluice.load.PolicyFile;
 import dev.sluice.load.PolicyLoader;
-import dev.sluice.load.Words;
 import dev.sluice.logs.Logs;
 import dev.sluice.policy.Policy;
 import dev.sluice.replay.Replay;
@@ -75,7 +75,7 @@ public final class SuggestCommand implements Callable<Integer> {
         Table clients = new Table("CLIENT", ">REFUSED", "BY");
         result.clients().stream()
                 .limit(ROWS_OF_THE_REPLAY)
-                .forEach(client -> clients.row(client.client(), client.refused(), Words.listed(client.limits())));
+                .forEach(client -> clients.row(client.client(), client.refused(), Phrases.listed(client.limits())));
         effect.table(clients);
         effect.list(result.remarks());
 

@@ -25,7 +25,7 @@ sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
     /** Gives back part of a charge, unless time has already done so. */
     Usage minus(long amount, long chargedAt);
 
-    /** All of its state, in the order in which {@link TallyBytes} reads it. */
+    /** All of its state, in the order in which {@link CounterCodec} reads it. */
     LongStream numbers();
 
     /** What a monthly quota used in the month before. */

@@ -24,12 +24,13 @@ public final class ConfigMaps {
 
     /** An entry's content, and the line before its first. */
     @SuppressWarnings("ArrayRecordComponent") // It is never compared.
-    record Entry(byte[] content, Place before) {}
+    record Entry(byte[] content, SourceLocation before) {}
 
     /** Adds a labelled ConfigMap. */
     public void add(String configMap, Map<String, byte[]> contents) {
         Map<String, Entry> entries = new TreeMap<>();
-        contents.forEach((key, content) -> entries.put(key, new Entry(content, Place.of(idOf(configMap, key), 0))));
+        contents.forEach((key, content) ->
+                entries.put(key, new Entry(content, SourceLocation.of(idOf(configMap, key), 0))));
         addEntries(configMap, entries);
     }
 
@@ -47,7 +48,7 @@ public final class ConfigMaps {
             }
         });
         if (policies.isEmpty()) {
-            policies.put("", new Entry(new byte[0], Place.of("configmap/" + configMap, 0)));
+            policies.put("", new Entry(new byte[0], SourceLocation.of("configmap/" + configMap, 0)));
         }
         policies.forEach((key, entry) -> {
             Origin origin = entry.before().origin();

@@ -50,11 +50,11 @@ final class CostReader {
                     "reserve",
                     "only a cost that is known afterwards has a reserve: " + String.join(", ", MEASURES));
         }
-        Place place = requireNonNullElse(written.get(measured ? "reserve" : "cost"), written)
-                .place();
+        SourceLocation location = requireNonNullElse(written.get(measured ? "reserve" : "cost"), written)
+                .location();
         if (quota.capacity() > 0 && cost.largest() > quota.capacity()) {
             problems.error(
-                    place,
+                    location,
                     "a charge of " + cost.largest() + " can never fit, as at most " + quota.capacity()
                             + " can remain of this limit");
         }
@@ -62,13 +62,13 @@ final class CostReader {
                 && RateSyntax.isSize(limit.text())
                 && !(cost instanceof Cost.RequestBytes || cost instanceof Cost.ResponseHeader)) {
             problems.error(
-                    limit.place(),
+                    limit.location(),
                     "a size needs a cost in bytes; add cost: request-bytes, or cost: response-header:Content-Length");
         }
         if (quota.algorithm() == Algorithm.LEAKY_BUCKET && (measured || fields.has("refund-on"))) {
             problems.error(
                     requireNonNullElse(written.get(measured ? "cost" : "refund-on"), written)
-                            .place(),
+                            .location(),
                     "a leaky-bucket gives each request its turn beforehand, so it has no refunds or measured costs; use token-bucket");
         }
         return cost;
@@ -88,10 +88,10 @@ final class CostReader {
         }
         Map<String, Long> costs = new HashMap<>();
         byMethod.entries().forEach((name, value) -> {
-            String method = problems.read(new Text(value.place(), name), EndpointSyntax::method);
+            String method = problems.read(new Text(value.location(), name), EndpointSyntax::method);
             Long cost = problems.read(value, RateSyntax::count);
             if (method != null && cost != null && costs.put(method, cost) != null) {
-                problems.error(value.place(), "duplicate method");
+                problems.error(value.location(), "duplicate method");
             }
         });
         return new Cost.ByMethod(Map.copyOf(costs), 1);
@@ -108,7 +108,7 @@ final class CostReader {
             case "response-header:" -> new Cost.ResponseHeader(Syntax.headerName(parts[1]), reserve);
             default ->
                 throw new IllegalArgumentException("not a number or costs by method; "
-                        + Words.suggestion(parts.length == 2 ? parts[0] + ":NAME" : text, MEASURES));
+                        + Phrases.suggestion(parts.length == 2 ? parts[0] + ":NAME" : text, MEASURES));
         };
     }
 

@@ -35,7 +35,7 @@ final class CoverageReader {
         Value matchValue = fields.get("match");
         List<Value> entries = Problems.items(matchValue);
         if (matchValue != null && entries.isEmpty()) {
-            problems.error(matchValue.place(), "expected an endpoint such as POST /login, found nothing");
+            problems.error(matchValue.location(), "expected an endpoint such as POST /login, found nothing");
         }
         List<Endpoint> match = problems.readEach(matchValue, EndpointSyntax::parse);
         if (match.size() == entries.size()) {
@@ -60,7 +60,7 @@ final class CoverageReader {
     static String plan(String text, @Nullable Set<String> known) {
         String name = Syntax.name(text).toLowerCase(Locale.ROOT);
         if (known != null && !known.contains(name)) {
-            throw new IllegalArgumentException("unknown plan; " + Words.suggestion(name, known));
+            throw new IllegalArgumentException("unknown plan; " + Phrases.suggestion(name, known));
         }
         return name;
     }
@@ -81,8 +81,8 @@ final class CoverageReader {
                             .noneMatch(endpoint ->
                                     variable.matcher(endpoint.pattern()).find())) {
                 problems.error(
-                        written.place(),
-                        Words.quoted(part.toString()) + ": expected {" + Words.shortened(part.name())
+                        written.location(),
+                        Phrases.quoted(part.toString()) + ": expected {" + Phrases.shortened(part.name())
                                 + "} in this limit's match");
             }
         }

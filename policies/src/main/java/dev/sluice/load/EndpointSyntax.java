@@ -86,7 +86,7 @@ final class EndpointSyntax {
     static String method(String text) {
         String method = text.toUpperCase(Locale.ROOT);
         if (!METHODS.contains(method)) {
-            String nearest = Words.nearest(method, METHODS);
+            String nearest = Phrases.nearest(method, METHODS);
             throw new IllegalArgumentException("unknown method; "
                     + (nearest == null
                             ? "expected one such as GET or POST, or none for all"

@@ -42,7 +42,7 @@ public final class InlineLimit {
         Problems problems = new Problems();
         this.layer = layer;
         this.arguments = Map.copyOf(arguments);
-        this.fields = nest(arguments, Place.of(where, 0));
+        this.fields = nest(arguments, SourceLocation.of(where, 0));
         problems.fields(fields, ARGUMENTS, "arguments");
         this.name = problems.read(fields.get("name"), Syntax::name);
         read("", "", problems, null);
@@ -75,7 +75,7 @@ public final class InlineLimit {
         return limit;
     }
 
-    private static Fields nest(Map<String, String> arguments, Place filter) {
+    private static Fields nest(Map<String, String> arguments, SourceLocation filter) {
         Map<String, Value> entries = new TreeMap<>();
         Map<String, Map<String, Value>> nested = new HashMap<>();
         arguments.forEach((key, text) -> {
@@ -92,9 +92,9 @@ public final class InlineLimit {
             }
         });
         nested.forEach((field, parts) -> {
-            Place place = filter.field(field, 0);
+            SourceLocation location = filter.field(field, 0);
             boolean isList = parts.containsKey("0");
-            entries.put(field, isList ? new Items(place, List.copyOf(parts.values())) : new Fields(place, parts));
+            entries.put(field, isList ? new Items(location, List.copyOf(parts.values())) : new Fields(location, parts));
         });
         return new Fields(filter, entries);
     }

@@ -59,17 +59,18 @@ final class LimitReader {
         problems.entries(section, "limits by name, such as hourly: 100/h").forEach((name, value) -> {
             if (FIELDS.contains(name) && !(value instanceof Fields)) {
                 problems.error(
-                        value.place(), "this is a field of a limit; put it under a name, as in hourly: {limit: 100/h}");
+                        value.location(),
+                        "this is a field of a limit; put it under a name, as in hourly: {limit: 100/h}");
                 return;
             }
-            problems.read(new Text(value.place(), name), Syntax::name);
+            problems.read(new Text(value.location(), name), Syntax::name);
             Fields fields = value instanceof Text && !value.isBlank()
-                    ? new Fields(value.place(), Map.of("limit", value))
+                    ? new Fields(value.location(), Map.of("limit", value))
                     : problems.fields(value, FIELDS, "a rate such as 100/h, or the fields of a limit");
             if (fields != null) {
                 Definition definition = new Definition(name, layer, home, owner, fields);
                 if (definitions.putIfAbsent(definition.key(), definition) != null) {
-                    problems.error(value.place(), "duplicate name; letter case does not tell names apart");
+                    problems.error(value.location(), "duplicate name; letter case does not tell names apart");
                 }
             }
         });
@@ -113,7 +114,7 @@ final class LimitReader {
                 cost,
                 refundOn,
                 mode,
-                fields.place().origin());
+                fields.location().origin());
     }
 
     /** In one fixed order, so that reordering the list does not make new counters. */
@@ -124,7 +125,8 @@ final class LimitReader {
         }
         List<By> by = problems.readEach(value.splitAtCommas(), Syntax::by);
         if (Problems.items(value).isEmpty()) {
-            problems.error(value.place(), "expected what to count by, such as ip, key or header:NAME, found nothing");
+            problems.error(
+                    value.location(), "expected what to count by, such as ip, key or header:NAME, found nothing");
         }
         return by.stream().distinct().sorted(Comparator.comparing(By::toString)).toList();
     }

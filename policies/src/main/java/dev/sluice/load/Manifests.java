@@ -43,7 +43,8 @@ final class Manifests {
 
     void read(String name, String text) {
         file = name;
-        YamlDocuments.compose(text, line -> Place.of(name, line), problems).forEach(object -> read(object, 0));
+        YamlDocuments.compose(text, line -> SourceLocation.of(name, line), problems)
+                .forEach(object -> read(object, 0));
     }
 
     Listing listing(String source) {
@@ -59,7 +60,7 @@ final class Manifests {
             readConfigMap(object, fields);
         } else if (fieldsOf(fieldsOf(fields.get("metadata")).get("labels")).containsKey(ConfigMaps.LABEL)
                 || (kind.isEmpty() && !fields.isEmpty())) {
-            problems.error(placeOf(object), "expected a manifest with kind: ConfigMap");
+            problems.error(locationOf(object), "expected a manifest with kind: ConfigMap");
         }
     }
 
@@ -70,7 +71,7 @@ final class Manifests {
         String name = textOf(metadata.get("name"));
         Node label = fieldsOf(metadata.get("labels")).get(ConfigMaps.LABEL);
         if (name.isEmpty()) {
-            problems.error(placeOf(object), "missing field \"metadata.name\"");
+            problems.error(locationOf(object), "missing field \"metadata.name\"");
             return;
         }
         if (label == null || !isText(label) || !textOf(label).equals("true")) {
@@ -84,7 +85,7 @@ final class Manifests {
             binary.forEach((key, value) -> entryOf(name, key, value, true).ifPresent(entry -> entries.put(key, entry)));
             configMaps.addEntries(name, entries);
             if (data.isEmpty() && binary.isEmpty()) {
-                problems.error(placeOf(object), "expected a policy file under data, found none");
+                problems.error(locationOf(object), "expected a policy file under data, found none");
             }
         }
     }
@@ -92,20 +93,20 @@ final class Manifests {
     /** A label that says "false" is meant to. */
     private void explainWhyUnread(Node object, @Nullable Node label, Map<String, Node> data) {
         if (label != null && !(isText(label) && textOf(label).equals("false"))) {
-            problems.error(placeOf(label), ConfigMaps.LABEL + ": expected \"true\", in quotes and in lower case");
+            problems.error(locationOf(label), ConfigMaps.LABEL + ": expected \"true\", in quotes and in lower case");
         } else if (label == null
                 && data.values().stream()
                         .anyMatch(value -> POLICY.matcher(textOf(value)).find())) {
             problems.error(
-                    placeOf(object),
+                    locationOf(object),
                     "the gateway would not see this policy; add the label " + ConfigMaps.LABEL + ": \"true\"");
         }
     }
 
     private boolean isNamedOnce(String name, Node object) {
-        Origin first = names.putIfAbsent(name, placeOf(object).origin());
+        Origin first = names.putIfAbsent(name, locationOf(object).origin());
         if (first != null) {
-            problems.error(placeOf(object), "duplicate ConfigMap; it would replace the one at " + first);
+            problems.error(locationOf(object), "duplicate ConfigMap; it would replace the one at " + first);
         }
         return first == null;
     }
@@ -113,26 +114,27 @@ final class Manifests {
     private void checkNamespace(@Nullable Node namespace) {
         if (namespace != null && namespaces.add(textOf(namespace)) && namespaces.size() > 1) {
             problems.error(
-                    placeOf(namespace), "another policy is in another namespace, and a gateway reads only its own");
+                    locationOf(namespace), "another policy is in another namespace, and a gateway reads only its own");
         }
     }
 
     /** Only in a literal block are the entry's lines those of the manifest. */
     private Optional<ConfigMaps.Entry> entryOf(String configMap, String key, Node value, boolean base64) {
         if (!(value instanceof ScalarNode scalar) || !isText(value)) {
-            problems.error(placeOf(value), "expected the policy as text; put a | after " + Words.quoted(key + ":"));
+            problems.error(
+                    locationOf(value), "expected the policy as text; put a | after " + Phrases.quoted(key + ":"));
             return Optional.empty();
         }
-        Place before = scalar.getScalarStyle() == ScalarStyle.LITERAL && !base64
-                ? placeOf(value)
-                : Place.of(file + " (" + ConfigMaps.idOf(configMap, key) + ")", 0);
+        SourceLocation before = scalar.getScalarStyle() == ScalarStyle.LITERAL && !base64
+                ? locationOf(value)
+                : SourceLocation.of(file + " (" + ConfigMaps.idOf(configMap, key) + ")", 0);
         try {
             byte[] content = base64
                     ? Base64.getMimeDecoder().decode(scalar.getValue())
                     : scalar.getValue().getBytes(UTF_8);
             return Optional.of(new ConfigMaps.Entry(content, before));
         } catch (IllegalArgumentException e) {
-            problems.error(placeOf(value), "expected Base64 under binaryData");
+            problems.error(locationOf(value), "expected Base64 under binaryData");
             return Optional.empty();
         }
     }
@@ -143,15 +145,15 @@ final class Manifests {
             for (NodeTuple entry : mapping.getValue()) {
                 if (fields.put(textOf(entry.getKeyNode()), entry.getValueNode()) != null) {
                     problems.error(
-                            placeOf(entry.getKeyNode()), "duplicate field; is a --- missing between two manifests?");
+                            locationOf(entry.getKeyNode()), "duplicate field; is a --- missing between two manifests?");
                 }
             }
         }
         return fields;
     }
 
-    private Place placeOf(Node node) {
-        return Place.of(file, node.getStartMark().getLine() + 1);
+    private SourceLocation locationOf(Node node) {
+        return SourceLocation.of(file, node.getStartMark().getLine() + 1);
     }
 
     private static boolean isText(Node node) {

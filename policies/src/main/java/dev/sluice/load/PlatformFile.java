@@ -16,7 +16,7 @@ record PlatformFile(PolicyFile file, @Nullable PlatformReader reader, List<Probl
         Problems problems = new Problems();
         List<Value> documents = YamlDocuments.parse(file, problems);
         if (documents.isEmpty() && problems.errorCount() == 0) {
-            problems.error(file.place(0), "expected ip, plans or endpoints, found an empty file");
+            problems.error(file.location(0), "expected ip, plans or endpoints, found an empty file");
         }
         PlatformReader reader = documents.isEmpty() ? null : new PlatformReader(documents, problems);
         return new PlatformFile(file, reader, problems.inOrder());

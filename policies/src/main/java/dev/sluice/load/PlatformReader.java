@@ -64,7 +64,7 @@ final class PlatformReader {
 
     private void collect(Value document) {
         if (document instanceof Fields fields && fields.has("tenant")) {
-            problems.error(document.place(), "a tenant belongs in a file of its own, not in the platform's");
+            problems.error(document.location(), "a tenant belongs in a file of its own, not in the platform's");
             return;
         }
         Fields sections = problems.fields(document, SECTIONS, "ip, plans and endpoints");
@@ -85,20 +85,21 @@ final class PlatformReader {
     }
 
     private void addPlan(String written, Value value) {
-        problems.read(new Text(value.place(), written), Syntax::name);
+        problems.read(new Text(value.location(), written), Syntax::name);
         String name = written.toLowerCase(Locale.ROOT);
         Value first = planValues.putIfAbsent(name, value);
         if (first != null) {
             problems.error(
-                    value.place(),
+                    value.location(),
                     "duplicate plan; it is also on line "
-                            + first.place().origin().line());
+                            + first.location().origin().line());
         } else if (value.isBlank()) {
             problems.error(
-                    value.place(), "expected limits by name, or unlimited, found nothing; check the indentation");
+                    value.location(), "expected limits by name, or unlimited, found nothing; check the indentation");
         } else if (value.is("reject") && !name.equals(Caller.ANONYMOUS_PLAN)) {
             problems.error(
-                    value.place(), "only the anonymous plan can be reject; to refuse everything, use a limit of 0/s");
+                    value.location(),
+                    "only the anonymous plan can be reject; to refuse everything, use a limit of 0/s");
         }
         boolean oneWord = value.is("unlimited") || value.is("reject");
         plans.put(name, oneWord ? Map.of() : limits.definitions(value, Layer.KEY, Home.PLAN, name));
@@ -108,13 +109,13 @@ final class PlatformReader {
     private void checkPlans() {
         plans.values().forEach(plan -> plan.values().forEach(this::checkNameIsFree));
         if (!plans.isEmpty() && !plans.containsKey(Caller.ANONYMOUS_PLAN)) {
-            String misspelt = Words.nearest(Caller.ANONYMOUS_PLAN, plans.keySet());
-            Place place = misspelt == null
+            String misspelt = Phrases.nearest(Caller.ANONYMOUS_PLAN, plans.keySet());
+            SourceLocation location = misspelt == null
                     ? requireNonNull(
-                            planValues.values().iterator().next().place().parent())
-                    : requireNonNull(planValues.get(misspelt)).place();
+                            planValues.values().iterator().next().location().parent())
+                    : requireNonNull(planValues.get(misspelt)).location();
             problems.error(
-                    place,
+                    location,
                     "missing plan \"anonymous\"; expected limits for callers without a key, or anonymous: reject");
         }
     }
@@ -124,9 +125,9 @@ final class PlatformReader {
         Definition other = ip.getOrDefault(definition.key(), endpoints.get(definition.key()));
         if (other != null) {
             problems.error(
-                    definition.fields().place(),
+                    definition.fields().location(),
                     "duplicate name; the " + other.layer() + " limit on line "
-                            + other.fields().place().origin().line() + " has it too");
+                            + other.fields().location().origin().line() + " has it too");
         }
     }
 

@@ -35,29 +35,29 @@ public final class PolicyDirectory {
             entries = visibleEntries(directory);
         } catch (IOException e) {
             String cause = Files.isDirectory(directory)
-                    ? Words.unreadable(e)
+                    ? Phrases.unreadable(e)
                     : Files.exists(directory)
                             ? "expected a directory of policy files, found a file"
                             : "no such directory";
-            problems.error(Place.of(directory.toString(), 0), cause);
+            problems.error(SourceLocation.of(directory.toString(), 0), cause);
             return List.of();
         }
         return entries.stream().filter(path -> isRead(path, problems)).toList();
     }
 
     private static boolean isRead(Path path, Problems problems) {
-        Place place = Place.of(path.toString(), 0);
+        SourceLocation location = SourceLocation.of(path.toString(), 0);
         if (Files.isDirectory(path)) {
             if (holdsPolicies(path)) {
-                problems.warn(place, "not read: policy files belong directly in " + path.getParent());
+                problems.warn(location, "not read: policy files belong directly in " + path.getParent());
             }
         } else if (SAVED_AS_TEXT.matcher(nameOf(path)).matches()) {
-            problems.warn(place, "not read: a policy file's name ends in .yaml or .yml");
+            problems.warn(location, "not read: a policy file's name ends in .yaml or .yml");
         } else if (isPolicyName(nameOf(path))) {
             if (!Files.notExists(path)) {
                 return true;
             }
-            problems.error(place, "a link to a file that does not exist");
+            problems.error(location, "a link to a file that does not exist");
         }
         return false;
     }

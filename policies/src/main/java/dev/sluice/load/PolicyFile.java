@@ -63,8 +63,8 @@ public final class PolicyFile {
             return new PolicyFile(path.toString(), in.readNBytes(LARGEST + 1));
         } catch (IOException e) {
             PolicyFile unreadable =
-                    new PolicyFile(path.toString(), Words.unreadable(e).getBytes(UTF_8));
-            unreadable.failure = Words.unreadable(e);
+                    new PolicyFile(path.toString(), Phrases.unreadable(e).getBytes(UTF_8));
+            unreadable.failure = Phrases.unreadable(e);
             return unreadable;
         }
     }
@@ -98,8 +98,8 @@ public final class PolicyFile {
     }
 
     /** Where a line of this text is, which for an entry of a manifest is further down. */
-    Place place(int line) {
-        return Place.of(name, linesBefore + line);
+    SourceLocation location(int line) {
+        return SourceLocation.of(name, linesBefore + line);
     }
 
     /** Why it cannot be parsed at all; null if it may be. */

@@ -20,14 +20,14 @@ public final class PolicyInputs {
     public void add(Path path) {
         sources.add(path.toString());
         if (!Files.exists(path)) {
-            problems.error(Place.of(path.toString(), 0), "no such directory or file");
+            problems.error(SourceLocation.of(path.toString(), 0), "no such directory or file");
             return;
         }
         for (Path file : Files.isDirectory(path) ? PolicyDirectory.policyPaths(path, problems) : List.of(path)) {
             try (InputStream in = Files.newInputStream(file)) {
                 read(file.toString(), in);
             } catch (IOException e) {
-                problems.error(Place.of(file.toString(), 0), Words.unreadable(e));
+                problems.error(SourceLocation.of(file.toString(), 0), Phrases.unreadable(e));
             }
         }
     }
@@ -44,7 +44,8 @@ public final class PolicyInputs {
         }
         plain.stream()
                 .filter(file -> !file.name().matches("(.*/)?kustomization\\.ya?ml") && !file.isBlank())
-                .forEach(file -> problems.warn(file.place(0), "not read: it is no manifest, and the other files are"));
+                .forEach(file ->
+                        problems.warn(file.location(0), "not read: it is no manifest, and the other files are"));
         return manifests.listing(source);
     }
 
@@ -52,7 +53,7 @@ public final class PolicyInputs {
         byte[] bytes = in.readNBytes(LARGEST_MANIFEST + 1);
         String text = textOrNothing(bytes);
         if (bytes.length > LARGEST_MANIFEST) {
-            problems.error(Place.of(name, 0), "larger than 64 MiB");
+            problems.error(SourceLocation.of(name, 0), "larger than 64 MiB");
         } else if (Manifests.isOne(text)) {
             hasManifests = true;
             manifests.read(name, text);

@@ -3,8 +3,8 @@ package dev.sluice.load;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.load.Stake.Subject;
-import dev.sluice.load.TenantReader.Claim;
+import dev.sluice.load.OwnershipClaim.Subject;
+import dev.sluice.load.TenantReader.IdempotencyLock;
 import dev.sluice.policy.ApiKey;
 import dev.sluice.policy.Digests;
 import dev.sluice.policy.LimitIndex;
@@ -62,15 +62,15 @@ public final class PolicyLoader {
         }
         offered.forEach((id, file) -> report(file, lastGood.get(id), problems));
 
-        Disputes disputes = new Disputes(offered, lastGood, problems);
+        OwnershipConflicts conflicts = new OwnershipConflicts(offered, lastGood, problems);
         if (platform == null) {
             return new LoadedPolicy(null, "", List.of(), problems.inOrder());
         }
-        List<TenantFile> inForce = disputes.inForce().toList();
-        Set<Subject> withheld = disputes.withheld();
+        List<TenantFile> inForce = conflicts.inForce().toList();
+        Set<Subject> withheld = conflicts.withheld();
         Policy policy = assemble(platform, inForce, withheld);
         Reachability.check(policy, problems);
-        List<String> held = remember(disputes);
+        List<String> held = remember(conflicts);
         return new LoadedPolicy(policy, versionOf(platform, inForce, withheld), held, problems.inOrder());
     }
 
@@ -88,13 +88,13 @@ public final class PolicyLoader {
         }
         // A file that took one of their names or keys meanwhile was not good after all.
         Set<Subject> theirs = recalled.values().stream()
-                .flatMap(TenantFile::stakes)
-                .map(Stake::subject)
+                .flatMap(TenantFile::ownershipClaims)
+                .map(OwnershipClaim::subject)
                 .collect(Collectors.toSet());
         Set<String> usurpers = lastGood.values().stream()
-                .flatMap(TenantFile::stakes)
-                .filter(stake -> theirs.contains(stake.subject()))
-                .map(Stake::file)
+                .flatMap(TenantFile::ownershipClaims)
+                .filter(claim -> theirs.contains(claim.subject()))
+                .map(OwnershipClaim::file)
                 .collect(Collectors.toSet());
         lastGood.keySet().removeAll(usurpers);
         recalled.putAll(known.parse(entry -> usurpers.contains(entry.file().id())));
@@ -124,7 +124,8 @@ public final class PolicyLoader {
                 String found = files.isEmpty()
                         ? "none"
                         : files.stream().map(PolicyFile::name).collect(joining(" and "));
-                problems.error(Place.of(next.source(), 0), "expected " + next.platformFile() + ", found " + found);
+                problems.error(
+                        SourceLocation.of(next.source(), 0), "expected " + next.platformFile() + ", found " + found);
             }
             return;
         }
@@ -167,19 +168,19 @@ public final class PolicyLoader {
 
     private static void report(TenantFile file, @Nullable TenantFile before, Problems problems) {
         if (before != null && !file.isGood() && file.file().isBlank()) {
-            problems.error(file.file().place(0), "the file is empty; to remove its tenants, delete it");
+            problems.error(file.file().location(0), "the file is empty; to remove its tenants, delete it");
         } else {
             problems.addAll(file.problems());
         }
     }
 
     /** Gives the names of the files that are held on an earlier version. */
-    private List<String> remember(Disputes disputes) {
+    private List<String> remember(OwnershipConflicts conflicts) {
         List<String> held = new ArrayList<>();
         ungranted.clear();
         offered.forEach((id, file) -> {
             TenantFile before = lastGood.get(id);
-            if (disputes.isGranted(id)) {
+            if (conflicts.isGranted(id)) {
                 lastGood.put(id, file);
                 if (before == null || !before.file().equals(file.file())) {
                     since.put(id, Instant.now());
@@ -200,7 +201,7 @@ public final class PolicyLoader {
         List<Tenant> tenants = new ArrayList<>();
         List<ApiKey> keys = new ArrayList<>();
         for (TenantFile file : files) {
-            for (Claim claim : file.claims()) {
+            for (IdempotencyLock claim : file.claims()) {
                 Tenant tenant = claim.tenant();
                 if (!withheld.contains(Subject.ofName(tenant))) {
                     tenants.add(tenant);

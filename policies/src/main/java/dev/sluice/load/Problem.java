@@ -28,6 +28,6 @@ public record Problem(Severity severity, Origin origin, String field, String mes
     /** One line, in the form that editors and CI systems link to its place. */
     @Override
     public String toString() {
-        return Words.printable(origin + ": " + severity + ": " + (field.isEmpty() ? "" : field + ": ") + message);
+        return Phrases.printable(origin + ": " + severity + ": " + (field.isEmpty() ? "" : field + ": ") + message);
     }
 }

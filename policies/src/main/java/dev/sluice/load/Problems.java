@@ -19,13 +19,13 @@ final class Problems {
     private final List<Problem> found = new ArrayList<>();
     private int errors;
 
-    void error(Place place, String message) {
+    void error(SourceLocation location, String message) {
         errors++;
-        found.add(new Problem(Severity.ERROR, place.origin(), place.path(), message));
+        found.add(new Problem(Severity.ERROR, location.origin(), location.path(), message));
     }
 
-    void warn(Place place, String message) {
-        found.add(new Problem(Severity.WARNING, place.origin(), place.path(), message));
+    void warn(SourceLocation location, String message) {
+        found.add(new Problem(Severity.WARNING, location.origin(), location.path(), message));
     }
 
     void addAll(List<Problem> others) {
@@ -56,7 +56,7 @@ final class Problems {
             try {
                 return syntax.apply(text.text());
             } catch (IllegalArgumentException e) {
-                error(value.place(), Words.quoted(text.text()) + ": " + e.getMessage());
+                error(value.location(), Phrases.quoted(text.text()) + ": " + e.getMessage());
             }
         } else if (value != null) {
             mismatch(value, "a single value");
@@ -105,10 +105,10 @@ final class Problems {
         fields.entries().forEach((name, field) -> {
             if (!known.contains(name)) {
                 // A long word in a field's place may be a key that was pasted in, so it is not repeated.
-                Place place = name.length() > LONGEST_TYPO
-                        ? fields.place().field("?", field.place().origin().line())
-                        : field.place();
-                error(place, "unknown field; " + hint(name, field, known));
+                SourceLocation location = name.length() > LONGEST_TYPO
+                        ? fields.location().field("?", field.location().origin().line())
+                        : field.location();
+                error(location, "unknown field; " + hint(name, field, known));
             }
         });
         return fields;
@@ -119,9 +119,9 @@ final class Problems {
     Value required(Fields fields, String name, String expected) {
         Value value = fields.get(name);
         boolean misspelt =
-                fields.entries().keySet().stream().anyMatch(other -> Words.nearest(other, List.of(name)) != null);
+                fields.entries().keySet().stream().anyMatch(other -> Phrases.nearest(other, List.of(name)) != null);
         if (value == null && !misspelt) {
-            error(fields.place(), "missing field \"" + name + "\"; expected " + expected);
+            error(fields.location(), "missing field \"" + name + "\"; expected " + expected);
         }
         return value;
     }
@@ -129,7 +129,7 @@ final class Problems {
     void forbid(Fields fields, String name, String why) {
         Value value = fields.get(name);
         if (value != null) {
-            error(value.place(), why);
+            error(value.location(), why);
         }
     }
 
@@ -137,14 +137,14 @@ final class Problems {
         if (field.isBlank() && name.contains(":") && known.contains(name.substring(0, name.indexOf(':')))) {
             return "put a space after the colon";
         }
-        if (field.isBlank() && name.length() <= LONGEST_TYPO && Words.nearest(name, known) == null) {
+        if (field.isBlank() && name.length() <= LONGEST_TYPO && Phrases.nearest(name, known) == null) {
             return "inside { } a comma ends the value, so write a list as [a, b] and a number without commas";
         }
-        return Words.suggestion(name, known);
+        return Phrases.suggestion(name, known);
     }
 
     private void mismatch(Value value, String expected) {
         String actual = value instanceof Fields ? "a mapping" : value instanceof Items ? "a list" : "a single value";
-        error(value.place(), "expected " + expected + ", found " + (value.isBlank() ? "nothing" : actual));
+        error(value.location(), "expected " + expected + ", found " + (value.isBlank() ? "nothing" : actual));
     }
 }

@@ -86,8 +86,8 @@ final class QuotaReader {
     }
 
     private @Nullable Rate rate() {
-        boolean misspeltInFlight =
-                fields.entries().keySet().stream().anyMatch(name -> Words.nearest(name, List.of("in-flight")) != null);
+        boolean misspeltInFlight = fields.entries().keySet().stream()
+                .anyMatch(name -> Phrases.nearest(name, List.of("in-flight")) != null);
         Value limit =
                 misspeltInFlight ? fields.get("limit") : problems.required(fields, "limit", "a rate such as 100/h");
         if (limit != null && limit.is("unlimited")) {
@@ -129,16 +129,17 @@ final class QuotaReader {
     }
 
     private void checkSize(Quota quota) {
-        Place place = requireNonNullElse(written.get("limit"), written).place();
+        SourceLocation location =
+                requireNonNullElse(written.get("limit"), written).location();
         if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > Quota.LONGEST_LIST) {
             problems.error(
-                    place, "a sliding-log keeps every request, so its count is at most 10000; use sliding-window");
+                    location, "a sliding-log keeps every request, so its count is at most 10000; use sliding-window");
         }
         double longestWait = (quota.capacity() - 1) / quota.rate().perMicrosecond();
         if (quota.algorithm() == Algorithm.LEAKY_BUCKET
                 && longestWait > TimeUnit.MICROSECONDS.convert(LONG_QUEUE) + 1) {
             problems.warn(
-                    place,
+                    location,
                     "the last request in this queue waits " + Math.round(longestWait / 1e6)
                             + " seconds, longer than most clients will; set a shorter queue");
         }

@@ -136,7 +136,7 @@ public final class RateSyntax {
     private static Duration lengthOf(String unit) {
         Duration length = UNITS.get(unit);
         if (length == null) {
-            String nearest = Words.nearest(unit, List.of("second", "minute", "hour", "day", "week", "month"));
+            String nearest = Phrases.nearest(unit, List.of("second", "minute", "hour", "day", "week", "month"));
             throw new IllegalArgumentException("unknown unit of time; "
                     + (nearest == null ? "expected ms, s, m, h, d, w or month" : "did you mean \"" + nearest + "\"?"));
         }

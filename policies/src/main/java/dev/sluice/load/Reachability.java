@@ -51,7 +51,8 @@ final class Reachability {
                         > edge.quota().capacity() + edgeRate * quota.period().micros();
                 if (isPromise(limit) && (cannotSustain || cannotReach)) {
                     problems.warn(
-                            Place.of(limit.origin().file(), limit.origin().line()),
+                            SourceLocation.of(
+                                    limit.origin().file(), limit.origin().line()),
                             "one address cannot reach the %s of \"%s\": the IP limit \"%s\" allows %s; raise that, or add exempt: plan:%s to it"
                                     .formatted(
                                             quota.rate().inWords("request"),

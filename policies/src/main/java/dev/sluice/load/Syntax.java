@@ -53,7 +53,7 @@ final class Syntax {
             }
         }
         throw new IllegalArgumentException(
-                Words.suggestion(text, Stream.of(choices).map(E::toString).toList()));
+                Phrases.suggestion(text, Stream.of(choices).map(E::toString).toList()));
     }
 
     static String version(String text) {

@@ -1,6 +1,6 @@
 package dev.sluice.load;
 
-import dev.sluice.load.TenantReader.Claim;
+import dev.sluice.load.TenantReader.IdempotencyLock;
 import dev.sluice.policy.Tenant;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,19 +13,23 @@ import org.jspecify.annotations.Nullable;
  * @param claims those that could be made out, even if the file is not good
  */
 record TenantFile(
-        PolicyFile file, @Nullable PlatformFile platform, List<Claim> claims, List<Problem> problems, boolean isGood) {
+        PolicyFile file,
+        @Nullable PlatformFile platform,
+        List<IdempotencyLock> claims,
+        List<Problem> problems,
+        boolean isGood) {
     static TenantFile parse(PolicyFile file, @Nullable PlatformFile platform) {
         Problems problems = new Problems();
         TenantReader reader = new TenantReader(problems, platform == null ? null : platform.reader());
-        List<Claim> claims = new ArrayList<>();
+        List<IdempotencyLock> claims = new ArrayList<>();
         for (Value document : YamlDocuments.parse(file, problems)) {
-            Claim claim = reader.read(document);
+            IdempotencyLock claim = reader.read(document);
             if (claim != null) {
                 claims.add(claim);
             }
         }
         if (claims.isEmpty() && problems.errorCount() == 0) {
-            problems.warn(file.place(0), "there is no tenant in this file");
+            problems.warn(file.location(0), "there is no tenant in this file");
         }
         return new TenantFile(
                 file, platform, claims, problems.inOrder(), problems.errorCount() == 0 && !file.isBlank());
@@ -38,13 +42,15 @@ record TenantFile(
     }
 
     /** What it lays claim to: each tenant's name, and each key. */
-    Stream<Stake> stakes() {
+    Stream<OwnershipClaim> ownershipClaims() {
         return claims.stream().flatMap(claim -> {
             Tenant tenant = claim.tenant();
             return Stream.concat(
-                    Stream.of(new Stake(Stake.Subject.ofName(tenant), file.id(), tenant.name(), tenant.origin())),
+                    Stream.of(new OwnershipClaim(
+                            OwnershipClaim.Subject.ofName(tenant), file.id(), tenant.name(), tenant.origin())),
                     claim.keys().stream()
-                            .map(key -> new Stake(Stake.Subject.ofKey(key), file.id(), tenant.name(), key.origin())));
+                            .map(key -> new OwnershipClaim(
+                                    OwnershipClaim.Subject.ofKey(key), file.id(), tenant.name(), key.origin())));
         });
     }
 }

@@ -35,7 +35,7 @@ final class TenantReader {
     private static final Set<String> HASHES_OF_NOTHING = Set.of(Digests.ofKey(""), Digests.ofKey("\n"));
 
     /** A tenant, with the keys that it says are its own. */
-    record Claim(Tenant tenant, List<ApiKey> keys) {}
+    record IdempotencyLock(Tenant tenant, List<ApiKey> keys) {}
 
     private final Problems problems;
     private final @Nullable PlatformReader platform;
@@ -52,18 +52,18 @@ final class TenantReader {
 
     /** Null if the document names no tenant. With an error, it is good only for saying what it lays claim to. */
     @Nullable
-    Claim read(Value document) {
+    IdempotencyLock read(Value document) {
         if (document instanceof Fields fields
                 && Stream.of("ip", "plans", "endpoints").anyMatch(fields::has)
                 && !fields.has("tenant")) {
             problems.error(
-                    document.place(),
+                    document.location(),
                     "expected a tenant; ip, plans and endpoints belong in the file named platform.yaml");
             return null;
         }
         if (document instanceof Fields manifest && manifest.has("apiVersion")) {
             problems.error(
-                    document.place(),
+                    document.location(),
                     "expected a tenant, found a Kubernetes manifest; apply it, and set sluice.policies.kubernetes.enabled");
             return null;
         }
@@ -79,7 +79,7 @@ final class TenantReader {
                 text -> CoverageReader.plan(text, plans));
         if (platform != null && platform.platform().rejectsAnonymous() && Caller.ANONYMOUS_PLAN.equals(plan)) {
             problems.error(
-                    requireNonNull(fields.get("plan")).place(),
+                    requireNonNull(fields.get("plan")).location(),
                     "this plan is rejected, so all of the tenant's keys would get 401");
         }
         List<ApiKey> keys = keys(fields.get("keys"), requireNonNullElse(name, ""));
@@ -100,37 +100,37 @@ final class TenantReader {
         if (nameValue == null || name == null) {
             return null;
         }
-        return new Claim(
+        return new IdempotencyLock(
                 new Tenant(
                         name,
                         requireNonNullElse(plan, ""),
                         List.copyOf(own),
                         Set.copyOf(changed),
-                        nameValue.place().origin()),
+                        nameValue.location().origin()),
                 keys);
     }
 
     private @Nullable Limit limit(Definition written, Map<String, Definition> known) {
         Definition base = known.get(written.key());
-        Place place = written.fields().place();
+        SourceLocation location = written.fields().location();
         if (base == null) {
-            String similar = Words.nearest(written.key(), known.keySet());
+            String similar = Phrases.nearest(written.key(), known.keySet());
             if (similar != null && !written.fields().has("match")) {
-                problems.warn(place, "this adds a limit; to change the platform's, name it \"" + similar + "\"");
+                problems.warn(location, "this adds a limit; to change the platform's, name it \"" + similar + "\"");
             }
             return limits.read(written);
         }
         List<By> by = limits.by(base);
         if (!by.isEmpty() && by.stream().noneMatch(By::isCaller)) {
             problems.error(
-                    place,
+                    location,
                     "a tenant can change only limits counted by key, tenant or user; this one is counted by "
                             + by.stream().map(By::toString).collect(joining(", ")) + ", which tenants share");
         }
         Value changedBy = written.fields().get("by");
         if (changedBy != null && !limits.by(written).equals(by)) {
             problems.error(
-                    changedBy.place(),
+                    changedBy.location(),
                     "a tenant cannot change what a limit is counted by; add a limit under a new name");
         }
         return limits.read(base.changedBy(written.fields()), written.fields());
@@ -157,10 +157,11 @@ final class TenantReader {
             Instant expires = problems.read(entry.get("expires"), Syntax::expiry);
             if (id != null && hash != null) {
                 ApiKey first = keys.putIfAbsent(
-                        hash, new ApiKey(tenant, id, hash, expires, item.place().origin()));
+                        hash,
+                        new ApiKey(tenant, id, hash, expires, item.location().origin()));
                 if (first != null) {
                     problems.error(
-                            item.place(),
+                            item.location(),
                             "duplicate key; the same hash is on line "
                                     + first.origin().line());
                 }
@@ -175,12 +176,12 @@ final class TenantReader {
             return null;
         }
         if (!(value instanceof Text text && SHA256.matcher(text.text()).matches())) {
-            problems.error(value.place(), "expected 64 hex digits: the key's SHA-256, not the key itself");
+            problems.error(value.location(), "expected 64 hex digits: the key's SHA-256, not the key itself");
             return null;
         }
         String hash = text.text().toLowerCase(Locale.ROOT);
         if (HASHES_OF_NOTHING.contains(hash)) {
-            problems.error(value.place(), "this is the SHA-256 of an empty line; expected that of a key");
+            problems.error(value.location(), "this is the SHA-256 of an empty line; expected that of a key");
         }
         return hash;
     }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** A piece of a policy as it was written. Every scalar stays text, so {@code no} and {@code 007} are what they seem. */
 sealed interface Value {
 
-    Place place();
+    SourceLocation location();
 
     /** Whether nothing follows the field's name. */
     default boolean isBlank() {
@@ -25,19 +25,19 @@ sealed interface Value {
     default Value splitAtCommas() {
         if (this instanceof Text text && text.text().contains(",")) {
             return new Items(
-                    place(),
+                    location(),
                     Stream.of(text.text().split(",", -1))
-                            .<Value>map(item -> new Text(place(), item.strip()))
+                            .<Value>map(item -> new Text(location(), item.strip()))
                             .toList());
         }
         return this;
     }
 
-    record Text(Place place, String text) implements Value {}
+    record Text(SourceLocation location, String text) implements Value {}
 
-    record Items(Place place, List<Value> items) implements Value {}
+    record Items(SourceLocation location, List<Value> items) implements Value {}
 
-    record Fields(Place place, Map<String, Value> entries) implements Value {
+    record Fields(SourceLocation location, Map<String, Value> entries) implements Value {
 
         @Nullable
         Value get(String name) {
@@ -52,7 +52,7 @@ sealed interface Value {
         Fields over(Fields base) {
             Map<String, Value> merged = new LinkedHashMap<>(base.entries);
             merged.putAll(entries);
-            return new Fields(place, merged);
+            return new Fields(location, merged);
         }
     }
 }

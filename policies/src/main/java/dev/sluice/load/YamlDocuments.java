@@ -55,9 +55,9 @@ final class YamlDocuments {
         try {
             if (failure == null) {
                 YamlDocuments converter = new YamlDocuments(file, problems);
-                return compose(file.text(), file::place, problems).stream()
+                return compose(file.text(), file::location, problems).stream()
                         .map(root -> converter.convert(
-                                root, file.place(root.getStartMark().getLine() + 1), 0))
+                                root, file.location(root.getStartMark().getLine() + 1), 0))
                         .filter(document -> !document.isBlank())
                         .toList();
             }
@@ -66,12 +66,12 @@ final class YamlDocuments {
         } catch (YAMLException e) {
             failure = String.valueOf(e.getMessage());
         }
-        problems.error(file.place(0), failure);
+        problems.error(file.location(0), failure);
         return List.of();
     }
 
     /** The documents as SnakeYAML has them; none if the text is not YAML. */
-    static List<Node> compose(String text, IntFunction<Place> lines, Problems problems) {
+    static List<Node> compose(String text, IntFunction<SourceLocation> lines, Problems problems) {
         LoaderOptions options = new LoaderOptions();
         // A file of many tenants may use one anchor thousands of times, so it is the expansion that is bounded.
         options.setMaxAliasesForCollections(Integer.MAX_VALUE);
@@ -117,7 +117,7 @@ final class YamlDocuments {
     }
 
     /** Does not quote the line, which may hold a key that was pasted in by mistake. */
-    private static String explain(MarkedYAMLException e, IntFunction<Place> lines) {
+    private static String explain(MarkedYAMLException e, IntFunction<SourceLocation> lines) {
         String problem = String.valueOf(e.getProblem());
         if (problem.endsWith("but got {")) {
             return "inside { } or [ ], YAML takes the brace of a path variable for its own; "
@@ -134,58 +134,58 @@ final class YamlDocuments {
                                 + lines.apply(start.getLine() + 1).origin().line() + ")");
     }
 
-    private Value convert(Node node, Place place, int depth) {
+    private Value convert(Node node, SourceLocation location, int depth) {
         expansion += WEIGHT_OF_A_VALUE
                 + (node instanceof ScalarNode scalar ? scalar.getValue().length() : 0);
         if (expansion > LARGEST_EXPANSION || depth > DEEPEST) {
             throw new YAMLException("its aliases or nesting expand to far more than a policy needs");
         }
         if (node instanceof MappingNode mapping) {
-            return fields(mapping, place, depth);
+            return fields(mapping, location, depth);
         }
         if (node instanceof SequenceNode sequence) {
             List<Value> items = new ArrayList<>();
             for (Node item : sequence.getValue()) {
-                items.add(convert(item, place.item(items.size(), lineOf(item)), depth + 1));
+                items.add(convert(item, location.item(items.size(), lineOf(item)), depth + 1));
             }
-            return new Items(place, items);
+            return new Items(location, items);
         }
-        return new Text(place, node.getTag().equals(Tag.NULL) ? "" : Syntax.tidy(((ScalarNode) node).getValue()));
+        return new Text(location, node.getTag().equals(Tag.NULL) ? "" : Syntax.tidy(((ScalarNode) node).getValue()));
     }
 
-    private Fields fields(MappingNode mapping, Place place, int depth) {
+    private Fields fields(MappingNode mapping, SourceLocation location, int depth) {
         Map<String, Value> entries = new LinkedHashMap<>();
         Map<String, Value> merged = new LinkedHashMap<>();
         for (NodeTuple entry : mapping.getValue()) {
             Node key = entry.getKeyNode();
             if (key.getTag().equals(Tag.MERGE)) {
-                merge(entry.getValueNode(), place, depth, merged);
-            } else if (convert(key, place, depth + 1) instanceof Text name) {
+                merge(entry.getValueNode(), location, depth, merged);
+            } else if (convert(key, location, depth + 1) instanceof Text name) {
                 String written = name.isBlank() ? ((ScalarNode) key).getValue() : name.text();
-                Value value = convert(entry.getValueNode(), place.field(written, lineOf(key)), depth + 1);
+                Value value = convert(entry.getValueNode(), location.field(written, lineOf(key)), depth + 1);
                 Value first = entries.putIfAbsent(written, value);
                 if (first != null) {
                     problems.error(
-                            value.place(),
+                            value.location(),
                             "duplicate field; it is also on line "
-                                    + first.place().origin().line());
+                                    + first.location().origin().line());
                 }
             } else {
                 problems.error(
-                        place.field("?", lineOf(key)), "expected a name, found braces or brackets; quote the value");
+                        location.field("?", lineOf(key)), "expected a name, found braces or brackets; quote the value");
             }
         }
-        return new Fields(place, entries).over(new Fields(place, merged));
+        return new Fields(location, entries).over(new Fields(location, merged));
     }
 
-    private void merge(Node sources, Place place, int depth, Map<String, Value> merged) {
+    private void merge(Node sources, SourceLocation location, int depth, Map<String, Value> merged) {
         for (Node source : sources instanceof SequenceNode list ? list.getValue() : List.of(sources)) {
-            problems.entries(convert(source, place, depth + 1), "a mapping after <<")
+            problems.entries(convert(source, location, depth + 1), "a mapping after <<")
                     .forEach(merged::putIfAbsent);
         }
     }
 
     private int lineOf(Node node) {
-        return file.place(node.getStartMark().getLine() + 1).origin().line();
+        return file.location(node.getStartMark().getLine() + 1).origin().line();
     }
 }

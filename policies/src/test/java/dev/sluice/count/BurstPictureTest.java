@@ -49,17 +49,17 @@ class BurstPictureTest {
 
     private static void drawRow(String algorithm, int y, StringBuilder svg) {
         Quota quota = Policies.limit("limit: 10/10s, algorithm: " + algorithm).quota();
-        Tally tally = Tally.unused(quota, 0);
+        CounterState state = CounterState.unused(quota, 0);
         int admitted = 0;
         for (long now = 7_000_000; now < 14_000_000; now += 250_000) {
-            tally = tally.at(now, quota);
-            if (tally.waitFor(1) > 0) {
+            state = state.at(now, quota);
+            if (state.waitFor(1) > 0) {
                 svg.append("<text x=\"%d\" y=\"%d\" text-anchor=\"middle\" fill=\"#c2410c\">×</text>\n"
                         .formatted(x(now), y + 18));
             } else {
                 svg.append("<circle cx=\"%d\" cy=\"%d\" r=\"4\" fill=\"#0b7a55\"/>\n"
-                        .formatted(x(now + tally.delay()), y));
-                tally = tally.admitting(1);
+                        .formatted(x(now + state.delay()), y));
+                state = state.admitting(1);
                 admitted++;
             }
         }

@@ -22,9 +22,9 @@ class TokenBucketTest {
             @ForAll @LongRange(min = 1, max = 31_000_000_000L) long periodMillis,
             @ForAll long seed) {
         Quota quota = bucket(count, periodMillis, Rate.LARGEST_COUNT);
-        Tally empty = Tally.unused(quota, START).admitting(quota.capacity());
+        CounterState empty = CounterState.unused(quota, START).admitting(quota.capacity());
         Random random = new Random(seed);
-        Tally stepped = empty;
+        CounterState stepped = empty;
         long now = START;
         for (int i = 0; i < 200; i++) {
             now += random.nextLong(periodMillis * 10);
@@ -41,7 +41,7 @@ class TokenBucketTest {
     @Test
     void theSlowestRateWithTheLargestBurstDoesNotOverflow() {
         Quota quota = bucket(1, Period.LONGEST.toMillis(), Rate.LARGEST_COUNT);
-        Tally empty = Tally.unused(quota, START).admitting(quota.capacity());
+        CounterState empty = CounterState.unused(quota, START).admitting(quota.capacity());
 
         assertThat(empty.resetIn()).isEqualTo(100 * YEAR);
         assertThat(empty.waitFor(1)).isEqualTo(quota.period().micros());
@@ -51,7 +51,7 @@ class TokenBucketTest {
     void theFastestRateAfterALongRestDoesNotOverflow() {
         Quota quota = bucket(Rate.LARGEST_COUNT, 1, 5);
 
-        assertThat(Tally.unused(quota, START)
+        assertThat(CounterState.unused(quota, START)
                         .admitting(5)
                         .at(START + YEAR, quota)
                         .remaining())

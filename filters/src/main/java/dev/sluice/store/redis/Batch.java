@@ -8,7 +8,7 @@ import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
 import dev.sluice.store.Operation;
 import dev.sluice.store.Reading;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -85,10 +85,10 @@ final class Batch {
         return bytes;
     }
 
-    List<Verdict> verdicts(byte[] reply) {
+    List<StoreResult> results(byte[] reply) {
         ByteBuffer in = ByteBuffer.wrap(reply).order(ByteOrder.LITTLE_ENDIAN);
         long time = (long) in.getDouble();
-        List<Verdict> verdicts = new ArrayList<>(operations.size());
+        List<StoreResult> results = new ArrayList<>(operations.size());
         for (Operation operation : operations) {
             List<Reading> readings = new ArrayList<>(operation.charges().size());
             while (readings.size() < operation.charges().size()) {
@@ -99,12 +99,12 @@ final class Batch {
                         (long) in.getDouble(),
                         (long) in.getDouble()));
             }
-            verdicts.add(
+            results.add(
                     operation instanceof Operation.Inspect
-                            ? new Verdict(time, readings, (long) in.getDouble(), (long) in.getDouble())
-                            : new Verdict(time, readings));
+                            ? new StoreResult(time, readings, (long) in.getDouble(), (long) in.getDouble())
+                            : new StoreResult(time, readings));
         }
-        return verdicts;
+        return results;
     }
 
     private void put(Charge charge, long... numbers) {

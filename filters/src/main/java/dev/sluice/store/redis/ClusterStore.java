@@ -3,11 +3,11 @@ package dev.sluice.store.redis;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.match.Counter;
-import dev.sluice.store.Documents;
+import dev.sluice.store.KeyValueStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
 import dev.sluice.store.StoreException;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import io.lettuce.core.cluster.SlotHash;
 import java.time.Duration;
 import java.util.List;
@@ -82,8 +82,8 @@ final class ClusterStore implements SharedStore {
     }
 
     @Override
-    public Documents documents() {
-        return new RedisDocuments(script.prefix(), key -> {
+    public KeyValueStore documents() {
+        return new RedisKeyValueStore(script.prefix(), key -> {
             RedisLink link = primaryAt(map.ownerOf(SlotHash.getSlot(key))).forDocuments;
             if (link == null) {
                 throw map.whyUnknown();
@@ -108,7 +108,7 @@ final class ClusterStore implements SharedStore {
         return known != null ? known : primaries.computeIfAbsent(address, Primary::new);
     }
 
-    private Mono<List<Verdict>> runInSlot(int slot, List<Operation> operations) {
+    private Mono<List<StoreResult>> runInSlot(int slot, List<Operation> operations) {
         return Mono.defer(() -> primaryAt(map.ownerOf(slot)).call(operations)).retryWhen(UNTIL_SETTLED);
     }
 
@@ -126,12 +126,12 @@ final class ClusterStore implements SharedStore {
 
         /** A script can touch one slot only, so a batch becomes one call for each, all sent at once. */
         @Override
-        public Mono<List<Verdict>> run(List<Operation> operations) {
+        public Mono<List<StoreResult>> run(List<Operation> operations) {
             Map<Integer, List<Integer>> bySlot = IntStream.range(0, operations.size())
                     .boxed()
                     .collect(Collectors.groupingBy(
                             i -> slotOf(operations.get(i).charges().get(0).counter())));
-            Verdict[] verdicts = new Verdict[operations.size()];
+            StoreResult[] results = new StoreResult[operations.size()];
             AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
             return Flux.fromIterable(bySlot.entrySet())
                     .flatMap(
@@ -141,8 +141,8 @@ final class ClusterStore implements SharedStore {
                                                     .map(operations::get)
                                                     .toList())
                                     .doOnNext(answers -> IntStream.range(0, answers.size())
-                                            .forEach(i ->
-                                                    verdicts[slot.getValue().get(i)] = answers.get(i)))
+                                            .forEach(
+                                                    i -> results[slot.getValue().get(i)] = answers.get(i)))
                                     .doOnError(
                                             StoreException.class,
                                             error -> failure.set(error.with(error.mayHaveRun()
@@ -154,13 +154,13 @@ final class ClusterStore implements SharedStore {
                     .then(Mono.defer(() -> {
                         StoreException error = failure.get();
                         return error == null
-                                ? Mono.just(List.of(verdicts))
-                                : Mono.error(error.with(error.mayHaveRun()
-                                        || Stream.of(verdicts).anyMatch(Objects::nonNull)));
+                                ? Mono.just(List.of(results))
+                                : Mono.error(error.with(
+                                        error.mayHaveRun() || Stream.of(results).anyMatch(Objects::nonNull)));
                     }));
         }
 
-        Mono<List<Verdict>> call(List<Operation> operations) {
+        Mono<List<StoreResult>> call(List<Operation> operations) {
             return link == null
                     ? Mono.error(map.whyUnknown())
                     : script.run(operations, link).doOnError(error -> {

@@ -1,10 +1,10 @@
 package dev.sluice.store.redis;
 
-import dev.sluice.store.Documents;
+import dev.sluice.store.KeyValueStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
 import dev.sluice.store.SingleServer;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import io.lettuce.core.RedisURI;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +18,7 @@ public final class RedisStore implements SingleServer {
     private final RedisClients clients;
     private final RedisLink link;
     private final Script script;
-    private final Documents documents;
+    private final KeyValueStore documents;
 
     RedisStore(RedisSettings settings, @Nullable SslBundle tls, Script script) {
         RedisURI uri = settings.server();
@@ -26,7 +26,7 @@ public final class RedisStore implements SingleServer {
         this.link = clients.link(uri);
         this.script = script;
         RedisLink second = clients.link(uri);
-        this.documents = new RedisDocuments(script.prefix(), key -> second);
+        this.documents = new RedisKeyValueStore(script.prefix(), key -> second);
     }
 
     /**
@@ -40,12 +40,12 @@ public final class RedisStore implements SingleServer {
     }
 
     @Override
-    public Mono<List<Verdict>> run(List<Operation> operations) {
+    public Mono<List<StoreResult>> run(List<Operation> operations) {
         return script.run(operations, link);
     }
 
     @Override
-    public Documents documents() {
+    public KeyValueStore documents() {
         return documents;
     }
 

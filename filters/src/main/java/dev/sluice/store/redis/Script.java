@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.count.Algorithm;
 import dev.sluice.store.Operation;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.codec.Base16;
@@ -41,11 +41,11 @@ final class Script {
         String algorithms = Stream.of(Algorithm.values())
                 .map(name -> "algorithms['" + name + "'] = function()\n" + resource(name.toString()) + "end\n")
                 .collect(joining());
-        return resource("prelude") + algorithms + resource("tally") + resource("batch");
+        return resource("prelude") + algorithms + resource("counter-state") + resource("batch");
     }
 
     /** Sends the source only if Redis lacks it, in which case the first command did nothing. */
-    Mono<List<Verdict>> run(List<Operation> operations, RedisLink link) {
+    Mono<List<StoreResult>> run(List<Operation> operations, RedisLink link) {
         Batch batch = new Batch(operations);
         byte[][] keys = batch.keys(prefix);
         byte[] argument = batch.argument();
@@ -53,7 +53,7 @@ final class Script {
                 .onErrorResume(
                         RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, argument))
                 .single()
-                .map(batch::verdicts));
+                .map(batch::results));
     }
 
     private static String resource(String name) {

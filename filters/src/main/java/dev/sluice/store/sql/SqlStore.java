@@ -2,18 +2,18 @@ package dev.sluice.store.sql;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.count.Tally;
-import dev.sluice.count.TallyBytes;
+import dev.sluice.count.CounterCodec;
+import dev.sluice.count.CounterState;
 import dev.sluice.match.Charge;
 import dev.sluice.match.Counter;
-import dev.sluice.store.Documents;
+import dev.sluice.store.KeyValueStore;
 import dev.sluice.store.MemoryStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.SharedStore;
 import dev.sluice.store.SingleServer;
 import dev.sluice.store.StoreException;
 import dev.sluice.store.StoreException.Reason;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import dev.sluice.store.sql.CounterTable.Row;
 import dev.sluice.store.sql.CounterTable.Write;
 import io.r2dbc.spi.Connection;
@@ -36,7 +36,7 @@ import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
 /** Counters in MySQL or MariaDB, on the database's clock. A whole batch of operations is one transaction. */
-public final class SqlStore implements SingleServer, Documents {
+public final class SqlStore implements SingleServer, KeyValueStore {
     private static final String FORMAT_VERSION = "1:";
     private static final Duration BETWEEN_SWEEPS = Duration.ofMinutes(1);
     private static final Duration DEADLINE = Duration.ofSeconds(5);
@@ -69,7 +69,7 @@ public final class SqlStore implements SingleServer, Documents {
     }
 
     @Override
-    public Mono<List<Verdict>> run(List<Operation> operations) {
+    public Mono<List<StoreResult>> run(List<Operation> operations) {
         Map<String, Charge> charges = new HashMap<>();
         operations.forEach(operation ->
                 operation.charges().forEach(charge -> charges.putIfAbsent(idOf(charge.counter()), charge)));
@@ -80,32 +80,32 @@ public final class SqlStore implements SingleServer, Documents {
                         .then(table.lock(connection, ids))
                         .then(table.read(connection, ids).collectList())
                         .flatMap(rows -> decide(connection, operations, charges, rows))
-                        .delayUntil(verdicts -> Mono.fromRunnable(() -> committing.set(true))
+                        .delayUntil(results -> Mono.fromRunnable(() -> committing.set(true))
                                 .then(Mono.defer(() -> Mono.from(connection.commitTransaction())))))
                 .onErrorMap(error -> Sql.explain(error, committing.get()));
     }
 
-    private Mono<List<Verdict>> decide(
+    private Mono<List<StoreResult>> decide(
             Connection connection, List<Operation> operations, Map<String, Charge> charges, List<Row> rows) {
         long now = rows.get(0).now();
-        Map<Counter, Tally> before = new HashMap<>();
+        Map<Counter, CounterState> before = new HashMap<>();
         for (Row row : rows) {
             Charge charge = requireNonNull(charges.get(row.id()));
             if (row.state().hasRemaining()) {
-                before.put(charge.counter(), TallyBytes.read(row.state().array(), charge.quota(), now));
+                before.put(charge.counter(), CounterCodec.read(row.state().array(), charge.quota(), now));
             }
         }
-        Map<Counter, Tally> after = new HashMap<>(before);
+        Map<Counter, CounterState> after = new HashMap<>(before);
         MemoryStore counters = new MemoryStore(after, () -> now);
-        List<Verdict> verdicts = operations.stream().map(counters::runNow).toList();
+        List<StoreResult> results = operations.stream().map(counters::runNow).toList();
 
         SortedMap<String, Write> changed = new TreeMap<>();
-        after.forEach((counter, tally) -> {
-            if (!tally.equals(before.get(counter))) {
-                changed.put(idOf(counter), new Write(ByteBuffer.wrap(TallyBytes.of(tally)), tally.lifetime()));
+        after.forEach((counter, state) -> {
+            if (!state.equals(before.get(counter))) {
+                changed.put(idOf(counter), new Write(ByteBuffer.wrap(CounterCodec.of(state)), state.lifetime()));
             }
         });
-        return table.write(connection, changed).thenReturn(verdicts);
+        return table.write(connection, changed).thenReturn(results);
     }
 
     @Override
@@ -153,7 +153,7 @@ public final class SqlStore implements SingleServer, Documents {
     }
 
     @Override
-    public Documents documents() {
+    public KeyValueStore documents() {
         return this;
     }
 

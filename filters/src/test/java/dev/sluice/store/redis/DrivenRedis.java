@@ -2,7 +2,7 @@ package dev.sluice.store.redis;
 
 import dev.sluice.store.DrivenStore;
 import dev.sluice.store.Operation;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import dev.sluice.testing.RedisServer;
 import java.util.List;
 
@@ -38,7 +38,7 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
     }
 
     @Override
-    public List<Verdict> runAt(long time, List<Operation> operations) {
+    public List<StoreResult> runAt(long time, List<Operation> operations) {
         server.commands().set("clock", Long.toString(time));
         return store.run(operations).block();
     }

@@ -12,7 +12,7 @@ import dev.sluice.policy.Limit;
 import dev.sluice.store.DrivenStore;
 import dev.sluice.store.Operation;
 import dev.sluice.store.Reading;
-import dev.sluice.store.Verdict;
+import dev.sluice.store.StoreResult;
 import dev.sluice.testing.Charges;
 import java.util.ArrayList;
 import java.util.List;
@@ -79,9 +79,9 @@ class TwinsTest {
                             default -> new Operation.Take(List.of(charge));
                         });
             }
-            List<Verdict> verdicts = java.runAt(now, batch);
-            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(verdicts);
-            Reading reading = pick(random, pick(random, verdicts).readings());
+            List<StoreResult> results = java.runAt(now, batch);
+            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(results);
+            Reading reading = pick(random, pick(random, results).readings());
             boundary = reading.isExceeded() ? reading.waitMicros() : reading.resetMicros();
         }
     }

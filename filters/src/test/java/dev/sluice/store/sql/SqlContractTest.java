@@ -83,7 +83,7 @@ class SqlContractTest extends StoreContract {
                                 return (i % 2 == 0 ? one : other).shardOf(0).run(List.of(new Operation.Take(shuffled)));
                             },
                             8)
-                    .filter(verdicts -> allFit(verdicts.get(0)))
+                    .filter(results -> allFit(results.get(0)))
                     .count()
                     .block();
 

@@ -4,7 +4,7 @@ import dev.sluice.edge.client.ClientRequest;
 import dev.sluice.identify.AddressHeader;
 import dev.sluice.identify.ClientAddresses;
 import dev.sluice.identify.ForwardedHeaders;
-import dev.sluice.identify.Source;
+import dev.sluice.identify.ResolvedAddress;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -80,7 +80,7 @@ public final class ProxyHeaders {
                 ? request.headers()
                 : toNetty(exchange.getRequest().getHeaders());
         HttpHeaders out = UNCHECKED.newHeaders();
-        Source source = addresses.of(exchange);
+        ResolvedAddress source = addresses.of(exchange);
         boolean keepsXForwarded = !dropsXForwarded || (forwarded != null && source.throughProxy());
         copy(filtered, out, name -> claimsAnAddress(name, keepsXForwarded));
         if (!exchange.getAttributeOrDefault(ServerWebExchangeUtils.PRESERVE_HOST_HEADER_ATTRIBUTE, false)) {
@@ -103,7 +103,7 @@ public final class ProxyHeaders {
     }
 
     /** A proxy passes on an X-Real-IP that it does not set itself, so no peer's is believed. One that a filter set stays. */
-    private void correctAddresses(HttpHeaders out, Source source, ClientRequest request) {
+    private void correctAddresses(HttpHeaders out, ResolvedAddress source, ClientRequest request) {
         String chosen = addresses.header().name();
         if (!source.throughProxy()
                 && !chosen.equalsIgnoreCase(AddressHeader.FORWARDED_FOR)
