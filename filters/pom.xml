@@ -160,7 +160,7 @@
                 </artifactItem>
               </artifactItems>
               <includes>**/uPlot.iife.min.js,**/uPlot.min.css,**/LICENSE</includes>
-              <outputDirectory>${project.build.outputDirectory}/dev/sluice/admin/uplot</outputDirectory>
+              <outputDirectory>${project.build.outputDirectory}/dev/sluice/internal/admin/uplot</outputDirectory>
             </configuration>
           </execution>
         </executions>

@@ -1,6 +1,6 @@
 package dev.sluice.bench;
 
-import dev.sluice.boot.SluiceAutoConfiguration;
+import dev.sluice.autoconfigure.SluiceAutoConfiguration;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

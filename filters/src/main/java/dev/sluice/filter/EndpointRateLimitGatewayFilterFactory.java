@@ -1,11 +1,12 @@
 package dev.sluice.filter;
 
-import dev.sluice.policy.Layer;
+import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.policy.Layer;
 
 /** {@code EndpointRateLimit}: the policy's {@code endpoints} limits, or one inline limit that is counted by key. */
 public final class EndpointRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    public EndpointRateLimitGatewayFilterFactory(RateLimitHandler handler) {
+    EndpointRateLimitGatewayFilterFactory(RateLimitHandler handler) {
         super(Layer.ENDPOINT, handler);
     }
 }

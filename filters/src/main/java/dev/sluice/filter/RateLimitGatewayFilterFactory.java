@@ -1,8 +1,12 @@
 package dev.sluice.filter;
 
-import dev.sluice.load.InlineLimit;
-import dev.sluice.load.Phrases;
-import dev.sluice.policy.Layer;
+import dev.sluice.internal.gateway.RateLimitFilter;
+import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.gateway.RouteChains;
+import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.load.InlineLimit;
+import dev.sluice.internal.policy.load.Phrases;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

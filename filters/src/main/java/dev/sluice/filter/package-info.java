@@ -1,4 +1,4 @@
-/** The three gateway filters, and the way a request takes through them: identify, match, decide, respond. */
+/** The filters, for routes in YAML and in the Java DSL. */
 @NullMarked
 package dev.sluice.filter;
 

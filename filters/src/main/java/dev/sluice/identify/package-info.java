@@ -1,4 +1,4 @@
-/** Finds out from an exchange who is calling, from where, and for what. */
+/** How a host app tells Sluice who is calling. */
 @NullMarked
 package dev.sluice.identify;
 

@@ -3,7 +3,7 @@ package dev.sluice.filter;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.match.Counter;
+import dev.sluice.internal.admission.Counter;
 import dev.sluice.testing.Certificate;
 import dev.sluice.testing.Charges;
 import dev.sluice.testing.Client;

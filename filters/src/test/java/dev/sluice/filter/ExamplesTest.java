@@ -2,7 +2,7 @@ package dev.sluice.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.load.PolicyLoader;
+import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Issuer;

@@ -1,6 +1,6 @@
 package dev.sluice.testing;
 
-import dev.sluice.load.ConfigMaps;
+import dev.sluice.internal.policy.load.ConfigMaps;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;

@@ -1,13 +1,13 @@
 package dev.sluice.testing;
 
-import dev.sluice.count.Algorithm;
-import dev.sluice.load.InlineLimit;
-import dev.sluice.match.Charge;
-import dev.sluice.match.Counter;
-import dev.sluice.policy.Layer;
-import dev.sluice.policy.Limit;
-import dev.sluice.store.Reading;
-import dev.sluice.store.StoreResult;
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.InlineLimit;
+import dev.sluice.internal.store.Reading;
+import dev.sluice.internal.store.StoreResult;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

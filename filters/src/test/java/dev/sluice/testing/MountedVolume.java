@@ -2,7 +2,7 @@ package dev.sluice.testing;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.policy.Digests;
+import dev.sluice.internal.policy.Digests;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

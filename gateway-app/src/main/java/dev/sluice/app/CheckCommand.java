@@ -3,11 +3,11 @@ package dev.sluice.app;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.Report;
-import dev.sluice.load.LoadedPolicy;
-import dev.sluice.load.Phrases;
-import dev.sluice.load.PolicyInputs;
-import dev.sluice.load.PolicyLoader;
-import dev.sluice.load.Problem;
+import dev.sluice.internal.policy.load.LoadedPolicy;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.load.PolicyInputs;
+import dev.sluice.internal.policy.load.PolicyLoader;
+import dev.sluice.internal.policy.load.Problem;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;

@@ -3,10 +3,10 @@ package dev.sluice.app;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.load.PolicyFile;
-import dev.sluice.load.PolicyLoader;
-import dev.sluice.policy.Digests;
-import dev.sluice.policy.Policy;
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.load.PolicyFile;
+import dev.sluice.internal.policy.load.PolicyLoader;
 import java.io.IOException;
 import java.net.URI;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.sluice.app;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.cli.Report;
-import dev.sluice.policy.Digests;
+import dev.sluice.internal.policy.Digests;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;

@@ -3,8 +3,8 @@ package dev.sluice.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.count.Division;
-import dev.sluice.load.Phrases;
+import dev.sluice.internal.algorithm.Division;
+import dev.sluice.internal.policy.load.Phrases;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;

@@ -2,11 +2,11 @@ package dev.sluice.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.load.LoadedPolicy;
-import dev.sluice.load.PolicyInputs;
-import dev.sluice.load.PolicyLoader;
-import dev.sluice.load.Problem;
-import dev.sluice.policy.Policy;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.load.LoadedPolicy;
+import dev.sluice.internal.policy.load.PolicyInputs;
+import dev.sluice.internal.policy.load.PolicyLoader;
+import dev.sluice.internal.policy.load.Problem;
 import java.nio.file.Path;
 
 /** Policies for a command to work on. */

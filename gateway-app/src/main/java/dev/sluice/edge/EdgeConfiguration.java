@@ -11,7 +11,7 @@ import dev.sluice.edge.upstream.Proxy;
 import dev.sluice.edge.upstream.ProxyHeaders;
 import dev.sluice.edge.upstream.UpstreamFailures;
 import dev.sluice.edge.upstream.WebSockets;
-import dev.sluice.overload.EdgeSettings;
+import dev.sluice.internal.overload.EdgeSettings;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.webflux.autoconfigure.WebHttpHandlerBuilderCustomizer;
 import org.springframework.context.annotation.Bean;

@@ -2,7 +2,7 @@ package dev.sluice.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.load.PolicyLoader;
+import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.request.Caller;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.policy.Digests;
+import dev.sluice.internal.policy.Digests;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.Processes;

@@ -4,7 +4,7 @@ import static dev.sluice.testing.MountedVolume.tenant;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.policy.Digests;
+import dev.sluice.internal.policy.Digests;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;

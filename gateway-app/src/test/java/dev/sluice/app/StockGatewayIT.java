@@ -3,7 +3,7 @@ package dev.sluice.app;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.boot.SluiceAutoConfiguration;
+import dev.sluice.autoconfigure.SluiceAutoConfiguration;
 import dev.sluice.testing.Certificate;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;

@@ -1,4 +1,4 @@
-/** The facts about a request that limits look at, free of any HTTP server. */
+/** Who is calling, as a host app names it. */
 @NullMarked
 package dev.sluice.request;
 

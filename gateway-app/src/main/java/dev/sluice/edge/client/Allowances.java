@@ -1,8 +1,8 @@
 package dev.sluice.edge.client;
 
-import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.overload.CountedLog;
-import dev.sluice.overload.EdgeSettings;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.overload.EdgeSettings;
 import java.time.Duration;
 
 /** What all clients' connections share: their timeouts, their caps, and the log of those that overstep them. */

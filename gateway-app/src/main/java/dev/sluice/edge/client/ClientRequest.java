@@ -3,9 +3,9 @@ package dev.sluice.edge.client;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.flow.Loops;
-import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.overload.BufferBudget;
-import dev.sluice.respond.Refusal;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;

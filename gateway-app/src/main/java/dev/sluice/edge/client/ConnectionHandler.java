@@ -1,8 +1,8 @@
 package dev.sluice.edge.client;
 
 import dev.sluice.edge.flow.Deadline;
-import dev.sluice.overload.BufferBudget;
-import dev.sluice.respond.Refusal;
+import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;

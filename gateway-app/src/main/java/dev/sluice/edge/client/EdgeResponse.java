@@ -3,7 +3,7 @@ package dev.sluice.edge.client;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.edge.flow.Relay;
-import dev.sluice.identify.BodyBuffer;
+import dev.sluice.internal.identity.BodyBuffer;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpVersion;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.flow.Backpressure;
 import dev.sluice.edge.flow.Deadline;
-import dev.sluice.overload.BufferBudget;
-import dev.sluice.request.UncountableRequestException;
-import dev.sluice.respond.JsonResponse;
-import dev.sluice.respond.Refusal;
+import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.JsonResponse;
+import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;

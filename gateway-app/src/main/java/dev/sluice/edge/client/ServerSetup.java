@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import dev.sluice.edge.flow.Backpressure;
-import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.overload.CountedLog;
-import dev.sluice.overload.EdgeSettings;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.overload.EdgeSettings;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;

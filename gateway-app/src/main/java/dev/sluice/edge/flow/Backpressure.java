@@ -1,6 +1,6 @@
 package dev.sluice.edge.flow;
 
-import dev.sluice.overload.BufferBudget;
+import dev.sluice.internal.overload.BufferBudget;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufHolder;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;

@@ -1,8 +1,8 @@
 package dev.sluice.edge.route;
 
-import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.overload.BufferBudget;
-import dev.sluice.request.UncountableRequestException;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.request.UncountableRequestException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

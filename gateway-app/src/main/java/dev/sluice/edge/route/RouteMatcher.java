@@ -1,7 +1,7 @@
 package dev.sluice.edge.route;
 
 import dev.sluice.edge.client.EdgeResponse;
-import dev.sluice.overload.CountedLog;
+import dev.sluice.internal.overload.CountedLog;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;

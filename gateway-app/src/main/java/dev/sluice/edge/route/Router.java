@@ -3,7 +3,7 @@ package dev.sluice.edge.route;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.client.ClientRequest;
-import dev.sluice.respond.Refusal;
+import dev.sluice.internal.response.Refusal;
 import java.util.List;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponse;

@@ -1,6 +1,6 @@
 package dev.sluice.edge.route;
 
-import dev.sluice.filter.SetupException;
+import dev.sluice.internal.gateway.SetupException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.identify.ExchangeBuffers;
-import dev.sluice.overload.EdgeSettings;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.overload.EdgeSettings;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.cloud.gateway.config.GatewayProperties;

@@ -1,10 +1,10 @@
 package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.client.ClientRequest;
-import dev.sluice.identify.AddressHeader;
-import dev.sluice.identify.ClientAddresses;
-import dev.sluice.identify.ForwardedHeaders;
-import dev.sluice.identify.ResolvedAddress;
+import dev.sluice.internal.identity.AddressHeader;
+import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.identity.ForwardedHeaders;
+import dev.sluice.internal.identity.ResolvedAddress;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;

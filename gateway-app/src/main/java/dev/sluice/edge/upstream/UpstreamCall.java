@@ -3,7 +3,7 @@ package dev.sluice.edge.upstream;
 import dev.sluice.edge.client.ClientRequest;
 import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.edge.flow.Relay;
-import dev.sluice.identify.BodyBuffer;
+import dev.sluice.internal.identity.BodyBuffer;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;

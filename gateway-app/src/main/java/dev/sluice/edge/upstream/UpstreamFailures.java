@@ -1,9 +1,9 @@
 package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.client.ClientRequest;
-import dev.sluice.overload.CountedLog;
-import dev.sluice.request.UncountableRequestException;
-import dev.sluice.respond.Refusal;
+import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.handler.codec.TooLongFrameException;

@@ -2,7 +2,7 @@ package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.edge.flow.Loops;
-import dev.sluice.respond.Refusal;
+import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;

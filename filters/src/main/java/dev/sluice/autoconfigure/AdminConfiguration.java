@@ -1,0 +1,115 @@
+package dev.sluice.autoconfigure;
+
+import dev.sluice.internal.admin.AdminEndpoint;
+import dev.sluice.internal.admin.CallerArguments;
+import dev.sluice.internal.admin.Commands;
+import dev.sluice.internal.admin.FormerKeys;
+import dev.sluice.internal.admin.InterventionSync;
+import dev.sluice.internal.admin.ReplicaRegistry;
+import dev.sluice.internal.admin.Routes;
+import dev.sluice.internal.admin.Traffic;
+import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.identity.JwtSettings;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.reload.LivePolicy;
+import java.time.InstantSource;
+import java.util.UUID;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+import org.springframework.util.ClassUtils;
+
+/** Every replica obeys blocks and overrides. One with a token also takes commands, and reports to the others. */
+@Configuration(proxyBeanMethods = false)
+final class AdminConfiguration {
+    private static final String ACTUATOR =
+            "org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType";
+
+    @Bean
+    InterventionSync sluiceInterventionSync(Counting counting, SluiceProperties properties) {
+        if (!properties.admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
+            throw new SetupException(
+                    "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
+        }
+        return new InterventionSync(counting.documents());
+    }
+
+    static final class HasToken implements Condition {
+        @Override
+        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+            return !context.getEnvironment()
+                    .getProperty("sluice.admin.token", "")
+                    .isBlank();
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @Conditional(HasToken.class)
+    @ConditionalOnClass(name = ACTUATOR)
+    static final class WithToken {
+        WithToken(Environment environment) {
+            if (ManagementPortType.get(environment) == ManagementPortType.SAME) {
+                throw new SetupException(
+                        "sluice.admin.token: set management.server.port, or clients could reach the admin API");
+            }
+        }
+
+        @Bean
+        Traffic sluiceTraffic() {
+            return new Traffic(InstantSource.system());
+        }
+
+        @Bean
+        ReplicaRegistry sluiceReplicaRegistry(
+                Counting counting, ObjectProvider<LivePolicy> policies, Traffic traffic, Environment environment) {
+            LivePolicy policy = policies.getIfAvailable();
+            String name = environment.getProperty("HOSTNAME", "gateway") + "/"
+                    + UUID.randomUUID().toString().substring(0, 4);
+            return new ReplicaRegistry(
+                    counting.documents(),
+                    name,
+                    counting::status,
+                    () -> policy == null ? null : policy.status(),
+                    traffic);
+        }
+
+        @Bean
+        FormerKeys sluiceFormerKeys(Counting counting, ObjectProvider<PolicySource> policies) {
+            return new FormerKeys(counting.documents(), policies.getIfAvailable(() -> () -> Policy.EMPTY));
+        }
+
+        @Bean
+        AdminEndpoint sluiceAdminEndpoint(
+                SluiceProperties properties,
+                Environment environment,
+                ObjectProvider<PolicySource> policies,
+                Counting counting,
+                RouteLocator routes,
+                InterventionSync interventionSync,
+                ReplicaRegistry registry,
+                FormerKeys formerKeys) {
+            String issuer = Binder.get(environment)
+                    .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
+                    .issuerUri();
+            return new AdminEndpoint(new Commands(
+                    policies.getIfAvailable(() -> () -> Policy.EMPTY),
+                    policy -> new CallerArguments(policy, properties.ipv6Prefix(), issuer),
+                    counting::inspect,
+                    new Routes(routes),
+                    interventionSync,
+                    registry,
+                    formerKeys,
+                    properties.onStoreFailure()));
+        }
+    }
+}

@@ -1,0 +1,109 @@
+package dev.sluice.autoconfigure;
+
+import dev.sluice.identify.CallerResolver;
+import dev.sluice.internal.gateway.Billing;
+import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.identity.AddressHeader;
+import dev.sluice.internal.identity.BodyReader;
+import dev.sluice.internal.identity.Callers;
+import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.identity.ForwardedHeaders;
+import dev.sluice.internal.identity.JwtSettings;
+import dev.sluice.internal.identity.JwtVerifier;
+import dev.sluice.internal.identity.PrincipalResolver;
+import dev.sluice.internal.identity.ProxyProtocol;
+import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.policy.load.Phrases;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.cloud.gateway.config.GatewayProperties;
+import org.springframework.cloud.gateway.filter.headers.XForwardedHeadersFilter;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+
+/** Puts together what identifies a request. */
+@Configuration(proxyBeanMethods = false)
+final class CallerConfiguration {
+
+    @Bean
+    ClientAddresses sluiceClientAddresses(SluiceProperties properties) {
+        return new ClientAddresses(
+                properties.trustedRanges(),
+                new AddressHeader(properties.clientAddressHeader()),
+                properties.ipv6Prefix());
+    }
+
+    @Bean
+    @ConditionalOnBooleanProperty("sluice.proxy-protocol")
+    ProxyProtocol sluiceProxyProtocol(SluiceProperties properties) {
+        return new ProxyProtocol(properties.trustedRanges());
+    }
+
+    /** Steps aside in an app that has set Gateway's own {@code trusted-proxies}, or turned these headers off. */
+    @Bean
+    @ConditionalOnMissingBean(XForwardedHeadersFilter.class)
+    @ConditionalOnBooleanProperty(name = GatewayProperties.PREFIX + ".x-forwarded.enabled", matchIfMissing = true)
+    ForwardedHeaders sluiceForwardedHeaders(ClientAddresses addresses) {
+        return new ForwardedHeaders(addresses);
+    }
+
+    @Bean
+    @Nullable
+    JwtVerifier sluiceJwtVerifier(Environment environment) {
+        JwtSettings settings = Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
+        return settings.namesAnIssuer() ? new JwtVerifier(settings) : null;
+    }
+
+    @Bean
+    Callers sluiceCallers(
+            SluiceProperties properties,
+            ObjectProvider<CallerResolver> resolver,
+            ObjectProvider<JwtVerifier> tokens,
+            ObjectProvider<PolicySource> policies) {
+        SluiceProperties.Jwt jwt = properties.jwt();
+        policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
+        PrincipalResolver users =
+                new PrincipalResolver(tokens.getIfAvailable(), jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
+        return new Callers(resolver.getIfAvailable(), properties.callerTimeout(), users);
+    }
+
+    @Bean
+    ExchangeBuffers sluiceBuffers(
+            SluiceProperties properties,
+            ClientAddresses addresses,
+            CountedLog log,
+            ObjectProvider<MeterRegistry> meters) {
+        BufferBudget budget = new BufferBudget(properties.bufferBytes(), log);
+        meters.ifUnique(registry -> Gauge.builder("sluice.buffered", budget, BufferBudget::used)
+                .baseUnit("bytes")
+                .register(registry));
+        return new ExchangeBuffers(budget, addresses);
+    }
+
+    @Bean
+    Billing sluiceBilling(SluiceProperties properties, Callers callers, ExchangeBuffers buffers) {
+        return new Billing(
+                callers,
+                new BodyReader(
+                        (int) properties.body().maxSize().toBytes(),
+                        properties.body().timeout(),
+                        buffers));
+    }
+
+    private static void checkPlan(String plan, @Nullable Policy policy) {
+        if (policy != null && !policy.hasPlan(plan)) {
+            throw new SetupException(
+                    "sluice.jwt.default-plan: unknown plan; " + Phrases.suggestion(plan, policy.planNames()));
+        }
+    }
+}

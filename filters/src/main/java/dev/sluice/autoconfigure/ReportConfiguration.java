@@ -1,0 +1,70 @@
+package dev.sluice.autoconfigure;
+
+import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.observability.AccessLog;
+import dev.sluice.internal.observability.DecisionMeters;
+import dev.sluice.internal.observability.DecisionTrace;
+import dev.sluice.internal.observability.LineWriter;
+import dev.sluice.internal.observability.ShadowLog;
+import dev.sluice.internal.reload.LivePolicy;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import reactor.core.publisher.Mono;
+
+/** Puts together what the operator sees. */
+@Configuration(proxyBeanMethods = false)
+@Import(ShadowLog.class)
+final class ReportConfiguration {
+    @Bean
+    DecisionMeters sluiceDecisionMeters(ObjectProvider<MeterRegistry> meters) {
+        return new DecisionMeters(meters.getIfUnique(CompositeMeterRegistry::new));
+    }
+
+    @Bean
+    @ConditionalOnClass(name = "io.micrometer.tracing.Tracer")
+    @ConditionalOnBooleanProperty(name = "management.observations.enable.http.server.requests", matchIfMissing = true)
+    DecisionTrace sluiceDecisionTrace() {
+        return new DecisionTrace();
+    }
+
+    @Bean
+    @ConditionalOnBooleanProperty("sluice.access-log.enabled")
+    AccessLog sluiceAccessLog(
+            SluiceProperties properties, ClientAddresses addresses, ObjectProvider<MeterRegistry> meters) {
+        String file = properties.accessLog().file();
+        LineWriter.Target target = file == null ? System.out::write : LineWriter.Target.file(Path.of(file));
+        try {
+            target.write(new byte[0]);
+        } catch (IOException e) {
+            throw new SetupException("sluice.access-log.file: " + file + " cannot be written ("
+                    + e.getClass().getSimpleName() + ")");
+        }
+        return new AccessLog(addresses, new LineWriter(target, meters.getIfUnique(CompositeMeterRegistry::new)));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ReactiveHealthIndicator.class)
+    static final class HealthConfiguration {
+        /** Always up: if a failing store took replicas out of service, failing open would become an outage. */
+        @Bean
+        ReactiveHealthIndicator sluiceHealthIndicator(Counting counting, ObjectProvider<LivePolicy> policies) {
+            LivePolicy policy = policies.getIfAvailable();
+            return () -> Mono.fromSupplier(() -> Health.up()
+                    .withDetails(counting.status())
+                    .withDetails(policy == null ? Map.of() : Map.of("policy", policy.status()))
+                    .build());
+        }
+    }
+}

@@ -1,0 +1,234 @@
+package dev.sluice.autoconfigure;
+
+import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.idempotency.IdempotencySettings;
+import dev.sluice.internal.identity.AddressHeader;
+import dev.sluice.internal.overload.EdgeSettings;
+import dev.sluice.internal.policy.FailureMode;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.request.AddressRanges;
+import dev.sluice.internal.request.Addresses;
+import dev.sluice.internal.response.HeaderFamily;
+import inet.ipaddr.IPAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.NestedConfigurationProperty;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.unit.DataSize;
+
+/**
+ * Sluice's settings. A misspelt one stops start-up.
+ *
+ * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
+ * @param trustedProxies Addresses and CIDR ranges of the proxies that are believed about who the client is.
+ * @param clientAddressHeader The header in which they name the client.
+ * @param proxyProtocol Whether they may name it in the PROXY protocol.
+ * @param ipv6Prefix How many leading bits of an IPv6 address make one client.
+ * @param storeTimeout How long the store may stay silent before limits take their failure mode. 250ms for Redis, and 1s for SQL.
+ * @param callerTimeout How long a CallerResolver may take.
+ * @param onStoreFailure The failure mode of limits that name none.
+ * @param bufferBudget The memory for all that requests keep buffered. By default, a quarter of the heap.
+ * @param headers The families of quota headers to send.
+ */
+@ConfigurationProperties(prefix = "sluice", ignoreUnknownFields = false)
+record SluiceProperties(
+        @Nullable StoreKind store,
+        @DefaultValue Policies policies,
+        @DefaultValue List<String> trustedProxies,
+        @DefaultValue(AddressHeader.FORWARDED_FOR) String clientAddressHeader,
+        boolean proxyProtocol,
+        @DefaultValue("64") int ipv6Prefix,
+        @Nullable Duration storeTimeout,
+        @DefaultValue("2s") Duration callerTimeout,
+        @DefaultValue("local") FailureMode onStoreFailure,
+
+        @DefaultValue({"ratelimit", "x-ratelimit", "structured"})
+        Set<HeaderFamily> headers,
+
+        @Nullable DataSize bufferBudget,
+        @DefaultValue AccessLog accessLog,
+        @DefaultValue Admin admin,
+        @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
+        @DefaultValue @NestedConfigurationProperty EdgeSettings edge,
+        @DefaultValue Jwt jwt,
+        @DefaultValue Body body,
+        @DefaultValue Memory memory,
+        @DefaultValue Local local,
+        @DefaultValue Redis redis) {
+
+    SluiceProperties {
+        require(
+                clientAddressHeader.matches("[\\w-]+"),
+                "sluice.client-address-header: expected the name of one header, such as CF-Connecting-IP");
+        require(
+                clientAddressHeader.equalsIgnoreCase(AddressHeader.FORWARDED_FOR) || !trustedProxies.isEmpty(),
+                "sluice.client-address-header: also list the proxies that set it in sluice.trusted-proxies");
+        require(
+                !proxyProtocol || !trustedProxies.isEmpty(),
+                "sluice.proxy-protocol: also list the proxies that speak it in sluice.trusted-proxies");
+        require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
+        require(storeTimeout == null || storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
+        require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");
+    }
+
+    enum StoreKind {
+        MEMORY,
+        REDIS,
+        SQL
+    }
+
+    /**
+     * Where the policy comes from.
+     *
+     * @param directory The directory of policy files.
+     */
+    record Policies(
+            @Nullable String directory, @DefaultValue Kubernetes kubernetes) {
+        Policies {
+            require(
+                    directory == null || !kubernetes.enabled(),
+                    "sluice.policies: set either directory or kubernetes.enabled, not both");
+        }
+    }
+
+    /**
+     * Policies in ConfigMaps.
+     *
+     * @param enabled Whether to watch the ConfigMaps that are labelled sluice.dev/policy: "true".
+     * @param namespace Where they are. By default, the gateway's own namespace.
+     * @param longestSilence How long a watch may say nothing before it is taken for dead.
+     */
+    record Kubernetes(
+            boolean enabled,
+            @Nullable String namespace,
+            @DefaultValue("25s") Duration longestSilence) {
+        Kubernetes {
+            require(longestSilence.toSeconds() > 0, "sluice.policies.kubernetes.longest-silence: expected at least 1s");
+        }
+    }
+
+    /**
+     * The admin API and the console.
+     *
+     * @param token Their bearer token. Without one they are off.
+     */
+    record Admin(@DefaultValue("") String token) {
+        Admin {
+            // A Secret that is made from a file ends in a newline.
+            token = token.strip();
+        }
+
+        @Override
+        public String toString() {
+            return "Admin";
+        }
+    }
+
+    /**
+     * The access log.
+     *
+     * @param enabled Whether to write a line of JSON for each request.
+     * @param file The file to append to. By default, standard output.
+     */
+    record AccessLog(boolean enabled, @Nullable String file) {
+        AccessLog {
+            require(enabled || file == null, "sluice.access-log.file: also set sluice.access-log.enabled=true");
+        }
+    }
+
+    /**
+     * How to read a user's tenant and plan from a JWT or a principal.
+     *
+     * @param tenantClaim The claim that names the tenant.
+     * @param planClaim The claim that names the plan.
+     * @param defaultPlan The plan of a user whose claims name none that exists.
+     */
+    record Jwt(
+            @DefaultValue("tenant") String tenantClaim,
+            @DefaultValue("plan") String planClaim,
+            @DefaultValue("anonymous") String defaultPlan) {}
+
+    /**
+     * Reading a body for a limit that counts by one of its fields.
+     *
+     * @param maxSize The largest body that is read.
+     * @param timeout How long all of it may take to arrive.
+     */
+    record Body(
+            @DefaultValue("64KB") DataSize maxSize,
+            @DefaultValue("10s") Duration timeout) {
+        Body {
+            require(maxSize.toBytes() > 0 && maxSize.toMegabytes() <= 64, "sluice.body.max-size: expected 1B to 64MB");
+            require(timeout.toMillis() > 0, "sluice.body.timeout: expected at least 1ms");
+        }
+    }
+
+    /**
+     * The memory store, which is also the local fallback.
+     *
+     * @param maxCounters How many counters it keeps. Those used least often make room.
+     */
+    record Memory(@DefaultValue("200000") long maxCounters) {
+        Memory {
+            require(maxCounters > 0, "sluice.memory.max-counters: expected at least 1");
+        }
+    }
+
+    /**
+     * The local fallback.
+     *
+     * @param replicas What each limit is divided by while this replica counts for itself.
+     */
+    record Local(@DefaultValue("1") int replicas) {
+        Local {
+            require(replicas > 0, "sluice.local.replicas: expected at least 1");
+        }
+    }
+
+    /**
+     * The Redis store.
+     *
+     * @param keyPrefix What every key starts with. Gateways share counters if they share this.
+     */
+    record Redis(@DefaultValue("sluice") String keyPrefix) {
+        Redis {
+            require(keyPrefix.matches("[\\w.:-]+"), "sluice.redis.key-prefix: expected letters, digits and . : _ -");
+        }
+    }
+
+    /** A body counts twice and an owner gets half, so the largest one that is allowed needs four times its size. */
+    long bufferBytes() {
+        long least = 4
+                * Math.max(
+                        body.maxSize().toBytes(), idempotency.maxRequestSize().toBytes());
+        require(
+                bufferBudget == null || bufferBudget.toBytes() >= least,
+                "sluice.buffer-budget: expected at least " + least
+                        + " bytes, four times the larger of sluice.body.max-size and sluice.idempotency.max-request-size");
+        return bufferBudget != null
+                ? bufferBudget.toBytes()
+                : Math.max(least, Runtime.getRuntime().maxMemory() / 4);
+    }
+
+    AddressRanges trustedRanges() {
+        return new AddressRanges(
+                trustedProxies.stream().map(SluiceProperties::range).toList());
+    }
+
+    private static IPAddress range(String text) {
+        try {
+            return Addresses.range(text.strip());
+        } catch (IllegalArgumentException e) {
+            throw new SetupException("sluice.trusted-proxies: " + Phrases.quoted(text) + ": " + e.getMessage());
+        }
+    }
+
+    private static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new SetupException(otherwise);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package dev.sluice.autoconfigure;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.autoconfigure.SluiceProperties.StoreKind;
+import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.limiter.Acquisition;
+import dev.sluice.internal.limiter.Decider;
+import dev.sluice.internal.limiter.DistributedRateLimiter;
+import dev.sluice.internal.limiter.Fallback;
+import dev.sluice.internal.limiter.ShardClients;
+import dev.sluice.internal.store.MemoryKeyValueStore;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.MonotonicClock;
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.redis.RedisSettings;
+import dev.sluice.internal.store.redis.RedisStore;
+import dev.sluice.internal.store.sql.SqlSettings;
+import dev.sluice.internal.store.sql.SqlStore;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.cloud.CloudPlatform;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.ssl.NoSuchSslBundleException;
+import org.springframework.boot.ssl.SslBundles;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Mono;
+
+/** Chooses the store and puts it together. */
+@Configuration(proxyBeanMethods = false)
+final class StoreConfiguration {
+
+    private static final Logger log = LoggerFactory.getLogger(StoreConfiguration.class);
+    private static final Duration REDIS_TIMEOUT = Duration.ofMillis(250);
+
+    /** A transaction waits for other replicas' locks, and for the disk. */
+    private static final Duration SQL_TIMEOUT = Duration.ofSeconds(1);
+
+    @Bean
+    Counting sluiceCounting(
+            SluiceProperties properties,
+            Environment environment,
+            ObjectProvider<MeterRegistry> registry,
+            ObjectProvider<SslBundles> bundles) {
+        RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
+        LongSupplier clock = new MonotonicClock();
+        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
+        StoreKind kind = kind(properties, redis, environment);
+        if (kind == StoreKind.MEMORY) {
+            log.info("Counting in memory: counters are this process's own, and end with it");
+            MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
+            return new Counting.InMemory(
+                    new Decider(
+                            (charges, eventLoop) -> Mono.fromSupplier(() -> Acquisition.in(memory, charges)), clock),
+                    new MemoryKeyValueStore(),
+                    memory);
+        }
+        SharedStore store =
+                opened(() -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
+        DistributedRateLimiter shared = new DistributedRateLimiter(
+                new ShardClients(
+                        store,
+                        requireNonNullElse(
+                                properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
+                        meters),
+                new Fallback(
+                        properties.memory().maxCounters(),
+                        clock,
+                        properties.onStoreFailure(),
+                        properties.local().replicas(),
+                        meters),
+                clock);
+        return new Counting.Shared(
+                kind.name().toLowerCase(Locale.ROOT), new Decider(shared::decide, clock), store.documents(), shared);
+    }
+
+    private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {
+        if (properties.store() != null) {
+            return properties.store();
+        }
+        if (!redis.hasAddress() && CloudPlatform.KUBERNETES.isActive(environment)) {
+            throw new SetupException(
+                    "On Kubernetes each replica would count for itself, and together admit several times the limit. "
+                            + "Set spring.data.redis.url, or sluice.store=memory if that is what you want");
+        }
+        return redis.hasAddress() ? StoreKind.REDIS : StoreKind.MEMORY;
+    }
+
+    private static SharedStore redisStore(
+            RedisSettings redis, ObjectProvider<SslBundles> bundles, SluiceProperties properties) {
+        String bundle = requireNonNullElse(redis.ssl().bundle(), "");
+        return RedisStore.open(
+                redis,
+                bundle.isBlank() ? null : bundles.getObject().getBundle(bundle),
+                properties.redis().keyPrefix());
+    }
+
+    private static SharedStore sqlStore(Environment environment) {
+        if (!ClassUtils.isPresent("io.r2dbc.spi.ConnectionFactory", null)) {
+            throw new SetupException(
+                    "sluice.store=sql: add the dependency org.mariadb:r2dbc-mariadb, or io.asyncer:r2dbc-mysql");
+        }
+        return SqlStore.open(Binder.get(environment).bindOrCreate(SqlSettings.PREFIX, SqlSettings.class));
+    }
+
+    private static SharedStore opened(Supplier<SharedStore> store) {
+        try {
+            return store.get();
+        } catch (IllegalArgumentException | NoSuchSslBundleException e) {
+            throw new SetupException(String.valueOf(e.getMessage()));
+        }
+    }
+}

@@ -1,9 +1,0 @@
-package dev.sluice.identify;
-
-/** Who is calling cannot be found out right now, through no fault of the caller's. */
-public final class UnidentifiedException extends RuntimeException {
-
-    UnidentifiedException() {
-        super(null, null, false, false);
-    }
-}

@@ -1,0 +1,128 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.request.Addresses;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.response.Refusal;
+import inet.ipaddr.IPAddress;
+import java.net.InetAddress;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import org.springframework.web.util.pattern.PathPattern;
+import org.springframework.web.util.pattern.PathPatternParser;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** On the management port: checks the token, and reads the arguments from the query or a form. */
+public final class AdminAuthFilter implements WebFilter {
+    public static final String OPERATOR = "X-Sluice-Operator";
+
+    /** On every response. */
+    public static final String MARK = "X-Sluice-Admin";
+
+    private static final Pattern BEARER = Pattern.compile("(?i)Bearer\\s+(.+)");
+    private static final int LONGEST_OPERATOR = 64;
+    private static final String OWN_FILES_ONLY =
+            "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+    private final PathPattern pattern;
+    private final TokenCheck token;
+    private final int ipv6Prefix;
+
+    /** Takes the endpoint's path. */
+    public AdminAuthFilter(String path, TokenCheck token, int ipv6Prefix) {
+        this.pattern = PathPatternParser.defaultInstance.parse(path + "/{name}");
+        this.token = token;
+        this.ipv6Prefix = ipv6Prefix;
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        ServerHttpRequest request = exchange.getRequest();
+        PathPattern.PathMatchInfo match =
+                pattern.matchAndExtract(request.getPath().pathWithinApplication());
+        if (match == null) {
+            return chain.filter(exchange);
+        }
+        HttpHeaders response = exchange.getResponse().getHeaders();
+        response.set("Content-Security-Policy", OWN_FILES_ONLY);
+        response.set("X-Content-Type-Options", "nosniff");
+        response.set(MARK, "1");
+        response.setCacheControl("no-store");
+        if (AdminEndpoint.CONSOLE.containsKey(match.getUriVariables().get("name"))) {
+            return chain.filter(exchange);
+        }
+
+        // The socket's peer: a header that names another would buy new guesses.
+        IPAddress peer =
+                Addresses.of(requireNonNullElse(RawRequest.of(request).peer(), InetAddress.getLoopbackAddress()));
+        Refusal refusal =
+                refusalOf(request, ClientAddress.of(peer, ipv6Prefix, false).network());
+        if (refusal != null) {
+            return refusal.send(exchange);
+        }
+        return exchange.getFormData().flatMap(form -> {
+            Map<String, List<String>> values = new LinkedHashMap<>(request.getQueryParams());
+            values.putAll(form);
+            Call call = new Call(new Arguments(values), operatorOf(request), peer.toCanonicalString(), exchange);
+            return chain.filter(withoutBody(exchange)).contextWrite(context -> context.put(Call.class, call));
+        });
+    }
+
+    private @Nullable Refusal refusalOf(ServerHttpRequest request, String network) {
+        Matcher bearer =
+                BEARER.matcher(requireNonNullElse(request.getHeaders().getFirst(HttpHeaders.AUTHORIZATION), ""));
+        Refusal refusal = bearer.matches()
+                ? token.refusalOf(bearer.group(1).strip(), network)
+                : TokenCheck.unauthorized("Send the admin token as Authorization: Bearer.");
+        String type = request.getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
+        return refusal == null
+                        && type != null
+                        && !type.startsWith(MediaType.APPLICATION_FORM_URLENCODED_VALUE)
+                        && request.getMethod().equals(HttpMethod.POST)
+                ? Refusal.plain(
+                        HttpStatus.UNSUPPORTED_MEDIA_TYPE, Map.of(), "Send the arguments as a form, as curl -d does.")
+                : refusal;
+    }
+
+    private static String operatorOf(ServerHttpRequest request) {
+        String name = RequestPath.decode(requireNonNullElse(request.getHeaders().getFirst(OPERATOR), "unknown"));
+        return name.substring(0, Math.min(name.length(), LONGEST_OPERATOR));
+    }
+
+    /** Actuator would take a body for JSON. */
+    private static ServerWebExchange withoutBody(ServerWebExchange exchange) {
+        ServerHttpRequest bare = exchange.getRequest()
+                .mutate()
+                .headers(headers -> {
+                    headers.remove(HttpHeaders.CONTENT_TYPE);
+                    headers.remove(HttpHeaders.RANGE);
+                })
+                .build();
+        return exchange.mutate()
+                .request(new ServerHttpRequestDecorator(bare) {
+                    @Override
+                    public Flux<DataBuffer> getBody() {
+                        return Flux.empty();
+                    }
+                })
+                .build();
+    }
+}

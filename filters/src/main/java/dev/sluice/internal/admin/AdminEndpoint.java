@@ -1,0 +1,104 @@
+package dev.sluice.internal.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.store.StoreException;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
+import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
+import org.springframework.core.io.ByteArrayResource;
+import org.springframework.core.io.ClassPathResource;
+import org.springframework.core.io.Resource;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.MediaTypeFactory;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+import tools.jackson.databind.json.JsonMapper;
+
+/** The admin API and the console. It acts only on a call that {@link AdminAuthFilter} has let in, by whatever path it is reached. */
+@WebEndpoint(id = AdminEndpoint.ID)
+public final class AdminEndpoint {
+    public static final String ID = "sluice";
+
+    /** They hold no data, and a browser could not send the token with its request for them. */
+    static final Map<String, String> CONSOLE = Map.of(
+            "console", "console/console.html",
+            "console.css", "console/console.css",
+            "console.js", "console/console.js",
+            "api.js", "console/api.js",
+            "chart.js", "console/chart.js",
+            "dom.js", "console/dom.js",
+            "views.js", "console/views.js",
+            "icon.svg", "console/icon.svg",
+            "uplot.js", "uplot/uPlot.iife.min.js",
+            "uplot.css", "uplot/uPlot.min.css");
+
+    private final Commands commands;
+
+    public AdminEndpoint(Commands commands) {
+        this.commands = commands;
+    }
+
+    @ReadOperation(produces = MediaType.ALL_VALUE)
+    public Mono<WebEndpointResponse<Resource>> read(@Selector String name) {
+        String file = CONSOLE.get(name);
+        return file == null
+                ? answer(call -> commands.read(name, call))
+                : blocking(() -> response(
+                        HttpStatus.OK,
+                        MediaTypeFactory.getMediaType(file).orElseThrow(),
+                        new ClassPathResource(file, AdminEndpoint.class).getContentAsByteArray()));
+    }
+
+    @WriteOperation(produces = MediaType.ALL_VALUE)
+    public Mono<WebEndpointResponse<Resource>> change(@Selector String name) {
+        return answer(call -> commands.change(name, call));
+    }
+
+    private static Mono<WebEndpointResponse<Resource>> answer(Function<Call, Object> command) {
+        return Mono.deferContextual(context -> Mono.justOrEmpty(context.<Call>getOrEmpty(Call.class)))
+                .flatMap(call -> blocking(() -> success(command.apply(call))))
+                .switchIfEmpty(Mono.fromSupplier(() -> problem(HttpStatus.UNAUTHORIZED, "Send the admin token.")))
+                .onErrorResume(
+                        AdminException.class,
+                        error -> Mono.just(problem(error.status(), String.valueOf(error.getMessage()))))
+                .onErrorResume(
+                        StoreException.class,
+                        error -> Mono.just(problem(
+                                HttpStatus.SERVICE_UNAVAILABLE,
+                                "The store does not answer (" + error.getMessage() + ")")));
+    }
+
+    private static <T> Mono<T> blocking(Callable<T> work) {
+        return Mono.fromCallable(work).subscribeOn(Schedulers.boundedElastic());
+    }
+
+    private static WebEndpointResponse<Resource> success(Object result) {
+        return result instanceof String csv
+                ? response(HttpStatus.OK, new MediaType("text", "csv", UTF_8), csv.getBytes(UTF_8))
+                : response(
+                        HttpStatus.OK,
+                        MediaType.APPLICATION_JSON,
+                        JsonMapper.shared().writeValueAsBytes(result));
+    }
+
+    private static WebEndpointResponse<Resource> problem(HttpStatus status, String detail) {
+        return response(
+                status,
+                MediaType.APPLICATION_PROBLEM_JSON,
+                JsonMapper.shared()
+                        .writeValueAsBytes(
+                                Refusal.plain(status, Map.of(), detail).body()));
+    }
+
+    private static WebEndpointResponse<Resource> response(HttpStatus status, MediaType type, byte[] body) {
+        return new WebEndpointResponse<>(new ByteArrayResource(body), status.value(), type);
+    }
+}

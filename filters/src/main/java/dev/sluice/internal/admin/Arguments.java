@@ -1,0 +1,61 @@
+package dev.sluice.internal.admin;
+
+import dev.sluice.internal.policy.load.Phrases;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A command's arguments, under the names of the command line's options. */
+public record Arguments(Map<String, List<String>> values) {
+    private static final int LONGEST = 4096;
+    private static final Set<String> LISTS = Set.of("value", "header");
+
+    /** An argument that is misspelt or empty would otherwise widen what a command acts on. */
+    Arguments allow(String names) {
+        List<String> known = List.of(names.split(" ", -1));
+        values.forEach((name, given) -> {
+            if (!known.contains(name)) {
+                throw AdminException.wrongUsage("Unknown argument " + Phrases.quoted(name) + "; "
+                        + Phrases.suggestion(name, names.isEmpty() ? List.of() : known));
+            }
+            if (given.stream().anyMatch(value -> value == null || value.isBlank() || value.length() > LONGEST)
+                    || (given.size() > 1 && !LISTS.contains(name))) {
+                throw AdminException.wrongUsage(
+                        "--" + name + ": expected one value of 1 to " + LONGEST + " characters");
+            }
+        });
+        return this;
+    }
+
+    boolean has(String name) {
+        return values.containsKey(name);
+    }
+
+    List<String> all(String name) {
+        return values.getOrDefault(name, List.of());
+    }
+
+    @Nullable
+    String get(String name) {
+        return has(name) ? all(name).get(0).strip() : null;
+    }
+
+    String require(String name) {
+        return require(name, text -> text);
+    }
+
+    /** The syntax throws an {@link IllegalArgumentException} saying what it expected. */
+    <T> T require(String name, Function<String, T> syntax) {
+        String text = get(name);
+        if (text == null) {
+            throw AdminException.wrongUsage("--" + name + " is missing");
+        }
+        try {
+            return syntax.apply(text);
+        } catch (IllegalArgumentException e) {
+            throw AdminException.wrongUsage("--" + name + " " + Phrases.quoted(text) + ": " + e.getMessage());
+        }
+    }
+}

@@ -1,0 +1,193 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.policy.FailureMode;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreResult;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Carries out each call of the admin API. */
+public final class Commands {
+    private static final int MOST_MATCHES = 20;
+
+    /** A tenant that a search has found. */
+    record Match(String tenant, String plan) {}
+
+    private final Supplier<CallerArguments> callerArguments;
+    private final Function<Operation.Inspect, Mono<StoreResult>> store;
+    private final Routes routes;
+    private final InterventionSync interventionSync;
+    private final ReplicaRegistry registry;
+    private final FormerKeys formerKeys;
+    private final FailureMode defaultMode;
+
+    public Commands(
+            PolicySource policies,
+            Function<Policy, CallerArguments> callerArguments,
+            Function<Operation.Inspect, Mono<StoreResult>> store,
+            Routes routes,
+            InterventionSync interventionSync,
+            ReplicaRegistry registry,
+            FormerKeys formerKeys,
+            FailureMode defaultMode) {
+        this.callerArguments = () -> {
+            Policy policy = policies.current();
+            if (policy == null) {
+                throw new AdminException(
+                        HttpStatus.SERVICE_UNAVAILABLE, "This replica has no policy yet; `sluice status` says why");
+            }
+            return callerArguments.apply(policy);
+        };
+        this.store = store;
+        this.routes = routes;
+        this.interventionSync = interventionSync;
+        this.registry = registry;
+        this.formerKeys = formerKeys;
+        this.defaultMode = defaultMode;
+    }
+
+    /** Text is CSV, and anything else is sent as JSON. */
+    Object read(String name, Call call) {
+        Arguments arguments = call.arguments();
+        return switch (name) {
+            case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
+            case "usage" -> usage(arguments);
+            case "usage.csv" -> UsageCsv.of(usage(arguments));
+            case "tenants" -> search(arguments.allow("search"));
+            case "interventions" -> inForce();
+            case "top" -> registry.top();
+            case "status" -> registry.status();
+            default ->
+                throw AdminException.unknown(
+                        "command",
+                        name,
+                        List.of("explain", "usage", "usage.csv", "tenants", "interventions", "top", "status"));
+        };
+    }
+
+    Object change(String name, Call call) {
+        Arguments arguments = call.arguments();
+        return switch (name) {
+            case "reset" -> reset(call);
+            case "override" ->
+                post(
+                        name,
+                        call,
+                        InterventionArguments.override(
+                                arguments.allow("tenant plan limit to for reason"),
+                                counterCommands(),
+                                call.operator()));
+            case "block" ->
+                post(
+                        name,
+                        call,
+                        InterventionArguments.block(
+                                arguments.allow("ip tenant key key-hash plan for reason"),
+                                callerArguments.get(),
+                                call.operator()));
+            case "lift" -> lift(call);
+            default -> throw AdminException.unknown("command", name, List.of("reset", "override", "block", "lift"));
+        };
+    }
+
+    private Explanation explain(Arguments arguments, ServerWebExchange exchange) {
+        CallerArguments known = callerArguments.get();
+        Route route = routes.find(arguments, new SyntheticRequest(arguments, known.address(arguments)), exchange);
+        return Explanation.of(arguments, known, counters(), route.getId(), RateLimitHandler.chainsOf(route));
+    }
+
+    private List<CounterView> usage(Arguments arguments) {
+        return counterCommands().usage(arguments.allow(CallerArguments.ARGUMENTS + " limit period"), formerKeys.all());
+    }
+
+    private List<Match> search(Arguments arguments) {
+        String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
+        return callerArguments.get().policy().tenants().stream()
+                .filter(tenant -> tenant.name().contains(text))
+                .sorted(Comparator.comparing((Tenant tenant) -> !tenant.name().startsWith(text))
+                        .thenComparing(Tenant::name))
+                .limit(MOST_MATCHES)
+                .map(tenant -> new Match(tenant.name(), tenant.plan()))
+                .toList();
+    }
+
+    private List<CounterView> reset(Call call) {
+        List<CounterRef> counterRefs =
+                counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " limit reason"));
+        try {
+            List<CounterView> cleared = counters().clear(counterRefs);
+            Audit.write(
+                    "reset",
+                    call,
+                    cleared.stream()
+                            .map(view -> view.title() + " had used "
+                                    + requireNonNull(view.figures()).used())
+                            .toList());
+            return cleared;
+        } catch (StoreException e) {
+            Audit.write("reset", call, "the store failed, and may have taken part of it");
+            throw e;
+        }
+    }
+
+    private Change post(String action, Call call, Intervention intervention) {
+        List<Intervention> others = inForce();
+        if (others.size() >= InterventionSync.MOST
+                && others.stream().noneMatch(other -> other.id().equals(intervention.id()))) {
+            throw new AdminException(
+                    HttpStatus.CONFLICT,
+                    InterventionSync.MOST
+                            + " blocks and overrides are in force, which is the most; lift some, or block a range");
+        }
+        return audited(action, call, new Change(intervention, interventionSync.post(intervention)));
+    }
+
+    private Change lift(Call call) {
+        String id = call.arguments().allow("id reason").require("id");
+        List<Intervention> all = inForce();
+        Intervention found = all.stream()
+                .filter(one -> one.id().equalsIgnoreCase(id))
+                .findAny()
+                .orElseThrow(() -> AdminException.unknown(
+                        "block or override",
+                        id,
+                        all.stream().map(Intervention::id).toList()));
+        return audited("lift", call, new Change(found, interventionSync.lift(found)));
+    }
+
+    private static Change audited(String action, Call call, Change change) {
+        Intervention what = change.intervention();
+        Audit.write(action, call, what.inWords() + " until " + what.until() + " (" + what.id() + ")");
+        return change;
+    }
+
+    /** With what another replica was told a moment ago. */
+    private List<Intervention> inForce() {
+        interventionSync.share();
+        return interventionSync.current().inForce();
+    }
+
+    private Counters counters() {
+        return new Counters(store, interventionSync.current(), defaultMode);
+    }
+
+    private CounterCommands counterCommands() {
+        return new CounterCommands(callerArguments.get(), counters(), routes.inlineLimits());
+    }
+}

@@ -1,0 +1,200 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.admission.Subjects;
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.request.Caller;
+import java.time.YearMonth;
+import java.time.format.DateTimeParseException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.http.HttpStatus;
+
+/** Usage and reset. */
+record CounterCommands(CallerArguments callerArguments, Counters counters, List<Limit> inlineLimits) {
+    /** Of the party that is named, or else of every tenant. */
+    List<CounterView> usage(Arguments arguments, List<Caller> former) {
+        YearMonth month = arguments.has("period") ? arguments.require("period", CounterCommands::month) : null;
+        boolean ofEveryTenant =
+                Stream.of(CallerArguments.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has);
+        List<Caller> callers = ofEveryTenant
+                ? callerArguments.policy().tenants().stream()
+                        .sorted(Comparator.comparing(Tenant::name))
+                        .flatMap(tenant ->
+                                callerArguments
+                                        .withEachKey(new Caller(tenant.name(), tenant.plan(), null, null))
+                                        .stream())
+                        .toList()
+                : callers(arguments);
+        SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
+        Predicate<Limit> wanted = limit -> (month == null || limit.quota().isMonthly())
+                && (!arguments.has("limit") || limit.name().equalsIgnoreCase(arguments.get("limit")));
+        if (arguments.has("limit")) {
+            List<Limit> limits = named(arguments, callers);
+            if (!ofEveryTenant) {
+                located(limits, callers, request);
+            }
+        }
+        BiFunction<List<Caller>, Function<Caller, List<Limit>>, List<CounterView>> read =
+                (whose, limits) -> counters.read(
+                        CounterRef.of(
+                                        whose,
+                                        caller -> limits.apply(caller).stream()
+                                                .filter(wanted)
+                                                .toList(),
+                                        request,
+                                        counters.interventions(),
+                                        callerArguments.policy())
+                                .stream()
+                                .filter(counter -> counter.charge() != null
+                                        && (arguments.has("limit") || isAbout(counter, arguments, request)))
+                                .toList(),
+                        month);
+        if (month != null
+                && Stream.concat(callerArguments.policy().allLimits(), inlineLimits.stream())
+                        .noneMatch(limit -> limit.quota().isMonthly())) {
+            throw new AdminException(HttpStatus.NOT_FOUND, "--period is for monthly quotas, and the policy has none");
+        }
+        List<CounterView> present = read.apply(callers, this::limitsOf);
+
+        // What was used on a plan that has been left, or by a key or a tenant that is gone, is still to be billed.
+        boolean ofWholeTenants =
+                Stream.of("key", "key-hash", "user", "ip", "value").noneMatch(arguments::has);
+        Stream<Caller> gone = former.stream()
+                .filter(key -> ofEveryTenant
+                        || (ofWholeTenants
+                                && Objects.equals(key.tenant(), callers.get(0).tenant())));
+        Function<CounterView, String> identity = view ->
+                String.join("\n", "" + view.tenant(), view.limit(), view.by(), "" + view.key(), "" + view.period());
+        Set<String> shown = present.stream().map(identity).collect(Collectors.toSet());
+        Stream<CounterView> left =
+                read.apply(Stream.concat(callers.stream(), gone).toList(), this::monthlyOfAnyPlan).stream()
+                        .filter(view -> view.figures() != null
+                                && view.figures().used() > 0
+                                && !shown.contains(identity.apply(view)));
+        return Stream.concat(present.stream(), left)
+                .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
+                .toList();
+    }
+
+    /** A monthly quota is a bill, and a slot in flight is a running request: those are reset only by name. */
+    List<CounterRef> toReset(Arguments arguments) {
+        List<Caller> callers = callers(arguments);
+        SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
+        if (arguments.has("limit")) {
+            return located(named(arguments, callers), callers, request);
+        }
+        List<CounterRef> found =
+                CounterRef.of(callers, this::limitsOf, request, counters.interventions(), callerArguments.policy())
+                        .stream()
+                        .filter(counter -> counter.charge() != null && isAbout(counter, arguments, request))
+                        .filter(counter -> !counter.limit().quota().isMonthly()
+                                && !counter.limit().quota().isInFlight())
+                        .toList();
+        if (found.isEmpty()) {
+            throw AdminException.wrongUsage(
+                    "Nothing to reset. Name a --limit, and whose counter it is with --tenant, --ip, --user or --value");
+        }
+        return found;
+    }
+
+    /** The callers' limits that {@code --limit} names. Inline ones of several routes may share a name. */
+    List<Limit> named(Arguments arguments, List<Caller> callers) {
+        String name = arguments.require("limit");
+        List<Limit> all = callers.stream()
+                .flatMap(caller -> limitsOf(caller).stream())
+                .distinct()
+                .toList();
+        List<Limit> found = all.stream()
+                .filter(limit -> limit.name().equalsIgnoreCase(name))
+                .toList();
+        if (found.isEmpty()) {
+            throw AdminException.unknown(
+                    "limit", name, all.stream().map(Limit::name).distinct().toList());
+        }
+        return found;
+    }
+
+    /** Throws if the arguments do not say which of the limits' counters is meant. */
+    private List<CounterRef> located(List<Limit> limits, List<Caller> callers, SyntheticRequest request) {
+        List<CounterRef> counterRefs =
+                CounterRef.of(callers, caller -> limits, request, counters.interventions(), callerArguments.policy());
+        List<CounterRef> found =
+                counterRefs.stream().filter(counter -> counter.charge() != null).toList();
+        if (found.isEmpty()) {
+            Limit limit = limits.get(0);
+            throw AdminException.wrongUsage("The limit " + Phrases.quoted(limit.name()) + " is counted by "
+                    + Phrases.listed(limit.by().stream().map(By::toString).toList()) + ": "
+                    + counterRefs.get(0).lacking());
+        }
+        return found;
+    }
+
+    /** A value without a name can be a user's too. */
+    private List<Caller> callers(Arguments arguments) {
+        List<String> bare = arguments.all("value").stream()
+                .filter(value -> !value.contains("="))
+                .toList();
+        if (bare.isEmpty() || arguments.has("user")) {
+            return callerArguments.callers(arguments);
+        }
+        return callerArguments.callers(arguments).stream()
+                .map(caller -> callerArguments.asUser(caller, bare.get(0)))
+                .toList();
+    }
+
+    /** Whether the counter belongs to the most particular thing that the arguments name. */
+    private static boolean isAbout(CounterRef counter, Arguments arguments, SyntheticRequest request) {
+        List<By> by = counter.limit().by();
+        boolean ofUser = by.stream().anyMatch(part -> part.kind() == By.Kind.USER)
+                && counter.caller().user() != null;
+        if (arguments.has("value")) {
+            return ofUser
+                    || by.stream()
+                            .anyMatch(part -> part.kind().isNamed()
+                                    && !request.given(part.name()).isEmpty());
+        }
+        if (arguments.has("user")) {
+            return ofUser;
+        }
+        if (arguments.has("ip")) {
+            return !Subjects.byAddress(counter.limit(), request, counter.caller())
+                    .isEmpty();
+        }
+        return counter.caller().tenant() != null && counter.limit().perTenant();
+    }
+
+    private List<Limit> limitsOf(Caller caller) {
+        return Stream.concat(callerArguments.policy().limitsOf(caller).stream(), inlineLimits.stream())
+                .toList();
+    }
+
+    /** Its own come first, so that a counter which plans share is shown under its own plan's numbers. */
+    private List<Limit> monthlyOfAnyPlan(Caller caller) {
+        return Stream.concat(
+                        limitsOf(caller).stream(),
+                        callerArguments.policy().platform().plans().values().stream()
+                                .flatMap(plan -> plan.all().stream()))
+                .filter(limit -> limit.quota().isMonthly() && limit.perTenant() && caller.tenant() != null)
+                .toList();
+    }
+
+    private static YearMonth month(String text) {
+        try {
+            return YearMonth.parse(text);
+        } catch (DateTimeParseException e) {
+            throw new IllegalArgumentException("expected a month such as 2027-01", e);
+        }
+    }
+}

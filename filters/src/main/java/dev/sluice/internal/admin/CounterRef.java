@@ -1,0 +1,92 @@
+package dev.sluice.internal.admin;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.admission.Subjects;
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.request.Caller;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One counter that a command is about.
+ *
+ * @param key the id of the key whose counter it is, if it is one key's
+ * @param charge null if the arguments do not say which counter
+ * @param lacking what would say so
+ * @param block one that is in force on the caller
+ */
+record CounterRef(
+        Limit limit,
+        Caller caller,
+        @Nullable String key,
+        @Nullable Charge charge,
+        @Nullable String lacking,
+        @Nullable Intervention block) {
+    /** Once for each counter, although several of a tenant's keys may share it. */
+    static List<CounterRef> of(
+            List<Caller> callers,
+            Function<Caller, List<Limit>> limits,
+            SyntheticRequest request,
+            Interventions interventions,
+            Policy policy) {
+        Map<List<Object>, CounterRef> counterRefs = new LinkedHashMap<>();
+        for (Caller caller : callers) {
+            List<Limit> own = new ArrayList<>(limits.apply(caller));
+            interventions.override(own, caller);
+            Intervention block = interventions.blockOn(request.givenAddress(), caller, policy);
+            for (Limit limit : own) {
+                CounterRef counter = of(limit, request, caller, block);
+                counterRefs.putIfAbsent(
+                        List.of(
+                                limit.id(),
+                                counter.charge() == null ? "" : counter.charge().counter()),
+                        counter);
+            }
+        }
+        return List.copyOf(counterRefs.values());
+    }
+
+    private static CounterRef of(Limit limit, SyntheticRequest request, Caller caller, @Nullable Intervention block) {
+        try {
+            List<By> byAddress = Subjects.byAddress(limit, request, caller);
+            if (!byAddress.isEmpty() && !request.hasAddress()) {
+                return new CounterRef(
+                        limit,
+                        caller,
+                        null,
+                        null,
+                        byAddress.stream().map(CounterRef::optionFor).collect(joining(" and ", "add ", "")),
+                        block);
+            }
+            return new CounterRef(
+                    limit,
+                    caller,
+                    limit.by().contains(By.KEY) ? caller.key() : null,
+                    Charge.of(limit, request, caller),
+                    null,
+                    block);
+        } catch (UncountableRequestException e) {
+            return new CounterRef(limit, caller, null, null, e.detail(), block);
+        }
+    }
+
+    private static String optionFor(By by) {
+        return switch (by.kind()) {
+            case IP -> "--ip";
+            case KEY, TENANT -> "--tenant (or --ip, for a caller without a key)";
+            case USER -> "--user";
+            default -> "--value " + by.name() + "=VALUE";
+        };
+    }
+}

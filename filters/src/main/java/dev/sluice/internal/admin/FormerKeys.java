@@ -1,0 +1,108 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.store.Background;
+import dev.sluice.internal.store.JsonStore;
+import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.request.Caller;
+import java.time.Duration;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Remembers tenants and key ids for two months. Counters are named by digests, so those of a deleted one could not be found to bill. */
+public final class FormerKeys implements AutoCloseable {
+    private static final String NAME = "keys";
+    private static final Duration KEPT = Duration.ofDays(63);
+    private static final Duration TICK = Duration.ofSeconds(1);
+    private static final Duration BETWEEN_CHECKS = Duration.ofMinutes(10);
+
+    /** A key, and the latest month in which the policy had it. */
+    record Seen(String tenant, String key, String plan, YearMonth month) {}
+
+    record Index(List<Seen> keys) {}
+
+    private final JsonStore documents;
+    private final PolicySource policies;
+    private final Background thread;
+    private final Map<List<String>, Seen> seen = new HashMap<>();
+    private @Nullable Policy noted;
+    private long lastShared;
+
+    public FormerKeys(KeyValueStore documents, PolicySource policies) {
+        this.documents = new JsonStore(documents);
+        this.policies = policies;
+        this.thread = new Background("sluice-former-keys", () -> {}, () -> {
+            keep();
+            Thread.sleep(TICK.toMillis());
+        });
+    }
+
+    /** Those that the policy lacks now. Throws a {@link StoreException}. */
+    List<Caller> all() {
+        Policy policy = policies.current();
+        Set<List<String>> present = policy == null
+                ? Set.of()
+                : policy.keys().stream()
+                        .map(key -> List.of(key.tenant(), key.id()))
+                        .collect(Collectors.toSet());
+        return merge(stored()).stream()
+                .filter(key -> !present.contains(List.of(key.tenant(), key.key())))
+                .map(key -> Caller.ofKey(key.tenant(), key.plan(), key.key()))
+                .map(caller -> policy == null ? caller : policy.enrol(caller))
+                .toList();
+    }
+
+    /** As with interventions, a write that is lost is made up for from each replica's own copy. */
+    private void keep() {
+        Policy policy = policies.current();
+        if (policy == null || (policy.equals(noted) && System.nanoTime() - lastShared < BETWEEN_CHECKS.toNanos())) {
+            return;
+        }
+        YearMonth month = YearMonth.now(ZoneOffset.UTC);
+        Map<String, String> plans = policy.tenants().stream().collect(Collectors.toMap(Tenant::name, Tenant::plan));
+        merge(policy.keys().stream()
+                .map(key -> new Seen(key.tenant(), key.id(), requireNonNull(plans.get(key.tenant())), month))
+                .toList());
+        try {
+            List<Seen> stored = stored();
+            List<Seen> merged = merge(stored);
+            if (!Set.copyOf(stored).containsAll(merged)) {
+                documents.write(NAME, new Index(merged), KEPT);
+            }
+            noted = policy;
+            lastShared = System.nanoTime();
+        } catch (StoreException e) {
+            // It is tried again at the next tick.
+        }
+    }
+
+    private List<Seen> stored() {
+        return documents.read(NAME, Index.class).map(Index::keys).orElse(List.of());
+    }
+
+    private synchronized List<Seen> merge(List<Seen> more) {
+        more.forEach(key -> seen.merge(
+                List.of(key.tenant(), key.key()),
+                key,
+                (known, other) -> other.month().isAfter(known.month()) ? other : known));
+        YearMonth lastMonth = YearMonth.now(ZoneOffset.UTC).minusMonths(1);
+        seen.values().removeIf(key -> key.month().isBefore(lastMonth));
+        return List.copyOf(seen.values());
+    }
+
+    @Override
+    public void close() {
+        thread.close();
+    }
+}

@@ -1,0 +1,116 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Intervention.Numbers;
+import dev.sluice.internal.admission.Target;
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.load.RateSyntax;
+import dev.sluice.request.Caller;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** Makes blocks and overrides out of a command's arguments. */
+final class InterventionArguments {
+    private static final int LONGEST_REASON = 200;
+
+    private InterventionArguments() {}
+
+    static Intervention block(Arguments arguments, CallerArguments callerArguments, String operator) {
+        Caller caller = callerArguments.caller(arguments);
+        String tenant = caller.tenant();
+        if (arguments.has("ip") == (tenant != null)) {
+            throw AdminException.wrongUsage(
+                    "Say whom to block: either --ip, or --tenant with an optional --key, or --api-key");
+        }
+        return of(
+                tenant == null
+                        ? Target.ofRange(callerArguments.range(arguments))
+                        : Target.ofCaller(
+                                tenant,
+                                caller.key(),
+                                arguments.has("key-hash")
+                                        ? arguments.require("key-hash").toLowerCase(Locale.ROOT)
+                                        : null),
+                null,
+                arguments,
+                operator);
+    }
+
+    static Intervention override(Arguments arguments, CounterCommands commands, String operator) {
+        arguments.require("tenant");
+        Caller caller = commands.callerArguments().caller(arguments);
+        List<Limit> limits = commands.named(arguments, List.of(caller));
+        Limit limit = limits.get(0);
+        if (limits.size() > 1) {
+            throw AdminException.wrongUsage("Several limits are named " + Phrases.quoted(limit.name())
+                    + "; give those on routes names of their own");
+        }
+        if (!limit.perTenant()) {
+            throw AdminException.wrongUsage("Tenants share the counters of " + Phrases.quoted(limit.name())
+                    + ", so it cannot be changed for one of them");
+        }
+        return of(
+                Target.ofLimit(requireNonNull(caller.tenant()), limit), numbers(limit, arguments), arguments, operator);
+    }
+
+    private static Intervention of(Target target, @Nullable Numbers numbers, Arguments arguments, String operator) {
+        Period length = arguments.require("for", RateSyntax::duration);
+        String reason = arguments.get("reason");
+        if (reason != null && reason.length() > LONGEST_REASON) {
+            throw AdminException.wrongUsage("--reason: expected at most " + LONGEST_REASON + " characters");
+        }
+        Instant until = Instant.now()
+                .plus(length.micros(), ChronoUnit.MICROS)
+                .plusMillis(999)
+                .truncatedTo(ChronoUnit.SECONDS);
+        return new Intervention(target.id(), target, numbers, until, reason, operator);
+    }
+
+    /** A burst grows and shrinks with the count, and a queue stays as long as it is. */
+    private static Numbers numbers(Limit limit, Arguments arguments) {
+        Quota quota = limit.quota();
+        long count = arguments.require("to", text -> count(text, quota));
+        long capacity = switch (quota.algorithm()) {
+            case TOKEN_BUCKET ->
+                quota.count() == 0
+                        ? count
+                        : (long) Math.min(
+                                Rate.LARGEST_COUNT,
+                                Math.ceil((double) count / quota.count() * quota.capacity() - 1e-6));
+            case LEAKY_BUCKET -> Math.max(1, quota.capacity());
+            default -> count;
+        };
+        capacity = count == 0 ? 0 : Math.max(1, capacity);
+        return new Numbers(
+                count,
+                capacity,
+                limit.withQuota(quota.withNumbers(count, capacity)).inWords());
+    }
+
+    /** Another period would be another counter, and "unlimited" none, so either would lose the usage. */
+    private static long count(String text, Quota quota) {
+        if (text.equalsIgnoreCase("unlimited")) {
+            throw new IllegalArgumentException("expected a number, so that usage goes on being counted");
+        }
+        boolean isRate = !quota.isInFlight() && text.matches("(?i).*(/| per ).*");
+        Rate rate = isRate ? RateSyntax.rate(text) : new Rate(RateSyntax.count(text), quota.period());
+        if (!rate.period().equals(quota.period())) {
+            throw new IllegalArgumentException(
+                    "expected a count per " + quota.period().inWords() + ", which is what this limit counts by");
+        }
+        if ((quota.isInFlight() || quota.algorithm() == Algorithm.SLIDING_LOG) && rate.count() > Quota.LONGEST_LIST) {
+            throw new IllegalArgumentException("expected at most " + Quota.LONGEST_LIST + " for a limit of this kind");
+        }
+        return rate.count();
+    }
+}

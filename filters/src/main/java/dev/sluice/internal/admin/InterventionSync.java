@@ -1,0 +1,138 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.store.Background;
+import dev.sluice.internal.store.JsonStore;
+import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.store.StoreException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Shares interventions between replicas. Twice a second, each merges its own copy with the store's, and writes back
+ * whatever the store lacks. So there is no lock: a write that loses a race, or a store that restarts empty, is made up
+ * for in the next round.
+ */
+public final class InterventionSync implements AutoCloseable {
+    public static final int MOST = 1000;
+    private static final String NAME = "interventions";
+    private static final Duration BETWEEN_ROUNDS = Duration.ofMillis(500);
+
+    /** For replicas whose clocks are behind. */
+    private static final Duration MARGIN = Duration.ofMinutes(5);
+
+    /**
+     * The latest word on one target. A lifted one is a notice too, or a replica that has not heard would bring it back.
+     *
+     * @param version the higher wins
+     * @param keepUntil when every notice that this one replaced has ended
+     */
+    record Revision(Intervention intervention, long version, Instant keepUntil) {
+        Revision {
+            requireNonNull(intervention);
+            requireNonNull(keepUntil);
+        }
+
+        Revision or(Revision other) {
+            return Comparator.comparing(Revision::version)
+                                    .thenComparing(Revision::toString)
+                                    .compare(this, other)
+                            >= 0
+                    ? this
+                    : other;
+        }
+    }
+
+    record Revisions(List<Revision> notices) {
+        Revisions {
+            notices = List.copyOf(notices);
+        }
+    }
+
+    private final JsonStore documents;
+    private final Map<String, Revision> notices = new HashMap<>();
+    private final Background thread;
+    private volatile Interventions current = Interventions.NONE;
+
+    /** Blocks for a first round, so that a blocked caller does not get through a replica that has just started. */
+    public InterventionSync(KeyValueStore documents) {
+        this.documents = new JsonStore(documents);
+        share();
+        this.thread = new Background("sluice-interventions", () -> {}, () -> {
+            Thread.sleep(BETWEEN_ROUNDS.toMillis());
+            share();
+        });
+    }
+
+    public Interventions current() {
+        return current;
+    }
+
+    /** In force here at once. False if the store does not answer; other replicas then get it once that does. */
+    public boolean post(Intervention intervention) {
+        synchronized (this) {
+            Revision before = notices.get(intervention.id());
+            long version = Math.max(System.currentTimeMillis(), before == null ? 0 : before.version() + 1);
+            Instant keepUntil = before == null || before.keepUntil().isBefore(intervention.until())
+                    ? intervention.until()
+                    : before.keepUntil();
+            merge(List.of(new Revision(intervention, version, keepUntil)));
+        }
+        return share();
+    }
+
+    public boolean lift(Intervention intervention) {
+        return post(intervention.lifted());
+    }
+
+    /** One round. False if the store does not answer. */
+    public boolean share() {
+        try {
+            List<Revision> stored = documents
+                    .read(NAME, Revisions.class)
+                    .map(Revisions::notices)
+                    .orElse(List.of());
+            List<Revision> merged = merge(stored);
+            if (!Set.copyOf(stored).containsAll(merged)) {
+                Instant last = merged.stream()
+                        .map(Revision::keepUntil)
+                        .max(Instant::compareTo)
+                        .orElseThrow();
+                documents.write(
+                        NAME,
+                        new Revisions(merged),
+                        Duration.between(Instant.now(), last).plus(MARGIN.multipliedBy(2)));
+            }
+            return true;
+        } catch (StoreException e) {
+            return false;
+        }
+    }
+
+    private synchronized List<Revision> merge(List<Revision> others) {
+        Map<String, Revision> before = Map.copyOf(notices);
+        others.forEach(other -> notices.merge(other.intervention().id(), other, Revision::or));
+        Instant now = Instant.now();
+        notices.values().removeIf(revision -> revision.keepUntil().plus(MARGIN).isBefore(now));
+        if (!notices.equals(before)) {
+            current = new Interventions(notices.values().stream()
+                    .map(Revision::intervention)
+                    .filter(one -> one.holdsAt(now))
+                    .toList());
+        }
+        return List.copyOf(notices.values());
+    }
+
+    @Override
+    public void close() {
+        thread.close();
+    }
+}

@@ -1,0 +1,96 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.policy.Limit;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.time.Duration;
+import java.util.List;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.codec.ServerCodecConfigurer;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.adapter.DefaultServerWebExchange;
+import org.springframework.web.server.i18n.AcceptHeaderLocaleContextResolver;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** The gateway's routes, as commands need them. */
+public final class Routes {
+    private static final Duration DEADLINE = Duration.ofSeconds(10);
+
+    private final RouteLocator locator;
+
+    public Routes(RouteLocator locator) {
+        this.locator = locator;
+    }
+
+    List<Limit> inlineLimits() {
+        return all().stream()
+                .flatMap(route -> RateLimitHandler.chainsOf(route).stream())
+                .flatMap(chain -> chain.inline().stream())
+                .toList();
+    }
+
+    /** The one that is named, or else the first whose predicates take the request. */
+    Route find(Arguments arguments, SyntheticRequest request, ServerWebExchange call) {
+        String id = arguments.get("route");
+        List<Route> routes = all();
+        if (id != null) {
+            return routes.stream()
+                    .filter(route -> route.getId().equals(id))
+                    .findFirst()
+                    .orElseThrow(() -> AdminException.unknown(
+                            "route", id, routes.stream().map(Route::getId).toList()));
+        }
+        ServerWebExchange synthetic = exchangeFor(request, call);
+        return Flux.fromIterable(routes)
+                .filterWhen(
+                        route -> Mono.defer(() -> Mono.from(route.getPredicate().apply(synthetic)))
+                                .onErrorReturn(false))
+                .next()
+                .blockOptional(DEADLINE)
+                .orElseThrow(() -> new AdminException(
+                        HttpStatus.NOT_FOUND,
+                        "No route takes this request. If one goes by a header, add --header; or name it with --route"));
+    }
+
+    private List<Route> all() {
+        return requireNonNull(locator.getRoutes().collectList().block(DEADLINE));
+    }
+
+    /** Spring has no request without a connection, so the admin call's own is dressed up. */
+    private static ServerWebExchange exchangeFor(SyntheticRequest request, ServerWebExchange call) {
+        ServerHttpRequest dressed = call.getRequest()
+                .mutate()
+                .method(HttpMethod.valueOf(request.method()))
+                .uri(uriOf(request))
+                .contextPath("")
+                .headers(headers -> {
+                    headers.clear();
+                    headers.addAll(request.allHeaders());
+                })
+                .remoteAddress(new InetSocketAddress(request.address().ip().toInetAddress(), 0))
+                .build();
+        return new DefaultServerWebExchange(
+                dressed,
+                call.getResponse(),
+                exchange -> Mono.empty(),
+                ServerCodecConfigurer.create(),
+                new AcceptHeaderLocaleContextResolver());
+    }
+
+    private static URI uriOf(SyntheticRequest request) {
+        try {
+            return URI.create("http://localhost" + request.target());
+        } catch (IllegalArgumentException e) {
+            throw AdminException.wrongUsage(
+                    "Expected the path as a client sends it, with such things as spaces percent-encoded");
+        }
+    }
+}

@@ -1,0 +1,65 @@
+package dev.sluice.internal.admin;
+
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.reload.PolicyStatus;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How the replicas stand.
+ *
+ * @param time the clock of the replica that answers
+ * @param findings what is wrong, in sentences; none if all is well
+ */
+public record Status(Instant time, List<Replica> replicas, List<String> findings) {
+    /** A replica reports every second. */
+    static final Duration SILENT_AFTER = Duration.ofSeconds(5);
+
+    /**
+     * One replica, as it last reported.
+     *
+     * @param store as its health shows it
+     * @param policy null if it has no policy files
+     */
+    public record Replica(
+            String name,
+            Instant heard,
+            Map<String, String> store,
+            @Nullable PolicyStatus policy) {}
+
+    static Status of(List<Replica> replicas, boolean sawTheOthers) {
+        Instant now = Instant.now();
+        List<String> findings = new ArrayList<>();
+        Set<String> versions = new TreeSet<>();
+        for (Replica replica : replicas) {
+            long silence = Duration.between(replica.heard(), now).toSeconds();
+            if (silence > SILENT_AFTER.toSeconds()) {
+                findings.add(replica.name() + " has not reported for " + Phrases.duration(silence)
+                        + ": it has died, or cannot reach the store");
+                continue;
+            }
+            if (replica.store().containsKey("reason")) {
+                findings.add("The store is failing for " + replica.name() + " ("
+                        + replica.store().get("reason") + "): limits follow their failure mode");
+            }
+            PolicyStatus policy = replica.policy();
+            if (policy != null) {
+                versions.add(policy.version());
+                findings.addAll(policy.firstErrors());
+            }
+        }
+        if (versions.size() > 1) {
+            findings.add("Replicas have different versions of the policy: " + Phrases.listed(versions));
+        }
+        if (!sawTheOthers) {
+            findings.add("The store does not answer, so only this replica is shown");
+        }
+        return new Status(now, replicas, findings.stream().distinct().toList());
+    }
+}

@@ -1,0 +1,129 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.identity.Fields;
+import dev.sluice.internal.request.Addresses;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.Pairs;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.request.UncountableRequestException;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+
+/** A request that an operator describes. What a limit counts by comes from it, or else from {@code --value}. */
+final class SyntheticRequest implements Request {
+    /** It stands for an address that was not given, and as a proxy's is never exempt. */
+    private static final ClientAddress UNKNOWN = ClientAddress.of(Addresses.range("192.0.2.0"), 64, true);
+
+    private final String method;
+    private final String target;
+    private final HttpHeaders headers = new HttpHeaders();
+    private final List<String> values;
+    private final @Nullable ClientAddress address;
+
+    SyntheticRequest(Arguments arguments, @Nullable ClientAddress address) {
+        this.method = requireNonNullElse(arguments.get("method"), "GET").toUpperCase(Locale.ROOT);
+        this.target = requireNonNullElse(arguments.get("path"), "/").split("#", 2)[0];
+        this.values = arguments.all("value");
+        this.address = address;
+        if (!method.matches("[A-Z-]+") || !target.startsWith("/")) {
+            throw AdminException.wrongUsage("Expected a method and a path, as in: GET /api/search");
+        }
+        for (String header : arguments.all("header")) {
+            String[] parts = header.split(":", 2);
+            if (parts.length < 2 || !parts[0].strip().matches("[\\w.-]+")) {
+                throw AdminException.wrongUsage("--header: expected Name: value");
+            }
+            headers.add(parts[0].strip(), parts[1].strip());
+        }
+    }
+
+    /** The path and the query. */
+    String target() {
+        return target;
+    }
+
+    HttpHeaders allHeaders() {
+        return headers;
+    }
+
+    @Nullable
+    ClientAddress givenAddress() {
+        return address;
+    }
+
+    boolean hasAddress() {
+        return address != null;
+    }
+
+    /** A value is NAME=VALUE or, for whatever a limit is counted by, just the value. */
+    List<String> given(String name) {
+        return values.stream()
+                .map(value -> value.split("=", 2))
+                .filter(parts ->
+                        parts.length == 1 || parts[0].replaceFirst("^\\w+:", "").equalsIgnoreCase(name))
+                .map(parts -> parts[parts.length - 1])
+                .toList();
+    }
+
+    @Override
+    public String method() {
+        return method;
+    }
+
+    @Override
+    public RequestPath path() {
+        return new RequestPath(target.split("\\?", 2)[0]);
+    }
+
+    @Override
+    public ClientAddress address() {
+        return requireNonNullElse(address, UNKNOWN);
+    }
+
+    @Override
+    public List<String> headers(String name) {
+        return orGiven(headers.getOrEmpty(name), name);
+    }
+
+    @Override
+    public List<String> queryParameters(String name) {
+        return orGiven(Pairs.inQuery(target, name), name);
+    }
+
+    @Override
+    public List<String> cookies(String name) {
+        return orGiven(Pairs.inCookies(headers.getOrEmpty(HttpHeaders.COOKIE), name), name);
+    }
+
+    @Override
+    public List<String> pathVariable(String name, Supplier<List<String>> fromPath) {
+        List<String> given = given(name).stream()
+                .map(value -> value.toLowerCase(Locale.ROOT))
+                .toList();
+        return given.isEmpty() ? fromPath.get() : given;
+    }
+
+    @Override
+    public String bodyField(String name) {
+        return given(name).stream()
+                .findFirst()
+                .map(Fields::fold)
+                .orElseThrow(() -> new UncountableRequestException("add --value " + name + "=VALUE"));
+    }
+
+    @Override
+    public long contentLength() {
+        String length = headers.getFirst(HttpHeaders.CONTENT_LENGTH);
+        return length != null && length.matches("\\d{1,15}") ? Long.parseLong(length) : -1;
+    }
+
+    private List<String> orGiven(List<String> sent, String name) {
+        return sent.isEmpty() ? given(name) : sent;
+    }
+}

@@ -1,0 +1,65 @@
+package dev.sluice.internal.admin;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.InlineLimit;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.response.Waits;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.MonotonicClock;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Reading;
+import java.security.MessageDigest;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+
+/** Compares tokens in constant time, and lets each address make only so many wrong guesses. */
+public final class TokenCheck {
+    private static final Limit GUESSES =
+            requireNonNull(new InlineLimit(Layer.IP, Map.of("limit", "10/10m"), "admin").on("", "guesses", null));
+
+    private final byte[] digest;
+    private final MemoryStore guesses = new MemoryStore(10_000, new MonotonicClock());
+
+    public TokenCheck(String token) {
+        this.digest = digestOf(token);
+    }
+
+    /** Null if it is the token. An address that has no guesses left is not told even that. */
+    synchronized @Nullable Refusal refusalOf(String guess, String network) {
+        Charge charge = new Charge(GUESSES, Counter.of(GUESSES, null, List.of(network)), 1);
+        Reading reading =
+                guesses.runNow(new Operation.Inspect(charge, false)).readings().get(0);
+        if (reading.isExceeded()) {
+            long wait = Waits.seconds(reading.waitMicros());
+            return Refusal.plain(
+                    HttpStatus.TOO_MANY_REQUESTS,
+                    Map.of(HttpHeaders.RETRY_AFTER, Long.toString(wait)),
+                    "Too many wrong tokens. Try again in " + Phrases.duration(wait) + ".");
+        }
+        if (MessageDigest.isEqual(digest, digestOf(guess))) {
+            return null;
+        }
+        guesses.runNow(new Operation.Take(List.of(charge)));
+        return unauthorized("The admin token is wrong.");
+    }
+
+    static Refusal unauthorized(String detail) {
+        return Refusal.plain(HttpStatus.UNAUTHORIZED, Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"), detail);
+    }
+
+    /** Digests have one length, so the time does not tell the token's either. */
+    private static byte[] digestOf(String token) {
+        return Digests.ofKey(token).getBytes(US_ASCII);
+    }
+}

@@ -1,0 +1,111 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.admin.Top.Subject;
+import dev.sluice.internal.observability.DecisionEvent;
+import dev.sluice.internal.observability.DecisionListener;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.request.Caller;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.server.ServerWebExchange;
+
+/** This replica's last five minutes, in bounded memory. An admitted request takes no lock. */
+public final class Traffic implements DecisionListener {
+    /** A name that no limit can have. */
+    private static final String BLOCKED = "(blocked)";
+
+    private static final int MINUTES = 5;
+
+    private static final class Minute {
+        private final long number;
+        private final AtomicLongArray admitted = new AtomicLongArray(60);
+        private final AtomicLongArray refused = new AtomicLongArray(60);
+        private final HeavyHitters<Subject> limits = new HeavyHitters<>();
+        private final HeavyHitters<Subject> callers = new HeavyHitters<>();
+
+        Minute(long number) {
+            this.number = number;
+        }
+
+        synchronized void note(DecisionEvent decided, String limit, boolean shadow) {
+            Caller caller = decided.caller();
+            String ip = caller.tenant() == null ? decided.request().address().network() : null;
+            limits.add(new Subject(null, null, null, limit, shadow));
+            callers.add(new Subject(caller.tenant(), caller.key(), ip, limit, shadow));
+        }
+
+        synchronized void addTo(Map<Subject, Long> byLimit, Map<Subject, Long> byCaller) {
+            limits.addTo(byLimit);
+            callers.addTo(byCaller);
+        }
+    }
+
+    private final InstantSource clock;
+
+    /** The five whole minutes before this one, and this one. */
+    private final AtomicReferenceArray<@Nullable Minute> minutes = new AtomicReferenceArray<>(MINUTES + 1);
+
+    public Traffic(InstantSource clock) {
+        this.clock = clock;
+    }
+
+    @Override
+    public void decided(DecisionEvent decided, ServerWebExchange exchange) {
+        long second = clock.millis() / 1000;
+        Minute minute = minute(second / 60);
+        if (decided.outcome() == DecisionEvent.Outcome.ADMITTED) {
+            minute.admitted.incrementAndGet((int) (second % 60));
+        } else if (decided.limit() != null || decided.outcome() == DecisionEvent.Outcome.BLOCKED) {
+            minute.refused.incrementAndGet((int) (second % 60));
+            minute.note(
+                    decided, decided.limit() == null ? BLOCKED : decided.limit().name(), false);
+        }
+        for (Limit limit : decided.shadowRefusals()) {
+            minute.note(decided, limit.name(), true);
+        }
+    }
+
+    Top top() {
+        long now = clock.millis() / 60_000;
+        Map<Subject, Long> limits = new HashMap<>();
+        Map<Subject, Long> callers = new HashMap<>();
+        List<Top.Second> seconds = new ArrayList<>();
+        for (long number = now - MINUTES; number <= now; number++) {
+            Minute minute = minutes.get(Math.floorMod(number, minutes.length()));
+            if (minute != null && minute.number == number) {
+                minute.addTo(limits, callers);
+                IntStream.range(0, 60)
+                        .mapToObj(second -> new Top.Second(
+                                minute.number * 60 + second, minute.admitted.get(second), minute.refused.get(second)))
+                        .filter(second -> second.admitted() + second.refused() > 0)
+                        .forEach(seconds::add);
+            }
+        }
+        return new Top(
+                seconds.stream()
+                        .mapToLong(second -> second.admitted() + second.refused())
+                        .sum(),
+                Top.ranked(limits),
+                Top.ranked(callers),
+                seconds,
+                false);
+    }
+
+    private Minute minute(long number) {
+        int place = Math.floorMod(number, minutes.length());
+        Minute known = minutes.get(place);
+        return known != null && known.number == number
+                ? known
+                : requireNonNull(minutes.updateAndGet(
+                        place, other -> other != null && other.number == number ? other : new Minute(number)));
+    }
+}

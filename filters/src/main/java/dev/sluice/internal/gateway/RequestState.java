@@ -1,0 +1,103 @@
+package dev.sluice.internal.gateway;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.identity.Body;
+import dev.sluice.internal.identity.ExchangeRequest;
+import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.identity.ResolvedAddress;
+import dev.sluice.internal.limiter.LimitStatus;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.springframework.web.server.ServerWebExchange;
+
+/** What one request has been through so far. Retries, forwards and later filters all find it on the exchange. */
+final class RequestState {
+
+    static final String ATTRIBUTE = RequestState.class.getName();
+
+    private final Policy policy;
+    private final Interventions interventions;
+    private final RawRequest raw;
+    private final RequestPath path;
+    private final ClientAddress address;
+    private final List<LimitChain> passed = new ArrayList<>(1);
+    private final List<Charge> paid = new ArrayList<>();
+    private final List<LimitStatus> statuses = new ArrayList<>();
+    private final CompletableFuture<Boolean> end = new CompletableFuture<>();
+    private Body body = Body.UNREAD;
+
+    RequestState(Policy policy, Interventions interventions, ResolvedAddress source) {
+        this.policy = policy;
+        this.interventions = interventions;
+        this.raw = source.raw();
+        this.path = new RequestPath(raw.path());
+        this.address = source.client();
+    }
+
+    Policy policy() {
+        return policy;
+    }
+
+    Interventions interventions() {
+        return interventions;
+    }
+
+    ClientAddress address() {
+        return address;
+    }
+
+    RawRequest raw() {
+        return raw;
+    }
+
+    RequestPath path() {
+        return path;
+    }
+
+    Request request(ServerWebExchange exchange) {
+        return new ExchangeRequest(exchange.getRequest(), path, address, body);
+    }
+
+    boolean hasBody() {
+        return body != Body.UNREAD;
+    }
+
+    void setBody(Body body) {
+        this.body = body;
+    }
+
+    boolean hasPassed(LimitChain chain) {
+        return passed.contains(chain);
+    }
+
+    void pass(LimitChain chain, List<Charge> charges) {
+        passed.add(chain);
+        paid.addAll(charges);
+    }
+
+    boolean hasPaid(Limit limit) {
+        return !paid.isEmpty()
+                && paid.stream().anyMatch(charge -> charge.limit().id().equals(limit.id()));
+    }
+
+    void note(List<LimitStatus> more) {
+        statuses.addAll(more);
+    }
+
+    List<LimitStatus> statuses() {
+        return statuses;
+    }
+
+    /** True once the whole response is written; false if the request is cut short. */
+    CompletableFuture<Boolean> end() {
+        return end;
+    }
+}

@@ -1,0 +1,167 @@
+package dev.sluice.internal.idempotency;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.identity.ResolvedAddress;
+import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.Refusal;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.Ordered;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/** Sends the first request with a key upstream, and answers its repeats from the record. */
+record IdempotencyFilter(
+        IdempotencyLock.Services services, ExchangeBuffers buffers, boolean required, Duration bodyDeadline, int order)
+        implements GatewayFilter, Ordered {
+    private static final String HEADER = "Idempotency-Key";
+    private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
+    private static final Set<String> SAFE_METHODS = Set.of("GET", "HEAD", "OPTIONS", "TRACE");
+    private static final Set<String> NEED_A_KEY = Set.of("POST", "PATCH");
+    private static final int LONGEST_KEY = 255;
+    /** What a request keeps in memory. Once its client has left, no cap on connections bounds that. */
+    private static final int BYTES_OF_A_CONNECTION = 32 * 1024;
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
+        HttpHeaders headers = exchange.getRequest().getHeaders();
+        String method = exchange.getRequest().getMethod().name();
+        // The draft standard has the key in quotes, and most clients leave them out.
+        List<String> keys = headers.getOrEmpty(HEADER).stream()
+                .map(key -> key.strip().replaceFirst("^\"(.*)\"$", "$1"))
+                .distinct()
+                .toList();
+        if (keys.isEmpty() && required && NEED_A_KEY.contains(method)) {
+            return refuse(HttpStatus.BAD_REQUEST, "Send an Idempotency-Key, such as a random UUID.", exchange);
+        }
+        String caller = callerOf(headers);
+        if (keys.isEmpty()
+                || SAFE_METHODS.contains(method)
+                || caller == null
+                || exchange.getAttributes().put(ATTRIBUTE, true) != null) {
+            return next.filter(exchange);
+        }
+        if (keys.size() > 1 || keys.get(0).isEmpty() || keys.get(0).length() > LONGEST_KEY) {
+            return refuse(
+                    HttpStatus.BAD_REQUEST,
+                    "Send one Idempotency-Key, of 1 to " + LONGEST_KEY + " characters.",
+                    exchange);
+        }
+        BodyBuffer body =
+                new BodyBuffer((int) services.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
+        // A request that is cut short here has claimed nothing.
+        return body.read(bodyOf(exchange), bodyDeadline).doOnCancel(body::close).then(Mono.defer(() -> {
+            UncountableRequestException failure = body.failure();
+            if (failure == null) {
+                return detached(exchange, next, caller, keys.get(0), body);
+            }
+            body.close();
+            return Refusal.uncountable(failure).send(exchange);
+        }));
+    }
+
+    /** A digest of the credentials, whoever issued them; null if there are none. */
+    private @Nullable String callerOf(HttpHeaders headers) {
+        List<String> credentials = services.settings().credentials().stream()
+                .flatMap(name -> headers.getOrEmpty(name).stream()
+                        .filter(value -> !value.isBlank())
+                        .map(value -> name.toLowerCase(Locale.ROOT) + ":" + value))
+                .toList();
+        return credentials.isEmpty() ? null : Digests.of(credentials);
+    }
+
+    /** A ReadBody predicate may have used the body up, and left a copy. */
+    private static Flux<DataBuffer> bodyOf(ServerWebExchange exchange) {
+        ServerHttpRequest cached = (ServerHttpRequest)
+                exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
+        return requireNonNullElse(cached, exchange.getRequest()).getBody();
+    }
+
+    /** From the claim on, a client that leaves stops nothing until the outcome is on record, or has taken too long. */
+    private Mono<Void> detached(
+            ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, BodyBuffer body) {
+        ResolvedAddress source = buffers.addresses().of(exchange);
+        RawRequest raw = source.raw();
+        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        String request = Digests.of(List.of(
+                route.getUri().toString(),
+                exchange.getRequest().getMethod().name(),
+                raw.path(),
+                requireNonNullElse(exchange.getRequest().getURI().getRawQuery(), ""),
+                new String(body.bytes(), ISO_8859_1)));
+        IdempotencyLock lock = new IdempotencyLock(
+                services, new StorageQuota.Owner(caller, source.client().network()), key, request, raw.eventLoop());
+        BufferBudget.Reservation responseRoom = buffers.reservation(exchange);
+        BufferBudget.Reservation connectionRoom = buffers.reservation(exchange);
+        RecordedResponse response = new RecordedResponse(
+                exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
+        Mono<Void> work = lock.take()
+                .map(obstacle -> obstacle instanceof IdempotencyLock.Obstacle.Earlier earlier
+                        ? DuplicateResponder.answer(
+                                earlier.stored(), request, services.settings().longestRun(), exchange)
+                        : ((IdempotencyLock.Obstacle.Refused) obstacle)
+                                .refusal()
+                                .send(exchange))
+                .switchIfEmpty(Mono.fromSupplier(
+                        () -> run(body.replayIn(exchange).response(response).build(), next, lock, response)))
+                .flatMap(Function.identity());
+        return Mono.create(sink -> {
+            Runnable over = CompletionFilter.putOff(exchange);
+            Sinks.Empty<Void> left = Sinks.empty();
+            sink.onCancel(left::tryEmitEmpty);
+            Mono<Void> patience = Mono.defer(() -> connectionRoom.resize(BYTES_OF_A_CONNECTION)
+                    ? response.whenRecorded().timeout(services.settings().longestRun(), Mono.empty())
+                    : Mono.empty());
+            work.takeUntilOther(left.asMono().then(patience))
+                    .onErrorComplete(error -> !raw.isConnected())
+                    .doOnTerminate(() -> {
+                        body.close();
+                        responseRoom.close();
+                        connectionRoom.close();
+                        over.run();
+                    })
+                    .contextWrite(sink.contextView())
+                    .subscribe(null, sink::error, sink::success);
+        });
+    }
+
+    private static Mono<Void> run(
+            ServerWebExchange exchange, GatewayFilterChain next, IdempotencyLock lock, RecordedResponse response) {
+        return next.filter(exchange)
+                .then(response.record(new byte[0]))
+                .onErrorResume(error -> response.recordFailure(error).then(Mono.error(error)))
+                .doOnCancel(() -> lock.endedWithoutAnAnswer().subscribe());
+    }
+
+    private static Mono<Void> refuse(HttpStatus status, String detail, ServerWebExchange exchange) {
+        return Refusal.plain(status, Map.of(), detail).send(exchange);
+    }
+
+    @Override
+    public int getOrder() {
+        return order;
+    }
+}

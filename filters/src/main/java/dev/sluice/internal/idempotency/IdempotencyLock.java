@@ -1,0 +1,140 @@
+package dev.sluice.internal.idempotency;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.limiter.Acquisition;
+import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.store.AtomicKeyValueStore;
+import dev.sluice.internal.store.StoreException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.http.HttpHeaders;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+import reactor.util.retry.Retry;
+
+/** One request's hold on its key. Whatever is in doubt stays on record, so nothing makes a request run twice. */
+final class IdempotencyLock {
+    private static final Logger log = LoggerFactory.getLogger(IdempotencyLock.class);
+    private static final Retry UNTIL_THE_STORE_IS_BACK = Retry.fixedDelay(30, Duration.ofSeconds(1));
+    private static final Duration LONGEST_HOLD_UP = Duration.ofSeconds(1);
+
+    /** What every claim needs. */
+    record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings) {}
+
+    private final Services services;
+    private final StorageQuota.Owner owner;
+    private final RecordCipher cipher;
+    private final IdempotencyRecord running;
+    private final Executor eventLoop;
+    private final AtomicBoolean settling = new AtomicBoolean();
+    private Acquisition.@Nullable Admitted quotaTaken;
+
+    IdempotencyLock(Services services, StorageQuota.Owner owner, String key, String request, Executor eventLoop) {
+        this.services = services;
+        this.owner = owner;
+        this.cipher = new RecordCipher(owner.caller(), key);
+        this.running = IdempotencyRecord.running(request);
+        this.eventLoop = eventLoop;
+    }
+
+    /** Why a request may not run. */
+    sealed interface Obstacle {
+        record Earlier(IdempotencyRecord stored) implements Obstacle {}
+
+        record Refused(Refusal refusal) implements Obstacle {}
+    }
+
+    /** Empty if the key is now this request's. A caller that is out of room still gets its earlier responses. */
+    Mono<Obstacle> take() {
+        return services.quota()
+                .forAKey(owner, eventLoop)
+                .flatMap(acquisition -> {
+                    Obstacle noRoom = new Obstacle.Refused(StorageQuota.refusalOf(acquisition));
+                    if (acquisition instanceof Acquisition.Admitted admitted) {
+                        quotaTaken = admitted;
+                        return create().filter(created -> !created)
+                                .flatMap(lost ->
+                                        StorageQuota.giveBack(admitted).then(earlier(new Obstacle.Earlier(running))));
+                    }
+                    return acquisition instanceof Acquisition.Refused ? earlier(noRoom) : Mono.just(noRoom);
+                })
+                .onErrorReturn(
+                        StoreException.class,
+                        new Obstacle.Refused(Refusal.unavailable("The Idempotency-Key cannot be checked right now.")))
+                .publishOn(Schedulers.fromExecutor(eventLoop));
+    }
+
+    /** The request has not run, so a repeat may. */
+    Mono<Void> release() {
+        return settle(read().filter(stored -> stored.run() == running.run())
+                .flatMap(own -> services.claims()
+                        .delete(cipher.name())
+                        .then(StorageQuota.giveBack(requireNonNull(quotaTaken)))));
+    }
+
+    Mono<Void> endedWithoutAnAnswer() {
+        return settle(write(cipher.seal(running.unknown())));
+    }
+
+    /** Takes a null body if that is too large to keep. */
+    Mono<Void> answered(int status, HttpHeaders headers, byte @Nullable [] body) {
+        byte[] bare = cipher.seal(running.answered(status));
+        byte[] whole = body == null ? bare : cipher.seal(running.answered(status, headers, body));
+        Mono<byte[]> chosen = body == null
+                ? Mono.just(bare)
+                : services.quota().forAResponse(owner, whole.length, eventLoop).map(fits -> fits ? whole : bare);
+        return settle(chosen.cache().flatMap(this::write));
+    }
+
+    boolean isSettled() {
+        return settling.get();
+    }
+
+    /** A claim that timed out may have arrived all the same. */
+    private Mono<Boolean> create() {
+        return services.claims()
+                .create(cipher.name(), cipher.seal(running), services.settings().keepFor())
+                .doOnError(
+                        error -> error instanceof StoreException failure && failure.mayHaveRun(),
+                        error -> release().subscribe());
+    }
+
+    private Mono<Obstacle> earlier(Obstacle otherwise) {
+        return read().<Obstacle>map(Obstacle.Earlier::new).defaultIfEmpty(otherwise);
+    }
+
+    private Mono<IdempotencyRecord> read() {
+        return services.claims().read(cipher.name()).map(cipher::open);
+    }
+
+    /** The key's time runs from its first request, as the room that it took does. */
+    private Mono<Void> write(byte[] document) {
+        return Mono.defer(() -> {
+            Duration left = Duration.between(
+                    Instant.now(), running.started().plus(services.settings().keepFor()));
+            return left.toMillis() > 0 ? services.claims().write(cipher.name(), document, left) : Mono.empty();
+        });
+    }
+
+    /** Only the first outcome counts. The response waits for it briefly, so that a repeat which follows at once finds it. */
+    private Mono<Void> settle(Mono<Void> change) {
+        return Mono.defer(() -> settling.getAndSet(true)
+                ? Mono.empty()
+                : Mono.fromFuture(
+                                change.retryWhen(UNTIL_THE_STORE_IS_BACK)
+                                        .doOnError(
+                                                error -> log.debug(
+                                                        "An outcome could not be recorded, so repeats of its request will get 410"))
+                                        .onErrorComplete()
+                                        .toFuture(),
+                                true)
+                        .timeout(LONGEST_HOLD_UP, Mono.empty())
+                        .publishOn(Schedulers.fromExecutor(eventLoop)));
+    }
+}

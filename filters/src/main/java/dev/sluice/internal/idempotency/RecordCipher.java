@@ -1,0 +1,76 @@
+package dev.sluice.internal.idempotency;
+
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.store.StoreException;
+import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
+import java.security.NoSuchAlgorithmException;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import javax.crypto.Cipher;
+import javax.crypto.spec.GCMParameterSpec;
+import javax.crypto.spec.SecretKeySpec;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * Where one key's record is kept, and its seal. Responses can hold anything, so each is encrypted with a secret that only
+ * the same credentials and key can make again.
+ */
+final class RecordCipher {
+    private static final int NONCE_BYTES = 12;
+    private static final int TAG_BITS = 128;
+
+    /** Seeded once, after which it reads nothing from the system. */
+    private static final SecureRandom NONCES = generator();
+
+    private final String name;
+    private final SecretKeySpec secret;
+
+    RecordCipher(String caller, String key) {
+        this.name = "once:" + Digests.of(List.of("name", caller, key));
+        this.secret =
+                new SecretKeySpec(Base64.getUrlDecoder().decode(Digests.of(List.of("secret", caller, key))), "AES");
+    }
+
+    String name() {
+        return name;
+    }
+
+    byte[] seal(IdempotencyRecord kept) {
+        byte[] nonce = new byte[NONCE_BYTES];
+        NONCES.nextBytes(nonce);
+        byte[] sealed = crypt(Cipher.ENCRYPT_MODE, nonce, JsonMapper.shared().writeValueAsBytes(kept));
+        return ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+                .put(nonce)
+                .put(sealed)
+                .array();
+    }
+
+    IdempotencyRecord open(byte[] document) {
+        byte[] json = crypt(
+                Cipher.DECRYPT_MODE,
+                Arrays.copyOf(document, NONCE_BYTES),
+                Arrays.copyOfRange(document, NONCE_BYTES, document.length));
+        return JsonMapper.shared().readValue(json, IdempotencyRecord.class);
+    }
+
+    private byte[] crypt(int mode, byte[] nonce, byte[] input) {
+        try {
+            Cipher cipher = Cipher.getInstance("AES/GCM/NoPadding");
+            cipher.init(mode, secret, new GCMParameterSpec(TAG_BITS, nonce));
+            return cipher.doFinal(input);
+        } catch (GeneralSecurityException e) {
+            throw new StoreException(StoreException.Reason.ERROR, "a record of an Idempotency-Key is damaged", false);
+        }
+    }
+
+    private static SecureRandom generator() {
+        try {
+            return SecureRandom.getInstance("DRBG");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("Every JDK has DRBG", e);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+package dev.sluice.internal.idempotency;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.overload.BufferBudget;
+import java.io.ByteArrayOutputStream;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/** Holds a response back until it is on record. That happens whether or not the client is still there. */
+final class RecordedResponse extends ServerHttpResponseDecorator {
+    private final ServerWebExchange exchange;
+    private final IdempotencyLock lock;
+    private final long largest;
+    private final BufferBudget.Reservation room;
+    private final Sinks.Empty<Void> recorded = Sinks.empty();
+
+    RecordedResponse(ServerWebExchange exchange, IdempotencyLock lock, long largest, BufferBudget.Reservation room) {
+        super(exchange.getResponse());
+        this.exchange = exchange;
+        this.lock = lock;
+        this.largest = largest;
+        this.room = room;
+    }
+
+    Mono<Void> whenRecorded() {
+        return recorded.asMono();
+    }
+
+    /** The first part is the whole body, or as much as shows that it cannot be kept; the rest then streams. */
+    @Override
+    public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+        AtomicLong size = new AtomicLong();
+        AtomicBoolean streams = new AtomicBoolean();
+        return super.writeWith(Flux.from(body)
+                .map(BodyBuffer::drain)
+                .bufferUntil(bytes -> {
+                    streams.set(
+                            streams.get() || size.addAndGet(bytes.length) > largest || !room.resize(2 * size.get()));
+                    return streams.get();
+                })
+                .map(RecordedResponse::join)
+                .defaultIfEmpty(new byte[0])
+                .concatMap(part -> record(streams.get() ? null : part)
+                        .doOnTerminate(room::close)
+                        .thenReturn(part))
+                .filter(part -> part.length > 0)
+                .map(bufferFactory()::wrap)
+                .doOnDiscard(DataBuffer.class, DataBufferUtils::release));
+    }
+
+    /** A stream of events is not held back, and so not kept. */
+    @Override
+    public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
+        return record(null).then(Mono.defer(() -> super.writeAndFlushWith(body)));
+    }
+
+    @Override
+    public Mono<Void> setComplete() {
+        return record(new byte[0]).then(Mono.defer(super::setComplete));
+    }
+
+    /** Nothing has run if the gateway answered by itself, or if the upstream refused the caller outright. */
+    Mono<Void> record(byte @Nullable [] body) {
+        return Mono.defer(() -> {
+            if (lock.isSettled()) {
+                return Mono.empty();
+            }
+            int status = requireNonNullElse(getStatusCode(), HttpStatus.OK).value();
+            boolean turnedAway = status == 429
+                    || status == 401
+                    || (status == 503 && getHeaders().containsHeader(HttpHeaders.RETRY_AFTER));
+            Mono<Void> outcome = turnedAway || !Attempts.wereMade(exchange)
+                    ? notRunThisTime()
+                    : lock.answered(status, getHeaders(), body);
+            return outcome.doOnTerminate(recorded::tryEmitEmpty);
+        });
+    }
+
+    Mono<Void> recordFailure(Throwable error) {
+        return !Attempts.wereMade(exchange) || Attempts.failedBeforeSending(error)
+                ? notRunThisTime()
+                : lock.endedWithoutAnAnswer();
+    }
+
+    /** An earlier attempt of Gateway's own Retry may have run all the same. */
+    private Mono<Void> notRunThisTime() {
+        return Attempts.wereSeveral(exchange) ? lock.endedWithoutAnAnswer() : lock.release();
+    }
+
+    private static byte[] join(List<byte[]> parts) {
+        ByteArrayOutputStream joined = new ByteArrayOutputStream();
+        parts.forEach(joined::writeBytes);
+        return joined.toByteArray();
+    }
+}

@@ -1,0 +1,69 @@
+package dev.sluice.internal.identity;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.Pairs;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import java.util.List;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+
+/** A live request, as limits see it: the path that the client sent, and the headers as filters have left them. */
+public final class ExchangeRequest implements Request {
+
+    private final ServerHttpRequest request;
+    private final RequestPath path;
+    private final ClientAddress address;
+    private final Body body;
+
+    public ExchangeRequest(ServerHttpRequest request, RequestPath path, ClientAddress address, Body body) {
+        this.body = body;
+        this.request = request;
+        this.path = path;
+        this.address = address;
+    }
+
+    @Override
+    public String method() {
+        return request.getMethod().name();
+    }
+
+    @Override
+    public RequestPath path() {
+        return path;
+    }
+
+    @Override
+    public ClientAddress address() {
+        return address;
+    }
+
+    @Override
+    public List<String> headers(String name) {
+        return request.getHeaders().getOrEmpty(name);
+    }
+
+    @Override
+    public List<String> queryParameters(String name) {
+        return request.getQueryParams().getOrDefault(name, List.of()).stream()
+                .map(value -> requireNonNullElse(value, ""))
+                .toList();
+    }
+
+    @Override
+    public List<String> cookies(String name) {
+        return Pairs.inCookies(headers(HttpHeaders.COOKIE), name);
+    }
+
+    @Override
+    public String bodyField(String name) {
+        return Fields.valueOf(name, body, request.getQueryParams().keySet());
+    }
+
+    @Override
+    public long contentLength() {
+        return request.getHeaders().getContentLength();
+    }
+}

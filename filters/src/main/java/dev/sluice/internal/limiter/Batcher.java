@@ -1,0 +1,172 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreException.Reason;
+import dev.sluice.internal.store.StoreResult;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+
+/**
+ * Keeps one call to a store in flight; operations that arrive meanwhile share the next. There is no timer: a lone
+ * request goes at once, and the busier the gateway is, the fewer calls a request costs.
+ *
+ * <p>A backlog is the store's doing or the gateway's. The store's fails as the store would, so that limits take their
+ * failure mode. The gateway's is {@link Overloaded}, and never a way past a limit.
+ */
+final class Batcher {
+
+    /** Redis serves nobody else during a call, so a call is kept to a few milliseconds of work. */
+    static final int CHARGES_PER_CALL = 512;
+
+    static final int MOST_WAITING = 10_000;
+
+    /** Too many operations are waiting, although the store answers promptly. */
+    static final class Overloaded extends RuntimeException {
+        Overloaded() {
+            super(null, null, false, false);
+        }
+    }
+
+    private record Waiting(Operation operation, MonoSink<StoreResult> sink, Executor eventLoop, long silenceBefore) {}
+
+    private record Call(List<Waiting> batch, CallDeadline silence) {}
+
+    private final BiFunction<List<Operation>, CallDeadline, Mono<List<StoreResult>>> store;
+    private final Duration deadline;
+    private final Queue<Waiting> queue = new ArrayDeque<>();
+    private @Nullable CallDeadline inFlight;
+    private boolean released;
+    private long lastSilence;
+    private long totalSilence;
+
+    /** The store counts its silence during each call. */
+    Batcher(BiFunction<List<Operation>, CallDeadline, Mono<List<StoreResult>>> store, Duration deadline) {
+        this.store = store;
+        this.deadline = deadline;
+    }
+
+    /**
+     * Takes the caller's event loop as {@code eventLoop}. The call goes out when that loop has read what is ready, so that
+     * those requests share it. The answer comes there too: the store's thread serves everyone, and must not be the one
+     * that goes on to the upstream.
+     */
+    Mono<StoreResult> run(Operation operation, Executor eventLoop) {
+        return Mono.create(sink -> {
+            RuntimeException refusal = enqueue(operation, sink, eventLoop);
+            if (refusal == null) {
+                onOrHere(eventLoop, this::release);
+            } else {
+                sink.error(refusal);
+            }
+        });
+    }
+
+    private void release() {
+        synchronized (this) {
+            released = !queue.isEmpty();
+        }
+        callIfIdle();
+    }
+
+    synchronized boolean isIdle() {
+        return inFlight == null && queue.isEmpty();
+    }
+
+    private void callIfIdle() {
+        Call call = nextCall();
+        if (call == null) {
+            return;
+        }
+        Mono.defer(() -> store.apply(
+                        call.batch().stream().map(Waiting::operation).toList(), call.silence()))
+                .subscribe(
+                        results -> {
+                            answer(call.batch(), results);
+                            fail(finish(call.silence(), false), backlog());
+                            callIfIdle();
+                        },
+                        error -> {
+                            // Those behind a failed call fail with it, or they would wait out a second deadline.
+                            List<Waiting> unsent = finish(call.silence(), true);
+                            fail(call.batch(), error);
+                            fail(unsent, error instanceof StoreException failure ? failure.with(false) : error);
+                        });
+    }
+
+    private synchronized @Nullable RuntimeException enqueue(
+            Operation operation, MonoSink<StoreResult> sink, Executor eventLoop) {
+        long silence = inFlight == null ? 0 : inFlight.nanosToBlame();
+        if (queue.size() == MOST_WAITING) {
+            return silence > 0 || lastSilence > 0 ? backlog() : new Overloaded();
+        }
+        queue.add(new Waiting(operation, sink, eventLoop, totalSilence + silence));
+        return null;
+    }
+
+    /** Null if there is nothing to send, or if a call is in flight and will send it. */
+    private synchronized @Nullable Call nextCall() {
+        if (inFlight != null || !released || queue.isEmpty()) {
+            return null;
+        }
+        List<Waiting> batch = new ArrayList<>();
+        for (int charges = 0; charges < CHARGES_PER_CALL && !queue.isEmpty(); ) {
+            Waiting next = queue.remove();
+            batch.add(next);
+            charges += next.operation().charges().size();
+        }
+        released = !queue.isEmpty();
+        inFlight = new CallDeadline(deadline);
+        return new Call(batch, inFlight);
+    }
+
+    /** Ends a call, and takes out of the queue those who are not to wait for another. */
+    private synchronized List<Waiting> finish(CallDeadline silence, boolean failed) {
+        inFlight = null;
+        lastSilence = silence.nanosToBlame();
+        totalSilence += lastSilence;
+        List<Waiting> late = new ArrayList<>();
+        while (!queue.isEmpty() && (failed || totalSilence - queue.element().silenceBefore() >= deadline.toNanos())) {
+            late.add(queue.remove());
+        }
+        return late;
+    }
+
+    /** Each event loop gets one task. Woken for each answer, it would go back to sleep before the next one came. */
+    private static void answer(List<Waiting> batch, List<StoreResult> results) {
+        IntStream.range(0, batch.size())
+                .boxed()
+                .collect(Collectors.groupingBy(i -> batch.get(i).eventLoop()))
+                .forEach((eventLoop, own) -> onOrHere(
+                        eventLoop, () -> own.forEach(i -> batch.get(i).sink().success(results.get(i)))));
+    }
+
+    private static void fail(List<Waiting> operations, Throwable error) {
+        operations.forEach(
+                waiting -> onOrHere(waiting.eventLoop(), () -> waiting.sink().error(error)));
+    }
+
+    private static StoreException backlog() {
+        return new StoreException(Reason.SLOW, "it cannot keep up", false);
+    }
+
+    /** An event loop that has shut down takes no tasks, and must not stop the calls of everyone else. */
+    private static void onOrHere(Executor eventLoop, Runnable task) {
+        try {
+            eventLoop.execute(task);
+        } catch (RejectedExecutionException stopped) {
+            task.run();
+        }
+    }
+}

@@ -1,0 +1,144 @@
+package dev.sluice.internal.limiter;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreResult;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Asks a store that replicas share, unless a recent refusal answers; falls back if it fails, and makes up for that. */
+public final class DistributedRateLimiter implements AutoCloseable {
+
+    private static final Logger log = LoggerFactory.getLogger(DistributedRateLimiter.class);
+
+    private static final Acquisition OVERLOADED = new Acquisition.Unavailable("The gateway is overloaded.");
+    private static final Duration BETWEEN_ROUNDS = Duration.ofSeconds(1);
+    private static final Duration LONGEST_DRAIN = Duration.ofSeconds(5);
+    private static final int REPAYMENTS_AT_ONCE = 256;
+
+    private final ShardClients clients;
+    private final Fallback fallback;
+    private final RefusalCache refusals;
+    private final UnsyncedUsage unsynced;
+    private final Disposable upkeep;
+
+    public DistributedRateLimiter(ShardClients clients, Fallback fallback, LongSupplier clock) {
+        this.clients = clients;
+        this.fallback = fallback;
+        this.refusals = new RefusalCache(clock);
+        this.unsynced = fallback.unsynced();
+        this.upkeep = Mono.delay(BETWEEN_ROUNDS).then(repayAll()).repeat().subscribe();
+    }
+
+    public Mono<Acquisition> decide(List<Charge> charges, Executor eventLoop) {
+        if (clients.shareASlot(charges)) {
+            return refusals.recallOr(charges, () -> ask(charges, eventLoop));
+        }
+        Mono<Acquisition> split = refusals.recallOr(
+                charges,
+                () -> Flux.fromIterable(charges.stream()
+                                .collect(Collectors.groupingBy(clients::slotOf))
+                                .values())
+                        .flatMap(part -> ask(part, eventLoop))
+                        .collectList()
+                        .flatMap(parts -> SplitAcquisition.join(charges, parts)));
+        // It runs to its end even if the client leaves, or what a refused request took would not be given back.
+        return Mono.fromFuture(split::toFuture, true);
+    }
+
+    /** Fails if the store does: nobody should take this replica's own count for the true one. */
+    public Mono<StoreResult> inspect(Operation.Inspect inspection) {
+        return clients.of(inspection.charge()).run(inspection, Runnable::run).doOnNext(result -> {
+            if (inspection.clear()) {
+                refusals.forget(inspection.charge().counter());
+                fallback.learn(inspection.charges(), result);
+            }
+        });
+    }
+
+    public Map<String, String> status() {
+        return clients.status();
+    }
+
+    /** Takes charges of one slot. What their counters are owed goes first, so that the decision sees it. */
+    private Mono<Acquisition> ask(List<Charge> charges, Executor eventLoop) {
+        ShardClient client = clients.of(charges.get(0));
+        if (!unsynced.isEmpty()) {
+            charges.forEach(charge -> repay(charge, client).subscribe());
+        }
+        return client.run(new Operation.Take(charges), eventLoop)
+                .map(result -> {
+                    fallback.learn(charges, result);
+                    return Acquisition.of(charges, result, this::adjust);
+                })
+                .onErrorResume(error -> error instanceof StoreException failure
+                        ? Mono.just(fallback.decide(charges, failure.mayHaveRun()))
+                        : error instanceof Batcher.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
+    }
+
+    /** A refusal that was on its way when the refund set out is as outdated as one from before. */
+    private Mono<StoreResult> adjust(Operation.Adjust adjustment) {
+        Runnable forget = () -> refusals.forget(adjustment.charge().counter());
+        return clients.of(adjustment.charge())
+                .run(adjustment, Runnable::run)
+                .doFirst(forget)
+                .doOnTerminate(forget)
+                .doOnNext(result -> fallback.learn(adjustment.charges(), result))
+                .doOnError(error -> {
+                    if (adjustment.refund() == 0) {
+                        fallback.chargeLate(adjustment, mayHaveRun(error));
+                    }
+                })
+                .onErrorComplete();
+    }
+
+    /** If it surely did not arrive, it is owed again. */
+    private Mono<StoreResult> repay(Charge charge, ShardClient client) {
+        Operation.Adjust owed = client.failure() == null ? unsynced.take(charge) : null;
+        return owed == null
+                ? Mono.empty()
+                : client.run(owed, Runnable::run)
+                        .doOnNext(result -> fallback.learn(owed.charges(), result))
+                        .doOnError(error -> !mayHaveRun(error), error -> unsynced.note(owed))
+                        .onErrorComplete();
+    }
+
+    private static boolean mayHaveRun(Throwable error) {
+        return error instanceof StoreException failure && failure.mayHaveRun();
+    }
+
+    private Mono<Void> repayAll() {
+        return Mono.defer(() -> clients.anyIsHealthy()
+                ? unsynced.charges()
+                        .flatMap(charge -> repay(charge, clients.of(charge)), REPAYMENTS_AT_ONCE)
+                        .then()
+                : Mono.empty());
+    }
+
+    /** Writes what is still owed or queued, as far as the store takes it within a few seconds. */
+    @Override
+    public void close() {
+        upkeep.dispose();
+        repayAll()
+                .thenMany(Flux.interval(Duration.ofMillis(20)).takeUntil(tick -> clients.areIdle()))
+                .take(LONGEST_DRAIN)
+                .blockLast();
+        long lost = requireNonNull(unsynced.charges().count().block());
+        if (lost > 0) {
+            log.warn("Stopping before the store is back: what {} counters admitted locally is not added to it", lost);
+        }
+        clients.close();
+    }
+}

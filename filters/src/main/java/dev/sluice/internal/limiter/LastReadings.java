@@ -1,0 +1,63 @@
+package dev.sluice.internal.limiter;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.store.Reading;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the shared store last said of each counter, for the day it fails. It is written on every request and hardly ever
+ * read, so an entry is overwritten in place and turned into a counter only when that day comes.
+ */
+final class LastReadings {
+
+    /** A reading, and when it was made on this replica's clock. */
+    record Known(Reading reading, long time) {}
+
+    /** Numbers only, so that overwriting it gives the garbage collector nothing to trace. */
+    private static final class Entry {
+        private long remaining;
+        private long reset;
+        private long wait;
+        private long time;
+
+        synchronized Entry set(Reading reading, long now) {
+            remaining = reading.remaining();
+            reset = reading.resetMicros();
+            wait = reading.waitMicros();
+            time = now;
+            return this;
+        }
+
+        synchronized Known get() {
+            return new Known(new Reading(remaining, reset, reset, wait, 0), time);
+        }
+    }
+
+    private final Cache<Counter, Entry> latest;
+    private final LongSupplier clock;
+
+    LastReadings(long most, LongSupplier clock) {
+        this.latest =
+                Caffeine.newBuilder().maximumSize(most).executor(Runnable::run).build();
+        this.clock = clock;
+    }
+
+    void note(Counter counter, Reading reading) {
+        Entry entry = latest.getIfPresent(counter);
+        if (entry == null) {
+            latest.put(counter, new Entry().set(reading, clock.getAsLong()));
+        } else {
+            entry.set(reading, clock.getAsLong());
+        }
+    }
+
+    /** Null if there is none, or it has been taken already. */
+    @Nullable
+    Known take(Counter counter) {
+        Entry entry = latest.asMap().remove(counter);
+        return entry == null ? null : entry.get();
+    }
+}

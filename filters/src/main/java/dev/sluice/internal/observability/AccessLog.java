@@ -1,0 +1,168 @@
+package dev.sluice.internal.observability;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.identity.ResolvedAddress;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.request.Caller;
+import io.netty.channel.Channel;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.Ordered;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
+import reactor.core.publisher.Mono;
+import tools.jackson.core.json.JsonWriteFeature;
+import tools.jackson.databind.ObjectWriter;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ObjectNode;
+
+/** One line of JSON for each request that matched a route. */
+public final class AccessLog implements WebFilter, Ordered, DecisionListener, AutoCloseable {
+    private static final String ATTRIBUTE = AccessLog.class.getName();
+    private static final String WRITTEN = ATTRIBUTE + ".written";
+
+    /** NGINX's status for a client that left before it was answered. */
+    private static final int CLIENT_LEFT = 499;
+
+    /** In ASCII, so that no text can steer a terminal or break a line. */
+    private static final ObjectWriter JSON = JsonMapper.shared().writer().with(JsonWriteFeature.ESCAPE_NON_ASCII);
+
+    private final ClientAddresses addresses;
+    private final LineWriter lines;
+
+    public AccessLog(ClientAddresses addresses, LineWriter lines) {
+        this.addresses = addresses;
+        this.lines = lines;
+    }
+
+    /** A later decision of the same request may know less of its caller. */
+    @Override
+    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+        DecisionEvent earlier = exchange.getAttribute(ATTRIBUTE);
+        exchange.getAttributes().put(ATTRIBUTE, earlier == null ? event : event.after(earlier));
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+        long start = System.nanoTime();
+        ServerHttpResponse response = exchange.getResponse();
+        return chain.filter(exchange)
+                .doOnSuccess(done -> writeWhenOver(exchange, start))
+                .doOnCancel(() -> write(exchange, response.isCommitted() ? statusOf(response) : CLIENT_LEFT, start))
+                .doOnError(error -> {
+                    if (response.isCommitted()) {
+                        write(exchange, statusOf(response), start);
+                    } else {
+                        // The status is chosen further out.
+                        response.beforeCommit(
+                                () -> Mono.fromRunnable(() -> write(exchange, statusOf(response), start)));
+                    }
+                });
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void writeWhenOver(ServerWebExchange exchange, long start) {
+        Channel socket = RawRequest.webSocketOf(exchange.getRequest());
+        if (socket == null) {
+            write(exchange, statusOf(exchange.getResponse()), start);
+        } else {
+            socket.closeFuture().addListener(closed -> write(exchange, HttpStatus.SWITCHING_PROTOCOLS.value(), start));
+        }
+    }
+
+    private void write(ServerWebExchange exchange, int status, long start) {
+        Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        if (route != null && exchange.getAttributes().put(WRITTEN, true) == null) {
+
+            lines.offer(new Entry(
+                            route.getId(),
+                            exchange.getRequest(),
+                            addresses.of(exchange),
+                            exchange.getAttribute(ATTRIBUTE),
+                            status,
+                            System.nanoTime() - start)
+                    .toLine());
+        }
+    }
+
+    private static int statusOf(ServerHttpResponse response) {
+        return requireNonNullElse(response.getStatusCode(), HttpStatus.OK).value();
+    }
+
+    @Override
+    public int getOrder() {
+        return HIGHEST_PRECEDENCE;
+    }
+
+    @Override
+    public void close() {
+        lines.close();
+    }
+
+    private record Entry(
+            String route,
+            ServerHttpRequest request,
+            ResolvedAddress source,
+            @Nullable DecisionEvent event,
+            int status,
+            long nanos) {
+        String toLine() {
+            ObjectNode line = JsonMapper.shared()
+                    .createObjectNode()
+                    .put("time", time().toString())
+                    .put("route", route)
+                    .put("method", request.getMethod().name())
+                    .put("path", pathWithoutParameters())
+                    .put("address", source.client().ip().toCanonicalString());
+            if (event != null) {
+                Caller caller = event.caller();
+                line.put("tenant", caller.tenant())
+                        .put("key", caller.key())
+                        .put("plan", caller.plan())
+                        .put("outcome", event.outcome().toString())
+                        .put("limit", event.limit() == null ? null : event.limitName())
+                        .put("layers", layersUnlessAll(event));
+            }
+            long bytes = request.getHeaders().getContentLength();
+            line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
+                    .put("status", status)
+                    .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
+            return JSON.writeValueAsString(line.removeNulls());
+        }
+
+        private @Nullable String layersUnlessAll(DecisionEvent event) {
+            List<String> met = Stream.of(Layer.values())
+                    .filter(layer -> event.layers().contains(layer)
+                            && !(layer == Layer.KEY && event.request().isPreflight()))
+                    .map(Layer::toString)
+                    .toList();
+            return met.size() == Layer.values().length ? null : String.join(",", met);
+        }
+
+        /** That of the store where there is one, since that is the clock which the limits went by. */
+        private Instant time() {
+            return event == null || event.statuses().isEmpty()
+                    ? Instant.now().minusNanos(nanos).truncatedTo(ChronoUnit.MICROS)
+                    : Instant.EPOCH.plus(event.statuses().get(0).time(), ChronoUnit.MICROS);
+        }
+
+        /** Parameters are a query by another name, and carry such things as session ids. */
+        private String pathWithoutParameters() {
+            String path = source.raw().path();
+            return path.contains(";") ? path.replaceAll(";[^/]*", ";") : path;
+        }
+    }
+}

@@ -1,0 +1,146 @@
+package dev.sluice.internal.reload;
+
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.policy.load.InvalidPolicyException;
+import dev.sluice.internal.policy.load.LastGood;
+import dev.sluice.internal.policy.load.Listing;
+import dev.sluice.internal.policy.load.LoadedPolicy;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.load.PolicyLoader;
+import dev.sluice.internal.policy.load.Problem;
+import dev.sluice.internal.store.Background;
+import dev.sluice.internal.store.KeyValueStore;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
+
+/** The policy in force. Requests read it without a lock; everything else here may block, and runs on threads of its own. */
+public final class LivePolicy implements PolicySource, AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(LivePolicy.class);
+    private static final int MOST_SHOWN = 20;
+
+    private final PolicyLoader loader = new PolicyLoader();
+    private final LastGoodStore lastGoodStore;
+    private final List<Background> threads = new CopyOnWriteArrayList<>();
+    private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of());
+
+    public LivePolicy(KeyValueStore documents, MeterRegistry meters) {
+        this.lastGoodStore = new LastGoodStore(documents);
+        Gauge.builder("sluice.policy.version", () -> Long.parseLong("0" + loaded.version(), 16))
+                .register(meters);
+        Gauge.builder("sluice.policy.errors", () -> loaded.errors().size()).register(meters);
+        Gauge.builder("sluice.policy.tenants", this::tenants).register(meters);
+    }
+
+    /** Reads the directory now, and throws an {@link InvalidPolicyException} unless that gives a policy. */
+    public LivePolicy watching(Path directory) {
+        DirectoryWatch watch = new DirectoryWatch(directory);
+        try {
+            update(watch.first(), true);
+        } catch (InvalidPolicyException e) {
+            watch.close();
+            throw e;
+        }
+        return watching(watch);
+    }
+
+    /** There is no policy until the watch has delivered one. */
+    public LivePolicy watching(Watch watch) {
+        threads.add(new Background("sluice-policies", watch::close, () -> update(watch.next(), false)));
+        threads.add(new Background("sluice-last-good", () -> {}, () -> lastGoodStore.keep(this)));
+        return this;
+    }
+
+    @Override
+    public @Nullable Policy current() {
+        return loaded.policy();
+    }
+
+    /** What the health endpoint shows. */
+    public PolicyStatus status() {
+        LoadedPolicy now = loaded;
+        return new PolicyStatus(
+                now.policy() == null ? "none" : now.version(),
+                tenants(),
+                now.errors().size(),
+                now.errors().stream().limit(MOST_SHOWN).map(Problem::toString).toList());
+    }
+
+    String version() {
+        return loaded.version();
+    }
+
+    List<String> held() {
+        return loaded.held();
+    }
+
+    synchronized boolean hasUngrantedFiles() {
+        return loader.hasUngrantedFiles();
+    }
+
+    synchronized LastGood lastGood() {
+        return loader.lastGood();
+    }
+
+    synchronized void recall(LastGood known) {
+        LoadedPolicy better = loader.recall(known);
+        if (better != null) {
+            publish(better);
+        }
+    }
+
+    private int tenants() {
+        Policy policy = current();
+        return policy == null ? 0 : policy.tenants().size();
+    }
+
+    /** The first policy waits for the store's last good versions, so that no request finds its tenant missing. */
+    private synchronized void update(Listing listing, boolean mustLoad) {
+        LoadedPolicy next = loader.update(listing);
+        if (mustLoad) {
+            next.orThrow();
+        }
+        if (current() == null && loader.hasUngrantedFiles()) {
+            next = lastGoodStore.tryToRead().map(loader::recall).orElse(next);
+        }
+        publish(next);
+    }
+
+    private void publish(LoadedPolicy next) {
+        LoadedPolicy before = loaded;
+        loaded = next;
+        Set<Problem> known = Set.copyOf(before.problems());
+        List<Problem> fresh = next.problems().stream()
+                .filter(problem -> !known.contains(problem))
+                .toList();
+        fresh.stream()
+                .limit(MOST_SHOWN)
+                .forEach(problem -> log.atLevel(problem.isError() ? Level.ERROR : Level.WARN)
+                        .log("{}", problem));
+        if (fresh.size() > MOST_SHOWN) {
+            log.warn("There are {} more problems, which `sluice check` lists", fresh.size() - MOST_SHOWN);
+        }
+        if (!next.held().isEmpty() && !next.held().equals(before.held())) {
+            log.warn("The last good version stays in force for {}", Phrases.listed(next.held()));
+        }
+        Policy policy = next.policy();
+        if (policy != null && !next.version().equals(before.version())) {
+            log.info("Policy {} is in force: {}", next.version(), Phrases.counted(policy.counts()));
+        } else if (next.errors().isEmpty() && !before.errors().isEmpty()) {
+            log.info("Policy {} has no errors now", next.version());
+        }
+    }
+
+    @Override
+    public void close() {
+        threads.forEach(Background::close);
+    }
+}

@@ -1,0 +1,34 @@
+package dev.sluice.internal.response;
+
+import java.util.Collection;
+import org.springframework.http.HttpHeaders;
+import org.springframework.web.server.ServerWebExchange;
+
+/** Lets a page on another origin read what Sluice tells it. */
+final class Cors {
+
+    private Cors() {}
+
+    static void expose(Collection<String> names, ServerWebExchange exchange) {
+        if (isCrossOrigin(exchange) && !names.isEmpty()) {
+            exchange.getResponse()
+                    .getHeaders()
+                    .add(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS, String.join(", ", names));
+        }
+    }
+
+    /**
+     * Where the upstream does the CORS, a refusal never gets its headers. The wildcard is safe: browsers do not accept
+     * it for a request with cookies.
+     */
+    static void allowReading(ServerWebExchange exchange) {
+        HttpHeaders headers = exchange.getResponse().getHeaders();
+        if (isCrossOrigin(exchange) && headers.getAccessControlAllowOrigin() == null) {
+            headers.setAccessControlAllowOrigin("*");
+        }
+    }
+
+    static boolean isCrossOrigin(ServerWebExchange exchange) {
+        return exchange.getRequest().getHeaders().containsHeader(HttpHeaders.ORIGIN);
+    }
+}

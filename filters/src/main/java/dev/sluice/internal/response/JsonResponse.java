@@ -1,0 +1,30 @@
+package dev.sluice.internal.response;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.json.JsonMapper;
+
+/** An answer from the gateway itself, which no cache keeps and a page on any origin can read. */
+public final class JsonResponse {
+    private JsonResponse() {}
+
+    public static Mono<Void> send(ServerWebExchange exchange, HttpStatus status, MediaType type, Object body) {
+        ServerHttpResponse response = exchange.getResponse();
+        byte[] json = bytesOf(body);
+        response.setStatusCode(status);
+        response.getHeaders().setContentType(type);
+        response.getHeaders().setContentLength(json.length);
+        response.getHeaders().setCacheControl("no-store");
+        Cors.allowReading(exchange);
+        return response.writeWith(Mono.just(response.bufferFactory().wrap(json)));
+    }
+
+    public static byte[] bytesOf(Object body) {
+        return (JsonMapper.shared().writeValueAsString(body) + "\n").getBytes(UTF_8);
+    }
+}

@@ -1,0 +1,124 @@
+package dev.sluice.internal.response;
+
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.limiter.LimitStatus;
+import dev.sluice.internal.request.UncountableRequestException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/**
+ * An answer that the gateway gives in the upstream's place, with an RFC 9457 body.
+ *
+ * @param headers those that the status calls for
+ */
+public record Refusal(HttpStatus status, Map<String, String> headers, Map<String, Object> body) {
+
+    private static final String QUOTA_EXCEEDED = "https://iana.org/assignments/http-problem-types#quota-exceeded";
+    private static final String ABNORMAL_USAGE =
+            "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
+
+    public static Refusal tooManyRequests(List<LimitStatus> statuses) {
+        List<LimitStatus> violated =
+                statuses.stream().filter(LimitStatus::refuses).toList();
+        LimitStatus binding = Waits.binding(violated);
+        long wait = Waits.seconds(binding.reading().waitMicros());
+        Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
+        body.put(
+                "violated-policies",
+                violated.stream().map(status -> status.limit().name()).toList());
+        body.put("retry-after", wait);
+        String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
+        return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+    }
+
+    /** It does not give the operator's reason. */
+    public static Refusal blocked(String what, Instant until, Instant now) {
+        long wait = Math.max(1, ChronoUnit.MICROS.between(now, until));
+        Map<String, Object> body =
+                body(ABNORMAL_USAGE, HttpStatus.TOO_MANY_REQUESTS, "This " + what + " is blocked until " + until + ".");
+        body.put("blocked-until", until.toString());
+        body.put("retry-after", Waits.seconds(wait));
+        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.LONGEST_TOLD)));
+        return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+    }
+
+    public static Refusal unauthorized() {
+        return plain(
+                HttpStatus.UNAUTHORIZED,
+                Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"),
+                "Send a valid API key, as X-API-Key or Authorization: Bearer.");
+    }
+
+    public static Refusal uncountable(UncountableRequestException why) {
+        HttpStatus status = HttpStatus.valueOf(why.status());
+        Map<String, String> headers = switch (status) {
+            // A body that was given up on cannot be told from the next request.
+            case REQUEST_TIMEOUT -> Map.of(HttpHeaders.CONNECTION, "close");
+            case TOO_MANY_REQUESTS, SERVICE_UNAVAILABLE -> Map.of(HttpHeaders.RETRY_AFTER, "1");
+            default -> Map.of();
+        };
+        return plain(status, headers, why.detail());
+    }
+
+    public static Refusal unidentified() {
+        return unavailable("The caller cannot be identified right now.");
+    }
+
+    public static Refusal unavailable(String detail) {
+        return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
+    }
+
+    public boolean isBlock() {
+        return ABNORMAL_USAGE.equals(body.get("type"));
+    }
+
+    public Mono<Void> send(ServerWebExchange exchange) {
+        headers.forEach(exchange.getResponse().getHeaders()::set);
+        Cors.expose(headers.keySet(), exchange);
+        return JsonResponse.send(exchange, status, MediaType.APPLICATION_PROBLEM_JSON, body);
+    }
+
+    private static String detail(LimitStatus binding, long wait) {
+        Quota quota = binding.charge().quota();
+        String allows = "The limit \"" + binding.limit().name() + "\" allows ";
+        if (quota.capacity() == 0) {
+            return allows + "no requests. Waiting will not help.";
+        }
+        String again = "Try again in " + wait + (wait == 1 ? " second" : " seconds");
+        if (quota.isInFlight()) {
+            return allows + binding.limit().inWords() + ". " + again
+                    + ", though when a place comes free cannot be known.";
+        }
+        String rate = allows + binding.limit().inWords();
+        if (quota.algorithm() == Algorithm.LEAKY_BUCKET) {
+            return rate + ", and its queue is full. " + again + ".";
+        }
+        rate += quota.capacity() == quota.count() ? ". " : ", up to " + quota.capacity() + " at once. ";
+        return binding.charge().canEverFit()
+                ? rate + again + "."
+                : rate + "This request costs " + binding.charge().cost()
+                        + ", which can never fit. Waiting will not help.";
+    }
+
+    public static Refusal plain(HttpStatus status, Map<String, String> headers, String detail) {
+        return new Refusal(status, headers, body("about:blank", status, detail));
+    }
+
+    private static Map<String, Object> body(String type, HttpStatus status, String detail) {
+        Map<String, Object> body = new LinkedHashMap<>();
+        body.put("type", type);
+        body.put("title", status.getReasonPhrase());
+        body.put("status", status.value());
+        body.put("detail", detail);
+        return body;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.sluice.internal.store;
+
+import dev.sluice.internal.admission.Charge;
+import java.util.List;
+
+/** Something that a store does atomically. */
+public sealed interface Operation {
+
+    /** The charges that it is about. Its verdict has a reading for each. */
+    List<Charge> charges();
+
+    /**
+     * Takes all of the charges, or none. One under a shadow quota is taken if it fits, and never stops the others. Each
+     * counter stands at most once, and only with a cost that {@linkplain Charge#canEverFit can fit}.
+     */
+    record Take(List<Charge> charges) implements Operation {}
+
+    /** Gives back {@code refund} of a charge taken at {@code chargedAt}, then takes {@code extra} even into debt. */
+    record Adjust(Charge charge, long chargedAt, long refund, long extra) implements Operation {
+
+        @Override
+        public List<Charge> charges() {
+            return List.of(charge);
+        }
+    }
+
+    /** Tells what a counter has used and whether the charge would fit, and spends nothing. It may then clear the counter. */
+    record Inspect(Charge charge, boolean clear) implements Operation {
+        public Inspect {
+            charge = new Charge(
+                    charge.limit(),
+                    charge.counter(),
+                    Math.min(charge.cost(), charge.quota().capacity()));
+        }
+
+        @Override
+        public List<Charge> charges() {
+            return List.of(charge);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+package dev.sluice.internal.store;
+
+import java.util.Locale;
+
+/** A store could not answer. It has no stack trace, because an outage makes thousands and all say the same. */
+public final class StoreException extends RuntimeException {
+
+    /** Why, in few enough kinds to label a metric. */
+    public enum Reason {
+        TIMEOUT,
+        SLOW,
+        CONNECTION,
+        AUTH,
+        READ_ONLY,
+        OUT_OF_MEMORY,
+        LOADING,
+        CLUSTER_DOWN,
+        ERROR;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT).replace('_', '-');
+        }
+    }
+
+    private final Reason reason;
+    private final String detail;
+    private final boolean mayHaveRun;
+
+    public StoreException(Reason reason, String detail, boolean mayHaveRun) {
+        super(reason + ": " + detail, null, false, false);
+        this.reason = reason;
+        this.detail = detail;
+        this.mayHaveRun = mayHaveRun;
+    }
+
+    public Reason reason() {
+        return reason;
+    }
+
+    /** Whether the operation may have taken effect all the same, and so must not be made up for. */
+    public boolean mayHaveRun() {
+        return mayHaveRun;
+    }
+
+    /** The same failure, for an operation of which more or less is known. */
+    public StoreException with(boolean mayHaveRun) {
+        return mayHaveRun == this.mayHaveRun ? this : new StoreException(reason, detail, mayHaveRun);
+    }
+}

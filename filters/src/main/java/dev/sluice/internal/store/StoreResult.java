@@ -1,0 +1,17 @@
+package dev.sluice.internal.store;
+
+import java.util.List;
+
+/**
+ * A store's answer to one operation.
+ *
+ * @param time the store's clock, in microseconds since the Unix epoch
+ * @param readings one for each charge, in order
+ * @param used what an inspection found used, even beyond the quota; 0 for other operations
+ * @param lastMonth the same for the month before, if the quota is monthly
+ */
+public record StoreResult(long time, List<Reading> readings, long used, long lastMonth) {
+    public StoreResult(long time, List<Reading> readings) {
+        this(time, readings, 0, 0);
+    }
+}

@@ -1,0 +1,125 @@
+package dev.sluice.internal.store.redis;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Reading;
+import dev.sluice.internal.store.StoreResult;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Operations in the form that batch.lua reads, and its reply. Numbers are little-endian doubles unless stated.
+ *
+ * <pre>
+ * argument = int32 number of quotas, quota..., (take | adjust | inspect)...
+ * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte shadow
+ * take     = int32 number of charges, (counter, cost)...
+ * adjust   = int32 -1, counter, charged at, refund, extra
+ * inspect  = int32 -2, counter, cost, whether to clear
+ * counter  = int32 index of key, int32 index of quota, both from 1
+ * reply    = time, (remaining, reset, more, wait, delay) for each charge, and after an inspection's: used, last month
+ * </pre>
+ */
+final class Batch {
+
+    private static final int ROOM_FOR_A_QUOTA = 64;
+    private static final int ROOM_FOR_A_CHARGE = 32;
+    private static final int ADJUST = -1;
+    private static final int INSPECT = -2;
+
+    private final List<Operation> operations;
+    private final Map<Counter, Integer> counters = new LinkedHashMap<>();
+    private final Map<Quota, Integer> quotas = new LinkedHashMap<>();
+    private final ByteBuffer encoded;
+
+    Batch(List<Operation> operations) {
+        this.operations = operations;
+        this.encoded = buffer(operations.stream()
+                .mapToInt(operation -> Integer.BYTES + operation.charges().size() * ROOM_FOR_A_CHARGE)
+                .sum());
+        for (Operation operation : operations) {
+            if (operation instanceof Operation.Adjust adjust) {
+                encoded.putInt(ADJUST);
+                put(adjust.charge(), adjust.chargedAt(), adjust.refund(), adjust.extra());
+            } else if (operation instanceof Operation.Inspect inspect) {
+                encoded.putInt(INSPECT);
+                put(inspect.charge(), inspect.charge().cost(), inspect.clear() ? 1 : 0);
+            } else {
+                encoded.putInt(operation.charges().size());
+                operation.charges().forEach(charge -> put(charge, charge.cost()));
+            }
+        }
+    }
+
+    byte[][] keys(String prefix) {
+        return counters.keySet().stream()
+                .map(counter -> (prefix + counter.id()).getBytes(UTF_8))
+                .toArray(byte[][]::new);
+    }
+
+    byte[] argument() {
+        ByteBuffer argument = buffer(Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
+        argument.putInt(quotas.size());
+        for (Quota quota : quotas.keySet()) {
+            argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
+            putDoubles(
+                    argument,
+                    quota.count(),
+                    quota.period().micros(),
+                    quota.capacity(),
+                    quota.slotMicros(),
+                    quota.blockMicros());
+            argument.put((byte) (quota.period().calendarMonth() ? 1 : 0)).put((byte) (quota.shadow() ? 1 : 0));
+        }
+        byte[] bytes = new byte[argument.put(encoded.duplicate().flip()).flip().limit()];
+        argument.get(bytes);
+        return bytes;
+    }
+
+    List<StoreResult> results(byte[] reply) {
+        ByteBuffer in = ByteBuffer.wrap(reply).order(ByteOrder.LITTLE_ENDIAN);
+        long time = (long) in.getDouble();
+        List<StoreResult> results = new ArrayList<>(operations.size());
+        for (Operation operation : operations) {
+            List<Reading> readings = new ArrayList<>(operation.charges().size());
+            while (readings.size() < operation.charges().size()) {
+                readings.add(new Reading(
+                        (long) in.getDouble(),
+                        (long) in.getDouble(),
+                        (long) in.getDouble(),
+                        (long) in.getDouble(),
+                        (long) in.getDouble()));
+            }
+            results.add(
+                    operation instanceof Operation.Inspect
+                            ? new StoreResult(time, readings, (long) in.getDouble(), (long) in.getDouble())
+                            : new StoreResult(time, readings));
+        }
+        return results;
+    }
+
+    private void put(Charge charge, long... numbers) {
+        encoded.putInt(counters.computeIfAbsent(charge.counter(), unused -> counters.size() + 1))
+                .putInt(quotas.computeIfAbsent(charge.quota(), unused -> quotas.size() + 1));
+        putDoubles(encoded, numbers);
+    }
+
+    private static void putDoubles(ByteBuffer buffer, long... numbers) {
+        for (long number : numbers) {
+            buffer.putDouble((double) number);
+        }
+    }
+
+    private static ByteBuffer buffer(int size) {
+        return ByteBuffer.allocate(size).order(ByteOrder.LITTLE_ENDIAN);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.sluice.internal.store.redis;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.internal.store.AtomicKeyValueStore;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreException.Reason;
+import io.lettuce.core.SetArgs;
+import io.lettuce.core.api.reactive.RedisReactiveCommands;
+import java.time.Duration;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import reactor.core.publisher.Mono;
+
+/** One string key for each document, over a connection that no decision uses, so that a large one holds up none. */
+final class RedisKeyValueStore implements AtomicKeyValueStore {
+    private static final Duration DEADLINE = Duration.ofSeconds(3);
+
+    private final String prefix;
+    private final Function<byte[], RedisLink> links;
+
+    /** Takes what finds the link to a key's server, or throws a {@link StoreException}. */
+    RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links) {
+        this.prefix = prefix;
+        this.links = links;
+    }
+
+    @Override
+    public Mono<byte[]> read(String name) {
+        return run(name, (redis, key) -> redis.mget(key).single().mapNotNull(entry -> entry.getValueOrElse(null)));
+    }
+
+    @Override
+    public Mono<Void> write(String name, byte[] content, Duration lifetime) {
+        return run(name, (redis, key) -> redis.set(key, content, SetArgs.Builder.px(lifetime)))
+                .then();
+    }
+
+    @Override
+    public Mono<Boolean> create(String name, byte[] content, Duration lifetime) {
+        return run(
+                name,
+                (redis, key) -> redis.set(
+                                key, content, SetArgs.Builder.px(lifetime).nx())
+                        .hasElement());
+    }
+
+    @Override
+    public Mono<Void> delete(String name) {
+        return run(name, (redis, key) -> redis.del(key)).then();
+    }
+
+    private <T> Mono<T> run(String name, BiFunction<RedisReactiveCommands<byte[], byte[]>, byte[], Mono<T>> command) {
+        byte[] key = (prefix + name).getBytes(UTF_8);
+        return Mono.defer(() -> links.apply(key).run(redis -> command.apply(redis, key)))
+                .timeout(
+                        DEADLINE,
+                        Mono.error(() -> new StoreException(
+                                Reason.TIMEOUT, "no answer in " + DEADLINE.toSeconds() + " s", true)));
+    }
+}

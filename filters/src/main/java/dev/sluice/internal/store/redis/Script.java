@@ -1,0 +1,66 @@
+package dev.sluice.internal.store.redis;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreResult;
+import io.lettuce.core.RedisNoScriptException;
+import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.codec.Base16;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.stream.Stream;
+import org.springframework.core.io.ClassPathResource;
+import reactor.core.publisher.Mono;
+
+/** The Lua script, put together from its resource files, and the keys that it runs on. */
+final class Script {
+
+    private static final int FORMAT_VERSION = 1;
+
+    private final byte[] source;
+    private final String sha1;
+    private final String prefix;
+
+    Script(String source, String keyPrefix) {
+        this.source = source.getBytes(UTF_8);
+        this.sha1 = Base16.digest(this.source);
+        this.prefix = keyPrefix + ":" + FORMAT_VERSION + ":";
+    }
+
+    /** What every key starts with. */
+    String prefix() {
+        return prefix;
+    }
+
+    /** Each algorithm is wrapped in a function, so that a call sets up only those it uses. */
+    static String source() {
+        String algorithms = Stream.of(Algorithm.values())
+                .map(name -> "algorithms['" + name + "'] = function()\n" + resource(name.toString()) + "end\n")
+                .collect(joining());
+        return resource("prelude") + algorithms + resource("counter-state") + resource("batch");
+    }
+
+    /** Sends the source only if Redis lacks it, in which case the first command did nothing. */
+    Mono<List<StoreResult>> run(List<Operation> operations, RedisLink link) {
+        Batch batch = new Batch(operations);
+        byte[][] keys = batch.keys(prefix);
+        byte[] argument = batch.argument();
+        return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, argument)
+                .onErrorResume(
+                        RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, argument))
+                .single()
+                .map(batch::results));
+    }
+
+    private static String resource(String name) {
+        try {
+            return new ClassPathResource(name + ".lua", Script.class).getContentAsString(UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,5 +1,0 @@
-/** The {@code Idempotency} filter: a request with a key runs once, and its repeats get its response. */
-@NullMarked
-package dev.sluice.once;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Keeps the policy current: watches a directory or ConfigMaps, and hands last good versions on through the store. */
-@NullMarked
-package dev.sluice.reload;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Tells the client what was decided: quota headers on every limited response, and a problem body on a refusal. */
-@NullMarked
-package dev.sluice.respond;
-
-import org.jspecify.annotations.NullMarked;

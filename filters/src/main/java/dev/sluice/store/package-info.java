@@ -1,5 +1,0 @@
-/** Where counters live. A store owns the clock, reports its errors, and knows nothing of HTTP. */
-@NullMarked
-package dev.sluice.store;
-
-import org.jspecify.annotations.NullMarked;

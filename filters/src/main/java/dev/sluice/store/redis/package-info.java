@@ -1,5 +1,0 @@
-/** The Redis store: one Lua script, called once for a whole batch of requests. */
-@NullMarked
-package dev.sluice.store.redis;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,70 @@
+package dev.sluice.autoconfigure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.filter.TestGateway;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class StartUpTest {
+
+    @AutoClose
+    final TestGateway gateway = new TestGateway();
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+        {name: IpRateLimit, args: {limit: 5/s, brust: 9}}          | route "api", IpRateLimit: error: brust: unknown field; did you mean "burst"?
+        {name: IpRateLimit, args: {limit: 5/s, order: late}}       | order: expected a whole number
+        {name: IpRateLimit, args: {limit: 5/s, exempt: plan:pro}}  | unknown plan
+        IpRateLimit=5/M                                            | minute or month
+        'IpRateLimit=5/s,9,9'                                      | expected a limit and an optional burst
+        KeyRateLimit                                               | Set sluice.policies.directory
+        {name: IpRateLimit, args: {name: a, limit: 5/s}}, {name: KeyRateLimit, args: {name: a, limit: 6/s}} | two different limits are named "a"
+        """)
+    void aMistakeInAFilterStopsIt(String filters, String message) {
+        assertStops(gateway.route("api", filters), message);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        sluice.trusted-proxies=10.*                   | sluice.trusted-proxies: "10.*": expected an address
+        sluice.ipv6-prefix=200                        | expected 1 to 128
+        sluice.policies.directory=no-such-directory   | no such directory
+        spring.main.cloud-platform=kubernetes         | sluice.store=memory
+        spring.data.redis.url=redis://:hunter2^@a b   | expected redis://host:6379
+        spring.data.redis.url=localhost:6379          | expected redis://host:6379
+        """)
+    void aMistakeInASettingStopsIt(String setting, String message) {
+        assertStops(gateway.set(setting), message);
+    }
+
+    @Test
+    void aMisspeltSettingStopsIt() {
+        assertThatThrownBy(gateway.set("sluice.trusted-proxy=10.0.0.1")::start)
+                .hasStackTraceContaining("sluice.trusted-proxy");
+    }
+
+    @Test
+    void anUnnamedLimitNeedsARouteId() {
+        assertStops(
+                gateway.routes("{uri: '${upstream}', predicates: ['Path=/**'], filters: [IpRateLimit=5/s]}"),
+                "Give the route an id");
+    }
+
+    @Test
+    void anInvalidPlatformFileStopsIt() {
+        assertStops(
+                gateway.policy("platform.yaml", "ip:\n  edge: {limt: 5/s}"), "platform.yaml:2: error: ip.edge.limt");
+    }
+
+    private static void assertStops(TestGateway gateway, String message) {
+        assertThatThrownBy(gateway::start)
+                .satisfies(failure -> assertThat(
+                                new SluiceFailureAnalyzer().analyze(failure).getDescription())
+                        .contains(message));
+        assertThat(gateway.log()).noneMatch(line -> line.contains("hunter2"));
+    }
+}

@@ -1,0 +1,115 @@
+package dev.sluice.internal.admin;
+
+import static dev.sluice.testing.Charges.limit;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Target;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.request.Caller;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Mono;
+
+/** Two replicas, on documents that a test can lose or roll back. */
+class InterventionSyncTest {
+    private static final Caller ACME = Caller.ofKey("acme", "pro", "ci");
+
+    private final Map<String, byte[]> stored = new ConcurrentHashMap<>();
+    private final KeyValueStore documents = new KeyValueStore() {
+        @Override
+        public Mono<byte[]> read(String name) {
+            return Mono.justOrEmpty(stored.get(name));
+        }
+
+        @Override
+        public Mono<Void> write(String name, byte[] content, Duration lifetime) {
+            return Mono.fromRunnable(() -> stored.put(name, content));
+        }
+    };
+
+    @AutoClose
+    private final InterventionSync one = new InterventionSync(documents);
+
+    @AutoClose
+    private final InterventionSync other = new InterventionSync(documents);
+
+    @Test
+    void aWriteThatIsLostIsMadeUpFor() {
+        one.post(block("acme", Duration.ofHours(1)));
+        stored.clear();
+        other.post(block("globex", Duration.ofHours(1)));
+
+        await().until(() ->
+                one.current().inForce().size() == 2 && other.current().inForce().size() == 2);
+    }
+
+    @Test
+    void whatIsLiftedDoesNotComeBackWithAnOldCopy() {
+        Intervention block = block("acme", Duration.ofDays(1));
+        one.post(block);
+        Map<String, byte[]> old = Map.copyOf(stored);
+        other.share();
+        assertThat(other.current().blockOn(ACME, Policy.EMPTY)).isEqualTo(block);
+
+        other.lift(block);
+        stored.putAll(old);
+        other.share();
+
+        assertThat(other.current().blockOn(ACME, Policy.EMPTY)).isNull();
+        await().until(() -> one.current().blockOn(ACME, Policy.EMPTY) == null);
+    }
+
+    @Test
+    void theLaterOfTwoOnOneTargetWinsEvenIfItIsShorter() {
+        one.post(block("acme", Duration.ofDays(1)));
+        Intervention shorter = block("acme", Duration.ofMinutes(1));
+        one.post(shorter);
+        other.share();
+
+        assertThat(other.current().inForce()).containsExactly(shorter);
+    }
+
+    @Test
+    void aGarbledDocumentIsReplaced() {
+        one.post(block("acme", Duration.ofHours(1)));
+        for (String garbage : List.of("x", "{}", "null", "{\"notices\":[{}]}")) {
+            stored.put("interventions", garbage.getBytes(UTF_8));
+
+            assertThat(one.share()).isTrue();
+            assertThat(new String(stored.get("interventions"), UTF_8)).contains("acme");
+        }
+    }
+
+    /** This is stored data, which later versions have to read. */
+    @Test
+    void theStoredFormatIsRead() {
+        Limit limit = limit("5/h");
+        stored.put("interventions", """
+                {"notices":[{"intervention":{"id":"0123456789","target":{"tenant":"acme","limit":"test","limitId":"%s"},
+                "numbers":{"count":9,"capacity":18,"rule":"9 requests per hour"},"until":"2100-01-01T00:00:00Z","operator":"ana"},
+                "version":1,"keepUntil":"2100-01-01T00:00:00Z"}]}""".formatted(limit.id()).getBytes(UTF_8));
+        one.share();
+        List<Limit> limits = new ArrayList<>(List.of(limit));
+
+        one.current().override(limits, ACME);
+
+        assertThat(limits.get(0).quota()).returns(9L, Quota::count).returns(18L, Quota::capacity);
+    }
+
+    private static Intervention block(String tenant, Duration length) {
+        Target target = Target.ofCaller(tenant, null, null);
+        return new Intervention(target.id(), target, null, Instant.now().plus(length), null, "test");
+    }
+}

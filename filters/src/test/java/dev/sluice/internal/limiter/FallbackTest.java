@@ -1,0 +1,156 @@
+package dev.sluice.internal.limiter;
+
+import static dev.sluice.testing.Charges.charge;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.policy.FailureMode;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.store.DrivenStore;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Reading;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.testing.Charges;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class FallbackTest {
+
+    private final AtomicLong clock = new AtomicLong(DrivenStore.START + 7_000_000);
+    private final MemoryStore shared = new MemoryStore(100, clock::get);
+    private Fallback fallback = fallback(1);
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "10/h",
+                "10/h algorithm=leaky-bucket queue=9",
+                "10/h algorithm=fixed-window",
+                "10/month",
+                "10/h algorithm=sliding-window",
+                "10/h algorithm=sliding-log",
+                "10/m block-for=1h"
+            })
+    void carriesOnFromTheLastReading(String limit) {
+        Charge charge = charge(limit, "a");
+        Stream.generate(() -> inSharedStore(new Operation.Take(List.of(charge))))
+                .limit(6)
+                .forEach(reading -> {});
+        assertThat(admittedLocally(charge, 20)).isEqualTo(4);
+
+        long wait = Stream.generate(() -> inSharedStore(new Operation.Take(List.of(charge))))
+                .limit(5)
+                .toList()
+                .get(4)
+                .waitMicros();
+        clock.addAndGet(wait - 1);
+        assertThat(admittedLocally(charge, 1)).isZero();
+        clock.addAndGet(1);
+        assertThat(admittedLocally(charge, 1)).isOne();
+    }
+
+    @Test
+    void aDebtIsCarriedToo() {
+        Charge charge = charge("10/h", "a");
+        inSharedStore(new Operation.Adjust(charge, 0, 0, 30));
+
+        clock.addAndGet(TimeUnit.HOURS.toMicros(2));
+
+        assertThat(admittedLocally(charge, 1)).isZero();
+    }
+
+    @Test
+    void aReplicaTakesItsShareOfWhatWasLeft() {
+        fallback = fallback(3);
+        Charge used = charge("100/d", "used");
+        inSharedStore(new Operation.Adjust(used, 0, 0, 70));
+
+        assertThat(admittedLocally(charge("100/d", "fresh"), 200)).isEqualTo(34);
+        assertThat(admittedLocally(used, 200)).isEqualTo(10);
+        assertThat(admittedLocally(charge(Charges.limit("100/d"), "large", 90), 2))
+                .isOne();
+    }
+
+    @Test
+    void arrearsAreTakenOnceAndOnlyForTheCurrentWindow() {
+        Charge charge = charge("10/h algorithm=fixed-window", "a");
+        admittedLocally(charge, 20);
+        clock.addAndGet(TimeUnit.HOURS.toMicros(1));
+        admittedLocally(charge, 3);
+
+        assertThat(fallback.unsynced().take(charge).extra()).isEqualTo(3);
+        assertThat(fallback.unsynced().take(charge)).isNull();
+    }
+
+    @Test
+    void tokensThatCameBackDuringAnOutageAreNotSpentTwice() {
+        Charge charge = charge("100/h", "a");
+        inSharedStore(new Operation.Adjust(charge, 0, 0, 100));
+        for (int i = 0; i < 50; i++) {
+            clock.addAndGet(TimeUnit.SECONDS.toMicros(36));
+            assertThat(admittedLocally(charge, 2)).isOne();
+        }
+
+        assertThat(inSharedStore(fallback.unsynced().take(charge)).remaining()).isZero();
+    }
+
+    @Test
+    void aStoreThatComesAndGoesDoesNotRefillTheLocalCounter() {
+        Charge charge = charge("20/15m", "a");
+        long admitted = 0;
+        for (int flaps = 0; flaps < 5; flaps++) {
+            inSharedStore(new Operation.Take(List.of(charge)));
+            admitted += admittedLocally(charge, 30);
+        }
+
+        assertThat(admitted).isEqualTo(19);
+    }
+
+    @Test
+    void aLateCostThatMissedTheStoreCountsLocally() {
+        Charge charge = charge("100/m", "a");
+        inSharedStore(new Operation.Take(List.of(charge)));
+
+        fallback.chargeLate(new Operation.Adjust(charge, 0, 0, 90), false);
+
+        assertThat(admittedLocally(charge, 100)).isEqualTo(9);
+    }
+
+    @Test
+    void aFloodOfAddressesDoesNotPushOutATenantsArrears() {
+        Limit limit = Charges.limit("10/d");
+        Charge tenants = new Charge(limit, Counter.of(limit, "acme", List.of()), 1);
+        admittedLocally(tenants, 1);
+
+        IntStream.range(0, 60_000).forEach(i -> admittedLocally(charge(limit, "s" + i, 1), 2));
+
+        assertThat(fallback.unsynced().charges().count().block()).isEqualTo(50_001);
+        assertThat(fallback.unsynced().take(tenants).extra()).isOne();
+    }
+
+    private Reading inSharedStore(Operation operation) {
+        StoreResult result = shared.runNow(operation);
+        fallback.learn(operation.charges(), result);
+        return result.readings().get(0);
+    }
+
+    private long admittedLocally(Charge charge, int requests) {
+        return Stream.generate(() -> fallback.decide(List.of(charge), false))
+                .limit(requests)
+                .filter(Acquisition.Admitted.class::isInstance)
+                .count();
+    }
+
+    private Fallback fallback(int replicas) {
+        return new Fallback(100, clock::get, FailureMode.LOCAL, replicas, new SimpleMeterRegistry());
+    }
+}

@@ -1,0 +1,51 @@
+package dev.sluice.internal.store.redis;
+
+import dev.sluice.internal.store.DrivenStore;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.testing.RedisServer;
+import java.util.List;
+
+/** The real script on a real Redis, except that it reads the time from a key, and that keys expire by that time. */
+final class DrivenRedis implements DrivenStore, AutoCloseable {
+
+    private static final String CLOCK = """
+            local real = redis
+            local time = tonumber(real.call('GET', 'clock'))
+            local redis = { call = function(command, ...)
+              if command == 'TIME' then
+                return { math.floor(time / 1000000), time % 1000000 }
+              elseif command == 'SET' then
+                local key, value, _, ttl = ...
+                real.call('ZADD', 'expiry', math.floor(time / 1000) + ttl, key)
+                return real.call('SET', key, value)
+              end
+              return real.call(command, ...)
+            end }
+            for _, key in ipairs(real.call('ZRANGEBYSCORE', 'expiry', 0, math.floor(time / 1000))) do
+              real.call('DEL', key)
+              real.call('ZREM', 'expiry', key)
+            end
+            """;
+
+    private final RedisServer server = RedisServer.started();
+    private final RedisStore store = new RedisStore(
+            RedisStoreTest.settings("url=" + server.url()), null, new Script(CLOCK + Script.source(), "sluice"));
+
+    DrivenRedis emptied() {
+        server.commands().flushall();
+        return this;
+    }
+
+    @Override
+    public List<StoreResult> runAt(long time, List<Operation> operations) {
+        server.commands().set("clock", Long.toString(time));
+        return store.run(operations).block();
+    }
+
+    @Override
+    public void close() {
+        store.close();
+        server.close();
+    }
+}

@@ -1,0 +1,154 @@
+package dev.sluice.internal.store.redis;
+
+import static dev.sluice.testing.Charges.allFit;
+import static dev.sluice.testing.Charges.charge;
+import static dev.sluice.testing.Charges.limit;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.store.DrivenStore;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Reading;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.testing.Charges;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import net.jqwik.api.Assume;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.ShrinkingMode;
+import net.jqwik.api.lifecycle.AfterContainer;
+import net.jqwik.api.lifecycle.BeforeContainer;
+
+/** Drives random timelines through each algorithm in Java and in Lua. */
+class TwinsTest {
+
+    private static final List<String> PERIODS = List.of("7ms", "s", "15m", "d", "366d", "month");
+
+    private static DrivenRedis redis;
+
+    @BeforeContainer
+    static void startRedis() {
+        redis = new DrivenRedis();
+    }
+
+    @AfterContainer
+    static void stopRedis() {
+        redis.close();
+    }
+
+    @Property(seed = "1", tries = 400, shrinking = ShrinkingMode.OFF)
+    void javaAndLuaGiveIdenticalAnswers(@ForAll Algorithm algorithm, @ForAll long seed) {
+        Random random = new Random(seed);
+        DrivenStore java = DrivenStore.inMemory();
+        DrivenStore lua = redis.emptied();
+        String period = pick(random, PERIODS);
+        List<Limit> versions = List.of(randomLimit(random, algorithm, period), randomLimit(random, algorithm, period));
+        Charge other = charge("40/h name=other", "a");
+        List<Long> times = new ArrayList<>();
+        long now = DrivenStore.START;
+        long boundary = 0;
+        long stride = versions.get(0).quota().period().micros() / (1 + random.nextInt(8));
+
+        for (int step = 0; step < 25; step++) {
+            now += switch (random.nextInt(5)) {
+                case 0 -> stride;
+                case 1 -> Math.min(boundary, 4 * stride);
+                default -> anySize(random, stride) - 1;
+            };
+            times.add(now);
+            List<Operation> batch = new ArrayList<>();
+            for (int i = random.nextInt(4); i >= 0; i--) {
+                Limit limit = versions.get(random.nextInt(5) == 0 ? 1 : 0);
+                long size = Math.min(limit.quota().capacity(), Rate.LARGEST_COUNT);
+                Charge charge = charge(limit, pick(random, List.of("a", "a", "b")), anySize(random, size));
+                batch.add(
+                        switch (random.nextInt(10)) {
+                            case 8, 9 -> new Operation.Inspect(charge, random.nextInt(4) == 0);
+                            case 0, 1 -> new Operation.Adjust(charge, pick(random, times), charge.cost(), 0);
+                            case 2 ->
+                                new Operation.Adjust(
+                                        charge, pick(random, times), random.nextInt(2), anySize(random, size));
+                            case 3, 4 -> new Operation.Take(List.of(other, charge));
+                            default -> new Operation.Take(List.of(charge));
+                        });
+            }
+            List<StoreResult> results = java.runAt(now, batch);
+            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(results);
+            Reading reading = pick(random, pick(random, results).readings());
+            boundary = reading.isExceeded() ? reading.waitMicros() : reading.resetMicros();
+        }
+    }
+
+    @Property(seed = "2", tries = 200, shrinking = ShrinkingMode.OFF)
+    void theStatedWaitIsJustLongEnough(@ForAll Algorithm algorithm, @ForAll boolean inLua, @ForAll long seed) {
+        Assume.that(algorithm != Algorithm.IN_FLIGHT);
+        Random random = new Random(seed);
+        DrivenStore store = inLua ? redis.emptied() : DrivenStore.inMemory();
+        String period = pick(random, PERIODS);
+        List<Limit> versions = Stream.generate(() -> randomLimit(random, algorithm, period))
+                .filter(limit -> !limit.quota().shadow())
+                .limit(2)
+                .toList();
+        long now = DrivenStore.START;
+
+        for (int step = 0; step < 15; step++) {
+            Limit limit = versions.get(step / 10);
+            long size = Math.min(limit.quota().capacity(), Rate.LARGEST_COUNT);
+            Charge charge = charge(limit, "a", random.nextInt(3) == 0 ? size : anySize(random, size));
+            if (random.nextInt(6) == 0) {
+                store.runAt(now, List.of(new Operation.Adjust(charge, now, 0, anySize(random, size))));
+            }
+            List<List<Charge>> request = List.of(List.of(charge));
+            long wait = store.takeAt(now, request).get(0).readings().get(0).waitMicros();
+            if (wait > 0 && wait < TimeUnit.DAYS.toMicros(1000)) {
+                assertThat(allFit(store.takeAt(now + wait - 1, request).get(0)))
+                        .as("step %d, early", step)
+                        .isFalse();
+                Reading onTime = store.runAt(now + wait, List.of(new Operation.Adjust(charge, now, 0, 0)))
+                        .get(0)
+                        .readings()
+                        .get(0);
+                assertThat(onTime.remaining()).as("step %d, remaining", step).isGreaterThanOrEqualTo(charge.cost());
+                assertThat(allFit(store.takeAt(now + wait, request).get(0)))
+                        .as("step %d, on time", step)
+                        .isTrue();
+                now += wait;
+            }
+            now += anySize(random, limit.quota().period().micros() / 3) - 1;
+        }
+    }
+
+    private static Limit randomLimit(Random random, Algorithm algorithm, String period) {
+        boolean isList = algorithm == Algorithm.SLIDING_LOG || algorithm == Algorithm.IN_FLIGHT;
+        long most = random.nextBoolean() ? 20 : isList ? 10_000 : Rate.LARGEST_COUNT;
+        String ownField = switch (algorithm) {
+            case TOKEN_BUCKET -> " burst=" + anySize(random, most);
+            case LEAKY_BUCKET -> " queue=" + anySize(random, most);
+            case SLIDING_WINDOW -> " slots=" + anySize(random, 60);
+            default -> "";
+        };
+        return limit(Charges.fields(algorithm, anySize(random, most), period)
+                + (random.nextBoolean() ? ownField : "")
+                + (random.nextInt(4) == 0 ? " block-for=" + pick(random, List.of("3ms", "2s", "1h", "40d")) : "")
+                + (random.nextInt(8) == 0 ? " mode=shadow" : ""));
+    }
+
+    /** From 1 to {@code most}, with every order of magnitude about as likely, and the largest more so. */
+    private static long anySize(Random random, long most) {
+        return 1
+                + (random.nextBoolean()
+                        ? random.nextLong(most)
+                        : (long) Math.pow((double) most, random.nextDouble()) - 1);
+    }
+
+    private static <T> T pick(Random random, List<T> choices) {
+        return choices.get(random.nextInt(choices.size()));
+    }
+}

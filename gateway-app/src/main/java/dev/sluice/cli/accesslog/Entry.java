@@ -1,0 +1,51 @@
+package dev.sluice.cli.accesslog;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.request.Caller;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request in a log.
+ *
+ * @param time when it arrived, in microseconds since the Unix epoch
+ * @param target the path and any query
+ * @param status 0 if the line has none
+ * @param userAgent null unless it was asked for
+ * @param layers those of the policy that it meets
+ */
+public record Entry(
+        Format format,
+        long time,
+        ClientAddress address,
+        String method,
+        String target,
+        int status,
+        long durationMicros,
+        long requestBytes,
+        @Nullable String userAgent,
+        Caller caller,
+        List<Layer> layers,
+        Passage passage) {
+    /** What the gateway made of it. Only Sluice's own log can tell. */
+    public enum Passage {
+        USUAL,
+        /** Of the requests of one instant, those that were refused come last. */
+        REFUSED,
+        /** It could not be counted, and so met the IP layer only. */
+        TURNED_AWAY
+    }
+
+    public String path() {
+        int query = target.indexOf('?');
+        return query < 0 ? target : target.substring(0, query);
+    }
+
+    /** The tenant, or else the address. */
+    public String client() {
+        return requireNonNullElse(caller.tenant(), address.network());
+    }
+}

@@ -1,0 +1,173 @@
+package dev.sluice.cli.accesslog;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.cli.CommandFailure;
+import dev.sluice.cli.Progress;
+import dev.sluice.cli.Table;
+import dev.sluice.internal.request.AddressRanges;
+import dev.sluice.internal.request.Addresses;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.springframework.util.ReflectionUtils;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** The logs that a command is given, and how to read their clients. */
+public final class Logs {
+    private static final int BATCH = 4096;
+
+    /**
+     * What reading came to.
+     *
+     * @param skipped lines without a client or a time
+     * @param late lines that were too far out of order
+     */
+    public record Reading(Set<Format> formats, SkippedLines skipped, SkippedLines late) {
+        /** In sentences; none if every line was used. */
+        public List<String> remarks() {
+            return Stream.of(
+                            remark(skipped, "without a client and a time"),
+                            remark(
+                                    late,
+                                    "too far out of order (over five minutes, or more than the heap can sort; give joined files one by one)"))
+                    .flatMap(Optional::stream)
+                    .toList();
+        }
+
+        private static Optional<String> remark(SkippedLines lines, String why) {
+            return lines.count() == 0
+                    ? Optional.empty()
+                    : Optional.of("Skipped " + Table.counted(lines.count(), "line") + " " + why + ": "
+                            + String.join(", ", lines.first())
+                            + (lines.count() > lines.first().size() ? ", ..." : ""));
+        }
+    }
+
+    @Parameters(
+            paramLabel = "LOG",
+            arity = "1..*",
+            description = "Access logs, plain or gzipped; - for standard input.")
+    private List<String> names = List.of();
+
+    @Option(
+            names = "--trusted-proxies",
+            paramLabel = "CIDR",
+            split = ",",
+            description = "Look past these in a logged X-Forwarded-For.")
+    private List<String> trustedProxies = List.of();
+
+    @Option(
+            names = "--ipv6-prefix",
+            paramLabel = "N",
+            description = "How many bits of an IPv6 address make one client. Default: 64.")
+    private int ipv6Prefix = 64;
+
+    private final Map<String, Path> copies = new HashMap<>();
+
+    /** Copies each pipe to a private file, so that it can be read twice. */
+    public void keepPipes() throws IOException {
+        for (String name : names) {
+            boolean isInput = name.equals(LogFile.STANDARD_INPUT);
+            if (isInput
+                    || (Files.exists(Path.of(name))
+                            && Files.readAttributes(Path.of(name), BasicFileAttributes.class)
+                                    .isOther())) {
+                Path copy = Files.createTempFile("sluice", ".log");
+                copy.toFile().deleteOnExit();
+                try (InputStream in = isInput ? System.in : Files.newInputStream(Path.of(name));
+                        OutputStream out = Files.newOutputStream(copy)) {
+                    in.transferTo(out);
+                }
+                copies.put(name, copy);
+            }
+        }
+    }
+
+    /** Parses on a second thread, one batch ahead of the consumer. */
+    public Reading read(boolean keepsUserAgents, Consumer<Entry> consumer) {
+        Reading reading = new Reading(EnumSet.noneOf(Format.class), new SkippedLines(), new SkippedLines());
+        List<LogFile> files = open(new LineParser(clients(), keepsUserAgents), reading.skipped());
+        Merge merge = new Merge(files, reading.late());
+        ExecutorService parser = Executors.newSingleThreadExecutor();
+        try (Progress progress =
+                new Progress(files.stream().mapToLong(LogFile::size).sum())) {
+            Supplier<List<Entry>> batches = () -> {
+                progress.show(() -> files.stream().mapToLong(LogFile::bytesRead).sum());
+                return Stream.generate(merge::next)
+                        .limit(BATCH)
+                        .takeWhile(Objects::nonNull)
+                        .map(Objects::requireNonNull)
+                        .toList();
+            };
+            for (List<Entry> batch = batches.get(); !batch.isEmpty(); ) {
+                CompletableFuture<List<Entry>> next = CompletableFuture.supplyAsync(batches, parser);
+                for (Entry entry : batch) {
+                    reading.formats().add(entry.format());
+                    consumer.accept(entry);
+                }
+                batch = next.join();
+            }
+        } catch (CompletionException e) {
+            ReflectionUtils.rethrowRuntimeException(requireNonNull(e.getCause()));
+        } finally {
+            parser.shutdownNow();
+        }
+        if (reading.formats().isEmpty()) {
+            throw LogFile.nothingIn(names);
+        }
+        return reading;
+    }
+
+    private List<LogFile> open(LineParser parser, SkippedLines skipped) {
+        Set<Path> seen = new HashSet<>();
+        List<LogFile> files = new ArrayList<>();
+        for (String name : names) {
+            if (!seen.add(Path.of(name).toAbsolutePath().normalize())) {
+                throw CommandFailure.wrongUsage(name + " is given twice, which would double its traffic");
+            }
+            files.add(new LogFile(
+                    name.equals(LogFile.STANDARD_INPUT) ? "standard input" : name,
+                    copies.getOrDefault(name, Path.of(name)),
+                    parser,
+                    skipped));
+        }
+        return files;
+    }
+
+    private Clients clients() {
+        if (ipv6Prefix < 1 || ipv6Prefix > 128) {
+            throw CommandFailure.wrongUsage("--ipv6-prefix: expected 1 to 128");
+        }
+        try {
+            return new Clients(
+                    ipv6Prefix,
+                    new AddressRanges(trustedProxies.stream()
+                            .map(String::strip)
+                            .map(Addresses::range)
+                            .toList()));
+        } catch (IllegalArgumentException e) {
+            throw CommandFailure.wrongUsage("--trusted-proxies: " + e.getMessage());
+        }
+    }
+}

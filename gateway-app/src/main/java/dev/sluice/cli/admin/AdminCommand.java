@@ -1,0 +1,60 @@
+package dev.sluice.cli.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.cli.CliEnvironment;
+import dev.sluice.cli.Report;
+import dev.sluice.internal.admin.Arguments;
+import dev.sluice.internal.policy.Digests;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Spec;
+
+/** A command whose options go to the admin API under their own names. */
+public abstract class AdminCommand implements Callable<Integer> {
+    private static final Set<String> OWN_OPTIONS = Set.of("json", "csv", "policies");
+
+    @Mixin
+    final Report report = new Report();
+
+    @Spec
+    private @Nullable CommandSpec spec;
+
+    AdminClient client() {
+        return new AdminClient(((CliEnvironment) requireNonNull(spec).root().userObject()).environment());
+    }
+
+    <T> T read(String command, Class<T> type) {
+        return client().parse(client().get(command, arguments()), type);
+    }
+
+    <T> T change(String command, Class<T> type) {
+        return client().parse(client().post(command, arguments()), type);
+    }
+
+    /** A key itself never leaves this machine. */
+    Arguments arguments() {
+        Map<String, List<String>> values = new LinkedHashMap<>();
+        for (ArgSpec argument : requireNonNull(spec).args()) {
+            String name = argument instanceof OptionSpec option
+                    ? option.longestName().substring(2)
+                    : argument.paramLabel().toLowerCase(Locale.ROOT);
+            List<String> given = argument.originalStringValues();
+            if (name.equals("api-key") && !given.isEmpty()) {
+                values.put("key-hash", List.of(Digests.ofKey(given.get(0).strip())));
+            } else if (!given.isEmpty() && !OWN_OPTIONS.contains(name)) {
+                values.put(name, given);
+            }
+        }
+        return new Arguments(values);
+    }
+}

@@ -1,0 +1,51 @@
+package dev.sluice.cli.admin;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.cli.Table;
+import dev.sluice.internal.admin.CounterView;
+import dev.sluice.internal.policy.load.Phrases;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Counters, as explain and usage show them. */
+final class CounterRows {
+    private CounterRows() {}
+
+    static String of(List<CounterView> counters, boolean withTenants, boolean withOrigins) {
+        Table table =
+                new Table("TENANT", "LIMIT", "RULE", "BY", "MONTH", ">USED", ">LEFT", "ALL BACK IN", "FROM", "NOTE");
+        for (CounterView view : counters) {
+            CounterView.Figures figures = view.figures();
+            table.row(
+                    withTenants ? view.tenant() : null,
+                    view.title(),
+                    view.rule(),
+                    view.by(),
+                    view.period(),
+                    figures == null ? null : figures.used(),
+                    figures == null ? null : figures.remaining(),
+                    figures == null || figures.resetSeconds() == 0 ? null : Phrases.duration(figures.resetSeconds()),
+                    withOrigins ? view.origin() : null,
+                    noteOn(view));
+        }
+        return table.toString();
+    }
+
+    static @Nullable String blockOn(CounterView view) {
+        return view.blockedBy() == null ? null : "BLOCKED; to end that: sluice lift " + view.blockedBy();
+    }
+
+    private static String noteOn(CounterView view) {
+        return Stream.of(
+                        view.refuses() ? "REFUSES" : null,
+                        view.shadow() ? "shadow" : null,
+                        view.overriddenUntil() == null ? null : "overridden until " + view.overriddenUntil(),
+                        view.note(),
+                        blockOn(view))
+                .filter(Objects::nonNull)
+                .collect(joining("; "));
+    }
+}

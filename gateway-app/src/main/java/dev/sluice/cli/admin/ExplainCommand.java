@@ -1,0 +1,70 @@
+package dev.sluice.cli.admin;
+
+import dev.sluice.cli.PolicyFiles;
+import dev.sluice.cli.Table;
+import dev.sluice.internal.admin.CallerArguments;
+import dev.sluice.internal.admin.Explanation;
+import dev.sluice.internal.policy.load.Phrases;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "explain", description = "Say what would become of a request, and why. It spends nothing.")
+@SuppressWarnings("UnusedVariable")
+public final class ExplainCommand extends AdminCommand {
+    private static final int IPV6_PREFIX = 64;
+
+    @Parameters(index = "0", paramLabel = "METHOD", description = "Such as GET.")
+    private @Nullable String method;
+
+    @Parameters(index = "1", paramLabel = "PATH", description = "Such as /api/search, with any query.")
+    private @Nullable String path;
+
+    @Mixin
+    private final Options.OfTenant tenant = new Options.OfTenant();
+
+    @Mixin
+    private final Options.OfClient client = new Options.OfClient();
+
+    @Mixin
+    private final Options.OfSubject subject = new Options.OfSubject();
+
+    @Option(names = "--header", paramLabel = "'NAME: VALUE'", description = "A header that a limit or a route goes by.")
+    private @Nullable List<String> headers;
+
+    @Option(names = "--route", paramLabel = "ID", description = "The route. Default: the one that takes the request.")
+    private @Nullable String route;
+
+    @Option(names = "--policies", paramLabel = "DIR", description = "Ask no gateway: read these policies or manifests.")
+    private @Nullable Path policies;
+
+    @Override
+    public Integer call() {
+        Explanation explanation = policies == null
+                ? read("explain", Explanation.class)
+                : Explanation.offline(arguments(), new CallerArguments(PolicyFiles.load(policies), IPV6_PREFIX, null));
+        String caller = explanation.tenant() == null ? "no tenant" : "tenant " + explanation.tenant();
+        String keys = explanation.keys().isEmpty()
+                ? ""
+                : (explanation.keys().size() == 1 ? ", key " : ", keys ") + Phrases.listed(explanation.keys());
+        report.print(
+                Table.text("Caller: " + caller + ", plan " + explanation.plan() + keys
+                                + (explanation.address() == null ? "" : ", from " + explanation.address()))
+                        + "\n"
+                        + (explanation.route() == null ? "" : "Route:  " + Table.text(explanation.route()) + "\n")
+                        + "\n"
+                        + (explanation.limits().isEmpty()
+                                ? "No limit matches.\n"
+                                : CounterRows.of(explanation.limits(), false, true))
+                        + "\n"
+                        + (explanation.status() == 200 ? "" : explanation.status() + " ")
+                        + Table.text(explanation.verdict()) + "\n",
+                explanation);
+        return ExitCode.OK;
+    }
+}

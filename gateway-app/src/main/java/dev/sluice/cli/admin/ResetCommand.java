@@ -1,0 +1,53 @@
+package dev.sluice.cli.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.cli.Table;
+import dev.sluice.internal.admin.CounterView;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "reset", description = "Give a tenant, a client or a user all of its quota back.")
+@SuppressWarnings("UnusedVariable")
+public final class ResetCommand extends AdminCommand {
+    @Mixin
+    private final Options.OfTenant tenant = new Options.OfTenant();
+
+    @Mixin
+    private final Options.OfClient client = new Options.OfClient();
+
+    @Mixin
+    private final Options.OfSubject subject = new Options.OfSubject();
+
+    @Option(
+            names = "--limit",
+            paramLabel = "NAME",
+            description = "The limit. Default: all but monthly and in-flight ones.")
+    private @Nullable String limit;
+
+    @Mixin
+    private final Options.Reason reason = new Options.Reason();
+
+    @Override
+    public Integer call() {
+        List<CounterView> cleared = List.of(change("reset", CounterView[].class));
+        Table table = new Table("RESET", ">HAD USED", ">LEFT", "NOTE");
+        long used = 0;
+        for (CounterView view : cleared) {
+            CounterView.Figures figures = requireNonNull(view.figures());
+            table.row(view.title(), figures.used(), figures.remaining(), CounterRows.blockOn(view));
+            used += figures.used();
+        }
+        report.print(
+                table
+                        + (used > 0
+                                ? ""
+                                : "Nothing was used. If you expected otherwise, check the spelling, or ask `sluice explain`.\n"),
+                cleared);
+        return ExitCode.OK;
+    }
+}

@@ -1,0 +1,124 @@
+package dev.sluice.cli.docs;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.cli.CommandFailure;
+import dev.sluice.cli.HtmlPage;
+import dev.sluice.cli.MarkdownPage;
+import dev.sluice.cli.Page;
+import dev.sluice.cli.PolicyFiles;
+import dev.sluice.cli.Table;
+import dev.sluice.internal.policy.LimitIndex;
+import dev.sluice.internal.policy.Platform;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.request.Caller;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+        name = "docs",
+        description =
+                "Print the public page about a policy's limits. It has no tenant's details, and no shadow limits.")
+public final class DocsCommand implements Runnable {
+    @Option(names = "--policies", required = true, paramLabel = "DIR", description = "The policy.")
+    private Path policies = Path.of(".");
+
+    @Option(names = "--html", description = "Print HTML. Default: Markdown.")
+    private boolean html;
+
+    @Option(
+            names = "--headers",
+            paramLabel = "FAMILY",
+            split = ",",
+            description = "The families that sluice.headers names. Default: all.")
+    private List<String> families = List.of();
+
+    @Spec
+    private @Nullable CommandSpec spec;
+
+    @Override
+    public void run() {
+        Platform platform = PolicyFiles.load(policies).platform();
+        Page page = html ? new HtmlPage() : new MarkdownPage();
+        page.heading(1, "Rate limits");
+        page.paragraph(
+                "A request has to fit every limit that applies to it, and one that is refused uses up none of them. "
+                        + "Send your API key as X-API-Key or Authorization: Bearer. "
+                        + (platform.rejectsAnonymous()
+                                ? "Without one, a request gets status 401."
+                                : "Without one, your IP address stands in for the key and the account."));
+        section(page, "For everyone", platform.ip(), false, null);
+        platform.plans().forEach((name, plan) -> {
+            boolean anonymous = name.equals(Caller.ANONYMOUS_PLAN);
+            if (!anonymous || !platform.rejectsAnonymous()) {
+                section(
+                        page,
+                        anonymous ? "Without an API key" : "The " + name + " plan",
+                        plan,
+                        anonymous,
+                        "There are no limits of its own.");
+            }
+        });
+        section(page, "Endpoints", platform.endpoints(), false, null);
+        headers(page);
+        page.heading(2, "When you are refused");
+        page.paragraph("You get status 429, with a JSON body whose detail names the limit.");
+        page.list(List.of(
+                "Wait for as many seconds as the Retry-After header says, and then send the request again. It had no effect, so that is safe.",
+                "If several of your clients share a limit, have each wait up to a quarter longer, at random.",
+                "If you are refused again, wait twice as long each time, and stop after a few attempts. Where waiting cannot help, the detail says so.",
+                "Treat a 503 with Retry-After in the same way."));
+        PrintWriter out = requireNonNull(spec).commandLine().getOut();
+        out.print(page.render());
+        out.flush();
+    }
+
+    private static void section(
+            Page page, String heading, LimitIndex limits, boolean withoutAKey, @Nullable String whenEmpty) {
+        List<String> sentences = limits.all().stream()
+                .filter(limit -> !limit.quota().shadow())
+                .map(limit -> limit.name() + ": " + Sentences.of(limit, withoutAKey))
+                .toList();
+        if (!sentences.isEmpty()) {
+            page.heading(2, heading);
+            page.list(sentences);
+        } else if (whenEmpty != null) {
+            page.heading(2, heading);
+            page.paragraph(whenEmpty);
+        }
+    }
+
+    private void headers(Page page) {
+        List<String> known = List.of("ratelimit", "x-ratelimit", "structured");
+        families.stream().filter(family -> !known.contains(family)).findAny().ifPresent(family -> {
+            throw CommandFailure.wrongUsage("--headers: " + Phrases.suggestion(family, known));
+        });
+        Predicate<String> sent = family -> families.isEmpty() || families.contains(family);
+        Table table = new Table("Header", "Meaning");
+        Map.of("ratelimit", "RateLimit-", "x-ratelimit", "X-RateLimit-").entrySet().stream()
+                .sorted(Map.Entry.comparingByKey())
+                .filter(family -> sent.test(family.getKey()))
+                .map(Map.Entry::getValue)
+                .forEach(prefix -> table.row(
+                                prefix + "Limit", "The most that you can have of the limit that you are closest to")
+                        .row(prefix + "Remaining", "What is left of it")
+                        .row(
+                                prefix + "Reset",
+                                (prefix.startsWith("X") ? "The Unix time at which" : "Seconds until")
+                                        + " all of it is back or, after a refusal, you may try again"));
+        if (sent.test("structured")) {
+            table.row("RateLimit-Policy", "Each limit by name, with its count (q) and its period in seconds (w)")
+                    .row("RateLimit", "Each limit by name, with what is left (r) and the seconds until its reset (t)");
+        }
+        page.heading(2, "Response headers");
+        page.table(table);
+    }
+}

@@ -1,0 +1,131 @@
+package dev.sluice.cli.docs;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.sluice.cli.Table;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Coverage;
+import dev.sluice.internal.policy.Endpoint;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.response.Waits;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.IntStream;
+
+/** A limit in plain words, for those who call the API. Exempt addresses are nobody's business. */
+final class Sentences {
+    private Sentences() {}
+
+    static String of(Limit limit, boolean withoutAKey) {
+        Coverage coverage = limit.coverage();
+        String where = coverage.hasEveryEndpoint() || all(coverage.match()).equals("/**")
+                ? ""
+                : " to " + all(coverage.match());
+        String except = coverage.except().isEmpty() ? "" : ", except to " + all(coverage.except());
+        if (limit.quota().capacity() == 0) {
+            return "No requests are allowed" + where + except + "." + exemption(coverage);
+        }
+        String amount = limit.quota().isInFlight()
+                ? Table.counted(limit.quota().count(), "request") + " at a time"
+                : Table.counted(limit.quota().count(), limit.cost().unit()) + " per "
+                        + limit.quota().period().inWords();
+        return amount + where + except + ", " + whose(limit, withoutAKey) + "." + timing(limit.quota())
+                + cost(limit.cost()) + refunds(limit) + block(limit.quota()) + exemption(coverage);
+    }
+
+    private static String whose(Limit limit, boolean withoutAKey) {
+        List<String> parts = limit.by().stream()
+                .filter(by -> by.kind() != By.Kind.GLOBAL)
+                .map(by -> withoutAKey && by.isCaller() && by.kind() != By.Kind.USER ? By.IP : by)
+                .distinct()
+                .map(by -> switch (by.kind()) {
+                    case IP -> "IP address";
+                    case KEY -> "API key";
+                    case TENANT -> "account";
+                    case USER -> "user";
+                    case HEADER -> "value of the " + by.name() + " header";
+                    case QUERY -> "value of the " + by.name() + " parameter";
+                    case COOKIE -> "value of the " + by.name() + " cookie";
+                    case PATH -> "{" + by.name() + "}";
+                    case BODY, GLOBAL -> by.name();
+                })
+                .toList();
+        return parts.isEmpty() ? "for all callers together" : "for each " + String.join(" and ", parts);
+    }
+
+    private static String timing(Quota quota) {
+        return switch (quota.algorithm()) {
+            case TOKEN_BUCKET ->
+                " It refills steadily, and you can use up to " + Table.text(quota.capacity()) + " at once.";
+            case LEAKY_BUCKET ->
+                " Requests are passed on at that pace, and up to " + Table.text(quota.capacity() - 1)
+                        + " can wait their turn.";
+            case FIXED_WINDOW ->
+                switch (quota.period().inWords()) {
+                    case "month" -> " The count starts again on the first of each month, at 00:00 UTC.";
+                    case "day" -> " The count starts again at 00:00 UTC.";
+                    default -> " The count starts again every " + quota.period().inWords() + ", by the clock.";
+                };
+            case SLIDING_WINDOW, SLIDING_LOG ->
+                " What counts is what you used in the last "
+                        + (quota.period().calendarMonth()
+                                ? "30 days"
+                                : quota.period().inWords()) + ".";
+            case IN_FLIGHT -> "";
+        };
+    }
+
+    private static String cost(Cost cost) {
+        if (cost instanceof Cost.ByMethod byMethod) {
+            String methods = new TreeMap<>(byMethod.costs())
+                    .entrySet().stream()
+                            .map(one -> one.getKey() + " costs " + one.getValue() + ", ")
+                            .collect(joining());
+            return cost.equals(Cost.ONE)
+                    ? ""
+                    : (methods.isEmpty() ? " A request costs " : " " + methods + "and any other request costs ")
+                            + byMethod.otherwise() + ".";
+        }
+        if (cost instanceof Cost.ResponseHeader) {
+            return " What a request costs is known once it is answered.";
+        }
+        return cost instanceof Cost.RequestBytes
+                ? " A request costs the size of its body."
+                : " A request costs the time that it takes.";
+    }
+
+    private static String refunds(Limit limit) {
+        List<String> statuses = limit.refundOn().stream()
+                .sorted()
+                .map(status ->
+                        IntStream.range(0, 100).allMatch(i -> limit.refundOn().contains(status / 100 * 100 + i))
+                                ? status / 100 + "xx"
+                                : status.toString())
+                .distinct()
+                .toList();
+        return statuses.isEmpty()
+                ? ""
+                : " A request that is answered with " + String.join(" or ", statuses) + " does not count.";
+    }
+
+    private static String block(Quota quota) {
+        return quota.blockMicros() == 0
+                ? ""
+                : " If you exceed it, you are refused for " + Phrases.duration(Waits.seconds(quota.blockMicros()))
+                        + ".";
+    }
+
+    private static String exemption(Coverage coverage) {
+        return coverage.exemptPlans().isEmpty()
+                ? ""
+                : " It does not apply on the " + String.join(" or ", new TreeSet<>(coverage.exemptPlans())) + " plan.";
+    }
+
+    private static String all(List<Endpoint> endpoints) {
+        return endpoints.stream().map(Endpoint::toString).collect(joining(" and "));
+    }
+}

@@ -1,0 +1,5 @@
+/** The public page about a policy's limits. */
+@NullMarked
+package dev.sluice.cli.docs;
+
+import org.jspecify.annotations.NullMarked;

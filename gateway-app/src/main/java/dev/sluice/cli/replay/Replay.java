@@ -1,0 +1,160 @@
+package dev.sluice.cli.replay;
+
+import dev.sluice.cli.Chart;
+import dev.sluice.cli.accesslog.Entry;
+import dev.sluice.cli.accesslog.Format;
+import dev.sluice.cli.accesslog.Logs;
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.RequestPath;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a log's requests in order, and adds up what becomes of them. */
+public final class Replay {
+    private static final class Counts {
+        private long requests;
+        private long refused;
+    }
+
+    private final Simulator simulator;
+    private final @Nullable Simulator before;
+
+    private final Counts all = new Counts();
+    private final Endpoints<Counts> endpoints = new Endpoints<>(Counts::new);
+    private final RefusedClients refusedClients = new RefusedClients();
+    private final Timeline timeline = new Timeline();
+    private long rejected;
+    private long newlyRefused;
+    private long relieved;
+    private long from;
+    private long to;
+
+    /** Takes the policy to compare with, if any, and whether nobody in the log had a key. */
+    public Replay(Policy policy, @Nullable Policy against, boolean allAnonymous) {
+        this.simulator = new Simulator(policy, allAnonymous);
+        this.before = against == null ? null : new Simulator(against, allAnonymous);
+    }
+
+    public Result run(Logs logs) {
+        boolean needsUserAgents = Stream.of(simulator, before)
+                .filter(Objects::nonNull)
+                .flatMap(one -> one.policy().allLimits())
+                .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT)));
+        Logs.Reading reading = logs.read(needsUserAgents, this::take);
+        return new Result(
+                all.requests,
+                all.refused,
+                refusedClients.count(),
+                rejected,
+                reading.skipped().count(),
+                reading.late().count(),
+                Result.instant(from),
+                Result.instant(to),
+                reading.formats().stream().map(Format::toString).toList(),
+                byLimit(),
+                byEndpoint(),
+                refusedClients.ranked(Result.Client::refused),
+                notJudged(reading.formats()),
+                Stream.concat(reading.remarks().stream(), doubts(reading.formats()))
+                        .toList(),
+                before == null ? null : comparison());
+    }
+
+    Chart chart() {
+        return timeline.chart();
+    }
+
+    private void take(Entry entry) {
+        LoggedRequest request = new LoggedRequest(entry, new RequestPath(entry.path()));
+        Simulator.Outcome outcome = simulator.decide(request);
+        Limit refusedBefore = before == null ? null : before.decide(request).refusedBy();
+        boolean refused = outcome.refusedBy() != null;
+        from = all.requests == 0 ? entry.time() : from;
+        to = entry.time();
+        for (Counts counts : List.of(all, endpoints.of(entry))) {
+            counts.requests++;
+            counts.refused += refused ? 1 : 0;
+        }
+        rejected += outcome.rejected() ? 1 : 0;
+        newlyRefused += refused && refusedBefore == null ? 1 : 0;
+        relieved += !refused && refusedBefore != null ? 1 : 0;
+        timeline.note(entry.time(), refused);
+        if (refused || refusedBefore != null) {
+            refusedClients.note(entry, outcome.refusedBy(), refusedBefore);
+        }
+    }
+
+    private List<Result.OfLimit> byLimit() {
+        return simulator.scores().entrySet().stream()
+                .filter(scored -> scored.getValue().requests > 0)
+                .map(scored -> {
+                    Limit limit = scored.getKey();
+                    return new Result.OfLimit(
+                            limit.name(),
+                            limit.inWords(),
+                            limit.origin().toString(),
+                            limit.quota().shadow(),
+                            scored.getValue().requests,
+                            scored.getValue().refused);
+                })
+                .sorted(Comparator.comparingLong(Result.OfLimit::refused)
+                        .reversed()
+                        .thenComparing(Result.OfLimit::origin)
+                        .thenComparing(Result.OfLimit::limit))
+                .toList();
+    }
+
+    private List<Result.Endpoint> byEndpoint() {
+        return endpoints.all().entrySet().stream()
+                .filter(named -> named.getValue().refused > 0)
+                .map(named -> new Result.Endpoint(named.getKey(), named.getValue().requests, named.getValue().refused))
+                .sorted(Comparator.comparingLong(Result.Endpoint::refused)
+                        .reversed()
+                        .thenComparing(Result.Endpoint::endpoint))
+                .limit(Result.MOST_ROWS)
+                .toList();
+    }
+
+    /** Of both policies, since a limit that is left out of either bends the comparison. */
+    private List<Result.Unjudged> notJudged(Set<Format> formats) {
+        return Stream.of(simulator, before)
+                .filter(Objects::nonNull)
+                .flatMap(one -> one.policy()
+                        .allLimits()
+                        .flatMap(limit -> formats.stream()
+                                .map(format -> one.capabilities().lacking(limit, format))
+                                .filter(Objects::nonNull)
+                                .map(lacks -> new Result.Unjudged(
+                                        limit.name(), limit.origin().toString(), lacks))))
+                .distinct()
+                .toList();
+    }
+
+    private Stream<String> doubts(Set<Format> formats) {
+        return simulator.scores().entrySet().stream()
+                .filter(scored -> scored.getValue().refused > 0)
+                .flatMap(scored -> formats.stream()
+                        .map(format -> simulator.capabilities().doubt(scored.getKey(), format))
+                        .filter(Objects::nonNull)
+                        .map(doubt -> "The limit " + scored.getKey().name() + " may refuse less than this: " + doubt))
+                .distinct()
+                .sorted();
+    }
+
+    private Result.Comparison comparison() {
+        return new Result.Comparison(
+                all.refused - newlyRefused + relieved,
+                newlyRefused,
+                relieved,
+                refusedClients.countNew(),
+                refusedClients.countRelieved(),
+                refusedClients.ranked(client -> client.refused() - client.refusedBefore()),
+                refusedClients.ranked(client -> client.refusedBefore() - client.refused()));
+    }
+}

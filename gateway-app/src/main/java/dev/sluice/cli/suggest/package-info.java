@@ -1,0 +1,5 @@
+/** Drafts a policy from real traffic. */
+@NullMarked
+package dev.sluice.cli.suggest;
+
+import org.jspecify.annotations.NullMarked;

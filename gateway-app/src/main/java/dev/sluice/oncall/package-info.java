@@ -1,5 +1,0 @@
-/** The commands that talk to a running gateway's admin API. */
-@NullMarked
-package dev.sluice.oncall;
-
-import org.jspecify.annotations.NullMarked;

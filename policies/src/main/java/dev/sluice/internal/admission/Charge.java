@@ -1,0 +1,75 @@
+package dev.sluice.internal.admission;
+
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.request.Caller;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** A cost against a counter. */
+public record Charge(Limit limit, Counter counter, long cost) {
+
+    /**
+     * What the request owes a limit that covers it.
+     *
+     * @throws UncountableRequestException if it has no clear value for something that the limit counts by
+     */
+    public static Charge of(Limit limit, Request request, Caller caller) {
+        String tenant = limit.perTenant() ? caller.tenant() : null;
+        return new Charge(
+                limit,
+                Counter.of(limit, tenant, Subjects.of(limit, request, caller)),
+                limit.cost().upFront(request));
+    }
+
+    /** What it owes each of the limits, unless that is nothing. It throws only for a limit that may not go uncounted. */
+    public static List<Charge> ofAll(
+            List<Limit> limits, Request request, Caller caller, Predicate<Limit> mayGoUncounted) {
+        List<Charge> charges = new ArrayList<>(limits.size());
+        for (Limit limit : limits) {
+            try {
+                Charge charge = charges.isEmpty()
+                        ? of(limit, request, caller)
+                        : charges.get(charges.size() - 1).andUnder(limit, request, caller);
+                if (charge.cost() > 0) {
+                    charges.add(charge);
+                }
+            } catch (UncountableRequestException e) {
+                if (!mayGoUncounted.test(limit)) {
+                    throw e;
+                }
+            }
+        }
+        return charges;
+    }
+
+    public static boolean canAllFit(List<Charge> charges) {
+        for (Charge charge : charges) {
+            if (!charge.canEverFit()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The same request's charge under another limit. Where that counts the same way, the digests are not made again. */
+    private Charge andUnder(Limit other, Request request, Caller caller) {
+        boolean sameSubject =
+                other.perTenant() == limit.perTenant() && other.by().equals(limit.by()) && !other.countsByPath();
+        return sameSubject
+                ? new Charge(other, counter.under(other), other.cost().upFront(request))
+                : of(other, request, caller);
+    }
+
+    public Quota quota() {
+        return limit.quota();
+    }
+
+    /** False when even an unused counter would refuse it. */
+    public boolean canEverFit() {
+        return cost <= quota().capacity();
+    }
+}

@@ -1,0 +1,52 @@
+package dev.sluice.internal.admission;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.policy.Limit;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names one limit's state for one subject, as {@code {owner}limit:subject}. All three are digests, so the name has a
+ * fixed length and none of the client's text.
+ *
+ * <p>The owner is the tenant, or else the subject itself. It stands in braces so that Redis Cluster keeps an
+ * owner's counters in one slot.
+ */
+public record Counter(String id, boolean ofTenant) {
+
+    private static final int OWNER_LENGTH = 8;
+    private static final int SUBJECT_LENGTH = 16;
+
+    /** Spelt out, because a record's own are slow until fully compiled and every request needs them often. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Counter counter && id.equals(counter.id);
+    }
+
+    @Override
+    public int hashCode() {
+        return id.hashCode();
+    }
+
+    /** The counter of a subject, among those of {@code tenant} if there is one. */
+    public static Counter of(Limit limit, @Nullable String tenant, List<String> subject) {
+        List<String> parts = new ArrayList<>(subject);
+        parts.add(requireNonNullElse(tenant, ""));
+        String digest = Digests.of(parts);
+        String owner = tenant == null ? digest : Digests.of(List.of(tenant));
+        return new Counter(
+                "{" + owner.substring(0, OWNER_LENGTH) + "}" + limit.id() + ":"
+                        + digest.substring(OWNER_LENGTH, OWNER_LENGTH + SUBJECT_LENGTH),
+                tenant != null);
+    }
+
+    /** The same subject's counter under another limit. */
+    Counter under(Limit limit) {
+        return new Counter(
+                id.substring(0, OWNER_LENGTH + 2) + limit.id() + id.substring(id.length() - SUBJECT_LENGTH - 1),
+                ofTenant);
+    }
+}

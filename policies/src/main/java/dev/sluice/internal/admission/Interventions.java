@@ -1,0 +1,107 @@
+package dev.sluice.internal.admission;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.AddressRanges;
+import dev.sluice.internal.request.Addresses;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.request.Caller;
+import inet.ipaddr.IPAddress;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The interventions of one moment, arranged for a request to look up. Each is held against the clock when it is found. */
+public final class Interventions {
+    public static final Interventions NONE = new Interventions(List.of());
+
+    private record RangeBlock(IPAddress range, Intervention block) {}
+
+    private final List<Intervention> all;
+    private final List<RangeBlock> rangeBlocks = new ArrayList<>();
+    private final AddressRanges ranges;
+    private final Map<String, List<Intervention>> blocksByTenant = new HashMap<>();
+    private final Map<String, List<Intervention>> overridesByTenant = new HashMap<>();
+
+    public Interventions(List<Intervention> all) {
+        // Of several blocks on one caller, the first found is then the last to end.
+        this.all = all.stream()
+                .sorted(Comparator.comparing(Intervention::until).reversed())
+                .toList();
+        for (Intervention one : this.all) {
+            String ip = one.target().ip();
+            if (ip != null) {
+                rangeBlocks.add(new RangeBlock(Addresses.range(ip), one));
+            } else {
+                (one.numbers() == null ? blocksByTenant : overridesByTenant)
+                        .computeIfAbsent(requireNonNull(one.target().tenant()), unused -> new ArrayList<>())
+                        .add(one);
+            }
+        }
+        this.ranges =
+                new AddressRanges(rangeBlocks.stream().map(RangeBlock::range).toList());
+    }
+
+    public List<Intervention> inForce() {
+        Instant now = Instant.now();
+        return all.stream().filter(one -> one.holdsAt(now)).toList();
+    }
+
+    public boolean blocksCallers() {
+        return !blocksByTenant.isEmpty();
+    }
+
+    public @Nullable Intervention blockOn(ClientAddress address) {
+        return ranges.contains(address.ip())
+                ? first(rangeBlocks.stream()
+                        .filter(block -> block.range().contains(address.ip()))
+                        .map(RangeBlock::block))
+                : null;
+    }
+
+    public @Nullable Intervention blockOn(Caller caller, Policy policy) {
+        List<Intervention> blocks = blocksByTenant.get(caller.tenant());
+        return blocks == null
+                ? null
+                : first(blocks.stream().filter(block -> block.target().covers(caller, policy)));
+    }
+
+    /** Takes a null address if that is not known. */
+    public @Nullable Intervention blockOn(@Nullable ClientAddress address, Caller caller, Policy policy) {
+        Intervention onAddress = address == null ? null : blockOn(address);
+        return onAddress != null ? onAddress : blockOn(caller, policy);
+    }
+
+    public @Nullable Intervention overrideOf(Limit limit, Caller caller) {
+        List<Intervention> overrides = overridesByTenant.get(caller.tenant());
+        return overrides == null
+                ? null
+                : first(overrides.stream()
+                        .filter(override -> limit.id().equals(override.target().limitId())));
+    }
+
+    /** Gives each limit the numbers of the caller's override, if it has one. Its counters stay the same. */
+    public void override(List<Limit> limits, Caller caller) {
+        if (overridesByTenant.containsKey(caller.tenant())) {
+            limits.replaceAll(limit -> {
+                Intervention override = overrideOf(limit, caller);
+                Intervention.Numbers numbers = override == null ? null : override.numbers();
+                return numbers == null
+                        ? limit
+                        : limit.withQuota(limit.quota().withNumbers(numbers.count(), numbers.capacity()));
+            });
+        }
+    }
+
+    private static @Nullable Intervention first(Stream<Intervention> candidates) {
+        Instant now = Instant.now();
+        return candidates.filter(one -> one.holdsAt(now)).findFirst().orElse(null);
+    }
+}

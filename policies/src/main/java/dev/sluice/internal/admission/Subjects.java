@@ -1,0 +1,86 @@
+package dev.sluice.internal.admission;
+
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.request.Caller;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Finds in a request what a limit counts by. */
+public final class Subjects {
+
+    private static final Pattern SCHEME_AND_CREDENTIALS = Pattern.compile("(\\S++)\\s++(.*)");
+
+    private Subjects() {}
+
+    /** A kind and a value for each entry of {@code by}. What the request lacks, its address stands in for. */
+    static List<String> of(Limit limit, Request request, Caller caller) {
+        List<String> subject = new ArrayList<>();
+        for (By by : limit.by()) {
+            String value = valueOf(by, limit, request, caller);
+            // The kind keeps a header that spells an address apart from that address.
+            subject.add(value == null ? By.IP.toString() : by.toString());
+            subject.add(value == null ? request.address().network() : value);
+        }
+        return subject;
+    }
+
+    /** The entries of {@code by} for which the request is counted by its address. */
+    public static List<By> byAddress(Limit limit, Request request, Caller caller) {
+        return limit.by().stream()
+                .filter(by -> by.equals(By.IP) || valueOf(by, limit, request, caller) == null)
+                .toList();
+    }
+
+    private static @Nullable String valueOf(By by, Limit limit, Request request, Caller caller) {
+        return switch (by.kind()) {
+            case IP -> request.address().network();
+            case KEY -> caller.key();
+            case TENANT -> caller.tenant();
+            case USER -> caller.user();
+            case GLOBAL -> "";
+            case HEADER -> only(by, headers(by.name(), request));
+            case QUERY -> only(by, request.queryParameters(by.name()));
+            case COOKIE ->
+                only(
+                        by,
+                        request.cookies(by.name()).stream()
+                                .map(RequestPath::decode)
+                                .toList());
+            case BODY -> request.bodyField(by.name());
+            case PATH ->
+                only(by, request.pathVariable(by.name(), () -> limit.coverage().pathVariable(by.name(), request)));
+        };
+    }
+
+    private static List<String> headers(String name, Request request) {
+        List<String> values = request.headers(name);
+        return name.equals("authorization")
+                ? values.stream().map(Subjects::plainCredentials).toList()
+                : values;
+    }
+
+    /** Servers ignore the scheme's case and the spaces after it, so neither may buy a new counter. */
+    private static String plainCredentials(String value) {
+        Matcher parts = SCHEME_AND_CREDENTIALS.matcher(value.strip());
+        return parts.matches() ? parts.group(1).toLowerCase(Locale.ROOT) + " " + parts.group(2) : value;
+    }
+
+    /** Upstreams differ in which of two values they believe, so neither can be counted. */
+    private static @Nullable String only(By by, List<String> values) {
+        String first = values.isEmpty() ? "" : values.get(0).strip();
+        for (String value : values) {
+            if (!value.strip().equals(first)) {
+                throw new UncountableRequestException("The request has different values for " + by + ". Send one.");
+            }
+        }
+        return first.isEmpty() ? null : first;
+    }
+}

@@ -1,0 +1,41 @@
+package dev.sluice.internal.algorithm;
+
+import java.time.Duration;
+
+/**
+ * The numbers of a limit: all that a store needs to know of it.
+ *
+ * @param capacity the most that can remain: a bucket's burst, a window's count, a queue and the request that leaves it
+ * @param slotMicros the length of a sliding window's slots; 0 for the other algorithms
+ * @param blockMicros how long it keeps refusing once exceeded; 0 for only as long as it must
+ * @param shadow whether it counts without refusing
+ */
+public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, boolean shadow) {
+
+    /** How long a request holds an in-flight slot unless it renews it, as one on a dead replica cannot. */
+    public static final Duration LEASE = Duration.ofSeconds(25);
+
+    /** The largest count of a sliding log or of requests in flight, whose counters are read and written whole. */
+    public static final int LONGEST_LIST = 10_000;
+
+    public long count() {
+        return rate.count();
+    }
+
+    public Period period() {
+        return rate.period();
+    }
+
+    public boolean isInFlight() {
+        return algorithm == Algorithm.IN_FLIGHT;
+    }
+
+    /** Whether it counts by the UTC calendar month, and so keeps last month's count. */
+    public boolean isMonthly() {
+        return algorithm == Algorithm.FIXED_WINDOW && period().calendarMonth();
+    }
+
+    public Quota withNumbers(long count, long capacity) {
+        return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, shadow);
+    }
+}

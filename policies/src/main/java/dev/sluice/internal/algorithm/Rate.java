@@ -1,0 +1,16 @@
+package dev.sluice.internal.algorithm;
+
+/** A count per period, such as 100 per minute. */
+public record Rate(long count, Period period) {
+
+    public static final long LARGEST_COUNT = 1_000_000_000_000L;
+
+    public double perMicrosecond() {
+        return (double) count / period.micros();
+    }
+
+    /** Takes what is counted, in the singular. */
+    public String inWords(String unit) {
+        return count + " " + unit + (count == 1 ? "" : "s") + " per " + period.inWords();
+    }
+}

@@ -1,0 +1,49 @@
+package dev.sluice.internal.policy;
+
+import java.util.Locale;
+
+/**
+ * One thing that a limit counts by.
+ *
+ * @param name which header, query parameter, cookie, path variable or field of the body; empty for the other kinds
+ */
+public record By(Kind kind, String name) {
+
+    public static final By IP = new By(Kind.IP, "");
+    public static final By KEY = new By(Kind.KEY, "");
+
+    /** Where the value comes from. */
+    public enum Kind {
+        IP,
+        KEY,
+        TENANT,
+        USER,
+        GLOBAL,
+        HEADER,
+        QUERY,
+        COOKIE,
+        PATH,
+        BODY;
+
+        private final String word = name().toLowerCase(Locale.ROOT);
+
+        public boolean isNamed() {
+            return this == HEADER || this == QUERY || this == COOKIE || this == PATH || this == BODY;
+        }
+
+        @Override
+        public String toString() {
+            return word;
+        }
+    }
+
+    /** Whether the value belongs to one tenant, so that no other can reach its counter. */
+    public boolean isCaller() {
+        return kind == Kind.KEY || kind == Kind.TENANT || kind == Kind.USER;
+    }
+
+    @Override
+    public String toString() {
+        return kind.isNamed() ? kind + ":" + name : kind.toString();
+    }
+}

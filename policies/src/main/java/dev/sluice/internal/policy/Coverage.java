@@ -1,0 +1,55 @@
+package dev.sluice.internal.policy;
+
+import dev.sluice.internal.request.AddressRanges;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.Request;
+import dev.sluice.request.Caller;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Which requests a limit applies to.
+ *
+ * @param match empty for every request
+ */
+public record Coverage(
+        List<Endpoint> match, List<Endpoint> except, AddressRanges exemptAddresses, Set<String> exemptPlans) {
+
+    public boolean covers(Request request, Caller caller) {
+        return matches(request) && !isExcepted(request) && !isExempt(request.address(), caller);
+    }
+
+    public boolean hasEveryEndpoint() {
+        return match.isEmpty();
+    }
+
+    /** The values of a path variable under the first entry of {@code match} that the request fits. */
+    public List<String> pathVariable(String name, Request request) {
+        return match.stream()
+                .map(endpoint -> endpoint.variable(name, request))
+                .filter(values -> !values.isEmpty())
+                .findFirst()
+                .orElse(List.of());
+    }
+
+    boolean namesMethodOf(Request request) {
+        return match.stream().anyMatch(endpoint -> endpoint.hasMethod() && endpoint.mayBe(request));
+    }
+
+    private boolean matches(Request request) {
+        for (Endpoint endpoint : match) {
+            if (endpoint.mayBe(request)) {
+                return true;
+            }
+        }
+        return match.isEmpty();
+    }
+
+    private boolean isExcepted(Request request) {
+        return !except.isEmpty() && except.stream().anyMatch(endpoint -> endpoint.surelyIs(request));
+    }
+
+    public boolean isExempt(ClientAddress address, Caller caller) {
+        return exemptPlans.contains(caller.plan()) || (!address.proxy() && exemptAddresses.contains(address.ip()));
+    }
+}

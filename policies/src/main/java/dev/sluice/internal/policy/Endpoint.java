@@ -1,0 +1,88 @@
+package dev.sluice.internal.policy;
+
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
+import org.springframework.web.util.pattern.PathPattern;
+import org.springframework.web.util.pattern.PathPatternParser;
+
+/** A path pattern with an optional method: one entry of {@code match} or {@code except}. */
+public final class Endpoint {
+
+    private static final PathPatternParser IGNORING_CASE = new PathPatternParser();
+
+    static {
+        IGNORING_CASE.setCaseSensitive(false);
+    }
+
+    private final @Nullable String method;
+    private final PathPattern loose;
+    private final PathPattern exact;
+
+    /**
+     * Takes the method in upper case, or null for any.
+     *
+     * @throws org.springframework.web.util.pattern.PatternParseException if the pattern is not one of Spring's
+     */
+    public Endpoint(@Nullable String method, String pattern) {
+        this.method = method;
+        this.exact = PathPatternParser.defaultInstance.parse(pattern);
+        this.loose = IGNORING_CASE.parse(pattern.replaceFirst("(?<=.)/$", ""));
+    }
+
+    public String pattern() {
+        return loose.getPatternString();
+    }
+
+    boolean hasMethod() {
+        return method != null;
+    }
+
+    /** Whether some upstream could take the request for this endpoint. */
+    boolean mayBe(Request request) {
+        if (covers(request.method().toUpperCase(Locale.ROOT))) {
+            for (PathContainer reading : request.path().endpoints()) {
+                if (loose.matches(reading)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** Whether every upstream would. */
+    boolean surelyIs(Request request) {
+        PathContainer path = covers(request.method()) ? request.path().plain() : null;
+        return path != null && exact.matches(path);
+    }
+
+    /** What the path variable holds in each reading that matches. A suffix that the variable can take in is part of it. */
+    List<String> variable(String name, Request request) {
+        if (!mayBe(request)) {
+            return List.of();
+        }
+        List<String> values = variable(name, request.path().readings());
+        return values.isEmpty() ? variable(name, request.path().endpoints()) : values;
+    }
+
+    private List<String> variable(String name, List<PathContainer> readings) {
+        return readings.stream()
+                .map(loose::matchAndExtract)
+                .filter(Objects::nonNull)
+                .map(match -> RequestPath.bare(match.getUriVariables().getOrDefault(name, "")))
+                .toList();
+    }
+
+    private boolean covers(String sent) {
+        return method == null || method.equals(sent) || (method.equals("GET") && sent.equals("HEAD"));
+    }
+
+    @Override
+    public String toString() {
+        return method == null ? exact.getPatternString() : method + " " + exact.getPatternString();
+    }
+}

@@ -1,0 +1,68 @@
+package dev.sluice.internal.policy;
+
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.request.Request;
+import dev.sluice.request.Caller;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rule: so much, for these requests, counted by this.
+ *
+ * @param id a short digest that names its counters. It leaves out the count and the burst, so usage outlives a change
+ *     of those, and it is the same in every plan that shares the counters
+ * @param by never empty, and in alphabetical order
+ * @param perTenant whether each tenant has counters of its own, whatever else it is counted by
+ * @param refundOn the statuses whose charge is given back
+ * @param onStoreFailure null for the gateway's default
+ */
+public record Limit(
+        String name,
+        String id,
+        Layer layer,
+        Quota quota,
+        List<By> by,
+        boolean perTenant,
+        Coverage coverage,
+        Cost cost,
+        Set<Integer> refundOn,
+        @Nullable FailureMode onStoreFailure,
+        Origin origin) {
+
+    /** A preflight is the browser's doing, not the caller's. It is on no plan, and meets an endpoint's limit only by name. */
+    public boolean covers(Request request, Caller caller) {
+        return coverage.covers(request, caller)
+                && (layer == Layer.IP
+                        || !request.isPreflight()
+                        || (layer == Layer.ENDPOINT && coverage.namesMethodOf(request)));
+    }
+
+    /** Whether who is calling makes a difference to it. */
+    public boolean needsCaller() {
+        return perTenant || !coverage.exemptPlans().isEmpty();
+    }
+
+    public boolean countsByBody() {
+        // Of the kinds, "body" sorts first.
+        return by.get(0).kind() == By.Kind.BODY;
+    }
+
+    public boolean countsByPath() {
+        for (By part : by) {
+            if (part.kind() == By.Kind.PATH) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Such as "100 requests per hour", or "2 at a time". */
+    public String inWords() {
+        return quota.isInFlight() ? quota.count() + " at a time" : quota.rate().inWords(cost.unit());
+    }
+
+    public Limit withQuota(Quota other) {
+        return new Limit(name, id, layer, other, by, perTenant, coverage, cost, refundOn, onStoreFailure, origin);
+    }
+}

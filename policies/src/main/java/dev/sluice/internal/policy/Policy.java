@@ -1,0 +1,152 @@
+package dev.sluice.internal.policy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.request.Request;
+import dev.sluice.request.Caller;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that the policy files say, compiled. A request reads one snapshot from start to end. */
+public final class Policy {
+
+    private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
+
+    public static final Policy EMPTY =
+            new Policy(new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false), List.of(), List.of());
+
+    private final Platform platform;
+    private final Map<String, Tenant> tenants = new LinkedHashMap<>();
+    private final Map<String, ApiKey> keys = new HashMap<>();
+    private final boolean ipLayerNeedsCaller;
+
+    public Policy(Platform platform, List<Tenant> tenants, List<ApiKey> keys) {
+        this.platform = platform;
+        tenants.forEach(tenant -> this.tenants.put(tenant.name(), tenant));
+        keys.forEach(key -> this.keys.put(key.sha256(), key));
+        this.ipLayerNeedsCaller = Stream.concat(
+                        platform.ip().all().stream(), tenants.stream().flatMap(tenant -> tenant.limits().stream()))
+                .anyMatch(limit -> limit.layer() == Layer.IP && limit.needsCaller());
+    }
+
+    public Platform platform() {
+        return platform;
+    }
+
+    public Collection<Tenant> tenants() {
+        return Collections.unmodifiableCollection(tenants.values());
+    }
+
+    public Collection<ApiKey> keys() {
+        return Collections.unmodifiableCollection(keys.values());
+    }
+
+    public boolean hasPlan(String name) {
+        return name.equalsIgnoreCase(Caller.ANONYMOUS_PLAN)
+                || platform.plans().containsKey(name.toLowerCase(Locale.ROOT));
+    }
+
+    /** Every plan that a caller can be on. */
+    public Set<String> planNames() {
+        Set<String> names = new LinkedHashSet<>(platform.plans().keySet());
+        names.add(Caller.ANONYMOUS_PLAN);
+        return names;
+    }
+
+    public Stream<Limit> allLimits() {
+        Stream<LimitIndex> shared = Stream.of(
+                        List.of(platform.ip()), platform.plans().values(), List.of(platform.endpoints()))
+                .flatMap(Collection::stream);
+        return Stream.concat(
+                        shared.map(LimitIndex::all), tenants.values().stream().map(Tenant::limits))
+                .flatMap(List::stream);
+    }
+
+    /** How many limits, plans, tenants and keys there are, under those words. */
+    public Map<String, Integer> counts() {
+        Map<String, Integer> counts = new LinkedHashMap<>();
+        counts.put("limits", (int) allLimits().count());
+        counts.put("plans", platform.plans().size());
+        counts.put("tenants", tenants.size());
+        counts.put("keys", keys.size());
+        return counts;
+    }
+
+    /** Whose key this is; null if it is unknown or has expired. */
+    public @Nullable Caller ownerOf(String secret, Instant now) {
+        return ownerOfHash(Digests.ofKey(secret), now);
+    }
+
+    public @Nullable Caller ownerOfHash(String sha256, Instant now) {
+        ApiKey key = keys.get(sha256);
+        return key != null && key.isValidAt(now)
+                ? Caller.ofKey(
+                        key.tenant(), requireNonNull(tenants.get(key.tenant())).plan(), key.id())
+                : null;
+    }
+
+    /** Puts a caller who was identified elsewhere on a plan that exists: its tenant's, its own, or else anonymous. */
+    public Caller enrol(Caller caller) {
+        Tenant tenant = tenantOf(caller);
+        if (tenant != null) {
+            return caller.withPlan(tenant.plan());
+        }
+        return hasPlan(caller.plan()) ? caller : caller.withPlan(Caller.ANONYMOUS_PLAN);
+    }
+
+    public boolean rejects(Caller caller) {
+        return platform.rejectsAnonymous() && caller.plan().equals(Caller.ANONYMOUS_PLAN);
+    }
+
+    /** Whether who is calling makes a difference to the layer. */
+    public boolean needsCaller(Layer layer) {
+        return layer != Layer.IP || ipLayerNeedsCaller;
+    }
+
+    /** The limits of a layer that cover the request, as the caller's tenant has them. */
+    public List<Limit> limits(Layer layer, Request request, Caller caller) {
+        List<Limit> limits = indexOf(layer, caller).covering(request, caller);
+        Tenant tenant = tenantOf(caller);
+        if (tenant != null) {
+            limits.removeIf(tenant::changes);
+            for (Limit limit : tenant.limits()) {
+                if (limit.layer() == layer && limit.covers(request, caller)) {
+                    limits.add(limit);
+                }
+            }
+        }
+        return limits;
+    }
+
+    /** Every limit that the caller could meet, whatever it asks for. */
+    public List<Limit> limitsOf(Caller caller) {
+        Tenant tenant = tenantOf(caller);
+        Stream<Limit> shared = Stream.of(Layer.values()).flatMap(layer -> indexOf(layer, caller).all().stream());
+        return tenant == null
+                ? shared.toList()
+                : Stream.concat(shared.filter(limit -> !tenant.changes(limit)), tenant.limits().stream())
+                        .toList();
+    }
+
+    private LimitIndex indexOf(Layer layer, Caller caller) {
+        return switch (layer) {
+            case IP -> platform.ip();
+            case KEY -> platform.plans().getOrDefault(caller.plan(), NO_LIMITS);
+            case ENDPOINT -> platform.endpoints();
+        };
+    }
+
+    private @Nullable Tenant tenantOf(Caller caller) {
+        return caller.tenant() == null ? null : tenants.get(caller.tenant());
+    }
+}

@@ -1,0 +1,125 @@
+package dev.sluice.internal.policy.load;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.policy.load.Value.Text;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads {@code cost}, {@code reserve} and {@code refund-on}. */
+final class CostReader {
+
+    private static final List<String> MEASURES = List.of("request-bytes", "duration-ms", "response-header:NAME");
+    private static final Pattern STATUS = Pattern.compile("(?i)([2-5])(\\d\\d|xx)");
+
+    private final Problems problems;
+    private final Fields fields;
+    private final Fields written;
+
+    CostReader(Problems problems, Fields fields, Fields written) {
+        this.problems = problems;
+        this.fields = fields;
+        this.written = written;
+    }
+
+    Cost cost(@Nullable Quota quota) {
+        int errors = problems.errorCount();
+        Cost cost = read();
+        if (quota == null || problems.errorCount() > errors) {
+            return cost;
+        }
+        if (quota.isInFlight()) {
+            return Cost.ONE;
+        }
+        boolean measured = cost instanceof Cost.Measured;
+        if (!measured) {
+            problems.forbid(
+                    written,
+                    "reserve",
+                    "only a cost that is known afterwards has a reserve: " + String.join(", ", MEASURES));
+        }
+        SourceLocation location = requireNonNullElse(written.get(measured ? "reserve" : "cost"), written)
+                .location();
+        if (quota.capacity() > 0 && cost.largest() > quota.capacity()) {
+            problems.error(
+                    location,
+                    "a charge of " + cost.largest() + " can never fit, as at most " + quota.capacity()
+                            + " can remain of this limit");
+        }
+        if (fields.get("limit") instanceof Text limit
+                && RateSyntax.isSize(limit.text())
+                && !(cost instanceof Cost.RequestBytes || cost instanceof Cost.ResponseHeader)) {
+            problems.error(
+                    limit.location(),
+                    "a size needs a cost in bytes; add cost: request-bytes, or cost: response-header:Content-Length");
+        }
+        if (quota.algorithm() == Algorithm.LEAKY_BUCKET && (measured || fields.has("refund-on"))) {
+            problems.error(
+                    requireNonNullElse(written.get(measured ? "cost" : "refund-on"), written)
+                            .location(),
+                    "a leaky-bucket gives each request its turn beforehand, so it has no refunds or measured costs; use token-bucket");
+        }
+        return cost;
+    }
+
+    Set<Integer> refundOn() {
+        Value value = fields.get("refund-on");
+        return problems.readEach(value == null ? null : value.splitAtCommas(), CostReader::statuses).stream()
+                .flatMap(List::stream)
+                .collect(Collectors.toUnmodifiableSet());
+    }
+
+    private Cost read() {
+        long reserve = requireNonNullElse(problems.read(fields.get("reserve"), RateSyntax::positiveCount), 1L);
+        if (!(fields.get("cost") instanceof Fields byMethod)) {
+            return requireNonNullElse(problems.read(fields.get("cost"), text -> named(text, reserve)), Cost.ONE);
+        }
+        Map<String, Long> costs = new HashMap<>();
+        byMethod.entries().forEach((name, value) -> {
+            String method = problems.read(new Text(value.location(), name), EndpointSyntax::method);
+            Long cost = problems.read(value, RateSyntax::count);
+            if (method != null && cost != null && costs.put(method, cost) != null) {
+                problems.error(value.location(), "duplicate method");
+            }
+        });
+        return new Cost.ByMethod(Map.copyOf(costs), 1);
+    }
+
+    private static Cost named(String text, long reserve) {
+        if (!Character.isLetter(text.charAt(0))) {
+            return new Cost.ByMethod(Map.of(), RateSyntax.positiveCount(text));
+        }
+        String[] parts = text.split(" ?: ?", 2);
+        return switch (parts[0].toLowerCase(Locale.ROOT).replaceAll("[_ ]", "-") + (parts.length == 2 ? ":" : "")) {
+            case "request-bytes" -> new Cost.RequestBytes(reserve);
+            case "duration-ms" -> new Cost.DurationMs(reserve);
+            case "response-header:" -> new Cost.ResponseHeader(Syntax.headerName(parts[1]), reserve);
+            default ->
+                throw new IllegalArgumentException("not a number or costs by method; "
+                        + Phrases.suggestion(parts.length == 2 ? parts[0] + ":NAME" : text, MEASURES));
+        };
+    }
+
+    private static List<Integer> statuses(String text) {
+        Matcher status = STATUS.matcher(text);
+        if (!status.matches()) {
+            throw new IllegalArgumentException("expected a status from 200 to 599, or a class such as 5xx");
+        }
+        int first = Integer.parseInt(status.group(1)) * 100;
+        return status.group(2).equalsIgnoreCase("xx")
+                ? IntStream.range(first, first + 100).boxed().toList()
+                : List.of(Integer.valueOf(text));
+    }
+}

@@ -1,0 +1,147 @@
+package dev.sluice.internal.policy.load;
+
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Coverage;
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.policy.FailureMode;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.Definition.Home;
+import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.policy.load.Value.Text;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a limit's fields, which are the same in every layer and inline. */
+final class LimitReader {
+
+    static final List<String> FIELDS = List.of(
+            "limit",
+            "in-flight",
+            "algorithm",
+            "burst",
+            "slots",
+            "queue",
+            "match",
+            "except",
+            "by",
+            "exempt",
+            "cost",
+            "reserve",
+            "refund-on",
+            "block-for",
+            "mode",
+            "on-store-failure");
+
+    private static final int ID_LENGTH = 8;
+
+    private final Problems problems;
+    private final CoverageReader coverages;
+
+    /** Takes the plans that {@code exempt} may name, or null where they are not known. */
+    LimitReader(Problems problems, @Nullable Set<String> plans) {
+        this.problems = problems;
+        this.coverages = new CoverageReader(problems, plans);
+    }
+
+    /** The limits under a heading such as {@code ip:}, by their names in lower case. */
+    Map<String, Definition> definitions(@Nullable Value section, Layer layer, Home home, String owner) {
+        Map<String, Definition> definitions = new LinkedHashMap<>();
+        problems.entries(section, "limits by name, such as hourly: 100/h").forEach((name, value) -> {
+            if (FIELDS.contains(name) && !(value instanceof Fields)) {
+                problems.error(
+                        value.location(),
+                        "this is a field of a limit; put it under a name, as in hourly: {limit: 100/h}");
+                return;
+            }
+            problems.read(new Text(value.location(), name), Syntax::name);
+            Fields fields = value instanceof Text && !value.isBlank()
+                    ? new Fields(value.location(), Map.of("limit", value))
+                    : problems.fields(value, FIELDS, "a rate such as 100/h, or the fields of a limit");
+            if (fields != null) {
+                Definition definition = new Definition(name, layer, home, owner, fields);
+                if (definitions.putIfAbsent(definition.key(), definition) != null) {
+                    problems.error(value.location(), "duplicate name; letter case does not tell names apart");
+                }
+            }
+        });
+        return definitions;
+    }
+
+    @Nullable
+    Limit read(Definition definition) {
+        return read(definition, definition.fields());
+    }
+
+    /**
+     * Null if the limit is unlimited or has an error.
+     *
+     * @param written the fields that must make sense; an inherited one may have lost its use
+     */
+    @Nullable
+    Limit read(Definition definition, Fields written) {
+        int errors = problems.errorCount();
+        Fields fields = definition.fields();
+        Quota quota = new QuotaReader(problems, fields, written).read();
+        CostReader costs = new CostReader(problems, fields, written);
+        Cost cost = costs.cost(quota);
+        Set<Integer> refundOn = costs.refundOn();
+        List<By> by = by(definition);
+        Coverage coverage = coverages.read(fields, by);
+        FailureMode mode =
+                problems.read(fields.get("on-store-failure"), text -> Syntax.choice(text, FailureMode.values()));
+        if (quota == null || problems.errorCount() > errors) {
+            return null;
+        }
+        boolean byCaller = by.stream().anyMatch(By::isCaller);
+        return new Limit(
+                definition.name(),
+                idOf(definition, quota, by, byCaller),
+                definition.layer(),
+                quota,
+                by,
+                byCaller || definition.home() == Home.TENANT,
+                coverage,
+                cost,
+                refundOn,
+                mode,
+                fields.location().origin());
+    }
+
+    /** In one fixed order, so that reordering the list does not make new counters. */
+    List<By> by(Definition definition) {
+        Value value = definition.fields().get("by");
+        if (value == null) {
+            return List.of(definition.layer() == Layer.IP ? By.IP : By.KEY);
+        }
+        List<By> by = problems.readEach(value.splitAtCommas(), Syntax::by);
+        if (Problems.items(value).isEmpty()) {
+            problems.error(
+                    value.location(), "expected what to count by, such as ip, key or header:NAME, found nothing");
+        }
+        return by.stream().distinct().sorted(Comparator.comparing(By::toString)).toList();
+    }
+
+    /** Plans share the counters of a tenant, whose usage follows it; any other counter of a plan is that plan's alone. */
+    private static String idOf(Definition definition, Quota quota, List<By> by, boolean byCaller) {
+        boolean owned = definition.home() == Home.ROUTE || (definition.home() == Home.PLAN && !byCaller);
+        Period period = quota.period();
+        List<String> parts = new ArrayList<>(List.of(
+                definition.layer().toString(),
+                owned ? definition.home().name().toLowerCase(Locale.ROOT) + ":" + definition.owner() : "",
+                definition.key(),
+                quota.algorithm().toString(),
+                period.calendarMonth() ? "month" : Long.toString(period.micros())));
+        by.forEach(part -> parts.add(part.toString()));
+        return Digests.of(parts).substring(0, ID_LENGTH);
+    }
+}

@@ -1,0 +1,158 @@
+package dev.sluice.internal.policy.load;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.LimitIndex;
+import dev.sluice.internal.policy.Platform;
+import dev.sluice.internal.policy.load.Definition.Home;
+import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.policy.load.Value.Text;
+import dev.sluice.request.Caller;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads {@code platform.yaml}, and keeps its limits as they were written for the tenants that change them. */
+final class PlatformReader {
+
+    private static final List<String> SECTIONS = List.of("version", "ip", "plans", "endpoints");
+
+    private final Problems problems;
+    private final Map<String, Value> planValues = new LinkedHashMap<>();
+    private final Map<String, Map<String, Definition>> plans = new LinkedHashMap<>();
+    private final Map<String, Definition> ip = new LinkedHashMap<>();
+    private final Map<String, Definition> endpoints = new LinkedHashMap<>();
+    private final Map<String, Map<String, Definition>> visible = new HashMap<>();
+    private final Set<String> planNames = new LinkedHashSet<>(Set.of(Caller.ANONYMOUS_PLAN));
+    private final LimitReader limits;
+    private final Platform platform;
+
+    /** Several documents read as one, in which no name may stand twice. */
+    PlatformReader(List<Value> documents, Problems problems) {
+        this.problems = problems;
+        this.limits = new LimitReader(problems, planNames);
+        documents.forEach(this::collect);
+        checkPlans();
+        this.platform = compile();
+    }
+
+    Platform platform() {
+        return platform;
+    }
+
+    Set<String> planNames() {
+        return planNames;
+    }
+
+    /** The platform's limits that a tenant on this plan meets, by their names in lower case. */
+    Map<String, Definition> definitionsFor(String plan) {
+        return visible.computeIfAbsent(plan, unused -> {
+            Map<String, Definition> all = new LinkedHashMap<>(plans.getOrDefault(plan, Map.of()));
+            all.putAll(endpoints);
+            all.putAll(ip);
+            return all;
+        });
+    }
+
+    private void collect(Value document) {
+        if (document instanceof Fields fields && fields.has("tenant")) {
+            problems.error(document.location(), "a tenant belongs in a file of its own, not in the platform's");
+            return;
+        }
+        Fields sections = problems.fields(document, SECTIONS, "ip, plans and endpoints");
+        if (sections == null) {
+            return;
+        }
+        problems.read(sections.get("version"), Syntax::version);
+        addAll(limits.definitions(sections.get("ip"), Layer.IP, Home.PLATFORM, ""), ip);
+        addAll(limits.definitions(sections.get("endpoints"), Layer.ENDPOINT, Home.PLATFORM, ""), endpoints);
+        problems.entries(sections.get("plans"), "plans by name").forEach(this::addPlan);
+    }
+
+    private void addAll(Map<String, Definition> definitions, Map<String, Definition> layer) {
+        definitions.forEach((key, definition) -> {
+            checkNameIsFree(definition);
+            layer.putIfAbsent(key, definition);
+        });
+    }
+
+    private void addPlan(String written, Value value) {
+        problems.read(new Text(value.location(), written), Syntax::name);
+        String name = written.toLowerCase(Locale.ROOT);
+        Value first = planValues.putIfAbsent(name, value);
+        if (first != null) {
+            problems.error(
+                    value.location(),
+                    "duplicate plan; it is also on line "
+                            + first.location().origin().line());
+        } else if (value.isBlank()) {
+            problems.error(
+                    value.location(), "expected limits by name, or unlimited, found nothing; check the indentation");
+        } else if (value.is("reject") && !name.equals(Caller.ANONYMOUS_PLAN)) {
+            problems.error(
+                    value.location(),
+                    "only the anonymous plan can be reject; to refuse everything, use a limit of 0/s");
+        }
+        boolean oneWord = value.is("unlimited") || value.is("reject");
+        plans.put(name, oneWord ? Map.of() : limits.definitions(value, Layer.KEY, Home.PLAN, name));
+        planNames.add(name);
+    }
+
+    private void checkPlans() {
+        plans.values().forEach(plan -> plan.values().forEach(this::checkNameIsFree));
+        if (!plans.isEmpty() && !plans.containsKey(Caller.ANONYMOUS_PLAN)) {
+            String misspelt = Phrases.nearest(Caller.ANONYMOUS_PLAN, plans.keySet());
+            SourceLocation location = misspelt == null
+                    ? requireNonNull(
+                            planValues.values().iterator().next().location().parent())
+                    : requireNonNull(planValues.get(misspelt)).location();
+            problems.error(
+                    location,
+                    "missing plan \"anonymous\"; expected limits for callers without a key, or anonymous: reject");
+        }
+    }
+
+    /** Headers and tenants' files tell limits apart by name alone. */
+    private void checkNameIsFree(Definition definition) {
+        Definition other = ip.getOrDefault(definition.key(), endpoints.get(definition.key()));
+        if (other != null) {
+            problems.error(
+                    definition.fields().location(),
+                    "duplicate name; the " + other.layer() + " limit on line "
+                            + other.fields().location().origin().line() + " has it too");
+        }
+    }
+
+    private Platform compile() {
+        endpoints
+                .values()
+                .forEach(endpoint -> problems.required(endpoint.fields(), "match", "an endpoint such as POST /login"));
+        Map<String, LimitIndex> compiled = new LinkedHashMap<>();
+        plans.forEach((name, plan) -> compiled.put(name, index(plan)));
+        Value anonymous = planValues.get(Caller.ANONYMOUS_PLAN);
+        return new Platform(
+                index(ip),
+                Collections.unmodifiableMap(compiled),
+                index(endpoints),
+                anonymous != null && anonymous.is("reject"));
+    }
+
+    private LimitIndex index(Map<String, Definition> definitions) {
+        List<Limit> compiled = new ArrayList<>();
+        for (Definition definition : definitions.values()) {
+            Limit limit = limits.read(definition);
+            if (limit != null) {
+                compiled.add(limit);
+            }
+        }
+        return new LimitIndex(compiled);
+    }
+}

@@ -1,0 +1,144 @@
+package dev.sluice.internal.policy.load;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.internal.policy.Digests;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.reader.UnicodeReader;
+
+/** A policy file before it is parsed, wherever it came from. */
+public final class PolicyFile {
+    static final int LARGEST = 1024 * 1024;
+    private static final Pattern PLATFORM = Pattern.compile("(?is)platform\\.ya?ml");
+    private static final Pattern DIRECTORY = Pattern.compile("(?s)^.*[/\\\\]");
+
+    /**
+     * A file as it is kept outside the process.
+     *
+     * @param id the same on every replica, wherever that has mounted the file
+     * @param digest of the file as it was written
+     * @param text without its comments, in which people note keys
+     */
+    public record Saved(String id, String name, String digest, String text) {}
+
+    private final String id;
+    private final String name;
+    private final boolean platform;
+    private final int linesBefore;
+    private final byte[] content;
+    private final String digest;
+    private @Nullable String failure;
+    private @Nullable Saved saved;
+
+    /** The name appears in messages, and tells the platform's file from those of tenants. */
+    public PolicyFile(String name, byte[] content) {
+        this(idOf(name), name, isPlatformName(name), 0, content);
+    }
+
+    PolicyFile(String id, String name, boolean platform, int linesBefore, byte[] content) {
+        this(id, name, platform, linesBefore, content.clone(), Digests.of(List.of(new String(content, ISO_8859_1))));
+    }
+
+    private PolicyFile(String id, String name, boolean platform, int linesBefore, byte[] content, String digest) {
+        this.id = id;
+        this.name = name;
+        this.platform = platform;
+        this.linesBefore = linesBefore;
+        this.content = content;
+        this.digest = digest;
+    }
+
+    /** Reads just enough of an oversized file to know that it is. One that cannot be read is broken, not absent. */
+    static PolicyFile read(Path path) {
+        try (InputStream in = Files.newInputStream(path)) {
+            return new PolicyFile(path.toString(), in.readNBytes(LARGEST + 1));
+        } catch (IOException e) {
+            PolicyFile unreadable =
+                    new PolicyFile(path.toString(), Phrases.unreadable(e).getBytes(UTF_8));
+            unreadable.failure = Phrases.unreadable(e);
+            return unreadable;
+        }
+    }
+
+    static PolicyFile of(Saved saved) {
+        return new PolicyFile(saved.id(), saved.name(), false, 0, saved.text().getBytes(UTF_8), saved.digest());
+    }
+
+    /** Only for a file that has been parsed without an error. */
+    Saved saved() {
+        if (saved == null) {
+            saved = new Saved(id, name, digest, YamlDocuments.withoutComments(this));
+        }
+        return saved;
+    }
+
+    String id() {
+        return id;
+    }
+
+    String name() {
+        return name;
+    }
+
+    String digest() {
+        return digest;
+    }
+
+    boolean isPlatform() {
+        return platform;
+    }
+
+    /** Where a line of this text is, which for an entry of a manifest is further down. */
+    SourceLocation location(int line) {
+        return SourceLocation.of(name, linesBefore + line);
+    }
+
+    /** Why it cannot be parsed at all; null if it may be. */
+    @Nullable
+    String failure() {
+        return content.length > LARGEST ? "larger than 1 MiB; split it into several files" : failure;
+    }
+
+    /** As it is for a moment while it is rewritten in place. */
+    boolean isBlank() {
+        return new String(content, UTF_8).isBlank();
+    }
+
+    /** No-break spaces, which come with text copied from a web page, become the plain ones that they look like. */
+    String text() throws IOException {
+        return decode(content).replaceAll("\\p{Zs}", " ");
+    }
+
+    static String decode(byte[] bytes) throws IOException {
+        StringWriter text = new StringWriter();
+        new UnicodeReader(new ByteArrayInputStream(bytes)).transferTo(text);
+        return text.toString();
+    }
+
+    static boolean isPlatformName(String name) {
+        return PLATFORM.matcher(idOf(name)).matches();
+    }
+
+    private static String idOf(String name) {
+        return DIRECTORY.matcher(name).replaceFirst("");
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof PolicyFile file && id.equals(file.id) && digest.equals(file.digest);
+    }
+
+    @Override
+    public int hashCode() {
+        return digest.hashCode();
+    }
+}

@@ -1,0 +1,33 @@
+package dev.sluice.internal.policy.load;
+
+import dev.sluice.internal.policy.Origin;
+import java.util.Locale;
+
+/**
+ * Something wrong or suspicious in a policy.
+ *
+ * @param field the way to it from the top of the document, such as {@code plans.free.hourly}; may be empty
+ */
+public record Problem(Severity severity, Origin origin, String field, String message) {
+
+    /** An error keeps its document from loading. A warning does not. */
+    public enum Severity {
+        ERROR,
+        WARNING;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    public boolean isError() {
+        return severity == Severity.ERROR;
+    }
+
+    /** One line, in the form that editors and CI systems link to its place. */
+    @Override
+    public String toString() {
+        return Phrases.printable(origin + ": " + severity + ": " + (field.isEmpty() ? "" : field + ": ") + message);
+    }
+}

@@ -1,0 +1,154 @@
+package dev.sluice.internal.policy.load;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Division;
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.load.Value.Fields;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a limit's numbers, and refuses the fields that its algorithm has no use for. */
+final class QuotaReader {
+
+    private static final int MOST_SLOTS = 1000;
+    private static final int DEFAULT_SLOTS = 10;
+    private static final Duration LONG_QUEUE = Duration.ofMinutes(1);
+
+    private static final Algorithm[] CHOICES = Stream.of(Algorithm.values())
+            .filter(algorithm -> algorithm != Algorithm.IN_FLIGHT)
+            .toArray(Algorithm[]::new);
+    private static final Map<String, Algorithm> OWN_FIELDS =
+            Map.of("burst", Algorithm.TOKEN_BUCKET, "queue", Algorithm.LEAKY_BUCKET, "slots", Algorithm.SLIDING_WINDOW);
+
+    private enum Mode {
+        ENFORCE,
+        SHADOW;
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    private final Problems problems;
+    private final Fields fields;
+    private final Fields written;
+
+    /** Only the {@code written} fields must make sense: one that a tenant inherits may have lost its use. */
+    QuotaReader(Problems problems, Fields fields, Fields written) {
+        this.problems = problems;
+        this.fields = fields;
+        this.written = written;
+    }
+
+    /** Null if the limit is unlimited, or its rate has an error. */
+    @Nullable
+    Quota read() {
+        boolean inFlight = written.has("in-flight") || (fields.has("in-flight") && !written.has("limit"));
+        Rate rate = inFlight ? slotsInFlight() : rate();
+        Algorithm algorithm = inFlight ? Algorithm.IN_FLIGHT : algorithm(rate);
+        Long burst = problems.read(fields.get("burst"), RateSyntax::positiveCount);
+        Long queue = problems.read(fields.get("queue"), RateSyntax::count);
+        Long slots = problems.read(fields.get("slots"), text -> atMost(MOST_SLOTS, RateSyntax.positiveCount(text)));
+        Period block = problems.read(fields.get("block-for"), RateSyntax::duration);
+        Mode mode = problems.read(fields.get("mode"), text -> Syntax.choice(text, Mode.values()));
+        if (rate == null) {
+            return null;
+        }
+        long count = rate.count();
+        long capacity = switch (algorithm) {
+            case TOKEN_BUCKET -> requireNonNullElse(burst, count);
+            case LEAKY_BUCKET -> requireNonNullElse(queue, count) + 1;
+            default -> count;
+        };
+        long slotMicros = algorithm == Algorithm.SLIDING_WINDOW
+                ? Division.up(rate.period().micros(), requireNonNullElse(slots, (long) DEFAULT_SLOTS))
+                : 0;
+        Quota quota = new Quota(
+                algorithm,
+                rate,
+                count == 0 ? 0 : capacity,
+                slotMicros,
+                block == null ? 0 : block.micros(),
+                mode == Mode.SHADOW);
+        checkSize(quota);
+        return quota;
+    }
+
+    private @Nullable Rate rate() {
+        boolean misspeltInFlight = fields.entries().keySet().stream()
+                .anyMatch(name -> Phrases.nearest(name, List.of("in-flight")) != null);
+        Value limit =
+                misspeltInFlight ? fields.get("limit") : problems.required(fields, "limit", "a rate such as 100/h");
+        if (limit != null && limit.is("unlimited")) {
+            OWN_FIELDS
+                    .keySet()
+                    .forEach(
+                            field -> problems.forbid(written, field, "this limit is unlimited, so it has no " + field));
+            return null;
+        }
+        return problems.read(limit, RateSyntax::rate);
+    }
+
+    private @Nullable Rate slotsInFlight() {
+        for (String field : List.of("limit", "algorithm", "burst", "queue", "slots", "cost", "reserve", "refund-on")) {
+            problems.forbid(written, field, "an in-flight limit has no " + field + "; make that a limit of its own");
+        }
+        Value slots = requireNonNull(fields.get("in-flight"));
+        Long count = slots.is("unlimited")
+                ? null
+                : problems.read(slots, text -> atMost(Quota.LONGEST_LIST, RateSyntax.count(text)));
+        return count == null ? null : new Rate(count, Period.of(Quota.LEASE));
+    }
+
+    private Algorithm algorithm(@Nullable Rate rate) {
+        Algorithm chosen = problems.read(fields.get("algorithm"), text -> Syntax.choice(text, CHOICES));
+        boolean monthly = rate != null && rate.period().calendarMonth();
+        Algorithm algorithm = requireNonNullElse(chosen, monthly ? Algorithm.FIXED_WINDOW : Algorithm.TOKEN_BUCKET);
+        boolean misspelt = chosen == null && fields.has("algorithm");
+        OWN_FIELDS.forEach((field, owner) -> {
+            if (owner != algorithm && !misspelt) {
+                problems.forbid(
+                        written,
+                        field,
+                        "only a " + owner + " has this field, and this limit is a " + algorithm
+                                + (chosen == null && monthly ? ", the default for /month" : ""));
+            }
+        });
+        return algorithm;
+    }
+
+    private void checkSize(Quota quota) {
+        SourceLocation location =
+                requireNonNullElse(written.get("limit"), written).location();
+        if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > Quota.LONGEST_LIST) {
+            problems.error(
+                    location, "a sliding-log keeps every request, so its count is at most 10000; use sliding-window");
+        }
+        double longestWait = (quota.capacity() - 1) / quota.rate().perMicrosecond();
+        if (quota.algorithm() == Algorithm.LEAKY_BUCKET
+                && longestWait > TimeUnit.MICROSECONDS.convert(LONG_QUEUE) + 1) {
+            problems.warn(
+                    location,
+                    "the last request in this queue waits " + Math.round(longestWait / 1e6)
+                            + " seconds, longer than most clients will; set a shorter queue");
+        }
+    }
+
+    private static long atMost(long most, long count) {
+        if (count > most) {
+            throw new IllegalArgumentException("expected at most " + most);
+        }
+        return count;
+    }
+}

@@ -1,0 +1,151 @@
+package dev.sluice.internal.policy.load;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Rate;
+import java.math.BigInteger;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.unit.DataSize;
+import org.springframework.util.unit.DataUnit;
+
+/** Counts, periods and rates. Each method throws an {@link IllegalArgumentException} saying what it expected. */
+public final class RateSyntax {
+
+    private static final Pattern RATE =
+            Pattern.compile("(?i)([^/]+?) ?(?:r|reqs?|requests?)? ?(?:/|(?<= )per ) ?([^/]+)");
+    private static final Pattern PERIOD = Pattern.compile("([\\d.,]*) ?(\\p{Alpha}+)");
+    private static final Pattern DIGITS = Pattern.compile("\\d[\\d_]*");
+    private static final Pattern ONE_SEPARATOR = Pattern.compile("[1-9]\\d{0,2}[.,]\\d{3}");
+    private static final Pattern GROUPED = Pattern.compile("[1-9]\\d{0,2}([.,' ])\\d{3}(?:\\1\\d{3}){0,5}");
+    private static final Pattern FRACTION = Pattern.compile("\\d*[.,]\\d+");
+    private static final Pattern SIZE = Pattern.compile("(?i)(.*\\d) ?(?:([KMGT])i?)?B");
+    private static final Set<String> MONTH = Set.of("mo", "month", "months");
+    private static final Map<String, Duration> UNITS = new LinkedHashMap<>();
+    private static final int LONGEST_TEXT = 64;
+
+    static {
+        unit(Duration.ofMillis(1), "ms", "millisecond", "milliseconds");
+        unit(Duration.ofSeconds(1), "s", "sec", "secs", "second", "seconds");
+        unit(Duration.ofMinutes(1), "m", "min", "mins", "minute", "minutes");
+        unit(Duration.ofHours(1), "h", "hr", "hrs", "hour", "hours");
+        unit(Duration.ofDays(1), "d", "day", "days");
+        unit(Duration.ofDays(7), "w", "week", "weeks");
+    }
+
+    private RateSyntax() {}
+
+    public static Rate rate(String text) {
+        Matcher rate = RATE.matcher(text);
+        if (text.length() > LONGEST_TEXT || !rate.matches()) {
+            throw new IllegalArgumentException(
+                    "expected a count per period, such as 10/s, 100/m or 5/15m, or unlimited");
+        }
+        return new Rate(count(rate.group(1)), period(rate.group(2)));
+    }
+
+    /** Whether a valid rate is written as a size, such as {@code 500MB/h}. */
+    static boolean isSize(String rate) {
+        Matcher parts = RATE.matcher(rate);
+        return parts.matches() && SIZE.matcher(parts.group(1)).matches();
+    }
+
+    /** A whole number from 0 to 10^12, or one of Spring's data sizes, in which 1KB is 1024. */
+    public static long count(String text) {
+        Matcher size = SIZE.matcher(text);
+        BigInteger count = size.matches() ? number(size.group(1)).multiply(bytesIn(size.group(2))) : number(text);
+        if (count.compareTo(BigInteger.valueOf(Rate.LARGEST_COUNT)) > 0) {
+            throw new IllegalArgumentException("expected at most 1_000_000_000_000, which as a size is 931GB");
+        }
+        return count.longValue();
+    }
+
+    /** A length of time, such as {@code 15m}. */
+    public static Period duration(String text) {
+        if (!text.matches("\\d.*")) {
+            throw new IllegalArgumentException("expected a length of time such as 30s, 15m or 1h");
+        }
+        return period(text);
+    }
+
+    private static BigInteger bytesIn(@Nullable String prefix) {
+        DataUnit unit = DataUnit.fromSuffix(requireNonNullElse(prefix, "").toUpperCase(Locale.ROOT) + "B");
+        return BigInteger.valueOf(DataSize.of(1, unit).toBytes());
+    }
+
+    private static BigInteger number(String text) {
+        if (ONE_SEPARATOR.matcher(text).matches()) {
+            throw new IllegalArgumentException(text
+                    + " is ambiguous: it has a thousands separator in some countries and "
+                    + "a decimal one in others; write " + text.replaceAll("\\D", "") + ", or another whole number");
+        }
+        if (FRACTION.matcher(text).matches()) {
+            throw new IllegalArgumentException(
+                    "expected a whole number; for a fraction use a smaller unit or a longer period, as in 1/2s");
+        }
+        if (text.length() > LONGEST_TEXT
+                || !(DIGITS.matcher(text).matches() || GROUPED.matcher(text).matches())) {
+            throw new IllegalArgumentException("expected a whole number in digits, such as 100 or 1_000_000");
+        }
+        return new BigInteger(text.replaceAll("\\D", ""));
+    }
+
+    static long positiveCount(String text) {
+        long count = count(text);
+        if (count == 0) {
+            throw new IllegalArgumentException("expected at least 1");
+        }
+        return count;
+    }
+
+    private static Period period(String text) {
+        Matcher period = PERIOD.matcher(text);
+        if (!period.matches()) {
+            throw new IllegalArgumentException("expected a unit of time, as in 30s, 15m, h, d or month");
+        }
+        if (period.group(2).equals("M")) {
+            throw new IllegalArgumentException("M is ambiguous: it could be minute or month; write m or month");
+        }
+        if (!period.group(1).matches("\\d{0,12}")) {
+            throw new IllegalArgumentException("expected a period in whole units, such as 90s or 36h");
+        }
+        long amount = period.group(1).isEmpty() ? 1 : Long.parseLong(period.group(1));
+        String unit = period.group(2).toLowerCase(Locale.ROOT);
+        if (MONTH.contains(unit)) {
+            if (amount != 1) {
+                throw new IllegalArgumentException(
+                        "a calendar month comes singly; write a longer period in days, as in 90d");
+            }
+            return Period.MONTH;
+        }
+        Duration length = lengthOf(unit).multipliedBy(amount);
+        if (length.isZero() || length.compareTo(Period.LONGEST) > 0) {
+            throw new IllegalArgumentException("expected a period from 1ms to 366d");
+        }
+        return Period.of(length);
+    }
+
+    private static Duration lengthOf(String unit) {
+        Duration length = UNITS.get(unit);
+        if (length == null) {
+            String nearest = Phrases.nearest(unit, List.of("second", "minute", "hour", "day", "week", "month"));
+            throw new IllegalArgumentException("unknown unit of time; "
+                    + (nearest == null ? "expected ms, s, m, h, d, w or month" : "did you mean \"" + nearest + "\"?"));
+        }
+        return length;
+    }
+
+    private static void unit(Duration length, String... spellings) {
+        for (String spelling : spellings) {
+            UNITS.put(spelling, length);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+package dev.sluice.internal.policy.load;
+
+import dev.sluice.internal.policy.By;
+import java.text.Normalizer;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.OffsetDateTime;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeParseException;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The small values of a policy. Each method throws an {@link IllegalArgumentException} saying what it expected. */
+final class Syntax {
+
+    private static final Pattern SPACES = Pattern.compile("[\\s\\p{Zs}]+");
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}");
+    private static final Pattern LABEL = Pattern.compile("\\P{C}{1,128}");
+    private static final Pattern HEADER_NAME = Pattern.compile("[\\w!#$%&'*+.^`|~-]+");
+    private static final Pattern BODY_PATH = Pattern.compile("(?!\\$?\\.|.*\\.\\.)[^\\[\\]]{1,256}(?<!\\.)");
+    private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d");
+
+    private Syntax() {}
+
+    /** One plain space for each run of any kind, and none at the ends. */
+    static String tidy(String text) {
+        return SPACES.matcher(text).replaceAll(" ").strip();
+    }
+
+    /** The name of a limit or a plan, which has to be fit for a header. */
+    static String name(String text) {
+        if (!NAME.matcher(text).matches()) {
+            throw new IllegalArgumentException(
+                    "expected a name of up to 64 letters, digits, dots, dashes and underscores");
+        }
+        return text;
+    }
+
+    /** The name of a tenant or a key, in lower case. */
+    static String label(String text) {
+        if (!LABEL.matcher(text).matches()) {
+            throw new IllegalArgumentException("expected a name of up to 128 visible characters");
+        }
+        return Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
+    }
+
+    /** One of an enum's values, with or without its dashes. */
+    static <E extends Enum<E>> E choice(String text, E[] choices) {
+        for (E choice : choices) {
+            if (letters(choice.toString()).equalsIgnoreCase(letters(text))) {
+                return choice;
+            }
+        }
+        throw new IllegalArgumentException(
+                Phrases.suggestion(text, Stream.of(choices).map(E::toString).toList()));
+    }
+
+    static String version(String text) {
+        if (!text.equals("1")) {
+            throw new IllegalArgumentException("expected 1, the only version that this release of Sluice reads");
+        }
+        return text;
+    }
+
+    static By by(String text) {
+        String[] parts = text.split(" ?: ?", 2);
+        By.Kind kind = choice(parts[0], By.Kind.values());
+        String name = parts.length == 2 ? parts[1] : "";
+        if (kind.isNamed() == name.isEmpty()) {
+            throw new IllegalArgumentException(kind.isNamed() ? "expected " + kind + ":NAME" : "expected just " + kind);
+        }
+        if (name.contains(" ")) {
+            throw new IllegalArgumentException("expected one thing to count by; write several as a list");
+        }
+        if (kind == By.Kind.BODY && !BODY_PATH.matcher(name).matches()) {
+            throw new IllegalArgumentException("expected a field's name, or a dotted path such as body:user.email");
+        }
+        return new By(
+                kind,
+                switch (kind) {
+                    case HEADER -> headerName(name);
+                    case BODY -> name.toLowerCase(Locale.ROOT);
+                    default -> name;
+                });
+    }
+
+    static String headerName(String text) {
+        if (!HEADER_NAME.matcher(text).matches()) {
+            throw new IllegalArgumentException("expected the name of a header, such as X-API-Key");
+        }
+        return text.toLowerCase(Locale.ROOT);
+    }
+
+    static Instant expiry(String text) {
+        try {
+            return DATE.matcher(text).matches()
+                    ? LocalDate.parse(text).atStartOfDay(ZoneOffset.UTC).toInstant()
+                    : OffsetDateTime.parse(text.replaceFirst(" ", "T").replace(" ", ""))
+                            .toInstant();
+        } catch (DateTimeParseException e) {
+            throw new IllegalArgumentException(
+                    "expected a date such as 2027-03-01, or a time with its zone such as 2027-03-01T12:00:00Z", e);
+        }
+    }
+
+    private static String letters(String text) {
+        return text.replaceAll("[-_ ]", "");
+    }
+}

@@ -1,0 +1,46 @@
+package dev.sluice.internal.request;
+
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** A request as limits see it. Each list holds every value that was sent under that name. */
+public interface Request {
+
+    String method();
+
+    RequestPath path();
+
+    ClientAddress address();
+
+    List<String> headers(String name);
+
+    List<String> queryParameters(String name);
+
+    List<String> cookies(String name);
+
+    /** What a path variable holds, given what reads it from the path. */
+    default List<String> pathVariable(String name, Supplier<List<String>> fromPath) {
+        return fromPath.get();
+    }
+
+    /**
+     * The field's one value, in the form in which it is counted.
+     *
+     * @throws UncountableRequestException if there is no such value
+     */
+    String bodyField(String name);
+
+    /** The size of the body; negative if it is not known yet. */
+    long contentLength();
+
+    /** Whether it is a browser's CORS preflight, which has neither credentials nor a body. */
+    default boolean isPreflight() {
+        return method().equals("OPTIONS")
+                && Stream.of("origin", "access-control-request-method")
+                        .noneMatch(name -> headers(name).isEmpty())
+                && Stream.of("x-api-key", "authorization", "cookie", "transfer-encoding")
+                        .allMatch(name -> headers(name).isEmpty())
+                && contentLength() <= 0;
+    }
+}

@@ -1,8 +1,0 @@
-/**
- * Reads policy files and inline limits into the policy model. Reading goes on past a mistake, so that one run reports
- * them all.
- */
-@NullMarked
-package dev.sluice.load;
-
-import org.jspecify.annotations.NullMarked;

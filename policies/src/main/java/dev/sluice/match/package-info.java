@@ -1,5 +1,0 @@
-/** Turns a request and its caller into charges: which counter each limit takes from, and how much. */
-@NullMarked
-package dev.sluice.match;
-
-import org.jspecify.annotations.NullMarked;
