@@ -2,7 +2,11 @@ package dev.sluice.bench;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.identity.Body;
 import dev.sluice.internal.identity.Callers;
@@ -10,10 +14,7 @@ import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeRequest;
 import dev.sluice.internal.identity.PrincipalResolver;
 import dev.sluice.internal.identity.RawRequest;
-import dev.sluice.internal.limiter.Acquisition;
-import dev.sluice.internal.limiter.LimitStatus;
-import dev.sluice.internal.policy.Layer;
-import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.limiter.LocalRateLimiter;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.request.AddressRanges;
@@ -24,7 +25,7 @@ import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.response.HeaderFamily;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.store.MemoryStore;
-import dev.sluice.internal.store.MonotonicClock;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -32,7 +33,7 @@ import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -76,14 +77,17 @@ public class HotPath {
             new RawRequest(InetAddress.getLoopbackAddress(), "http", PATH, name -> List.of("198.18.0.7"), null);
     private final ClientAddress address = addresses.of(raw).client();
     private final Caller caller =
-            requireNonNull(callers.identify(exchange, policy).block());
-    private final List<LimitStatus> statuses =
-            Acquisition.in(new MemoryStore(10, new MonotonicClock()), charges()).statuses();
+            requireNonNull(callers.identify(exchange, policy, Instant.now()).block());
+    private final List<LimitStatus> statuses = requireNonNull(
+                    new LocalRateLimiter(new MemoryStore(10, TimeSource.system()::micros))
+                            .acquire(charges(), Runnable::run)
+                            .block())
+            .statuses();
 
     @Benchmark
     public void identify(Blackhole results) {
         results.consume(addresses.of(raw));
-        callers.identify(exchange, policy).subscribe(results::consume);
+        callers.identify(exchange, policy, Instant.now()).subscribe(results::consume);
     }
 
     @Benchmark
@@ -98,11 +102,9 @@ public class HotPath {
 
     private List<Charge> charges() {
         Request request = new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD);
-        List<Limit> limits = new ArrayList<>();
-        for (Layer layer : Layer.values()) {
-            limits.addAll(policy.limits(layer, request, caller));
-        }
-        return Charge.ofAll(limits, request, caller, limit -> false);
+        return new Admission(policy, Interventions.NONE, LimitChain.WHOLE_POLICY, Instant.now(), limit -> false)
+                .plan(request, caller)
+                .charges();
     }
 
     private static Policy load() {

@@ -13,7 +13,8 @@ import dev.sluice.internal.identity.JwtSettings;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.LivePolicy;
-import java.time.InstantSource;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import java.util.UUID;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
@@ -36,12 +37,13 @@ final class AdminConfiguration {
             "org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType";
 
     @Bean
-    InterventionSync sluiceInterventionSync(Counting counting, SluiceProperties properties) {
+    InterventionSync sluiceInterventionSync(
+            ConfiguredStore store, SluiceProperties properties, TimeSource clock, BackgroundScheduler scheduler) {
         if (!properties.admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
             throw new SetupException(
                     "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
         }
-        return new InterventionSync(counting.documents());
+        return new InterventionSync(store.documents(), clock::now).start(scheduler);
     }
 
     static final class HasToken implements Condition {
@@ -65,27 +67,39 @@ final class AdminConfiguration {
         }
 
         @Bean
-        Traffic sluiceTraffic() {
-            return new Traffic(InstantSource.system());
+        Traffic sluiceTraffic(TimeSource clock) {
+            return new Traffic(clock::now);
         }
 
         @Bean
         ReplicaRegistry sluiceReplicaRegistry(
-                Counting counting, ObjectProvider<LivePolicy> policies, Traffic traffic, Environment environment) {
+                ConfiguredStore store,
+                ObjectProvider<LivePolicy> policies,
+                Traffic traffic,
+                Environment environment,
+                TimeSource clock,
+                BackgroundScheduler scheduler) {
             LivePolicy policy = policies.getIfAvailable();
             String name = environment.getProperty("HOSTNAME", "gateway") + "/"
                     + UUID.randomUUID().toString().substring(0, 4);
             return new ReplicaRegistry(
-                    counting.documents(),
-                    name,
-                    counting::status,
-                    () -> policy == null ? null : policy.status(),
-                    traffic);
+                            store.documents(),
+                            name,
+                            store::status,
+                            () -> policy == null ? null : policy.status(),
+                            traffic,
+                            clock::now)
+                    .start(scheduler);
         }
 
         @Bean
-        FormerKeys sluiceFormerKeys(Counting counting, ObjectProvider<PolicySource> policies) {
-            return new FormerKeys(counting.documents(), policies.getIfAvailable(() -> () -> Policy.EMPTY));
+        FormerKeys sluiceFormerKeys(
+                ConfiguredStore store,
+                ObjectProvider<PolicySource> policies,
+                TimeSource clock,
+                BackgroundScheduler scheduler) {
+            return new FormerKeys(store.documents(), policies.getIfAvailable(() -> () -> Policy.EMPTY), clock::now)
+                    .start(scheduler);
         }
 
         @Bean
@@ -93,23 +107,25 @@ final class AdminConfiguration {
                 SluiceProperties properties,
                 Environment environment,
                 ObjectProvider<PolicySource> policies,
-                Counting counting,
+                ConfiguredStore store,
                 RouteLocator routes,
                 InterventionSync interventionSync,
                 ReplicaRegistry registry,
-                FormerKeys formerKeys) {
+                FormerKeys formerKeys,
+                TimeSource clock) {
             String issuer = Binder.get(environment)
                     .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
                     .issuerUri();
             return new AdminEndpoint(new Commands(
                     policies.getIfAvailable(() -> () -> Policy.EMPTY),
-                    policy -> new CallerArguments(policy, properties.ipv6Prefix(), issuer),
-                    counting::inspect,
+                    policy -> new CallerArguments(policy, properties.ipv6Prefix(), issuer, clock.now()),
+                    store.limiter(),
                     new Routes(routes),
                     interventionSync,
                     registry,
                     formerKeys,
-                    properties.onStoreFailure()));
+                    properties.onStoreFailure(),
+                    clock::now));
         }
     }
 }

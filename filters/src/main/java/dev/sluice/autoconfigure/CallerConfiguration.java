@@ -1,7 +1,7 @@
 package dev.sluice.autoconfigure;
 
 import dev.sluice.identify.CallerResolver;
-import dev.sluice.internal.gateway.Billing;
+import dev.sluice.internal.gateway.Planner;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.identity.BodyReader;
@@ -18,6 +18,7 @@ import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
@@ -59,9 +60,9 @@ final class CallerConfiguration {
 
     @Bean
     @Nullable
-    JwtVerifier sluiceJwtVerifier(Environment environment) {
+    JwtVerifier sluiceJwtVerifier(Environment environment, BackgroundScheduler scheduler) {
         JwtSettings settings = Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
-        return settings.namesAnIssuer() ? new JwtVerifier(settings) : null;
+        return settings.namesAnIssuer() ? new JwtVerifier(settings).start(scheduler) : null;
     }
 
     @Bean
@@ -91,8 +92,8 @@ final class CallerConfiguration {
     }
 
     @Bean
-    Billing sluiceBilling(SluiceProperties properties, Callers callers, ExchangeBuffers buffers) {
-        return new Billing(
+    Planner sluicePlanner(SluiceProperties properties, Callers callers, ExchangeBuffers buffers) {
+        return new Planner(
                 callers,
                 new BodyReader(
                         (int) properties.body().maxSize().toBytes(),

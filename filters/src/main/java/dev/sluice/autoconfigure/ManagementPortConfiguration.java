@@ -4,6 +4,7 @@ import dev.sluice.internal.admin.AdminAuthFilter;
 import dev.sluice.internal.admin.AdminEndpoint;
 import dev.sluice.internal.admin.TokenCheck;
 import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.time.TimeSource;
 import org.springframework.boot.actuate.autoconfigure.web.ManagementContextConfiguration;
 import org.springframework.boot.actuate.autoconfigure.web.ManagementContextType;
 import org.springframework.boot.actuate.endpoint.EndpointId;
@@ -16,11 +17,13 @@ import org.springframework.context.annotation.Bean;
 @ConditionalOnBean(AdminEndpoint.class)
 final class ManagementPortConfiguration {
     @Bean
-    AdminAuthFilter sluiceAdminAuthFilter(PathMappedEndpoints endpoints, SluiceProperties properties) {
+    AdminAuthFilter sluiceAdminAuthFilter(
+            PathMappedEndpoints endpoints, SluiceProperties properties, TimeSource clock) {
         String path = endpoints.getPath(EndpointId.of(AdminEndpoint.ID));
         if (path == null) {
             throw new SetupException("sluice.admin.token: add sluice to management.endpoints.web.exposure.include");
         }
-        return new AdminAuthFilter(path, new TokenCheck(properties.admin().token()), properties.ipv6Prefix());
+        return new AdminAuthFilter(
+                path, new TokenCheck(properties.admin().token(), clock::micros), properties.ipv6Prefix());
     }
 }

@@ -6,6 +6,8 @@ import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.ConfigMapWatch;
 import dev.sluice.internal.reload.LivePolicy;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import io.fabric8.kubernetes.client.Config;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
@@ -31,16 +33,25 @@ final class PolicyConfiguration {
     @Bean
     @ConditionalOnMissingBean(PolicySource.class)
     @ConditionalOnProperty("sluice.policies.directory")
-    LivePolicy sluicePolicies(SluiceProperties properties, Counting counting, ObjectProvider<MeterRegistry> meters) {
+    LivePolicy sluicePolicies(
+            SluiceProperties properties,
+            ConfiguredStore store,
+            TimeSource clock,
+            BackgroundScheduler scheduler,
+            ObjectProvider<MeterRegistry> meters) {
         String directory = requireNonNullElse(properties.policies().directory(), "");
         if (directory.isBlank()) {
             throw new SetupException("sluice.policies.directory: expected a directory, found nothing");
         }
-        return live(counting, meters).watching(Path.of(directory));
+        return live(store, clock, scheduler, meters).watching(Path.of(directory));
     }
 
-    private static LivePolicy live(Counting counting, ObjectProvider<MeterRegistry> meters) {
-        return new LivePolicy(counting.documents(), meters.getIfUnique(CompositeMeterRegistry::new));
+    private static LivePolicy live(
+            ConfiguredStore store,
+            TimeSource clock,
+            BackgroundScheduler scheduler,
+            ObjectProvider<MeterRegistry> meters) {
+        return new LivePolicy(store.documents(), clock, scheduler, meters.getIfUnique(CompositeMeterRegistry::new));
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -51,10 +62,12 @@ final class PolicyConfiguration {
         @ConditionalOnMissingBean(PolicySource.class)
         LivePolicy sluiceConfigMapPolicies(
                 SluiceProperties properties,
-                Counting counting,
+                ConfiguredStore store,
+                TimeSource clock,
+                BackgroundScheduler scheduler,
                 ObjectProvider<MeterRegistry> meters,
                 ObjectProvider<Config> config) {
-            return live(counting, meters)
+            return live(store, clock, scheduler, meters)
                     .watching(new ConfigMapWatch(
                             config.getIfUnique(() -> Config.autoConfigure(null)),
                             properties.policies().kubernetes().namespace(),

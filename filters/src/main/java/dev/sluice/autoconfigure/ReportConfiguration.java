@@ -8,6 +8,8 @@ import dev.sluice.internal.observability.DecisionTrace;
 import dev.sluice.internal.observability.LineWriter;
 import dev.sluice.internal.observability.ShadowLog;
 import dev.sluice.internal.reload.LivePolicy;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
@@ -42,7 +44,11 @@ final class ReportConfiguration {
     @Bean
     @ConditionalOnBooleanProperty("sluice.access-log.enabled")
     AccessLog sluiceAccessLog(
-            SluiceProperties properties, ClientAddresses addresses, ObjectProvider<MeterRegistry> meters) {
+            SluiceProperties properties,
+            ClientAddresses addresses,
+            TimeSource clock,
+            BackgroundScheduler scheduler,
+            ObjectProvider<MeterRegistry> meters) {
         String file = properties.accessLog().file();
         LineWriter.Target target = file == null ? System.out::write : LineWriter.Target.file(Path.of(file));
         try {
@@ -51,7 +57,10 @@ final class ReportConfiguration {
             throw new SetupException("sluice.access-log.file: " + file + " cannot be written ("
                     + e.getClass().getSimpleName() + ")");
         }
-        return new AccessLog(addresses, new LineWriter(target, meters.getIfUnique(CompositeMeterRegistry::new)));
+        return new AccessLog(
+                addresses,
+                new LineWriter(target, meters.getIfUnique(CompositeMeterRegistry::new)).start(scheduler),
+                clock);
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -59,10 +68,10 @@ final class ReportConfiguration {
     static final class HealthConfiguration {
         /** Always up: if a failing store took replicas out of service, failing open would become an outage. */
         @Bean
-        ReactiveHealthIndicator sluiceHealthIndicator(Counting counting, ObjectProvider<LivePolicy> policies) {
+        ReactiveHealthIndicator sluiceHealthIndicator(ConfiguredStore store, ObjectProvider<LivePolicy> policies) {
             LivePolicy policy = policies.getIfAvailable();
             return () -> Mono.fromSupplier(() -> Health.up()
-                    .withDetails(counting.status())
+                    .withDetails(store.status())
                     .withDetails(policy == null ? Map.of() : Map.of("policy", policy.status()))
                     .build());
         }

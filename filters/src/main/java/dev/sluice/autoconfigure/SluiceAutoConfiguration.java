@@ -6,12 +6,11 @@ import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
 import dev.sluice.internal.admin.InterventionSync;
-import dev.sluice.internal.gateway.Billing;
 import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.gateway.Planner;
 import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RateLimitStatusHandler;
 import dev.sluice.internal.idempotency.IdempotencyFilters;
-import dev.sluice.internal.identity.Callers;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.observability.DecisionListener;
@@ -20,11 +19,14 @@ import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.proxy.InterimResponses;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.store.AtomicKeyValueStore;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.availability.ApplicationAvailabilityAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
@@ -61,17 +63,30 @@ public final class SluiceAutoConfiguration {
             ObjectProvider<PolicySource> policies,
             InterventionSync interventionSync,
             ClientAddresses addresses,
-            Billing billing,
-            Counting counting,
-            List<DecisionListener> listeners) {
+            Planner planner,
+            ConfiguredStore store,
+            List<DecisionListener> listeners,
+            TimeSource clock) {
         return new RateLimitHandler(
                 policies.getIfAvailable(),
                 interventionSync::current,
                 addresses,
-                billing,
-                counting.decider(),
+                planner,
+                store.limiter(),
                 new QuotaHeaders(properties.headers()),
-                listeners);
+                listeners,
+                clock);
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    TimeSource sluiceTimeSource() {
+        return TimeSource.system();
+    }
+
+    @Bean
+    BackgroundScheduler sluiceScheduler() {
+        return new BackgroundScheduler();
     }
 
     @Bean
@@ -80,17 +95,19 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
-    RateLimitStatusHandler sluiceOwnLimits(Callers callers, Counting counting) {
-        return new RateLimitStatusHandler(callers, counting::inspect);
+    RateLimitStatusHandler sluiceRateLimitStatus(ConfiguredStore store, TimeSource clock) {
+        return new RateLimitStatusHandler(store.limiter(), clock);
     }
 
     @Bean
-    IdempotencyFilters sluiceIdempotency(SluiceProperties properties, Counting counting, ExchangeBuffers buffers) {
+    IdempotencyFilters sluiceIdempotency(
+            SluiceProperties properties, ConfiguredStore store, ExchangeBuffers buffers, TimeSource clock) {
         return new IdempotencyFilters(
-                counting.documents() instanceof AtomicKeyValueStore claims ? claims : null,
-                counting.decider(),
+                store.documents() instanceof AtomicKeyValueStore claims ? claims : null,
+                store.limiter(),
                 buffers,
                 properties.idempotency(),
-                properties.body().timeout());
+                properties.body().timeout(),
+                clock);
     }
 }

@@ -4,23 +4,22 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.autoconfigure.SluiceProperties.StoreKind;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.limiter.Acquisition;
-import dev.sluice.internal.limiter.Decider;
 import dev.sluice.internal.limiter.DistributedRateLimiter;
 import dev.sluice.internal.limiter.Fallback;
+import dev.sluice.internal.limiter.LocalRateLimiter;
 import dev.sluice.internal.limiter.ShardClients;
 import dev.sluice.internal.store.MemoryKeyValueStore;
 import dev.sluice.internal.store.MemoryStore;
-import dev.sluice.internal.store.MonotonicClock;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.redis.RedisSettings;
 import dev.sluice.internal.store.redis.RedisStore;
 import dev.sluice.internal.store.sql.SqlSettings;
 import dev.sluice.internal.store.sql.SqlStore;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
-import java.util.Locale;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -34,7 +33,6 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
-import reactor.core.publisher.Mono;
 
 /** Chooses the store and puts it together. */
 @Configuration(proxyBeanMethods = false)
@@ -47,23 +45,21 @@ final class StoreConfiguration {
     private static final Duration SQL_TIMEOUT = Duration.ofSeconds(1);
 
     @Bean
-    Counting sluiceCounting(
+    ConfiguredStore sluiceStore(
+            TimeSource time,
+            BackgroundScheduler scheduler,
             SluiceProperties properties,
             Environment environment,
             ObjectProvider<MeterRegistry> registry,
             ObjectProvider<SslBundles> bundles) {
         RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
-        LongSupplier clock = new MonotonicClock();
+        LongSupplier clock = time::micros;
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         StoreKind kind = kind(properties, redis, environment);
         if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
-            return new Counting.InMemory(
-                    new Decider(
-                            (charges, eventLoop) -> Mono.fromSupplier(() -> Acquisition.in(memory, charges)), clock),
-                    new MemoryKeyValueStore(),
-                    memory);
+            return new ConfiguredStore(kind, new LocalRateLimiter(memory), new MemoryKeyValueStore());
         }
         SharedStore store =
                 opened(() -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
@@ -80,8 +76,7 @@ final class StoreConfiguration {
                         properties.local().replicas(),
                         meters),
                 clock);
-        return new Counting.Shared(
-                kind.name().toLowerCase(Locale.ROOT), new Decider(shared::decide, clock), store.documents(), shared);
+        return new ConfiguredStore(kind, shared.start(scheduler), store.documents());
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {

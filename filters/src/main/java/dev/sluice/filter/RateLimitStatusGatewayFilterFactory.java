@@ -1,11 +1,9 @@
 package dev.sluice.filter;
 
-import dev.sluice.internal.gateway.RateLimitFilter;
 import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RateLimitStatusFilter;
 import dev.sluice.internal.gateway.RateLimitStatusHandler;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.policy.Layer;
 import java.util.Set;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
@@ -35,6 +33,6 @@ public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFi
             throw new SetupException(name() + ": it shows the limits of policy files, and none are set");
         }
         int order = RateLimitGatewayFilterFactory.order(arguments.get("order"), name());
-        return new RateLimitStatusFilter(new RateLimitFilter(name(), Layer.IP, null, order, handler), limits);
+        return new RateLimitStatusFilter(handler, limits, order);
     }
 }

@@ -2,11 +2,11 @@ package dev.sluice.testing;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.InlineLimit;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreResult;
 import java.util.HashMap;
 import java.util.List;

@@ -43,7 +43,7 @@ final class CheckCommand implements Callable<Integer> {
                 inputs.add(Path.of(path));
             }
         }
-        LoadedPolicy loaded = new PolicyLoader().update(inputs.listing());
+        LoadedPolicy loaded = PolicyLoader.load(inputs.listing());
         int errors = loaded.errors().size();
         Map<String, Integer> counts = new LinkedHashMap<>(
                 errors > 0 ? Map.of("errors", errors) : loaded.orThrow().counts());

@@ -17,7 +17,7 @@ public final class PolicyFiles {
     public static Policy load(Path path) {
         PolicyInputs inputs = new PolicyInputs();
         inputs.add(path);
-        LoadedPolicy loaded = new PolicyLoader().update(inputs.listing());
+        LoadedPolicy loaded = PolicyLoader.load(inputs.listing());
         if (!loaded.errors().isEmpty()) {
             throw CommandFailure.failed(
                     loaded.errors().stream().map(Problem::toString).collect(joining("\n")));

@@ -30,11 +30,13 @@ public final class CallerArguments {
 
     private final Policy policy;
     private final int ipv6Prefix;
+    private final Instant now;
     private final @Nullable String issuer;
     private final Map<String, Set<String>> keyIds;
 
     /** Takes the issuer of JWTs, if there is one, whose users can then be named by their subject alone. */
-    public CallerArguments(Policy policy, int ipv6Prefix, @Nullable String issuer) {
+    public CallerArguments(Policy policy, int ipv6Prefix, @Nullable String issuer, Instant now) {
+        this.now = now;
         this.policy = policy;
         this.ipv6Prefix = ipv6Prefix;
         this.issuer = issuer;
@@ -45,6 +47,11 @@ public final class CallerArguments {
 
     Policy policy() {
         return policy;
+    }
+
+    /** The moment of the command. */
+    Instant now() {
+        return now;
     }
 
     /** A tenant that is named without a key is one caller for each of its keys. */
@@ -97,7 +104,7 @@ public final class CallerArguments {
                     "--api-key says who the caller is, so leave out --tenant, --key and --plan");
         }
         String hash = arguments.require("key-hash").toLowerCase(Locale.ROOT);
-        Caller owner = policy.ownerOfHash(hash, Instant.now());
+        Caller owner = policy.ownerOfHash(hash, now);
         if (owner == null) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND,

@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
-import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.gateway.RouteChains;
+import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.Tenant;
-import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreException;
-import dev.sluice.internal.store.StoreResult;
+import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -20,7 +20,6 @@ import java.util.function.Supplier;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
-import reactor.core.publisher.Mono;
 
 /** Carries out each call of the admin API. */
 public final class Commands {
@@ -30,22 +29,24 @@ public final class Commands {
     record Match(String tenant, String plan) {}
 
     private final Supplier<CallerArguments> callerArguments;
-    private final Function<Operation.Inspect, Mono<StoreResult>> store;
+    private final RateLimiter limiter;
     private final Routes routes;
     private final InterventionSync interventionSync;
     private final ReplicaRegistry registry;
     private final FormerKeys formerKeys;
     private final FailureMode defaultMode;
+    private final InstantSource clock;
 
     public Commands(
             PolicySource policies,
             Function<Policy, CallerArguments> callerArguments,
-            Function<Operation.Inspect, Mono<StoreResult>> store,
+            RateLimiter limiter,
             Routes routes,
             InterventionSync interventionSync,
             ReplicaRegistry registry,
             FormerKeys formerKeys,
-            FailureMode defaultMode) {
+            FailureMode defaultMode,
+            InstantSource clock) {
         this.callerArguments = () -> {
             Policy policy = policies.current();
             if (policy == null) {
@@ -54,7 +55,8 @@ public final class Commands {
             }
             return callerArguments.apply(policy);
         };
-        this.store = store;
+        this.limiter = limiter;
+        this.clock = clock;
         this.routes = routes;
         this.interventionSync = interventionSync;
         this.registry = registry;
@@ -109,7 +111,12 @@ public final class Commands {
     private Explanation explain(Arguments arguments, ServerWebExchange exchange) {
         CallerArguments known = callerArguments.get();
         Route route = routes.find(arguments, new SyntheticRequest(arguments, known.address(arguments)), exchange);
-        return Explanation.of(arguments, known, counters(), route.getId(), RateLimitHandler.chainsOf(route));
+        return Explanation.of(
+                arguments,
+                known,
+                counters(),
+                route.getId(),
+                RouteChains.of(route).all());
     }
 
     private List<CounterView> usage(Arguments arguments) {
@@ -180,11 +187,11 @@ public final class Commands {
     /** With what another replica was told a moment ago. */
     private List<Intervention> inForce() {
         interventionSync.share();
-        return interventionSync.current().inForce();
+        return interventionSync.current().inForce(clock.instant());
     }
 
     private Counters counters() {
-        return new Counters(store, interventionSync.current(), defaultMode);
+        return new Counters(limiter, interventionSync.current(), defaultMode, clock.instant());
     }
 
     private CounterCommands counterCommands() {

@@ -54,8 +54,8 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
                                                 .filter(wanted)
                                                 .toList(),
                                         request,
-                                        counters.interventions(),
-                                        callerArguments.policy())
+                                        counters.interventionsFor(request),
+                                        callerArguments)
                                 .stream()
                                 .filter(counter -> counter.charge() != null
                                         && (arguments.has("limit") || isAbout(counter, arguments, request)))
@@ -96,7 +96,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
             return located(named(arguments, callers), callers, request);
         }
         List<CounterRef> found =
-                CounterRef.of(callers, this::limitsOf, request, counters.interventions(), callerArguments.policy())
+                CounterRef.of(callers, this::limitsOf, request, counters.interventionsFor(request), callerArguments)
                         .stream()
                         .filter(counter -> counter.charge() != null && isAbout(counter, arguments, request))
                         .filter(counter -> !counter.limit().quota().isMonthly()
@@ -129,7 +129,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
     /** Throws if the arguments do not say which of the limits' counters is meant. */
     private List<CounterRef> located(List<Limit> limits, List<Caller> callers, SyntheticRequest request) {
         List<CounterRef> counterRefs =
-                CounterRef.of(callers, caller -> limits, request, counters.interventions(), callerArguments.policy());
+                CounterRef.of(callers, caller -> limits, request, counters.interventionsFor(request), callerArguments);
         List<CounterRef> found =
                 counterRefs.stream().filter(counter -> counter.charge() != null).toList();
         if (found.isEmpty()) {

@@ -8,7 +8,6 @@ import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
@@ -39,12 +38,12 @@ record CounterRef(
             Function<Caller, List<Limit>> limits,
             SyntheticRequest request,
             Interventions interventions,
-            Policy policy) {
+            CallerArguments known) {
         Map<List<Object>, CounterRef> counterRefs = new LinkedHashMap<>();
         for (Caller caller : callers) {
             List<Limit> own = new ArrayList<>(limits.apply(caller));
-            interventions.override(own, caller);
-            Intervention block = interventions.blockOn(request.givenAddress(), caller, policy);
+            interventions.override(own, caller, known.now());
+            Intervention block = interventions.blockOn(request.address(), caller, known.policy(), known.now());
             for (Limit limit : own) {
                 CounterRef counter = of(limit, request, caller, block);
                 counterRefs.putIfAbsent(
@@ -55,6 +54,16 @@ record CounterRef(
             }
         }
         return List.copyOf(counterRefs.values());
+    }
+
+    /** Whether the arguments say which of this limit's counters is meant. */
+    static boolean isKnown(Limit limit, SyntheticRequest request, Caller caller) {
+        return of(limit, request, caller, null).charge() != null;
+    }
+
+    /** The id of the key whose counter it is; null unless the limit counts by key. */
+    static @Nullable String keyOf(Limit limit, Caller caller) {
+        return limit.by().contains(By.KEY) ? caller.key() : null;
     }
 
     private static CounterRef of(Limit limit, SyntheticRequest request, Caller caller, @Nullable Intervention block) {
@@ -69,13 +78,7 @@ record CounterRef(
                         byAddress.stream().map(CounterRef::optionFor).collect(joining(" and ", "add ", "")),
                         block);
             }
-            return new CounterRef(
-                    limit,
-                    caller,
-                    limit.by().contains(By.KEY) ? caller.key() : null,
-                    Charge.of(limit, request, caller),
-                    null,
-                    block);
+            return new CounterRef(limit, caller, keyOf(limit, caller), Charge.of(limit, request, caller), null, block);
         } catch (UncountableRequestException e) {
             return new CounterRef(limit, caller, null, null, e.detail(), block);
         }

@@ -39,6 +39,10 @@ public record CounterView(
 
     /** The limit's name, with the key whose counter it is. */
     public String title() {
+        return title(limit, key);
+    }
+
+    static String title(String limit, @Nullable String key) {
         return key == null ? limit : limit + " (key " + key + ")";
     }
 }

@@ -1,18 +1,21 @@
 package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.response.Waits;
-import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import java.time.Duration;
@@ -21,7 +24,7 @@ import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Flux;
@@ -29,27 +32,47 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Reads and clears counters, a few at a time so that decisions keep their place in the store's queue. */
-public final class Counters {
+final class Counters {
     private static final String SILENT = "the store does not answer, so it fails ";
     private static final int AT_ONCE = 128;
     private static final Duration DEADLINE = Duration.ofSeconds(60);
 
-    private final Function<Operation.Inspect, Mono<StoreResult>> store;
+    private final @Nullable RateLimiter limiter;
     private final Interventions interventions;
     private final FailureMode defaultMode;
+    private final Instant now;
 
-    /** A store that gives no verdict leaves the figures out. */
-    public Counters(
-            Function<Operation.Inspect, Mono<StoreResult>> store,
-            Interventions interventions,
-            FailureMode defaultMode) {
-        this.defaultMode = defaultMode;
-        this.store = store;
+    /** Without a limiter, the figures are left out. */
+    Counters(@Nullable RateLimiter limiter, Interventions interventions, FailureMode defaultMode, Instant now) {
+        this.limiter = limiter;
         this.interventions = interventions;
+        this.defaultMode = defaultMode;
+        this.now = now;
     }
 
-    Interventions interventions() {
-        return interventions;
+    /** The blocks and overrides that can be known to hold for this request. */
+    Interventions interventionsFor(SyntheticRequest request) {
+        return request.hasAddress() ? interventions : interventions.ofCallers();
+    }
+
+    /** What a plan would decide, as far as the charges tell whose counters are known and can be read. It spends nothing. */
+    Decision decide(Plan plan, Predicate<Charge> isKnown) {
+        try {
+            return plan.decide(requireNonNull(Flux.fromIterable(plan.charges())
+                    .filter(isKnown)
+                    .flatMapSequential(
+                            charge -> inspect(charge, false)
+                                    .map(result -> new LimitStatus(
+                                            charge, result.readings().get(0), result.time())),
+                            AT_ONCE)
+                    .collectList()
+                    .block(DEADLINE)));
+        } catch (StoreException e) {
+            return plan.charges().stream()
+                            .anyMatch(charge -> charge.limit().failureMode(defaultMode) == FailureMode.CLOSED)
+                    ? new Decision.Unavailable("the store does not answer, and a limit fails closed", List.of())
+                    : plan.decide(List.of());
+        }
     }
 
     /** For where the limits are worth showing even if the store does not answer. */
@@ -58,17 +81,10 @@ public final class Counters {
             return read(counterRefs, null);
         } catch (StoreException e) {
             return counterRefs.stream()
-                    .map(counter -> view(counter, null, null, SILENT + modeOf(counter.limit())))
+                    .map(counter ->
+                            view(counter, null, null, SILENT + counter.limit().failureMode(defaultMode)))
                     .toList();
         }
-    }
-
-    static boolean failsClosed(CounterView view) {
-        return !view.shadow() && (SILENT + FailureMode.CLOSED).equals(view.note());
-    }
-
-    private FailureMode modeOf(Limit limit) {
-        return requireNonNullElse(limit.onStoreFailure(), defaultMode);
     }
 
     /** Takes the month to give of monthly quotas, or null for this one. */
@@ -85,7 +101,7 @@ public final class Counters {
         return requireNonNull(Flux.fromIterable(counterRefs)
                 .flatMapSequential(
                         counter -> Mono.justOrEmpty(counter.charge())
-                                .flatMap(charge -> store.apply(new Operation.Inspect(charge, clear)))
+                                .flatMap(charge -> inspect(charge, clear))
                                 .publishOn(Schedulers.boundedElastic())
                                 .map(result -> view(counter, result, month))
                                 .defaultIfEmpty(view(counter, null, null, counter.lacking())),
@@ -94,23 +110,28 @@ public final class Counters {
                 .block(DEADLINE));
     }
 
+    private Mono<StoreResult> inspect(Charge charge, boolean clear) {
+        return limiter == null ? Mono.empty() : clear ? limiter.reset(charge) : limiter.inspect(charge);
+    }
+
     private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
         Quota quota = counter.limit().quota();
-        YearMonth now = YearMonth.from(
+        YearMonth current = YearMonth.from(
                 Instant.EPOCH.plus(result.time(), ChronoUnit.MICROS).atZone(ZoneOffset.UTC));
-        if (wanted != null && !wanted.equals(now)) {
-            if (!wanted.equals(now.minusMonths(1))) {
+        if (wanted != null && !wanted.equals(current)) {
+            if (!wanted.equals(current.minusMonths(1))) {
                 throw new AdminException(
-                        HttpStatus.NOT_FOUND, "Usage is kept for " + now + " and " + now.minusMonths(1) + " only");
+                        HttpStatus.NOT_FOUND,
+                        "Usage is kept for " + current + " and " + current.minusMonths(1) + " only");
             }
             return view(counter, wanted, new CounterView.Figures(result.lastMonth(), 0, 0, 0), null);
         }
         Reading reading = result.readings().get(0);
         boolean fits = requireNonNull(counter.charge()).canEverFit();
-        long wait = fits ? reading.waitMicros() : quota.period().micros();
+        long wait = (fits ? reading : Reading.neverFitting(quota)).waitMicros();
         return view(
                 counter,
-                quota.isMonthly() ? now : null,
+                quota.isMonthly() ? current : null,
                 new CounterView.Figures(
                         result.used(), reading.remaining(), Waits.seconds(reading.resetMicros()), Waits.seconds(wait)),
                 fits ? null : "the request can never fit");
@@ -122,7 +143,7 @@ public final class Counters {
             CounterView.@Nullable Figures figures,
             @Nullable String note) {
         Limit limit = counter.limit();
-        Intervention override = interventions.overrideOf(limit, counter.caller());
+        Intervention override = interventions.overrideOf(limit, counter.caller(), now);
         return new CounterView(
                 counter.caller().tenant(),
                 counter.caller().plan(),

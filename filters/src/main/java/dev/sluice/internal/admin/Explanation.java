@@ -1,25 +1,25 @@
 package dev.sluice.internal.admin;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admin.Explainer.Forecast;
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.policy.FailureMode;
-import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.Phrases;
-import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.response.Waits;
 import dev.sluice.request.Caller;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import reactor.core.publisher.Mono;
 
 /**
  * What would become of a request now.
@@ -45,7 +45,7 @@ public record Explanation(
         return of(
                 arguments.allow(ARGUMENTS),
                 callerArguments,
-                new Counters(inspection -> Mono.empty(), Interventions.NONE, FailureMode.LOCAL),
+                new Counters(null, Interventions.NONE, FailureMode.LOCAL, callerArguments.now()),
                 null,
                 List.of(LimitChain.WHOLE_POLICY));
     }
@@ -56,82 +56,89 @@ public record Explanation(
             Counters counters,
             @Nullable String route,
             List<LimitChain> chains) {
-        SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
+        Explainer explainer = new Explainer(arguments, callerArguments, counters, chains);
         List<Caller> callers = callerArguments.callers(arguments);
-        Caller first = callers.get(0);
-        List<CounterView> limits = counters.readIfPossible(CounterRef.of(
-                callers,
-                caller -> covering(chains, callerArguments.policy(), request, caller),
-                request,
-                counters.interventions(),
-                callerArguments.policy()));
-
-        Answer answer = new Answer(200, "Admitted: the route has no Sluice filter");
-        if (!chains.isEmpty()) {
-            boolean lacksAKey = chains.stream().anyMatch(chain -> chain.rejects(first, callerArguments.policy()));
-            Answer unlessBlocked = request.path().isUnclear()
-                    ? new Answer(400, "Rejected: servers disagree on where this path leads")
-                    : lacksAKey ? new Answer(401, "Rejected: it needs a known key") : byLimits(limits);
-            answer = byBlocks(
-                    callers.stream()
-                            .map(caller -> Optional.ofNullable(counters.interventions()
-                                    .blockOn(request.givenAddress(), caller, callerArguments.policy())))
-                            .toList(),
-                    unlessBlocked);
-        }
+        ClientAddress address = callerArguments.address(arguments);
+        Answer answer = chains.isEmpty()
+                ? new Answer(200, "Admitted: the route has no Sluice filter")
+                : answerTo(callers.stream().map(explainer::forecast).toList());
         return new Explanation(
                 route,
-                first.tenant(),
-                first.plan(),
+                callers.get(0).tenant(),
+                callers.get(0).plan(),
                 callers.stream().map(Caller::key).filter(Objects::nonNull).toList(),
-                request.hasAddress() ? request.address().network() : null,
-                limits,
+                address == null ? null : address.network(),
+                explainer.counters(callers),
                 answer.status(),
                 answer.verdict());
     }
 
-    private static List<Limit> covering(List<LimitChain> chains, Policy policy, Request request, Caller caller) {
-        List<Limit> limits = new ArrayList<>();
-        chains.forEach(chain ->
-                Stream.of(Layer.values()).forEach(layer -> chain.addLimits(layer, policy, request, caller, limits)));
-        return limits;
+    /** One answer for all of a tenant's keys: the worst that any of them would get. */
+    private static Answer answerTo(List<Forecast> forecasts) {
+        List<Forecast> unblocked = forecasts.stream()
+                .filter(forecast -> !(forecast.decision() instanceof Decision.Blocked))
+                .toList();
+        if (unblocked.size() < forecasts.size()) {
+            String blocks = decisions(forecasts, Decision.Blocked.class)
+                    .map(Decision.Blocked::block)
+                    .map(block -> "the " + block.inWords() + " until " + block.until() + " (" + block.id() + ")")
+                    .distinct()
+                    .collect(joining(", and by "));
+            return new Answer(
+                    429,
+                    "Refused by " + blocks
+                            + (unblocked.isEmpty()
+                                    ? ""
+                                    : ". With another key: "
+                                            + answerTo(unblocked).verdict()));
+        }
+        return decisions(forecasts, Decision.Unavailable.class)
+                .findFirst()
+                .map(unavailable -> new Answer(503, "Unavailable: " + unavailable.why()))
+                .or(() -> refusal(forecasts))
+                .or(() -> decisions(forecasts, Decision.Rejected.class)
+                        .findFirst()
+                        .map(rejected -> rejection(rejected.rejection())))
+                .orElseGet(() -> admission(forecasts));
     }
 
-    /** Takes any block on each key. */
-    private static Answer byBlocks(List<Optional<Intervention>> blocks, Answer otherwise) {
-        String refusals = blocks.stream()
-                .flatMap(Optional::stream)
-                .map(block -> "the " + block.inWords() + " until " + block.until() + " (" + block.id() + ")")
-                .distinct()
-                .collect(joining(", and by "));
-        return refusals.isEmpty()
-                ? otherwise
-                : new Answer(
-                        429,
-                        "Refused by " + refusals
-                                + (blocks.contains(Optional.<Intervention>empty())
-                                        ? ". With another key: " + otherwise.verdict()
-                                        : ""));
+    private static Optional<Answer> refusal(List<Forecast> forecasts) {
+        Map<String, Long> waits = new LinkedHashMap<>();
+        for (Forecast forecast : forecasts) {
+            if (forecast.decision() instanceof Decision.Refused refused) {
+                refused.violated()
+                        .forEach(status -> waits.putIfAbsent(
+                                CounterView.title(
+                                        status.limit().name(), CounterRef.keyOf(status.limit(), forecast.caller())),
+                                Waits.seconds(status.reading().waitMicros())));
+            }
+        }
+        return waits.entrySet().stream()
+                .map(wait -> wait.getKey() + " for " + Phrases.duration(wait.getValue()))
+                .reduce((first, next) -> first + ", and by " + next)
+                .map(limits -> new Answer(429, "Refused by " + limits));
     }
 
-    private static Answer byLimits(List<CounterView> limits) {
-        if (limits.stream().anyMatch(Counters::failsClosed)) {
-            return new Answer(503, "Unavailable: the store does not answer, and a limit fails closed");
-        }
-        String refusing = limits.stream()
-                .filter(CounterView::refuses)
-                .map(view -> view.title() + " for "
-                        + Phrases.duration(requireNonNull(view.figures()).waitSeconds()))
-                .collect(joining(", and by "));
-        if (!refusing.isEmpty()) {
-            return new Answer(429, "Refused by " + refusing);
-        }
-        List<String> unknown = limits.stream()
-                .filter(view -> view.figures() == null && !view.shadow())
-                .map(CounterView::limit)
+    private static Answer rejection(Rejection why) {
+        return new Answer(
+                why.status(),
+                why.equals(Rejection.NO_KEY) ? "Rejected: it needs a known key" : "Rejected. " + why.detail());
+    }
+
+    private static Answer admission(List<Forecast> forecasts) {
+        List<String> unread = forecasts.stream()
+                .flatMap(forecast -> forecast.unread().stream())
+                .map(Limit::name)
                 .distinct()
                 .toList();
         return new Answer(
-                200, unknown.isEmpty() ? "Admitted" : "Admitted, if there is quota left in " + Phrases.listed(unknown));
+                200, unread.isEmpty() ? "Admitted" : "Admitted, if there is quota left in " + Phrases.listed(unread));
+    }
+
+    private static <D extends Decision> Stream<D> decisions(List<Forecast> forecasts, Class<D> kind) {
+        return forecasts.stream()
+                .map(Forecast::decision)
+                .filter(kind::isInstance)
+                .map(kind::cast);
     }
 }

@@ -5,12 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.Tenant;
-import dev.sluice.internal.store.Background;
 import dev.sluice.internal.store.JsonStore;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.request.Caller;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.util.HashMap;
@@ -19,6 +20,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 
 /** Remembers tenants and key ids for two months. Counters are named by digests, so those of a deleted one could not be found to bill. */
 public final class FormerKeys implements AutoCloseable {
@@ -34,18 +37,22 @@ public final class FormerKeys implements AutoCloseable {
 
     private final JsonStore documents;
     private final PolicySource policies;
-    private final Background thread;
+    private final InstantSource clock;
+    private final Disposable.Composite upkeep = Disposables.composite();
     private final Map<List<String>, Seen> seen = new HashMap<>();
     private @Nullable Policy noted;
     private long lastShared;
 
-    public FormerKeys(KeyValueStore documents, PolicySource policies) {
+    public FormerKeys(KeyValueStore documents, PolicySource policies, InstantSource clock) {
         this.documents = new JsonStore(documents);
         this.policies = policies;
-        this.thread = new Background("sluice-former-keys", () -> {}, () -> {
-            keep();
-            Thread.sleep(TICK.toMillis());
-        });
+        this.clock = clock;
+    }
+
+    public FormerKeys start(BackgroundScheduler scheduler) {
+        keep();
+        upkeep.add(scheduler.repeat("former keys", TICK, this::keep));
+        return this;
     }
 
     /** Those that the policy lacks now. Throws a {@link StoreException}. */
@@ -69,7 +76,7 @@ public final class FormerKeys implements AutoCloseable {
         if (policy == null || (policy.equals(noted) && System.nanoTime() - lastShared < BETWEEN_CHECKS.toNanos())) {
             return;
         }
-        YearMonth month = YearMonth.now(ZoneOffset.UTC);
+        YearMonth month = YearMonth.now(clock.withZone(ZoneOffset.UTC));
         Map<String, String> plans = policy.tenants().stream().collect(Collectors.toMap(Tenant::name, Tenant::plan));
         merge(policy.keys().stream()
                 .map(key -> new Seen(key.tenant(), key.id(), requireNonNull(plans.get(key.tenant())), month))
@@ -96,13 +103,13 @@ public final class FormerKeys implements AutoCloseable {
                 List.of(key.tenant(), key.key()),
                 key,
                 (known, other) -> other.month().isAfter(known.month()) ? other : known));
-        YearMonth lastMonth = YearMonth.now(ZoneOffset.UTC).minusMonths(1);
+        YearMonth lastMonth = YearMonth.now(clock.withZone(ZoneOffset.UTC)).minusMonths(1);
         seen.values().removeIf(key -> key.month().isBefore(lastMonth));
         return List.copyOf(seen.values());
     }
 
     @Override
     public void close() {
-        thread.close();
+        upkeep.dispose();
     }
 }

@@ -43,7 +43,8 @@ final class InterventionArguments {
                                         : null),
                 null,
                 arguments,
-                operator);
+                operator,
+                callerArguments.now());
     }
 
     static Intervention override(Arguments arguments, CounterCommands commands, String operator) {
@@ -60,19 +61,22 @@ final class InterventionArguments {
                     + ", so it cannot be changed for one of them");
         }
         return of(
-                Target.ofLimit(requireNonNull(caller.tenant()), limit), numbers(limit, arguments), arguments, operator);
+                Target.ofLimit(requireNonNull(caller.tenant()), limit),
+                numbers(limit, arguments),
+                arguments,
+                operator,
+                commands.callerArguments().now());
     }
 
-    private static Intervention of(Target target, @Nullable Numbers numbers, Arguments arguments, String operator) {
+    private static Intervention of(
+            Target target, @Nullable Numbers numbers, Arguments arguments, String operator, Instant now) {
         Period length = arguments.require("for", RateSyntax::duration);
         String reason = arguments.get("reason");
         if (reason != null && reason.length() > LONGEST_REASON) {
             throw AdminException.wrongUsage("--reason: expected at most " + LONGEST_REASON + " characters");
         }
-        Instant until = Instant.now()
-                .plus(length.micros(), ChronoUnit.MICROS)
-                .plusMillis(999)
-                .truncatedTo(ChronoUnit.SECONDS);
+        Instant until =
+                now.plus(length.micros(), ChronoUnit.MICROS).plusMillis(999).truncatedTo(ChronoUnit.SECONDS);
         return new Intervention(target.id(), target, numbers, until, reason, operator);
     }
 
@@ -88,7 +92,7 @@ final class InterventionArguments {
                                 Rate.LARGEST_COUNT,
                                 Math.ceil((double) count / quota.count() * quota.capacity() - 1e-6));
             case LEAKY_BUCKET -> Math.max(1, quota.capacity());
-            default -> count;
+            case FIXED_WINDOW, SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> count;
         };
         capacity = count == 0 ? 0 : Math.max(1, capacity);
         return new Numbers(

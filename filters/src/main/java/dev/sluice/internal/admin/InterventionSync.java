@@ -4,17 +4,20 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
-import dev.sluice.internal.store.Background;
 import dev.sluice.internal.store.JsonStore;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.BackgroundScheduler;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 
 /**
  * Shares interventions between replicas. Twice a second, each merges its own copy with the store's, and writes back
@@ -59,17 +62,20 @@ public final class InterventionSync implements AutoCloseable {
 
     private final JsonStore documents;
     private final Map<String, Revision> notices = new HashMap<>();
-    private final Background thread;
+    private final InstantSource clock;
+    private final Disposable.Composite upkeep = Disposables.composite();
     private volatile Interventions current = Interventions.NONE;
 
-    /** Blocks for a first round, so that a blocked caller does not get through a replica that has just started. */
-    public InterventionSync(KeyValueStore documents) {
+    public InterventionSync(KeyValueStore documents, InstantSource clock) {
         this.documents = new JsonStore(documents);
+        this.clock = clock;
+    }
+
+    /** Blocks for a first round, so that a blocked caller does not get through a replica that has just started. */
+    public InterventionSync start(BackgroundScheduler scheduler) {
         share();
-        this.thread = new Background("sluice-interventions", () -> {}, () -> {
-            Thread.sleep(BETWEEN_ROUNDS.toMillis());
-            share();
-        });
+        upkeep.add(scheduler.repeat("blocks and overrides", BETWEEN_ROUNDS, this::share));
+        return this;
     }
 
     public Interventions current() {
@@ -80,7 +86,7 @@ public final class InterventionSync implements AutoCloseable {
     public boolean post(Intervention intervention) {
         synchronized (this) {
             Revision before = notices.get(intervention.id());
-            long version = Math.max(System.currentTimeMillis(), before == null ? 0 : before.version() + 1);
+            long version = Math.max(clock.millis(), before == null ? 0 : before.version() + 1);
             Instant keepUntil = before == null || before.keepUntil().isBefore(intervention.until())
                     ? intervention.until()
                     : before.keepUntil();
@@ -109,7 +115,7 @@ public final class InterventionSync implements AutoCloseable {
                 documents.write(
                         NAME,
                         new Revisions(merged),
-                        Duration.between(Instant.now(), last).plus(MARGIN.multipliedBy(2)));
+                        Duration.between(clock.instant(), last).plus(MARGIN.multipliedBy(2)));
             }
             return true;
         } catch (StoreException e) {
@@ -120,7 +126,7 @@ public final class InterventionSync implements AutoCloseable {
     private synchronized List<Revision> merge(List<Revision> others) {
         Map<String, Revision> before = Map.copyOf(notices);
         others.forEach(other -> notices.merge(other.intervention().id(), other, Revision::or));
-        Instant now = Instant.now();
+        Instant now = clock.instant();
         notices.values().removeIf(revision -> revision.keepUntil().plus(MARGIN).isBefore(now));
         if (!notices.equals(before)) {
             current = new Interventions(notices.values().stream()
@@ -133,6 +139,6 @@ public final class InterventionSync implements AutoCloseable {
 
     @Override
     public void close() {
-        thread.close();
+        upkeep.dispose();
     }
 }

@@ -2,12 +2,13 @@ package dev.sluice.internal.admin;
 
 import dev.sluice.internal.admin.Status.Replica;
 import dev.sluice.internal.reload.PolicyStatus;
-import dev.sluice.internal.store.Background;
 import dev.sluice.internal.store.JsonStore;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.BackgroundScheduler;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -16,6 +17,8 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 
 /** Leaves this replica's report in the store every second, and reads those of the others when someone asks. */
 public final class ReplicaRegistry implements AutoCloseable {
@@ -35,34 +38,38 @@ public final class ReplicaRegistry implements AutoCloseable {
     private final Supplier<Map<String, String>> store;
     private final Supplier<@Nullable PolicyStatus> policy;
     private final Traffic traffic;
-    private final Background thread;
+    private final InstantSource clock;
+    private final Disposable.Composite upkeep = Disposables.composite();
 
     public ReplicaRegistry(
             KeyValueStore documents,
             String name,
             Supplier<Map<String, String>> store,
             Supplier<@Nullable PolicyStatus> policy,
-            Traffic traffic) {
+            Traffic traffic,
+            InstantSource clock) {
         this.documents = new JsonStore(documents);
         this.name = name;
         this.store = store;
         this.policy = policy;
         this.traffic = traffic;
-        this.thread = new Background("sluice-report", () -> {}, () -> {
-            publish(false);
-            Thread.sleep(BETWEEN_REPORTS.toMillis());
-        });
+        this.clock = clock;
+    }
+
+    public ReplicaRegistry start(BackgroundScheduler scheduler) {
+        upkeep.add(scheduler.repeat("this replica's report", BETWEEN_REPORTS, () -> publish(false)));
+        return this;
     }
 
     Status status() {
         Optional<List<Report>> others = others();
-        Instant forgotten = Instant.now().minus(MISSED_FOR);
+        Instant forgotten = clock.instant().minus(MISSED_FOR);
         List<Replica> replicas = Stream.concat(Stream.of(own(false)), others.orElse(List.of()).stream())
                 .filter(report -> !report.stopped() && report.replica().heard().isAfter(forgotten))
                 .map(Report::replica)
                 .sorted(Comparator.comparing(Replica::name))
                 .toList();
-        return Status.of(replicas, others.isPresent());
+        return Status.of(replicas, others.isPresent(), clock.instant());
     }
 
     Top top() {
@@ -76,7 +83,7 @@ public final class ReplicaRegistry implements AutoCloseable {
     }
 
     private Report own(boolean stopped) {
-        return new Report(new Replica(name, Instant.now(), store.get(), policy.get()), traffic.top(), stopped);
+        return new Report(new Replica(name, clock.instant(), store.get(), policy.get()), traffic.top(), stopped);
     }
 
     private Optional<List<Report>> others() {
@@ -94,7 +101,7 @@ public final class ReplicaRegistry implements AutoCloseable {
         try {
             documents.write(reportOf(name), own(stopped), KEPT);
             Map<String, Instant> index = new HashMap<>(index());
-            Instant now = Instant.now();
+            Instant now = clock.instant();
             if (index.getOrDefault(name, Instant.EPOCH).isBefore(now.minus(BETWEEN_REGISTRATIONS))) {
                 index.put(name, now);
                 index.values().removeIf(time -> time.isBefore(now.minus(KEPT)));
@@ -115,7 +122,7 @@ public final class ReplicaRegistry implements AutoCloseable {
 
     @Override
     public void close() {
-        thread.close();
+        upkeep.dispose();
         publish(true);
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.policy.Limit;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -32,7 +32,7 @@ public final class Routes {
 
     List<Limit> inlineLimits() {
         return all().stream()
-                .flatMap(route -> RateLimitHandler.chainsOf(route).stream())
+                .flatMap(route -> RouteChains.of(route).all().stream())
                 .flatMap(chain -> chain.inline().stream())
                 .toList();
     }

@@ -33,8 +33,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             Map<String, String> store,
             @Nullable PolicyStatus policy) {}
 
-    static Status of(List<Replica> replicas, boolean sawTheOthers) {
-        Instant now = Instant.now();
+    static Status of(List<Replica> replicas, boolean sawTheOthers, Instant now) {
         List<String> findings = new ArrayList<>();
         Set<String> versions = new TreeSet<>();
         for (Replica replica : replicas) {

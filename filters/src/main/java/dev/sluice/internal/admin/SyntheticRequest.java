@@ -11,6 +11,7 @@ import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
@@ -26,7 +27,15 @@ final class SyntheticRequest implements Request {
     private final List<String> values;
     private final @Nullable ClientAddress address;
 
+    private final boolean makesUpBody;
+
     SyntheticRequest(Arguments arguments, @Nullable ClientAddress address) {
+        this(arguments, address, false);
+    }
+
+    /** Takes whether a field of the body that was not given is made up, as the real request would have one. */
+    SyntheticRequest(Arguments arguments, @Nullable ClientAddress address, boolean makesUpBody) {
+        this.makesUpBody = makesUpBody;
         this.method = requireNonNullElse(arguments.get("method"), "GET").toUpperCase(Locale.ROOT);
         this.target = requireNonNullElse(arguments.get("path"), "/").split("#", 2)[0];
         this.values = arguments.all("value");
@@ -50,11 +59,6 @@ final class SyntheticRequest implements Request {
 
     HttpHeaders allHeaders() {
         return headers;
-    }
-
-    @Nullable
-    ClientAddress givenAddress() {
-        return address;
     }
 
     boolean hasAddress() {
@@ -113,6 +117,7 @@ final class SyntheticRequest implements Request {
     public String bodyField(String name) {
         return given(name).stream()
                 .findFirst()
+                .or(() -> Optional.of("").filter(any -> makesUpBody))
                 .map(Fields::fold)
                 .orElseThrow(() -> new UncountableRequestException("add --value " + name + "=VALUE"));
     }

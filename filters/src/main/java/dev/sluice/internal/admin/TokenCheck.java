@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
@@ -13,12 +14,11 @@ import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
 import dev.sluice.internal.store.MemoryStore;
-import dev.sluice.internal.store.MonotonicClock;
 import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import java.security.MessageDigest;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -29,9 +29,10 @@ public final class TokenCheck {
             requireNonNull(new InlineLimit(Layer.IP, Map.of("limit", "10/10m"), "admin").on("", "guesses", null));
 
     private final byte[] digest;
-    private final MemoryStore guesses = new MemoryStore(10_000, new MonotonicClock());
+    private final MemoryStore guesses;
 
-    public TokenCheck(String token) {
+    public TokenCheck(String token, LongSupplier clock) {
+        this.guesses = new MemoryStore(10_000, clock);
         this.digest = digestOf(token);
     }
 

@@ -2,6 +2,7 @@ package dev.sluice.internal.gateway;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.limiter.Permit;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -25,25 +26,28 @@ import reactor.netty.http.client.HttpClientResponse;
  * Tells a {@link Permit} what happens to an exchange. The response waits for each adjustment, or a client that
  * sends its next request at once, perhaps to another replica, would find its slot still taken.
  */
-public final class PermitCompletion {
+final class PermitCompletion {
 
     private PermitCompletion() {}
 
     /** The exchange to go on with. */
-    public static ServerWebExchange watch(ServerWebExchange exchange, Permit permit, BooleanSupplier clientIsThere) {
+    static ServerWebExchange watch(ServerWebExchange exchange, Permit permit, BooleanSupplier clientIsThere) {
+        if (permit.isEmpty()) {
+            return exchange;
+        }
         permit.started();
         exchange.getResponse()
                 .beforeCommit(() -> Mono.defer(() -> {
                     HttpStatusCode status =
                             requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK);
-                    permit.answered(
-                            status.value(), name -> responseHeader(name, exchange), clientIsThere.getAsBoolean());
+                    permit.answered(new RequestOutcome.Response(
+                            status.value(), name -> responseHeader(name, exchange), clientIsThere.getAsBoolean()));
                     return permit.written();
                 }));
         if (!permit.awaitsTheEnd()) {
             return exchange;
         }
-        Mono<Void> end = Mono.fromRunnable(() -> permit.ended(true)).then(Mono.defer(permit::written));
+        Mono<Void> end = Mono.fromRunnable(() -> permit.complete(true)).then(Mono.defer(permit::written));
         return exchange.mutate()
                 .request(permit.countsBytes() ? counting(exchange.getRequest(), permit) : exchange.getRequest())
                 .response(endingWith(end, exchange.getResponse()))

@@ -3,11 +3,12 @@ package dev.sluice.internal.gateway;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.load.InlineLimit;
-import java.util.function.Supplier;
+import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
@@ -20,9 +21,10 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
     private final @Nullable InlineLimit inline;
     private final int order;
     private final RateLimitHandler handler;
-    private volatile @Nullable Place place;
+    private volatile @Nullable Latest latest;
 
-    private record Place(Route route, LimitChain chain) {}
+    /** The route is held weakly, since {@link RouteChains} keeps this filter for as long as anything keeps the route. */
+    private record Latest(WeakReference<Route> route, LimitChain chain) {}
 
     public RateLimitFilter(
             String name, Layer layer, @Nullable InlineLimit inline, int order, RateLimitHandler handler) {
@@ -43,20 +45,20 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
         return inline;
     }
 
-    /** Remembers the latest answer, since a filter nearly always stands on one route. */
-    @SuppressWarnings("ReferenceEquality")
-    LimitChain chainOn(Route route, Supplier<RouteChains> chains) {
-        Place known = place;
-        if (known == null || known.route() != route) {
-            known = new Place(route, chains.get().chainOf(this));
-            place = known;
+    /** This filter's chain on a route. The latest is remembered, since a filter nearly always stands on one route. */
+    private LimitChain chainOn(Route route) {
+        Latest known = latest;
+        if (known == null || !known.route().refersTo(route)) {
+            known = new Latest(new WeakReference<>(route), RouteChains.of(route).chainOf(this));
+            latest = known;
         }
         return known.chain();
     }
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
-        return handler.enforce(this, exchange, next);
+        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        return handler.handle(route, chainOn(route), exchange, next);
     }
 
     @Override

@@ -1,22 +1,22 @@
 package dev.sluice.internal.gateway;
 
-import static java.util.Objects.requireNonNull;
-
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
-import dev.sluice.internal.gateway.Billing.Billed;
+import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.gateway.Planner.Planned;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.limiter.Acquisition;
-import dev.sluice.internal.limiter.Decider;
 import dev.sluice.internal.limiter.Permit;
+import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -24,44 +24,41 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
-/** Takes a request through a chain of limits: identify, match, decide, respond. */
+/** Takes a live request through a chain of limits: plan, acquire, decide, and then answer it or let it go on. */
 public final class RateLimitHandler {
 
     private final @Nullable PolicySource policies;
     private final Supplier<Interventions> interventions;
     private final ClientAddresses addresses;
-    private final Billing billing;
-    private final Decider decider;
+    private final Planner planner;
+    private final RateLimiter limiter;
     private final QuotaHeaders headers;
     private final List<DecisionListener> listeners;
+    private final TimeSource clock;
 
-    /** By identity, and only while Gateway keeps the route: it builds new ones at every refresh. */
-    private final Cache<Route, RouteChains> routes =
-            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
-
-    private record Outcome(
-            Billed billed, Acquisition decision, @Nullable Permit permit) {}
+    private record Decided(Planned planned, Decision decision, Permit permit) {}
 
     public RateLimitHandler(
             @Nullable PolicySource policies,
             Supplier<Interventions> interventions,
             ClientAddresses addresses,
-            Billing billing,
-            Decider decider,
+            Planner planner,
+            RateLimiter limiter,
             QuotaHeaders headers,
-            List<DecisionListener> listeners) {
+            List<DecisionListener> listeners,
+            TimeSource clock) {
         this.policies = policies;
         this.interventions = interventions;
         this.addresses = addresses;
-        this.billing = billing;
-        this.decider = decider;
+        this.planner = planner;
+        this.limiter = limiter;
         this.headers = headers;
         this.listeners = listeners;
+        this.clock = clock;
     }
 
     /** Throws if the route's limits cannot work, which a request would otherwise be the first to find. */
@@ -70,18 +67,11 @@ public final class RateLimitHandler {
         new RouteChains(route, policy == null ? null : policy.planNames());
     }
 
-    /** In the order in which a request meets them. */
-    public static List<LimitChain> chainsOf(Route route) {
-        return new RouteChains(route, null).all();
-    }
-
     public boolean hasPolicySource() {
         return policies != null;
     }
 
-    Mono<Void> enforce(RateLimitFilter filter, ServerWebExchange exchange, GatewayFilterChain next) {
-        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-        LimitChain chain = filter.chainOn(route, () -> routes.get(route, unused -> new RouteChains(route, null)));
+    Mono<Void> handle(Route route, LimitChain chain, ServerWebExchange exchange, GatewayFilterChain next) {
         RequestState state = stateOf(exchange);
         if (state == null) {
             return Refusal.unavailable("The gateway has no policy yet.").send(exchange);
@@ -90,48 +80,64 @@ public final class RateLimitHandler {
             return next.filter(exchange);
         }
         long start = System.nanoTime();
-        return billing.bill(chain, state, exchange)
-                .flatMap(billed -> decide(billed, state))
-                .flatMap(outcome -> {
-                    Bill bill = outcome.billed().bill();
-                    DecisionEvent decided = bill.decided(
+        return planner.plan(state.admission(chain, clock.now()), state, exchange)
+                .flatMap(planned -> decide(planned, state))
+                .flatMap(decided -> {
+                    Plan plan = decided.planned().plan();
+                    DecisionEvent event = new DecisionEvent(
                             route.getId(),
-                            chain,
+                            chain.policyLayers(),
                             state.request(exchange),
-                            outcome.decision(),
+                            plan.caller(),
+                            decided.decision(),
                             System.nanoTime() - start);
-                    for (DecisionListener listener : listeners) {
-                        listener.decided(decided, exchange);
+                    listeners.forEach(listener -> listener.decided(event, exchange));
+                    if (!(decided.decision() instanceof Decision.Admitted admitted)) {
+                        return refuse(decided, state, exchange);
                     }
-                    if (!(outcome.decision() instanceof Acquisition.Admitted admitted) || bill.refusal() != null) {
-                        state.note(outcome.decision().statuses());
-                        return refusalOf(outcome.decision(), bill).send(exchange);
-                    }
-                    state.pass(chain, bill.charges());
-                    return inTurn(admitted, state, () -> next.filter(watched(outcome, state)));
+                    state.pass(chain, plan);
+                    return inTurn(
+                            admitted,
+                            state,
+                            () -> next.filter(PermitCompletion.watch(
+                                    decided.planned().exchange(), decided.permit(), state.raw()::isConnected)));
                 });
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
-    private Mono<Outcome> decide(Billed billed, RequestState state) {
-        Mono<Acquisition> decision =
-                decider.decide(billed.bill().charges(), state.raw().eventLoop());
-        if (!billed.bill().needsSettling()) {
-            return decision.map(made -> new Outcome(billed, made, null));
+    private Mono<Decided> decide(Planned planned, RequestState state) {
+        Plan plan = planned.plan();
+        Mono<Acquisition> acquiring =
+                limiter.acquire(plan.charges(), state.raw().eventLoop());
+        if (!RequestOutcome.canChangeAny(plan.charges())) {
+            return acquiring.map(acquisition -> new Decided(planned, acquisition.decide(plan), Permit.NONE));
         }
         // The answer is awaited even if the client leaves, since it may hold a slot that has to be freed.
         return Mono.fromFuture(
-                decision.map(made -> {
-                            Permit permit = new Permit(made);
-                            state.end().thenAccept(permit::ended);
-                            return new Outcome(billed, made, permit);
+                acquiring
+                        .map(acquisition -> {
+                            Permit permit = Permit.of(acquisition);
+                            state.end().thenAccept(permit::complete);
+                            return new Decided(planned, acquisition.decide(plan), permit);
                         })
                         .toFuture(),
                 true);
     }
 
-    /** Waiting in a queue holds no thread, and ends with the request if its client leaves. */
-    private static Mono<Void> inTurn(Acquisition.Admitted admitted, RequestState state, Supplier<Mono<Void>> goOn) {
+    /** A rejected request has spent the IP layer. Any slot that it took there is free before its client can send the next. */
+    private Mono<Void> refuse(Decided decided, RequestState state, ServerWebExchange exchange) {
+        state.note(decided.decision().statuses());
+        Refusal refusal = Refusal.of(decided.decision(), clock.now());
+        Permit permit = decided.permit();
+        if (!permit.isEmpty()) {
+            permit.complete(true);
+            exchange.getResponse().beforeCommit(permit::written);
+        }
+        return refusal.send(exchange);
+    }
+
+    /** Goes on when the request's turn in any queue has come. The wait holds no thread, and ends if the client leaves. */
+    private static Mono<Void> inTurn(Decision.Admitted admitted, RequestState state, Supplier<Mono<Void>> goOn) {
         long delay = admitted.delayMicros();
         if (delay == 0) {
             state.note(admitted.statuses());
@@ -144,23 +150,7 @@ public final class RateLimitHandler {
                 .then(Mono.defer(goOn));
     }
 
-    private static ServerWebExchange watched(Outcome outcome, RequestState state) {
-        ServerWebExchange exchange = outcome.billed().exchange();
-        return outcome.permit() == null
-                ? exchange
-                : PermitCompletion.watch(exchange, outcome.permit(), state.raw()::isConnected);
-    }
-
-    private static Refusal refusalOf(Acquisition decision, Bill bill) {
-        if (decision instanceof Acquisition.Unavailable unavailable) {
-            return Refusal.unavailable(unavailable.why());
-        }
-        return decision instanceof Acquisition.Refused
-                ? Refusal.tooManyRequests(decision.statuses())
-                : requireNonNull(bill.refusal());
-    }
-
-    /** Null while there is no policy. */
+    /** The request's state, which is made at its first filter; null while there is no policy. */
     private @Nullable RequestState stateOf(ServerWebExchange exchange) {
         RequestState known = exchange.getAttribute(RequestState.ATTRIBUTE);
         Policy policy = known == null ? policy() : null;

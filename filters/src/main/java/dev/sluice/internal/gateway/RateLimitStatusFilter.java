@@ -1,22 +1,29 @@
 package dev.sluice.internal.gateway;
 
+import dev.sluice.internal.admission.LimitChain;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Answers with the caller's limits. It comes after the route's own filters of the same order, so that those see the request too. */
-public record RateLimitStatusFilter(RateLimitFilter ipLayer, RateLimitStatusHandler limits)
+/** Admits a request under the IP layer, and answers it with its caller's limits. */
+public record RateLimitStatusFilter(RateLimitHandler handler, RateLimitStatusHandler limits, int order)
         implements GatewayFilter, Ordered {
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
-        return ipLayer.filter(exchange, limits::send);
+        return handler.handle(
+                exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR),
+                LimitChain.STATUS,
+                exchange,
+                limits::send);
     }
 
+    /** It comes after the route's own filters of the same order, so that those see the request too. */
     @Override
     public int getOrder() {
-        return ipLayer.getOrder() + 1;
+        return order + 1;
     }
 }

@@ -1,30 +1,24 @@
 package dev.sluice.internal.gateway;
 
 import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.admission.Subjects;
-import dev.sluice.internal.identity.Callers;
-import dev.sluice.internal.identity.UnidentifiedException;
+import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Endpoint;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.Request;
-import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.JsonResponse;
-import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
-import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -38,48 +32,30 @@ public final class RateLimitStatusHandler {
     /** Otherwise one request, for the price of one, could make the store read hundreds of counters. */
     private static final int MOST_READ = 20;
 
-    private final Callers callers;
-    private final Function<Operation.Inspect, Mono<StoreResult>> store;
+    private final RateLimiter limiter;
+    private final TimeSource clock;
 
-    public RateLimitStatusHandler(Callers callers, Function<Operation.Inspect, Mono<StoreResult>> store) {
-        this.callers = callers;
-        this.store = store;
+    public RateLimitStatusHandler(RateLimiter limiter, TimeSource clock) {
+        this.limiter = limiter;
+        this.clock = clock;
     }
 
+    /** Answers a request that has been admitted. */
     Mono<Void> send(ServerWebExchange exchange) {
         RequestState state = exchange.getRequiredAttribute(RequestState.ATTRIBUTE);
-        return Mono.defer(() -> callers.identify(exchange, state.policy()))
-                .flatMap(caller -> {
-                    Intervention block = state.interventions().blockOn(caller, state.policy());
-                    if (block != null) {
-                        return Refusal.blocked(block.target().kind(), block.until(), Instant.now())
-                                .send(exchange);
-                    }
-                    return state.policy().rejects(caller)
-                            ? Refusal.unauthorized().send(exchange)
-                            : send(caller, state, exchange);
-                })
-                .onErrorResume(
-                        UncountableRequestException.class,
-                        why -> Refusal.uncountable(why).send(exchange))
-                .onErrorResume(
-                        UnidentifiedException.class,
-                        why -> Refusal.unidentified().send(exchange));
-    }
-
-    private Mono<Void> send(Caller caller, RequestState state, ServerWebExchange exchange) {
+        Caller caller = state.caller();
         Request request = state.request(exchange);
         List<String> wanted = request.queryParameters("limit");
         List<Limit> limits = new ArrayList<>(state.policy().limitsOf(caller));
         limits.removeIf(limit -> limit.quota().shadow()
                 || limit.coverage().isExempt(request.address(), caller)
                 || !(wanted.isEmpty() || wanted.contains(limit.name())));
-        state.interventions().override(limits, caller);
+        state.interventions().override(limits, caller, clock.now());
         limits.sort(Comparator.comparing(limit -> !limit.coverage().hasEveryEndpoint()));
         AtomicInteger read = new AtomicInteger();
         return Flux.fromIterable(limits)
                 .flatMapSequential(limit -> isOwn(limit, request, caller) && read.incrementAndGet() <= MOST_READ
-                        ? store.apply(new Operation.Inspect(Charge.of(limit, request, caller), false))
+                        ? limiter.inspect(Charge.of(limit, request, caller))
                                 .map(result -> describe(limit, result))
                                 .onErrorReturn(describe(limit, null))
                         : Mono.just(describe(limit, null)))

@@ -1,18 +1,21 @@
 package dev.sluice.internal.gateway;
 
+import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.identity.Body;
 import dev.sluice.internal.identity.ExchangeRequest;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.identity.ResolvedAddress;
-import dev.sluice.internal.limiter.LimitStatus;
-import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
+import dev.sluice.request.Caller;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -33,6 +36,7 @@ final class RequestState {
     private final List<LimitStatus> statuses = new ArrayList<>();
     private final CompletableFuture<Boolean> end = new CompletableFuture<>();
     private Body body = Body.UNREAD;
+    private Caller caller = Caller.ANONYMOUS;
 
     RequestState(Policy policy, Interventions interventions, ResolvedAddress source) {
         this.policy = policy;
@@ -50,24 +54,12 @@ final class RequestState {
         return interventions;
     }
 
-    ClientAddress address() {
-        return address;
-    }
-
     RawRequest raw() {
         return raw;
     }
 
-    RequestPath path() {
-        return path;
-    }
-
     Request request(ServerWebExchange exchange) {
         return new ExchangeRequest(exchange.getRequest(), path, address, body);
-    }
-
-    boolean hasBody() {
-        return body != Body.UNREAD;
     }
 
     void setBody(Body body) {
@@ -78,14 +70,19 @@ final class RequestState {
         return passed.contains(chain);
     }
 
-    void pass(LimitChain chain, List<Charge> charges) {
+    void pass(LimitChain chain, Plan plan) {
         passed.add(chain);
-        paid.addAll(charges);
+        paid.addAll(plan.charges());
+        caller = plan.caller();
     }
 
-    boolean hasPaid(Limit limit) {
-        return !paid.isEmpty()
-                && paid.stream().anyMatch(charge -> charge.limit().id().equals(limit.id()));
+    /** The caller as the latest chain that admitted the request knew it. */
+    Caller caller() {
+        return caller;
+    }
+
+    Admission admission(LimitChain chain, Instant now) {
+        return new Admission(policy, interventions, chain, now, limit -> Charge.includes(paid, limit));
     }
 
     void note(List<LimitStatus> more) {

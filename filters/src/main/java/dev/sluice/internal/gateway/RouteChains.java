@@ -2,6 +2,8 @@ package dev.sluice.internal.gateway;
 
 import static java.util.Objects.requireNonNull;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
@@ -34,6 +36,10 @@ public final class RouteChains {
 
     private static final int LONGEST_ROUTE_NAME = 48;
 
+    /** By identity, and only while Gateway keeps the route: it builds new ones at every refresh. */
+    private static final Cache<Route, RouteChains> KNOWN =
+            Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
+
     private final String routeId;
     private final URI upstream;
 
@@ -62,6 +68,9 @@ public final class RouteChains {
                 link(neighbours);
                 neighbours.clear();
             }
+            if (unwrap(filter) instanceof RateLimitStatusFilter) {
+                inOrder.add(LimitChain.STATUS);
+            }
             if (ours != null) {
                 neighbours.add(ours);
                 order = ((Ordered) filter).getOrder();
@@ -70,14 +79,19 @@ public final class RouteChains {
         link(neighbours);
     }
 
+    public static RouteChains of(Route route) {
+        return KNOWN.get(route, unused -> new RouteChains(route, null));
+    }
+
     /** A filter that the host app has wrapped in one of its own cannot be seen on the route, and decides alone. */
     LimitChain chainOf(RateLimitFilter filter) {
         LimitChain chain = chains.get(filter);
         return chain != null ? chain : linkAlone(filter);
     }
 
-    List<LimitChain> all() {
-        return inOrder;
+    /** In the order in which a request meets them. */
+    public synchronized List<LimitChain> all() {
+        return List.copyOf(inOrder);
     }
 
     public static String describe(String routeId) {
@@ -111,7 +125,7 @@ public final class RouteChains {
                 limits.add(limit);
             }
         }
-        LimitChain chain = new LimitChain(policyLayers, limits);
+        LimitChain chain = LimitChain.of(policyLayers, limits);
         filters.forEach(filter -> chains.put(filter, chain));
         if (!filters.isEmpty()) {
             inOrder.add(chain);

@@ -1,4 +1,4 @@
-/** The three gateway filters, and the way a request takes through them: identify, match, decide, respond. */
+/** The gateway's way into admission: it finds out what a plan needs, acquires its charges, and answers or goes on. */
 @NullMarked
 package dev.sluice.internal.gateway;
 

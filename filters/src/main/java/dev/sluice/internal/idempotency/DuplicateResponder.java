@@ -2,8 +2,6 @@ package dev.sluice.internal.idempotency;
 
 import dev.sluice.internal.response.Refusal;
 import java.nio.ByteBuffer;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.Map;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -18,7 +16,8 @@ final class DuplicateResponder {
 
     private DuplicateResponder() {}
 
-    static Mono<Void> answer(IdempotencyRecord first, String request, Duration longestRun, ServerWebExchange exchange) {
+    static Mono<Void> answer(
+            IdempotencyRecord first, String request, IdempotencyLock.Services services, ServerWebExchange exchange) {
         if (!first.request().equals(request)) {
             return Refusal.plain(
                             HttpStatus.UNPROCESSABLE_CONTENT,
@@ -31,7 +30,9 @@ final class DuplicateResponder {
             return replay(first, body, exchange.getResponse());
         }
         if (first.state() == IdempotencyRecord.State.RUNNING
-                && Instant.now().isBefore(first.started().plus(longestRun))) {
+                && services.clock()
+                        .now()
+                        .isBefore(first.started().plus(services.settings().longestRun()))) {
             return Refusal.plain(
                             HttpStatus.CONFLICT,
                             Map.of(HttpHeaders.RETRY_AFTER, "1"),

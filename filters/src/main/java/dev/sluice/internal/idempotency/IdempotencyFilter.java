@@ -120,8 +120,7 @@ record IdempotencyFilter(
                 exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
         Mono<Void> work = lock.take()
                 .map(obstacle -> obstacle instanceof IdempotencyLock.Obstacle.Earlier earlier
-                        ? DuplicateResponder.answer(
-                                earlier.stored(), request, services.settings().longestRun(), exchange)
+                        ? DuplicateResponder.answer(earlier.stored(), request, services, exchange)
                         : ((IdempotencyLock.Obstacle.Refused) obstacle)
                                 .refusal()
                                 .send(exchange))

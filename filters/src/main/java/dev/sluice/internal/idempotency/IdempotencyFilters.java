@@ -2,9 +2,11 @@ package dev.sluice.internal.idempotency;
 
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.limiter.Decider;
+import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.store.AtomicKeyValueStore;
+import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 
@@ -18,13 +20,14 @@ public final class IdempotencyFilters {
     /** Takes null for a store that cannot keep records. */
     public IdempotencyFilters(
             @Nullable AtomicKeyValueStore records,
-            Decider decider,
+            RateLimiter limiter,
             ExchangeBuffers buffers,
             IdempotencySettings settings,
-            Duration bodyDeadline) {
+            Duration bodyDeadline,
+            TimeSource clock) {
         this.services = records == null
                 ? null
-                : new IdempotencyLock.Services(records, new StorageQuota(decider, settings), settings);
+                : new IdempotencyLock.Services(records, new StorageQuota(limiter, settings), settings, clock);
         this.buffers = buffers;
         this.bodyDeadline = bodyDeadline;
     }
@@ -36,7 +39,7 @@ public final class IdempotencyFilters {
         }
         // The first use of a cipher reads files, which no event loop may.
         RecordCipher trial = new RecordCipher("", "");
-        trial.open(trial.seal(IdempotencyRecord.running("")));
+        trial.open(trial.seal(IdempotencyRecord.running("", Instant.EPOCH)));
         return new IdempotencyFilter(services, buffers, required, bodyDeadline, order);
     }
 }

@@ -6,8 +6,8 @@ import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.store.AtomicKeyValueStore;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +25,7 @@ final class IdempotencyLock {
     private static final Duration LONGEST_HOLD_UP = Duration.ofSeconds(1);
 
     /** What every claim needs. */
-    record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings) {}
+    record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings, TimeSource clock) {}
 
     private final Services services;
     private final StorageQuota.Owner owner;
@@ -33,13 +33,13 @@ final class IdempotencyLock {
     private final IdempotencyRecord running;
     private final Executor eventLoop;
     private final AtomicBoolean settling = new AtomicBoolean();
-    private Acquisition.@Nullable Admitted quotaTaken;
+    private Acquisition.@Nullable Granted quotaTaken;
 
     IdempotencyLock(Services services, StorageQuota.Owner owner, String key, String request, Executor eventLoop) {
         this.services = services;
         this.owner = owner;
         this.cipher = new RecordCipher(owner.caller(), key);
-        this.running = IdempotencyRecord.running(request);
+        this.running = IdempotencyRecord.running(request, services.clock().now());
         this.eventLoop = eventLoop;
     }
 
@@ -56,13 +56,13 @@ final class IdempotencyLock {
                 .forAKey(owner, eventLoop)
                 .flatMap(acquisition -> {
                     Obstacle noRoom = new Obstacle.Refused(StorageQuota.refusalOf(acquisition));
-                    if (acquisition instanceof Acquisition.Admitted admitted) {
+                    if (acquisition instanceof Acquisition.Granted admitted) {
                         quotaTaken = admitted;
                         return create().filter(created -> !created)
                                 .flatMap(lost ->
                                         StorageQuota.giveBack(admitted).then(earlier(new Obstacle.Earlier(running))));
                     }
-                    return acquisition instanceof Acquisition.Refused ? earlier(noRoom) : Mono.just(noRoom);
+                    return acquisition instanceof Acquisition.Denied ? earlier(noRoom) : Mono.just(noRoom);
                 })
                 .onErrorReturn(
                         StoreException.class,
@@ -117,7 +117,8 @@ final class IdempotencyLock {
     private Mono<Void> write(byte[] document) {
         return Mono.defer(() -> {
             Duration left = Duration.between(
-                    Instant.now(), running.started().plus(services.settings().keepFor()));
+                    services.clock().now(),
+                    running.started().plus(services.settings().keepFor()));
             return left.toMillis() > 0 ? services.claims().write(cipher.name(), document, left) : Mono.empty();
         });
     }

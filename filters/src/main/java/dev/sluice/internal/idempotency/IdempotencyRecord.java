@@ -38,9 +38,9 @@ record IdempotencyRecord(
         UNKNOWN
     }
 
-    static IdempotencyRecord running(String request) {
+    static IdempotencyRecord running(String request, Instant now) {
         return new IdempotencyRecord(
-                request, ThreadLocalRandom.current().nextLong(), State.RUNNING, Instant.now(), 0, Map.of(), null);
+                request, ThreadLocalRandom.current().nextLong(), State.RUNNING, now, 0, Map.of(), null);
     }
 
     IdempotencyRecord unknown() {

@@ -6,7 +6,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.limiter.Acquisition;
-import dev.sluice.internal.limiter.Decider;
+import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.InlineLimit;
@@ -29,7 +29,7 @@ import reactor.core.publisher.Mono;
  *
  * <p>Responses get three quarters of the room. When that is used up, keys can still be recorded, and requests run once.
  */
-public final class StorageQuota {
+final class StorageQuota {
     /** What the store spends on a key, beside its response. */
     private static final int BYTES_PER_KEY = 512;
 
@@ -38,12 +38,12 @@ public final class StorageQuota {
     /** Who takes room. */
     record Owner(String caller, String address) {}
 
-    private final Decider decider;
+    private final RateLimiter limiter;
     private final List<Limit> forKeys;
     private final List<Limit> forResponses;
 
-    public StorageQuota(Decider decider, IdempotencySettings settings) {
-        this.decider = decider;
+    StorageQuota(RateLimiter limiter, IdempotencySettings settings) {
+        this.limiter = limiter;
         this.forKeys = limits("keys", settings, 1);
         this.forResponses = limits("responses", settings, 3);
     }
@@ -53,14 +53,12 @@ public final class StorageQuota {
     }
 
     Mono<Boolean> forAResponse(Owner owner, int bytes, Executor eventLoop) {
-        return take(forResponses, owner, bytes, eventLoop).map(Acquisition.Admitted.class::isInstance);
+        return take(forResponses, owner, bytes, eventLoop).map(Acquisition.Granted.class::isInstance);
     }
 
-    static Mono<Void> giveBack(Acquisition.Admitted taken) {
+    static Mono<Void> giveBack(Acquisition.Granted taken) {
         return Flux.fromIterable(taken.statuses())
-                .flatMap(status -> taken.adjuster()
-                        .adjust(new Operation.Adjust(
-                                status.charge(), status.time(), status.charge().cost(), 0)))
+                .flatMap(status -> taken.adjuster().adjust(Operation.Adjust.refunding(status)))
                 .then();
     }
 
@@ -82,7 +80,9 @@ public final class StorageQuota {
                 .mapToObj(i ->
                         new Charge(limits.get(i), Counter.of(limits.get(i), null, List.of(subjects.get(i))), bytes))
                 .toList();
-        return Mono.defer(() -> decider.decide(charges, eventLoop));
+        return Charge.canAllFit(charges)
+                ? Mono.defer(() -> limiter.acquire(charges, eventLoop))
+                : Mono.just(new Acquisition.Denied(List.of()));
     }
 
     /** The window is one slot longer than keeping is, since its oldest slot fades early. */

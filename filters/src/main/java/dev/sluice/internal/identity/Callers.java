@@ -40,11 +40,15 @@ public final class Callers {
         this.users = users;
     }
 
-    /** Throws, or fails with, an {@link UncountableRequestException} or an {@link UnidentifiedException}. */
-    public Mono<Caller> identify(ServerWebExchange exchange, Policy policy) {
+    /** Throws, or fails with, an {@link UncountableRequestException} if the request is ambiguous or the resolver fails. */
+    public Mono<Caller> identify(ServerWebExchange exchange, Policy policy, Instant now) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         List<String> bearerTokens = bearerTokens(headers);
-        Caller known = byKey(headers.getOrEmpty("X-API-Key"), bearerTokens, policy);
+        List<Caller> owners = keyOwners(headers, bearerTokens, policy, now);
+        if (owners.size() > 1) {
+            throw new UncountableRequestException("The request has two different API keys. Send one.");
+        }
+        Caller known = owners.isEmpty() ? null : owners.get(0);
         Function<Caller, Mono<Caller>> withUser = caller -> caller.user() != null
                         || !users.mayFind(exchange, bearerTokens)
                 ? Mono.just(caller)
@@ -57,11 +61,23 @@ public final class Callers {
                 : withUser.apply(requireNonNullElse(known, Caller.ANONYMOUS));
     }
 
-    /** Asks neither the resolver nor a token. */
-    public static Caller byKey(ServerWebExchange exchange, Policy policy) {
+    /** The owners of the request's known keys, each once. It asks neither the resolver nor a token. */
+    public static List<Caller> keyOwners(ServerWebExchange exchange, Policy policy, Instant now) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
-        return requireNonNullElse(
-                byKey(headers.getOrEmpty("X-API-Key"), bearerTokens(headers), policy), Caller.ANONYMOUS);
+        return keyOwners(headers, bearerTokens(headers), policy, now);
+    }
+
+    private static List<Caller> keyOwners(HttpHeaders headers, List<String> bearerTokens, Policy policy, Instant now) {
+        List<String> secrets = new ArrayList<>(headers.getOrEmpty("X-API-Key"));
+        secrets.addAll(bearerTokens);
+        List<Caller> owners = new ArrayList<>(1);
+        for (String secret : secrets) {
+            Caller owner = policy.ownerOf(secret.strip(), now);
+            if (owner != null && !owners.contains(owner)) {
+                owners.add(owner);
+            }
+        }
+        return owners;
     }
 
     private static List<String> bearerTokens(HttpHeaders headers) {
@@ -72,21 +88,6 @@ public final class Callers {
             }
         }
         return tokens;
-    }
-
-    private static @Nullable Caller byKey(List<String> apiKeys, List<String> bearerTokens, Policy policy) {
-        List<String> secrets = new ArrayList<>(apiKeys);
-        secrets.addAll(bearerTokens);
-        Caller found = null;
-        Instant now = Instant.now();
-        for (String secret : secrets) {
-            Caller owner = policy.ownerOf(secret.strip(), now);
-            if (found != null && owner != null && !owner.equals(found)) {
-                throw new UncountableRequestException("The request has two different API keys. Send one.");
-            }
-            found = owner == null ? found : owner;
-        }
-        return found;
     }
 
     private Mono<Caller> resolve(CallerResolver by, ServerWebExchange exchange) {
@@ -105,7 +106,7 @@ public final class Callers {
                                 "The CallerResolver is failing ({}); its callers get 503",
                                 error.getClass().getName());
                     }
-                    return new UnidentifiedException();
+                    return new UncountableRequestException(503, "The caller cannot be identified right now.");
                 });
     }
 }

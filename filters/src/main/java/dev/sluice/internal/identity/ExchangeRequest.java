@@ -63,6 +63,11 @@ public final class ExchangeRequest implements Request {
     }
 
     @Override
+    public boolean hasUnreadBody() {
+        return body == Body.UNREAD;
+    }
+
+    @Override
     public long contentLength() {
         return request.getHeaders().getContentLength();
     }

@@ -3,6 +3,7 @@ package dev.sluice.internal.identity;
 import static java.util.Objects.requireNonNull;
 
 import com.nimbusds.jose.jwk.JWKSet;
+import dev.sluice.internal.time.BackgroundScheduler;
 import java.net.URI;
 import java.text.ParseException;
 import java.time.Duration;
@@ -10,6 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -27,18 +29,23 @@ final class JwkSetPoller implements AutoCloseable {
 
     private final JwtSettings settings;
     private final WebClient client = WebClient.create();
-    private final Disposable polling;
+    private final Disposable.Composite polling = Disposables.composite();
     private volatile JWKSet keys = new JWKSet();
     private volatile boolean failing;
+    private volatile long fetchedNanos;
 
-    /** Blocks for the first attempt, but does not fail with it. */
     JwkSetPoller(JwtSettings settings) {
         this.settings = settings;
+    }
+
+    /** Blocks for the first attempt, but does not fail with it. */
+    void start(BackgroundScheduler scheduler) {
         fetch().block();
-        this.polling = Mono.defer(() ->
-                        Mono.delay(failing ? AFTER_A_FAILURE : BETWEEN_FETCHES).then(fetch()))
-                .repeat()
-                .subscribe();
+        polling.add(scheduler.repeat("JWT keys", AFTER_A_FAILURE, () -> {
+            if (failing || System.nanoTime() - fetchedNanos >= BETWEEN_FETCHES.toNanos()) {
+                fetch().block();
+            }
+        }));
     }
 
     JWKSet current() {
@@ -53,6 +60,7 @@ final class JwkSetPoller implements AutoCloseable {
                 .timeout(DEADLINE)
                 .doOnNext(fetched -> {
                     keys = fetched;
+                    fetchedNanos = System.nanoTime();
                     if (failing) {
                         log.info("The keys for JWTs can be fetched again");
                     }

@@ -6,6 +6,7 @@ import com.nimbusds.jose.JWSAlgorithm;
 import com.nimbusds.jose.proc.JWSVerificationKeySelector;
 import com.nimbusds.jose.proc.SecurityContext;
 import com.nimbusds.jwt.proc.DefaultJWTProcessor;
+import dev.sluice.internal.time.BackgroundScheduler;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -40,7 +41,6 @@ public final class JwtVerifier implements AutoCloseable {
             .executor(Runnable::run)
             .build();
 
-    /** Blocks for a first attempt to fetch the issuer's keys. */
     public JwtVerifier(JwtSettings settings) {
         this.keys = new JwkSetPoller(settings);
         DefaultJWTProcessor<SecurityContext> processor = new DefaultJWTProcessor<>();
@@ -51,6 +51,12 @@ public final class JwtVerifier implements AutoCloseable {
         processor.setJWSTypeVerifier((type, context) -> {});
         this.decoder = new NimbusJwtDecoder(processor);
         decoder.setJwtValidator(validator(settings));
+    }
+
+    /** Blocks for a first attempt to fetch the issuer's keys. */
+    public JwtVerifier start(BackgroundScheduler scheduler) {
+        keys.start(scheduler);
+        return this;
     }
 
     /** Null if it is no JWT, or fails verification. */

@@ -1,38 +1,30 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.store.MemoryStore;
-import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.store.StoreResult;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
+import reactor.core.publisher.Mono;
 
-/** What becomes of a request. */
+/** A rate limiter's answer to some charges. */
 public sealed interface Acquisition {
 
-    /** Limits that failed open have none. */
+    /** The answer where there is no charge. */
+    Mono<Acquisition> OF_NOTHING = Mono.just(new Granted(List.of(), adjustment -> Mono.empty()));
+
+    /** A limit that failed open has none. */
     List<LimitStatus> statuses();
 
-    /** Go on, after waiting for a turn in any queue. */
-    record Admitted(List<LimitStatus> statuses, Adjuster adjuster) implements Acquisition {
+    /** The charges are taken, except those of shadow limits that had no room. */
+    record Granted(List<LimitStatus> statuses, Adjuster adjuster) implements Acquisition {}
 
-        public long delayMicros() {
-            long delay = 0;
-            for (LimitStatus status : statuses) {
-                delay = status.charge().quota().shadow()
-                        ? delay
-                        : Math.max(delay, status.reading().delayMicros());
-            }
-            return delay;
-        }
-    }
+    /** At least one limit has no room, and nothing was taken. */
+    record Denied(List<LimitStatus> statuses) implements Acquisition {}
 
-    /** At least one limit refuses, and nothing was spent. */
-    record Refused(List<LimitStatus> statuses) implements Acquisition {}
-
-    /** The limits could not be checked, and the request may not pass unchecked. */
-    record Unavailable(String why) implements Acquisition {
+    /** The store could not be asked, and a limit fails closed or the gateway is overloaded. */
+    record Failed(String why) implements Acquisition {
 
         @Override
         public List<LimitStatus> statuses() {
@@ -40,27 +32,15 @@ public sealed interface Acquisition {
         }
     }
 
-    /** The same, with the standings of more shadow limits. */
-    default Acquisition with(List<LimitStatus> shadows) {
-        List<LimitStatus> all =
-                Stream.concat(statuses().stream(), shadows.stream()).toList();
-        if (this instanceof Admitted admitted) {
-            return new Admitted(all, admitted.adjuster());
-        }
-        return this instanceof Refused ? new Refused(all) : this;
+    /** What this answer means for the request whose plan had the charges. */
+    default Decision decide(Plan plan) {
+        return this instanceof Failed failed
+                ? new Decision.Unavailable(failed.why(), List.of())
+                : plan.decide(statuses());
     }
 
     static Acquisition of(List<Charge> charges, StoreResult result, Adjuster adjuster) {
-        List<LimitStatus> statuses = new ArrayList<>(charges.size());
-        boolean refused = false;
-        for (int i = 0; i < charges.size(); i++) {
-            statuses.add(new LimitStatus(charges.get(i), result.readings().get(i), result.time()));
-            refused |= statuses.get(i).refuses();
-        }
-        return refused ? new Refused(statuses) : new Admitted(statuses, adjuster);
-    }
-
-    static Acquisition in(MemoryStore store, List<Charge> charges) {
-        return of(charges, store.runNow(new Operation.Take(charges)), Adjuster.of(store));
+        List<LimitStatus> statuses = LimitStatus.of(charges, result.readings(), result.time());
+        return LimitStatus.anyRefuses(statuses) ? new Denied(statuses) : new Granted(statuses, adjuster);
     }
 }

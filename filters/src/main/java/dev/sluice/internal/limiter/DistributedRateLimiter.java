@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.BackgroundScheduler;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -15,15 +16,16 @@ import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Asks a store that replicas share, unless a recent refusal answers; falls back if it fails, and makes up for that. */
-public final class DistributedRateLimiter implements AutoCloseable {
+public final class DistributedRateLimiter implements RateLimiter {
 
     private static final Logger log = LoggerFactory.getLogger(DistributedRateLimiter.class);
 
-    private static final Acquisition OVERLOADED = new Acquisition.Unavailable("The gateway is overloaded.");
+    private static final Acquisition OVERLOADED = new Acquisition.Failed("The gateway is overloaded.");
     private static final Duration BETWEEN_ROUNDS = Duration.ofSeconds(1);
     private static final Duration LONGEST_DRAIN = Duration.ofSeconds(5);
     private static final int REPAYMENTS_AT_ONCE = 256;
@@ -32,17 +34,28 @@ public final class DistributedRateLimiter implements AutoCloseable {
     private final Fallback fallback;
     private final RefusalCache refusals;
     private final UnsyncedUsage unsynced;
-    private final Disposable upkeep;
+    private final Disposable.Composite upkeep = Disposables.composite();
 
     public DistributedRateLimiter(ShardClients clients, Fallback fallback, LongSupplier clock) {
         this.clients = clients;
         this.fallback = fallback;
         this.refusals = new RefusalCache(clock);
         this.unsynced = fallback.unsynced();
-        this.upkeep = Mono.delay(BETWEEN_ROUNDS).then(repayAll()).repeat().subscribe();
     }
 
-    public Mono<Acquisition> decide(List<Charge> charges, Executor eventLoop) {
+    /** Blocks until each shard has answered a first call, or has failed to. */
+    public DistributedRateLimiter start(BackgroundScheduler scheduler) {
+        clients.start(scheduler);
+        upkeep.add(scheduler.repeat(
+                "unsynced usage", BETWEEN_ROUNDS, () -> repayAll().block()));
+        return this;
+    }
+
+    @Override
+    public Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop) {
+        if (charges.isEmpty()) {
+            return Acquisition.OF_NOTHING;
+        }
         if (clients.shareASlot(charges)) {
             return refusals.recallOr(charges, () -> ask(charges, eventLoop));
         }
@@ -58,16 +71,22 @@ public final class DistributedRateLimiter implements AutoCloseable {
         return Mono.fromFuture(split::toFuture, true);
     }
 
-    /** Fails if the store does: nobody should take this replica's own count for the true one. */
-    public Mono<StoreResult> inspect(Operation.Inspect inspection) {
-        return clients.of(inspection.charge()).run(inspection, Runnable::run).doOnNext(result -> {
-            if (inspection.clear()) {
-                refusals.forget(inspection.charge().counter());
-                fallback.learn(inspection.charges(), result);
-            }
+    /** It never answers from the fallback: nobody should take this replica's own count for the true one. */
+    @Override
+    public Mono<StoreResult> inspect(Charge charge) {
+        return clients.of(charge).run(new Operation.Inspect(charge, false), Runnable::run);
+    }
+
+    @Override
+    public Mono<StoreResult> reset(Charge charge) {
+        Operation.Inspect clearing = new Operation.Inspect(charge, true);
+        return clients.of(charge).run(clearing, Runnable::run).doOnNext(result -> {
+            refusals.forget(charge.counter());
+            fallback.learn(clearing.charges(), result);
         });
     }
 
+    @Override
     public Map<String, String> status() {
         return clients.status();
     }

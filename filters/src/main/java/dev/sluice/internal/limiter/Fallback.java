@@ -1,15 +1,13 @@
 package dev.sluice.internal.limiter;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreResult;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
@@ -57,7 +55,7 @@ public final class Fallback {
     Acquisition decide(List<Charge> charges, boolean mayBeCounted) {
         if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
             count(FailureMode.CLOSED, 1);
-            return new Acquisition.Unavailable("The rate limit cannot be checked right now.");
+            return new Acquisition.Failed("The rate limit cannot be checked right now.");
         }
         List<Charge> counted = charges.stream()
                 .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
@@ -75,7 +73,7 @@ public final class Fallback {
                     }
                     return adjustLocally(adjustment);
                 }));
-        if (acquisition instanceof Acquisition.Admitted && !mayBeCounted) {
+        if (acquisition instanceof Acquisition.Granted && !mayBeCounted) {
             acquisition.statuses().stream()
                     .filter(status -> !status.reading().isExceeded())
                     .forEach(status -> unsynced.note(new Operation.Adjust(
@@ -119,10 +117,8 @@ public final class Fallback {
         }
     }
 
-    /** A shadow limit never refuses, not even by failing closed. */
     private FailureMode modeOf(Charge charge) {
-        FailureMode mode = requireNonNullElse(charge.limit().onStoreFailure(), defaultMode);
-        return mode == FailureMode.CLOSED && charge.quota().shadow() ? FailureMode.OPEN : mode;
+        return charge.limit().failureMode(defaultMode);
     }
 
     /** The share always has room for the charge, or a large request could not pass on any replica. */

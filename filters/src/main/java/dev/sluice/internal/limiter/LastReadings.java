@@ -3,7 +3,7 @@ package dev.sluice.internal.limiter;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Counter;
-import dev.sluice.internal.store.Reading;
+import dev.sluice.internal.admission.Reading;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 

@@ -1,121 +1,98 @@
 package dev.sluice.internal.limiter;
 
-import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.policy.Limit;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
-import java.util.regex.Pattern;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/**
- * Follows an admitted request, and adjusts its charges as their true costs become known. Whatever is in doubt stays
- * charged, so nothing that a client can do earns it credit.
- */
+/** What a request holds once its charges are taken. It keeps in-flight slots leased, and settles each true cost when that is known. */
 public final class Permit {
+
+    /** For a request none of whose charges can change. */
+    public static final Permit NONE = new Permit(List.of(), Disposables.disposed());
 
     /** Two renewals can be lost before a lease ends. */
     private static final Duration BETWEEN_RENEWALS = Quota.LEASE.dividedBy(3).minusMillis(500);
 
-    private static final Pattern COUNT = Pattern.compile("\\d{1,13}");
-
-    private final List<TakenCharge> charges = new ArrayList<>();
+    private final List<TakenCharge> charges;
     private final Disposable renewals;
+    private RequestOutcome outcome = RequestOutcome.RUNNING;
     private volatile long startNanos = System.nanoTime();
     private volatile long bodyBytes;
-    private volatile boolean bodyEnded;
-    private final AtomicBoolean over = new AtomicBoolean();
+    private volatile boolean wholeBody;
 
-    /** In-flight slots are held from now until {@link #ended}. */
-    public Permit(Acquisition acquisition) {
-        if (acquisition instanceof Acquisition.Admitted admitted) {
-            for (LimitStatus status : admitted.statuses()) {
-                if (isNeededBy(status.charge()) && !status.reading().isExceeded()) {
-                    charges.add(new TakenCharge(status, admitted.adjuster()));
-                }
-            }
+    private Permit(List<TakenCharge> charges, Disposable renewals) {
+        this.charges = charges;
+        this.renewals = renewals;
+    }
+
+    /** In-flight slots are held from now until {@link #complete}. */
+    public static Permit of(Acquisition acquisition) {
+        if (!(acquisition instanceof Acquisition.Granted granted)) {
+            return NONE;
         }
-        List<TakenCharge> slots = charges.stream()
-                .filter(taken -> taken.limit().quota().isInFlight())
+        List<TakenCharge> charges = granted.statuses().stream()
+                .filter(status -> RequestOutcome.canChange(status.charge())
+                        && !status.reading().isExceeded())
+                .map(status -> new TakenCharge(status, granted.adjuster()))
                 .toList();
-        this.renewals = slots.isEmpty()
-                ? Disposables.disposed()
-                : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(TakenCharge::renew));
+        List<TakenCharge> slots = charges.stream()
+                .filter(taken -> taken.charge().quota().isInFlight())
+                .toList();
+        return new Permit(
+                charges,
+                slots.isEmpty()
+                        ? Disposables.disposed()
+                        : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(TakenCharge::renew)));
     }
 
-    public static boolean isNeededBy(Charge charge) {
-        Limit limit = charge.limit();
-        return limit.quota().isInFlight()
-                || limit.cost() instanceof Cost.Measured
-                || !limit.refundOn().isEmpty();
-    }
-
-    /** The request leaves for the upstream. */
-    public void started() {
-        startNanos = System.nanoTime();
+    /** Whether it has nothing to settle, and so need not be told how the request goes. */
+    public boolean isEmpty() {
+        return charges.isEmpty();
     }
 
     /** Whether something is settled only when the request ends. */
     public boolean awaitsTheEnd() {
-        return charges.stream()
-                .map(TakenCharge::limit)
-                .anyMatch(limit -> limit.quota().isInFlight()
-                        || limit.cost() instanceof Cost.DurationMs
-                        || limit.cost() instanceof Cost.RequestBytes);
+        return charges.stream().map(TakenCharge::charge).anyMatch(RequestOutcome::awaitsTheEnd);
     }
 
     public boolean countsBytes() {
-        return charges.stream().anyMatch(taken -> taken.limit().cost() instanceof Cost.RequestBytes);
+        return charges.stream().anyMatch(taken -> taken.charge().limit().cost() instanceof Cost.RequestBytes);
     }
 
-    /** So much of the request's body has been read. */
+    /** Notes that the request leaves for the upstream. */
+    public void started() {
+        startNanos = System.nanoTime();
+    }
+
+    /** Notes how much of the request's body has been read. */
     public void bodyRead(long bytes, boolean all) {
         bodyBytes = Math.max(bodyBytes, bytes);
-        bodyEnded |= all;
+        wholeBody |= all;
     }
 
-    /**
-     * The response is about to be sent.
-     *
-     * @param clientIsThere false if it has hung up, which may well be what caused this status
-     */
-    public void answered(int status, Function<String, List<String>> headers, boolean clientIsThere) {
-        for (TakenCharge taken : charges) {
-            if (taken.limit().quota().isInFlight()) {
-                continue;
-            }
-            if (clientIsThere && taken.limit().refundOn().contains(status)) {
-                taken.cancel();
-            } else if (taken.limit().cost() instanceof Cost.ResponseHeader header) {
-                reported(headers.apply(header.name())).ifPresent(cost -> settle(taken, cost, clientIsThere));
-            }
-        }
+    /** Settles what depends on the response, which is about to be sent. */
+    public synchronized void answered(RequestOutcome.Response response) {
+        settle(new RequestOutcome(response, outcome.end()));
     }
 
-    /** The request is over: {@code completed}, or else cut short by an error or by its client. */
-    public void ended(boolean completed) {
-        if (over.getAndSet(true)) {
+    /** Settles the rest, and frees the slots. Only the first call counts. Takes false for a request that was cut short. */
+    public void complete(boolean completed) {
+        if (isEmpty()) {
             return;
         }
         renewals.dispose();
-        for (TakenCharge taken : charges) {
-            Cost cost = taken.limit().cost();
-            if (taken.limit().quota().isInFlight()) {
-                taken.cancel();
-            } else if (cost instanceof Cost.DurationMs) {
-                settle(taken, 1 + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), completed);
-            } else if (cost instanceof Cost.RequestBytes) {
-                settle(taken, bodyBytes, completed && bodyEnded);
+        long micros = TimeUnit.NANOSECONDS.toMicros(System.nanoTime() - startNanos);
+        synchronized (this) {
+            if (outcome.end() == null) {
+                settle(new RequestOutcome(
+                        outcome.response(), new RequestOutcome.End(completed, micros, bodyBytes, wholeBody)));
             }
         }
     }
@@ -125,19 +102,8 @@ public final class Permit {
         return Mono.when(charges.stream().map(TakenCharge::written).toList());
     }
 
-    private static void settle(TakenCharge taken, long cost, boolean isFinal) {
-        if (isFinal) {
-            taken.settle(cost);
-        } else {
-            taken.settleAtLeast(cost);
-        }
-    }
-
-    private static Optional<Long> reported(List<String> values) {
-        return values.stream()
-                .filter(value -> COUNT.matcher(value).matches())
-                .map(Long::valueOf)
-                .filter(cost -> cost <= Rate.LARGEST_COUNT)
-                .max(Long::compare);
+    private void settle(RequestOutcome next) {
+        outcome = next;
+        charges.forEach(taken -> taken.settle(next.costOf(taken.charge())));
     }
 }

@@ -4,6 +4,7 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.LimitStatus;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -65,8 +66,8 @@ final class RefusalCache {
         return recalled != null
                 ? Mono.just(recalled)
                 : ask.get().doOnNext(acquisition -> {
-                    if (acquisition instanceof Acquisition.Refused refused) {
-                        remember(refused.statuses(), now);
+                    if (acquisition instanceof Acquisition.Denied denied) {
+                        remember(denied.statuses(), now);
                     }
                 });
     }
@@ -82,10 +83,10 @@ final class RefusalCache {
             for (Refusal refusal : refusals) {
                 List<LimitStatus> statuses = replay(refusal, charges, now);
                 if (statuses.size() == charges.size()) {
-                    return new Acquisition.Refused(statuses);
+                    return new Acquisition.Denied(statuses);
                 }
                 if (refusals.size() == MIXES_PER_COUNTER) {
-                    partial = new Acquisition.Refused(statuses);
+                    partial = new Acquisition.Denied(statuses);
                 }
             }
         }

@@ -5,6 +5,7 @@ import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.SharedStore.Shard;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
@@ -17,8 +18,8 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
 
 /** A lane for each shard of a shared store, so that a dead shard degrades only the counters on it. */
 public final class ShardClients implements AutoCloseable {
@@ -32,9 +33,8 @@ public final class ShardClients implements AutoCloseable {
     private final MeterRegistry meters;
     private final Map<Shard, ShardClient> clients = new ConcurrentHashMap<>();
 
-    private final Disposable upkeep;
+    private final Disposable.Composite upkeep = Disposables.composite();
 
-    /** Blocks until each shard has answered a first call, or has failed to. */
     public ShardClients(SharedStore store, Duration deadline, MeterRegistry meters) {
         this.store = store;
         this.deadline = deadline;
@@ -47,8 +47,12 @@ public final class ShardClients implements AutoCloseable {
                                 .filter(client -> !client.isClosed())
                                 .count())
                 .register(meters);
+    }
+
+    void start(BackgroundScheduler scheduler) {
+        store.start(scheduler);
         Flux.fromIterable(store.shards()).flatMap(shard -> of(shard).warmUp()).blockLast();
-        this.upkeep = Mono.delay(BETWEEN_PROBES).repeat().subscribe(tick -> update());
+        upkeep.add(scheduler.repeat("shard probes", BETWEEN_PROBES, this::update));
     }
 
     int slotOf(Charge charge) {

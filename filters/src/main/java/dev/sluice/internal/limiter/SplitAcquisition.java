@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.store.Operation;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -25,16 +26,16 @@ final class SplitAcquisition {
         List<LimitStatus> statuses = new ArrayList<>();
         for (Acquisition part : parts) {
             statuses.addAll(part.statuses());
-            if (part instanceof Acquisition.Admitted admitted) {
-                admitted.statuses()
-                        .forEach(status -> adjusters.put(status.charge().counter(), admitted.adjuster()));
+            if (part instanceof Acquisition.Granted granted) {
+                granted.statuses()
+                        .forEach(status -> adjusters.put(status.charge().counter(), granted.adjuster()));
             }
         }
         List<Counter> order = charges.stream().map(Charge::counter).toList();
         statuses.sort(
                 Comparator.comparingInt(status -> order.indexOf(status.charge().counter())));
-        if (parts.stream().allMatch(Acquisition.Admitted.class::isInstance)) {
-            return Mono.just(new Acquisition.Admitted(
+        if (parts.stream().allMatch(Acquisition.Granted.class::isInstance)) {
+            return Mono.just(new Acquisition.Granted(
                     statuses,
                     adjustment -> requireNonNull(
                                     adjusters.get(adjustment.charge().counter()))
@@ -45,9 +46,9 @@ final class SplitAcquisition {
                         status -> giveBack(status, adjusters.get(status.charge().counter())))
                 .collectList()
                 .map(after -> after.stream().anyMatch(LimitStatus::refuses)
-                        ? new Acquisition.Refused(after)
+                        ? new Acquisition.Denied(after)
                         : parts.stream()
-                                .filter(Acquisition.Unavailable.class::isInstance)
+                                .filter(Acquisition.Failed.class::isInstance)
                                 .findAny()
                                 .orElseThrow());
     }
@@ -57,7 +58,7 @@ final class SplitAcquisition {
             return Mono.just(status);
         }
         Charge charge = status.charge();
-        return tookIt.adjust(new Operation.Adjust(charge, status.time(), charge.cost(), 0))
+        return tookIt.adjust(Operation.Adjust.refunding(status))
                 .map(result -> new LimitStatus(charge, result.readings().get(0), result.time()))
                 .defaultIfEmpty(status);
     }

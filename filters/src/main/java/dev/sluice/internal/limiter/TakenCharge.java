@@ -1,10 +1,11 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
 /** One charge that a store took. Its adjustments reach the store one after another. */
@@ -14,7 +15,6 @@ final class TakenCharge {
     private final Adjuster adjuster;
     private CompletableFuture<Long> chargedAt;
     private long charged;
-    private boolean cancelled;
 
     TakenCharge(LimitStatus status, Adjuster adjuster) {
         this.charge = status.charge();
@@ -23,33 +23,23 @@ final class TakenCharge {
         this.charged = charge.cost();
     }
 
-    Limit limit() {
-        return charge.limit();
+    Charge charge() {
+        return charge;
     }
 
     /** Makes the charge its true cost. */
     synchronized void settle(long cost) {
-        if (!cancelled && cost != charged) {
-            adjust(Math.max(0, charged - cost), Math.max(0, cost - charged), false);
+        if (cost != charged) {
+            long before = charged;
+            adjust(time -> Operation.Adjust.settling(charge, time, before, cost), false);
             charged = cost;
         }
     }
 
-    /** For a request that was cut short: it pays what it had run up, and gets nothing back. */
-    synchronized void settleAtLeast(long cost) {
-        settle(Math.max(charged, cost));
-    }
-
-    /** Gives all of it back, for good. */
-    synchronized void cancel() {
-        settle(0);
-        cancelled = true;
-    }
-
-    /** Moves the charge to the present, so that its lease starts again. */
+    /** Moves a slot that is still held to the present, so that its lease starts again. */
     synchronized void renew() {
-        if (!cancelled) {
-            adjust(charged, charged, true);
+        if (charged > 0) {
+            adjust(time -> Operation.Adjust.renewing(charge, time), true);
         }
     }
 
@@ -58,8 +48,8 @@ final class TakenCharge {
         return Mono.fromFuture(chargedAt, true).then();
     }
 
-    private void adjust(long refund, long extra, boolean moves) {
-        chargedAt = chargedAt.thenCompose(time -> adjuster.adjust(new Operation.Adjust(charge, time, refund, extra))
+    private void adjust(Function<Long, Operation.Adjust> adjustment, boolean moves) {
+        chargedAt = chargedAt.thenCompose(time -> adjuster.adjust(adjustment.apply(time))
                 .filter(result -> moves)
                 .map(StoreResult::time)
                 .defaultIfEmpty(time)

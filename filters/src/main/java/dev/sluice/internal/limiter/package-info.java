@@ -1,9 +1,10 @@
 /**
- * Turns a request's charges into a decision. Only this step knows about deadlines, the breaker and fallback.
+ * Takes charges from counters, in this process or in a shared store. Only this step knows about deadlines, the breaker
+ * and the fallback.
  *
  * <pre>
- * recent refusals -> shared calls -> deadline + breaker -> shard
- *                                             \-> failure mode -> arrears
+ * RefusalCache -> ShardClient (Batcher, CallDeadline, breaker) -> the store
+ *                      \-> Fallback -> UnsyncedUsage
  * </pre>
  */
 @NullMarked

@@ -6,6 +6,7 @@ import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import io.netty.channel.Channel;
 import java.math.BigDecimal;
@@ -42,8 +43,10 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
     private final ClientAddresses addresses;
     private final LineWriter lines;
+    private final TimeSource clock;
 
-    public AccessLog(ClientAddresses addresses, LineWriter lines) {
+    public AccessLog(ClientAddresses addresses, LineWriter lines, TimeSource clock) {
+        this.clock = clock;
         this.addresses = addresses;
         this.lines = lines;
     }
@@ -93,6 +96,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                             addresses.of(exchange),
                             exchange.getAttribute(ATTRIBUTE),
                             status,
+                            clock.now(),
                             System.nanoTime() - start)
                     .toLine());
         }
@@ -118,6 +122,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             ResolvedAddress source,
             @Nullable DecisionEvent event,
             int status,
+            Instant end,
             long nanos) {
         String toLine() {
             ObjectNode line = JsonMapper.shared()
@@ -154,9 +159,9 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
         /** That of the store where there is one, since that is the clock which the limits went by. */
         private Instant time() {
-            return event == null || event.statuses().isEmpty()
-                    ? Instant.now().minusNanos(nanos).truncatedTo(ChronoUnit.MICROS)
-                    : Instant.EPOCH.plus(event.statuses().get(0).time(), ChronoUnit.MICROS);
+            return event == null || event.decision().statuses().isEmpty()
+                    ? end.minusNanos(nanos).truncatedTo(ChronoUnit.MICROS)
+                    : Instant.EPOCH.plus(event.decision().statuses().get(0).time(), ChronoUnit.MICROS);
         }
 
         /** Parameters are a query by another name, and carry such things as session ids. */

@@ -1,6 +1,7 @@
 package dev.sluice.internal.observability;
 
-import dev.sluice.internal.limiter.LimitStatus;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.Request;
@@ -17,28 +18,17 @@ import org.jspecify.annotations.Nullable;
  * One decision, with what it was about.
  *
  * @param layers those of the policy that it enforced
- * @param limit for a refusal, the limit with the longest wait
- * @param nanos from the filter's start
+ * @param nanos how long it took, from the filter's start
  */
 public record DecisionEvent(
-        String route,
-        Set<Layer> layers,
-        Request request,
-        Caller caller,
-        Outcome outcome,
-        @Nullable Limit limit,
-        List<LimitStatus> statuses,
-        long nanos) {
-    /** What became of the request. */
+        String route, Set<Layer> layers, Request request, Caller caller, Decision decision, long nanos) {
+
+    /** The kind of decision, in the word that metrics, traces and the log have for it. */
     public enum Outcome {
         ADMITTED,
-        /** By a limit. */
         REFUSED,
-        /** By an operator. */
         BLOCKED,
-        /** For its own fault, such as a missing key. */
         REJECTED,
-        /** For the gateway's. */
         UNAVAILABLE;
 
         private final String word = name().toLowerCase(Locale.ROOT);
@@ -49,10 +39,28 @@ public record DecisionEvent(
         }
     }
 
+    public Outcome outcome() {
+        if (decision instanceof Decision.Admitted) {
+            return Outcome.ADMITTED;
+        }
+        if (decision instanceof Decision.Refused) {
+            return Outcome.REFUSED;
+        }
+        if (decision instanceof Decision.Blocked) {
+            return Outcome.BLOCKED;
+        }
+        return decision instanceof Decision.Rejected ? Outcome.REJECTED : Outcome.UNAVAILABLE;
+    }
+
+    /** The limit with the longest wait; null unless the request was refused. */
+    public @Nullable Limit limit() {
+        return decision instanceof Decision.Refused refused ? refused.binding().limit() : null;
+    }
+
     /** The shadow limits that would have refused it. */
     public List<Limit> shadowRefusals() {
         List<Limit> limits = new ArrayList<>(0);
-        for (LimitStatus status : statuses) {
+        for (LimitStatus status : decision.statuses()) {
             if (status.reading().isExceeded() && !status.refuses()) {
                 limits.add(status.limit());
             }
@@ -60,21 +68,15 @@ public record DecisionEvent(
         return limits;
     }
 
-    /** Together with an earlier decision of the same request, which admitted it. */
+    /** This event joined with an earlier one of the same request, which admitted it. */
     DecisionEvent after(DecisionEvent earlier) {
         Set<Layer> all = Stream.concat(earlier.layers.stream(), layers.stream()).collect(Collectors.toSet());
         return new DecisionEvent(
-                route,
-                all,
-                request,
-                caller.equals(Caller.ANONYMOUS) ? earlier.caller : caller,
-                outcome,
-                limit,
-                statuses,
-                nanos);
+                route, all, request, caller.equals(Caller.ANONYMOUS) ? earlier.caller : caller, decision, nanos);
     }
 
     String limitName() {
+        Limit limit = limit();
         return limit == null ? "" : limit.name();
     }
 }

@@ -1,8 +1,10 @@
 package dev.sluice.internal.observability;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
@@ -14,16 +16,15 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Flux;
 
-/** Writes lines from a thread of its own. When it cannot keep up, lines are dropped and counted: no request waits. */
+/** Writes lines in the background. When it cannot keep up, lines are dropped and counted: no request waits. */
 public final class LineWriter implements AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(LineWriter.class);
     private static final int MOST_CHARACTERS_WAITING = 8_000_000;
@@ -45,17 +46,17 @@ public final class LineWriter implements AutoCloseable {
     private final Counter dropped;
     private final Queue<String> waiting = new ConcurrentLinkedQueue<>();
     private final AtomicInteger characters = new AtomicInteger();
-    private final ScheduledExecutorService thread;
+    private final Disposable.Composite writing = Disposables.composite();
     private boolean failing;
 
-    @SuppressWarnings("FutureReturnValueIgnored")
     public LineWriter(Target target, MeterRegistry meters) {
         this.target = target;
         this.dropped = meters.counter("sluice.access.log.dropped");
-        var threads = new CustomizableThreadFactory("sluice-access-log-");
-        threads.setDaemon(true);
-        this.thread = Executors.newSingleThreadScheduledExecutor(threads);
-        thread.scheduleWithFixedDelay(this::write, 0, BETWEEN_WRITES.toMillis(), TimeUnit.MILLISECONDS);
+    }
+
+    public LineWriter start(BackgroundScheduler scheduler) {
+        writing.add(scheduler.repeat("access log", BETWEEN_WRITES, this::write));
+        return this;
     }
 
     void offer(String line) {
@@ -88,14 +89,14 @@ public final class LineWriter implements AutoCloseable {
 
     @Override
     public void close() {
-        thread.execute(this::write);
-        thread.shutdown();
-        try {
-            if (!thread.awaitTermination(LONGEST_DRAIN.toMillis(), TimeUnit.MILLISECONDS)) {
-                log.warn("Stopping before the access log's last lines are written");
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+        Boolean drained = Flux.interval(Duration.ZERO, BETWEEN_WRITES.dividedBy(10))
+                .onBackpressureDrop()
+                .take(LONGEST_DRAIN)
+                .any(tick -> characters.get() == 0)
+                .block();
+        if (!requireNonNull(drained)) {
+            log.warn("Stopping before the access log's last lines are written");
         }
+        writing.dispose();
     }
 }

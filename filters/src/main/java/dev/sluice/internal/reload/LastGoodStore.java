@@ -24,7 +24,7 @@ final class LastGoodStore {
     private static final Logger log = LoggerFactory.getLogger(LastGoodStore.class);
     private static final String NAME = "last-good";
     private static final Duration LIFETIME = Duration.ofDays(30);
-    private static final Duration TICK = Duration.ofMillis(500);
+    static final Duration TICK = Duration.ofMillis(500);
     private static final Duration WHEN_IN_NEED = Duration.ofSeconds(3);
     private static final Duration WHEN_ALL_IS_WELL = Duration.ofSeconds(30);
     private static final int LARGEST = 256 * 1024 * 1024;
@@ -48,8 +48,7 @@ final class LastGoodStore {
     }
 
     /** Writes a new version at once, and now and then looks whether the store has lost it or knows better. */
-    void keep(LivePolicy policy) throws InterruptedException {
-        Thread.sleep(TICK.toMillis());
+    void keep(LivePolicy policy) {
         Duration pause = failing || policy.hasUngrantedFiles() ? WHEN_IN_NEED : WHEN_ALL_IS_WELL;
         boolean isDue = System.nanoTime() - lastCheck >= pause.toNanos()
                 || (!failing && !policy.version().equals(writtenVersion));

@@ -9,11 +9,13 @@ import dev.sluice.internal.policy.load.LoadedPolicy;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;
-import dev.sluice.internal.store.Background;
 import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -21,18 +23,22 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
+import reactor.core.Disposable;
 
-/** The policy in force. Requests read it without a lock; everything else here may block, and runs on threads of its own. */
+/** The policy in force. Requests read it without a lock; everything else here may block, and runs in the background. */
 public final class LivePolicy implements PolicySource, AutoCloseable {
     private static final Logger log = LoggerFactory.getLogger(LivePolicy.class);
     private static final int MOST_SHOWN = 20;
 
-    private final PolicyLoader loader = new PolicyLoader();
+    private final PolicyLoader loader;
+    private final BackgroundScheduler scheduler;
     private final LastGoodStore lastGoodStore;
-    private final List<Background> threads = new CopyOnWriteArrayList<>();
+    private final List<Disposable> toStop = new CopyOnWriteArrayList<>();
     private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of());
 
-    public LivePolicy(KeyValueStore documents, MeterRegistry meters) {
+    public LivePolicy(KeyValueStore documents, TimeSource clock, BackgroundScheduler scheduler, MeterRegistry meters) {
+        this.loader = new PolicyLoader(clock::now);
+        this.scheduler = scheduler;
         this.lastGoodStore = new LastGoodStore(documents);
         Gauge.builder("sluice.policy.version", () -> Long.parseLong("0" + loaded.version(), 16))
                 .register(meters);
@@ -54,8 +60,9 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
 
     /** There is no policy until the watch has delivered one. */
     public LivePolicy watching(Watch watch) {
-        threads.add(new Background("sluice-policies", watch::close, () -> update(watch.next(), false)));
-        threads.add(new Background("sluice-last-good", () -> {}, () -> lastGoodStore.keep(this)));
+        toStop.add(scheduler.repeat("policies", Duration.ZERO, () -> update(watch.next(), false)));
+        toStop.add(scheduler.repeat("last good versions", LastGoodStore.TICK, () -> lastGoodStore.keep(this)));
+        toStop.add(watch::close);
         return this;
     }
 
@@ -141,6 +148,6 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
 
     @Override
     public void close() {
-        threads.forEach(Background::close);
+        toStop.forEach(Disposable::dispose);
     }
 }

@@ -1,9 +1,9 @@
 package dev.sluice.internal.response;
 
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.limiter.LimitStatus;
 import dev.sluice.internal.policy.Cost;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -55,9 +55,9 @@ public final class QuotaHeaders {
         if (statuses.isEmpty()) {
             return false;
         }
-        LimitStatus binding = Waits.binding(statuses);
+        LimitStatus binding = LimitStatus.binding(statuses);
         UpstreamQuota theirs = UpstreamQuota.of(headers, binding.time() / Waits.SECOND);
-        if (theirs != null && theirs.remaining() < Waits.requestsLeft(binding)) {
+        if (theirs != null && theirs.remaining() < binding.requestsLeft()) {
             Long reset = theirs.reset();
             writePlain(
                     headers,

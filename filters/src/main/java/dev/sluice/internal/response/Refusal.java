@@ -1,13 +1,14 @@
 package dev.sluice.internal.response;
 
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.limiter.LimitStatus;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -26,22 +27,33 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     private static final String ABNORMAL_USAGE =
             "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
 
-    public static Refusal tooManyRequests(List<LimitStatus> statuses) {
-        List<LimitStatus> violated =
-                statuses.stream().filter(LimitStatus::refuses).toList();
-        LimitStatus binding = Waits.binding(violated);
+    /** The answer to any decision but an admission. */
+    public static Refusal of(Decision decision, Instant now) {
+        if (decision instanceof Decision.Refused refused) {
+            return tooManyRequests(refused);
+        }
+        if (decision instanceof Decision.Blocked blocked) {
+            return blocked(blocked.block().target().kind(), blocked.block().until(), now);
+        }
+        return decision instanceof Decision.Rejected rejected
+                ? of(rejected.rejection())
+                : unavailable(((Decision.Unavailable) decision).why());
+    }
+
+    private static Refusal tooManyRequests(Decision.Refused refused) {
+        LimitStatus binding = refused.binding();
         long wait = Waits.seconds(binding.reading().waitMicros());
         Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
         body.put(
                 "violated-policies",
-                violated.stream().map(status -> status.limit().name()).toList());
+                refused.violated().stream().map(status -> status.limit().name()).toList());
         body.put("retry-after", wait);
         String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
     }
 
-    /** It does not give the operator's reason. */
-    public static Refusal blocked(String what, Instant until, Instant now) {
+    /** The answer to a blocked caller, which leaves out the operator's reason. */
+    private static Refusal blocked(String what, Instant until, Instant now) {
         long wait = Math.max(1, ChronoUnit.MICROS.between(now, until));
         Map<String, Object> body =
                 body(ABNORMAL_USAGE, HttpStatus.TOO_MANY_REQUESTS, "This " + what + " is blocked until " + until + ".");
@@ -51,16 +63,14 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
     }
 
-    public static Refusal unauthorized() {
-        return plain(
-                HttpStatus.UNAUTHORIZED,
-                Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"),
-                "Send a valid API key, as X-API-Key or Authorization: Bearer.");
+    public static Refusal uncountable(UncountableRequestException why) {
+        return of(Rejection.of(why));
     }
 
-    public static Refusal uncountable(UncountableRequestException why) {
+    private static Refusal of(Rejection why) {
         HttpStatus status = HttpStatus.valueOf(why.status());
         Map<String, String> headers = switch (status) {
+            case UNAUTHORIZED -> Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer");
             // A body that was given up on cannot be told from the next request.
             case REQUEST_TIMEOUT -> Map.of(HttpHeaders.CONNECTION, "close");
             case TOO_MANY_REQUESTS, SERVICE_UNAVAILABLE -> Map.of(HttpHeaders.RETRY_AFTER, "1");
@@ -69,16 +79,8 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return plain(status, headers, why.detail());
     }
 
-    public static Refusal unidentified() {
-        return unavailable("The caller cannot be identified right now.");
-    }
-
     public static Refusal unavailable(String detail) {
         return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
-    }
-
-    public boolean isBlock() {
-        return ABNORMAL_USAGE.equals(body.get("type"));
     }
 
     public Mono<Void> send(ServerWebExchange exchange) {

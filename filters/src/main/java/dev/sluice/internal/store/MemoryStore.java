@@ -4,6 +4,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.CounterState;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;

@@ -1,6 +1,7 @@
 package dev.sluice.internal.store;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.LimitStatus;
 import java.util.List;
 
 /** Something that a store does atomically. */
@@ -17,6 +18,21 @@ public sealed interface Operation {
 
     /** Gives back {@code refund} of a charge taken at {@code chargedAt}, then takes {@code extra} even into debt. */
     record Adjust(Charge charge, long chargedAt, long refund, long extra) implements Operation {
+
+        /** Turns what was charged into the true cost. */
+        public static Adjust settling(Charge charge, long chargedAt, long charged, long cost) {
+            return new Adjust(charge, chargedAt, Math.max(0, charged - cost), Math.max(0, cost - charged));
+        }
+
+        /** Gives all of a charge back. */
+        public static Adjust refunding(LimitStatus taken) {
+            return new Adjust(taken.charge(), taken.time(), taken.charge().cost(), 0);
+        }
+
+        /** Moves a charge to the present. */
+        public static Adjust renewing(Charge charge, long chargedAt) {
+            return new Adjust(charge, chargedAt, charge.cost(), charge.cost());
+        }
 
         @Override
         public List<Charge> charges() {

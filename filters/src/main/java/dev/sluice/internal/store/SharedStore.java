@@ -1,6 +1,7 @@
 package dev.sluice.internal.store;
 
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.time.BackgroundScheduler;
 import java.util.Set;
 import reactor.core.scheduler.Scheduler;
 
@@ -13,6 +14,9 @@ public interface SharedStore extends AutoCloseable {
         /** A counter on this shard that is no limit's. */
         Counter probe();
     }
+
+    /** Begins its periodic work. It may block to find its shards, whether or not they are up. */
+    default void start(BackgroundScheduler scheduler) {}
 
     /** Only counters with the same slot can be in one operation. */
     int slotOf(Counter counter);

@@ -1,5 +1,6 @@
 package dev.sluice.internal.store;
 
+import dev.sluice.internal.admission.Reading;
 import java.util.List;
 
 /**

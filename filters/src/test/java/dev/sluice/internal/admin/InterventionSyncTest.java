@@ -3,27 +3,30 @@ package dev.sluice.internal.admin;
 import static dev.sluice.testing.Charges.limit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Target;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.Addresses;
+import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 
 /** Two replicas, on documents that a test can lose or roll back. */
 class InterventionSyncTest {
+    private static final Instant NOW = Instant.parse("2027-01-15T12:00:00Z");
+    private static final ClientAddress ADDRESS = ClientAddress.of(Addresses.range("203.0.113.7"), 64, false);
     private static final Caller ACME = Caller.ofKey("acme", "pro", "ci");
 
     private final Map<String, byte[]> stored = new ConcurrentHashMap<>();
@@ -39,11 +42,9 @@ class InterventionSyncTest {
         }
     };
 
-    @AutoClose
-    private final InterventionSync one = new InterventionSync(documents);
+    private final InterventionSync one = new InterventionSync(documents, InstantSource.fixed(NOW));
 
-    @AutoClose
-    private final InterventionSync other = new InterventionSync(documents);
+    private final InterventionSync other = new InterventionSync(documents, InstantSource.fixed(NOW));
 
     @Test
     void aWriteThatIsLostIsMadeUpFor() {
@@ -51,8 +52,11 @@ class InterventionSyncTest {
         stored.clear();
         other.post(block("globex", Duration.ofHours(1)));
 
-        await().until(() ->
-                one.current().inForce().size() == 2 && other.current().inForce().size() == 2);
+        one.share();
+        other.share();
+
+        assertThat(one.current().inForce(NOW)).hasSize(2);
+        assertThat(other.current().inForce(NOW)).hasSize(2);
     }
 
     @Test
@@ -61,14 +65,15 @@ class InterventionSyncTest {
         one.post(block);
         Map<String, byte[]> old = Map.copyOf(stored);
         other.share();
-        assertThat(other.current().blockOn(ACME, Policy.EMPTY)).isEqualTo(block);
+        assertThat(other.current().blockOn(ADDRESS, ACME, Policy.EMPTY, NOW)).isEqualTo(block);
 
         other.lift(block);
         stored.putAll(old);
         other.share();
 
-        assertThat(other.current().blockOn(ACME, Policy.EMPTY)).isNull();
-        await().until(() -> one.current().blockOn(ACME, Policy.EMPTY) == null);
+        assertThat(other.current().blockOn(ADDRESS, ACME, Policy.EMPTY, NOW)).isNull();
+        one.share();
+        assertThat(one.current().blockOn(ADDRESS, ACME, Policy.EMPTY, NOW)).isNull();
     }
 
     @Test
@@ -78,7 +83,7 @@ class InterventionSyncTest {
         one.post(shorter);
         other.share();
 
-        assertThat(other.current().inForce()).containsExactly(shorter);
+        assertThat(other.current().inForce(NOW)).containsExactly(shorter);
     }
 
     @Test
@@ -103,13 +108,13 @@ class InterventionSyncTest {
         one.share();
         List<Limit> limits = new ArrayList<>(List.of(limit));
 
-        one.current().override(limits, ACME);
+        one.current().override(limits, ACME, NOW);
 
         assertThat(limits.get(0).quota()).returns(9L, Quota::count).returns(18L, Quota::capacity);
     }
 
     private static Intervention block(String tenant, Duration length) {
         Target target = Target.ofCaller(tenant, null, null);
-        return new Intervention(target.id(), target, null, Instant.now().plus(length), null, "test");
+        return new Intervention(target.id(), target, null, NOW.plus(length), null, "test");
     }
 }

@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.testing.Charges;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -146,7 +146,7 @@ class FallbackTest {
     private long admittedLocally(Charge charge, int requests) {
         return Stream.generate(() -> fallback.decide(List.of(charge), false))
                 .limit(requests)
-                .filter(Acquisition.Admitted.class::isInstance)
+                .filter(Acquisition.Granted.class::isInstance)
                 .count();
     }
 

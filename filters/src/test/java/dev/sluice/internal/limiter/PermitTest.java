@@ -4,6 +4,7 @@ import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.MemoryStore;
 import java.time.Duration;
@@ -26,38 +27,40 @@ class PermitTest {
     @Test
     void aLongRequestKeepsItsSlotAndFreesItOnce() {
         List<Charge> slot = List.of(charge("in-flight=2", "a"));
-        Permit first = new Permit(Acquisition.in(store, slot));
-        Permit second = new Permit(Acquisition.in(store, slot));
+        Permit first = Permit.of(acquire(slot));
+        Permit second = Permit.of(acquire(slot));
 
         time.advanceTimeBy(Duration.ofHours(1));
-        assertThat(Acquisition.in(store, slot)).isInstanceOf(Acquisition.Refused.class);
+        assertThat(acquire(slot)).isInstanceOf(Acquisition.Denied.class);
 
-        first.ended(true);
-        first.ended(false);
+        first.complete(true);
+        first.complete(false);
         time.advanceTimeBy(Duration.ofHours(1));
-        assertThat(Acquisition.in(store, slot).statuses().get(0).reading().remaining())
-                .isZero();
-        second.ended(true);
-        assertThat(Acquisition.in(store, slot)).isInstanceOf(Acquisition.Admitted.class);
+        assertThat(acquire(slot).statuses().get(0).reading().remaining()).isZero();
+        second.complete(true);
+        assertThat(acquire(slot)).isInstanceOf(Acquisition.Granted.class);
     }
 
     @Test
     void anErrorCausedByHangingUpIsNotRefunded() {
         List<Charge> once = List.of(charge("1/d refund-on=5xx", "a"));
 
-        new Permit(Acquisition.in(store, once)).answered(500, name -> List.of(), false);
+        Permit.of(acquire(once)).answered(new RequestOutcome.Response(500, name -> List.of(), false));
 
-        assertThat(Acquisition.in(store, once)).isInstanceOf(Acquisition.Refused.class);
+        assertThat(acquire(once)).isInstanceOf(Acquisition.Denied.class);
     }
 
     @Test
     void aShadowLimitRefundsOnlyWhatItTook() {
         List<Charge> shadow = List.of(charge("1/d refund-on=2xx mode=shadow", "a"));
-        Acquisition.in(store, shadow);
+        acquire(shadow);
 
-        new Permit(Acquisition.in(store, shadow)).answered(200, name -> List.of(), true);
+        Permit.of(acquire(shadow)).answered(new RequestOutcome.Response(200, name -> List.of(), true));
 
-        assertThat(Acquisition.in(store, shadow).statuses().get(0).reading().isExceeded())
-                .isTrue();
+        assertThat(acquire(shadow).statuses().get(0).reading().isExceeded()).isTrue();
+    }
+
+    private Acquisition acquire(List<Charge> charges) {
+        return new LocalRateLimiter(store).acquire(charges, Runnable::run).block();
     }
 }

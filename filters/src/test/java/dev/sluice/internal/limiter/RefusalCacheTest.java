@@ -4,6 +4,7 @@ import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.MemoryStore;
 import java.util.List;
@@ -26,7 +27,7 @@ class RefusalCacheTest {
         decide(request);
 
         clock.addAndGet(999_999);
-        assertThat(decide(request)).isEqualTo(Acquisition.in(store, request));
+        assertThat(decide(request)).isEqualTo(acquire(request));
         assertThat(asked).isEqualTo(2);
 
         clock.addAndGet(1);
@@ -42,7 +43,7 @@ class RefusalCacheTest {
 
         clock.addAndGet(100_000);
 
-        assertThat(decide(request)).isInstanceOf(Acquisition.Admitted.class);
+        assertThat(decide(request)).isInstanceOf(Acquisition.Granted.class);
     }
 
     @Test
@@ -50,7 +51,7 @@ class RefusalCacheTest {
         decide(List.of(hourly));
         decide(List.of(hourly));
 
-        assertThat(decide(List.of(charge("2/h", "a")))).isInstanceOf(Acquisition.Admitted.class);
+        assertThat(decide(List.of(charge("2/h", "a")))).isInstanceOf(Acquisition.Granted.class);
     }
 
     @Test
@@ -59,7 +60,7 @@ class RefusalCacheTest {
         decide(List.of(daily, hourly));
         decide(List.of(daily, hourly));
 
-        assertThat(decide(List.of(daily))).isInstanceOf(Acquisition.Admitted.class);
+        assertThat(decide(List.of(daily))).isInstanceOf(Acquisition.Granted.class);
     }
 
     @Test
@@ -68,7 +69,7 @@ class RefusalCacheTest {
         decide(List.of(hourly, daily));
         decide(List.of(hourly));
 
-        assertThat(((Acquisition.Refused) decide(List.of(hourly, daily))).statuses())
+        assertThat(((Acquisition.Denied) decide(List.of(hourly, daily))).statuses())
                 .hasSize(2)
                 .allMatch(LimitStatus::refuses);
     }
@@ -78,7 +79,7 @@ class RefusalCacheTest {
         decide(List.of(hourly));
 
         for (int i = 0; i < 200; i++) {
-            assertThat(decide(List.of(charge("5/d", "project" + i), hourly))).isInstanceOf(Acquisition.Refused.class);
+            assertThat(decide(List.of(charge("5/d", "project" + i), hourly))).isInstanceOf(Acquisition.Denied.class);
         }
         assertThat(asked).isEqualTo(5);
     }
@@ -86,8 +87,12 @@ class RefusalCacheTest {
     private Acquisition decide(List<Charge> charges) {
         return refusals.recallOr(charges, () -> {
                     asked++;
-                    return Mono.just(Acquisition.in(store, charges));
+                    return Mono.just(acquire(charges));
                 })
                 .block();
+    }
+
+    private Acquisition acquire(List<Charge> charges) {
+        return new LocalRateLimiter(store).acquire(charges, Runnable::run).block();
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.internal.observability;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -11,10 +12,14 @@ import java.nio.file.Path;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class LineWriterTest {
+    @AutoClose
+    private final BackgroundScheduler scheduler = new BackgroundScheduler();
+
     private final MeterRegistry meters = new SimpleMeterRegistry();
 
     @Test
@@ -23,11 +28,12 @@ class LineWriterTest {
         AtomicLong written = new AtomicLong();
         String line = "x".repeat(1000);
         try (LineWriter writer = new LineWriter(
-                lines -> {
-                    unstuck.acquireUninterruptibly();
-                    written.addAndGet(lines.length / 1001);
-                },
-                meters)) {
+                        lines -> {
+                            unstuck.acquireUninterruptibly();
+                            written.addAndGet(lines.length / 1001);
+                        },
+                        meters)
+                .start(scheduler)) {
             IntStream.range(0, 10_000).forEach(i -> writer.offer(line));
             unstuck.release(100);
         }
@@ -39,7 +45,7 @@ class LineWriterTest {
     @Test
     void aRotatedFileIsBegunAgain(@TempDir Path directory) throws IOException {
         Path file = directory.resolve("access.log");
-        try (LineWriter writer = new LineWriter(LineWriter.Target.file(file), meters)) {
+        try (LineWriter writer = new LineWriter(LineWriter.Target.file(file), meters).start(scheduler)) {
             writer.offer("first");
             await().until(() -> Files.exists(file));
             Files.move(file, directory.resolve("access.log.1"));

@@ -12,6 +12,8 @@ import dev.sluice.filter.TestGateway;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.load.ConfigMaps;
 import dev.sluice.internal.store.MemoryKeyValueStore;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.testing.ApiServer;
 import dev.sluice.testing.BadLink;
 import dev.sluice.testing.Loopback;
@@ -58,6 +60,9 @@ class ConfigMapReloadTest {
 
     @AutoClose
     private final BadLink link = new BadLink(api.port());
+
+    @AutoClose
+    private final BackgroundScheduler scheduler = new BackgroundScheduler();
 
     @Test
     void createEditBreakAndDelete() throws IOException {
@@ -147,7 +152,8 @@ class ConfigMapReloadTest {
         KubernetesSerialization json = new KubernetesSerialization();
         AtomicInteger version = new AtomicInteger(1);
         try (Upstream server = new Upstream();
-                LivePolicy policy = new LivePolicy(new MemoryKeyValueStore(), new SimpleMeterRegistry())) {
+                LivePolicy policy = new LivePolicy(
+                        new MemoryKeyValueStore(), TimeSource.system(), scheduler, new SimpleMeterRegistry())) {
             server.answer((request, response) -> request.uri().contains("watch=true")
                     ? response.sendWebsocket((in, out) -> out.sendString(Mono.delay(Duration.ofMillis(100))
                             .map(tick -> json.asJson(new WatchEvent(bookmark(version.incrementAndGet()), "BOOKMARK")))))
@@ -173,7 +179,8 @@ class ConfigMapReloadTest {
     void oneEditAmongTwoThousandTenantsParsesOneFile() {
         api.apply("sluice-platform", PLATFORM);
         IntStream.range(0, 2000).forEach(i -> api.apply("t" + i, tenant("t" + i, "pro", "k" + i)));
-        try (LivePolicy policy = new LivePolicy(new MemoryKeyValueStore(), new SimpleMeterRegistry())) {
+        try (LivePolicy policy =
+                new LivePolicy(new MemoryKeyValueStore(), TimeSource.system(), scheduler, new SimpleMeterRegistry())) {
             policy.watching(new ConfigMapWatch(configFor(Loopback.url(api.port())), null, Duration.ofHours(1)));
             Set<Tenant> before = Collections.newSetFromMap(new IdentityHashMap<>());
             before.addAll(await().atMost(Duration.ofSeconds(60))

@@ -3,9 +3,11 @@ package dev.sluice.internal.response;
 import static dev.sluice.testing.Charges.charge;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.internal.limiter.LimitStatus;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.store.DrivenStore;
-import dev.sluice.internal.store.Reading;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -47,7 +49,7 @@ class ResponsesTest {
                 status("9/d name=fine", 1, 9999 * SECOND, 0));
 
         assertThat(valuesOf(statuses)).containsEntry("RateLimit-Limit", "10").containsEntry("RateLimit-Reset", "180");
-        assertThat(Refusal.tooManyRequests(statuses).body())
+        assertThat(Refusal.of(new Decision.Refused(statuses), Instant.EPOCH).body())
                 .isEqualTo(Map.of(
                         "type",
                         "https://iana.org/assignments/http-problem-types#quota-exceeded",
@@ -67,7 +69,7 @@ class ResponsesTest {
     @CsvSource({"1900000, 2, 2", "200000, 1, 1", "1, 1, 1", "2000000, 2, 2", "2592000000000, 2000000, 2592000"})
     void retryAfterIsRoundedUpAndFitsEveryClient(long waitMicros, String told, long inBody) {
         List<LimitStatus> statuses = List.of(status("1/30d", 0, waitMicros, waitMicros));
-        Refusal refusal = Refusal.tooManyRequests(statuses);
+        Refusal refusal = Refusal.of(new Decision.Refused(statuses), Instant.EPOCH);
 
         assertThat(refusal.headers()).containsEntry("Retry-After", told);
         assertThat(valuesOf(statuses)).containsEntry("RateLimit-Reset", told);

@@ -6,6 +6,7 @@ import static dev.sluice.testing.Charges.limit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.testing.Charges;

@@ -179,12 +179,14 @@ final class LineParser {
             }
             int status = json.path("status").asInt(0);
             String outcome = json.path("outcome").asString("");
-            Passage passage = outcome.equals("refused")
-                    ? Passage.REFUSED
-                    : outcome.equals("rejected") && status != 401 ? Passage.TURNED_AWAY : Passage.USUAL;
             String named = outcome.isEmpty() || outcome.equals("blocked")
                     ? ""
                     : json.path("layers").stringValue(null);
+            // Whether a plan's layer asks for a key is for the policy that is replayed to say.
+            boolean lackedAKey = status == 401 && (named == null || named.contains(Layer.KEY.toString()));
+            Passage passage = outcome.equals("refused")
+                    ? Passage.REFUSED
+                    : outcome.equals("rejected") && !lackedAKey ? Passage.TURNED_AWAY : Passage.USUAL;
             RequestLine request = RequestLine.of(
                     json.path("method").asString("") + " " + json.path("path").asString(""));
             Caller caller = new Caller(

@@ -6,6 +6,7 @@ import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Explanation;
 import dev.sluice.internal.policy.load.Phrases;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -47,7 +48,8 @@ public final class ExplainCommand extends AdminCommand {
     public Integer call() {
         Explanation explanation = policies == null
                 ? read("explain", Explanation.class)
-                : Explanation.offline(arguments(), new CallerArguments(PolicyFiles.load(policies), IPV6_PREFIX, null));
+                : Explanation.offline(
+                        arguments(), new CallerArguments(PolicyFiles.load(policies), IPV6_PREFIX, null, Instant.now()));
         String caller = explanation.tenant() == null ? "no tenant" : "tenant " + explanation.tenant();
         String keys = explanation.keys().isEmpty()
                 ? ""

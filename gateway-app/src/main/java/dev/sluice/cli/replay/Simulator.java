@@ -5,35 +5,46 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Entry.Passage;
 import dev.sluice.cli.accesslog.Format;
+import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.admission.Rejection;
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
-import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.request.Caller;
-import java.util.ArrayList;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides each request of a log under one policy, as the gateway would have. */
 final class Simulator {
     private static final int FIRST_SWEEP = 50_000;
+
+    /** The log has that the gateway could not count a request, but not why. */
+    private static final Rejection AS_LOGGED = new Rejection(400, "");
+
+    /** The status that NGINX and Sluice log for a client that left before it was answered. */
+    private static final int CLIENT_LEFT = 499;
 
     /** One limit's figures. Plans' limits of one name are apart. */
     static final class Score {
@@ -56,6 +67,7 @@ final class Simulator {
     private final Policy policy;
     private final LogCapabilities capabilities;
     private final IdentityHashMap<Limit, Score> scores = new IdentityHashMap<>();
+    private final Map<List<Layer>, LimitChain> chains = new HashMap<>();
     private final Map<Counter, CounterState> counters = new HashMap<>();
     private final PriorityQueue<Due> adjustments = new PriorityQueue<>(Comparator.comparingLong(Due::time));
     private long now;
@@ -82,40 +94,34 @@ final class Simulator {
     Outcome decide(LoggedRequest request) {
         Entry entry = request.entry();
         moveClock(entry.time());
-        List<Layer> layers = entry.layers();
+        if (entry.layers().isEmpty() && entry.passage() != Passage.TURNED_AWAY) {
+            return new Outcome(null, false);
+        }
+        LimitChain chain =
+                chains.computeIfAbsent(entry.layers(), layers -> LimitChain.of(Set.copyOf(layers), List.of()));
+        Admission admission = new Admission(
+                policy,
+                Interventions.NONE,
+                capabilities.knowsCallers(entry.format()) ? chain : chain.withoutKeyCheck(),
+                Instant.EPOCH.plus(now, ChronoUnit.MICROS),
+                limit -> !canSimulate(limit, entry.format()));
         Caller caller = policy.enrol(entry.caller());
-        boolean lacksAKey =
-                layers.contains(Layer.KEY) && capabilities.knowsCallers(entry.format()) && policy.rejects(caller);
-        if (entry.passage() != Passage.TURNED_AWAY
-                && !lacksAKey
-                && (layers.isEmpty() || !request.path().isUnclear())) {
-            try {
-                return new Outcome(
-                        take(
-                                Charge.ofAll(
-                                        limits(layers, request, caller),
-                                        request,
-                                        caller,
-                                        limit -> limit.quota().shadow()),
-                                entry),
-                        false);
-            } catch (UncountableRequestException e) {
-                // It is turned away like the others.
+        Plan plan = entry.passage() == Passage.TURNED_AWAY
+                ? admission.reject(request, caller, AS_LOGGED)
+                : admission.plan(request, caller);
+        Decision decision = plan.decide(LimitStatus.of(
+                plan.charges(), store.runNow(new Operation.Take(plan.charges())).readings(), now));
+        decision.statuses().forEach(this::score);
+        if (decision instanceof Decision.Refused refused) {
+            return new Outcome(refused.binding().limit(), false);
+        }
+        boolean admitted = decision instanceof Decision.Admitted;
+        for (LimitStatus status : decision.statuses()) {
+            if (!status.reading().isExceeded() && RequestOutcome.canChange(status.charge())) {
+                settleLater(status.charge(), entry, admitted);
             }
         }
-        List<Limit> ofTheAddress =
-                limits(layers.contains(Layer.IP) ? List.of(Layer.IP) : List.of(), request, Caller.ANONYMOUS);
-        Limit refusedBy = take(Charge.ofAll(ofTheAddress, request, Caller.ANONYMOUS, limit -> true), entry);
-        return new Outcome(refusedBy, refusedBy == null);
-    }
-
-    private List<Limit> limits(List<Layer> layers, LoggedRequest request, Caller caller) {
-        List<Limit> limits = new ArrayList<>();
-        for (Layer layer : layers) {
-            limits.addAll(policy.limits(layer, request, caller));
-        }
-        limits.removeIf(limit -> !canSimulate(limit, request.entry().format()));
-        return limits;
+        return new Outcome(null, !admitted);
     }
 
     private boolean canSimulate(Limit limit, Format format) {
@@ -124,66 +130,29 @@ final class Simulator {
                 .computeIfAbsent(format, unused -> capabilities.lacking(limit, format) == null);
     }
 
-    private @Nullable Limit take(List<Charge> charges, Entry entry) {
-        List<Reading> readings = readingsOf(charges);
-        Limit refusedBy = null;
-        long longest = 0;
-        for (int i = 0; i < charges.size(); i++) {
-            Limit limit = charges.get(i).limit();
-            long wait = readings.get(i).waitMicros();
-            Score score = requireNonNull(scores.get(limit));
-            score.requests++;
-            score.refused += wait > 0 ? 1 : 0;
-            if (wait > longest && !limit.quota().shadow()) {
-                longest = wait;
-                refusedBy = limit;
-            }
-        }
-        for (int i = 0; i < charges.size() && refusedBy == null; i++) {
-            if (!readings.get(i).isExceeded()) {
-                settleLater(charges.get(i), entry);
-            }
-        }
-        return refusedBy;
+    private void score(LimitStatus status) {
+        Score score = requireNonNull(scores.get(status.limit()));
+        score.requests++;
+        score.refused += status.reading().isExceeded() ? 1 : 0;
     }
 
-    /** As in the gateway, a charge that can never fit does not reach the store, and unless it is a shadow's, nor do the others. */
-    private List<Reading> readingsOf(List<Charge> charges) {
-        if (Charge.canAllFit(charges)) {
-            return store.runNow(new Operation.Take(charges)).readings();
-        }
-        boolean refused = charges.stream()
-                .anyMatch(charge -> !charge.canEverFit() && !charge.quota().shadow());
-        Iterator<Reading> others = refused
-                ? Stream.generate(() -> new Reading(0, 0, 0, 0, 0)).iterator()
-                : readingsOf(charges.stream().filter(Charge::canEverFit).toList())
-                        .iterator();
-        return charges.stream()
-                .map(charge -> charge.canEverFit()
-                        ? others.next()
-                        : new Reading(0, 0, 0, charge.quota().period().micros(), 0))
-                .toList();
-    }
-
-    private void settleLater(Charge charge, Entry entry) {
-        Limit limit = charge.limit();
+    /** Queues what the gateway's permit would have done by the end of the request. */
+    private void settleLater(Charge charge, Entry entry, boolean admitted) {
         long end = now + entry.durationMicros();
         long chargedAt = now;
-        long cost = limit.cost() instanceof Cost.DurationMs ? 1 + entry.durationMicros() / 1000 : charge.cost();
-        if (limit.quota().isInFlight()) {
+        if (charge.quota().isInFlight()) {
             long renewal = TimeUnit.MICROSECONDS.convert(Quota.LEASE) - 1;
             for (; chargedAt + renewal < end; chargedAt += renewal) {
-                adjustments.add(new Due(chargedAt + renewal, new Operation.Adjust(charge, chargedAt, 1, 1)));
+                adjustments.add(new Due(chargedAt + renewal, Operation.Adjust.renewing(charge, chargedAt)));
             }
         }
-        if (limit.quota().isInFlight() || limit.refundOn().contains(entry.status())) {
-            cost = 0;
-        }
+        boolean completed = entry.status() != CLIENT_LEFT;
+        long cost = new RequestOutcome(
+                        admitted ? new RequestOutcome.Response(entry.status(), name -> List.of(), completed) : null,
+                        new RequestOutcome.End(completed, entry.durationMicros(), entry.requestBytes(), admitted))
+                .costOf(charge);
         if (cost != charge.cost()) {
-            adjustments.add(new Due(
-                    end,
-                    new Operation.Adjust(
-                            charge, chargedAt, Math.max(0, charge.cost() - cost), Math.max(0, cost - charge.cost()))));
+            adjustments.add(new Due(end, Operation.Adjust.settling(charge, chargedAt, charge.cost(), cost)));
         }
     }
 

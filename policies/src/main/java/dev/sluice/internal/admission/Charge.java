@@ -46,6 +46,12 @@ public record Charge(Limit limit, Counter counter, long cost) {
         return charges;
     }
 
+    /** Whether one of the charges is under this limit, whatever its numbers were. */
+    public static boolean includes(List<Charge> charges, Limit limit) {
+        return !charges.isEmpty()
+                && charges.stream().anyMatch(charge -> charge.limit.id().equals(limit.id()));
+    }
+
     public static boolean canAllFit(List<Charge> charges) {
         for (Charge charge : charges) {
             if (!charge.canEverFit()) {

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The interventions of one moment, arranged for a request to look up. Each is held against the clock when it is found. */
+/** The blocks and overrides that a replica knows, arranged for a request to look up. Some may have ended. */
 public final class Interventions {
     public static final Interventions NONE = new Interventions(List.of());
 
@@ -49,49 +49,38 @@ public final class Interventions {
                 new AddressRanges(rangeBlocks.stream().map(RangeBlock::range).toList());
     }
 
-    public List<Intervention> inForce() {
-        Instant now = Instant.now();
+    public List<Intervention> inForce(Instant now) {
         return all.stream().filter(one -> one.holdsAt(now)).toList();
     }
 
-    public boolean blocksCallers() {
-        return !blocksByTenant.isEmpty();
+    /** The same without blocks of addresses, for a request whose address is not known. */
+    public Interventions ofCallers() {
+        return new Interventions(
+                all.stream().filter(one -> one.target().ip() == null).toList());
     }
 
-    public @Nullable Intervention blockOn(ClientAddress address) {
-        return ranges.contains(address.ip())
-                ? first(rangeBlocks.stream()
-                        .filter(block -> block.range().contains(address.ip()))
-                        .map(RangeBlock::block))
-                : null;
+    /** The block on the address, or else on the caller. */
+    public @Nullable Intervention blockOn(ClientAddress address, Caller caller, Policy policy, Instant now) {
+        Intervention onAddress = blockOn(address, now);
+        return onAddress != null ? onAddress : blockOn(caller, policy, now);
     }
 
-    public @Nullable Intervention blockOn(Caller caller, Policy policy) {
-        List<Intervention> blocks = blocksByTenant.get(caller.tenant());
-        return blocks == null
-                ? null
-                : first(blocks.stream().filter(block -> block.target().covers(caller, policy)));
-    }
-
-    /** Takes a null address if that is not known. */
-    public @Nullable Intervention blockOn(@Nullable ClientAddress address, Caller caller, Policy policy) {
-        Intervention onAddress = address == null ? null : blockOn(address);
-        return onAddress != null ? onAddress : blockOn(caller, policy);
-    }
-
-    public @Nullable Intervention overrideOf(Limit limit, Caller caller) {
+    public @Nullable Intervention overrideOf(Limit limit, Caller caller, Instant now) {
         List<Intervention> overrides = overridesByTenant.get(caller.tenant());
         return overrides == null
                 ? null
-                : first(overrides.stream()
-                        .filter(override -> limit.id().equals(override.target().limitId())));
+                : first(
+                        overrides.stream()
+                                .filter(override ->
+                                        limit.id().equals(override.target().limitId())),
+                        now);
     }
 
     /** Gives each limit the numbers of the caller's override, if it has one. Its counters stay the same. */
-    public void override(List<Limit> limits, Caller caller) {
+    public void override(List<Limit> limits, Caller caller, Instant now) {
         if (overridesByTenant.containsKey(caller.tenant())) {
             limits.replaceAll(limit -> {
-                Intervention override = overrideOf(limit, caller);
+                Intervention override = overrideOf(limit, caller, now);
                 Intervention.Numbers numbers = override == null ? null : override.numbers();
                 return numbers == null
                         ? limit
@@ -100,8 +89,30 @@ public final class Interventions {
         }
     }
 
-    private static @Nullable Intervention first(Stream<Intervention> candidates) {
-        Instant now = Instant.now();
+    boolean blocksCallers() {
+        return !blocksByTenant.isEmpty();
+    }
+
+    @Nullable
+    Intervention blockOn(ClientAddress address, Instant now) {
+        return ranges.contains(address.ip())
+                ? first(
+                        rangeBlocks.stream()
+                                .filter(block -> block.range().contains(address.ip()))
+                                .map(RangeBlock::block),
+                        now)
+                : null;
+    }
+
+    @Nullable
+    Intervention blockOn(Caller caller, Policy policy, Instant now) {
+        List<Intervention> blocks = blocksByTenant.get(caller.tenant());
+        return blocks == null
+                ? null
+                : first(blocks.stream().filter(block -> block.target().covers(caller, policy, now)), now);
+    }
+
+    private static @Nullable Intervention first(Stream<Intervention> candidates, Instant now) {
         return candidates.filter(one -> one.holdsAt(now)).findFirst().orElse(null);
     }
 }

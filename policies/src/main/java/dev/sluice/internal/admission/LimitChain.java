@@ -13,25 +13,41 @@ import java.util.Set;
 /** The limits that one decision covers: those of a route's filters that stand next to each other. */
 public final class LimitChain {
     /** That of a route with the three filters. */
-    public static final LimitChain WHOLE_POLICY = new LimitChain(EnumSet.allOf(Layer.class), List.of());
+    public static final LimitChain WHOLE_POLICY = of(EnumSet.allOf(Layer.class), List.of());
+
+    /** That of {@code RateLimitStatus}, which spends the IP layer only, yet has to know who is calling. */
+    public static final LimitChain STATUS = new LimitChain(EnumSet.of(Layer.IP), List.of(), true);
 
     private final Set<Layer> policyLayers;
     private final List<Limit> inline;
+    private final boolean checksKey;
+    private final boolean alwaysNeedsCaller;
 
-    public LimitChain(EnumSet<Layer> policyLayers, List<Limit> inline) {
+    private LimitChain(Set<Layer> policyLayers, List<Limit> inline, boolean checksKey) {
         this.policyLayers = policyLayers;
         // A limit that is listed twice is charged once.
         Set<String> ids = new HashSet<>();
         this.inline = inline.stream().filter(limit -> ids.add(limit.id())).toList();
+        this.checksKey = checksKey;
+        this.alwaysNeedsCaller = checksKey || inline.stream().anyMatch(Limit::needsCaller);
     }
 
-    public boolean needsCaller(Policy policy) {
+    public static LimitChain of(Set<Layer> policyLayers, List<Limit> inline) {
+        return new LimitChain(policyLayers, inline, policyLayers.contains(Layer.KEY));
+    }
+
+    /** The same limits without {@code anonymous: reject}, for requests of which it is not known whether they had a key. */
+    public LimitChain withoutKeyCheck() {
+        return new LimitChain(policyLayers, inline, false);
+    }
+
+    boolean needsCaller(Policy policy) {
         for (Layer layer : policyLayers) {
             if (policy.needsCaller(layer)) {
                 return true;
             }
         }
-        return inline.stream().anyMatch(Limit::needsCaller);
+        return alwaysNeedsCaller;
     }
 
     public Set<Layer> policyLayers() {
@@ -42,12 +58,12 @@ public final class LimitChain {
         return inline;
     }
 
-    public boolean rejects(Caller caller, Policy policy) {
-        return policyLayers.contains(Layer.KEY) && policy.rejects(caller);
+    boolean rejects(Caller caller, Policy policy) {
+        return checksKey && policy.rejects(caller);
     }
 
     /** Adds those of one layer that cover the request. */
-    public void addLimits(Layer layer, Policy policy, Request request, Caller caller, List<Limit> limits) {
+    void addLimits(Layer layer, Policy policy, Request request, Caller caller, List<Limit> limits) {
         if (policyLayers.contains(layer)) {
             limits.addAll(policy.limits(layer, request, caller));
         }

@@ -47,11 +47,11 @@ public record Target(
     }
 
     /** Takes a caller of its tenant. */
-    boolean covers(Caller caller, Policy policy) {
+    boolean covers(Caller caller, Policy policy, Instant now) {
         if (keyHash == null) {
             return key == null || key.equals(caller.key());
         }
-        Caller owner = policy.ownerOfHash(keyHash, Instant.now());
+        Caller owner = policy.ownerOfHash(keyHash, now);
         return owner != null && Objects.equals(owner.key(), caller.key());
     }
 

@@ -47,12 +47,13 @@ public final class CounterState {
                         : Math.max(
                                 used,
                                 Division.of(resetIn, quota.count(), period).quotient());
-            default -> used;
+            case FIXED_WINDOW, SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> used;
         };
         long chargedAt = switch (quota.algorithm()) {
             case TOKEN_BUCKET, LEAKY_BUCKET -> now;
             case FIXED_WINDOW -> now + resetIn - period / 2;
-            default -> Math.min(now, now + resetIn - period - quota.slotMicros() / 2);
+            case SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT ->
+                Math.min(now, now + resetIn - period - quota.slotMicros() / 2);
         };
         Usage usage = unused(quota, chargedAt).admitting(amount).usage.at(now, quota);
         return new CounterState(quota, usage, wait > 0 && quota.blockMicros() > 0 ? now + wait : 0, now);

@@ -1,5 +1,7 @@
 package dev.sluice.internal.policy;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.request.Request;
 import dev.sluice.request.Caller;
@@ -55,6 +57,12 @@ public record Limit(
             }
         }
         return false;
+    }
+
+    /** What it does while the store is down. A shadow limit never refuses, not even by failing closed. */
+    public FailureMode failureMode(FailureMode byDefault) {
+        FailureMode mode = requireNonNullElse(onStoreFailure, byDefault);
+        return mode == FailureMode.CLOSED && quota.shadow() ? FailureMode.OPEN : mode;
     }
 
     /** Such as "100 requests per hour", or "2 at a time". */

@@ -31,6 +31,11 @@ public interface Request {
      */
     String bodyField(String name);
 
+    /** Whether its body has yet to be read for {@link #bodyField}. */
+    default boolean hasUnreadBody() {
+        return false;
+    }
+
     /** The size of the body; negative if it is not known yet. */
     long contentLength();
 

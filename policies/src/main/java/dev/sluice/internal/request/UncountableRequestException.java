@@ -2,7 +2,7 @@ package dev.sluice.internal.request;
 
 import static java.util.Objects.requireNonNull;
 
-/** The request does not say clearly whom to count. Its message is safe to send to the client. */
+/** Says why a request cannot be counted, as when it does not say clearly by what. Its message is safe to send to the client. */
 public final class UncountableRequestException extends RuntimeException {
 
     private final int status;

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreResult;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.lettuce.core.cluster.SlotHash;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -19,6 +20,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -33,21 +35,22 @@ final class ClusterMap implements AutoCloseable {
     private final List<String> seeds;
     private final Function<String, RedisLink> connect;
     private final Map<String, RedisLink> links = new ConcurrentHashMap<>();
-    private final Disposable polling;
+    private final Disposable.Composite polling = Disposables.composite();
     private volatile String[] owners = noOwners();
     private volatile Set<String> primaries = Set.of(NOBODY);
     private volatile Set<String> members = Set.of();
     private volatile StoreException whyUnknown = new StoreException(Reason.CONNECTION, "no node has answered", false);
 
-    /** Blocks until a seed has answered, or all have failed to. */
-    ClusterMap(List<String> seeds, Function<String, RedisLink> connect, Duration patience) {
+    ClusterMap(List<String> seeds, Function<String, RedisLink> connect) {
         this.seeds = List.copyOf(seeds);
         this.connect = connect;
+    }
+
+    /** Blocks until a seed has answered, or all have failed to. */
+    void start(BackgroundScheduler scheduler, Duration patience) {
         poll(patience).block();
-        this.polling = Mono.delay(BETWEEN_POLLS)
-                .then(Mono.defer(() -> poll(BETWEEN_POLLS)))
-                .repeat()
-                .subscribe();
+        polling.add(scheduler.repeat(
+                "cluster slots", BETWEEN_POLLS, () -> poll(BETWEEN_POLLS).block()));
     }
 
     String ownerOf(int slot) {

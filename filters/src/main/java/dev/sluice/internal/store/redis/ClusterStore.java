@@ -8,6 +8,7 @@ import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.lettuce.core.cluster.SlotHash;
 import java.time.Duration;
 import java.util.List;
@@ -55,8 +56,12 @@ final class ClusterStore implements SharedStore {
         this.settings = settings;
         this.script = script;
         this.clients = new RedisClients(settings.connectTimeout(), tls);
-        this.map = new ClusterMap(
-                settings.cluster().nodes(), node -> clients.link(settings.node(node)), settings.connectTimeout());
+        this.map = new ClusterMap(settings.cluster().nodes(), node -> clients.link(settings.node(node)));
+    }
+
+    @Override
+    public void start(BackgroundScheduler scheduler) {
+        map.start(scheduler, settings.connectTimeout());
     }
 
     /** The key's prefix makes no difference, since only the braces of a counter's id are hashed. */

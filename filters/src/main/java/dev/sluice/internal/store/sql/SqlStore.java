@@ -16,6 +16,7 @@ import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.store.sql.CounterTable.Row;
 import dev.sluice.internal.store.sql.CounterTable.Write;
+import dev.sluice.internal.time.BackgroundScheduler;
 import io.r2dbc.spi.Connection;
 import io.r2dbc.spi.ConnectionFactoryOptions;
 import java.nio.ByteBuffer;
@@ -31,6 +32,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
@@ -49,7 +51,7 @@ public final class SqlStore implements SingleServer, KeyValueStore {
     private final String name;
     private final Connections connections;
     private final CounterTable table;
-    private final Disposable sweeping;
+    private final Disposable.Composite sweeping = Disposables.composite();
 
     SqlStore(SqlSettings settings, CounterTable table, Duration patience) {
         ConnectionFactoryOptions options = settings.options();
@@ -57,15 +59,17 @@ public final class SqlStore implements SingleServer, KeyValueStore {
                 + options.getValue(ConnectionFactoryOptions.HOST);
         this.connections = new Connections(options, patience);
         this.table = table;
-        this.sweeping = Mono.delay(BETWEEN_SWEEPS)
-                .then(sweep().onErrorComplete())
-                .repeat()
-                .subscribe();
     }
 
     /** Whether or not the database is up. Throws an {@link IllegalArgumentException} if the settings name none. */
     public static SharedStore open(SqlSettings settings) {
         return new SqlStore(settings, new CounterTable(CounterTable.DATABASE_CLOCK), DEADLINE);
+    }
+
+    @Override
+    public void start(BackgroundScheduler scheduler) {
+        sweeping.add(scheduler.repeat(
+                "expired rows", BETWEEN_SWEEPS, () -> sweep().onErrorComplete().block()));
     }
 
     @Override

@@ -6,12 +6,12 @@ import static dev.sluice.testing.Charges.limit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.Operation;
-import dev.sluice.internal.store.Reading;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.testing.Charges;
 import java.util.ArrayList;

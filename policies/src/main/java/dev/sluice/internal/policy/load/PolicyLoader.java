@@ -13,6 +13,7 @@ import dev.sluice.internal.policy.load.TenantReader.IdempotencyLock;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -29,6 +30,8 @@ import org.jspecify.annotations.Nullable;
  * error stays on its last good version. It is not thread-safe.
  */
 public final class PolicyLoader {
+
+    private final InstantSource clock;
     private @Nullable Listing listing;
     private @Nullable PlatformFile offeredPlatform;
     private @Nullable PlatformFile platform;
@@ -41,13 +44,22 @@ public final class PolicyLoader {
     /** The files that are not in force as they are, of which another process may have a later good version. */
     private final Set<String> ungranted = new HashSet<>();
 
+    public PolicyLoader(InstantSource clock) {
+        this.clock = clock;
+    }
+
+    /** Loads files once, for which the time makes no difference. */
+    public static LoadedPolicy load(Listing listing) {
+        return new PolicyLoader(InstantSource.fixed(Instant.EPOCH)).update(listing);
+    }
+
     public static LoadedPolicy load(Path directory) {
-        return new PolicyLoader().update(PolicyDirectory.read(directory));
+        return load(PolicyDirectory.read(directory));
     }
 
     /** Loads files from anywhere; {@code source} names them as a whole in messages. */
     public static LoadedPolicy load(String source, List<PolicyFile> files) {
-        return new PolicyLoader().update(Listing.ofFiles(source, files, List.of()));
+        return load(Listing.ofFiles(source, files, List.of()));
     }
 
     /** A source with no files at all is taken to be in the middle of a change, and those from before stay. */
@@ -148,7 +160,7 @@ public final class PolicyLoader {
             }
         }
         offered = parsed;
-        Instant now = Instant.now();
+        Instant now = clock.instant();
         lastGood.keySet().stream().filter(id -> !parsed.containsKey(id)).forEach(deleted -> since.put(deleted, now));
         since.entrySet()
                 .removeIf(time ->
@@ -183,7 +195,7 @@ public final class PolicyLoader {
             if (conflicts.isGranted(id)) {
                 lastGood.put(id, file);
                 if (before == null || !before.file().equals(file.file())) {
-                    since.put(id, Instant.now());
+                    since.put(id, clock.instant());
                 }
             } else {
                 ungranted.add(id);

@@ -69,7 +69,7 @@ final class QuotaReader {
         long capacity = switch (algorithm) {
             case TOKEN_BUCKET -> requireNonNullElse(burst, count);
             case LEAKY_BUCKET -> requireNonNullElse(queue, count) + 1;
-            default -> count;
+            case FIXED_WINDOW, SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> count;
         };
         long slotMicros = algorithm == Algorithm.SLIDING_WINDOW
                 ? Division.up(rate.period().micros(), requireNonNullElse(slots, (long) DEFAULT_SLOTS))

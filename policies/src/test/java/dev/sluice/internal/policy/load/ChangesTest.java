@@ -9,6 +9,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.request.Caller;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -29,7 +30,7 @@ class ChangesTest {
 
     private final Map<String, String> files =
             new TreeMap<>(Map.of("platform", PLATFORM, "a", tenant("a", "pro", "ka"), "b", tenant("b", "pro", "kb")));
-    private PolicyLoader loader = new PolicyLoader();
+    private PolicyLoader loader = new PolicyLoader(InstantSource.system());
     private LoadedPolicy loaded = update();
 
     @Test
@@ -167,7 +168,7 @@ class ChangesTest {
 
     @Test
     void aBrokenFileDisputesWhatItCanBeSeenToClaim() {
-        loader = new PolicyLoader();
+        loader = new PolicyLoader(InstantSource.system());
         files.put("a", tenant("a", "pr0", "ka"));
         write("b", tenant("b", "pro", "kb", "ka"));
 
@@ -261,7 +262,7 @@ class ChangesTest {
 
     private void restart() {
         LastGood handedOn = loader.lastGood();
-        loader = new PolicyLoader();
+        loader = new PolicyLoader(InstantSource.system());
         update();
         loaded = requireNonNullElse(loader.recall(handedOn), loaded);
     }

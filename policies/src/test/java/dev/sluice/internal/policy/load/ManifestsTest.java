@@ -30,7 +30,7 @@ class ManifestsTest {
         PolicyInputs inputs = new PolicyInputs();
         inputs.add(directory);
 
-        LoadedPolicy loaded = new PolicyLoader().update(inputs.listing());
+        LoadedPolicy loaded = PolicyLoader.load(inputs.listing());
 
         assertThat(loaded.problems()).isEmpty();
         assertThat(loaded.orThrow().counts()).containsEntry("tenants", 1);
@@ -80,7 +80,7 @@ class ManifestsTest {
         PolicyInputs inputs = new PolicyInputs();
         inputs.add("platform", new ByteArrayInputStream(PLATFORM.getBytes(UTF_8)));
         inputs.add("in", new ByteArrayInputStream(text.getBytes(UTF_8)));
-        return new PolicyLoader().update(inputs.listing());
+        return PolicyLoader.load(inputs.listing());
     }
 
     private static String manifest(String name, String data) {

@@ -1,6 +1,7 @@
-package dev.sluice.internal.store;
+package dev.sluice.internal.admission;
 
 import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Quota;
 
 /**
  * A counter as an operation left it.
@@ -12,8 +13,14 @@ import dev.sluice.internal.algorithm.CounterState;
  */
 public record Reading(long remaining, long resetMicros, long moreMicros, long waitMicros, long delayMicros) {
 
-    static Reading of(CounterState state, long waitMicros, long delayMicros) {
+    public static Reading of(CounterState state, long waitMicros, long delayMicros) {
         return new Reading(state.remaining(), state.resetIn(), state.moreIn(), waitMicros, delayMicros);
+    }
+
+    /** For a charge that can never fit. No wait will help, but a client has to be told one, so it gets a whole period. */
+    public static Reading neverFitting(Quota quota) {
+        long period = quota.period().micros();
+        return new Reading(0, period, period, period, 0);
     }
 
     public boolean isExceeded() {

@@ -1,0 +1,54 @@
+package dev.sluice.internal.gateway;
+
+import dev.sluice.internal.admission.Admission;
+import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.admission.Rejection;
+import dev.sluice.internal.identity.BodyReader;
+import dev.sluice.internal.identity.Callers;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.request.Caller;
+import java.util.List;
+import java.util.function.Supplier;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** Gets a live request's plan. It finds out what the admission asks for: who is calling, and what the body holds. */
+public final class Planner {
+
+    /** A plan, and the exchange to go on with, from which a body that was read can be read again. */
+    record Planned(Plan plan, ServerWebExchange exchange) {}
+
+    private final Callers callers;
+    private final BodyReader bodies;
+
+    public Planner(Callers callers, BodyReader bodies) {
+        this.callers = callers;
+        this.bodies = bodies;
+    }
+
+    Mono<Planned> plan(Admission admission, RequestState state, ServerWebExchange exchange) {
+        Request request = state.request(exchange);
+        Supplier<List<Caller>> keyOwners = () -> Callers.keyOwners(exchange, admission.policy(), admission.now());
+        if (!admission.needsCaller(request)) {
+            return plan(admission, admission.blockedOrAnonymous(keyOwners), state, exchange);
+        }
+        return Mono.defer(() -> callers.identify(exchange, admission.policy(), admission.now()))
+                .flatMap(caller -> plan(admission, caller, state, exchange))
+                .onErrorResume(UncountableRequestException.class, why -> {
+                    List<Caller> owners = keyOwners.get();
+                    Caller caller = owners.size() == 1 ? owners.get(0) : Caller.ANONYMOUS;
+                    return Mono.just(new Planned(admission.reject(request, caller, Rejection.of(why)), exchange));
+                });
+    }
+
+    private Mono<Planned> plan(Admission admission, Caller caller, RequestState state, ServerWebExchange exchange) {
+        ExchangeBuffers.belongTo(caller, exchange);
+        Plan plan = admission.plan(state.request(exchange), caller);
+        return plan.needsBody()
+                ? bodies.read(exchange, state.end(), state::setBody)
+                        .map(readable -> new Planned(admission.plan(state.request(readable), caller), readable))
+                : Mono.just(new Planned(plan, exchange));
+    }
+}

@@ -1,0 +1,47 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreResult;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import reactor.core.publisher.Mono;
+
+/** Counts in this process alone. */
+public final class LocalRateLimiter implements RateLimiter {
+
+    private final MemoryStore store;
+
+    public LocalRateLimiter(MemoryStore store) {
+        this.store = store;
+    }
+
+    @Override
+    public Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop) {
+        return charges.isEmpty()
+                ? Acquisition.OF_NOTHING
+                : Mono.fromSupplier(
+                        () -> Acquisition.of(charges, store.runNow(new Operation.Take(charges)), this::run));
+    }
+
+    @Override
+    public Mono<StoreResult> inspect(Charge charge) {
+        return run(new Operation.Inspect(charge, false));
+    }
+
+    @Override
+    public Mono<StoreResult> reset(Charge charge) {
+        return run(new Operation.Inspect(charge, true));
+    }
+
+    @Override
+    public Map<String, String> status() {
+        return Map.of();
+    }
+
+    private Mono<StoreResult> run(Operation operation) {
+        return Mono.fromSupplier(() -> store.runNow(operation));
+    }
+}

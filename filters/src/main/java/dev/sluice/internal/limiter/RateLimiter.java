@@ -1,0 +1,30 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.store.StoreResult;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import reactor.core.publisher.Mono;
+
+/** Takes charges from their counters. It knows nothing of requests or of HTTP. */
+public interface RateLimiter extends AutoCloseable {
+
+    /**
+     * Takes all of the charges or none, each of which has to be able to fit. It never fails. If it has to wait, it
+     * completes on the caller's event loop.
+     */
+    Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop);
+
+    /** Reads a counter, and spends nothing. It fails if the store does. */
+    Mono<StoreResult> inspect(Charge charge);
+
+    /** Gives a counter all of its quota back, and tells what it had used. It fails if the store does. */
+    Mono<StoreResult> reset(Charge charge);
+
+    /** What the health endpoint shows of the store. */
+    Map<String, String> status();
+
+    @Override
+    default void close() {}
+}

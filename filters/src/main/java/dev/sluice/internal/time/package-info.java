@@ -1,0 +1,5 @@
+/** The one clock, and the one scheduler of periodic work. */
+@NullMarked
+package dev.sluice.internal.time;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,52 @@
+package dev.sluice.internal.admission;
+
+import java.util.List;
+
+/** What becomes of a request. */
+public sealed interface Decision {
+
+    /** Where the request stands with each limit that was asked. A limit that failed open has no status. */
+    List<LimitStatus> statuses();
+
+    /** It goes on, after waiting for its turn in any queue. */
+    record Admitted(List<LimitStatus> statuses) implements Decision {
+
+        public long delayMicros() {
+            long delay = 0;
+            for (LimitStatus status : statuses) {
+                delay = status.charge().quota().shadow()
+                        ? delay
+                        : Math.max(delay, status.reading().delayMicros());
+            }
+            return delay;
+        }
+    }
+
+    /** At least one limit refuses it, and nothing was spent. */
+    record Refused(List<LimitStatus> statuses) implements Decision {
+
+        public List<LimitStatus> violated() {
+            return statuses.stream().filter(LimitStatus::refuses).toList();
+        }
+
+        /** The violated limit with the longest wait. */
+        public LimitStatus binding() {
+            return LimitStatus.binding(violated());
+        }
+    }
+
+    /** An operator has blocked its caller. It spends no quota, so no limit was asked. */
+    record Blocked(Intervention block) implements Decision {
+
+        @Override
+        public List<LimitStatus> statuses() {
+            return List.of();
+        }
+    }
+
+    /** It is turned away for a fault of its own, such as a missing key. It has spent the IP layer. */
+    record Rejected(Rejection rejection, List<LimitStatus> statuses) implements Decision {}
+
+    /** The gateway cannot check it, and it may not pass unchecked. */
+    record Unavailable(String why, List<LimitStatus> statuses) implements Decision {}
+}

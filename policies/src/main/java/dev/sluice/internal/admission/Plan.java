@@ -1,0 +1,76 @@
+package dev.sluice.internal.admission;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.request.Caller;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The charges to ask a store for, and how its answer becomes a request's decision. It is not a tenant's plan. */
+public final class Plan {
+
+    private final Caller caller;
+    private final List<Charge> charges;
+    private final List<LimitStatus> neverFit;
+    private final @Nullable Function<List<LimitStatus>, Decision> unlessRefused;
+
+    private Plan(
+            Caller caller,
+            List<Charge> charges,
+            List<LimitStatus> neverFit,
+            @Nullable Function<List<LimitStatus>, Decision> unlessRefused) {
+        this.caller = caller;
+        this.charges = charges;
+        this.neverFit = neverFit;
+        this.unlessRefused = unlessRefused;
+    }
+
+    /** A charge that can never fit is not asked for. If its limit is enforced, nor are the others. */
+    static Plan of(Caller caller, List<Charge> owed, Instant now, Function<List<LimitStatus>, Decision> unlessRefused) {
+        if (Charge.canAllFit(owed)) {
+            return new Plan(caller, owed, List.of(), unlessRefused);
+        }
+        long time = ChronoUnit.MICROS.between(Instant.EPOCH, now);
+        List<LimitStatus> neverFit = owed.stream()
+                .filter(charge -> !charge.canEverFit())
+                .map(charge -> new LimitStatus(charge, Reading.neverFitting(charge.quota()), time))
+                .toList();
+        List<Charge> others = LimitStatus.anyRefuses(neverFit)
+                ? List.of()
+                : owed.stream().filter(Charge::canEverFit).toList();
+        return new Plan(caller, others, neverFit, unlessRefused);
+    }
+
+    static Plan needingTheBody(Caller caller) {
+        return new Plan(caller, List.of(), List.of(), null);
+    }
+
+    /** If so, it decides nothing: read the request's body, and plan again. */
+    public boolean needsBody() {
+        return unlessRefused == null;
+    }
+
+    /** Whose request it is, as logs and metrics should have it. */
+    public Caller caller() {
+        return caller;
+    }
+
+    /** Each of them can fit. A store has to take all or none. */
+    public List<Charge> charges() {
+        return charges;
+    }
+
+    /** Takes what the store said of the charges. */
+    public Decision decide(List<LimitStatus> statuses) {
+        List<LimitStatus> all = neverFit.isEmpty()
+                ? statuses
+                : Stream.concat(statuses.stream(), neverFit.stream()).toList();
+        return LimitStatus.anyRefuses(all)
+                ? new Decision.Refused(all)
+                : requireNonNull(unlessRefused).apply(all);
+    }
+}

@@ -1,0 +1,100 @@
+package dev.sluice.internal.admission;
+
+import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Limit;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a request has gone so far, which gives the true cost of its charges. Whatever is in doubt stays charged, so nothing
+ * that a client can do earns it credit.
+ *
+ * @param response null until there is one, and for a request that was not admitted
+ * @param end null while the request runs
+ */
+public record RequestOutcome(
+        @Nullable Response response, @Nullable End end) {
+
+    public static final RequestOutcome RUNNING = new RequestOutcome(null, null);
+
+    private static final Pattern COUNT = Pattern.compile("\\d{1,13}");
+
+    /**
+     * The head of the response.
+     *
+     * @param clientIsThere false if it has hung up, which may well be what caused this status
+     */
+    public record Response(int status, Function<String, List<String>> headers, boolean clientIsThere) {}
+
+    /**
+     * The end of the request.
+     *
+     * @param completed false if an error or its client cut it short
+     * @param bodyBytes how much of its body was read
+     * @param wholeBody whether that was all of it
+     */
+    public record End(boolean completed, long micros, long bodyBytes, boolean wholeBody) {}
+
+    /** Whether the true cost can differ from what was charged. */
+    public static boolean canChange(Charge charge) {
+        Limit limit = charge.limit();
+        return limit.quota().isInFlight()
+                || limit.cost() instanceof Cost.Measured
+                || !limit.refundOn().isEmpty();
+    }
+
+    public static boolean canChangeAny(List<Charge> charges) {
+        for (Charge charge : charges) {
+            if (canChange(charge)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Whether the true cost is known only when the request ends. */
+    public static boolean awaitsTheEnd(Charge charge) {
+        Cost cost = charge.limit().cost();
+        return charge.quota().isInFlight() || cost instanceof Cost.DurationMs || cost instanceof Cost.RequestBytes;
+    }
+
+    public long costOf(Charge charge) {
+        Limit limit = charge.limit();
+        if (limit.quota().isInFlight()) {
+            return end == null ? charge.cost() : 0;
+        }
+        if (response != null && response.clientIsThere && limit.refundOn().contains(response.status)) {
+            return 0;
+        }
+        if (response != null && limit.cost() instanceof Cost.ResponseHeader header) {
+            return measured(
+                    charge,
+                    reported(response.headers.apply(header.name())).orElse(charge.cost()),
+                    response.clientIsThere);
+        }
+        if (end != null && limit.cost() instanceof Cost.DurationMs) {
+            return measured(charge, 1 + end.micros / 1000, end.completed);
+        }
+        if (end != null && limit.cost() instanceof Cost.RequestBytes) {
+            return measured(charge, end.bodyBytes, end.completed && end.wholeBody);
+        }
+        return charge.cost();
+    }
+
+    /** A request that was cut short pays what it had run up, and gets nothing back. */
+    private static long measured(Charge charge, long cost, boolean isFinal) {
+        return isFinal ? cost : Math.max(cost, charge.cost());
+    }
+
+    private static Optional<Long> reported(List<String> values) {
+        return values.stream()
+                .filter(value -> COUNT.matcher(value).matches())
+                .map(Long::valueOf)
+                .filter(cost -> cost <= Rate.LARGEST_COUNT)
+                .max(Long::compare);
+    }
+}
