@@ -97,6 +97,11 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>${archunit.version}</version>
@@ -142,6 +147,15 @@
               <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
             </manifestEntries>
           </archive>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <systemPropertyVariables>
+            <!-- The gRPC library of the tests would turn on a filter of Gateway's that needs more of it. -->
+            <spring.cloud.gateway.server.webflux.filter.json-to-grpc.enabled>false</spring.cloud.gateway.server.webflux.filter.json-to-grpc.enabled>
+          </systemPropertyVariables>
         </configuration>
       </plugin>
       <plugin>
