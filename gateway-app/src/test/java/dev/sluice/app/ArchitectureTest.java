@@ -4,98 +4,124 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
-import java.util.List;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import reactor.core.publisher.Mono;
 
 class ArchitectureTest {
 
     private static final JavaClasses SLUICE = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("/testing/")
-                    && !location.contains("/sluice/client/")
-                    && !location.contains("-tests.jar"))
+            .withImportOption(location -> !location.contains("/testing/") && !location.contains("-tests.jar"))
             .importPackages("dev.sluice");
 
-    /** Each may use only those before it. */
-    private static final List<String> PACKAGES = List.of(
-            "count",
-            "request",
-            "policy",
-            "load",
-            "match",
-            "store",
-            "decide",
-            "settle",
-            "proxy",
-            "overload",
-            "identify",
-            "intervene",
-            "respond",
-            "report",
-            "filter",
-            "once",
-            "reload",
-            "admin",
-            "boot",
-            "edge",
-            "cli",
-            "oncall",
-            "logs",
-            "replay",
-            "suggest",
-            "publish",
-            "app");
+    private static final String[] ADMISSION = {
+        "dev.sluice.request..",
+        "dev.sluice.internal.request..",
+        "dev.sluice.internal.algorithm..",
+        "dev.sluice.internal.policy",
+        "dev.sluice.internal.admission.."
+    };
 
     @Test
-    void dependenciesPointOneWay() {
-        for (int i = 0; i < PACKAGES.size() - 1; i++) {
-            noClasses()
-                    .that()
-                    .resideInAnyPackage(packages(PACKAGES.subList(i, i + 1)))
-                    .should()
-                    .dependOnClassesThat()
-                    .resideInAnyPackage(packages(PACKAGES.subList(i + 1, PACKAGES.size())))
-                    .check(SLUICE);
-        }
-        slices().matching("dev.sluice.(**)").should().beFreeOfCycles().check(SLUICE);
-        assertThat(SLUICE.getPackage("dev.sluice").getSubpackages())
-                .allMatch(sub -> PACKAGES.contains(sub.getRelativeName()));
-    }
-
-    @Test
-    void policiesKnowNoGatewayReactorOrRedis() {
+    void admissionIsPure() {
         noClasses()
                 .that()
-                .resideInAnyPackage(packages(PACKAGES.subList(0, PACKAGES.indexOf("store"))))
-                .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage("org.springframework.cloud..", "reactor..", "io.lettuce..")
-                .check(SLUICE);
-    }
-
-    @Test
-    void countingKnowsNoHttp() {
-        noClasses()
-                .that()
-                .resideInAnyPackage(packages(List.of("store", "decide")))
+                .resideInAnyPackage(ADMISSION)
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(
-                        "org.springframework.http..", "org.springframework.web..", "org.springframework.cloud..")
+                        "org.springframework.cloud..",
+                        "org.springframework.web.server..",
+                        "reactor..",
+                        "io.netty..",
+                        "java.nio.file..",
+                        "..store..",
+                        "..limiter..",
+                        "..internal.time..")
+                .orShould()
+                .dependOnClassesThat()
+                .belongToAnyOf(InstantSource.class, Thread.class)
+                .orShould()
+                .callMethod(System.class, "nanoTime")
                 .check(SLUICE);
+    }
+
+    @Test
+    void theLimiterKnowsNoHttp() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("dev.sluice.internal.limiter..", "dev.sluice.internal.store..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "org.springframework.http..",
+                        "org.springframework.web..",
+                        "org.springframework.cloud..",
+                        "reactor.netty.http..",
+                        "dev.sluice.internal.request..")
+                .check(SLUICE);
+    }
+
+    @Test
+    void theLibrarysPublicTypesAreThoseThatTheDocsNameOrSpringNeeds() throws IOException {
+        String docs = Files.readString(Path.of("../docs/routes.md"));
+
+        assertThat(SLUICE.stream()
+                        .filter(type -> !type.getPackageName().matches("dev\\.sluice\\.(internal|app|edge|cli).*"))
+                        .filter(type ->
+                                type.isTopLevelClass() && type.getModifiers().contains(JavaModifier.PUBLIC))
+                        .map(JavaClass::getSimpleName)
+                        .filter(name -> !docs.contains("`" + name + "`")))
+                .containsExactly("SluiceAutoConfiguration");
+    }
+
+    @Test
+    void theLibraryHasOneClockAndOneScheduler() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("dev.sluice.internal..", "dev.sluice.autoconfigure..")
+                .and()
+                .resideOutsideOfPackage("dev.sluice.internal.time")
+                .should()
+                .callMethod(Instant.class, "now")
+                .orShould()
+                .callMethod(InstantSource.class, "system")
+                .orShould()
+                .callMethod(System.class, "currentTimeMillis")
+                .orShould()
+                .callMethod(Thread.class, "start")
+                .orShould()
+                .callMethod(Mono.class, "repeat")
+                .orShould()
+                .dependOnClassesThat()
+                .belongToAnyOf(Executors.class)
+                .check(SLUICE);
+    }
+
+    @Test
+    void packagesHaveNoCycles() {
+        slices().matching("dev.sluice.(**)").should().beFreeOfCycles().check(SLUICE);
     }
 
     @ParameterizedTest
     @CsvSource({
-        "io.github.resilience4j.., dev.sluice.decide",
-        "io.lettuce.., dev.sluice.store.redis",
-        "io.r2dbc.., dev.sluice.store.sql",
-        "org.yaml.., dev.sluice.load"
+        "io.github.resilience4j.., dev.sluice.internal.limiter",
+        "io.lettuce.., dev.sluice.internal.store.redis",
+        "io.r2dbc.., dev.sluice.internal.store.sql",
+        "org.yaml.., dev.sluice.internal.policy.load"
     })
     void aLibraryStaysInItsPackage(String library, String home) {
         noClasses()
@@ -105,9 +131,5 @@ class ArchitectureTest {
                 .dependOnClassesThat()
                 .resideInAPackage(library)
                 .check(SLUICE);
-    }
-
-    private static String[] packages(List<String> names) {
-        return names.stream().map(name -> "dev.sluice." + name + "..").toArray(String[]::new);
     }
 }
