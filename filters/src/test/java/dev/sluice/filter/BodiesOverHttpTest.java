@@ -8,7 +8,6 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Upstream;
-import io.netty.buffer.ByteBufAllocator;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.net.Socket;
@@ -17,7 +16,6 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -76,15 +74,6 @@ class BodiesOverHttpTest {
         upstream.reset();
         upstream.answer((request, response) ->
                 response.sendByteArray(request.receive().aggregate().asByteArray()));
-    }
-
-    /** Netty reports a leak once the buffer is collected and another is allocated. */
-    @AfterAll
-    static void flushLeakReports() {
-        for (int i = 0; i < 3; i++) {
-            System.gc();
-            ByteBufAllocator.DEFAULT.buffer().release();
-        }
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -27,8 +28,12 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.WebFilter;
+import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.SignalType;
 import reactor.core.publisher.Sinks;
 
 @ParameterizedClass
@@ -46,9 +51,21 @@ class IdempotencyOverHttpTest {
     private final String credential = "Authorization: Bearer " + UUID.randomUUID();
     private Client client;
 
+    /** Counts the clients that left before their answer, once every filter has heard of it. */
+    static final class Departures implements WebFilter {
+
+        final Semaphore noticed = new Semaphore(0);
+
+        @Override
+        public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
+            return chain.filter(exchange).doFinally(signal -> noticed.release(signal == SignalType.CANCEL ? 1 : 0));
+        }
+    }
+
     @BeforeParameterizedClassInvocation
     static void start(String store) {
         gateway = new TestGateway()
+                .with(Departures.class)
                 .route("orders", "IpRateLimit=100000/d, Idempotency")
                 .route("slot", "{name: IpRateLimit, args: {in-flight: 1}}, Idempotency")
                 .route("strict", "Idempotency=required")
@@ -69,6 +86,11 @@ class IdempotencyOverHttpTest {
     @AfterParameterizedClassInvocation
     static void stop() throws IOException {
         gateway.close();
+    }
+
+    @BeforeEach
+    void forgetEarlierDepartures() {
+        gateway.bean(Departures.class).noticed.drainPermits();
     }
 
     @BeforeEach
@@ -128,7 +150,7 @@ class IdempotencyOverHttpTest {
     }
 
     @Test
-    void aClientThatLeavesCausesNoSecondRun() throws IOException, InterruptedException {
+    void aClientThatLeavesCausesNoSecondRun() throws IOException {
         Sinks.Empty<Void> ready = Sinks.empty();
         answerAfter(ready.asMono());
         try (Socket leaving = client.open(
@@ -136,7 +158,7 @@ class IdempotencyOverHttpTest {
             await().until(() ->
                     leaving.isConnected() && gateway.upstream().seen().size() == 1);
         }
-        Thread.sleep(200);
+        awaitADeparture();
         assertThat(order(client, "tea").status()).isEqualTo(409);
 
         ready.tryEmitEmpty();
@@ -218,7 +240,7 @@ class IdempotencyOverHttpTest {
     }
 
     @Test
-    void aRequestKeepsItsSlotForAsLongAsItRunsWithoutItsClient() throws IOException, InterruptedException {
+    void aRequestKeepsItsSlotForAsLongAsItRunsWithoutItsClient() throws IOException {
         Sinks.Empty<Void> ready = Sinks.empty();
         answerAfter(ready.asMono());
         try (Socket leaving = client.open(
@@ -226,7 +248,7 @@ class IdempotencyOverHttpTest {
             await().until(() ->
                     leaving.isConnected() && gateway.upstream().seen().size() == 1);
         }
-        Thread.sleep(200);
+        awaitADeparture();
         assertThat(client.status("POST /slot")).isEqualTo(429);
 
         ready.tryEmitEmpty();
@@ -300,5 +322,9 @@ class IdempotencyOverHttpTest {
 
     private static Reply order(Client from, String what) {
         return from.post("/orders", "text/plain", what);
+    }
+
+    private static void awaitADeparture() {
+        await().until(() -> gateway.bean(Departures.class).noticed.tryAcquire());
     }
 }

@@ -11,6 +11,7 @@ import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.Upstream;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.ResourceLeakDetector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -181,6 +182,10 @@ public final class TestGateway implements AutoCloseable {
         return new Client(context.getEnvironment().getRequiredProperty("local.server.port", Integer.class));
     }
 
+    public Client management() {
+        return new Client(context.getEnvironment().getRequiredProperty("local.management.port", Integer.class));
+    }
+
     public Upstream upstream() {
         return upstream;
     }
@@ -226,12 +231,17 @@ public final class TestGateway implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        rootLogger().detachAppender(appender);
         if (context != null) {
             context.close();
         }
         upstream.close();
         FileSystemUtils.deleteRecursively(directory);
+        // Netty reports a leak once the buffer is collected and another is allocated.
+        for (int i = 0; i < 2; i++) {
+            System.gc();
+            ByteBufAllocator.DEFAULT.buffer().release();
+        }
+        rootLogger().detachAppender(appender);
         assertThat(log()).noneMatch(line -> line.contains("LEAK"));
         List<Throwable> calls = takeBlockingCalls();
         if (!calls.isEmpty()) {

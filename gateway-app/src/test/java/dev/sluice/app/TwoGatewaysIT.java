@@ -9,6 +9,7 @@ import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
+import dev.sluice.testing.Wire;
 import java.io.IOException;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.file.Files;
@@ -166,17 +167,34 @@ class TwoGatewaysIT {
         });
 
         assertThat(Client.flood(150, 1, i -> gateways.get(i % 2).sendAsync("GET /one-at-a-time")))
-                .doesNotContainKey(429);
+                .isEqualTo(Map.of(body.equals("empty") ? 204 : 200, 150L));
     }
 
+    /** The gateway is stopped while they are sent, so that it finds them all waiting however fast the machine is. */
     @Test
-    void concurrentRequestsShareCalls() {
-        long before = redis.scriptCalls();
+    void concurrentRequestsShareCalls() throws IOException {
+        String request = "GET /ample HTTP/1.1\nHost: x\n\n";
+        try (Flood flood = new Flood(gateways.get(0))) {
+            List<Wire> wires = flood.open(200, i -> request);
+            for (Wire wire : wires) {
+                wire.message();
+            }
+            long before = redis.scriptCalls();
 
-        assertThat(Client.flood(3000, 64, i -> gateways.get(0).sendAsync("GET /ample")))
-                .isEqualTo(Map.of(200, 3000L));
+            first.signal("STOP");
+            try {
+                for (Wire wire : wires) {
+                    wire.send(request);
+                }
+            } finally {
+                first.signal("CONT");
+            }
 
-        assertThat(redis.scriptCalls() - before).isLessThan(3000);
+            for (Wire wire : wires) {
+                assertThat(wire.message()).startsWith("HTTP/1.1 200");
+            }
+            assertThat(redis.scriptCalls() - before).isBetween(1L, 20L);
+        }
     }
 
     /** As a long garbage collection would, while calls to Redis are under way. */
