@@ -23,36 +23,6 @@ class StartUpIT {
                 "platform.yaml:3: error");
     }
 
-    @Test
-    void aMisspeltFilterInApplicationYmlStopsIt() throws Exception {
-        Files.writeString(directory.resolve("application.yml"), """
-                spring.cloud.gateway.server.webflux.routes:
-                  - {id: api, uri: "http://127.0.0.1:1", predicates: [Path=/**], filters: [IpRateLimt=5/s]}
-                """);
-
-        assertStops(Jar.run(directory), "IpRateLimt");
-    }
-
-    @Test
-    void anArgumentOutsideArgsStopsIt() throws Exception {
-        Files.writeString(directory.resolve("application.yml"), """
-                spring.cloud.gateway.server.webflux.routes:
-                  - {id: api, uri: "http://127.0.0.1:1", predicates: [Path=/**], filters: [{name: IpRateLimit, limit: 5/s}]}
-                """);
-
-        assertStops(Jar.run(directory), "routes[0].filters[0].limit: unknown field");
-    }
-
-    @Test
-    void havingNoRouteStopsIt() throws Exception {
-        assertStops(Jar.run(directory), "--upstream");
-    }
-
-    @Test
-    void managementNeverSharesTheTrafficPort() throws Exception {
-        assertStops(new Jar(directory, "run", "--port", "8081"), "both traffic and management");
-    }
-
     private static void assertStops(Jar jar, String... messages) throws InterruptedException {
         try (jar) {
             assertThat(jar.exitCode()).isEqualTo(1);

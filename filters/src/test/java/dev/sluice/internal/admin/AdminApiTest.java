@@ -1,0 +1,133 @@
+package dev.sluice.internal.admin;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.filter.TestGateway;
+import dev.sluice.testing.Client;
+import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.Loopback;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The admin API of a host app. */
+class AdminApiTest {
+
+    private static final String TOKEN = "an-admin-token";
+
+    @AutoClose
+    static final TestGateway gateway = gateway();
+
+    private final Client admin = gateway.management().with("Authorization: Bearer " + TOKEN);
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            GET usage?tenant=noisi                                      | 404 | did you mean "noisy"?
+            GET usage?period=2020-01                                    | 404 | Usage is kept for
+            GET usage?period=January                                    | 400 | expected a month
+            GET usage?limit=montly                                      | 404 | did you mean "monthly"?
+            GET usage?tenant=noisy&limit=login                          | 400 | add --value username=VALUE
+            GET usage?tenant=                                           | 400 | --tenant: expected one value
+            POST reset?tenant=noisy&limit=dialy                         | 404 | did you mean "daily"?
+            POST reset?tenant=noisy&limt=daily                          | 400 | did you mean "limit"?
+            POST block?tenant=noisy&plan=pro&key=noisy-3&for=1h         | 404 | Unknown key id
+            POST reset?limit=login&user=ana                             | 400 | add --value username=VALUE
+            POST reset?ip=10.0.0.0/8                                    | 400 | one client's address
+            POST reset                                                  | 400 | Nothing to reset
+            POST override?tenant=noisy&limit=edge&to=5/d&for=1h         | 400 | Tenants share
+            POST override?tenant=noisy&limit=daily&to=5/h&for=1h        | 400 | expected a count per day
+            POST override?tenant=noisy&limit=daily&to=unlimited&for=1h  | 400 | goes on being counted
+            POST override?tenant=noisy&limit=daily&to=5/d&for=24        | 400 | expected a unit of time
+            POST block?for=1h                                           | 400 | Say whom to block
+            POST block?ip=10.0.0.1/8&for=1h                             | 400 | all of 10.0.0.0/8
+            POST block?key-hash=0123&for=1h                             | 404 | in no tenant's file
+            POST lift?id=0123                                           | 404 | Unknown block or override
+            GET explain?method=GET&path=search                          | 400 | a method and a path
+            GET explain?path=/&route=inlin                              | 404 | did you mean "inline"?
+            """)
+    void aMistakeIsNeverASilentSuccess(String call, int status, String message) {
+        Reply reply = call(call);
+
+        assertThat(reply.json().get("detail").asString()).contains(message);
+        assertThat(reply.status()).isEqualTo(status);
+    }
+
+    @Test
+    void aBlockChangesNothingForOthersOnARouteThatLimitsOnlyAddresses() {
+        Client twoKeys = gateway.client().with("X-API-Key: noisy-1", "Authorization: Bearer noisy-2");
+        Client oneKey = gateway.client().with("X-API-Key: noisy-1");
+
+        assertThat(call("POST block?tenant=banned&for=1h").status()).isEqualTo(200);
+
+        assertThat(List.of(twoKeys.status("GET /inline"), oneKey.status("GET /inline")))
+                .containsOnly(200);
+        assertThat(gateway.count("sluice.decisions", "route", "inline", "plan", "anonymous"))
+                .isEqualTo(2);
+        assertThat(oneKey.with("Authorization: Bearer banned-1").status("GET /inline"))
+                .isEqualTo(429);
+    }
+
+    @Test
+    void aKnownKeysFaultsAreMeteredUnderItsPlan() {
+        Client client = gateway.client().with("X-API-Key: noisy-1");
+
+        assertThat(List.of(
+                        client.post("/login", "application/json", "{}").status(),
+                        client.post("/login", "application/json", " ".repeat(70_000))
+                                .status(),
+                        client.post("/login", "image/png", "x").status(),
+                        client.status("GET /a/;/../login")))
+                .containsExactly(400, 413, 415, 400);
+        assertThat(gateway.count("sluice.decisions", "outcome", "rejected", "plan", "pro"))
+                .isEqualTo(4);
+    }
+
+    @Test
+    void wrongGuessesAreLimitedByTheSocketsAddress() throws IOException {
+        try (TestGateway own = gateway()) {
+            IntFunction<Integer> guess = i -> own.management()
+                    .from("10.0.0." + i)
+                    .with("Authorization: Bearer guess" + i)
+                    .status("GET /actuator/sluice/status");
+
+            assertThat(IntStream.range(0, 12).mapToObj(guess))
+                    .containsExactly(401, 401, 401, 401, 401, 401, 401, 401, 401, 401, 429, 429);
+            assertThat(own.management()
+                            .with("Authorization: Bearer " + TOKEN)
+                            .send("GET /actuator/sluice/status")
+                            .body())
+                    .contains("Too many wrong tokens");
+        }
+    }
+
+    private Reply call(String call) {
+        return admin.send(call.replaceFirst(" ", " /actuator/sluice/"));
+    }
+
+    private static TestGateway gateway() {
+        return new TestGateway()
+                .policy("platform.yaml", """
+                        ip: {edge: 100000/d}
+                        plans:
+                          anonymous: {daily: 2/d}
+                          pro: {daily: {limit: 3/d, by: tenant}, monthly: {limit: 1000/month, by: tenant}}
+                        endpoints: {login: {match: POST /login, by: "body:username", limit: 1/d}}
+                        """)
+                .tenant("noisy", "pro", "noisy-1", "noisy-2")
+                .tenant("banned", "pro", "banned-1")
+                .route("inline", "IpRateLimit=10000/d")
+                .policyRoute()
+                .behindProxy()
+                .set(
+                        "sluice.admin.token=" + TOKEN,
+                        "management.server.port=" + Loopback.freePort(),
+                        "management.server.address=" + Loopback.HOST,
+                        "management.endpoints.web.exposure.include=sluice")
+                .start();
+    }
+}
