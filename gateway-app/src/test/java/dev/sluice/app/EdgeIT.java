@@ -373,6 +373,17 @@ class EdgeIT implements WebSocketCases {
                 .endsWith("no");
     }
 
+    @ParameterizedTest
+    @CsvSource({"http://x, 200", "https://x, 200", "https://x:8443, 403", "https://made-up.example, 403"})
+    void onlyASitesOwnPagesMayOpenAWebSocketEvenIfTlsEndedInFront(String origin, int status) throws IOException {
+        raw.answer(request -> RawUpstream.ok("ok"));
+
+        assertThat(exchange(HANDSHAKE
+                        .replace("/socket/ws", "/raw")
+                        .replace("Host: x", "Host: x\nX-Forwarded-Host: made-up.example\nOrigin: " + origin)))
+                .startsWith("HTTP/1.1 " + status);
+    }
+
     @Test
     void afterTheUpstreamsOwn101BytesFlowUntouched() throws IOException {
         byte[] bytes = new byte[700_000];

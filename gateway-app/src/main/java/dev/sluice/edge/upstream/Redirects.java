@@ -49,7 +49,7 @@ final class Redirects {
                 && authority.equalsIgnoreCase(withoutDefaultPort(own.getRawAuthority()));
     }
 
-    private static String withoutDefaultPort(String authority) {
+    static String withoutDefaultPort(String authority) {
         return authority.replaceFirst(":(80|443)$", "");
     }
 

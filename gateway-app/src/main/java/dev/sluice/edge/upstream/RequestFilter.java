@@ -53,7 +53,7 @@ final class RequestFilter implements GatewayFilter {
             return next.filter(exchange);
         }
         ServerWebExchangeUtils.setAlreadyRouted(exchange);
-        if (proxy.webSockets().isFromAForbiddenOrigin(exchange.getRequest())) {
+        if (proxy.webSockets().isFromAForbiddenOrigin(exchange)) {
             return WebSockets.FORBIDDEN.send(exchange);
         }
         UpstreamCall call = isRoutes

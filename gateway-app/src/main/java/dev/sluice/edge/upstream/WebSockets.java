@@ -1,7 +1,10 @@
 package dev.sluice.edge.upstream;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.edge.flow.Loops;
+import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -16,6 +19,7 @@ import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.cors.CorsConfiguration;
 import org.springframework.web.cors.reactive.CorsUtils;
+import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 import reactor.netty.Connection;
 import reactor.netty.http.client.HttpClientResponse;
@@ -28,8 +32,10 @@ public final class WebSockets {
             Refusal.plain(HttpStatus.FORBIDDEN, Map.of(), "Pages of this origin may not open a WebSocket here.");
 
     private final CorsConfiguration origins = new CorsConfiguration();
+    private final ClientAddresses addresses;
 
-    public WebSockets(WebsocketProperties properties) {
+    public WebSockets(WebsocketProperties properties, ClientAddresses addresses) {
+        this.addresses = addresses;
         origins.setAllowedOrigins(properties.getAllowedOrigins());
         origins.setAllowedOriginPatterns(properties.getAllowedOriginPatterns());
     }
@@ -40,11 +46,18 @@ public final class WebSockets {
                 && !UpstreamCall.hasBody(request);
     }
 
-    /** Gateway's own check. */
-    boolean isFromAForbiddenOrigin(ServerHttpRequest request) {
-        return isHandshake(request)
-                && CorsUtils.isCorsRequest(request)
-                && origins.checkOrigin(request.getHeaders().getOrigin()) == null;
+    /** Gateway's own check, except that a site's own pages pass behind a balancer that ends TLS or changes the host. */
+    boolean isFromAForbiddenOrigin(ServerWebExchange exchange) {
+        ServerHttpRequest request = exchange.getRequest();
+        if (!isHandshake(request) || !CorsUtils.isCorsRequest(request)) {
+            return false;
+        }
+        String origin = request.getHeaders().getOrigin();
+        String forwarded =
+                addresses.of(exchange).throughProxy() ? request.getHeaders().getFirst("X-Forwarded-Host") : null;
+        String host = requireNonNullElse(forwarded, request.getURI().getRawAuthority());
+        return !("https://" + Redirects.withoutDefaultPort(host)).equalsIgnoreCase(origin)
+                && origins.checkOrigin(origin) == null;
     }
 
     static boolean isAccepted(HttpClientResponse answer) {
