@@ -22,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Random;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -225,6 +226,23 @@ class EdgeIT implements WebSocketCases {
         raw.answer(request -> RawUpstream.ok(request.split(" ", -1)[1]));
 
         assertThat(exchange("GET " + sent + " HTTP/1.1\nHost: x\n\n")).endsWith("\n\n" + received);
+    }
+
+    @Test
+    void aResponseThatBreaksOffIsAResetToAClientOfHttp10() throws IOException {
+        Semaphore begun = new Semaphore(0);
+        raw.run(wire -> {
+            wire.head();
+            wire.send("HTTP/1.1 200 OK\nTransfer-Encoding: chunked\n\n4\nhalf\n");
+            begun.acquire();
+        });
+
+        try (Wire wire = client.connect()) {
+            wire.send("GET /raw HTTP/1.0\n\n").until("half");
+            begun.release();
+
+            assertThatThrownBy(wire::rest).hasMessageContaining("reset");
+        }
     }
 
     @Test

@@ -9,6 +9,7 @@ import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -85,6 +86,10 @@ public final class ClientRequest implements FairLimit.Member {
 
     public Channel channel() {
         return handler.channel();
+    }
+
+    public boolean isHttp10() {
+        return head.protocolVersion().equals(HttpVersion.HTTP_1_0);
     }
 
     /** Not gRPC-Web, which is plain HTTP. */

@@ -5,6 +5,7 @@ import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.handler.codec.TooLongFrameException;
 import java.util.Map;
@@ -53,6 +54,10 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
         }
         if (exchange.getResponse().isCommitted()) {
             // Only a broken connection tells the client that what it has is not the whole response.
+            if (ClientRequest.of(exchange).isHttp10()) {
+                // Its response may end with the connection, so a plain close would look like the end.
+                client.config().setOption(ChannelOption.SO_LINGER, 0);
+            }
             client.close();
             return Mono.empty();
         }
