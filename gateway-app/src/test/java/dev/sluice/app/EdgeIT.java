@@ -65,6 +65,7 @@ class EdgeIT implements WebSocketCases {
                   - {id: open, uri: "%2$s", predicates: [Path=/open/**]}
                   - {id: raw, uri: "%3$s", predicates: [Path=/raw/**], filters: [IpRateLimit=1000/d]}
                   - {id: strip, uri: "%3$s", predicates: [Path=/strip/**], filters: [StripPrefix=1]}
+                  - {id: host, uri: "%3$s", predicates: [Path=/host], filters: [PreserveHostHeader]}
                   - {id: socket, uri: "%2$s", predicates: [Path=/socket/**], filters: [%4$s]}
                   - id: own-cors
                     uri: %2$s
@@ -486,6 +487,15 @@ class EdgeIT implements WebSocketCases {
 
         assertThat(exchange("GET /raw HTTP/1.1\nHost: api.example:8443\nX-Forwarded-Host: evil.example\n\n"))
                 .containsIgnoringCase("Location: " + received.replace("UPSTREAM", raw.url()) + "\n");
+    }
+
+    @Test
+    void soDoesOneToTheClientsHostAtTheUpstreamsPort() throws IOException {
+        raw.answer(request -> "HTTP/1.1 301 Moved\nLocation: " + raw.url().replace(Loopback.HOST, "api.example")
+                + "/host/\nContent-Length: 0\n\n");
+
+        assertThat(exchange("GET /host HTTP/1.1\nHost: api.example\n\n"))
+                .containsIgnoringCase("Location: http://api.example/host/\n");
     }
 
     @Test

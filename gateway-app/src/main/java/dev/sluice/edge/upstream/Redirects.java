@@ -45,8 +45,11 @@ final class Redirects {
         URI own = URI.create(requireNonNull(answer.resourceUrl()).replaceFirst("(?<=[^/:])/.*", ""));
         String scheme = requireNonNullElse(url.group(1), own.getScheme());
         String authority = withoutDefaultPort(url.group(2));
+        // Under PreserveHostHeader, NGINX puts its own port behind the client's host.
+        String toldHost = answer.requestHeaders().get(HttpHeaderNames.HOST, "").replaceFirst(":\\d+$", "");
         return (scheme.equalsIgnoreCase(own.getScheme()) || scheme.equalsIgnoreCase(clientsScheme))
-                && authority.equalsIgnoreCase(withoutDefaultPort(own.getRawAuthority()));
+                && (authority.equalsIgnoreCase(withoutDefaultPort(own.getRawAuthority()))
+                        || authority.equalsIgnoreCase(toldHost + ":" + own.getPort()));
     }
 
     static String withoutDefaultPort(String authority) {
