@@ -77,9 +77,11 @@ final class Http2Handler extends ChannelInboundHandlerAdapter {
     /** The codec goes on to reset the stream or close the connection by itself. */
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-        if (Http2CodecUtil.getEmbeddedHttp2Exception(error) == null) {
+        Http2Exception breach = Http2CodecUtil.getEmbeddedHttp2Exception(error);
+        if (breach == null) {
             context.fireExceptionCaught(error);
-        } else {
+        } else if (breach.error() != Http2Error.STREAM_CLOSED) {
+            // That one is honest: an upload that was answered early still has data on its way.
             log.warn(BROKEN);
         }
     }
