@@ -11,14 +11,15 @@ import reactor.core.publisher.Mono;
 /** A rate limiter's answer to some charges. */
 public sealed interface Acquisition {
 
-    /** The answer where there is no charge. */
-    Mono<Acquisition> OF_NOTHING = Mono.just(new Granted(List.of(), adjustment -> Mono.empty()));
-
     /** A limit that failed open has none. */
     List<LimitStatus> statuses();
 
     /** The charges are taken, except those of shadow limits that had no room. */
-    record Granted(List<LimitStatus> statuses, Adjuster adjuster) implements Acquisition {}
+    record Granted(List<LimitStatus> statuses, Adjuster adjuster) implements Acquisition {
+
+        /** The answer where there is no charge. */
+        static final Mono<Acquisition> NOTHING = Mono.just(new Granted(List.of(), adjustment -> Mono.empty()));
+    }
 
     /** At least one limit has no room, and nothing was taken. */
     record Denied(List<LimitStatus> statuses) implements Acquisition {}

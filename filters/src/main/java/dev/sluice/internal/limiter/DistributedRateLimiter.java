@@ -54,7 +54,7 @@ public final class DistributedRateLimiter implements RateLimiter {
     @Override
     public Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop) {
         if (charges.isEmpty()) {
-            return Acquisition.OF_NOTHING;
+            return Acquisition.Granted.NOTHING;
         }
         if (clients.shareASlot(charges)) {
             return refusals.recallOr(charges, () -> ask(charges, eventLoop));

@@ -21,7 +21,7 @@ public final class LocalRateLimiter implements RateLimiter {
     @Override
     public Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop) {
         return charges.isEmpty()
-                ? Acquisition.OF_NOTHING
+                ? Acquisition.Granted.NOTHING
                 : Mono.fromSupplier(
                         () -> Acquisition.of(charges, store.runNow(new Operation.Take(charges)), this::run));
     }
