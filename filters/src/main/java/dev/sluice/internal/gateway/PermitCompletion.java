@@ -11,6 +11,7 @@ import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -42,6 +43,9 @@ final class PermitCompletion {
                             requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK);
                     permit.answered(new RequestOutcome.Response(
                             status.value(), name -> responseHeader(name, exchange), clientIsThere.getAsBoolean()));
+                    if (endsWithItsHead(status, exchange)) {
+                        permit.complete(clientIsThere.getAsBoolean());
+                    }
                     return permit.written();
                 }));
         if (!permit.awaitsTheEnd()) {
@@ -52,6 +56,15 @@ final class PermitCompletion {
                 .request(permit.countsBytes() ? counting(exchange.getRequest(), permit) : exchange.getRequest())
                 .response(endingWith(end, exchange.getResponse()))
                 .build();
+    }
+
+    /** Whether the client has the whole response as soon as it has the head, which may be sent ahead of the empty body. */
+    private static boolean endsWithItsHead(HttpStatusCode status, ServerWebExchange exchange) {
+        return status.isSameCodeAs(HttpStatus.NO_CONTENT)
+                || status.isSameCodeAs(HttpStatus.NOT_MODIFIED)
+                || exchange.getRequest().getMethod().equals(HttpMethod.HEAD)
+                || (!status.is1xxInformational()
+                        && exchange.getResponse().getHeaders().getContentLength() == 0);
     }
 
     /** As the upstream sent it, since a route may well keep it from the client. */
