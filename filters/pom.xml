@@ -169,7 +169,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- BlockHound needs the first two. -->
-          <argLine>-XX:+AllowRedefinitionToAddDeleteMethods -Djdk.attach.allowAttachSelf=true -XX:TieredStopAtLevel=1</argLine>
+          <argLine>-XX:+AllowRedefinitionToAddDeleteMethods -Djdk.attach.allowAttachSelf=true ${test.jvm} -Dtest.fork=${surefire.forkNumber}</argLine>
         </configuration>
       </plugin>
       <plugin>

@@ -160,6 +160,14 @@
       </plugin>
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <argLine>${test.jvm} -Dtest.fork=${surefire.forkNumber}</argLine>
+          <!-- It happens to put the longest first, so that no core is idle at the end. -->
+          <runOrder>reversealphabetical</runOrder>
+          <systemPropertyVariables>
+            <test.jvm>${test.jvm}</test.jvm>
+          </systemPropertyVariables>
+        </configuration>
       </plugin>
     </plugins>
   </build>

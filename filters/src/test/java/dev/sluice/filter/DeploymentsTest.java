@@ -25,10 +25,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Sentinel, Cluster, ACL users and TLS, each from the ordinary settings. */
+@Tag("slow")
 class DeploymentsTest {
 
     @TempDir

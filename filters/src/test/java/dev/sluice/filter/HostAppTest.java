@@ -9,6 +9,7 @@ import java.security.Principal;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -24,6 +25,7 @@ import org.springframework.web.server.WebFilter;
 import reactor.core.publisher.Mono;
 
 /** What a host app does in Java: routes, callers and principals. */
+@Tag("slow")
 class HostAppTest {
 
     @Configuration(proxyBeanMethods = false)

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
@@ -38,6 +39,7 @@ import reactor.core.publisher.Sinks;
 
 @ParameterizedClass
 @ValueSource(strings = {"memory", "redis"})
+@Tag("slow")
 class IdempotencyOverHttpTest {
     @AutoClose
     static final RedisServer redis = RedisServer.started();

@@ -7,9 +7,11 @@ import dev.sluice.testing.RawUpstream;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("slow")
 class InterimResponsesTest {
 
     @AutoClose

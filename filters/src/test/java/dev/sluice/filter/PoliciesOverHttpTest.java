@@ -13,9 +13,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The three layers from policy files, on Redis. */
+@Tag("slow")
 class PoliciesOverHttpTest {
 
     @AutoClose
@@ -154,7 +156,7 @@ class PoliciesOverHttpTest {
         }
 
         assertThat(redis.commands().keys("*"))
-                .allMatch(key -> key.matches("sluice:1:(probe|\\{[\\w-]{8}}[\\w-]{8}:[\\w-]{16})"));
+                .allMatch(key -> key.matches("sluice:1:(probe|last-good|\\{[\\w-]{8}}[\\w-]{8}:[\\w-]{16})"));
         assertThat(gateway.log()).noneMatch(line -> line.contains("secret") || line.contains("failing"));
     }
 

@@ -20,6 +20,7 @@ import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
@@ -34,6 +35,7 @@ import reactor.core.publisher.Sinks;
 /** Costs, refunds, slots and queues, on each store. Limits last a year, so that nothing refills during a test. */
 @ParameterizedClass
 @ValueSource(strings = {"memory", "redis"})
+@Tag("slow")
 class SettlingOverHttpTest {
 
     @AutoClose

@@ -9,10 +9,12 @@ import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MariaDb;
 import java.io.IOException;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("slow")
 class SqlOverHttpTest {
     @AutoClose
     static final MariaDb database = new MariaDb();

@@ -53,6 +53,8 @@ public final class TestGateway implements AutoCloseable {
                 // A class is loaded once, from a jar.
                 .allowBlockingCallsInside(ClassLoader.class.getName(), "loadClass")
                 .allowBlockingCallsInside("java.util.ServiceLoader$LazyClassPathLookupIterator", "hasNext")
+                // TLS reads /dev/urandom, which never waits.
+                .allowBlockingCallsInside("sun.security.provider.NativePRNG$RandomIO", "ensureBufferValid")
                 // The driver reads its version once, on the SQL store's own thread.
                 .allowBlockingCallsInside("org.mariadb.r2dbc.util.VersionFactory", "getInstance")
                 .blockingMethodCallback(method -> noteIfOurs(new BlockingOperationError(method))));

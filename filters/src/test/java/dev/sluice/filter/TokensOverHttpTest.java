@@ -12,8 +12,10 @@ import java.io.IOException;
 import java.util.Base64;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("slow")
 class TokensOverHttpTest {
 
     private static final String JWT = "spring.security.oauth2.resourceserver.jwt.";

@@ -5,8 +5,10 @@ import dev.sluice.testing.Upstream;
 import dev.sluice.testing.WebSocketCases;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("slow")
 class WebSocketTest implements WebSocketCases {
 
     @TempDir

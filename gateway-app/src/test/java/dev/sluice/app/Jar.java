@@ -18,6 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.springframework.util.StringUtils;
 
 /** The built jar, running as a process of its own. */
 final class Jar implements AutoCloseable {
@@ -38,9 +39,10 @@ final class Jar implements AutoCloseable {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Xmx256m",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-jar",
-                Path.of("target/sluice.jar").toAbsolutePath().toString()));
+                "-XX:+ExitOnOutOfMemoryError"));
+        command.addAll(List.of(StringUtils.tokenizeToStringArray(System.getProperty("test.jvm"), " ")));
+        command.addAll(
+                List.of("-jar", Path.of("target/sluice.jar").toAbsolutePath().toString()));
         command.addAll(List.of(arguments));
         log = Files.createTempFile(directory, "sluice", ".log");
         ProcessBuilder builder = new ProcessBuilder(command)

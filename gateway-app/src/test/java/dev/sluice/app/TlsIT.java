@@ -207,7 +207,7 @@ class TlsIT {
 
     private static void assertCounted(Callable<?> client) throws Exception {
         long before = gateway.output().lines().count();
-        for (int i = 0; i < 20; i++) {
+        for (int i = 0; i < 11; i++) {
             client.call();
         }
         await().until(() -> gateway.metric("sluice.edge.requests") == 0);

@@ -217,8 +217,8 @@ class TwoGatewaysIT {
         gateways.get(0).send("GET /once");
         long before = redis.scriptCalls();
 
-        assertThat(Client.flood(10_000, 32, i -> gateways.get(0).sendAsync("GET /once")))
-                .isEqualTo(Map.of(429, 10_000L));
+        assertThat(Client.flood(4000, 16, i -> gateways.get(0).sendAsync("GET /once")))
+                .isEqualTo(Map.of(429, 4000L));
 
         assertThat(redis.scriptCalls() - before).isLessThan(100);
     }

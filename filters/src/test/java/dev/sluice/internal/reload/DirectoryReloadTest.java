@@ -19,10 +19,12 @@ import java.nio.file.attribute.FileTime;
 import java.time.Duration;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.util.FileSystemUtils;
 
+@Tag("slow")
 class DirectoryReloadTest {
     private static final String PLATFORM = "plans: {anonymous: reject, free: {daily: 2/d}, pro: {daily: 100/d}}";
 

@@ -29,6 +29,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -37,6 +38,7 @@ import picocli.CommandLine;
 import tools.jackson.databind.JsonNode;
 
 /** The gateway, {@code explain} just before each request, and {@code replay} of the gateway's own log all decide alike. */
+@Tag("slow")
 class AgreementTest {
 
     private static final List<String> PREFLIGHT =

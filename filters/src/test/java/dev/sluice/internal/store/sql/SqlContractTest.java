@@ -21,10 +21,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
 
 /** The real store on a real MariaDB, except that it reads the time from a table. Expired rows are swept before each step. */
+@Tag("slow")
 class SqlContractTest extends StoreContract {
     @AutoClose
     static final MariaDb database = new MariaDb();
