@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What is raced. Every gateway has the same JVM flags, and one route. */
+/** A gateway that is measured. Every gateway has the same JVM flags, and one route. */
 enum Contender {
     UNFILTERED("Gateway, no filter"),
     SLUICE("The library in a default gateway, three layers"),

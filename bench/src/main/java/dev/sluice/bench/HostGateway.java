@@ -42,7 +42,10 @@ public final class HostGateway {
         return new SimpleMeterRegistry();
     }
 
-    /** Without Actuator, which a default gateway does not have. It is looked at after the gateway's routes. */
+    /**
+     * Serves the count of fallback decisions without Actuator, which a default gateway does not have. It is looked at
+     * after the gateway's routes.
+     */
     @Bean
     HandlerMapping fallbacks(MeterRegistry meters) {
         WebHandler count = exchange -> {

@@ -74,7 +74,7 @@ public final class HttpBenchmark {
                         .toList();
     }
 
-    /** In short laps of every scenario: a new one, or the end of a lap, makes the compiler start over. */
+    /** Warms up in short runs of every scenario: a new one, or the end of a run, makes the compiler start over. */
     private static void warmUp(Contender contender, Server gateway, Server store, Path script) throws IOException {
         List<Scenario> scenarios = Stream.of(Scenario.values())
                 .filter(scenario -> scenario.isFor(contender))
@@ -85,7 +85,7 @@ public final class HttpBenchmark {
         }
     }
 
-    /** A refused flood is compared with how fast the unfiltered gateway proxies one client. */
+    /** Prints the table. A refused flood is compared with how fast the unfiltered gateway proxies one client. */
     private static void print(Map<Row, List<Measurement>> measurements) {
         System.out.println(
                 "| Load | Contender | Requests/s | Range | Share | p50 ms | p99 ms | Gateway CPU us | Store CPU us |");

@@ -143,7 +143,7 @@ final class Servers {
                 nodes.get(0).port());
     }
 
-    /** With its default settings, so every commit waits for the disk. */
+    /** Starts MariaDB with its default settings, so every commit waits for the disk. */
     private Server mariaDb() throws IOException, InterruptedException {
         List<String> common = List.of(
                 "--no-defaults",

@@ -8,7 +8,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** The CPU time that a virtual machine's host gives to its other guests, which can halve a lap's throughput. */
+/** The CPU time that a virtual machine's host gives to its other guests, which can halve a run's throughput. */
 final class StolenTime {
     private static final Path STAT = Path.of("/proc/stat");
     private static final int STEAL_COLUMN = 7;
@@ -17,7 +17,7 @@ final class StolenTime {
 
     private StolenTime() {}
 
-    /** Runs a lap again while the host takes a noticeable share of it, whatever the lap's result. */
+    /** Measures again while the host takes a noticeable share of the time, whatever the result. */
     static Measurement avoiding(Callable<Measurement> run) throws Exception {
         for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
             long[] before = ticks();

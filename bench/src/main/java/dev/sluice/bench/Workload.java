@@ -14,11 +14,11 @@ record Workload(int tenants, int endpoints) {
     static final Workload USUAL = new Workload(2000, 50);
     static final Workload TENFOLD = new Workload(20_000, 500);
 
-    /** As many as clients.lua has keys for. */
+    /** How many clients there are, which is as many as clients.lua has keys for. */
     static final int CLIENTS = 10_000;
 
     static final String ADMITTED_PATH = "/api/things%d/42";
-    /** It is posted to, and the upstream answers it at length. */
+    /** The path that is posted to. The upstream answers it at length. */
     static final String LARGE_PATH = "/api/things%d/large";
 
     static final String REFUSED_PATH = "/api/scarce";

@@ -52,7 +52,10 @@ final class HostThrottle {
         private boolean over;
     }
 
-    /** A call that has waited as long as its caller allows goes anyway: it is for the server to refuse it. */
+    /**
+     * Completes when the call may go. A call that has waited as long as its caller allows goes anyway: it is for the
+     * server to refuse it.
+     */
     Mono<ClientResponse> inTurn(Mono<ClientResponse> call) {
         return Mono.defer(() -> {
             Turn turn = new Turn();
@@ -130,7 +133,10 @@ final class HostThrottle {
         }
     }
 
-    /** A reset that is too far off to wait for may be a bucket's, which has room for one long before. */
+    /**
+     * How long to hold calls back. A reset that is too far off to wait for may be a bucket's, which has room for one
+     * long before.
+     */
     private Duration waitFor(QuotaHint hint) {
         return Stream.of(hint.reset(), hint.interval())
                 .filter(wait -> wait != null && wait.compareTo(longestWait) <= 0)

@@ -48,7 +48,7 @@ public final class PoliteFilter implements ExchangeFilterFunction {
         this.addsKeys = addsKeys;
     }
 
-    /** With five attempts, and waits of up to a minute each. */
+    /** A filter with five attempts, and waits of up to a minute each. */
     public static PoliteFilter create() {
         return new PoliteFilter(5, LONGEST_BACKOFF, false);
     }
@@ -115,7 +115,7 @@ public final class PoliteFilter implements ExchangeFilterFunction {
                         || request.method().equals(HttpMethod.PATCH));
     }
 
-    /** Calls with other credentials have other quotas. */
+    /** Whose quota a call spends. Calls with other credentials have other quotas. */
     private static List<String> quotaOwner(ClientRequest request) {
         return List.of(
                 String.valueOf(request.url().getRawAuthority()),

@@ -33,11 +33,11 @@ record QuotaHint(long remaining, Duration reset, @Nullable Duration interval) {
     private static final Duration WHEN_UNKNOWN = Duration.ofSeconds(1);
     private static final Duration TOLERATED_SKEW = Duration.ofSeconds(2);
 
-    /** Nobody has to wait 31 years, so from here on a number is a Unix time. */
+    /** The smallest number that is read as a Unix time, since nobody has to wait 31 years. */
     private static final double UNIX_TIMES = 1e9;
 
     /**
-     * Null if it has no quota headers that can be read.
+     * The quota that a response tells of; null if it has no such headers that can be read.
      *
      * @param age how long ago its request was sent, which is when a limiter reads its counters
      */
@@ -55,7 +55,7 @@ record QuotaHint(long remaining, Duration reset, @Nullable Duration interval) {
                 .orElse(null);
     }
 
-    /** Null if there is none that can be read. */
+    /** A response's Retry-After; null if there is none that can be read. */
     static @Nullable Duration retryAfter(HttpHeaders headers) {
         Double seconds = number(headers.getFirst(HttpHeaders.RETRY_AFTER));
         if (seconds != null) {
@@ -100,7 +100,7 @@ record QuotaHint(long remaining, Duration reset, @Nullable Duration interval) {
                 .map(remaining -> new QuotaHint(remaining.longValue(), wait, null));
     }
 
-    /** By the server's clock, if this one differs from it by more than its whole seconds explain. */
+    /** The time left, by the server's clock if this one differs from it by more than its whole seconds explain. */
     private static Duration until(Instant time, HttpHeaders headers) {
         Instant now = Instant.ofEpochMilli(Schedulers.parallel().now(TimeUnit.MILLISECONDS));
         Instant theirs = requireNonNullElse(date(headers, HttpHeaders.DATE), now);

@@ -30,7 +30,10 @@ import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 import org.springframework.util.ClassUtils;
 
-/** Every replica obeys blocks and overrides. One with a token also takes commands, and reports to the others. */
+/**
+ * Puts together the admin API. Every replica obeys blocks and overrides. One with a token also takes commands, and
+ * reports to the others.
+ */
 @Configuration(proxyBeanMethods = false)
 final class AdminConfiguration {
     private static final String ACTUATOR =

@@ -50,7 +50,10 @@ final class CallerConfiguration {
         return new ProxyProtocol(properties.trustedRanges());
     }
 
-    /** Steps aside in an app that has set Gateway's own {@code trusted-proxies}, or turned these headers off. */
+    /**
+     * The filter for forwarded headers. It steps aside in an app that has set Gateway's own {@code trusted-proxies}, or
+     * turned these headers off.
+     */
     @Bean
     @ConditionalOnMissingBean(XForwardedHeadersFilter.class)
     @ConditionalOnBooleanProperty(name = GatewayProperties.PREFIX + ".x-forwarded.enabled", matchIfMissing = true)

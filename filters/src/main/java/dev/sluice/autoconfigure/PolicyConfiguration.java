@@ -74,7 +74,10 @@ final class PolicyConfiguration {
                             properties.policies().kubernetes().longestSilence()));
         }
 
-        /** Boot declares an app ready once it has started, which here can be before it has a policy. */
+        /**
+         * Keeps the app from being ready without a policy. Boot declares an app ready once it has started, which here
+         * can be before it has a policy.
+         */
         @Bean
         ApplicationAvailabilityBean applicationAvailability(ObjectProvider<PolicySource> policies) {
             return new ApplicationAvailabilityBean() {

@@ -199,7 +199,10 @@ record SluiceProperties(
         }
     }
 
-    /** A body counts twice and an owner gets half, so the largest one that is allowed needs four times its size. */
+    /**
+     * The size of the buffer budget. A body counts twice and an owner gets half, so the largest one that is allowed
+     * needs four times its size.
+     */
     long bufferBytes() {
         long least = 4
                 * Math.max(

@@ -10,7 +10,10 @@ import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFac
 
 /** {@code Idempotency}, or {@code Idempotency=required} to refuse a POST or a PATCH without a key. */
 public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilterFactory<LimitArguments> {
-    /** Behind the limits, and ahead of Gateway's steps that read the body and write the response. */
+    /**
+     * Its place among the filters: behind the limits, and ahead of Gateway's steps that read the body and write the
+     * response.
+     */
     private static final int ORDER = RateLimitGatewayFilterFactory.DEFAULT_ORDER + 100;
 
     private final IdempotencyFilters filters;
@@ -20,7 +23,7 @@ public final class IdempotencyGatewayFilterFactory extends AbstractGatewayFilter
         this.filters = filters;
     }
 
-    /** For the Java DSL. */
+    /** The filter, for the Java DSL. */
     public GatewayFilter filter(boolean required) {
         return filters.create(required, ORDER);
     }

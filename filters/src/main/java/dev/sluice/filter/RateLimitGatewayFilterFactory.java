@@ -16,13 +16,19 @@ import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFac
 import org.springframework.cloud.gateway.support.NameUtils;
 import org.springframework.core.Ordered;
 
-/** Without arguments, a filter enforces its layer of the policy. With them, it enforces that one limit on its route. */
+/**
+ * Makes one of the three filters. Without arguments, a filter enforces its layer of the policy. With them, it enforces
+ * that one limit on its route.
+ */
 public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatewayFilterFactory<LimitArguments>
         permits IpRateLimitGatewayFilterFactory,
                 KeyRateLimitGatewayFilterFactory,
                 EndpointRateLimitGatewayFilterFactory {
 
-    /** Ahead of every route filter, and of Gateway's own step that reads the body for {@code Retry}. */
+    /**
+     * Their place among the filters: ahead of every route filter, and of Gateway's own step that reads the body for
+     * {@code Retry}.
+     */
     public static final int DEFAULT_ORDER = Ordered.HIGHEST_PRECEDENCE + 500;
 
     private final Layer layer;
@@ -34,7 +40,7 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
         this.handler = handler;
     }
 
-    /** For the Java DSL: the filter without arguments. */
+    /** The filter without arguments, for the Java DSL. */
     public GatewayFilter fromPolicy() {
         return apply(new LimitArguments());
     }

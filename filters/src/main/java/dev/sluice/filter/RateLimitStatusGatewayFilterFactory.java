@@ -19,7 +19,7 @@ public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFi
         this.limits = limits;
     }
 
-    /** For the Java DSL. */
+    /** The filter, for the Java DSL. */
     public GatewayFilter fromPolicy() {
         return apply(new LimitArguments());
     }

@@ -69,7 +69,7 @@ final class Gateway {
         return with(context -> context.registerBean(PolicySource.class, () -> () -> policy));
     }
 
-    /** Null if it could not start, in which case Spring has said why. */
+    /** Starts it, and gives its settings. Null if it could not start, in which case Spring has said why. */
     @Nullable
     Environment start(List<String> properties) {
         try {
@@ -84,7 +84,10 @@ final class Gateway {
         return this;
     }
 
-    /** Boot would take the same number to mean that health and metrics are for every client to see. */
+    /**
+     * Refuses one port for both traffic and management. Boot would take the same number to mean that health and metrics
+     * are for every client to see.
+     */
     private static void checkPorts(Environment environment) {
         String port = environment.getRequiredProperty("server.port");
         if (!port.equals("0") && port.equals(environment.getProperty("management.server.port"))) {

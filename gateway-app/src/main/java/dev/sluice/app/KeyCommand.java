@@ -31,7 +31,7 @@ final class KeyCommand implements Runnable {
 
     private record Json(String key, String id, String sha256) {}
 
-    /** The prefix lets secret scanners recognise a key that has leaked. */
+    /** A random key. The prefix lets secret scanners recognise a key that has leaked. */
     static String newSecret() {
         byte[] bytes = new byte[RANDOM_BYTES];
         RANDOM.nextBytes(bytes);
@@ -55,7 +55,7 @@ final class KeyCommand implements Runnable {
                 """.formatted(secret, name, hash), new Json(secret, name, hash));
     }
 
-    /** Only what YAML reads back as the same text without quotes. */
+    /** Accepts only an id that YAML reads back as the same text without quotes. */
     static final class Id implements ITypeConverter<String> {
         @Override
         public String convert(String text) {

@@ -27,7 +27,7 @@ final class Telemetry {
         environment.getPropertySources().addLast(new MapPropertySource("sluice-telemetry", defaults));
     }
 
-    /** Boot has turned the OTEL_ variables into these properties by now. */
+    /** Whether there is somewhere to send to. Boot has turned the OTEL_ variables into these properties by now. */
     private static boolean hasEndpoint(Environment environment, String property) {
         return Stream.of(property, "management.opentelemetry.otlp.endpoint")
                 .anyMatch(name -> !environment.getProperty(name, "").isBlank());

@@ -54,7 +54,7 @@ public final class HtmlPage implements Page {
         body.append("</table></div>\n");
     }
 
-    /** Each count has its own scale: refusals would vanish beside the requests. */
+    /** Draws two counts over time. Each count has its own scale: refusals would vanish beside the requests. */
     @Override
     public void chart(Chart chart) {
         bars(chart, chart.wholeLabel(), chart.wholes(), "whole");

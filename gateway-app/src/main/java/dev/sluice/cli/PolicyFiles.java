@@ -13,7 +13,7 @@ import java.nio.file.Path;
 public final class PolicyFiles {
     private PolicyFiles() {}
 
-    /** Fails on any error: an answer without one tenant would be wrong in silence. */
+    /** Loads a policy, and fails on any error: an answer without one tenant would be wrong in silence. */
     public static Policy load(Path path) {
         PolicyInputs inputs = new PolicyInputs();
         inputs.add(path);

@@ -32,7 +32,7 @@ public final class Progress implements AutoCloseable {
         }
     }
 
-    /** Java's console is there only if standard output is a terminal too. */
+    /** Whether someone is watching. Java's console is there only if standard output is a terminal too. */
     @SuppressWarnings("SystemConsoleNull")
     private static boolean isTerminal() {
         try {

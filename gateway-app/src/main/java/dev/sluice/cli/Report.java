@@ -23,7 +23,7 @@ public final class Report {
         write(json ? toJson(data) + "\n" : text);
     }
 
-    /** For output that is in a format of its own. */
+    /** Prints text that is in a format of its own. */
     public void printOnly(String text) {
         if (json) {
             throw CommandFailure.wrongUsage("--json cannot be combined with another format");
@@ -37,7 +37,7 @@ public final class Report {
         out.flush();
     }
 
-    /** In ASCII, so that it is right whatever encoding the terminal has. */
+    /** JSON in ASCII, so that it is right whatever encoding the terminal has. */
     private static String toJson(Object data) {
         return JsonMapper.shared()
                 .writerWithDefaultPrettyPrinter()

@@ -48,7 +48,7 @@ public final class Table {
     /** The heading, and then a cell for each row. */
     record Column(boolean numeric, List<String> cells) {}
 
-    /** One with nothing in it is left out. */
+    /** The columns to show. One with nothing in it is left out. */
     List<Column> columns() {
         return IntStream.range(0, headings.size())
                 .mapToObj(i -> new Column(

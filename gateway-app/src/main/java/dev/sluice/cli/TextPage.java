@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import java.util.ArrayList;
 import java.util.List;
 
-/** For a terminal. */
+/** A page for a terminal. */
 public final class TextPage implements Page {
     private final List<String> blocks = new ArrayList<>();
 

@@ -41,7 +41,7 @@ public final class EdgeConfiguration {
         return Binder.get(environment).bindOrCreate(EdgeSettings.PREFIX, EdgeSettings.class);
     }
 
-    /** As beans of their own, these would serve the management port too. */
+    /** Installs the router on the traffic port. As beans of their own, these would serve the management port too. */
     @Bean
     WebHttpHandlerBuilderCustomizer trafficPort(
             RouteMatcher matcher, RouteFilters filters, DispatcherHandler dispatcher, Environment environment) {

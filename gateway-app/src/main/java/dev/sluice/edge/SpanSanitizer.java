@@ -43,7 +43,10 @@ final class SpanSanitizer extends DefaultGatewayObservationConvention implements
         return span.setTypedTags(tags).setEvents(span.getEvents());
     }
 
-    /** Ends a span that got no response. Gateway would miss a client that leaves, and a failure that is answered with 502. */
+    /**
+     * Ends a span that got no response. Gateway would miss a client that leaves, and a failure that is answered with
+     * 502.
+     */
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
         return chain.filter(exchange)

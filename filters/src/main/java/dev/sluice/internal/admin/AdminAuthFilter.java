@@ -30,11 +30,11 @@ import org.springframework.web.util.pattern.PathPatternParser;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** On the management port: checks the token, and reads the arguments from the query or a form. */
+/** Checks the admin token on the management port, and reads the arguments from the query or a form. */
 public final class AdminAuthFilter implements WebFilter {
     public static final String OPERATOR = "X-Sluice-Operator";
 
-    /** On every response. */
+    /** A header that marks every response of the admin API. */
     public static final String MARK = "X-Sluice-Admin";
 
     private static final Pattern BEARER = Pattern.compile("(?i)Bearer\\s+(.+)");
@@ -107,7 +107,7 @@ public final class AdminAuthFilter implements WebFilter {
         return name.substring(0, Math.min(name.length(), LONGEST_OPERATOR));
     }
 
-    /** Actuator would take a body for JSON. */
+    /** Hides the request's body, which Actuator would take for JSON. */
     private static ServerWebExchange withoutBody(ServerWebExchange exchange) {
         ServerHttpRequest bare = exchange.getRequest()
                 .mutate()

@@ -22,12 +22,18 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The admin API and the console. It acts only on a call that {@link AdminAuthFilter} has let in, by whatever path it is reached. */
+/**
+ * The admin API and the console. It acts only on a call that {@link AdminAuthFilter} has let in, by whatever path it is
+ * reached.
+ */
 @WebEndpoint(id = AdminEndpoint.ID)
 public final class AdminEndpoint {
     public static final String ID = "sluice";
 
-    /** They hold no data, and a browser could not send the token with its request for them. */
+    /**
+     * The console's files, which need no token. They hold no data, and a browser could not send the token with its
+     * request for them.
+     */
     static final Map<String, String> CONSOLE = Map.of(
             "console", "console/console.html",
             "console.css", "console/console.css",

@@ -12,7 +12,10 @@ public record Arguments(Map<String, List<String>> values) {
     private static final int LONGEST = 4096;
     private static final Set<String> LISTS = Set.of("value", "header");
 
-    /** An argument that is misspelt or empty would otherwise widen what a command acts on. */
+    /**
+     * Refuses all but these arguments. An argument that is misspelt or empty would otherwise widen what a command acts
+     * on.
+     */
     Arguments allow(String names) {
         List<String> known = List.of(names.split(" ", -1));
         values.forEach((name, given) -> {

@@ -13,7 +13,7 @@ import tools.jackson.databind.json.JsonMapper;
 final class Audit {
     private static final Logger log = LoggerFactory.getLogger("dev.sluice.audit");
 
-    /** They may be a person's name, or a key. */
+    /** The arguments that are left out, since they may be a person's name, or a key. */
     private static final Set<String> PRIVATE = Set.of("user", "value", "key-hash");
 
     private Audit() {}

@@ -54,7 +54,7 @@ public final class CallerArguments {
         return now;
     }
 
-    /** A tenant that is named without a key is one caller for each of its keys. */
+    /** The callers that the arguments name. A tenant that is named without a key is one caller for each of its keys. */
     List<Caller> callers(Arguments arguments) {
         Caller caller = caller(arguments);
         return caller.key() == null && !arguments.has("user") ? withEachKey(caller) : List.of(caller);
@@ -92,7 +92,7 @@ public final class CallerArguments {
                 });
     }
 
-    /** One IPv6 address stands for all that are counted as the same client. */
+    /** The range to block. One IPv6 address stands for all that are counted as the same client. */
     IPAddress range(Arguments arguments) {
         IPAddress range = arguments.require("ip", Addresses::range);
         return range.isIPv6() && !range.isPrefixed() ? range.toPrefixBlock(ipv6Prefix) : range;
@@ -118,7 +118,10 @@ public final class CallerArguments {
         return owner;
     }
 
-    /** A tenant that has no file, as when it comes from a JWT, is taken on trust only together with its plan. */
+    /**
+     * The caller that is given by tenant, key and plan. A tenant that has no file, as when it comes from a JWT, is
+     * taken on trust only together with its plan.
+     */
     private Caller named(Arguments arguments) {
         String plan = arguments.get("plan");
         if (plan != null && !policy.hasPlan(plan)) {

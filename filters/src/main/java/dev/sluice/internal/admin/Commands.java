@@ -64,7 +64,7 @@ public final class Commands {
         this.defaultMode = defaultMode;
     }
 
-    /** Text is CSV, and anything else is sent as JSON. */
+    /** Answers a command that changes nothing. Text is CSV, and anything else is sent as JSON. */
     Object read(String name, Call call) {
         Arguments arguments = call.arguments();
         return switch (name) {
@@ -184,7 +184,7 @@ public final class Commands {
         return change;
     }
 
-    /** With what another replica was told a moment ago. */
+    /** The blocks and overrides in force, with what another replica was told a moment ago. */
     private List<Intervention> inForce() {
         interventionSync.share();
         return interventionSync.current().inForce(clock.instant());

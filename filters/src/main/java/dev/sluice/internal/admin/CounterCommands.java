@@ -23,7 +23,7 @@ import org.springframework.http.HttpStatus;
 
 /** Usage and reset. */
 record CounterCommands(CallerArguments callerArguments, Counters counters, List<Limit> inlineLimits) {
-    /** Of the party that is named, or else of every tenant. */
+    /** The usage of the caller that is named, or else of every tenant. */
     List<CounterView> usage(Arguments arguments, List<Caller> former) {
         YearMonth month = arguments.has("period") ? arguments.require("period", CounterCommands::month) : null;
         boolean ofEveryTenant =
@@ -88,7 +88,10 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
                 .toList();
     }
 
-    /** A monthly quota is a bill, and a slot in flight is a running request: those are reset only by name. */
+    /**
+     * The counters that a reset is about. A monthly quota is a bill, and a slot in flight is a running request: those
+     * are reset only by name.
+     */
     List<CounterRef> toReset(Arguments arguments) {
         List<Caller> callers = callers(arguments);
         SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
@@ -126,7 +129,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         return found;
     }
 
-    /** Throws if the arguments do not say which of the limits' counters is meant. */
+    /** The counters of these limits. It throws if the arguments do not say which of the limits' counters is meant. */
     private List<CounterRef> located(List<Limit> limits, List<Caller> callers, SyntheticRequest request) {
         List<CounterRef> counterRefs =
                 CounterRef.of(callers, caller -> limits, request, counters.interventionsFor(request), callerArguments);
@@ -180,7 +183,10 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
                 .toList();
     }
 
-    /** Its own come first, so that a counter which plans share is shown under its own plan's numbers. */
+    /**
+     * The monthly quotas that a caller has under any plan. Its own come first, so that a counter which plans share is
+     * shown under its own plan's numbers.
+     */
     private List<Limit> monthlyOfAnyPlan(Caller caller) {
         return Stream.concat(
                         limitsOf(caller).stream(),

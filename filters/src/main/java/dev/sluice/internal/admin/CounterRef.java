@@ -32,7 +32,7 @@ record CounterRef(
         @Nullable Charge charge,
         @Nullable String lacking,
         @Nullable Intervention block) {
-    /** Once for each counter, although several of a tenant's keys may share it. */
+    /** The callers' counters, each once, although several of a tenant's keys may share it. */
     static List<CounterRef> of(
             List<Caller> callers,
             Function<Caller, List<Limit>> limits,

@@ -75,7 +75,7 @@ final class Counters {
         }
     }
 
-    /** For where the limits are worth showing even if the store does not answer. */
+    /** Reads the counters, or shows their limits without figures if the store does not answer. */
     List<CounterView> readIfPossible(List<CounterRef> counterRefs) {
         try {
             return read(counterRefs, null);
@@ -87,12 +87,12 @@ final class Counters {
         }
     }
 
-    /** Takes the month to give of monthly quotas, or null for this one. */
+    /** Reads the counters. For monthly quotas it takes the month, or null for this one. */
     List<CounterView> read(List<CounterRef> counterRefs, @Nullable YearMonth month) {
         return inspect(counterRefs, false, month);
     }
 
-    /** The figures have what was used before, and what remains now. */
+    /** Resets the counters. The figures have what was used before, and what remains now. */
     List<CounterView> clear(List<CounterRef> counterRefs) {
         return inspect(counterRefs, true, null);
     }

@@ -40,7 +40,7 @@ public record Explanation(
 
     private record Answer(int status, String verdict) {}
 
-    /** Without a gateway: under the three filters, and with no figures. */
+    /** Explains without a gateway: under the three filters, and with no figures. */
     public static Explanation offline(Arguments arguments, CallerArguments callerArguments) {
         return of(
                 arguments.allow(ARGUMENTS),

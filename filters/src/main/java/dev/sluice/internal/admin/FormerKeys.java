@@ -23,7 +23,10 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 
-/** Remembers tenants and key ids for two months. Counters are named by digests, so those of a deleted one could not be found to bill. */
+/**
+ * Remembers tenants and key ids for two months. Counters are named by digests, so those of a deleted one could not be
+ * found to bill.
+ */
 public final class FormerKeys implements AutoCloseable {
     private static final String NAME = "keys";
     private static final Duration KEPT = Duration.ofDays(63);
@@ -55,7 +58,7 @@ public final class FormerKeys implements AutoCloseable {
         return this;
     }
 
-    /** Those that the policy lacks now. Throws a {@link StoreException}. */
+    /** The keys that the policy lacks now. Throws a {@link StoreException}. */
     List<Caller> all() {
         Policy policy = policies.current();
         Set<List<String>> present = policy == null
@@ -70,7 +73,10 @@ public final class FormerKeys implements AutoCloseable {
                 .toList();
     }
 
-    /** As with interventions, a write that is lost is made up for from each replica's own copy. */
+    /**
+     * Adds the policy's keys to the stored list. As with interventions, a write that is lost is made up for from each
+     * replica's own copy.
+     */
     private void keep() {
         Policy policy = policies.current();
         if (policy == null || (policy.equals(noted) && System.nanoTime() - lastShared < BETWEEN_CHECKS.toNanos())) {

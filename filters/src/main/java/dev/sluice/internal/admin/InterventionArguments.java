@@ -80,7 +80,7 @@ final class InterventionArguments {
         return new Intervention(target.id(), target, numbers, until, reason, operator);
     }
 
-    /** A burst grows and shrinks with the count, and a queue stays as long as it is. */
+    /** An override's numbers. A burst grows and shrinks with the count, and a queue stays as long as it is. */
     private static Numbers numbers(Limit limit, Arguments arguments) {
         Quota quota = limit.quota();
         long count = arguments.require("to", text -> count(text, quota));
@@ -101,7 +101,10 @@ final class InterventionArguments {
                 limit.withQuota(quota.withNumbers(count, capacity)).inWords());
     }
 
-    /** Another period would be another counter, and "unlimited" none, so either would lose the usage. */
+    /**
+     * Reads an override's count. Another period would be another counter, and "unlimited" none, so either would lose
+     * the usage.
+     */
     private static long count(String text, Quota quota) {
         if (text.equalsIgnoreCase("unlimited")) {
             throw new IllegalArgumentException("expected a number, so that usage goes on being counted");

@@ -29,14 +29,14 @@ public final class InterventionSync implements AutoCloseable {
     private static final String NAME = "interventions";
     private static final Duration BETWEEN_ROUNDS = Duration.ofMillis(500);
 
-    /** For replicas whose clocks are behind. */
+    /** How long an ended revision is kept, for replicas whose clocks are behind. */
     private static final Duration MARGIN = Duration.ofMinutes(5);
 
     /**
-     * The latest word on one target. A lifted one is a notice too, or a replica that has not heard would bring it back.
+     * The latest change to one target. Lifting is a revision too, or a replica that has not heard would bring it back.
      *
      * @param version the higher wins
-     * @param keepUntil when every notice that this one replaced has ended
+     * @param keepUntil when every revision that this one replaced has ended
      */
     record Revision(Intervention intervention, long version, Instant keepUntil) {
         Revision {
@@ -82,7 +82,10 @@ public final class InterventionSync implements AutoCloseable {
         return current;
     }
 
-    /** In force here at once. False if the store does not answer; other replicas then get it once that does. */
+    /**
+     * Puts it in force here at once, and shares it. False if the store does not answer; other replicas then get it once
+     * that does.
+     */
     public boolean post(Intervention intervention) {
         synchronized (this) {
             Revision before = notices.get(intervention.id());

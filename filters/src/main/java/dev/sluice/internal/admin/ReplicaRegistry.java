@@ -30,7 +30,10 @@ public final class ReplicaRegistry implements AutoCloseable {
 
     record Report(Replica replica, Top top, boolean stopped) {}
 
-    /** When each replica last put itself on it. One that loses a race to do so finds that out a second later. */
+    /**
+     * The list of replicas, with when each last put itself on it. One that loses a race to do so finds that out a
+     * second later.
+     */
     record Index(Map<String, Instant> replicas) {}
 
     private final JsonStore documents;

@@ -64,7 +64,10 @@ public final class Routes {
         return requireNonNull(locator.getRoutes().collectList().block(DEADLINE));
     }
 
-    /** Spring has no request without a connection, so the admin call's own is dressed up. */
+    /**
+     * An exchange for route predicates to test. Spring has no request without a connection, so it is made from the
+     * admin call's.
+     */
     private static ServerWebExchange exchangeFor(SyntheticRequest request, ServerWebExchange call) {
         ServerHttpRequest dressed = call.getRequest()
                 .mutate()

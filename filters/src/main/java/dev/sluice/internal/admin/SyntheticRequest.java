@@ -18,7 +18,7 @@ import org.springframework.http.HttpHeaders;
 
 /** A request that an operator describes. What a limit counts by comes from it, or else from {@code --value}. */
 final class SyntheticRequest implements Request {
-    /** It stands for an address that was not given, and as a proxy's is never exempt. */
+    /** The stand-in for an address that was not given. It counts as a proxy's, so it is never exempt. */
     private static final ClientAddress UNKNOWN = ClientAddress.of(Addresses.range("192.0.2.0"), 64, true);
 
     private final String method;
@@ -65,7 +65,10 @@ final class SyntheticRequest implements Request {
         return address != null;
     }
 
-    /** A value is NAME=VALUE or, for whatever a limit is counted by, just the value. */
+    /**
+     * What {@code --value} gives for a name. A value is NAME=VALUE or, for whatever a limit is counted by, just the
+     * value.
+     */
     List<String> given(String name) {
         return values.stream()
                 .map(value -> value.split("=", 2))

@@ -36,7 +36,7 @@ public final class TokenCheck {
         this.digest = digestOf(token);
     }
 
-    /** Null if it is the token. An address that has no guesses left is not told even that. */
+    /** The answer to a wrong token; null for the right one. An address that has no guesses left is not told even that. */
     synchronized @Nullable Refusal refusalOf(String guess, String network) {
         Charge charge = new Charge(GUESSES, Counter.of(GUESSES, null, List.of(network)), 1);
         Reading reading =
@@ -59,7 +59,7 @@ public final class TokenCheck {
         return Refusal.plain(HttpStatus.UNAUTHORIZED, Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"), detail);
     }
 
-    /** Digests have one length, so the time does not tell the token's either. */
+    /** A token's digest. Digests have one length, so the time does not tell the token's either. */
     private static byte[] digestOf(String token) {
         return Digests.ofKey(token).getBytes(US_ASCII);
     }

@@ -14,7 +14,7 @@ import reactor.core.publisher.SignalType;
 public final class CompletionFilter implements GlobalFilter, Ordered {
     private static final String ATTRIBUTE = CompletionFilter.class.getName();
 
-    /** For work that goes on when its client leaves: the request, and its slots in flight, last until this has been run. */
+    /** Keeps a request and its in-flight slots until the result is run, for work that goes on when its client leaves. */
     public static Runnable putOff(ServerWebExchange exchange) {
         CompletableFuture<Boolean> over = new CompletableFuture<>();
         exchange.getAttributes().put(ATTRIBUTE, over);

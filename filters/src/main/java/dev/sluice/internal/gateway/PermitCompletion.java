@@ -67,7 +67,7 @@ final class PermitCompletion {
                         && exchange.getResponse().getHeaders().getContentLength() == 0);
     }
 
-    /** As the upstream sent it, since a route may well keep it from the client. */
+    /** A response header as the upstream sent it, since a route may well keep it from the client. */
     private static List<String> responseHeader(String name, ServerWebExchange exchange) {
         HttpClientResponse upstream = exchange.getAttribute(ServerWebExchangeUtils.CLIENT_RESPONSE_ATTR);
         List<String> sent =

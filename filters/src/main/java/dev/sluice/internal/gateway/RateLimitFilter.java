@@ -39,7 +39,7 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
         return layer;
     }
 
-    /** Null if it enforces its layer of the policy. */
+    /** Its own limit; null if it enforces its layer of the policy. */
     @Nullable
     InlineLimit inline() {
         return inline;

@@ -124,7 +124,10 @@ public final class RateLimitHandler {
                 true);
     }
 
-    /** A rejected request has spent the IP layer. Any slot that it took there is free before its client can send the next. */
+    /**
+     * Answers a request that is not admitted. Any slot that a rejected one took in the IP layer is free before its
+     * client can send the next.
+     */
     private Mono<Void> refuse(Decided decided, RequestState state, ServerWebExchange exchange) {
         state.note(decided.decision().statuses());
         Refusal refusal = Refusal.of(decided.decision(), clock.now());

@@ -29,7 +29,7 @@ import reactor.core.scheduler.Schedulers;
 
 /** Tells a caller where it stands with each limit of the policy that is its own. */
 public final class RateLimitStatusHandler {
-    /** Otherwise one request, for the price of one, could make the store read hundreds of counters. */
+    /** The most counters that are read. Otherwise one request could make the store read hundreds of counters. */
     private static final int MOST_READ = 20;
 
     private final RateLimiter limiter;
@@ -70,7 +70,10 @@ public final class RateLimitStatusHandler {
                 });
     }
 
-    /** A field of the body tells of someone's account, a path variable is not known here, and a global counter is everyone's. */
+    /**
+     * Whether the caller may see this counter. A field of the body tells of someone's account, a path variable is not
+     * known here, and a global counter is everyone's.
+     */
     private static boolean isOwn(Limit limit, Request request, Caller caller) {
         return limit.by().stream().allMatch(by -> switch (by.kind()) {
                     case BODY, PATH -> false;

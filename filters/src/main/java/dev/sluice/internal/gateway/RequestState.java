@@ -93,7 +93,7 @@ final class RequestState {
         return statuses;
     }
 
-    /** True once the whole response is written; false if the request is cut short. */
+    /** Completes with true once the whole response is written, or with false if the request is cut short. */
     CompletableFuture<Boolean> end() {
         return end;
     }

@@ -36,14 +36,17 @@ public final class RouteChains {
 
     private static final int LONGEST_ROUTE_NAME = 48;
 
-    /** By identity, and only while Gateway keeps the route: it builds new ones at every refresh. */
+    /** Each route's chains, by identity and only while Gateway keeps the route: it builds new ones at every refresh. */
     private static final Cache<Route, RouteChains> KNOWN =
             Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
 
     private final String routeId;
     private final URI upstream;
 
-    /** A caller that has used up its plan can still ask about it, whatever the default filters are. */
+    /**
+     * Whether this is a status route, which spends the IP layer only. A caller that has used up its plan can still ask
+     * about it, whatever the default filters are.
+     */
     private final boolean showsStatus;
 
     private final @Nullable Set<String> plans;
@@ -83,13 +86,16 @@ public final class RouteChains {
         return KNOWN.get(route, unused -> new RouteChains(route, null));
     }
 
-    /** A filter that the host app has wrapped in one of its own cannot be seen on the route, and decides alone. */
+    /**
+     * A filter's chain. A filter that the host app has wrapped in one of its own cannot be seen on the route, and
+     * decides alone.
+     */
     LimitChain chainOf(RateLimitFilter filter) {
         LimitChain chain = chains.get(filter);
         return chain != null ? chain : linkAlone(filter);
     }
 
-    /** In the order in which a request meets them. */
+    /** The chains, in the order in which a request meets them. */
     public synchronized List<LimitChain> all() {
         return List.copyOf(inOrder);
     }

@@ -13,7 +13,10 @@ import org.springframework.web.server.ServerWebExchange;
 final class Attempts {
     private Attempts() {}
 
-    /** Not by Gateway's own flag, which a retry or a circuit breaker's fallback takes back. */
+    /**
+     * Whether there was any. It does not go by Gateway's own flag, which a retry or a circuit breaker's fallback takes
+     * back.
+     */
     static boolean wereMade(ServerWebExchange exchange) {
         return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
     }
@@ -22,7 +25,10 @@ final class Attempts {
         return exchange.getAttributeOrDefault(RetryGatewayFilterFactory.RETRY_ITERATION_KEY, 0) > 0;
     }
 
-    /** Netty reports a handshake that the server cut off as a closed channel. The pool's exceptions are in a hidden package. */
+    /**
+     * Whether the request surely never left. Netty reports a handshake that the server cut off as a closed channel. The
+     * pool's exceptions are in a hidden package.
+     */
     static boolean failedBeforeSending(Throwable error) {
         return Stream.concat(Stream.of(error), Stream.of(error.getSuppressed()))
                 .anyMatch(one -> one instanceof ConnectException

@@ -93,14 +93,17 @@ record IdempotencyFilter(
         return credentials.isEmpty() ? null : Digests.of(credentials);
     }
 
-    /** A ReadBody predicate may have used the body up, and left a copy. */
+    /** The request's body. A ReadBody predicate may have used the body up, and left a copy. */
     private static Flux<DataBuffer> bodyOf(ServerWebExchange exchange) {
         ServerHttpRequest cached = (ServerHttpRequest)
                 exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
         return requireNonNullElse(cached, exchange.getRequest()).getBody();
     }
 
-    /** From the claim on, a client that leaves stops nothing until the outcome is on record, or has taken too long. */
+    /**
+     * Runs the request under its key's lock. From then on, a client that leaves stops nothing until the outcome is on
+     * record, or has taken too long.
+     */
     private Mono<Void> detached(
             ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, BodyBuffer body) {
         ResolvedAddress source = buffers.addresses().of(exchange);

@@ -24,7 +24,7 @@ final class IdempotencyLock {
     private static final Retry UNTIL_THE_STORE_IS_BACK = Retry.fixedDelay(30, Duration.ofSeconds(1));
     private static final Duration LONGEST_HOLD_UP = Duration.ofSeconds(1);
 
-    /** What every claim needs. */
+    /** What every lock needs. */
     record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings, TimeSource clock) {}
 
     private final Services services;
@@ -50,7 +50,7 @@ final class IdempotencyLock {
         record Refused(Refusal refusal) implements Obstacle {}
     }
 
-    /** Empty if the key is now this request's. A caller that is out of room still gets its earlier responses. */
+    /** Tries to take the lock, and is empty if it did. A caller that is out of room still gets its earlier responses. */
     Mono<Obstacle> take() {
         return services.quota()
                 .forAKey(owner, eventLoop)
@@ -70,7 +70,7 @@ final class IdempotencyLock {
                 .publishOn(Schedulers.fromExecutor(eventLoop));
     }
 
-    /** The request has not run, so a repeat may. */
+    /** Deletes the record of a request that has not run, so that a repeat may. */
     Mono<Void> release() {
         return settle(read().filter(stored -> stored.run() == running.run())
                 .flatMap(own -> services.claims()
@@ -82,7 +82,7 @@ final class IdempotencyLock {
         return settle(write(cipher.seal(running.unknown())));
     }
 
-    /** Takes a null body if that is too large to keep. */
+    /** Records the response, with a null body if that is too large to keep. */
     Mono<Void> answered(int status, HttpHeaders headers, byte @Nullable [] body) {
         byte[] bare = cipher.seal(running.answered(status));
         byte[] whole = body == null ? bare : cipher.seal(running.answered(status, headers, body));
@@ -96,7 +96,7 @@ final class IdempotencyLock {
         return settling.get();
     }
 
-    /** A claim that timed out may have arrived all the same. */
+    /** Writes the first record. One that timed out may have arrived all the same, and is released. */
     private Mono<Boolean> create() {
         return services.claims()
                 .create(cipher.name(), cipher.seal(running), services.settings().keepFor())
@@ -123,7 +123,10 @@ final class IdempotencyLock {
         });
     }
 
-    /** Only the first outcome counts. The response waits for it briefly, so that a repeat which follows at once finds it. */
+    /**
+     * Records an outcome, of which only the first counts. The response waits for it briefly, so that a repeat which
+     * follows at once finds it.
+     */
     private Mono<Void> settle(Mono<Void> change) {
         return Mono.defer(() -> settling.getAndSet(true)
                 ? Mono.empty()

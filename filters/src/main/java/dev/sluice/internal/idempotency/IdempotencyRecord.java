@@ -27,7 +27,7 @@ record IdempotencyRecord(
         int status,
         Map<String, List<String>> headers,
         @Nullable ByteBuffer body) {
-    /** They belong to one connection, or to one browser. */
+    /** The headers that are not kept, since they belong to one connection or to one browser. */
     private static final Set<String> NEVER_KEPT =
             Set.of("set-cookie", "set-cookie2", "connection", "keep-alive", "transfer-encoding", "content-length");
 

@@ -15,7 +15,7 @@ import javax.crypto.spec.SecretKeySpec;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * Where one key's record is kept, and its seal. Responses can hold anything, so each is encrypted with a secret that only
+ * Names one key's record, and encrypts it. Responses can hold anything, so each is encrypted with a secret that only
  * the same credentials and key can make again.
  */
 final class RecordCipher {

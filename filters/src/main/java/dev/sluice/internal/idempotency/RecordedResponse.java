@@ -40,7 +40,10 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
         return recorded.asMono();
     }
 
-    /** The first part is the whole body, or as much as shows that it cannot be kept; the rest then streams. */
+    /**
+     * Holds the body back until it is recorded. The first part is the whole body, or as much as shows that it cannot be
+     * kept; the rest then streams.
+     */
     @Override
     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
         AtomicLong size = new AtomicLong();
@@ -73,7 +76,10 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
         return record(new byte[0]).then(Mono.defer(super::setComplete));
     }
 
-    /** Nothing has run if the gateway answered by itself, or if the upstream refused the caller outright. */
+    /**
+     * Records the response. Nothing has run if the gateway answered by itself, or if the upstream refused the caller
+     * outright.
+     */
     Mono<Void> record(byte @Nullable [] body) {
         return Mono.defer(() -> {
             if (lock.isSettled()) {
@@ -96,7 +102,10 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
                 : lock.endedWithoutAnAnswer();
     }
 
-    /** An earlier attempt of Gateway's own Retry may have run all the same. */
+    /**
+     * Ends a request whose last attempt did not run. An earlier attempt of Gateway's own Retry may have run all the
+     * same.
+     */
     private Mono<Void> notRunThisTime() {
         return Attempts.wereSeveral(exchange) ? lock.endedWithoutAnAnswer() : lock.release();
     }

@@ -24,8 +24,9 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * Caps what is kept: for each caller, for each address since anyone can invent callers, and in all. The caps are ordinary limits on bytes, over a window as long as
- * responses are kept, so they share the counters' breaker, and fail closed.
+ * Caps what is kept: for each caller, for each address since anyone can invent callers, and in all. The caps are
+ * ordinary limits on bytes, over a window as long as responses are kept, so they share the counters' breaker, and fail
+ * closed.
  *
  * <p>Responses get three quarters of the room. When that is used up, keys can still be recorded, and requests run once.
  */
@@ -62,7 +63,7 @@ final class StorageQuota {
                 .then();
     }
 
-    /** It is the caller's own doing only if its own share is used up. */
+    /** The answer when there is no room. It is the caller's own doing only if its own share is used up. */
     static Refusal refusalOf(Acquisition acquisition) {
         return acquisition.statuses().stream()
                 .filter(status -> status.refuses() && !status.limit().name().endsWith("total"))
@@ -85,7 +86,7 @@ final class StorageQuota {
                 : Mono.just(new Acquisition.Denied(List.of()));
     }
 
-    /** The window is one slot longer than keeping is, since its oldest slot fades early. */
+    /** The three caps, as limits. The window is one slot longer than keeping is, since its oldest slot fades early. */
     private static List<Limit> limits(String what, IdempotencySettings settings, int quarters) {
         long millis = Division.up(settings.keepFor().toMillis() * SLOTS, SLOTS - 1);
         BiFunction<String, Long, Limit> limit = (whose, bytes) -> requireNonNull(new InlineLimit(

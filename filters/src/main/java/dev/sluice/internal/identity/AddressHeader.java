@@ -38,18 +38,21 @@ public final class AddressHeader {
         return name;
     }
 
-    /** Its entries, from the client's end. Every comma ends one, so that no quote of a client's can swallow a proxy's entry. */
+    /**
+     * Its entries, from the client's end. Every comma ends one, so that no quote of a client's can swallow a proxy's
+     * entry.
+     */
     String[] entries(List<String> lines) {
         return StringUtils.tokenizeToStringArray(String.join(",", lines), ",");
     }
 
-    /** Null if the entry names no address. */
+    /** The address in an entry; null if it names none. */
     @Nullable
     IPAddress addressOf(String entry) {
         return Addresses.hop(addressIn.apply(entry));
     }
 
-    /** Empty unless the whole entry is well formed. */
+    /** An entry's {@code for} parameter; empty unless the whole entry is well formed. */
     private static String forParameter(String entry) {
         String value = "";
         int end = 0;

@@ -35,7 +35,7 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         this.room = room;
     }
 
-    /** Completes when it has the whole body, or knows that it will not. */
+    /** Reads the body. It completes when it has all of it, or knows that it will not. */
     public Mono<Void> read(Flux<DataBuffer> body) {
         body.subscribe(this);
         return stopped.asMono();
@@ -55,7 +55,7 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         return failure;
     }
 
-    /** As much as was read. */
+    /** The body, as far as it was read. */
     public synchronized byte[] bytes() {
         return start;
     }

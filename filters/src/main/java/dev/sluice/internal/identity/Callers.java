@@ -40,7 +40,10 @@ public final class Callers {
         this.users = users;
     }
 
-    /** Throws, or fails with, an {@link UncountableRequestException} if the request is ambiguous or the resolver fails. */
+    /**
+     * The caller. It throws, or fails with, an {@link UncountableRequestException} if the request is ambiguous or the
+     * resolver fails.
+     */
     public Mono<Caller> identify(ServerWebExchange exchange, Policy policy, Instant now) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         List<String> bearerTokens = bearerTokens(headers);

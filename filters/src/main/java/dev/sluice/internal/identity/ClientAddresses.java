@@ -131,7 +131,10 @@ public final class ClientAddresses {
         return known.get();
     }
 
-    /** A trusted proxy that has named a source in the PROXY protocol only carries that source's bytes. */
+    /**
+     * The connection's peer. A trusted proxy that has named a source in the PROXY protocol only carries that source's
+     * bytes.
+     */
     private Peer peerOf(@Nullable InetAddress socket, @Nullable IPAddress source) {
         IPAddress direct = Addresses.of(requireNonNullElse(socket, InetAddress.getLoopbackAddress()));
         IPAddress ip = source != null && trusted.contains(direct) ? source : direct;

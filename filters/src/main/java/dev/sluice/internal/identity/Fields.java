@@ -12,7 +12,10 @@ public final class Fields {
 
     private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cf}\\p{Cc}]");
 
-    /** As long as an email address can be. Normalising takes quadratic time on a run of accents. */
+    /**
+     * The longest value, which is as long as an email address can be. Normalising takes quadratic time on a run of
+     * accents.
+     */
     private static final int LONGEST = 320;
 
     private Fields() {}
@@ -57,7 +60,7 @@ public final class Fields {
         return own.equals(path);
     }
 
-    /** Forms nest as {@code user[email]}, which is {@code user.email}. */
+    /** A field's dotted path. Forms nest as {@code user[email]}, which is {@code user.email}. */
     private static String pathOf(String name) {
         return fold(name).replace("]", "").replace('[', '.');
     }

@@ -32,7 +32,10 @@ final class FormBody implements Body {
         this.charset = charset;
     }
 
-    /** The charset that a content type declares, or else UTF-8. Null for one that can spell ASCII in another way, as UTF-16 does. */
+    /**
+     * The charset that a content type declares, or else UTF-8. Null for one that can spell ASCII in another way, as
+     * UTF-16 does.
+     */
     static @Nullable Charset charsetOf(String contentType) {
         try {
             Charset charset =

@@ -78,7 +78,7 @@ final class JwkSetPoller implements AutoCloseable {
                 .onErrorComplete();
     }
 
-    /** By OpenID Connect, or else by RFC 8414. */
+    /** Finds the URL of the keys, by OpenID Connect or else by RFC 8414. */
     private Mono<String> discover() {
         String issuer = requireNonNull(settings.issuerUri()).replaceFirst("/$", "");
         return get(issuer + "/.well-known/openid-configuration")

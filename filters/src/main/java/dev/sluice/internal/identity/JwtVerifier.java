@@ -59,7 +59,7 @@ public final class JwtVerifier implements AutoCloseable {
         return this;
     }
 
-    /** Null if it is no JWT, or fails verification. */
+    /** The verified token; null if it is no JWT, or fails verification. */
     @Nullable
     Jwt verify(String token) {
         if (token.chars().filter(character -> character == '.').count() != 2) {
@@ -77,7 +77,7 @@ public final class JwtVerifier implements AutoCloseable {
         return jwt;
     }
 
-    /** Never one with a shared secret, which a public key could be passed off as. */
+    /** The algorithms that are accepted. None has a shared secret, which a public key could be passed off as. */
     private static Set<JWSAlgorithm> algorithms(JwtSettings settings) {
         return Stream.of(JWSAlgorithm.Family.RSA, JWSAlgorithm.Family.EC)
                 .flatMap(Collection::stream)

@@ -34,7 +34,7 @@ public final class PrincipalResolver {
         this.defaultPlan = defaultPlan;
     }
 
-    /** False for most requests, which then need no further steps. */
+    /** Whether a request could have a user. Most cannot, and then need no further steps. */
     boolean mayFind(ServerWebExchange exchange, List<String> bearerTokens) {
         return (tokens != null && !bearerTokens.isEmpty()) || !Mono.empty().equals(exchange.getPrincipal());
     }

@@ -12,10 +12,16 @@ import org.springframework.boot.web.server.WebServerFactoryCustomizer;
 import reactor.netty.NettyPipeline;
 import reactor.netty.http.server.ProxyProtocolSupportType;
 
-/** Reads a PROXY protocol header, of version 1 or 2, at the start of a trusted proxy's connection. From anyone else it is bad HTTP. */
+/**
+ * Reads a PROXY protocol header, of version 1 or 2, at the start of a trusted proxy's connection. From anyone else it
+ * is bad HTTP.
+ */
 public final class ProxyProtocol implements WebServerFactoryCustomizer<NettyReactiveWebServerFactory> {
 
-    /** Where Reactor Netty leaves the header's source. The request's remote address may have been overwritten from a header. */
+    /**
+     * Where Reactor Netty leaves the header's source. The request's remote address may have been overwritten from a
+     * header.
+     */
     private static final AttributeKey<InetSocketAddress> SOURCE =
             AttributeKey.valueOf("remoteAddressFromProxyProtocol");
 
@@ -36,7 +42,10 @@ public final class ProxyProtocol implements WebServerFactoryCustomizer<NettyReac
                 }));
     }
 
-    /** Null if the connection had no such header, or one without an address, as a health check's is. */
+    /**
+     * The source that the PROXY header named. Null if the connection had no such header, or one without an address, as
+     * a health check's is.
+     */
     static @Nullable IPAddress sourceOf(Channel connection) {
         InetSocketAddress source = connection.attr(SOURCE).get();
         return source == null ? null : Addresses.hop(source.getHostString());

@@ -62,7 +62,10 @@ public record RawRequest(
         return channel == null ? Runnable::run : channel.eventLoop();
     }
 
-    /** The connection, if Gateway has made a WebSocket of it. Its filters are then done with the handshake, long before it closes. */
+    /**
+     * The connection, if Gateway has made a WebSocket of it. Its filters are then done with the handshake, long before
+     * it closes.
+     */
     public static @Nullable Channel webSocketOf(ServerHttpRequest request) {
         return nettyRequest(request) instanceof Connection connection && ((HttpServerRequest) connection).isWebsocket()
                 ? connection.channel()

@@ -11,7 +11,7 @@ import reactor.core.publisher.Mono;
 /** A rate limiter's answer to some charges. */
 public sealed interface Acquisition {
 
-    /** A limit that failed open has none. */
+    /** Where the charges stand. A limit that failed open has no status. */
     List<LimitStatus> statuses();
 
     /** The charges are taken, except those of shadow limits that had no room. */

@@ -8,6 +8,6 @@ import reactor.core.publisher.Mono;
 @FunctionalInterface
 public interface Adjuster {
 
-    /** Empty if the store could not be told; it never fails. */
+    /** Sends an adjustment. It is empty if the store could not be told, and never fails. */
     Mono<StoreResult> adjust(Operation.Adjust adjustment);
 }

@@ -27,7 +27,10 @@ import reactor.core.publisher.MonoSink;
  */
 final class Batcher {
 
-    /** Redis serves nobody else during a call, so a call is kept to a few milliseconds of work. */
+    /**
+     * The most charges in one call. Redis serves nobody else during a call, so a call is kept to a few milliseconds of
+     * work.
+     */
     static final int CHARGES_PER_CALL = 512;
 
     static final int MOST_WAITING = 10_000;
@@ -58,7 +61,7 @@ final class Batcher {
     }
 
     /**
-     * Takes the caller's event loop as {@code eventLoop}. The call goes out when that loop has read what is ready, so that
+     * Queues an operation. The call goes out when the caller's event loop has read what is ready, so that
      * those requests share it. The answer comes there too: the store's thread serves everyone, and must not be the one
      * that goes on to the upstream.
      */
@@ -115,7 +118,7 @@ final class Batcher {
         return null;
     }
 
-    /** Null if there is nothing to send, or if a call is in flight and will send it. */
+    /** Takes the next batch from the queue. Null if there is nothing to send, or if a call is in flight and will send it. */
     private synchronized @Nullable Call nextCall() {
         if (inFlight != null || !released || queue.isEmpty()) {
             return null;
@@ -143,7 +146,10 @@ final class Batcher {
         return late;
     }
 
-    /** Each event loop gets one task. Woken for each answer, it would go back to sleep before the next one came. */
+    /**
+     * Hands out the results, in one task for each event loop. Woken for each answer, it would go back to sleep before
+     * the next one came.
+     */
     private static void answer(List<Waiting> batch, List<StoreResult> results) {
         IntStream.range(0, batch.size())
                 .boxed()
@@ -161,7 +167,10 @@ final class Batcher {
         return new StoreException(Reason.SLOW, "it cannot keep up", false);
     }
 
-    /** An event loop that has shut down takes no tasks, and must not stop the calls of everyone else. */
+    /**
+     * Runs a task on its event loop, or else here. An event loop that has shut down takes no tasks, and must not stop
+     * the calls of everyone else.
+     */
     private static void onOrHere(Executor eventLoop, Runnable task) {
         try {
             eventLoop.execute(task);

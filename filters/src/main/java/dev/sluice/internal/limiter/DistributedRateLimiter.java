@@ -71,7 +71,7 @@ public final class DistributedRateLimiter implements RateLimiter {
         return Mono.fromFuture(split::toFuture, true);
     }
 
-    /** It never answers from the fallback: nobody should take this replica's own count for the true one. */
+    /** Reads the shared counter, and never the fallback's: nobody should take this replica's own count for the true one. */
     @Override
     public Mono<StoreResult> inspect(Charge charge) {
         return clients.of(charge).run(new Operation.Inspect(charge, false), Runnable::run);
@@ -91,7 +91,7 @@ public final class DistributedRateLimiter implements RateLimiter {
         return clients.status();
     }
 
-    /** Takes charges of one slot. What their counters are owed goes first, so that the decision sees it. */
+    /** Acquires charges of one slot. Their counters' unsynced usage goes first, so that the decision sees it. */
     private Mono<Acquisition> ask(List<Charge> charges, Executor eventLoop) {
         ShardClient client = clients.of(charges.get(0));
         if (!unsynced.isEmpty()) {
@@ -107,7 +107,10 @@ public final class DistributedRateLimiter implements RateLimiter {
                         : error instanceof Batcher.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
     }
 
-    /** A refusal that was on its way when the refund set out is as outdated as one from before. */
+    /**
+     * Sends an adjustment, and forgets its counter's refusals before and after. A refusal that was on its way when the
+     * refund set out is as outdated as one from before.
+     */
     private Mono<StoreResult> adjust(Operation.Adjust adjustment) {
         Runnable forget = () -> refusals.forget(adjustment.charge().counter());
         return clients.of(adjustment.charge())
@@ -123,7 +126,7 @@ public final class DistributedRateLimiter implements RateLimiter {
                 .onErrorComplete();
     }
 
-    /** If it surely did not arrive, it is owed again. */
+    /** Sends a counter's unsynced usage. If that surely did not arrive, it is kept for the next time. */
     private Mono<StoreResult> repay(Charge charge, ShardClient client) {
         Operation.Adjust owed = client.failure() == null ? unsynced.take(charge) : null;
         return owed == null

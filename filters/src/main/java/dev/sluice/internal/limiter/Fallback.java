@@ -51,7 +51,7 @@ public final class Fallback {
         }
     }
 
-    /** What it admits goes into the arrears, unless the shared store may have counted it already. */
+    /** Decides locally. What it admits is noted as unsynced usage, unless the shared store may have counted it already. */
     Acquisition decide(List<Charge> charges, boolean mayBeCounted) {
         if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
             count(FailureMode.CLOSED, 1);
@@ -96,7 +96,10 @@ public final class Fallback {
                 shareOf(adjustment.charge()), adjustment.chargedAt(), adjustment.refund(), adjustment.extra()));
     }
 
-    /** A reading only ever tightens the local counter, or a store that comes and goes would refill it each time. */
+    /**
+     * Starts the local counter from the store's last reading. A reading only ever tightens the local counter, or a
+     * store that comes and goes would refill it each time.
+     */
     private synchronized void carryOn(Charge charge) {
         LastReadings.Known known = lastReadings.take(charge.counter());
         if (known != null) {
@@ -121,7 +124,10 @@ public final class Fallback {
         return charge.limit().failureMode(defaultMode);
     }
 
-    /** The share always has room for the charge, or a large request could not pass on any replica. */
+    /**
+     * The charge under this replica's share of its limit. The share always has room for the charge, or a large request
+     * could not pass on any replica.
+     */
     private Charge shareOf(Charge charge) {
         if (replicas == 1) {
             return charge;

@@ -54,7 +54,7 @@ final class LastReadings {
         }
     }
 
-    /** Null if there is none, or it has been taken already. */
+    /** Removes and gives a counter's last reading; null if there is none. */
     @Nullable
     Known take(Counter counter) {
         Entry entry = latest.asMap().remove(counter);

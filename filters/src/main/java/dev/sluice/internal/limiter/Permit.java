@@ -11,10 +11,13 @@ import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** What a request holds once its charges are taken. It keeps in-flight slots leased, and settles each true cost when that is known. */
+/**
+ * What a request holds once its charges are taken. It keeps in-flight slots leased, and settles each true cost when
+ * that is known.
+ */
 public final class Permit {
 
-    /** For a request none of whose charges can change. */
+    /** The permit of a request none of whose charges can change. */
     public static final Permit NONE = new Permit(List.of(), Disposables.disposed());
 
     /** Two renewals can be lost before a lease ends. */
@@ -32,7 +35,7 @@ public final class Permit {
         this.renewals = renewals;
     }
 
-    /** In-flight slots are held from now until {@link #complete}. */
+    /** The permit for what was acquired. In-flight slots are held from now until {@link #complete}. */
     public static Permit of(Acquisition acquisition) {
         if (!(acquisition instanceof Acquisition.Granted granted)) {
             return NONE;

@@ -95,7 +95,7 @@ final class RefusalCache {
 
     private void remember(List<LimitStatus> statuses, long asked) {
         long now = clock.getAsLong();
-        // Once the shortest wait is over, the standings are out of date.
+        // Once the shortest wait is over, the statuses are out of date.
         long lifetime = statuses.stream()
                 .filter(LimitStatus::refuses)
                 .mapToLong(status -> status.reading().waitMicros())

@@ -38,7 +38,10 @@ final class ShardClient {
 
     private static final Duration FIRST_CALL_DEADLINE = Duration.ofSeconds(5);
 
-    /** A probe is a real charge, because a store that is full or read-only still answers a ping. */
+    /**
+     * The limit that probes are charged to. A probe is a real charge, because a store that is full or read-only still
+     * answers a ping.
+     */
     private static final Limit PROBE =
             requireNonNull(new InlineLimit(Layer.IP, Map.of("limit", "1000/s"), "probe").on("", "probe", null));
 
@@ -139,7 +142,10 @@ final class ShardClient {
         }
     }
 
-    /** A store on the edge of its deadline is slow one moment and silent the next, which is worth one line. */
+    /**
+     * Notes a failure, and logs it if it is news. A store on the edge of its deadline is slow one moment and silent the
+     * next, which is worth one line.
+     */
     private void report(StoreException error) {
         failures.accept(error.reason());
         StoreException before = failure.getAndSet(error.with(false));

@@ -21,7 +21,7 @@ import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 
-/** A lane for each shard of a shared store, so that a dead shard degrades only the counters on it. */
+/** A client for each shard of a shared store, so that a dead shard degrades only the counters on it. */
 public final class ShardClients implements AutoCloseable {
 
     private static final Logger log = LoggerFactory.getLogger(ShardClients.class);

@@ -20,7 +20,7 @@ final class SplitAcquisition {
 
     private SplitAcquisition() {}
 
-    /** Unless every part admits, what the others took is given back before the request is answered. */
+    /** Joins the parts. Unless every part admits, what the others took is given back before the request is answered. */
     static Mono<Acquisition> join(List<Charge> charges, List<Acquisition> parts) {
         Map<Counter, Adjuster> adjusters = new HashMap<>();
         List<LimitStatus> statuses = new ArrayList<>();

@@ -27,7 +27,7 @@ final class UnsyncedUsage {
 
     private final LongSupplier clock;
 
-    /** Kept apart, so that a flood of addresses cannot push out a tenant's usage. */
+    /** Tenants' usage, kept apart so that a flood of addresses cannot push out a tenant's usage. */
     private final Map<Counter, Owed> ofTenants = bounded(MOST_OF_TENANTS);
 
     private final Map<Counter, Owed> ofOthers = bounded(MOST_OF_OTHERS);

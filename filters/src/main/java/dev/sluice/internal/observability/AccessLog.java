@@ -38,7 +38,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
     /** NGINX's status for a client that left before it was answered. */
     private static final int CLIENT_LEFT = 499;
 
-    /** In ASCII, so that no text can steer a terminal or break a line. */
+    /** Writes JSON in ASCII, so that no text can steer a terminal or break a line. */
     private static final ObjectWriter JSON = JsonMapper.shared().writer().with(JsonWriteFeature.ESCAPE_NON_ASCII);
 
     private final ClientAddresses addresses;
@@ -51,7 +51,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
         this.lines = lines;
     }
 
-    /** A later decision of the same request may know less of its caller. */
+    /** Keeps the decision for the request's line. A later decision of the same request may know less of its caller. */
     @Override
     public void decided(DecisionEvent event, ServerWebExchange exchange) {
         DecisionEvent earlier = exchange.getAttribute(ATTRIBUTE);
@@ -157,14 +157,17 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             return met.size() == Layer.values().length ? null : String.join(",", met);
         }
 
-        /** That of the store where there is one, since that is the clock which the limits went by. */
+        /**
+         * The time of the decision. It is the store's where there is one, since that is the clock which the limits went
+         * by.
+         */
         private Instant time() {
             return event == null || event.decision().statuses().isEmpty()
                     ? end.minusNanos(nanos).truncatedTo(ChronoUnit.MICROS)
                     : Instant.EPOCH.plus(event.decision().statuses().get(0).time(), ChronoUnit.MICROS);
         }
 
-        /** Parameters are a query by another name, and carry such things as session ids. */
+        /** The path to log. Parameters are a query by another name, and carry such things as session ids. */
         private String pathWithoutParameters() {
             String path = source.raw().path();
             return path.contains(";") ? path.replaceAll(";[^/]*", ";") : path;

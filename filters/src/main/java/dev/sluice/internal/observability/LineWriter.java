@@ -36,7 +36,7 @@ public final class LineWriter implements AutoCloseable {
     public interface Target {
         void write(byte[] lines) throws IOException;
 
-        /** It is opened for each write, so that rotating it needs no signal. */
+        /** A file. It is opened for each write, so that rotating it needs no signal. */
         static Target file(Path path) {
             return lines -> Files.write(path, lines, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         }

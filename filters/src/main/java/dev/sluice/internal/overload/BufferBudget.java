@@ -62,7 +62,7 @@ public final class BufferBudget {
             this.currentOwner = owner;
         }
 
-        /** False if there is no room for so many bytes, in which case it stays as it was. */
+        /** Grows or shrinks it. False if there is no room for so many bytes, in which case it stays as it was. */
         public synchronized boolean resize(long bytes) {
             long charge = Math.max(0, bytes - ALLOWANCE);
             if (charge == charged || closed) {

@@ -20,7 +20,10 @@ public final class CountedLog {
         this.timer = timer;
     }
 
-    /** The message has to be free of clients' text, which also keeps the number of different ones small. */
+    /**
+     * Logs or counts a warning. The message has to be free of clients' text, which also keeps the number of different
+     * ones small.
+     */
     public void warn(String message) {
         if (repeats.compute(message, (same, count) -> count == null ? 0 : count + 1) == 0) {
             log.warn(message);

@@ -21,7 +21,10 @@ public final class InterimResponses implements HttpClientCustomizer {
 
     private static final String NAME = "sluice.interimResponses";
 
-    /** The handler is added for a request, since only then does a TLS connection or an HTTP/2 stream have its codec. */
+    /**
+     * Adds the handler to Gateway's client. The handler is added for a request, since only then does a TLS connection
+     * or an HTTP/2 stream have its codec.
+     */
     @Override
     public HttpClient customize(HttpClient client) {
         return client.doOnRequest(
@@ -56,7 +59,10 @@ public final class InterimResponses implements HttpClientCustomizer {
             context.read();
         }
 
-        /** A 101 is the last HTTP on its connection, and one that cannot be decoded has to be reported. */
+        /**
+         * Whether a response is one to drop. A 101 is the last HTTP on its connection, and one that cannot be decoded
+         * has to be reported.
+         */
         private static boolean isInterim(HttpResponse response) {
             return response.status().codeClass() == HttpStatusClass.INFORMATIONAL
                     && !response.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)

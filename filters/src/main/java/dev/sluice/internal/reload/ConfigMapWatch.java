@@ -149,7 +149,7 @@ public final class ConfigMapWatch implements Watch {
                     this);
         }
 
-        /** False if the watch cannot be trusted any more. */
+        /** Waits for a change. False if the watch cannot be trusted any more. */
         boolean awaitChange() throws InterruptedException {
             for (long left = patience(); left > 0 && !ended; left = patience()) {
                 if (news.tryAcquire(left, TimeUnit.NANOSECONDS)) {

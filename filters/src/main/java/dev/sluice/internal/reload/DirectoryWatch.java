@@ -29,7 +29,10 @@ final class DirectoryWatch implements Watch {
     private static final Duration SHORTEST_PAUSE = Duration.ofSeconds(1);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(15);
 
-    /** Looking takes no more than a hundredth of a core, however many files there are. */
+    /**
+     * How many times longer a pause is than a look. Looking takes no more than a hundredth of a core, however many
+     * files there are.
+     */
     private static final int PAUSE_PER_LOOK = 100;
 
     private record Stamp(
@@ -56,7 +59,10 @@ final class DirectoryWatch implements Watch {
         return PolicyDirectory.read(directory);
     }
 
-    /** Only files that read the same twice in a row count: anything else is an editor or the kubelet at work. */
+    /**
+     * Waits for a change. Only files that read the same twice in a row count: anything else is an editor or the kubelet
+     * at work.
+     */
     @Override
     public Listing next() throws InterruptedException {
         while (!isNotified() && look().equals(stamps)) {
@@ -97,7 +103,7 @@ final class DirectoryWatch implements Watch {
         return !key.reset() || news;
     }
 
-    /** Again each time, since the name may lead to another directory by now. */
+    /** Asks for notifications. It does so each time, since the name may lead to another directory by now. */
     private void register() {
         try {
             WatchKey key = directory.register(notifications, ENTRY_CREATE, ENTRY_MODIFY, ENTRY_DELETE);

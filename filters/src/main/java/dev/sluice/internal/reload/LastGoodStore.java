@@ -38,7 +38,7 @@ final class LastGoodStore {
         this.documents = documents;
     }
 
-    /** Empty if there are none, or the store does not answer. */
+    /** The stored versions; empty if there are none, or the store does not answer. */
     Optional<LastGood> tryToRead() {
         return documents
                 .read(NAME)
@@ -69,7 +69,10 @@ final class LastGoodStore {
         lastCheck = System.nanoTime();
     }
 
-    /** It reads first, or a replica that has missed a version would erase the only copy. */
+    /**
+     * Merges this replica's versions with the store's. It reads first, or a replica that has missed a version would
+     * erase the only copy.
+     */
     private void exchange(LivePolicy policy) {
         Optional<LastGood> stored = documents.read(NAME).blockOptional().flatMap(LastGoodStore::decode);
         stored.ifPresent(policy::recall);
@@ -93,7 +96,7 @@ final class LastGoodStore {
         return bytes.toByteArray();
     }
 
-    /** One that cannot be read is as good as none, and is written anew. */
+    /** Reads the document. One that cannot be read is as good as none, and is written anew. */
     private static Optional<LastGood> decode(byte[] document) {
         try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(document))) {
             return Optional.ofNullable(JsonMapper.shared()

@@ -58,7 +58,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         return watching(watch);
     }
 
-    /** There is no policy until the watch has delivered one. */
+    /** Follows a watch. There is no policy until the watch has delivered one. */
     public LivePolicy watching(Watch watch) {
         toStop.add(scheduler.repeat("policies", Duration.ZERO, () -> update(watch.next(), false)));
         toStop.add(scheduler.repeat("last good versions", LastGoodStore.TICK, () -> lastGoodStore.keep(this)));
@@ -109,7 +109,10 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         return policy == null ? 0 : policy.tenants().size();
     }
 
-    /** The first policy waits for the store's last good versions, so that no request finds its tenant missing. */
+    /**
+     * Loads a listing. The first policy waits for the store's last good versions, so that no request finds its tenant
+     * missing.
+     */
     private synchronized void update(Listing listing, boolean mustLoad) {
         LoadedPolicy next = loader.update(listing);
         if (mustLoad) {

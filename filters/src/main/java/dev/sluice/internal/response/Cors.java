@@ -18,8 +18,8 @@ final class Cors {
     }
 
     /**
-     * Where the upstream does the CORS, a refusal never gets its headers. The wildcard is safe: browsers do not accept
-     * it for a request with cookies.
+     * Lets a page read a refusal. Where the upstream does the CORS, a refusal never gets its headers. The wildcard is
+     * safe: browsers do not accept it for a request with cookies.
      */
     static void allowReading(ServerWebExchange exchange) {
         HttpHeaders headers = exchange.getResponse().getHeaders();

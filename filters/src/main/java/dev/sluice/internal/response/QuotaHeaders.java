@@ -20,7 +20,7 @@ import org.springframework.web.server.ServerWebExchange;
 /** Writes where a request stands with its limits. */
 public final class QuotaHeaders {
 
-    /** Of a structured field. */
+    /** The largest integer of a structured field. */
     private static final long LARGEST_INTEGER = 999_999_999_999_999L;
 
     private static final List<String> PLAIN = List.of("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset");
@@ -35,7 +35,10 @@ public final class QuotaHeaders {
         this.families.addAll(families);
     }
 
-    /** It takes in what the upstream says of its own quota, so it has to run just before the response is committed. */
+    /**
+     * Writes the headers. It takes in what the upstream says of its own quota, so it has to run just before the
+     * response is committed.
+     */
     public void write(List<LimitStatus> statuses, ServerWebExchange exchange) {
         HttpHeaders headers = exchange.getResponse().getHeaders();
         if (write(statuses, headers) && Cors.isCrossOrigin(exchange)) {
@@ -48,7 +51,7 @@ public final class QuotaHeaders {
         }
     }
 
-    /** False if there is nothing to show. */
+    /** Writes the headers of these statuses. False if there is nothing to show. */
     boolean write(List<LimitStatus> all, HttpHeaders headers) {
         List<LimitStatus> statuses = new ArrayList<>(all);
         statuses.removeIf(QuotaHeaders::isHidden);
@@ -87,7 +90,10 @@ public final class QuotaHeaders {
         return true;
     }
 
-    /** Both plain families tell of one quota. The family in which the upstream told of it stays as it came. */
+    /**
+     * Writes the two plain families, which tell of one quota. The family in which the upstream told of it stays as it
+     * came.
+     */
     private void writePlain(
             HttpHeaders headers,
             @Nullable HeaderFamily source,
@@ -114,7 +120,10 @@ public final class QuotaHeaders {
         }
     }
 
-    /** A limit that is counted by a field of the body tells of someone's account, so it shows only when it refuses. */
+    /**
+     * Whether a status stays out of the headers. A limit that is counted by a field of the body tells of someone's
+     * account, so it shows only when it refuses.
+     */
     private static boolean isHidden(LimitStatus status) {
         return !status.refuses()
                 && (status.charge().quota().shadow() || status.limit().countsByBody());
@@ -132,7 +141,10 @@ public final class QuotaHeaders {
         return list;
     }
 
-    /** The draft has whole seconds only, so {@code 10/100ms} is published as the same rate, 100 in 1 second. */
+    /**
+     * Adds a limit to {@code RateLimit-Policy}. The draft has whole seconds only, so {@code 10/100ms} is published as
+     * the same rate, 100 in 1 second.
+     */
     private static void appendPolicy(LimitStatus status, StringBuilder item) {
         Quota quota = status.charge().quota();
         if (quota.isInFlight()) {

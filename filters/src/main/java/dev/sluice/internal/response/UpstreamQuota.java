@@ -30,10 +30,10 @@ record UpstreamQuota(
     private static final Pattern PARAMETER = Pattern.compile("(?:^|[;,]) *+([a-z]++)=(\\d{1,15}+)");
     private static final Pattern ITEM = Pattern.compile(
             "(?:^|,)\\s*+((\"[ !#-\\[\\]-~]*+\"|[A-Za-z][\\w.-]*+)(?:; *+[a-z][\\w.-]*+=(?:\"[ !#-\\[\\]-~]*+\"|[\\w:+/=.-]++))++)\\s*+(?=,|$)");
-    /** Nobody has to wait 31 years, so from here on a reset is a Unix time. */
+    /** The smallest reset that is read as a Unix time, since nobody has to wait 31 years. */
     private static final long UNIX_TIMES = 1_000_000_000;
 
-    /** Null if it tells of none. */
+    /** The quota in a response's headers; null if they tell of none. */
     static @Nullable UpstreamQuota of(HttpHeaders headers, long unixSeconds) {
         if (!headers.containsHeader("RateLimit-Remaining")
                 && !headers.containsHeader("X-RateLimit-Remaining")
@@ -85,7 +85,10 @@ record UpstreamQuota(
                 : new UpstreamQuota(family, number(NUMBER, headers.getFirst(prefix + "Limit")), remaining, reset);
     }
 
-    /** A quota of bytes or of concurrent requests says nothing of how many requests are left. */
+    /**
+     * The quota in one item, if it counts requests. A quota of bytes or of concurrent requests says nothing of how many
+     * requests are left.
+     */
     private static @Nullable UpstreamQuota structured(String item, List<String> policies) {
         String name = item.substring(0, item.indexOf(';') + 1);
         String both = item
@@ -97,7 +100,7 @@ record UpstreamQuota(
         return both.matches(".*; *qu=\"(?!requests\").*") ? null : of(both, "r", "t", "q");
     }
 
-    /** From parameters of these names. Drafts before the eighth spelt them out, in one dictionary. */
+    /** The quota in parameters of these names. Drafts before the eighth spelt them out, in one dictionary. */
     private static @Nullable UpstreamQuota of(String text, String remaining, String reset, String limit) {
         Map<String, Long> numbers = new HashMap<>();
         PARAMETER.matcher(text).results().forEach(found -> numbers.put(found.group(1), Long.valueOf(found.group(2))));

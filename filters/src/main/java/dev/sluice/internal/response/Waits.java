@@ -8,17 +8,17 @@ public final class Waits {
 
     static final long SECOND = 1_000_000;
 
-    /** Node's timers overflow above 2,147,483 seconds and fire at once, so no header asks for more than this. */
+    /** The longest wait that a header asks for. Node's timers overflow above 2,147,483 seconds and fire at once. */
     static final long LONGEST_TOLD = 2_000_000 * SECOND;
 
     private Waits() {}
 
-    /** Until the request would fit if the limit refuses it, else until all of the quota is back. */
+    /** The time until the request would fit if the limit refuses it, else until all of the quota is back. */
     public static long toldMicros(LimitStatus status) {
         return told(status, status.reading().resetMicros());
     }
 
-    /** Until the request would fit if the limit refuses it, else until more of the quota remains. */
+    /** The time until the request would fit if the limit refuses it, else until more of the quota remains. */
     static long toldMicrosUntilMore(LimitStatus status) {
         return told(status, status.reading().moreMicros());
     }

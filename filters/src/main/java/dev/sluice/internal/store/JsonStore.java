@@ -7,7 +7,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Documents as JSON, for threads that may block. Its methods throw a {@link StoreException}. */
 public record JsonStore(KeyValueStore documents) {
-    /** Empty also if it cannot be read, so that it is written anew. */
+    /** Reads a document. It is empty also if it cannot be parsed, so that it is written anew. */
     public <T> Optional<T> read(String name, Class<T> type) {
         try {
             return documents

@@ -8,7 +8,7 @@ import reactor.core.publisher.Mono;
  * with a {@link StoreException}.
  */
 public interface KeyValueStore {
-    /** Empty if there is none of that name. */
+    /** Reads a document; empty if there is none of that name. */
     Mono<byte[]> read(String name);
 
     Mono<Void> write(String name, byte[] content, Duration lifetime);

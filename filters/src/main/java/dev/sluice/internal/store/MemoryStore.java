@@ -35,7 +35,7 @@ public final class MemoryStore implements Store {
                 clock);
     }
 
-    /** For an owner that sees to the map's size itself. */
+    /** A store on a map whose owner sees to its size. */
     public MemoryStore(Map<Counter, CounterState> counters, LongSupplier clock) {
         this.counters = counters;
         this.clock = clock;
@@ -46,7 +46,10 @@ public final class MemoryStore implements Store {
         return Mono.fromSupplier(() -> operations.stream().map(this::runNow).toList());
     }
 
-    /** One lock makes an operation atomic. It is held for a little arithmetic, never across a wait. */
+    /**
+     * Runs one operation at once. One lock makes an operation atomic. It is held for a little arithmetic, never across
+     * a wait.
+     */
     public synchronized StoreResult runNow(Operation operation) {
         long now = clock.getAsLong();
         if (operation instanceof Operation.Adjust adjust) {

@@ -7,7 +7,7 @@ import java.util.List;
 /** Something that a store does atomically. */
 public sealed interface Operation {
 
-    /** The charges that it is about. Its verdict has a reading for each. */
+    /** The charges that it is about. Its result has a reading for each. */
     List<Charge> charges();
 
     /**

@@ -18,12 +18,12 @@ public interface SharedStore extends AutoCloseable {
     /** Begins its periodic work. It may block to find its shards, whether or not they are up. */
     default void start(BackgroundScheduler scheduler) {}
 
-    /** Only counters with the same slot can be in one operation. */
+    /** A counter's hash slot. Only counters with the same slot can be in one operation. */
     int slotOf(Counter counter);
 
     Shard shardOf(int slot);
 
-    /** Those that hold slots now. */
+    /** The shards that hold slots now. */
     Set<Shard> shards();
 
     KeyValueStore documents();

@@ -78,7 +78,7 @@ public final class BackgroundScheduler implements AutoCloseable {
             }
         }
 
-        /** The executor would end a task at its first failure, and say nothing. */
+        /** Runs the task, and logs a failure. The executor would end a task at its first failure, and say nothing. */
         private void attempt() throws InterruptedException {
             try {
                 task.run();

@@ -14,7 +14,10 @@ public final class TimeSource {
 
     private static final long NANOS_BETWEEN_CHECKS = TimeUnit.SECONDS.toNanos(1);
 
-    /** While it is ahead of the wall clock, it loses one part in this many. Standing still would refill no bucket. */
+    /**
+     * How much the time for counting slows while it is ahead of the wall clock: by one part in this many. Standing
+     * still would refill no bucket.
+     */
     private static final int SLOWING = 16;
 
     /** The time for counting at one tick, and how far that was ahead of the wall clock. */

@@ -23,7 +23,7 @@ final class Clients {
         this.trusted = trusted;
     }
 
-    /** Takes one address, or a list of hops that ends with the nearest. Null if that is no client. */
+    /** The client in one address, or in a list of hops that ends with the nearest. Null if that is no client. */
     @Nullable
     ClientAddress of(String hops) {
         return memo.get(hops).orElse(null);

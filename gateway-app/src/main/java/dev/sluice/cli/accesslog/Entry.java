@@ -33,7 +33,7 @@ public record Entry(
     /** What the gateway made of it. Only Sluice's own log can tell. */
     public enum Passage {
         USUAL,
-        /** Of the requests of one instant, those that were refused come last. */
+        /** A limit refused it. Of the requests of one instant, these come last. */
         REFUSED,
         /** It could not be counted, and so met the IP layer only. */
         TURNED_AWAY

@@ -56,7 +56,10 @@ final class LineFields {
         return text.isEmpty() ? Double.NaN : Double.parseDouble(text);
     }
 
-    /** A quote or a bracket closes a field only before a space, since not every server escapes those inside it. */
+    /**
+     * Where a field ends. A quote or a bracket closes a field only before a space, since not every server escapes those
+     * inside it.
+     */
     private static int endOf(String line, int from, char closing) {
         int end = line.indexOf(closing, from);
         while (end >= 0

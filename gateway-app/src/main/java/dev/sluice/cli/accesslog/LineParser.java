@@ -46,7 +46,7 @@ final class LineParser {
         this.keepsUserAgents = keepsUserAgents;
     }
 
-    /** Null if the line lacks a client or a time. */
+    /** The request on a line; null if the line lacks a client or a time. */
     @Nullable
     Entry parse(String line) {
         if (line.startsWith("{")) {
@@ -64,7 +64,10 @@ final class LineParser {
         return null;
     }
 
-    /** After the request: status, bytes; then referrer and user agent; then X-Forwarded-For, or ingress-nginx's length and time. */
+    /**
+     * Reads the common format and those that extend it. After the request come status and bytes; then referrer and user
+     * agent; then X-Forwarded-For, or ingress-nginx's length and time.
+     */
     private @Nullable Entry common(String line, int timeStart) {
         int timeEnd = line.indexOf(']', timeStart);
         if (timeEnd < 0) {
@@ -109,7 +112,7 @@ final class LineParser {
         return words.length <= 3 || words[0].matches("[\\d.]+|.*:.*") ? words[0] : "";
     }
 
-    /** Its only client is X-Forwarded-For. Istio has more fields before the bytes received. */
+    /** Reads Envoy's format, whose only client is X-Forwarded-For. Istio has more fields before the bytes received. */
     private @Nullable Entry envoy(LineFields fields) {
         int received = 4;
         while (received < fields.size() && !(fields.isNumber(received) && fields.isNumber(received + 1))) {
@@ -126,7 +129,10 @@ final class LineParser {
                 fields.get(received + 5));
     }
 
-    /** Field 21 is when the request came; the oldest logs have only when it was answered. */
+    /**
+     * Reads the format of AWS's Application Load Balancer. Field 21 is when the request came; the oldest logs have only
+     * when it was answered.
+     */
     private @Nullable Entry alb(LineFields fields) {
         long created = timeOf(fields.get(21));
         String client = fields.get(3);

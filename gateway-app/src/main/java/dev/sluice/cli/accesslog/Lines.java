@@ -14,7 +14,10 @@ import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
 import org.jspecify.annotations.Nullable;
 
-/** The lines of a stream, gzipped or not. Only the start of an endless line is kept, and a byte that is no text is replaced. */
+/**
+ * The lines of a stream, gzipped or not. Only the start of an endless line is kept, and a byte that is no text is
+ * replaced.
+ */
 final class Lines implements Closeable {
     private static final int LONGEST = 64 * 1024;
     private static final int BUFFER = 32 * 1024;
@@ -28,7 +31,10 @@ final class Lines implements Closeable {
 
     Lines(InputStream raw) throws IOException {
         BufferedInputStream in = new BufferedInputStream(raw, BUFFER) {
-            /** Gzip takes a pipe with nothing ready for the end, and would drop the rest of concatenated files. */
+            /**
+             * Always says that there is more. Gzip takes a pipe with nothing ready for the end, and would drop the rest
+             * of concatenated files.
+             */
             @Override
             public int available() {
                 return 1;
@@ -44,7 +50,7 @@ final class Lines implements Closeable {
         this.reader = new InputStreamReader(text, requireNonNullElse(text.getBOMCharsetName(), UTF_8.name()));
     }
 
-    /** Null at the end. */
+    /** The next one; null at the end. */
     @Nullable
     String next() throws IOException {
         line.setLength(0);

@@ -50,7 +50,7 @@ final class LogFile {
         return CommandFailure.failed(Phrases.listed(names) + ": there is no line. Expected " + FORMATS);
     }
 
-    /** Null at the end. */
+    /** The next one; null at the end. */
     @Nullable
     Entry next() {
         return next;
@@ -61,7 +61,7 @@ final class LogFile {
         return Math.min(timeBefore, requireNonNull(next).time());
     }
 
-    /** Of the line that {@link #next} is from. */
+    /** The file and line that {@link #next} is from. */
     Origin origin() {
         return new Origin(name, (int) Math.min(number, Integer.MAX_VALUE));
     }

@@ -44,7 +44,7 @@ public final class Logs {
      * @param late lines that were too far out of order
      */
     public record Reading(Set<Format> formats, SkippedLines skipped, SkippedLines late) {
-        /** In sentences; none if every line was used. */
+        /** What was skipped, in sentences; none if every line was used. */
         public List<String> remarks() {
             return Stream.of(
                             remark(skipped, "without a client and a time"),

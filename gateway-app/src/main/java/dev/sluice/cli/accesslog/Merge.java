@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class Merge {
     private static final long DISORDER = TimeUnit.MINUTES.toMicros(5);
 
-    /** With more than about a third of the heap waiting, lines go on sooner. */
+    /** The most lines that wait to be sorted, which take about a third of the heap. Beyond it, lines go on sooner. */
     private static final long MOST_WAITING = Runtime.getRuntime().maxMemory() / 1000;
 
     private record Waiting(long time, long rank, Entry entry) implements Comparable<Waiting> {
@@ -27,7 +27,7 @@ final class Merge {
 
     private final PriorityQueue<LogFile> files = new PriorityQueue<>(Comparator.comparingLong(LogFile::position));
 
-    /** Most lines come in order, and need no sorting. */
+    /** The lines that came in order, as most do, and need no sorting. */
     private final Deque<Waiting> inOrder = new ArrayDeque<>();
 
     private final PriorityQueue<Waiting> outOfOrder = new PriorityQueue<>();
@@ -40,7 +40,7 @@ final class Merge {
         this.late = late;
     }
 
-    /** Null at the end. */
+    /** The next one; null at the end. */
     @Nullable
     Entry next() {
         while (!files.isEmpty() && !canRelease()) {

@@ -16,7 +16,10 @@ public final class Endpoints<T> {
     private static final int MOST = 20_000;
     private static final int LONGEST = 200;
 
-    /** With a digit in it: a number; a UUID or a hash; a long token; a prefixed id such as cus_9s6XKzkN; an email address. */
+    /**
+     * A segment that is an id, and has a digit in it: a number; a UUID or a hash; a long token; a prefixed id such as
+     * cus_9s6XKzkN; an email address.
+     */
     private static final Pattern ID = Pattern.compile(
             "(?:\\d+|[\\p{XDigit}-]{16,}|\\p{XDigit}{7,}|\\w{16,}|[a-z]+_\\p{Alnum}{8,})(\\.[a-z]{2,4})?|.*(?:@|%40).*");
 

@@ -26,7 +26,10 @@ final class LogCapabilities {
                         && !policy.platform().rejectsAnonymous());
     }
 
-    /** Under a policy with no key and no other plan, everyone is anonymous whatever the log says. */
+    /**
+     * Whether each request's caller is known. Under a policy with no key and no other plan, everyone is anonymous
+     * whatever the log says.
+     */
     boolean knowsCallers(Format format) {
         return format.has(Fact.CALLER) || hasNoKeys;
     }

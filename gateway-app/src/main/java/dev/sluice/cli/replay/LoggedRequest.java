@@ -47,7 +47,10 @@ record LoggedRequest(Entry entry, RequestPath path) implements Request {
         return entry.requestBytes();
     }
 
-    /** A log has none of a preflight's headers, but its reader has left such a request off the plans. */
+    /**
+     * Whether it was a preflight. A log has none of a preflight's headers, but its reader has left such a request off
+     * the plans.
+     */
     @Override
     public boolean isPreflight() {
         return method().equals("OPTIONS") && !entry.layers().contains(Layer.KEY);

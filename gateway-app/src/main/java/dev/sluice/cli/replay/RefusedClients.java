@@ -11,7 +11,10 @@ import java.util.TreeSet;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** The clients that were refused, under the policy or the one that it is compared with. All are counted, and the worst hit kept. */
+/**
+ * The clients that were refused, under the policy or the one that it is compared with. All are counted, and the worst
+ * hit kept.
+ */
 final class RefusedClients {
     private static final int KEPT = 50_000;
 
@@ -67,7 +70,7 @@ final class RefusedClients {
         return refusedBefore.countNotIn(refused);
     }
 
-    /** Those for whom the measure is above 0, highest first. */
+    /** The clients for whom the measure is above 0, highest first. */
     List<Result.Client> ranked(ToLongFunction<Result.Client> measure) {
         return refusedClients.entrySet().stream()
                 .map(named -> {

@@ -121,7 +121,10 @@ public final class Replay {
                 .toList();
     }
 
-    /** Of both policies, since a limit that is left out of either bends the comparison. */
+    /**
+     * The limits that the log cannot judge, of both policies, since a limit that is left out of either bends the
+     * comparison.
+     */
     private List<Result.Unjudged> notJudged(Set<Format> formats) {
         return Stream.of(simulator, before)
                 .filter(Objects::nonNull)

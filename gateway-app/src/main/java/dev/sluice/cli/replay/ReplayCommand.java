@@ -83,7 +83,7 @@ public final class ReplayCommand implements Callable<Integer> {
         return ExitCode.OK;
     }
 
-    /** Without its sign, 0.5 could be a half. */
+    /** Reads a percentage, which needs its sign: 0.5 could be a half. */
     private static BigDecimal percent(String text) {
         Matcher number = Pattern.compile("(0)|(\\d{0,3}[.,]?\\d{1,9})\\h?%").matcher(text.strip());
         if (!number.matches()) {

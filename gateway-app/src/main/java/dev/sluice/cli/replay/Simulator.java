@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
 final class Simulator {
     private static final int FIRST_SWEEP = 50_000;
 
-    /** The log has that the gateway could not count a request, but not why. */
+    /** The rejection of a request that the gateway could not count. The log does not say why. */
     private static final Rejection AS_LOGGED = new Rejection(400, "");
 
     /** The status that NGINX and Sluice log for a client that left before it was answered. */

@@ -12,7 +12,10 @@ import java.util.stream.LongStream;
 final class Timeline {
     private static final int MOST_STEPS = 240;
 
-    /** Each step is a whole number of the one before: 1 s, 5 s, 30 s, 1 min, 5 min, 30 min, 1 h, 6 h, a day, and then double. */
+    /**
+     * By how much the chart's step grows. Each step is a whole number of the one before: 1 s, 5 s, 30 s, 1 min, 5 min,
+     * 30 min, 1 h, 6 h, a day, and then double.
+     */
     private static final List<Integer> GROWTH = List.of(5, 6, 2, 5, 6, 2, 6, 4);
 
     private TreeMap<Long, long[]> counts = new TreeMap<>();

@@ -13,7 +13,7 @@ final class Draft {
     private static final List<Long> LEAST = List.of(10L, 30L, 100L);
     private static final long SLOW_MILLIS = 1000;
 
-    /** Only what is surely a pattern, and means nothing to YAML, goes from a log into the policy. */
+    /** The paths that are surely patterns and mean nothing to YAML. Only those go from a log into the policy. */
     private static final Pattern PLAIN = Pattern.compile("(GET|POST|PUT|PATCH|DELETE) (/(\\{id}|\\w[\\w.~-]*))+/?");
 
     private Draft() {}
@@ -58,7 +58,7 @@ final class Draft {
                 .toList();
     }
 
-    /** To 1, 1.5, 2, 3, 4 ... times a power of ten. */
+    /** Rounds up to 1, 1.5, 2, 3, 4 ... times a power of ten. */
     private static long roundedUp(long count) {
         long power = (long) Math.pow(10, Long.toString(count).length() - 1.0);
         long step = power > 1 && count < 2 * power ? power / 2 : power;

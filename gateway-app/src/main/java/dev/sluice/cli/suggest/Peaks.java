@@ -11,7 +11,10 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Each address's most requests in any second, minute and hour. One that is silent for an hour is forgotten, and counts anew. */
+/**
+ * Each address's most requests in any second, minute and hour. One that is silent for an hour is forgotten, and counts
+ * anew.
+ */
 final class Peaks {
     static final List<Integer> WINDOWS = List.of(1, 60, 3600);
     private static final int HOUR = 3600;

@@ -90,7 +90,7 @@ public final class SuggestCommand implements Callable<Integer> {
         return table;
     }
 
-    /** In ASCII, as YAML refuses some characters even in a comment. */
+    /** A comment in ASCII, as YAML refuses some characters even in a comment. */
     private static String commented(Page page) {
         return page.render()
                 .lines()

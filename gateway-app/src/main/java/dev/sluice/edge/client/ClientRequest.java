@@ -22,7 +22,10 @@ import reactor.netty.Connection;
 /** A request from its header until its response is written, as its connection knows it. */
 public final class ClientRequest implements FairLimit.Member {
 
-    /** Tables of headers are slow with more, and no honest client comes near. Node's limit is the same. */
+    /**
+     * The most header fields. Tables of headers are slow with more, and no honest client comes near. Node's limit is
+     * the same.
+     */
     private static final int MOST_HEADERS = 2000;
 
     private static final int BYTES_PER_HEADER = 160;
@@ -52,7 +55,10 @@ public final class ClientRequest implements FairLimit.Member {
         return EdgeResponse.of(exchange).request();
     }
 
-    /** Takes it into the caps, now that its client can be known. Null if it may go on. */
+    /**
+     * Counts it against the caps, now that its client can be known. It gives a refusal, or null if the request may go
+     * on.
+     */
     public @Nullable Refusal admit(ServerWebExchange its) {
         exchange = its;
         int headers = head.headers().size();
@@ -73,7 +79,7 @@ public final class ClientRequest implements FairLimit.Member {
         return target;
     }
 
-    /** As they came, whatever filters have made of them. */
+    /** Its headers as they came, whatever filters have made of them. */
     public io.netty.handler.codec.http.HttpHeaders headers() {
         return head.headers();
     }
@@ -92,13 +98,13 @@ public final class ClientRequest implements FairLimit.Member {
         return head.protocolVersion().equals(HttpVersion.HTTP_1_0);
     }
 
-    /** Not gRPC-Web, which is plain HTTP. */
+    /** Whether it is gRPC. gRPC-Web is not, since that is plain HTTP. */
     public boolean isGrpc() {
         String type = channel() instanceof Http2StreamChannel ? head.headers().get(HttpHeaderNames.CONTENT_TYPE) : null;
         return type != null && GRPC.matcher(type).matches();
     }
 
-    /** Its response's body comes from there, which is therefore not read while the client does not read. */
+    /** Names the source of its response's body, which is then not read while the client does not read. */
     public void receiveFrom(Connection upstream) {
         Loops.run(channel(), () -> handler.setSource(this, upstream));
     }

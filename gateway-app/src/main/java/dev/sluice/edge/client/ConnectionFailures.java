@@ -20,7 +20,7 @@ final class ConnectionFailures extends ChannelInboundHandlerAdapter {
         this.log = log;
     }
 
-    /** A reset is how many clients leave, and is not worth a line. */
+    /** Closes the connection. A reset is how many clients leave, and is not worth a line. */
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
         if (!(error instanceof IOException)) {
@@ -32,7 +32,10 @@ final class ConnectionFailures extends ChannelInboundHandlerAdapter {
         context.close();
     }
 
-    /** A handshake that fails has closed the connection, and was an exception too unless the client just left. */
+    /**
+     * Drops the news of a failed handshake. A handshake that fails has closed the connection, and was an exception too
+     * unless the client just left.
+     */
     @Override
     public void userEventTriggered(ChannelHandlerContext context, Object event) {
         if (!(event instanceof SslHandshakeCompletionEvent handshake) || handshake.isSuccess()) {

@@ -45,10 +45,16 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     /** The most that HTTP/1 grows by when it is decoded, as a run of tiny header lines does. */
     private static final int GROWTH = 32;
 
-    /** The spaces and line ends of a header, which {@link #decoded} is not told of, stay below this. */
+    /**
+     * How many undecoded bytes count as none. It covers a header's spaces and line ends, which {@link #decoded} is not
+     * told of.
+     */
     private static final int SLACK = BufferBudget.ALLOWANCE / GROWTH;
 
-    /** A socket that is closed with input unread sends a reset, which can destroy the response before it is read. */
+    /**
+     * How long input is still read before a close. A socket that is closed with input unread sends a reset, which can
+     * destroy the response before it is read.
+     */
     private static final Duration LINGER = Duration.ofSeconds(2);
 
     private final Channel channel;
@@ -136,7 +142,10 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
         }
     }
 
-    /** Only now is it known which protocol TLS has agreed on. Without TLS, the first bytes are about to choose. */
+    /**
+     * Adds the handlers of the connection's protocol. Only now is it known which protocol TLS has agreed on. Without
+     * TLS, the first bytes are about to choose.
+     */
     private void joinPipeline(ChannelPipeline pipeline) {
         if (pipeline.get(Http2FrameCodec.class) != null) {
             pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, allowances.log()));
@@ -156,7 +165,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
         undecoded = 0;
     }
 
-    /** So many bytes have reached a request. With the end of a header, all that earlier reads brought has. */
+    /** Notes that so many bytes have reached a request. With the end of a header, all that earlier reads brought has. */
     void decoded(long bytes, boolean endsHeader) {
         if (http2 == null) {
             undecoded = endsHeader && reading > 0 ? Math.min(undecoded - bytes, reading) : undecoded - bytes;
@@ -243,7 +252,10 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
         }
     }
 
-    /** It is worked out again after the first bytes, before which the PROXY protocol may have named another. */
+    /**
+     * The peer's network. It is worked out again after the first bytes, before which the PROXY protocol may have named
+     * another.
+     */
     @Override
     public String owner() {
         String known = owner;

@@ -71,7 +71,7 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
         return netty;
     }
 
-    /** They have to be there by the time that the body ends. */
+    /** Sets the trailers, which have to be there by the time that the body ends. */
     public void setTrailers(Mono<HttpHeaders> trailers) {
         this.trailers = trailers;
         netty.trailerHeaders(out -> trailers.subscribe(out::add));
@@ -100,7 +100,7 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
         return Relay.send(body, netty, request.channel(), this::hasTrailers);
     }
 
-    /** A relay flushes by itself. With no limit on the prefetch, nothing is queued on the way to it. */
+    /** Writes a stream. A relay flushes by itself. With no limit on the prefetch, nothing is queued on the way to it. */
     @Override
     protected Mono<Void> writeAndFlushWithInternal(Publisher<? extends Publisher<? extends DataBuffer>> body) {
         return writeWithInternal(Flux.from(body).concatMap(part -> part, Integer.MAX_VALUE));
@@ -111,7 +111,10 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
         netty.status(getStatusCode().value());
     }
 
-    /** A body of unknown length is chunked, except for HTTP/1.0, where it ends with the connection. */
+    /**
+     * Chooses the body's framing. A body of unknown length is chunked, except for HTTP/1.0, where it ends with the
+     * connection.
+     */
     @Override
     protected void applyHeaders() {
         netty.chunkedTransfer(!netty.responseHeaders().contains(HttpHeaderNames.CONTENT_LENGTH)

@@ -24,7 +24,7 @@ final class FairLimit {
         /** Whether it is doing its work, rather than waiting. Those go last. */
         boolean isBusy();
 
-        /** By {@link System#nanoTime}. Of those that wait, the one that has waited longest goes first. */
+        /** When it began, by {@link System#nanoTime}. Of those that wait, the one that has waited longest goes first. */
         long since();
 
         void evict();
@@ -67,7 +67,7 @@ final class FairLimit {
         Gauge.builder(name + ".max", () -> most).register(meters);
     }
 
-    /** It looks at every member, so it frees a fiftieth at once. */
+    /** Evicts members. It has to look at every one, so it frees a fiftieth at once. */
     private void makeRoom() {
         Map<String, List<Candidate>> byOwner = new HashMap<>();
         members.forEach(member -> byOwner.computeIfAbsent(member.owner(), unused -> new ArrayList<>())

@@ -13,7 +13,7 @@ import tools.jackson.databind.json.JsonMapper;
 final class GrpcRefusal {
     private GrpcRefusal() {}
 
-    /** It becomes a response of headers alone, which ends the call. */
+    /** Turns a refusal into a response of headers alone, which ends the call. */
     static void rewrite(HttpServerResponse response, byte[] problem) {
         var headers = response.responseHeaders();
         String detail = JsonMapper.shared().readTree(problem).path("detail").asString("");

@@ -64,7 +64,10 @@ final class Http2Handler extends ChannelInboundHandlerAdapter {
         context.fireChannelRead(message);
     }
 
-    /** Left to find out by itself, Netty leaks a buffer or keeps the stream open, which no cap would count. */
+    /**
+     * Whether these headers make a request. Left to find out by itself, Netty leaks a buffer or keeps the stream open,
+     * which no cap would count.
+     */
     private static boolean isARequest(Http2Headers headers) {
         try {
             HttpConversionUtil.toHttpRequest(0, headers, true);

@@ -63,7 +63,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         this.toRead = new Deadline(channel, this::readingTimedOut);
     }
 
-    /** Behind Reactor Netty's traffic handler, which holds a pipelined request back until its turn. */
+    /** Adds one behind Reactor Netty's traffic handler, which holds a pipelined request back until its turn. */
     static RequestHandler addTo(ChannelPipeline pipeline, ConnectionHandler connection, Allowances allowances) {
         RequestHandler handler = new RequestHandler(pipeline.channel(), connection, allowances);
         pipeline.addAfter(NettyPipeline.HttpTrafficHandler, NAME, handler).addBefore(NAME, null, handler.backpressure);
@@ -113,7 +113,10 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         context.fireChannelRead(message);
     }
 
-    /** The wait for a body starts again each time that more of it is asked for. A gRPC stream may be quiet. */
+    /**
+     * Starts the wait for a body. The wait for a body starts again each time that more of it is asked for. A gRPC
+     * stream may be quiet.
+     */
     @Override
     public void read(ChannelHandlerContext context) {
         if (inBody && request != null && !request.isGrpc()) {
@@ -171,7 +174,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         }
     }
 
-    /** A response that has begun can only be cut off. */
+    /** Sends a refusal and closes. A response that has begun can only be cut off. */
     void refuseAndClose(Refusal refusal) {
         if (request == null || !request.isBusy()) {
             channel.pipeline().context(this).writeAndFlush(responseOf(refusal));
@@ -179,7 +182,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         channel.close();
     }
 
-    /** Reactor Netty answers a request that it cannot decode with a bare status. */
+    /** Adds the reason to the bare status with which Reactor Netty answers a request that it cannot decode. */
     private FullHttpResponse explained(FullHttpResponse bare) {
         undecodable = true;
         HttpStatus status = HttpStatus.valueOf(bare.status().code());
@@ -219,7 +222,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         }
     }
 
-    /** While nothing is read, it is the gateway that waits for something else. */
+    /** Ends the request with 408. While nothing is read, it is the gateway that waits for something else. */
     private void bodyTimedOut() {
         if (channel.config().isAutoRead()) {
             allowances.log().warn("A client sent nothing of its body for sluice.edge.client-timeout");

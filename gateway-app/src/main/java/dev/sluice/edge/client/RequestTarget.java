@@ -25,7 +25,7 @@ public record RequestTarget(String sent, String escaped) {
     private static final Pattern BARE_IN_QUERY = Pattern.compile(BARE);
     private static final Pattern BARE_IN_PATH = Pattern.compile(BARE + "|[\\[\\]]");
 
-    /** IIS decodes these, so limits have to see what they stand for. */
+    /** An escape such as %u0041. IIS decodes these, so limits have to see what they stand for. */
     private static final Pattern UNICODE_ESCAPE = Pattern.compile("%[uU]00([0-7]\\p{XDigit})");
 
     private static final Pattern SLASH = Pattern.compile("(?i)/|%2f|%5c");
@@ -63,14 +63,20 @@ public record RequestTarget(String sent, String escaped) {
                 + (ascii.getRawQuery() == null ? "" : "?" + ascii.getRawQuery());
     }
 
-    /** The text that comes out as these bytes from an HTTP/1 encoder, which writes UTF-8. Bytes that are none are escaped. */
+    /**
+     * The text that comes out as these bytes from an HTTP/1 encoder, which writes UTF-8. Bytes that are none are
+     * escaped.
+     */
     public static String forHttp1(String target) {
         byte[] bytes = target.getBytes(ISO_8859_1);
         String text = new String(bytes, UTF_8);
         return text.equals(target) || Arrays.equals(text.getBytes(UTF_8), bytes) ? text : escape(NOT_ASCII, target);
     }
 
-    /** About how much memory it takes. Limits keep a dozen readings of an odd path, each with an object for every segment. */
+    /**
+     * About how much memory it takes. Limits keep a dozen readings of an odd path, each with an object for every
+     * segment.
+     */
     long weight() {
         return sent.length() < 128
                 ? 0
@@ -103,7 +109,7 @@ public record RequestTarget(String sent, String escaped) {
         return query < 0 ? target : target.substring(0, query);
     }
 
-    /** With its question mark. */
+    /** A target's query, with its question mark. */
     private static String queryOf(String target) {
         int query = target.indexOf('?');
         return query < 0 ? "" : target.substring(query);

@@ -26,7 +26,10 @@ import reactor.netty.ConnectionObserver;
 /** Sets up the traffic port. The management port is left alone, so that no flood keeps a probe out. */
 public final class ServerSetup implements WebServerFactoryCustomizer<NettyReactiveWebServerFactory> {
 
-    /** Google's balancer reuses a connection for up to 600 s, and fails a request if the other end has closed it first. */
+    /**
+     * How long an idle connection is kept. Google's balancer reuses a connection for up to 600 s, and fails a request
+     * if the other end has closed it first.
+     */
     private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(650);
 
     private static final int HEAP_PER_CONNECTION = 24 * 1024;
@@ -34,7 +37,10 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
     private static final int SPARE_FILES = 256;
     private static final int STREAMS_PER_CONNECTION = 1000;
 
-    /** Left to itself the kernel queues megabytes for a slow reader, which also hides that it reads at all. */
+    /**
+     * The most that the kernel holds unsent. Left to itself the kernel queues megabytes for a slow reader, which also
+     * hides that it reads at all.
+     */
     private static final long UNSENT_IN_KERNEL = 128 * 1024;
 
     private final Allowances allowances;

@@ -37,7 +37,7 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
     private final MonoSink<Void> done;
     private final AtomicInteger handedOver = new AtomicInteger();
 
-    /** Null once the head has been written. */
+    /** The parts that wait for the head; null once that has been written. */
     private @Nullable List<ByteBuf> held = new ArrayList<>(2);
 
     private Subscription source = Operators.emptySubscription();
@@ -85,7 +85,7 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
         inOrder(this::complete);
     }
 
-    /** Unless it is cancelled, Reactor Netty reports the error a second time, and Reactor logs that. */
+    /** Ends the relay. Unless it is cancelled, Reactor Netty reports the error a second time, and Reactor logs that. */
     @Override
     public void onError(Throwable error) {
         source.cancel();
@@ -107,7 +107,10 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
         }
     }
 
-    /** A filter may move a body to another thread and back, and what comes back must not overtake. */
+    /**
+     * Runs a step on the event loop, in its turn. A filter may move a body to another thread and back, and what comes
+     * back must not overtake.
+     */
     private void inOrder(Runnable step) {
         if (channel.eventLoop().inEventLoop() && handedOver.get() == 0) {
             step.run();

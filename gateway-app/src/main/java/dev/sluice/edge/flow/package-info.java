@@ -1,4 +1,7 @@
-/** Moves bytes from one connection to another no faster than they are taken. Clients' and upstreams' connections share it. */
+/**
+ * Moves bytes from one connection to another no faster than they are taken. Clients' and upstreams' connections share
+ * it.
+ */
 @NullMarked
 package dev.sluice.edge.flow;
 

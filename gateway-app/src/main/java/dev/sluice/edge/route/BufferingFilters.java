@@ -28,7 +28,10 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Holds those of Gateway's filters to the buffer budget that keep a whole body in memory. {@code Retry} has no limit of its own. */
+/**
+ * Holds those of Gateway's filters to the buffer budget that keep a whole body in memory. {@code Retry} has no limit of
+ * its own.
+ */
 final class BufferingFilters {
 
     private static final Set<Class<?>> OF_REQUESTS = Set.of(

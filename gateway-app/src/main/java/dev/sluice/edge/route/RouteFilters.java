@@ -53,7 +53,7 @@ public final class RouteFilters extends FilteringWebHandler {
         chains = next;
     }
 
-    /** A request that meets a refresh half way may have a route that is not prepared. */
+    /** Runs the route's chain. A request that meets a refresh half way may have a route that is not prepared. */
     @Override
     public Mono<Void> handle(ServerWebExchange exchange) {
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
@@ -81,7 +81,7 @@ public final class RouteFilters extends FilteringWebHandler {
         return chain;
     }
 
-    /** Deferred, because {@code Retry} subscribes to the rest of the chain again. */
+    /** Joins a filter to the rest. It is deferred, because {@code Retry} subscribes to the rest of the chain again. */
     private static GatewayFilterChain link(GatewayFilter filter, GatewayFilterChain next) {
         return exchange -> Mono.defer(() -> filter.filter(exchange, next));
     }

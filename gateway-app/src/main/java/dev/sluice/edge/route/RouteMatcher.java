@@ -53,7 +53,10 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         });
     }
 
-    /** Spring's own adds CORS and API versions to the lookup, and its steps cost as much again where neither is set up. */
+    /**
+     * Finds the route. Spring's own adds CORS and API versions to the lookup, and its steps cost as much again where
+     * neither is set up.
+     */
     @Override
     public Mono<Object> getHandler(ServerWebExchange exchange) {
         // The management port's dispatcher asks too.
@@ -97,7 +100,7 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         return Mono.empty();
     }
 
-    /** As in Gateway, a predicate that throws does not match. */
+    /** Tests a route. As in Gateway, a predicate that throws does not match. */
     private Publisher<Boolean> test(Route route, ServerWebExchange exchange) {
         exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR, route.getId());
         try {

@@ -18,7 +18,10 @@ import org.springframework.web.server.WebHandler;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Takes a request straight to its route. Spring's dispatcher, which would ask every kind of handler first, gets only the rest. */
+/**
+ * Takes a request straight to its route. Spring's dispatcher, which would ask every kind of handler first, gets only
+ * the rest.
+ */
 public final class Router implements WebFilter {
 
     private static final WebHandler NO_ROUTE = exchange -> Mono.empty();
@@ -26,7 +29,7 @@ public final class Router implements WebFilter {
     private final RouteMatcher matcher;
     private final RouteFilters filters;
 
-    /** Those that Spring asks before the routes and that have a handler, as for health probes on the traffic port. */
+    /** The mappings that Spring asks before the routes and that have a handler, as for health probes on the traffic port. */
     private final List<HandlerMapping> ahead;
 
     public Router(RouteMatcher matcher, RouteFilters filters, DispatcherHandler dispatcher) {
@@ -64,7 +67,7 @@ public final class Router implements WebFilter {
         });
     }
 
-    /** It is the upstream's to answer. Spring would answer it with nothing. */
+    /** Whether it is a preflight for the upstream to answer. Spring would answer it with nothing. */
     private static boolean isUnansweredPreflight(ServerWebExchange exchange) {
         ServerHttpResponse response = exchange.getResponse();
         return CorsUtils.isPreFlightRequest(exchange.getRequest())

@@ -29,7 +29,7 @@ public final class HttpClients {
         HTTP_2
     }
 
-    /** It sets a pool apart whose connections are closed after one request, and so are always new. */
+    /** An attribute that sets a pool apart, whose connections are closed after one request, and so are always new. */
     private static final AttributeKey<Boolean> SINGLE_USE = AttributeKey.valueOf(HttpClients.class, "singleUse");
 
     private record Form(Protocol protocol, boolean secure) {}

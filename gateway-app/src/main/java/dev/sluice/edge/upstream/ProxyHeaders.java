@@ -102,7 +102,10 @@ public final class ProxyHeaders {
                 responseFilters, exchange.getResponse().getHeaders(), exchange, HttpHeadersFilter.Type.RESPONSE);
     }
 
-    /** A proxy passes on an X-Real-IP that it does not set itself, so no peer's is believed. One that a filter set stays. */
+    /**
+     * Corrects the headers that name the client. A proxy passes on an X-Real-IP that it does not set itself, so no
+     * peer's is believed. One that a filter set stays.
+     */
     private void correctAddresses(HttpHeaders out, ResolvedAddress source, ClientRequest request) {
         String chosen = addresses.header().name();
         if (!source.throughProxy()
@@ -135,7 +138,10 @@ public final class ProxyHeaders {
         }
     }
 
-    /** To CGI, WSGI and Rack an underscore is a dash, so such a spelling would pass for the header itself. */
+    /**
+     * Whether a header tells of the client's address, and is to be dropped. To CGI, WSGI and Rack an underscore is a
+     * dash, so such a spelling would pass for the header itself.
+     */
     private boolean claimsAnAddress(CharSequence name, boolean keepsXForwarded) {
         if (AsciiString.indexOf(name, '_', 0) >= 0) {
             String dashed = name.toString().replace('_', '-');

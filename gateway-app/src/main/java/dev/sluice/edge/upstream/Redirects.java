@@ -23,7 +23,10 @@ final class Redirects {
 
     private Redirects() {}
 
-    /** It runs after the route's filters, so one that has rewritten the header has the last word. */
+    /**
+     * Rewrites the location headers. It runs after the route's filters, so one that has rewritten the header has the
+     * last word.
+     */
     static void pointAtTheGateway(ServerWebExchange exchange, HttpClientResponse answer, HttpHeaders response) {
         for (AsciiString name : HEADERS) {
             String location = response.get(name);
@@ -40,7 +43,10 @@ final class Redirects {
         }
     }
 
-    /** An upstream that redirects to another scheme than its own or the client's means it, and a rewrite would loop. */
+    /**
+     * Whether a URL is the upstream's own. An upstream that redirects to another scheme than its own or the client's
+     * means it, and a rewrite would loop.
+     */
     private static boolean isOwn(Matcher url, HttpClientResponse answer, String clientsScheme) {
         URI own = URI.create(requireNonNull(answer.resourceUrl()).replaceFirst("(?<=[^/:])/.*", ""));
         String scheme = requireNonNullElse(url.group(1), own.getScheme());

@@ -76,7 +76,7 @@ final class RequestFilter implements GatewayFilter {
                 : call.send().timeout(responseTimeout, Mono.error(UpstreamFailures::timeout));
     }
 
-    /** Null, as in Gateway, if the route has none that is a number. */
+    /** A timeout in the route's metadata; null, as in Gateway, if it has none that is a number. */
     private static @Nullable Long millis(Route route, String name) {
         String text = String.valueOf(route.getMetadata().get(name));
         return text.matches("-?\\d{1,12}") ? Long.valueOf(text) : null;

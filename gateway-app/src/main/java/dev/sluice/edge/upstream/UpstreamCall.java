@@ -123,7 +123,10 @@ final class UpstreamCall {
                 && (error instanceof IOException || error instanceof AbortedException);
     }
 
-    /** It subscribes by itself, with the request's context. Reactor Netty would ask for that twice, through every filter. */
+    /**
+     * Sends the request once. It subscribes by itself, with the request's context. Reactor Netty would ask for that
+     * twice, through every filter.
+     */
     private Mono<Void> attempt(HttpClient through, @Nullable Flux<DataBuffer> body) {
         return Mono.create(done -> done.onCancel(through.request(
                         HttpMethod.valueOf(exchange.getRequest().getMethod().name()))
@@ -187,7 +190,7 @@ final class UpstreamCall {
         return Mono.empty();
     }
 
-    /** Only a retry or a failure reads them. */
+    /** The headers' names, worked out lazily: only a retry or a failure reads them. */
     private static Set<String> namesOf(HttpHeaders headers) {
         return new AbstractSet<>() {
             @Override

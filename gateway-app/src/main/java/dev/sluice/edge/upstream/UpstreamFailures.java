@@ -31,7 +31,7 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
         this.log = log;
     }
 
-    /** As Gateway reports its own, which is what its {@code Retry} filter looks for. */
+    /** A timeout as Gateway reports its own, which is what its {@code Retry} filter looks for. */
     static ResponseStatusException timeout() {
         return new ResponseStatusException(
                 HttpStatus.GATEWAY_TIMEOUT, null, new org.springframework.cloud.gateway.support.TimeoutException());

@@ -25,7 +25,10 @@ import org.jspecify.annotations.Nullable;
 import reactor.netty.Connection;
 import reactor.netty.NettyPipeline;
 
-/** Follows the requests on a connection to an upstream, or the one on an HTTP/2 stream, and ends one that meets with silence. */
+/**
+ * Follows the requests on a connection to an upstream, or the one on an HTTP/2 stream, and ends one that meets with
+ * silence.
+ */
 @SuppressWarnings("FutureReturnValueIgnored")
 final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure.Listener {
 
@@ -46,7 +49,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
         this.backpressure = new Backpressure(budget.reservation(() -> request == null ? "" : request.owner()), this);
     }
 
-    /** A request is about to be sent on this channel. Takes null for no limit on its silence. */
+    /** Follows a request that is about to be sent on this channel. Takes null for no limit on its silence. */
     static UpstreamHandler begin(
             Channel channel, ClientRequest request, @Nullable Duration longestSilence, BufferBudget budget) {
         UpstreamHandler handler = channel.pipeline().get(UpstreamHandler.class);
@@ -67,8 +70,8 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
     }
 
     /**
-     * Streams of different clients share an HTTP/2 connection. With its default window, which is that of one stream, one
-     * client that does not read would stop them all.
+     * Widens the connection's flow-control window. Streams of different clients share an HTTP/2 connection. With its
+     * default window, which is that of one stream, one client that does not read would stop them all.
      */
     private static void widenWindow(Channel channel) {
         if (channel instanceof Http2StreamChannel
@@ -77,7 +80,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
         }
     }
 
-    /** The request's body comes from there, which is therefore not read while the upstream does not read. */
+    /** Names the source of the request's body, which is then not read while the upstream does not read. */
     void receiveFrom(Connection client) {
         Loops.run(channel, () -> backpressure.setSource(client));
     }
@@ -87,7 +90,10 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
         return (reused || channel instanceof Http2StreamChannel) && !answered;
     }
 
-    /** Reactor Netty would take a failure of the request for the end of a response that has begun. */
+    /**
+     * Fails the request and closes its connection. Reactor Netty would take a failure of the request for the end of a
+     * response that has begun.
+     */
     void fail(Throwable why) {
         if (request != null && channel.isActive()) {
             request = null;
@@ -157,7 +163,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
         }
     }
 
-    /** While its response is not read, it is the client that is slow. */
+    /** Ends the request with a timeout. While its response is not read, it is the client that is slow. */
     private void timedOut() {
         if (switched) {
             channel.close();
@@ -166,7 +172,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
         }
     }
 
-    /** A WebSocket may be quiet, but its upstream has to take what it is sent. */
+    /** Starts the wait for the upstream to read. A WebSocket may be quiet, but its upstream has to take what it is sent. */
     @Override
     public void stalled() {
         if (longestSilence != null && request != null) {

@@ -65,7 +65,10 @@ public record Admission(
         }
     }
 
-    /** The plan for a request that is turned away. It still spends its address's IP limits, or guessing keys would be free. */
+    /**
+     * The plan for a request that is turned away. It still spends its address's IP limits, or guessing keys would be
+     * free.
+     */
     public Plan reject(Request request, Caller caller, Rejection why) {
         Plan blocked = blocked(request, caller);
         if (blocked != null) {
@@ -94,7 +97,10 @@ public record Admission(
         return chain.needsCaller(policy) ? caller : Caller.ANONYMOUS;
     }
 
-    /** Null if no block holds. A chain that does not identify callers knows them only by their keys. */
+    /**
+     * The plan for a blocked caller; null if no block holds. A chain that does not identify callers knows them only by
+     * their keys.
+     */
     private @Nullable Plan blocked(Request request, Caller caller) {
         Caller known = caller.key() == null ? counted(caller) : caller;
         Intervention block = interventions.blockOn(request.address(), known, policy, now);

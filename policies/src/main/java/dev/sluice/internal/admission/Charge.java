@@ -74,7 +74,7 @@ public record Charge(Limit limit, Counter counter, long cost) {
         return limit.quota();
     }
 
-    /** False when even an unused counter would refuse it. */
+    /** Whether an unused counter would take it. */
     public boolean canEverFit() {
         return cost <= quota().capacity();
     }

@@ -20,7 +20,10 @@ public record Counter(String id, boolean ofTenant) {
     private static final int OWNER_LENGTH = 8;
     private static final int SUBJECT_LENGTH = 16;
 
-    /** Spelt out, because a record's own are slow until fully compiled and every request needs them often. */
+    /**
+     * Compares the ids. It is spelt out, because a record's own methods are slow until fully compiled and every request
+     * needs them often.
+     */
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof Counter counter && id.equals(counter.id);

@@ -12,10 +12,10 @@ import java.util.Set;
 
 /** The limits that one decision covers: those of a route's filters that stand next to each other. */
 public final class LimitChain {
-    /** That of a route with the three filters. */
+    /** The chain of a route with the three filters. */
     public static final LimitChain WHOLE_POLICY = of(EnumSet.allOf(Layer.class), List.of());
 
-    /** That of {@code RateLimitStatus}, which spends the IP layer only, yet has to know who is calling. */
+    /** The chain of {@code RateLimitStatus}, which spends the IP layer only, yet has to know who is calling. */
     public static final LimitChain STATUS = new LimitChain(EnumSet.of(Layer.IP), List.of(), true);
 
     private final Set<Layer> policyLayers;

@@ -29,7 +29,10 @@ public final class Plan {
         this.unlessRefused = unlessRefused;
     }
 
-    /** A charge that can never fit is not asked for. If its limit is enforced, nor are the others. */
+    /**
+     * The plan for what a request owes. A charge that can never fit is not asked for. If its limit is enforced, nor are
+     * the others.
+     */
     static Plan of(Caller caller, List<Charge> owed, Instant now, Function<List<LimitStatus>, Decision> unlessRefused) {
         if (Charge.canAllFit(owed)) {
             return new Plan(caller, owed, List.of(), unlessRefused);
@@ -49,7 +52,7 @@ public final class Plan {
         return new Plan(caller, List.of(), List.of(), null);
     }
 
-    /** If so, it decides nothing: read the request's body, and plan again. */
+    /** Whether the body has to be read first. If so, this plan decides nothing: read the request's body, and plan again. */
     public boolean needsBody() {
         return unlessRefused == null;
     }
@@ -59,12 +62,12 @@ public final class Plan {
         return caller;
     }
 
-    /** Each of them can fit. A store has to take all or none. */
+    /** The charges to ask for, each of which can fit. A store has to take all or none. */
     public List<Charge> charges() {
         return charges;
     }
 
-    /** Takes what the store said of the charges. */
+    /** The decision, given what the store said of the charges. */
     public Decision decide(List<LimitStatus> statuses) {
         List<LimitStatus> all = neverFit.isEmpty()
                 ? statuses

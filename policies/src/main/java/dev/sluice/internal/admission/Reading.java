@@ -17,7 +17,10 @@ public record Reading(long remaining, long resetMicros, long moreMicros, long wa
         return new Reading(state.remaining(), state.resetIn(), state.moreIn(), waitMicros, delayMicros);
     }
 
-    /** For a charge that can never fit. No wait will help, but a client has to be told one, so it gets a whole period. */
+    /**
+     * The reading for a charge that can never fit. No wait will help, but a client has to be told one, so it gets a
+     * whole period.
+     */
     public static Reading neverFitting(Quota quota) {
         long period = quota.period().micros();
         return new Reading(0, period, period, period, 0);

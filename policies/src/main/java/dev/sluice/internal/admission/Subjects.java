@@ -67,13 +67,19 @@ public final class Subjects {
                 : values;
     }
 
-    /** Servers ignore the scheme's case and the spaces after it, so neither may buy a new counter. */
+    /**
+     * An Authorization header in one spelling. Servers ignore the scheme's case and the spaces after it, so neither may
+     * buy a new counter.
+     */
     private static String plainCredentials(String value) {
         Matcher parts = SCHEME_AND_CREDENTIALS.matcher(value.strip());
         return parts.matches() ? parts.group(1).toLowerCase(Locale.ROOT) + " " + parts.group(2) : value;
     }
 
-    /** Upstreams differ in which of two values they believe, so neither can be counted. */
+    /**
+     * The one value that was sent, or null. Upstreams differ in which of two values they believe, so neither can be
+     * counted.
+     */
     private static @Nullable String only(By by, List<String> values) {
         String first = values.isEmpty() ? "" : values.get(0).strip();
         for (String value : values) {

@@ -46,7 +46,7 @@ public record Target(
         return Digests.ofKey(Digests.of(parts)).substring(0, 10);
     }
 
-    /** Takes a caller of its tenant. */
+    /** Whether it is about this caller of its tenant. */
     boolean covers(Caller caller, Policy policy, Instant now) {
         if (keyHash == null) {
             return key == null || key.equals(caller.key());
@@ -55,7 +55,7 @@ public record Target(
         return owner != null && Objects.equals(owner.key(), caller.key());
     }
 
-    /** As a blocked client is told. */
+    /** What is blocked, in the word that the client is told. */
     public String kind() {
         return ip != null ? "address" : key != null ? "key" : "account";
     }

@@ -4,7 +4,10 @@ import java.nio.ByteBuffer;
 import java.nio.LongBuffer;
 import java.util.Arrays;
 
-/** A counter as bytes, for a store that runs the algorithms here. It is 64-bit big-endian numbers, of which the first is the end of a block. */
+/**
+ * A counter as bytes, for a store that runs the algorithms here. It is 64-bit big-endian numbers, of which the first is
+ * the end of a block.
+ */
 public final class CounterCodec {
     private CounterCodec() {}
 
@@ -15,7 +18,7 @@ public final class CounterCodec {
         return bytes.array();
     }
 
-    /** No bytes, or ones of a length that the algorithm never writes, are an unused counter. */
+    /** Decodes a counter. No bytes, or ones of a length that the algorithm never writes, are an unused counter. */
     public static CounterState read(byte[] bytes, Quota quota, long now) {
         LongBuffer buffer = ByteBuffer.wrap(bytes).asLongBuffer();
         long[] numbers = new long[buffer.remaining()];

@@ -4,13 +4,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 
 /**
- * One counter at one instant: its algorithm's usage, and what is common to all algorithms. The twin of tally.lua.
+ * One counter at one instant: its algorithm's usage, and what is common to all algorithms. The twin of counter-state.lua.
  *
  * <p>A block stays on record after its end until a request is admitted, so that a retry cannot start another.
  */
 public final class CounterState {
 
-    /** Nobody knows when a running request will end. */
+    /** The wait that an in-flight limit tells, since nobody knows when a running request will end. */
     private static final long IN_FLIGHT_WAIT = TimeUnit.SECONDS.toMicros(1);
 
     private final Quota quota;
@@ -93,7 +93,7 @@ public final class CounterState {
         return new CounterState(quota, plus(usage.minus(refund, chargedAt), extra), blockEnd, now).at(now, quota);
     }
 
-    /** More than the capacity if it is in debt. */
+    /** What it has used, which is more than the capacity if it is in debt. */
     public long used() {
         return usage.used(now);
     }
@@ -133,7 +133,7 @@ public final class CounterState {
         return usage.lastMonth();
     }
 
-    /** With all of its quota back and no block. Last month's count stays. */
+    /** The counter with all of its quota back and no block. Last month's count stays. */
     public CounterState cleared() {
         return usage instanceof FixedWindow window
                 ? new CounterState(quota, new FixedWindow(quota, 0, window.end(), lastMonth()), 0, now)

@@ -16,7 +16,7 @@ public record Period(long micros, boolean calendarMonth) {
 
     public static final Period MONTH = new Period(TimeUnit.DAYS.toMicros(30), true);
 
-    /** The Lua arithmetic is exact for periods below 2^45 microseconds, which is 407 days. */
+    /** The longest period. The Lua arithmetic is exact for periods below 2^45 microseconds, which is 407 days. */
     public static final Duration LONGEST = Duration.ofDays(366);
 
     private static final List<TimeUnit> UNITS =

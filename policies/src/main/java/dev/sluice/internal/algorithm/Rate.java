@@ -9,7 +9,7 @@ public record Rate(long count, Period period) {
         return (double) count / period.micros();
     }
 
-    /** Takes what is counted, in the singular. */
+    /** The rate in words, given what is counted in the singular. */
     public String inWords(String unit) {
         return count + " " + unit + (count == 1 ? "" : "s") + " per " + period.inWords();
     }

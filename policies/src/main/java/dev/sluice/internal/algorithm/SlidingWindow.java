@@ -27,7 +27,7 @@ final class SlidingWindow implements Usage {
         return new SlidingWindow(quota, new long[0], new long[0], 0);
     }
 
-    /** From its {@link #numbers}, with slots as long as they were then. */
+    /** A window from its {@link #numbers}, with slots as long as they were then. */
     static SlidingWindow of(Quota now, long[] numbers) {
         int size = numbers.length / 2;
         long[] amounts = Arrays.copyOfRange(numbers, 1 + size, numbers.length);

@@ -49,7 +49,10 @@ record TokenBucket(Quota quota, long missing, long progress, long time, long cou
                 quota, missing + cost, progress, time, missing + cost <= quota.capacity() ? quota.count() : count);
     }
 
-    /** The oldest tokens come back first, so of a charge no more is still out than a bucketful less the refill since. */
+    /**
+     * Refunds part of a charge. The oldest tokens come back first, so of a charge no more is still out than a bucketful
+     * less the refill since.
+     */
     @Override
     public Usage minus(long amount, long chargedAt) {
         long since = Division.of(

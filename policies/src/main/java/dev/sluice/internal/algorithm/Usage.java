@@ -8,13 +8,13 @@ import java.util.stream.LongStream;
  */
 sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
 
-    /** Debt stops growing here, ten times the largest count, where Lua's arithmetic is still exact. */
+    /** The most that can be used. It is ten times the largest count, where Lua's arithmetic is still exact. */
     long MOST_USED = 10 * Rate.LARGEST_COUNT;
 
     /** This usage at a later time and under the quota that holds then. An earlier time gives nothing back. */
     Usage at(long now, Quota quota);
 
-    /** More than the capacity if the counter is in debt. */
+    /** What is used, which is more than the capacity if the counter is in debt. */
     long used(long now);
 
     /** How long until {@code amount}, which is from 1 to all that is used, has come back. */

@@ -32,7 +32,10 @@ public record Limit(
         @Nullable FailureMode onStoreFailure,
         Origin origin) {
 
-    /** A preflight is the browser's doing, not the caller's. It is on no plan, and meets an endpoint's limit only by name. */
+    /**
+     * Whether it applies to a request. A preflight is the browser's doing, not the caller's. It is on no plan, and
+     * meets an endpoint's limit only by name.
+     */
     public boolean covers(Request request, Caller caller) {
         return coverage.covers(request, caller)
                 && (layer == Layer.IP

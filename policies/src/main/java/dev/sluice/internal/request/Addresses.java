@@ -62,7 +62,10 @@ public final class Addresses {
         return v6.isIPv4Mapped() ? v6.getEmbeddedIPv4Address() : v6.removeZone();
     }
 
-    /** The library also reads wildcards and shorthands, which here would be typos that match too much. */
+    /**
+     * The options for parsing addresses. The library also reads wildcards and shorthands, which here would be typos
+     * that match too much.
+     */
     private static IPAddressStringParameters.Builder strict(IPAddressStringParameters.Builder options) {
         return options.allowEmpty(false)
                 .allowAll(false)

@@ -49,7 +49,7 @@ public final class RequestPath {
         this.endpoints = simple && sent.indexOf('.') < 0 ? readings : alsoWithoutFormat(readings);
     }
 
-    /** Each reading is in lower case, with no empty segment or closing slash. */
+    /** The ways in which servers read the path. Each is in lower case, with no empty segment or closing slash. */
     public List<PathContainer> readings() {
         return readings;
     }
@@ -100,7 +100,7 @@ public final class RequestPath {
         return BAD_ESCAPE.matcher(text).find() ? text : UriUtils.decode(text, UTF_8);
     }
 
-    /** Most paths: nothing to decode, drop or resolve. */
+    /** Whether it has nothing to decode, drop or resolve, like most paths. */
     private static boolean isSimple(String sent) {
         char before = 0;
         for (int i = 0; i < sent.length(); i++) {

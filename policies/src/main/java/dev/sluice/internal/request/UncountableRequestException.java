@@ -2,7 +2,10 @@ package dev.sluice.internal.request;
 
 import static java.util.Objects.requireNonNull;
 
-/** Says why a request cannot be counted, as when it does not say clearly by what. Its message is safe to send to the client. */
+/**
+ * Says why a request cannot be counted, as when it does not say clearly by what. Its message is safe to send to the
+ * client.
+ */
 public final class UncountableRequestException extends RuntimeException {
 
     private final int status;

@@ -65,14 +65,17 @@ final class ClusterMap implements AutoCloseable {
         return whyUnknown;
     }
 
-    /** A node has said so, ahead of the next poll. */
+    /** Notes that a slot has moved, as a node has said ahead of the next poll. */
     synchronized void moved(int slot, String owner) {
         String[] next = owners.clone();
         next[slot] = owner;
         publish(next);
     }
 
-    /** In a new order each time, so that a node which is cut off from the others is not believed for long. */
+    /**
+     * Asks the nodes until one answers. The order is new each time, so that a node which is cut off from the others is
+     * not believed for long.
+     */
     private Mono<Void> poll(Duration patience) {
         List<String> nodes = Stream.concat(seeds.stream(), members.stream())
                 .distinct()
@@ -92,7 +95,7 @@ final class ClusterMap implements AutoCloseable {
                 .then();
     }
 
-    /** Each range is its first and last slot, its primary, and then its replicas. */
+    /** Takes in a reply to CLUSTER SLOTS. Each range is its first and last slot, its primary, and then its replicas. */
     private synchronized void read(List<Object> ranges, String asked) {
         String[] next = noOwners();
         Set<String> nodes = new HashSet<>();

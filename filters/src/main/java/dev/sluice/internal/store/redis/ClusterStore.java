@@ -37,7 +37,10 @@ final class ClusterStore implements SharedStore {
 
     private static final Pattern MOVED = Pattern.compile("\\bMOVED (\\d+) (\\S+)");
 
-    /** The script has not run. A slot that is on its way is waited for, as its keys may be on both nodes. */
+    /**
+     * The errors of a slot that has moved, after which the script has not run. A slot that is on its way is waited for,
+     * as its keys may be on both nodes.
+     */
     private static final Pattern REDIRECTED = Pattern.compile("\\b(MOVED|ASK|TRYAGAIN) ");
 
     private static final Retry UNTIL_SETTLED = Retry.fixedDelay(500, Duration.ofMillis(5))
@@ -64,7 +67,7 @@ final class ClusterStore implements SharedStore {
         map.start(scheduler, settings.connectTimeout());
     }
 
-    /** The key's prefix makes no difference, since only the braces of a counter's id are hashed. */
+    /** A counter's hash slot. The key's prefix makes no difference, since only the braces of a counter's id are hashed. */
     @Override
     public int slotOf(Counter counter) {
         return SlotHash.getSlot(counter.id());
@@ -75,7 +78,7 @@ final class ClusterStore implements SharedStore {
         return primaryAt(map.ownerOf(slot));
     }
 
-    /** Also lets go of the nodes that hold no slots any more. */
+    /** The primaries. It also lets go of the nodes that hold no slots any more. */
     @Override
     public Set<Shard> shards() {
         Set<String> current = map.primaries();
@@ -129,7 +132,7 @@ final class ClusterStore implements SharedStore {
             this.forDocuments = link == null ? null : clients.link(settings.node(address));
         }
 
-        /** A script can touch one slot only, so a batch becomes one call for each, all sent at once. */
+        /** Runs a batch. A script can touch one slot only, so a batch becomes one call for each, all sent at once. */
         @Override
         public Mono<List<StoreResult>> run(List<Operation> operations) {
             Map<Integer, List<Integer>> bySlot = IntStream.range(0, operations.size())

@@ -45,8 +45,8 @@ final class RedisClients implements AutoCloseable {
             Schedulers.fromExecutorService(thread.allocate(Transports.eventLoopGroupClass()));
 
     /**
-     * Lettuce's own reconnection is off. It would send again a script that may have run, queue commands without bound
-     * while Redis is away, and keep a connection that has gone silent.
+     * Sets Lettuce up without its own reconnection, which would send again a script that may have run, queue commands
+     * without bound while Redis is away, and keep a connection that has gone silent.
      */
     RedisClients(Duration connectTimeout, @Nullable SslBundle tls) {
         client.setOptions(ClientOptions.builder()

@@ -24,7 +24,7 @@ import reactor.core.scheduler.Schedulers;
 /** One connection to one Redis, made when it is needed and replaced whenever it cannot be trusted. */
 final class RedisLink implements AutoCloseable {
 
-    /** With each of these, Redis has refused before writing anything. */
+    /** The error codes with which Redis has refused before writing anything. */
     private static final Map<String, Reason> ERROR_CODES = Map.of(
             "NOAUTH", Reason.AUTH,
             "WRONGPASS", Reason.AUTH,
@@ -50,8 +50,8 @@ final class RedisLink implements AutoCloseable {
     }
 
     /**
-     * Fails only with a {@link StoreException}. Cancelling a command gives up on its connection; cancelling the wait for
-     * a connection lets that attempt go on.
+     * Runs a command, and fails only with a {@link StoreException}. Cancelling a command gives up on its connection;
+     * cancelling the wait for a connection lets that attempt go on.
      */
     <T> Mono<T> run(Function<RedisReactiveCommands<byte[], byte[]>, Mono<T>> command) {
         return Mono.defer(() -> {
@@ -68,7 +68,10 @@ final class RedisLink implements AutoCloseable {
         });
     }
 
-    /** Not {@code Mono.fromFuture}, which logs a stack trace for a failure that nobody waits for any more. */
+    /**
+     * Waits for a connection. {@code Mono.fromFuture} would log a stack trace for a failure that nobody waits for any
+     * more.
+     */
     @SuppressWarnings("FutureReturnValueIgnored")
     private static <T> Mono<T> awaited(CompletableFuture<T> attempt) {
         return Mono.create(sink -> attempt.whenComplete((connection, error) -> {

@@ -36,7 +36,7 @@ final class Script {
         return prefix;
     }
 
-    /** Each algorithm is wrapped in a function, so that a call sets up only those it uses. */
+    /** The script's text. Each algorithm is wrapped in a function, so that a call sets up only those it uses. */
     static String source() {
         String algorithms = Stream.of(Algorithm.values())
                 .map(name -> "algorithms['" + name + "'] = function()\n" + resource(name.toString()) + "end\n")

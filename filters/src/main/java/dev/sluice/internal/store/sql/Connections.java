@@ -27,8 +27,9 @@ import reactor.core.scheduler.Schedulers;
 import reactor.netty.resources.LoopResources;
 
 /**
- * A few connections, all used on one thread, so that the drivers' locks are never waited for. Unlike a pool, it never reuses one whose work failed or was given up: closing it
- * is the only rollback that works on a database that does not answer.
+ * A few connections, all used on one thread, so that the drivers' locks are never waited for. Unlike a pool, it never
+ * reuses one whose work failed or was given up: closing it is the only rollback that works on a database that does not
+ * answer.
  */
 final class Connections implements AutoCloseable {
     private static final int MOST_IN_USE = 16;
@@ -47,7 +48,10 @@ final class Connections implements AutoCloseable {
     private final Semaphore inUse = new Semaphore(MOST_IN_USE);
     private final Semaphore connecting = new Semaphore(MOST_IN_USE);
 
-    /** The database ends a session that is idle for {@code patience}, so that a gateway which freezes does not keep its locks. */
+    /**
+     * The database ends a session that is idle for {@code patience}, so that a gateway which freezes does not keep its
+     * locks.
+     */
     Connections(ConnectionFactoryOptions options, Duration patience) {
         this.session = List.of(
                 "SET SESSION wait_timeout = %1$s, innodb_lock_wait_timeout = %1$s".formatted(patience.toSeconds()),
@@ -78,7 +82,7 @@ final class Connections implements AutoCloseable {
                 .subscribeOn(scheduler);
     }
 
-    /** An attempt goes on if its caller gives up, or a slow handshake would never succeed. */
+    /** Opens a connection. An attempt goes on if its caller gives up, or a slow handshake would never succeed. */
     private Mono<Connection> connect() {
         Mono<Connection> attempt = within(
                 connecting,

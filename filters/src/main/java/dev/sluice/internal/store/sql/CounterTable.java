@@ -13,12 +13,15 @@ import java.util.SortedSet;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** The statements on the one table. Ids are ASCII, so they sort here as they do there, and every lock is taken in that order. */
+/**
+ * The statements on the one table. Ids are ASCII, so they sort here as they do there, and every lock is taken in that
+ * order.
+ */
 final class CounterTable {
     static final String DATABASE_CLOCK = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6))";
     static final int SWEPT_AT_ONCE = 500;
 
-    /** There is no index on {@code expires}: it would be a second order in which to lock. */
+    /** The table's definition. There is no index on {@code expires}: it would be a second order in which to lock. */
     private static final String CREATE = """
             CREATE TABLE IF NOT EXISTS sluice_counters (
               id VARBINARY(320) NOT NULL PRIMARY KEY,
@@ -26,7 +29,7 @@ final class CounterTable {
               expires BIGINT NOT NULL
             ) ENGINE = InnoDB""";
 
-    /** With the database's time when it was read. */
+    /** A counter's row, with the database's time when it was read. */
     record Row(String id, ByteBuffer state, long expires, long now) {}
 
     /** What to store, and for how many microseconds from now. */

@@ -14,7 +14,10 @@ public record SqlSettings(
         @DefaultValue Map<String, String> properties) {
     public static final String PREFIX = "spring.r2dbc";
 
-    /** As with Boot, what the URL says comes first. Throws an {@link IllegalArgumentException} that is free of passwords. */
+    /**
+     * The driver's options. As with Boot, what the URL says comes first. Throws an {@link IllegalArgumentException}
+     * that is free of passwords.
+     */
     @SuppressWarnings("UnusedException")
     ConnectionFactoryOptions options() {
         String expected =

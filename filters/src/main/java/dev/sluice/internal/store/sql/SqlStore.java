@@ -43,7 +43,10 @@ public final class SqlStore implements SingleServer, KeyValueStore {
     private static final Duration BETWEEN_SWEEPS = Duration.ofMinutes(1);
     private static final Duration DEADLINE = Duration.ofSeconds(5);
 
-    /** Locks are taken in order, but InnoDB can still deadlock around a row that is being removed. It has then rolled back. */
+    /**
+     * Repeats a transaction after a deadlock. Locks are taken in order, but InnoDB can still deadlock around a row that
+     * is being removed. It has then rolled back.
+     */
     private static final Retry AFTER_A_DEADLOCK = Retry.max(3)
             .filter(error -> Sql.codeOf(error) == Sql.DEADLOCK)
             .onRetryExhaustedThrow((spec, signal) -> signal.failure());
@@ -144,7 +147,10 @@ public final class SqlStore implements SingleServer, KeyValueStore {
                 .onErrorMap(error -> Sql.explain(error, true));
     }
 
-    /** The table is made only when it is missed, so that a user without that right can use one made for it. */
+    /**
+     * Does work that needs the table. The table is made only when it is missed, so that a user without that right can
+     * use one made for it.
+     */
     private <T> Mono<T> withTable(Function<Connection, Mono<T>> work) {
         Mono<T> attempt = connections.use(work).retryWhen(AFTER_A_DEADLOCK);
         return attempt.onErrorResume(

@@ -35,8 +35,8 @@ public final class ConfigMaps {
     }
 
     /**
-     * Only the ConfigMap's name makes a platform, never a key. A lone entry goes by that name too, so that losing or
-     * misnaming it is an empty file and not a deleted one.
+     * Adds a ConfigMap's files. Only the ConfigMap's name makes a platform, never a key. A lone entry goes by that name
+     * too, so that losing or misnaming it is an empty file and not a deleted one.
      */
     void addEntries(String configMap, Map<String, Entry> entries) {
         Map<String, Entry> policies = new TreeMap<>();

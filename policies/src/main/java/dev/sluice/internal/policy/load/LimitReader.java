@@ -83,7 +83,7 @@ final class LimitReader {
     }
 
     /**
-     * Null if the limit is unlimited or has an error.
+     * Reads a limit; null if it is unlimited or has an error.
      *
      * @param written the fields that must make sense; an inherited one may have lost its use
      */
@@ -117,7 +117,7 @@ final class LimitReader {
                 fields.location().origin());
     }
 
-    /** In one fixed order, so that reordering the list does not make new counters. */
+    /** What it counts by, in one fixed order, so that reordering the list does not make new counters. */
     List<By> by(Definition definition) {
         Value value = definition.fields().get("by");
         if (value == null) {
@@ -131,7 +131,10 @@ final class LimitReader {
         return by.stream().distinct().sorted(Comparator.comparing(By::toString)).toList();
     }
 
-    /** Plans share the counters of a tenant, whose usage follows it; any other counter of a plan is that plan's alone. */
+    /**
+     * A limit's id. Plans share the counters of a tenant, whose usage follows it; any other counter of a plan is that
+     * plan's alone.
+     */
     private static String idOf(Definition definition, Quota quota, List<By> by, boolean byCaller) {
         boolean owned = definition.home() == Home.ROUTE || (definition.home() == Home.PLAN && !byCaller);
         Period period = quota.period();

@@ -90,7 +90,7 @@ final class Manifests {
         }
     }
 
-    /** A label that says "false" is meant to. */
+    /** Says why a ConfigMap is not read, unless its label says "false" and so means that. */
     private void explainWhyUnread(Node object, @Nullable Node label, Map<String, Node> data) {
         if (label != null && !(isText(label) && textOf(label).equals("false"))) {
             problems.error(locationOf(label), ConfigMaps.LABEL + ": expected \"true\", in quotes and in lower case");
@@ -118,7 +118,7 @@ final class Manifests {
         }
     }
 
-    /** Only in a literal block are the entry's lines those of the manifest. */
+    /** An entry of a ConfigMap. Only in a literal block are the entry's lines those of the manifest. */
     private Optional<ConfigMaps.Entry> entryOf(String configMap, String key, Node value, boolean base64) {
         if (!(value instanceof ScalarNode scalar) || !isText(value)) {
             problems.error(

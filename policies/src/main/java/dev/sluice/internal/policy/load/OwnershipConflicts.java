@@ -23,7 +23,10 @@ final class OwnershipConflicts {
     private final Map<String, TenantFile> lastGood;
     private final Problems problems;
 
-    /** A broken file without a last good version is among them too: it can dispute, though never win. */
+    /**
+     * The files that claim each subject. A broken one without a last good version is among them too: it can conflict,
+     * though never win.
+     */
     private final Map<String, TenantFile> claimants = new LinkedHashMap<>();
 
     /** By file, the tenant that has each subject in the last good version. */

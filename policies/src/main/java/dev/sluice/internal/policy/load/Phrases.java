@@ -64,7 +64,7 @@ public final class Phrases {
         return "cannot be read (" + why.getClass().getSimpleName() + ")";
     }
 
-    /** To its two largest units, as in "1h 5m". */
+    /** A duration in its two largest units, as in "1h 5m". */
     public static String duration(long seconds) {
         Duration length = Duration.ofSeconds(seconds);
         List<String> parts = Stream.of(

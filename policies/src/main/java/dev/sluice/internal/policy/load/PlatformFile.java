@@ -26,7 +26,7 @@ record PlatformFile(PolicyFile file, @Nullable PlatformReader reader, List<Probl
         return problems.stream().noneMatch(Problem::isError);
     }
 
-    /** Only for a good one. */
+    /** The platform, which only a good file has. */
     Platform platform() {
         return requireNonNull(reader).platform();
     }

@@ -24,7 +24,10 @@ public final class PolicyDirectory {
         return Listing.ofFiles(directory.toString(), files, problems.inOrder());
     }
 
-    /** Hidden entries are editors' lock files, and the second copy of everything in a mounted ConfigMap. */
+    /**
+     * Whether a file of this name is read. Hidden entries are editors' lock files, and the second copy of everything in
+     * a mounted ConfigMap.
+     */
     public static boolean isPolicyName(String name) {
         return YAML.matcher(name).matches();
     }

@@ -73,7 +73,7 @@ public final class PolicyFile {
         return new PolicyFile(saved.id(), saved.name(), false, 0, saved.text().getBytes(UTF_8), saved.digest());
     }
 
-    /** Only for a file that has been parsed without an error. */
+    /** Its stored form, which only a file without an error has. */
     Saved saved() {
         if (saved == null) {
             saved = new Saved(id, name, digest, YamlDocuments.withoutComments(this));
@@ -108,7 +108,7 @@ public final class PolicyFile {
         return content.length > LARGEST ? "larger than 1 MiB; split it into several files" : failure;
     }
 
-    /** As it is for a moment while it is rewritten in place. */
+    /** Whether it is empty, as it is for a moment while it is rewritten in place. */
     boolean isBlank() {
         return new String(content, UTF_8).isBlank();
     }

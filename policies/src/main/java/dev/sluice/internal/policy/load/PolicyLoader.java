@@ -9,7 +9,7 @@ import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.load.OwnershipClaim.Subject;
-import dev.sluice.internal.policy.load.TenantReader.IdempotencyLock;
+import dev.sluice.internal.policy.load.TenantReader.TenantEntry;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -62,7 +62,10 @@ public final class PolicyLoader {
         return load(Listing.ofFiles(source, files, List.of()));
     }
 
-    /** A source with no files at all is taken to be in the middle of a change, and those from before stay. */
+    /**
+     * Loads the files as they are now. A source with no files at all is taken to be in the middle of a change, and
+     * those from before stay.
+     */
     public LoadedPolicy update(Listing next) {
         listing = next;
         boolean isFirst = platform == null;
@@ -148,7 +151,10 @@ public final class PolicyLoader {
         platform = offeredPlatform.isGood() ? offeredPlatform : platform;
     }
 
-    /** Without a good platform, tenants are still checked as far as they can be. */
+    /**
+     * Parses the tenants' files that have changed. Without a good platform, tenants are still checked as far as they
+     * can be.
+     */
     private void readTenants(Listing next) {
         PlatformFile basis = platform == null ? offeredPlatform : platform;
         Map<String, TenantFile> parsed = new LinkedHashMap<>();
@@ -169,7 +175,10 @@ public final class PolicyLoader {
         lastGood.replaceAll((id, before) -> under(basis, before, requireNonNull(parsed.get(id))));
     }
 
-    /** A last good version follows the platform's changes for as long as it is good under them. */
+    /**
+     * A last good version under the current platform. A last good version follows the platform's changes for as long as
+     * it is good under them.
+     */
     private static TenantFile under(@Nullable PlatformFile basis, TenantFile before, TenantFile now) {
         if (before.isUnder(basis)) {
             return before;
@@ -207,13 +216,13 @@ public final class PolicyLoader {
         return held;
     }
 
-    /** A tenant that is held on a plan which the platform has dropped keeps that plan as it last was. */
+    /** Builds the policy. A tenant that is held on a plan which the platform has dropped keeps that plan as it last was. */
     private static Policy assemble(PlatformFile platform, List<TenantFile> files, Set<Subject> withheld) {
         Map<String, LimitIndex> plans = new LinkedHashMap<>(platform.platform().plans());
         List<Tenant> tenants = new ArrayList<>();
         List<ApiKey> keys = new ArrayList<>();
         for (TenantFile file : files) {
-            for (IdempotencyLock claim : file.claims()) {
+            for (TenantEntry claim : file.claims()) {
                 Tenant tenant = claim.tenant();
                 if (!withheld.contains(Subject.ofName(tenant))) {
                     tenants.add(tenant);

@@ -35,12 +35,12 @@ final class Problems {
         }
     }
 
-    /** Grows with each error, so that a reader can tell whether its part had any. */
+    /** The number of errors. It grows with each, so that a reader can tell whether its part had any. */
     int errorCount() {
         return errors;
     }
 
-    /** By file and line, and once each: a tenant inherits the mistakes of a limit that it changes. */
+    /** The problems by file and line, and once each: a tenant inherits the mistakes of a limit that it changes. */
     List<Problem> inOrder() {
         return found.stream()
                 .distinct()
@@ -50,7 +50,7 @@ final class Problems {
                 .toList();
     }
 
-    /** Null if the value is absent, or if {@code syntax} throws an {@link IllegalArgumentException} saying why. */
+    /** Reads a value. Null if it is absent, or if {@code syntax} throws an {@link IllegalArgumentException} saying why. */
     <T> @Nullable T read(@Nullable Value value, Function<String, T> syntax) {
         if (value instanceof Text text && !text.isBlank()) {
             try {
@@ -114,7 +114,7 @@ final class Problems {
         return fields;
     }
 
-    /** Stays quiet about a missing field whose misspelling has been reported. */
+    /** A field that has to be there. It stays quiet about a missing one whose misspelling has been reported. */
     @Nullable
     Value required(Fields fields, String name, String expected) {
         Value value = fields.get(name);

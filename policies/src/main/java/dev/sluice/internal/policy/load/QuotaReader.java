@@ -51,7 +51,7 @@ final class QuotaReader {
         this.written = written;
     }
 
-    /** Null if the limit is unlimited, or its rate has an error. */
+    /** Reads a quota; null if the limit is unlimited, or its rate has an error. */
     @Nullable
     Quota read() {
         boolean inFlight = written.has("in-flight") || (fields.has("in-flight") && !written.has("limit"));

@@ -1,7 +1,7 @@
 package dev.sluice.internal.policy.load;
 
 import dev.sluice.internal.policy.Tenant;
-import dev.sluice.internal.policy.load.TenantReader.IdempotencyLock;
+import dev.sluice.internal.policy.load.TenantReader.TenantEntry;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -15,15 +15,15 @@ import org.jspecify.annotations.Nullable;
 record TenantFile(
         PolicyFile file,
         @Nullable PlatformFile platform,
-        List<IdempotencyLock> claims,
+        List<TenantEntry> claims,
         List<Problem> problems,
         boolean isGood) {
     static TenantFile parse(PolicyFile file, @Nullable PlatformFile platform) {
         Problems problems = new Problems();
         TenantReader reader = new TenantReader(problems, platform == null ? null : platform.reader());
-        List<IdempotencyLock> claims = new ArrayList<>();
+        List<TenantEntry> claims = new ArrayList<>();
         for (Value document : YamlDocuments.parse(file, problems)) {
-            IdempotencyLock claim = reader.read(document);
+            TenantEntry claim = reader.read(document);
             if (claim != null) {
                 claims.add(claim);
             }

@@ -35,7 +35,7 @@ final class TenantReader {
     private static final Set<String> HASHES_OF_NOTHING = Set.of(Digests.ofKey(""), Digests.ofKey("\n"));
 
     /** A tenant, with the keys that it says are its own. */
-    record IdempotencyLock(Tenant tenant, List<ApiKey> keys) {}
+    record TenantEntry(Tenant tenant, List<ApiKey> keys) {}
 
     private final Problems problems;
     private final @Nullable PlatformReader platform;
@@ -50,9 +50,12 @@ final class TenantReader {
         this.limits = new LimitReader(problems, plans);
     }
 
-    /** Null if the document names no tenant. With an error, it is good only for saying what it lays claim to. */
+    /**
+     * Reads one tenant; null if the document names none. With an error, it is good only for saying what it lays claim
+     * to.
+     */
     @Nullable
-    IdempotencyLock read(Value document) {
+    TenantEntry read(Value document) {
         if (document instanceof Fields fields
                 && Stream.of("ip", "plans", "endpoints").anyMatch(fields::has)
                 && !fields.has("tenant")) {
@@ -100,7 +103,7 @@ final class TenantReader {
         if (nameValue == null || name == null) {
             return null;
         }
-        return new IdempotencyLock(
+        return new TenantEntry(
                 new Tenant(
                         name,
                         requireNonNullElse(plan, ""),
@@ -136,7 +139,10 @@ final class TenantReader {
         return limits.read(base.changedBy(written.fields()), written.fields());
     }
 
-    /** Without its plan a limit may be a change that lacks fields, so only its rate can be judged. */
+    /**
+     * Checks a limit whose plan is unknown. Without its plan a limit may be a change that lacks fields, so only its
+     * rate can be judged.
+     */
     private @Nullable Limit checkAlone(Definition written) {
         Value rate = written.fields().get("limit");
         if (rate != null && !rate.is("unlimited")) {
@@ -170,7 +176,7 @@ final class TenantReader {
         return List.copyOf(keys.values());
     }
 
-    /** Never repeats the value, which may be the key itself. */
+    /** Reads a key's digest. An error never repeats the value, which may be the key itself. */
     private @Nullable String hash(@Nullable Value value) {
         if (value == null) {
             return null;

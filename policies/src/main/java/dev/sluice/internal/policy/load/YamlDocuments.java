@@ -116,7 +116,7 @@ final class YamlDocuments {
         }
     }
 
-    /** Does not quote the line, which may hold a key that was pasted in by mistake. */
+    /** Words a syntax error. It does not quote the line, which may hold a key that was pasted in by mistake. */
     private static String explain(MarkedYAMLException e, IntFunction<SourceLocation> lines) {
         String problem = String.valueOf(e.getProblem());
         if (problem.endsWith("but got {")) {
