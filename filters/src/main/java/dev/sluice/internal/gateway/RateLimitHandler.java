@@ -92,6 +92,7 @@ public final class RateLimitHandler {
                             decided.decision(),
                             System.nanoTime() - start);
                     listeners.forEach(listener -> listener.decided(event, exchange));
+                    state.hold(decided.permit());
                     if (!(decided.decision() instanceof Decision.Admitted admitted)) {
                         return refuse(decided, state, exchange);
                     }
@@ -124,16 +125,12 @@ public final class RateLimitHandler {
                 true);
     }
 
-    /**
-     * Answers a request that is not admitted. Any slot that a rejected one took in the IP layer is free before its
-     * client can send the next.
-     */
+    /** Answers a request that is not admitted. Any slot that it has taken is free before its client can send the next. */
     private Mono<Void> refuse(Decided decided, RequestState state, ServerWebExchange exchange) {
         state.note(decided.decision().statuses());
         Refusal refusal = Refusal.of(decided.decision(), clock.now());
-        Permit permit = decided.permit();
-        if (!permit.isEmpty()) {
-            permit.complete(true);
+        for (Permit permit : state.permits()) {
+            permit.turnAway();
             exchange.getResponse().beforeCommit(permit::written);
         }
         return refusal.send(exchange);

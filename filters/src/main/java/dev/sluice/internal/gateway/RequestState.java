@@ -10,6 +10,7 @@ import dev.sluice.internal.identity.Body;
 import dev.sluice.internal.identity.ExchangeRequest;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.identity.ResolvedAddress;
+import dev.sluice.internal.limiter.Permit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;
@@ -32,6 +33,7 @@ final class RequestState {
     private final RequestPath path;
     private final ClientAddress address;
     private final List<LimitChain> passed = new ArrayList<>(1);
+    private final List<Permit> permits = new ArrayList<>(0);
     private final List<Charge> paid = new ArrayList<>();
     private final List<LimitStatus> statuses = new ArrayList<>();
     private final CompletableFuture<Boolean> end = new CompletableFuture<>();
@@ -83,6 +85,17 @@ final class RequestState {
 
     Admission admission(LimitChain chain, Instant now) {
         return new Admission(policy, interventions, chain, now, limit -> Charge.includes(paid, limit));
+    }
+
+    void hold(Permit permit) {
+        if (!permit.isEmpty()) {
+            permits.add(permit);
+        }
+    }
+
+    /** The permits that have something to settle, of every chain so far. */
+    List<Permit> permits() {
+        return permits;
     }
 
     void note(List<LimitStatus> more) {

@@ -29,6 +29,7 @@ public final class Permit {
     private volatile long startNanos = System.nanoTime();
     private volatile long bodyBytes;
     private volatile boolean wholeBody;
+    private volatile boolean turnedAway;
 
     private Permit(List<TakenCharge> charges, Disposable renewals) {
         this.charges = charges;
@@ -82,7 +83,15 @@ public final class Permit {
 
     /** Settles what depends on the response, which is about to be sent. */
     public synchronized void answered(RequestOutcome.Response response) {
-        settle(new RequestOutcome(response, outcome.end()));
+        if (!turnedAway) {
+            settle(new RequestOutcome(response, outcome.end()));
+        }
+    }
+
+    /** Completes it for a request that Sluice itself turns away. That answer earns no refund, or guessing keys would be free. */
+    public void turnAway() {
+        turnedAway = true;
+        complete(true);
     }
 
     /** Settles the rest, and frees the slots. Only the first call counts. Takes false for a request that was cut short. */

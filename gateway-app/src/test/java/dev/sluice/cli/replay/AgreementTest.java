@@ -65,6 +65,7 @@ class AgreementTest {
         a free method passes a block | {limit: 1/h, cost: {GET: 0}, block-for: 1h} | unlimited | POST /, POST /, GET /, POST /                     | 200 429 200 429
         a block holds on any route   | 9/h                                         | unlimited | GET /limits, GET /limits blocked, GET /open blocked | 200 429 429
         the status route needs a key | {limit: 2/h, refund-on: 4xx}                | reject    | GET /limits, GET /limits a, GET /limits a         | 401 200 429
+        also behind another filter   | {limit: 2/h, refund-on: 4xx}                | reject    | GET /shielded, GET /shielded, GET /shielded       | 401 401 429
         nothing fits                 | 0/s                                         | unlimited | GET /, GET / a                                    | 429 429
         an unclear path is charged   | 1/h                                         | unlimited | GET /a/;/../b a, GET / a                          | 400 429
         a 401 frees its slot         | {in-flight: 1}                              | reject    | GET /, GET /, GET / a                             | 401 401 200
@@ -201,6 +202,7 @@ class AgreementTest {
                 "/open/missing",
                 "/open",
                 "/limits",
+                "/shielded",
                 "/a/;/../b");
         String address = oneOf(
                 random,

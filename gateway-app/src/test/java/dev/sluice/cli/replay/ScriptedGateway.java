@@ -66,6 +66,7 @@ final class ScriptedGateway implements AutoCloseable {
                 sluice: {trusted-proxies: 127.0.0.1, admin.token: token, access-log: {enabled: true, file: "%s"}}
                 spring.cloud.gateway.server.webflux.routes:
                   - {id: status, uri: "no://op", predicates: [Path=/limits], filters: [RateLimitStatus]}
+                  - {id: shielded, uri: "no://op", predicates: [Path=/shielded], filters: [IpRateLimit, RateLimitStatus]}
                   - {id: open, uri: "%s", predicates: [Path=/open/**], filters: [IpRateLimit]}
                   - {id: api, uri: "%3$s", predicates: [Path=/**], filters: [IpRateLimit, KeyRateLimit, EndpointRateLimit]}
                 """.formatted(Loopback.freePort(), log, upstream.url()));
