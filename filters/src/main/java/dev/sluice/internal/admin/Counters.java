@@ -24,6 +24,8 @@ import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -41,6 +43,9 @@ final class Counters {
     private final Interventions interventions;
     private final FailureMode defaultMode;
     private final Instant now;
+
+    /** What one command has read, so that all it says of a counter is from one moment. */
+    private final Map<List<Object>, Mono<StoreResult>> read = new ConcurrentHashMap<>();
 
     /** Without a limiter, the figures are left out. */
     Counters(@Nullable RateLimiter limiter, Interventions interventions, FailureMode defaultMode, Instant now) {
@@ -111,7 +116,15 @@ final class Counters {
     }
 
     private Mono<StoreResult> inspect(Charge charge, boolean clear) {
-        return limiter == null ? Mono.empty() : clear ? limiter.reset(charge) : limiter.inspect(charge);
+        RateLimiter store = limiter;
+        if (store == null) {
+            return Mono.empty();
+        }
+        return clear
+                ? store.reset(charge)
+                : read.computeIfAbsent(
+                        List.of(charge.counter(), charge.quota(), charge.cost()),
+                        unused -> store.inspect(charge).cache());
     }
 
     private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {

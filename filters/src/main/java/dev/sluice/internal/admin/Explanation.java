@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
 
 /**
  * What would become of a request now.
@@ -59,6 +60,8 @@ public record Explanation(
         Explainer explainer = new Explainer(arguments, callerArguments, counters, chains);
         List<Caller> callers = callerArguments.callers(arguments);
         ClientAddress address = callerArguments.address(arguments);
+        // The counters are read first and all at once. The forecasts then use those readings.
+        List<CounterView> limits = explainer.counters(callers);
         Answer answer = chains.isEmpty()
                 ? new Answer(200, "Admitted: the route has no Sluice filter")
                 : answerTo(callers.stream().map(explainer::forecast).toList());
@@ -68,7 +71,7 @@ public record Explanation(
                 callers.get(0).plan(),
                 callers.stream().map(Caller::key).filter(Objects::nonNull).toList(),
                 address == null ? null : address.network(),
-                explainer.counters(callers),
+                limits,
                 answer.status(),
                 answer.verdict());
     }
@@ -122,7 +125,10 @@ public record Explanation(
     private static Answer rejection(Rejection why) {
         return new Answer(
                 why.status(),
-                why.equals(Rejection.NO_KEY) ? "Rejected: it needs a known key" : "Rejected. " + why.detail());
+                "Rejected: "
+                        + (why.equals(Rejection.NO_KEY)
+                                ? "it needs a known key"
+                                : StringUtils.uncapitalize(why.detail())));
     }
 
     private static Answer admission(List<Forecast> forecasts) {
