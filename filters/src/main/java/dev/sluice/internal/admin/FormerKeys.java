@@ -53,7 +53,6 @@ public final class FormerKeys implements AutoCloseable {
     }
 
     public FormerKeys start(BackgroundScheduler scheduler) {
-        keep();
         upkeep.add(scheduler.repeat("former keys", TICK, this::keep));
         return this;
     }

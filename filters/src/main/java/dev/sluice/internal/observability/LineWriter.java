@@ -83,8 +83,9 @@ public final class LineWriter implements AutoCloseable {
                 log.warn("The access log cannot be written, and loses lines until it can: {}", e.toString());
             }
             failing = true;
+        } finally {
+            characters.addAndGet(-lines.stream().mapToInt(String::length).sum());
         }
-        characters.addAndGet(-lines.stream().mapToInt(String::length).sum());
     }
 
     @Override
