@@ -54,6 +54,7 @@ public final class InterventionSync implements AutoCloseable {
         }
     }
 
+    /** The stored document, whose one member keeps the name that it is stored under. */
     record Revisions(List<Revision> notices) {
         Revisions {
             notices = List.copyOf(notices);
@@ -61,7 +62,7 @@ public final class InterventionSync implements AutoCloseable {
     }
 
     private final JsonStore documents;
-    private final Map<String, Revision> notices = new HashMap<>();
+    private final Map<String, Revision> revisions = new HashMap<>();
     private final InstantSource clock;
     private final Disposable.Composite upkeep = Disposables.composite();
     private volatile Interventions current = Interventions.NONE;
@@ -88,7 +89,7 @@ public final class InterventionSync implements AutoCloseable {
      */
     public boolean post(Intervention intervention) {
         synchronized (this) {
-            Revision before = notices.get(intervention.id());
+            Revision before = revisions.get(intervention.id());
             long version = Math.max(clock.millis(), before == null ? 0 : before.version() + 1);
             Instant keepUntil = before == null || before.keepUntil().isBefore(intervention.until())
                     ? intervention.until()
@@ -127,17 +128,19 @@ public final class InterventionSync implements AutoCloseable {
     }
 
     private synchronized List<Revision> merge(List<Revision> others) {
-        Map<String, Revision> before = Map.copyOf(notices);
-        others.forEach(other -> notices.merge(other.intervention().id(), other, Revision::or));
+        Map<String, Revision> before = Map.copyOf(revisions);
+        others.forEach(other -> revisions.merge(other.intervention().id(), other, Revision::or));
         Instant now = clock.instant();
-        notices.values().removeIf(revision -> revision.keepUntil().plus(MARGIN).isBefore(now));
-        if (!notices.equals(before)) {
-            current = new Interventions(notices.values().stream()
+        revisions
+                .values()
+                .removeIf(revision -> revision.keepUntil().plus(MARGIN).isBefore(now));
+        if (!revisions.equals(before)) {
+            current = new Interventions(revisions.values().stream()
                     .map(Revision::intervention)
                     .filter(one -> one.holdsAt(now))
                     .toList());
         }
-        return List.copyOf(notices.values());
+        return List.copyOf(revisions.values());
     }
 
     @Override

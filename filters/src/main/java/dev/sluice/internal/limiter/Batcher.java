@@ -44,7 +44,7 @@ final class Batcher {
 
     private record Waiting(Operation operation, MonoSink<StoreResult> sink, Executor eventLoop, long silenceBefore) {}
 
-    private record Call(List<Waiting> batch, CallDeadline silence) {}
+    private record Call(List<Waiting> batch, CallDeadline callDeadline) {}
 
     private final BiFunction<List<Operation>, CallDeadline, Mono<List<StoreResult>>> store;
     private final Duration deadline;
@@ -93,16 +93,16 @@ final class Batcher {
             return;
         }
         Mono.defer(() -> store.apply(
-                        call.batch().stream().map(Waiting::operation).toList(), call.silence()))
+                        call.batch().stream().map(Waiting::operation).toList(), call.callDeadline()))
                 .subscribe(
                         results -> {
                             answer(call.batch(), results);
-                            fail(finish(call.silence(), false), backlog());
+                            fail(finish(call.callDeadline(), false), backlog());
                             callIfIdle();
                         },
                         error -> {
                             // Those behind a failed call fail with it, or they would wait out a second deadline.
-                            List<Waiting> unsent = finish(call.silence(), true);
+                            List<Waiting> unsent = finish(call.callDeadline(), true);
                             fail(call.batch(), error);
                             fail(unsent, error instanceof StoreException failure ? failure.with(false) : error);
                         });
@@ -135,9 +135,9 @@ final class Batcher {
     }
 
     /** Ends a call, and takes out of the queue those who are not to wait for another. */
-    private synchronized List<Waiting> finish(CallDeadline silence, boolean failed) {
+    private synchronized List<Waiting> finish(CallDeadline callDeadline, boolean failed) {
         inFlight = null;
-        lastSilence = silence.nanosToBlame();
+        lastSilence = callDeadline.nanosToBlame();
         totalSilence += lastSilence;
         List<Waiting> late = new ArrayList<>();
         while (!queue.isEmpty() && (failed || totalSilence - queue.element().silenceBefore() >= deadline.toNanos())) {

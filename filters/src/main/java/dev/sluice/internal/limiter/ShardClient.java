@@ -118,12 +118,12 @@ final class ShardClient {
         return batcher.isIdle();
     }
 
-    private Mono<List<StoreResult>> call(List<Operation> operations, CallDeadline silence) {
+    private Mono<List<StoreResult>> call(List<Operation> operations, CallDeadline callDeadline) {
         return shard.run(operations)
-                .timeout(silence.count(replyThread), Mono.error(() -> timeout(deadline)))
+                .timeout(callDeadline.count(replyThread), Mono.error(() -> timeout(deadline)))
                 // From elsewhere, starting the count and sending would each wake that thread.
                 .subscribeOn(replyThread)
-                .doOnNext(results -> answered(silence.nanos()))
+                .doOnNext(results -> answered(callDeadline.nanos()))
                 .doOnError(StoreException.class, error -> {
                     report(error);
                     breaker.onError(0, TimeUnit.NANOSECONDS, error);
