@@ -97,6 +97,8 @@ public class HotPath {
 
     @Benchmark
     public void writeHeaders() {
+        // Those of the call before would be taken for an upstream's.
+        exchange.getResponse().getHeaders().clear();
         headers.write(statuses, exchange);
     }
 
