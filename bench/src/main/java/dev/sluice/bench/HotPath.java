@@ -91,7 +91,7 @@ public class HotPath {
     }
 
     @Benchmark
-    public List<Charge> match() {
+    public List<Charge> plan() {
         return charges();
     }
 
