@@ -22,23 +22,29 @@ public final class CompletionFilter implements GlobalFilter, Ordered {
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored")
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        return chain.filter(exchange).doFinally(signal -> {
-            RequestState state = exchange.getAttribute(RequestState.ATTRIBUTE);
-            if (state == null) {
-                return;
-            }
-            CompletableFuture<?> over = signal == SignalType.CANCEL ? exchange.getAttribute(ATTRIBUTE) : null;
-            Channel socket = RawRequest.webSocketOf(exchange.getRequest());
-            if (over != null) {
-                over.thenRun(() -> state.end().complete(false));
-            } else if (socket != null) {
-                socket.closeFuture().addListener(closed -> state.end().complete(true));
-            } else {
-                state.end().complete(signal == SignalType.ON_COMPLETE);
-            }
-        });
+        // An error ends it before it is passed on, or the client could have its answer while the slot is still taken.
+        return chain.filter(exchange)
+                .doOnError(error -> end(exchange, SignalType.ON_ERROR))
+                .doFinally(signal -> end(exchange, signal));
+    }
+
+    /** Ends the request, or has it end with its WebSocket or its detached work. Only the first end counts. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private static void end(ServerWebExchange exchange, SignalType signal) {
+        RequestState state = exchange.getAttribute(RequestState.ATTRIBUTE);
+        if (state == null) {
+            return;
+        }
+        CompletableFuture<?> over = signal == SignalType.CANCEL ? exchange.getAttribute(ATTRIBUTE) : null;
+        Channel socket = RawRequest.webSocketOf(exchange.getRequest());
+        if (over != null) {
+            over.thenRun(() -> state.end().complete(false));
+        } else if (socket != null) {
+            socket.closeFuture().addListener(closed -> state.end().complete(true));
+        } else {
+            state.end().complete(signal == SignalType.ON_COMPLETE);
+        }
     }
 
     @Override
