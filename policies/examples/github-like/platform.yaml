@@ -1,5 +1,5 @@
 # Limits in the manner of GitHub's REST API, for users who bring a JWT.
-# Run with spring.security.oauth2.resourceserver.jwt.issuer-uri and sluice.jwt.default-plan=user.
+# Run with spring.security.oauth2.resourceserver.jwt.issuer-uri and audiences, and sluice.jwt.default-plan=user.
 
 plans:
   anonymous:

@@ -19,6 +19,7 @@ import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.jspecify.annotations.Nullable;
@@ -31,6 +32,7 @@ import org.springframework.cloud.gateway.filter.headers.XForwardedHeadersFilter;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
+import org.springframework.core.io.ResourceLoader;
 
 /** Puts together what identifies a request. */
 @Configuration(proxyBeanMethods = false)
@@ -63,9 +65,17 @@ final class CallerConfiguration {
 
     @Bean
     @Nullable
-    JwtVerifier sluiceJwtVerifier(Environment environment, BackgroundScheduler scheduler) {
+    JwtVerifier sluiceJwtVerifier(
+            SluiceProperties properties,
+            Environment environment,
+            ResourceLoader resources,
+            TimeSource clock,
+            BackgroundScheduler scheduler) {
         JwtSettings settings = Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
-        return settings.namesAnIssuer() ? new JwtVerifier(settings).start(scheduler) : null;
+        return settings.namesKeys()
+                ? SetupException.ifInvalid(() -> new JwtVerifier(
+                        settings.withAudiences(properties.jwt().audiences()), resources, clock, scheduler))
+                : null;
     }
 
     @Bean

@@ -145,11 +145,13 @@ record SluiceProperties(
      * @param tenantClaim The claim that names the tenant.
      * @param planClaim The claim that names the plan.
      * @param defaultPlan The plan of a user whose claims name none that exists.
+     * @param audiences In place of Spring's own audiences, for Sluice alone. "any" accepts every audience.
      */
     record Jwt(
             @DefaultValue("tenant") String tenantClaim,
             @DefaultValue("plan") String planClaim,
-            @DefaultValue("anonymous") String defaultPlan) {}
+            @DefaultValue("anonymous") String defaultPlan,
+            @DefaultValue List<String> audiences) {}
 
     /**
      * Reading a body for a limit that counts by one of its fields.

@@ -21,13 +21,11 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
 import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.cloud.CloudPlatform;
 import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.ssl.NoSuchSslBundleException;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -61,8 +59,8 @@ final class StoreConfiguration {
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
             return new ConfiguredStore(kind, new LocalRateLimiter(memory), new MemoryKeyValueStore());
         }
-        SharedStore store =
-                opened(() -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
+        SharedStore store = SetupException.ifInvalid(
+                () -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
         DistributedRateLimiter shared = new DistributedRateLimiter(
                 new ShardClients(
                         store,
@@ -106,13 +104,5 @@ final class StoreConfiguration {
                     "sluice.store=sql: add the dependency org.mariadb:r2dbc-mariadb, or io.asyncer:r2dbc-mysql");
         }
         return SqlStore.open(Binder.get(environment).bindOrCreate(SqlSettings.PREFIX, SqlSettings.class));
-    }
-
-    private static SharedStore opened(Supplier<SharedStore> store) {
-        try {
-            return store.get();
-        } catch (IllegalArgumentException | NoSuchSslBundleException e) {
-            throw new SetupException(String.valueOf(e.getMessage()));
-        }
     }
 }

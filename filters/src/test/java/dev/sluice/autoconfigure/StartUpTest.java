@@ -38,6 +38,7 @@ class StartUpTest {
         spring.main.cloud-platform=kubernetes         | sluice.store=memory
         spring.data.redis.url=redis://:hunter2^@a b   | expected redis://host:6379
         spring.data.redis.url=localhost:6379          | expected redis://host:6379
+            spring.security.oauth2.resourceserver.jwt.issuer-uri=http://127.0.0.1:1 | .audiences: name the audience
         """)
     void aMistakeInASettingStopsIt(String setting, String message) {
         assertStops(gateway.set(setting), message);

@@ -78,6 +78,7 @@ class ExamplesTest {
             gateway.example("github-like")
                     .set(
                             "spring.security.oauth2.resourceserver.jwt.issuer-uri=" + issuer.url(),
+                            "sluice.jwt.audiences=api",
                             "sluice.jwt.default-plan=user")
                     .start();
             Function<String, Client> user = name -> gateway.client().with(issuer.bearer("sub", name));

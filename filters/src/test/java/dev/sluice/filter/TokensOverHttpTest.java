@@ -9,11 +9,18 @@ import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Issuer;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Base64;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("slow")
 class TokensOverHttpTest {
@@ -110,7 +117,7 @@ class TokensOverHttpTest {
         try (Issuer late = new Issuer();
                 TestGateway waiting = new TestGateway()) {
             late.answer(false);
-            waiting.set(JWT + "jwk-set-uri=" + late.url() + "/keys")
+            waiting.set(JWT + "jwk-set-uri=" + late.url() + "/keys", JWT + "audiences=any")
                     .policy("platform.yaml", PLATFORM)
                     .policyRoute()
                     .start();
@@ -123,6 +130,52 @@ class TokensOverHttpTest {
             assertThat(waiting.log())
                     .filteredOn(line -> line.contains("keys for JWTs"))
                     .hasSize(2);
+        }
+    }
+
+    @Test
+    void aKeyThatWasRotatedAMomentAgoWorksAndInventedOnesDoNotFloodTheIssuer() throws IOException {
+        try (Issuer rotating = new Issuer();
+                Issuer inventor = new Issuer();
+                TestGateway own = new TestGateway()) {
+            Client client = own.set(JWT + "jwk-set-uri=" + rotating.url() + "/moved", "sluice.jwt.audiences=any")
+                    .policy("platform.yaml", PLATFORM)
+                    .policyRoute()
+                    .start()
+                    .client();
+            for (String algorithm : List.of("EdDSA", "ES256", "RS256")) {
+                Client user = client.with(
+                        rotating.rotate(algorithm).bearer("sub", algorithm, "plan", "gold", "aud", "other"));
+                assertThat(Client.flood(40, 40, i -> user.sendAsync("GET /")))
+                        .as(algorithm)
+                        .isEqualTo(Map.of(200, 40L));
+            }
+            int before = rotating.requests();
+            Client.flood(
+                    200,
+                    8,
+                    i -> client.with(inventor.rotate("ES256").bearer("sub", "x"))
+                            .sendAsync("GET /"));
+            assertThat(rotating.requests() - before).isLessThan(20);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"RS256", "ES256", "EdDSA"})
+    void aPublicKeyCanComeFromAFile(String algorithm, @TempDir Path directory) throws IOException {
+        try (Issuer signer = new Issuer().rotate(algorithm);
+                TestGateway own = new TestGateway()) {
+            Path file = Files.writeString(directory.resolve("key.pem"), signer.pem());
+            Client client = own.set(JWT + "public-key-location=file:" + file, JWT + "audiences=api")
+                    .policy("platform.yaml", PLATFORM)
+                    .policyRoute()
+                    .start()
+                    .client();
+            assertThat(Stream.of(
+                            signer.bearer("sub", "ana", "plan", "gold"),
+                            signer.rotate(algorithm).bearer("sub", "ana", "plan", "gold")))
+                    .map(token -> client.with(token).send("GET /").number("RateLimit-Limit"))
+                    .containsExactly(900L, 20L);
         }
     }
 

@@ -1,41 +1,68 @@
 package dev.sluice.testing;
 
-import com.nimbusds.jose.JOSEException;
-import com.nimbusds.jose.JOSEObjectType;
-import com.nimbusds.jose.JWSAlgorithm;
-import com.nimbusds.jose.JWSHeader;
-import com.nimbusds.jose.JWSObject;
-import com.nimbusds.jose.Payload;
-import com.nimbusds.jose.crypto.RSASSASigner;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.nimbusds.jose.jwk.Curve;
+import com.nimbusds.jose.jwk.ECKey;
+import com.nimbusds.jose.jwk.JWK;
 import com.nimbusds.jose.jwk.JWKSet;
+import com.nimbusds.jose.jwk.OctetKeyPair;
 import com.nimbusds.jose.jwk.RSAKey;
-import com.nimbusds.jose.jwk.gen.RSAKeyGenerator;
+import com.nimbusds.jose.util.Base64URL;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.Signature;
+import java.security.interfaces.ECPublicKey;
+import java.security.interfaces.RSAPublicKey;
 import java.time.Instant;
+import java.util.Arrays;
+import java.util.Base64;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
+import tools.jackson.databind.json.JsonMapper;
 
-/** An identity provider on a real port. */
+/** An identity provider on a real port. Its keys are at /keys, and /moved redirects there. */
 public final class Issuer implements AutoCloseable {
 
     private final Upstream server = new Upstream();
-    private final RSAKey key;
+    private volatile String algorithm;
+    private volatile String keyId;
+    private volatile KeyPair key;
 
     public Issuer() {
-        try {
-            key = new RSAKeyGenerator(2048).keyID("one").generate();
-        } catch (JOSEException e) {
-            throw new IllegalStateException(e);
-        }
+        rotate("RS256");
         answer(true);
     }
 
+    /** Replaces its key with one for RS256, ES256 or EdDSA. */
+    public Issuer rotate(String next) {
+        try {
+            KeyPairGenerator generator = KeyPairGenerator.getInstance(
+                    Map.of("RS256", "RSA", "ES256", "EC", "EdDSA", "Ed25519").get(next));
+            generator.initialize(
+                    Map.of("RS256", 2048, "ES256", 256, "EdDSA", 255).get(next));
+            key = generator.generateKeyPair();
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
+        algorithm = next;
+        keyId = UUID.randomUUID().toString();
+        return this;
+    }
+
     public void answer(boolean up) {
-        server.answer((request, response) -> response.status(up ? 200 : 503)
-                .sendString(Mono.just(
-                        request.uri().equals("/keys")
-                                ? new JWKSet(key).toString()
-                                : "{\"jwks_uri\": \"" + url() + "/keys\"}")));
+        server.answer((request, response) -> request.uri().equals("/moved")
+                ? response.sendRedirect("/keys")
+                : response.status(up ? 200 : 503)
+                        .sendString(Mono.just(
+                                request.uri().equals("/keys")
+                                        ? new JWKSet(jwk()).toString()
+                                        : "{\"jwks_uri\": \"" + url() + "/keys\"}")));
     }
 
     public String url() {
@@ -46,6 +73,12 @@ public final class Issuer implements AutoCloseable {
         return server.seen().size();
     }
 
+    public String pem() {
+        return "-----BEGIN PUBLIC KEY-----\r\n"
+                + Base64.getMimeEncoder().encodeToString(key.getPublic().getEncoded())
+                + "\r\n-----END PUBLIC KEY-----\r\n";
+    }
+
     /** An Authorization header for a token with these claims, given as name, value, name, value. */
     public String bearer(Object... claims) {
         Map<String, Object> payload = new HashMap<>(
@@ -53,18 +86,38 @@ public final class Issuer implements AutoCloseable {
         for (int i = 0; i < claims.length; i += 2) {
             payload.put((String) claims[i], claims[i + 1]);
         }
-        JWSObject token = new JWSObject(
-                new JWSHeader.Builder(JWSAlgorithm.RS256)
-                        .keyID(key.getKeyID())
-                        .type(new JOSEObjectType("at+jwt"))
-                        .build(),
-                new Payload(payload));
+        String signed = Stream.of(Map.of("alg", algorithm, "kid", keyId, "typ", "at+jwt"), payload)
+                .map(part -> Base64URL.encode(JsonMapper.shared().writeValueAsBytes(part))
+                        .toString())
+                .collect(Collectors.joining("."));
         try {
-            token.sign(new RSASSASigner(key));
-        } catch (JOSEException e) {
+            Signature signature = Signature.getInstance(
+                    Map.of("RS256", "SHA256withRSA", "ES256", "SHA256withECDSAinP1363Format", "EdDSA", "EdDSA")
+                            .get(algorithm));
+            signature.initSign(key.getPrivate());
+            signature.update(signed.getBytes(UTF_8));
+            return "Authorization: Bearer " + signed + "." + Base64URL.encode(signature.sign());
+        } catch (GeneralSecurityException e) {
             throw new IllegalStateException(e);
         }
-        return "Authorization: Bearer " + token.serialize();
+    }
+
+    private JWK jwk() {
+        byte[] x509 = key.getPublic().getEncoded();
+        return switch (algorithm) {
+            case "RS256" ->
+                new RSAKey.Builder((RSAPublicKey) key.getPublic()).keyID(keyId).build();
+            case "ES256" ->
+                new ECKey.Builder(Curve.P_256, (ECPublicKey) key.getPublic())
+                        .keyID(keyId)
+                        .build();
+            default ->
+                new OctetKeyPair.Builder(
+                                Curve.Ed25519,
+                                Base64URL.encode(Arrays.copyOfRange(x509, x509.length - 32, x509.length)))
+                        .keyID(keyId)
+                        .build();
+        };
     }
 
     @Override

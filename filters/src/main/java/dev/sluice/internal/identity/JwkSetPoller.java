@@ -3,53 +3,103 @@ package dev.sluice.internal.identity;
 import static java.util.Objects.requireNonNull;
 
 import com.nimbusds.jose.jwk.JWKSet;
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.InlineLimit;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.time.BackgroundScheduler;
 import java.net.URI;
 import java.text.ParseException;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.HttpStatusCode;
+import org.springframework.http.client.reactive.ReactorClientHttpConnector;
 import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
+import reactor.netty.http.client.HttpClient;
+import reactor.netty.http.client.HttpClientRequest;
+import reactor.netty.http.client.HttpClientResponse;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * The issuer's public keys, fetched in the background. No request waits for the issuer, and no flood of tokens with
- * invented key ids reaches it. While it is away, the keys last seen stay in use.
+ * The issuer's public keys, fetched in the background, and at a bounded rate for tokens under a key that is not among
+ * them. While the issuer is away, the keys last seen stay in use.
  */
-final class JwkSetPoller implements AutoCloseable {
+final class JwkSetPoller implements JwtKeys {
 
     private static final Logger log = LoggerFactory.getLogger(JwkSetPoller.class);
-
     private static final Duration BETWEEN_FETCHES = Duration.ofSeconds(30);
     private static final Duration AFTER_A_FAILURE = Duration.ofSeconds(2);
     private static final Duration DEADLINE = Duration.ofSeconds(10);
+    private static final Duration LONGEST_WAIT = Duration.ofSeconds(2);
+
+    /** The fetches that tokens can cause, since anyone can invent a key's id. */
+    private static final Limit REFRESHES = requireNonNull(
+            new InlineLimit(Layer.IP, Map.of("limit", "1/3s", "burst", "3"), "JWT").on("", "refreshes", null));
 
     private final JwtSettings settings;
-    private final WebClient client = WebClient.create();
+    private final MemoryStore refreshes;
+    private final WebClient client = WebClient.builder()
+            .clientConnector(new ReactorClientHttpConnector(
+                    HttpClient.create().proxyWithSystemProperties().followRedirect(JwkSetPoller::isSafeRedirect)))
+            .build();
     private final Disposable.Composite polling = Disposables.composite();
-    private volatile JWKSet keys = new JWKSet();
+    private CompletableFuture<?> refreshing = CompletableFuture.completedFuture(true);
+    private volatile List<PublicJwtKey> keys = List.of();
     private volatile boolean failing;
     private volatile long fetchedNanos;
 
-    JwkSetPoller(JwtSettings settings) {
+    JwkSetPoller(JwtSettings settings, LongSupplier clock) {
         this.settings = settings;
+        this.refreshes = new MemoryStore(new HashMap<>(), clock);
     }
 
     /** Blocks for the first attempt, but does not fail with it. */
-    void start(BackgroundScheduler scheduler) {
+    JwkSetPoller start(BackgroundScheduler scheduler) {
         fetch().block();
         polling.add(scheduler.repeat("JWT keys", AFTER_A_FAILURE, () -> {
             if (failing || System.nanoTime() - fetchedNanos >= BETWEEN_FETCHES.toNanos()) {
                 fetch().block();
             }
         }));
+        return this;
     }
 
-    JWKSet current() {
+    @Override
+    public List<PublicJwtKey> current() {
         return keys;
+    }
+
+    /** Fetches the keys, or joins a fetch that another token has caused. Nobody waits for an issuer that is failing. */
+    @Override
+    public synchronized Mono<Void> refresh(List<PublicJwtKey> tried) {
+        if (!failing && refreshing.isDone() && keys.equals(tried) && mayRefresh()) {
+            refreshing = Mono.fromFuture(fetch().toFuture(), true)
+                    .timeout(LONGEST_WAIT, Mono.empty())
+                    .toFuture();
+        }
+        return Mono.fromFuture(refreshing, true).then();
+    }
+
+    private boolean mayRefresh() {
+        Charge charge = new Charge(REFRESHES, Counter.of(REFRESHES, null, List.of()), 1);
+        return !refreshes
+                .runNow(new Operation.Take(List.of(charge)))
+                .readings()
+                .get(0)
+                .isExceeded();
     }
 
     private Mono<Void> fetch() {
@@ -92,13 +142,26 @@ final class JwkSetPoller implements AutoCloseable {
         return Mono.defer(() -> client.get()
                 .uri(URI.create(url))
                 .retrieve()
+                .onStatus(
+                        HttpStatusCode::is3xxRedirection,
+                        response -> Mono.error(new IllegalStateException("a redirect away from https")))
                 .bodyToMono(String.class)
                 .single());
     }
 
-    private static JWKSet parse(String json) {
+    /** Whether a response is a redirect that may be followed. Keys that come in clear text could be anyone's. */
+    private static boolean isSafeRedirect(HttpClientRequest request, HttpClientResponse response) {
+        String location = response.responseHeaders().get(HttpHeaders.LOCATION);
+        return response.status().code() / 100 == 3
+                && location != null
+                && !(String.valueOf(request.resourceUrl()).startsWith("https:") && location.matches("(?i)\\s*http:.*"));
+    }
+
+    private static List<PublicJwtKey> parse(String json) {
         try {
-            return JWKSet.parse(json);
+            return JWKSet.parse(json).getKeys().stream()
+                    .flatMap(jwk -> PublicJwtKey.of(jwk).stream())
+                    .toList();
         } catch (ParseException e) {
             throw new IllegalArgumentException("not a JWK set", e);
         }

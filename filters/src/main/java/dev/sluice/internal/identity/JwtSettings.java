@@ -1,5 +1,7 @@
 package dev.sluice.internal.identity;
 
+import static org.springframework.util.StringUtils.hasText;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -8,17 +10,26 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 public record JwtSettings(
         @Nullable String issuerUri,
         @Nullable String jwkSetUri,
+        @Nullable String publicKeyLocation,
         @DefaultValue List<String> audiences,
         @DefaultValue List<String> jwsAlgorithms) {
 
     public static final String PREFIX = "spring.security.oauth2.resourceserver.jwt";
 
     public JwtSettings {
-        issuerUri = issuerUri == null || issuerUri.isBlank() ? null : issuerUri;
-        jwkSetUri = jwkSetUri == null || jwkSetUri.isBlank() ? null : jwkSetUri;
+        issuerUri = hasText(issuerUri) ? issuerUri : null;
+        jwkSetUri = hasText(jwkSetUri) ? jwkSetUri : null;
+        publicKeyLocation = hasText(publicKeyLocation) ? publicKeyLocation : null;
     }
 
-    public boolean namesAnIssuer() {
-        return issuerUri != null || jwkSetUri != null;
+    public boolean namesKeys() {
+        return issuerUri != null || jwkSetUri != null || publicKeyLocation != null;
+    }
+
+    /** The same with other audiences, if there are any. */
+    public JwtSettings withAudiences(List<String> others) {
+        return others.isEmpty()
+                ? this
+                : new JwtSettings(issuerUri, jwkSetUri, publicKeyLocation, others, jwsAlgorithms);
     }
 }

@@ -13,7 +13,6 @@ import org.springframework.security.authentication.AuthenticationTrustResolverIm
 import org.springframework.security.core.Authentication;
 import org.springframework.security.oauth2.core.ClaimAccessor;
 import org.springframework.security.oauth2.core.OAuth2AuthenticatedPrincipal;
-import org.springframework.security.oauth2.jwt.Jwt;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -42,7 +41,7 @@ public final class PrincipalResolver {
     Mono<Caller> identify(ServerWebExchange exchange, List<String> bearerTokens, Policy policy) {
         return exchange.<Principal>getPrincipal()
                 .mapNotNull(principal -> ofPrincipal(principal, policy))
-                .switchIfEmpty(Mono.fromSupplier(() -> ofTokens(bearerTokens, policy)));
+                .switchIfEmpty(Mono.defer(() -> ofTokens(bearerTokens, policy)));
     }
 
     private @Nullable Caller ofPrincipal(Principal principal, Policy policy) {
@@ -61,16 +60,15 @@ public final class PrincipalResolver {
         return caller(principal.getName(), attributes, policy);
     }
 
-    private @Nullable Caller ofTokens(List<String> bearerTokens, Policy policy) {
+    private Mono<Caller> ofTokens(List<String> bearerTokens, Policy policy) {
         if (tokens == null || bearerTokens.isEmpty()) {
-            return null;
+            return Mono.empty();
         }
         // Upstreams differ in which they would believe, and each would cost a signature check.
         if (bearerTokens.size() > 1 && bearerTokens.stream().distinct().count() > 1) {
             throw new UncountableRequestException("The request has two different bearer tokens. Send one.");
         }
-        Jwt jwt = tokens.verify(bearerTokens.get(0));
-        return jwt == null ? null : caller(jwt.getSubject(), jwt.getClaims(), policy);
+        return tokens.verify(bearerTokens.get(0)).mapNotNull(jwt -> caller(jwt.getSubject(), jwt.getClaims(), policy));
     }
 
     private @Nullable Caller caller(@Nullable String name, Map<String, Object> attributes, Policy policy) {
