@@ -2,22 +2,84 @@ package dev.sluice.autoconfigure;
 
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.load.InvalidPolicyException;
+import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.store.redis.RedisSettings;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindException;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
+import org.springframework.boot.context.properties.bind.UnboundConfigurationPropertiesException;
+import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.boot.diagnostics.FailureAnalyzer;
 import org.springframework.core.Ordered;
 
-/** Shows a mistake in policies, routes or settings as its message alone. */
+/**
+ * Shows a mistake in policies, routes or settings as its message alone. Boot's own report on a setting quotes the value,
+ * which may be a secret.
+ */
 final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
+
+    private static final List<String> PREFIXES = List.of("sluice", RedisSettings.PREFIX, "spring.r2dbc");
 
     @Override
     public @Nullable FailureAnalysis analyze(Throwable failure) {
+        BindException binding = null;
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             if (cause instanceof SetupException || cause instanceof InvalidPolicyException) {
                 return new FailureAnalysis(cause.getMessage(), null, cause);
             }
+            if (cause instanceof BindException bind
+                    && PREFIXES.stream().anyMatch(prefix -> (bind.getName() + ".").startsWith(prefix + "."))) {
+                binding = bind;
+            }
         }
-        return null;
+        return binding == null ? null : new FailureAnalysis(explain(binding), null, null);
+    }
+
+    private static String explain(BindException failure) {
+        if (failure.getCause() instanceof UnboundConfigurationPropertiesException unbound) {
+            return unbound.getUnboundProperties().stream()
+                    .map(SluiceFailureAnalyzer::unknown)
+                    .collect(Collectors.joining("\n"));
+        }
+        String name = failure.getName().toString();
+        Class<?> type = failure.getTarget().getType().toClass();
+        if (type.isRecord()) {
+            return name + ": expected settings under it, such as "
+                    + namesIn(name, type).findFirst().orElseThrow();
+        }
+        return name + ": expected "
+                + (type.isEnum()
+                        ? "one of "
+                                + Phrases.listed(Stream.of(type.getEnumConstants())
+                                        .map(value -> value.toString().toLowerCase(Locale.ROOT))
+                                        .toList())
+                        : "a value of the type "
+                                + failure.getTarget().getType().toString().replaceAll("\\w+\\.", ""));
+    }
+
+    private static String unknown(ConfigurationProperty property) {
+        String name = property.getName().toString();
+        String nearest = Collections.min(
+                namesIn("sluice", SluiceProperties.class).toList(),
+                Comparator.comparing(
+                        known -> LevenshteinDistance.getDefaultInstance().apply(name, known)));
+        return name + ": unknown setting; did you mean " + nearest + "?";
+    }
+
+    private static Stream<String> namesIn(String prefix, Class<?> type) {
+        return !type.isRecord()
+                ? Stream.of(prefix)
+                : Stream.of(type.getRecordComponents())
+                        .flatMap(part -> namesIn(
+                                prefix + "." + DataObjectPropertyName.toDashedForm(part.getName()), part.getType()));
     }
 
     @Override

@@ -33,7 +33,12 @@ class StartUpTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
         sluice.trusted-proxies=10.*                   | sluice.trusted-proxies: "10.*": expected an address
-        sluice.ipv6-prefix=200                        | expected 1 to 128
+        sluice.admin.tokn=hunter2                     | sluice.admin.tokn: unknown setting; did you mean sluice.admin.token?
+            sluice.admin=hunter2                          | such as sluice.admin.token
+            sluice.trusted-proxy=10.0.0.1                 | did you mean sluice.trusted-proxies?
+            sluice.store=redis://:hunter2@host            | sluice.store: expected one of memory, redis, sql
+            spring.data.redis.port=redis://:hunter2@host  | spring.data.redis.port: expected a value of the type Integer
+            sluice.ipv6-prefix=200                        | expected 1 to 128
         sluice.policies.directory=no-such-directory   | no such directory
         spring.main.cloud-platform=kubernetes         | sluice.store=memory
         spring.data.redis.url=redis://:hunter2^@a b   | expected redis://host:6379
@@ -42,12 +47,6 @@ class StartUpTest {
         """)
     void aMistakeInASettingStopsIt(String setting, String message) {
         assertStops(gateway.set(setting), message);
-    }
-
-    @Test
-    void aMisspeltSettingStopsIt() {
-        assertThatThrownBy(gateway.set("sluice.trusted-proxy=10.0.0.1")::start)
-                .hasStackTraceContaining("sluice.trusted-proxy");
     }
 
     @Test
