@@ -3,16 +3,26 @@ package dev.sluice.filter;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.sql.SqlSettings;
+import dev.sluice.internal.store.sql.SqlStore;
 import dev.sluice.testing.BadLink;
+import dev.sluice.testing.Certificate;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MariaDb;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Mono;
 
 @Tag("slow")
 class SqlOverHttpTest {
@@ -44,6 +54,35 @@ class SqlOverHttpTest {
             assertThat(client.status("GET /closed")).isEqualTo(200);
             assertThat(gateway.count("sluice.store.failures", "reason", "timeout"))
                     .isPositive();
+        }
+    }
+
+    @Test
+    void aSecureUrlMeansVerifiedTls(@TempDir Path directory) throws Exception {
+        Certificate certificate = Certificate.in(directory);
+        try (MariaDb secure = new MariaDb(certificate)) {
+            for (String driver : List.of("mariadb", "mysql")) {
+                String trust = (driver.equals("mysql") ? "sslCa" : "serverSslCert");
+                BiFunction<MariaDb, Map<String, String>, Boolean> connects = (server, properties) -> {
+                    String url = "r2dbcs:" + driver + "://" + Loopback.HOST + ":" + server.port();
+                    try (SharedStore store =
+                            SqlStore.open(new SqlSettings(url, "sluice", "sluice", "p@ss", properties))) {
+                        return store.documents()
+                                .read("any")
+                                .then(Mono.just(true))
+                                .onErrorReturn(false)
+                                .block();
+                    }
+                };
+                Map<String, String> trusting = Map.of(trust, certificate.file().toString());
+                assertThat(connects.apply(secure, trusting)).as(driver).isTrue();
+                assertThat(connects.apply(secure, Map.of()))
+                        .as(driver + " with an unknown authority")
+                        .isFalse();
+                assertThat(connects.apply(database, trusting))
+                        .as(driver + " without TLS")
+                        .isFalse();
+            }
         }
     }
 

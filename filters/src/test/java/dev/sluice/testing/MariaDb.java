@@ -29,10 +29,15 @@ public final class MariaDb implements AutoCloseable {
 
     public MariaDb() {
         try {
-            running = DockerClientFactory.instance().isDockerAvailable() ? container() : process();
+            running = DockerClientFactory.instance().isDockerAvailable() ? container() : process("");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** One that also takes TLS. */
+    public MariaDb(Certificate certificate) throws IOException {
+        running = process(" --ssl-cert=" + certificate.file() + " --ssl-key=" + certificate.key());
     }
 
     public int port() {
@@ -54,20 +59,21 @@ public final class MariaDb implements AutoCloseable {
         running.close();
     }
 
-    private AutoCloseable process() throws IOException {
+    private AutoCloseable process(String options) throws IOException {
         Path directory = Files.createTempDirectory("mariadb");
         Path log = directory.resolve("log");
         String common = "--no-defaults --datadir=%s/data --user=%s --innodb-log-file-size=16M"
                 .formatted(directory, System.getProperty("user.name"));
         Processes.outputOf(("mariadb-install-db " + common + " --skip-test-db --force").split(" "));
         Process process = Processes.start(new ProcessBuilder(
-                        "mariadbd %s --port=%d --bind-address=%s --socket=%s/socket --skip-name-resolve --init-file=%s"
+                        "mariadbd %s --port=%d --bind-address=%s --socket=%s/socket --skip-name-resolve --init-file=%s%s"
                                 .formatted(
                                         common,
                                         port,
                                         Loopback.HOST,
                                         directory,
-                                        Files.writeString(directory.resolve("init.sql"), SET_UP))
+                                        Files.writeString(directory.resolve("init.sql"), SET_UP),
+                                        options)
                                 .split(" "))
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile()));

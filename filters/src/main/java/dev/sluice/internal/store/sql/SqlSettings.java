@@ -27,6 +27,10 @@ public record SqlSettings(
             throw new IllegalArgumentException(expected);
         }
         ConnectionFactoryOptions.Builder options = ConnectionFactoryOptions.builder();
+        if (plain.startsWith("r2dbcs:")) {
+            // By themselves, one driver would use no TLS and the other would trust any certificate.
+            options.option(Option.valueOf("sslMode"), "VERIFY_IDENTITY");
+        }
         properties.forEach((key, value) -> options.option(Option.valueOf(key), value));
         Map.of(ConnectionFactoryOptions.DATABASE, name, ConnectionFactoryOptions.USER, username)
                 .forEach((option, value) -> {
