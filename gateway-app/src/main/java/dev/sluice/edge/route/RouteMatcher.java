@@ -105,7 +105,7 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR, route.getId());
         try {
             return route.getPredicate().apply(exchange);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | StackOverflowError e) {
             log.warn("A predicate of route " + route.getId() + " failed: "
                     + e.getClass().getName());
             return Mono.just(false);

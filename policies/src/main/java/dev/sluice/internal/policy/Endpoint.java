@@ -2,9 +2,11 @@ package dev.sluice.internal.policy;
 
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
 import org.springframework.web.util.pattern.PathPattern;
@@ -46,7 +48,7 @@ public final class Endpoint {
     boolean mayBe(Request request) {
         if (covers(request.method().toUpperCase(Locale.ROOT))) {
             for (PathContainer reading : request.path().endpoints()) {
-                if (loose.matches(reading)) {
+                if (matches(loose, reading, true)) {
                     return true;
                 }
             }
@@ -57,7 +59,7 @@ public final class Endpoint {
     /** Whether every upstream would. */
     boolean surelyIs(Request request) {
         PathContainer path = covers(request.method()) ? request.path().plain() : null;
-        return path != null && exact.matches(path);
+        return path != null && matches(exact, path, false);
     }
 
     /** What the path variable holds in each reading that matches. A suffix that the variable can take in is part of it. */
@@ -71,10 +73,25 @@ public final class Endpoint {
 
     private List<String> variable(String name, List<PathContainer> readings) {
         return readings.stream()
-                .map(loose::matchAndExtract)
+                .map(reading -> attempt(() -> loose.matchAndExtract(reading), () -> {
+                    throw new UncountableRequestException("The path is too long to be counted.");
+                }))
                 .filter(Objects::nonNull)
                 .map(match -> RequestPath.bare(match.getUriVariables().getOrDefault(name, "")))
                 .toList();
+    }
+
+    private static boolean matches(PathPattern pattern, PathContainer path, boolean inDoubt) {
+        return attempt(() -> pattern.matches(path), () -> inDoubt);
+    }
+
+    /** Runs a match. On a long segment, Spring gives up after a million steps, or a nested expression fills the stack. */
+    private static <T extends @Nullable Object> T attempt(Supplier<T> match, Supplier<T> inDoubt) {
+        try {
+            return match.get();
+        } catch (IllegalStateException | StackOverflowError tooLong) {
+            return inDoubt.get();
+        }
     }
 
     private boolean covers(String sent) {

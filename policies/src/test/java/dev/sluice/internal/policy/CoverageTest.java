@@ -2,11 +2,14 @@ package dev.sluice.internal.policy;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.policy.load.Policies;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.TestRequest;
+import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.util.List;
 import java.util.Map;
@@ -179,6 +182,27 @@ class CoverageTest {
                             .filter(limit -> limit.coverage().covers(request, Caller.ANONYMOUS))
                             .toList());
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{n:(csv|pdf)}", "{n:(?<kind>[c(]sv|pdf){1}}", "{n:(c|p)(sv|df)}{rest}"})
+    void aVariableMayHaveGroups(String segment) {
+        Limit limit = Policies.limit("limit: 1/s, by: 'path:n', match: 'GET /f/" + segment + "'");
+        assertThat(limit.covers(TestRequest.of("GET /f/csv"), Caller.ANONYMOUS)).isTrue();
+        assertThat(limit.covers(TestRequest.of("GET /f/txt"), Caller.ANONYMOUS)).isFalse();
+        assertThat(limit.coverage().pathVariable("n", TestRequest.of("GET /f/pdf")))
+                .containsOnly("pdf");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"{n}-*-*.csv", "{n:(a|-)+x}", "{n:((a-)+)+x}"})
+    void aPathThatIsTooLongToMatchIsChargedAndNeverFreed(String segment) {
+        String request = "GET /f/" + "a-".repeat(8000);
+        assertThat(covers("match: '/f/" + segment + "'", request)).isTrue();
+        assertThat(covers("except: '/f/" + segment + "'", request)).isTrue();
+        Limit limit = Policies.limit("limit: 1/s, by: 'path:n', match: '/f/" + segment + "'");
+        assertThatThrownBy(() -> Charge.of(limit, TestRequest.of(request), Caller.ANONYMOUS))
+                .isInstanceOf(UncountableRequestException.class);
     }
 
     private static String randomPath(Random random, String... segments) {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
 import org.springframework.web.util.UriUtils;
 import org.springframework.web.util.pattern.PatternParseException;
 
@@ -37,6 +38,12 @@ final class EndpointSyntax {
     private static final Pattern VARIABLE = Pattern.compile("\\{[^/]*}");
     private static final Pattern TYPED_VARIABLE = Pattern.compile("\\{\\w++:\\p{Alpha}++}");
     private static final Pattern ESCAPES = Pattern.compile("(?:%\\p{XDigit}{2})++");
+    private static final Pattern CONSTRAINED_VARIABLE =
+            Pattern.compile("(\\{[^/{}:]++:)((?:\\\\.|\\{[^/{}]*+}|[^/{}])++)}");
+
+    /** In a regular expression: what may hold a parenthesis that opens no group, or else the start of a capturing group. */
+    private static final Pattern GROUP = Pattern.compile("(\\\\.|\\[(?:\\\\.|[^]])++])|\\((?:\\?<\\w++>|(?!\\?))");
+
     private static final int LONGEST = 1024;
 
     private record Mistake(Pattern sign, String advice) {
@@ -77,9 +84,17 @@ final class EndpointSyntax {
             }
         }
         try {
-            return new Endpoint(method, decode(path));
-        } catch (PatternParseException e) {
-            throw new IllegalArgumentException("not a path pattern: " + e.getMessage(), e);
+            return new Endpoint(
+                    method,
+                    CONSTRAINED_VARIABLE
+                            .matcher(decode(path))
+                            .replaceAll(variable -> Matcher.quoteReplacement(
+                                    variable.group(1) + withoutCaptures(variable.group(2)) + "}")));
+        } catch (PatternParseException | PatternSyntaxException e) {
+            throw new IllegalArgumentException(
+                    "not a path pattern: "
+                            + String.valueOf(e.getMessage()).lines().findFirst().orElse(""),
+                    e);
         }
     }
 
@@ -93,6 +108,16 @@ final class EndpointSyntax {
                             : "did you mean \"" + nearest + "\"?"));
         }
         return method;
+    }
+
+    /** Makes a regular expression's groups non-capturing. Spring accepts others, and then throws on each request. */
+    private static String withoutCaptures(String expression) {
+        String plain = GROUP.matcher(expression).replaceAll(found -> found.group(1) == null ? "(?:" : "$1");
+        if (Pattern.compile(plain).matcher("").groupCount() > 0
+                || plain.replace("\\\\", "").matches(".*\\\\[1-9k].*")) {
+            throw new IllegalArgumentException("a variable's regular expression cannot capture, or refer to a group");
+        }
+        return plain;
     }
 
     private static String decode(String path) {

@@ -106,6 +106,7 @@ class PolicyErrorsTest {
         {limit: 5/m, mode: shaddow}              | did you mean "shadow"
         {limit: 5/m, by: "body:$.user"}          | dotted path
         {limit: 5/m, match: /a//b}               | without //
+        {limit: 5/m, match: '/{id:(a)\\1}'}       | refer to a group
         {limit: 5/m, match: /a/**/b}             | not a path pattern
         {limit: 5/m, match: "/a/{id:[}"}         | not a path pattern
         {limit: 5/m, match: POST /p/{id}/export} | quote the value
