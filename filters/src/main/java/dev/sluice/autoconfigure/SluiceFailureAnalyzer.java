@@ -40,7 +40,7 @@ final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
                 binding = bind;
             }
         }
-        return binding == null ? null : new FailureAnalysis(explain(binding), null, null);
+        return binding == null ? null : new FailureAnalysis(explain(binding), null, binding);
     }
 
     private static String explain(BindException failure) {

@@ -29,7 +29,8 @@ public record SqlSettings(
         ConnectionFactoryOptions.Builder options = ConnectionFactoryOptions.builder();
         if (plain.startsWith("r2dbcs:")) {
             // By themselves, one driver would use no TLS and the other would trust any certificate.
-            options.option(Option.valueOf("sslMode"), "VERIFY_IDENTITY");
+            options.option(Option.valueOf("sslMode"), "VERIFY_IDENTITY")
+                    .option(Option.valueOf("fallbackToSystemTrustStore"), "true");
         }
         properties.forEach((key, value) -> options.option(Option.valueOf(key), value));
         Map.of(ConnectionFactoryOptions.DATABASE, name, ConnectionFactoryOptions.USER, username)
