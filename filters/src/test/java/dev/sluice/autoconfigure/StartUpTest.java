@@ -50,6 +50,11 @@ class StartUpTest {
     }
 
     @Test
+    void aRouteHasOnlySoManyLimits() {
+        assertStops(gateway.route("api", "IpRateLimit=5/s, ".repeat(101)), "expected at most 100 inline limits");
+    }
+
+    @Test
     void anUnnamedLimitNeedsARouteId() {
         assertStops(
                 gateway.routes("{uri: '${upstream}', predicates: ['Path=/**'], filters: [IpRateLimit=5/s]}"),

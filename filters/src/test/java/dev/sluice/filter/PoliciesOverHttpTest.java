@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
@@ -240,6 +241,18 @@ class PoliciesOverHttpTest {
             assertThat(strict.client().with("X-API-Key: guess").statuses(2, "GET /"))
                     .containsExactly(401, 429);
             assertThat(strict.client().status("GET /public")).isEqualTo(200);
+        }
+    }
+
+    @Test
+    void headersListOnlyTheTightestOfManyLimits() throws IOException {
+        String limits = IntStream.range(0, 100)
+                .mapToObj(i -> "IpRateLimit=" + (200 - i) + "/d")
+                .collect(Collectors.joining(", "));
+        try (TestGateway many = new TestGateway().route("a", limits).start()) {
+            assertThat(many.client().send("GET /a").header("RateLimit").split(", ", -1))
+                    .hasSize(16)
+                    .startsWith("\"a-ip-100\";r=100;t=856");
         }
     }
 }

@@ -63,6 +63,13 @@ public final class RouteChains {
         List<GatewayFilter> filters = new ArrayList<>(route.getFilters());
         AnnotationAwareOrderComparator.sort(filters);
         this.showsStatus = filters.stream().anyMatch(filter -> unwrap(filter) instanceof RateLimitStatusFilter);
+        if (filters.stream()
+                        .filter(filter -> unwrap(filter) instanceof RateLimitFilter ours && ours.inline() != null)
+                        .count()
+                > Limit.MOST_IN_ONE_PLACE) {
+            throw new SetupException(
+                    describe(routeId) + ": expected at most " + Limit.MOST_IN_ONE_PLACE + " inline limits");
+        }
         List<RateLimitFilter> neighbours = new ArrayList<>();
         int order = 0;
         for (GatewayFilter filter : filters) {

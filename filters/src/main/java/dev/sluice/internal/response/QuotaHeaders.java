@@ -23,6 +23,9 @@ public final class QuotaHeaders {
     /** The largest integer of a structured field. */
     private static final long LARGEST_INTEGER = 999_999_999_999_999L;
 
+    /** The most limits in a header. NGINX, for one, fails a response whose headers take over 4 KB. */
+    private static final int MOST_LISTED = 16;
+
     private static final List<String> PLAIN = List.of("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset");
     private static final List<String> X_PLAIN =
             PLAIN.stream().map(name -> "X-" + name).toList();
@@ -79,6 +82,12 @@ public final class QuotaHeaders {
                     binding.time());
         }
         if (families.contains(HeaderFamily.STRUCTURED)) {
+            if (statuses.size() > MOST_LISTED) {
+                statuses = statuses.stream()
+                        .sorted(LimitStatus.TIGHTEST_FIRST)
+                        .limit(MOST_LISTED)
+                        .toList();
+            }
             StringBuilder policies = list(statuses, QuotaHeaders::appendPolicy);
             StringBuilder states = list(statuses, QuotaHeaders::appendState);
             if (headers.containsHeader(STATES) || theirs != null) {

@@ -2,6 +2,8 @@ package dev.sluice.internal.admission;
 
 import dev.sluice.internal.policy.Limit;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -10,6 +12,9 @@ import java.util.List;
  * @param time when the reading held, on the store's clock
  */
 public record LimitStatus(Charge charge, Reading reading, long time) {
+
+    /** By the longest wait, then the fewest requests left, then the latest reset. */
+    public static final Comparator<LimitStatus> TIGHTEST_FIRST = LimitStatus::compareTightness;
 
     /** One for each charge, with the reading in its place. */
     public static List<LimitStatus> of(List<Charge> charges, List<Reading> readings, long time) {
@@ -29,13 +34,9 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return false;
     }
 
-    /** The one with the longest wait or, if none has a wait, the fewest requests left. */
+    /** The tightest one. */
     public static LimitStatus binding(List<LimitStatus> statuses) {
-        LimitStatus binding = statuses.get(0);
-        for (LimitStatus other : statuses) {
-            binding = other.bindsTighterThan(binding) ? other : binding;
-        }
-        return binding;
+        return Collections.min(statuses, TIGHTEST_FIRST);
     }
 
     public long requestsLeft() {
@@ -64,11 +65,9 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
                 time + micros);
     }
 
-    private boolean bindsTighterThan(LimitStatus other) {
-        if (reading.waitMicros() != other.reading.waitMicros()) {
-            return reading.waitMicros() > other.reading.waitMicros();
-        }
-        long fewer = other.requestsLeft() - requestsLeft();
-        return fewer != 0 ? fewer > 0 : reading.resetMicros() > other.reading.resetMicros();
+    private static int compareTightness(LimitStatus one, LimitStatus other) {
+        int byWait = Long.compare(other.reading.waitMicros(), one.reading.waitMicros());
+        int byLeft = byWait != 0 ? byWait : Long.compare(one.requestsLeft(), other.requestsLeft());
+        return byLeft != 0 ? byLeft : Long.compare(other.reading.resetMicros(), one.reading.resetMicros());
     }
 }

@@ -32,6 +32,9 @@ public record Limit(
         @Nullable FailureMode onStoreFailure,
         Origin origin) {
 
+    /** The most limits of a tenant, a plan, the IP layer or a route. Each is work for the store, which all tenants share. */
+    public static final int MOST_IN_ONE_PLACE = 100;
+
     /**
      * Whether it applies to a request. A preflight is the browser's doing, not the caller's. It is on no plan, and
      * meets an endpoint's limit only by name.

@@ -1,5 +1,7 @@
 package dev.sluice.internal.policy.load;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
@@ -44,6 +46,9 @@ final class LimitReader {
 
     private static final int ID_LENGTH = 8;
 
+    /** The longest list that each request has to go through. */
+    private static final int LONGEST_LIST = 500;
+
     private final Problems problems;
     private final CoverageReader coverages;
 
@@ -74,6 +79,12 @@ final class LimitReader {
                 }
             }
         });
+        if (section != null && layer != Layer.ENDPOINT && definitions.size() > Limit.MOST_IN_ONE_PLACE) {
+            problems.error(
+                    section.location(),
+                    "expected at most " + Limit.MOST_IN_ONE_PLACE + " limits, found " + definitions.size()
+                            + "; one limit can match several endpoints");
+        }
         return definitions;
     }
 
@@ -91,6 +102,16 @@ final class LimitReader {
     Limit read(Definition definition, Fields written) {
         int errors = problems.errorCount();
         Fields fields = definition.fields();
+        for (String list : List.of("match", "except", "by")) {
+            if (Problems.items(
+                                    fields.has(list)
+                                            ? requireNonNull(fields.get(list)).splitAtCommas()
+                                            : null)
+                            .size()
+                    > LONGEST_LIST) {
+                problems.forbid(fields, list, "expected at most " + LONGEST_LIST + " entries");
+            }
+        }
         Quota quota = new QuotaReader(problems, fields, written).read();
         CostReader costs = new CostReader(problems, fields, written);
         Cost cost = costs.cost(quota);

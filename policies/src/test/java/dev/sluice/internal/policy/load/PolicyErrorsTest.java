@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Tenant;
 import java.time.Instant;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -20,6 +23,26 @@ class PolicyErrorsTest {
               pro: {hourly: 100/h, shared: {limit: 10/s, by: global}}
             """;
     private static final String HASH = Digests.ofKey("secret");
+
+    @Test
+    void aTenantHasOnlySoManyLimitsAndPatterns() {
+        IntFunction<String> tenant = limits -> IntStream.range(0, limits)
+                .mapToObj(i -> "own" + i + ": 9/s")
+                .collect(Collectors.joining(", ", "{tenant: x, plan: pro, limits: {", "}}"));
+        assertThat(Policies.load(PLATFORM, tenant.apply(100)).errors()).isEmpty();
+        assertThat(Policies.load(PLATFORM, tenant.apply(101)).errors())
+                .singleElement()
+                .asString()
+                .contains("limits: expected at most 100 limits, found 101");
+        assertThat(Policies.load(
+                                PLATFORM,
+                                "{tenant: x, plan: pro, limits: {own: {limit: 1/s, match: [" + "/a, ".repeat(501)
+                                        + "]}}}")
+                        .errors())
+                .singleElement()
+                .asString()
+                .contains("match: expected at most 500 entries");
+    }
 
     @Test
     void reportsEveryErrorAtOnceWithFileLineAndField() {
