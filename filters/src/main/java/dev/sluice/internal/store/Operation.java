@@ -16,7 +16,10 @@ public sealed interface Operation {
      */
     record Take(List<Charge> charges) implements Operation {}
 
-    /** Gives back {@code refund} of a charge taken at {@code chargedAt}, then takes {@code extra} even into debt. */
+    /**
+     * Gives back {@code refund} of a charge taken at {@code chargedAt}, then takes {@code extra} even into debt. In a
+     * window or a log, a negative refund is a charge at that time.
+     */
     record Adjust(Charge charge, long chargedAt, long refund, long extra) implements Operation {
 
         /** Turns what was charged into the true cost. */

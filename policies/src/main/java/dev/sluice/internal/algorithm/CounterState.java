@@ -88,9 +88,16 @@ public final class CounterState {
                 : this;
     }
 
-    /** Gives back {@code refund} of a charge made at {@code chargedAt}, then takes {@code extra} whether it fits or not. */
+    /**
+     * Gives back {@code refund} of a charge made at {@code chargedAt}, then takes {@code extra} whether it fits or not.
+     * In a window or a log, a negative refund is a charge made at that time.
+     */
     public CounterState adjusted(long chargedAt, long refund, long extra) {
-        return new CounterState(quota, plus(usage.minus(refund, chargedAt), extra), blockEnd, now).at(now, quota);
+        Usage refunded = refund >= 0
+                ? usage.minus(refund, chargedAt)
+                : usage.minus(Math.max(refund, used() - Usage.MOST_USED), Math.min(chargedAt, now))
+                        .at(now, quota);
+        return new CounterState(quota, plus(refunded, extra), blockEnd, now).at(now, quota);
     }
 
     /** What it has used, which is more than the capacity if it is in debt. */

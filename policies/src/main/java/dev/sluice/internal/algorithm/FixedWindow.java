@@ -39,7 +39,7 @@ record FixedWindow(Quota quota, long count, long end, long lastMonth) implements
         if (endOfCharge == end) {
             return new FixedWindow(quota, Math.max(0, count - amount), end, lastMonth);
         }
-        return quota.period().windowEnd(endOfCharge) == end
+        return quota.isMonthly() && quota.period().windowEnd(endOfCharge) == end
                 ? new FixedWindow(quota, count, end, Math.max(0, lastMonth - amount))
                 : this;
     }

@@ -1,6 +1,7 @@
 package dev.sluice.internal.algorithm;
 
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 
 /**
  * The numbers of a limit: all that a store needs to know of it.
@@ -15,7 +16,7 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     /** How long a request holds an in-flight slot unless it renews it, as one on a dead replica cannot. */
     public static final Duration LEASE = Duration.ofSeconds(25);
 
-    /** The largest count of a sliding log or of requests in flight, whose counters are read and written whole. */
+    /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
     public static final int LONGEST_LIST = 10_000;
 
     public long count() {
@@ -33,6 +34,15 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     /** Whether it counts by the UTC calendar month, and so keeps last month's count. */
     public boolean isMonthly() {
         return algorithm == Algorithm.FIXED_WINDOW && period().calendarMonth();
+    }
+
+    public boolean isBucket() {
+        return algorithm == Algorithm.TOKEN_BUCKET || algorithm == Algorithm.LEAKY_BUCKET;
+    }
+
+    /** Whether its period is an hour or more. Such usage may be billed, so it is counted exactly even in an outage. */
+    public boolean isBillable() {
+        return period().micros() >= TimeUnit.HOURS.toMicros(1);
     }
 
     public Quota withNumbers(long count, long capacity) {

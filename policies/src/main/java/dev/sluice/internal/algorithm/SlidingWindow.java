@@ -92,7 +92,13 @@ final class SlidingWindow implements Usage {
     public Usage minus(long amount, long chargedAt) {
         int slot = Arrays.binarySearch(starts, slotOf(chargedAt));
         if (slot < 0) {
-            return this;
+            return amount >= 0
+                    ? this
+                    : new SlidingWindow(
+                            quota,
+                            with(starts, ~slot, slotOf(chargedAt)),
+                            with(amounts, ~slot, -amount),
+                            total - amount);
         }
         if (amount >= amounts[slot]) {
             return new SlidingWindow(quota, without(starts, slot, 1), without(amounts, slot, 1), total - amounts[slot]);
@@ -115,6 +121,13 @@ final class SlidingWindow implements Usage {
 
     private long slotOf(long time) {
         return time - time % Math.max(1, quota.slotMicros());
+    }
+
+    private static long[] with(long[] values, int at, long value) {
+        long[] more = Arrays.copyOf(values, values.length + 1);
+        System.arraycopy(values, at, more, at + 1, values.length - at);
+        more[at] = value;
+        return more;
     }
 
     private static long[] without(long[] values, int from, int count) {

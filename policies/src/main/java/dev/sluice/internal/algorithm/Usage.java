@@ -22,7 +22,7 @@ sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
 
     Usage plus(long cost, long now);
 
-    /** Gives back part of a charge, unless time has already done so. */
+    /** Gives back part of a charge, unless time has already done so. A window also takes a negative amount. */
     Usage minus(long amount, long chargedAt);
 
     /** All of its state, in the order in which {@link CounterCodec} reads it. */

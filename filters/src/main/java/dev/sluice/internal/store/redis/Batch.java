@@ -90,6 +90,9 @@ final class Batch {
         long time = (long) in.getDouble();
         List<StoreResult> results = new ArrayList<>(operations.size());
         for (Operation operation : operations) {
+            if (!in.hasRemaining()) {
+                break;
+            }
             List<Reading> readings = new ArrayList<>(operation.charges().size());
             while (readings.size() < operation.charges().size()) {
                 readings.add(new Reading(

@@ -1,6 +1,7 @@
--- Runs a batch of operations in order. KEYS are the counters; Batch.java describes ARGV[1] and the reply.
+-- Runs a batch of operations in order, as far as a few milliseconds go. Batch.java describes KEYS, ARGV and the reply.
 
-local keys, input, call, format = KEYS, ARGV[1], redis.call, string.format
+local keys, input = KEYS, ARGV[1]
+local MOST_WORK = 10000
 local MOST_ARGUMENTS = 1000 -- unpack fails on several thousand
 local TTL_MARGIN_MS = 1000 -- a key must outlive its state, never the other way round
 
@@ -31,7 +32,7 @@ local function reload(key, quota)
   if state and state.lifetime then
     stored[key], lifetimes[key] = save(state), state.lifetime
   end
-  state = load(stored[key] or '', quota)
+  state = load(keys[key], stored[key] or '', quota)
   states[key] = state
   return state
 end
@@ -83,13 +84,13 @@ local function inspect()
   local key, quota, cost, clears
   key, quota, cost, clears, at = decode('<I4I4dd', input, at)
   local found = state_of(key, quotas[quota])
-  states[key] = clears == 1 and cleared(found) or found
+  states[key] = clears == 1 and cleared(keys[key], found) or found
   report(states[key], clears == 1, wait_for(states[key], cost), 0)
   replies = replies + 1
   reply[replies] = encode('<dd', found.used, found.last_month or 0)
 end
 
-while at <= #input do
+repeat
   local charges
   charges, at = decode('<i4', input, at)
   if charges >= 0 then
@@ -103,14 +104,28 @@ while at <= #input do
     adjust(state, charged_at, refund, extra)
     report(state, true, 0, 0)
   end
+until at > #input or work > MOST_WORK
+
+local function write(key, content, kept_for)
+  call('SET', key, content, 'PX', format('%d', kept_for / 1000 + TTL_MARGIN_MS))
 end
 
--- Nothing is written before everything is decided, since an error would roll nothing back.
+-- Nothing is written before everything is decided, since an error would roll nothing back. Pages go first: no counter
+-- refers to them yet, and a cluster refuses them while their slot is migrating.
 for key = 1, #keys do
   local state = states[key]
-  local kept_for = state.lifetime or lifetimes[key]
-  if kept_for then
-    call('SET', keys[key], state.lifetime and save(state) or stored[key], 'PX', format('%d', kept_for / 1000 + TTL_MARGIN_MS))
+  if state and state.lifetime then
+    stored[key], lifetimes[key] = save(state), state.lifetime
+  end
+end
+if next(pages) then
+  for key, page in pairs(pages) do
+    write(key, page.content, page.lifetime)
+  end
+end
+for key = 1, #keys do
+  if lifetimes[key] then
+    write(keys[key], stored[key], lifetimes[key])
   end
 end
 

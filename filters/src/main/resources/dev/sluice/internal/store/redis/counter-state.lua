@@ -9,7 +9,7 @@ local function forget_idle_block(state)
   end
 end
 
-local function load(stored, quota)
+local function load(key, stored, quota)
   local blocked, block_end, at = byte(stored), 0, 2
   if blocked == 1 and #stored > 8 then
     block_end, at = decode('<I7', stored, 2)
@@ -18,7 +18,7 @@ local function load(stored, quota)
   end
   -- Five fields make Lua allot eight, so the table need not grow when the algorithm adds its own.
   local state = { quota = quota, block_end = block_end, used = 0, lifetime = nil, room = nil }
-  quota.algorithm.load(state, stored, at)
+  quota.algorithm.load(state, stored, at, key)
   if block_end > 0 then
     forget_idle_block(state)
   end
@@ -57,6 +57,9 @@ local function refuse(state)
 end
 
 local function adjust(state, charged_at, refund, extra)
+  if refund < 0 then
+    refund, charged_at = max(refund, state.used - MOST_USED), min(charged_at, now)
+  end
   state.quota.algorithm.minus(state, refund, charged_at)
   local bounded = min(extra, MOST_USED - state.used)
   if bounded > 0 then
@@ -85,8 +88,8 @@ local function lifetime(state, reset)
   return keep_for and max(reset, keep_for(state)) or reset
 end
 
-local function cleared(state)
-  local fresh = load('', state.quota)
+local function cleared(key, state)
+  local fresh = load(key, '', state.quota)
   fresh.last_month = state.last_month
   return fresh
 end

@@ -59,7 +59,7 @@ return {
     local end_of_charge = window_end(state.quota, charged_at)
     if end_of_charge == state.ends then
       state.used = max(0, state.used - amount)
-    elseif window_end(state.quota, end_of_charge) == state.ends then
+    elseif state.quota.monthly and month_end(end_of_charge) == state.ends then
       state.last_month = max(0, state.last_month - amount)
     end
   end,

@@ -2,13 +2,17 @@
 -- Times are microseconds. Numbers are doubles, exact below 2^53, and cross the wire in binary: as text they
 -- would keep only 14 digits. What every charge runs spells out its comparisons, as max and min are calls into C.
 
-local decode, encode, byte = struct.unpack, struct.pack, string.byte
+local call, decode, encode, byte, format = redis.call, struct.unpack, struct.pack, string.byte, string.format
 local max, min, ceil, floor = math.max, math.min, math.ceil, math.floor
 
-local clock = redis.call('TIME')
+local clock = call('TIME')
 local now = clock[1] * 1000000 + clock[2]
 
 local algorithms = {}
+
+-- The keys beside the counters that are to be written, each with its content and lifetime; and the work done so far,
+-- in steps of about the time it takes to read one slot of a window.
+local pages, work = {}, 0
 
 -- The exact quotient and remainder of a * b / divisor, for a and divisor below 2^45. A product too large
 -- for a double is worked out by long multiplication, six bits of b at a time.

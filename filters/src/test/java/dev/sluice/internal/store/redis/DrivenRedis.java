@@ -1,12 +1,15 @@
 package dev.sluice.internal.store.redis;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.testing.RedisServer;
+import java.util.ArrayList;
 import java.util.List;
 
-/** The real script on a real Redis, except that it reads the time from a key, and that keys expire by that time. */
+/** The real script on a real Redis, except that it reads the time from a key, and that keys expire by that time. Its pages and calls are short, so that a short test has many. */
 final class DrivenRedis implements DrivenStore, AutoCloseable {
 
     private static final String CLOCK = """
@@ -17,7 +20,8 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
                 return { math.floor(time / 1000000), time % 1000000 }
               elseif command == 'SET' then
                 local key, value, _, ttl = ...
-                real.call('ZADD', 'expiry', math.floor(time / 1000) + ttl, key)
+                if key:match(':%d+$') then real.call('INCR', 'pages') end
+                  real.call('ZADD', 'expiry', math.floor(time / 1000) + ttl, key)
                 return real.call('SET', key, value)
               end
               return real.call(command, ...)
@@ -30,17 +34,33 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
 
     private final RedisServer server = RedisServer.started();
     private final RedisStore store = new RedisStore(
-            RedisStoreTest.settings("url=" + server.url()), null, new Script(CLOCK + Script.source(), "sluice"));
+            RedisStoreTest.settings("url=" + server.url()),
+            null,
+            new Script(
+                    CLOCK
+                            + Script.source()
+                                    .replace("448, 128, 16", "5, 4, 1")
+                                    .replace("MOST_WORK = 10000", "MOST_WORK = 200"),
+                    "sluice"));
 
     DrivenRedis emptied() {
         server.commands().flushall();
         return this;
     }
 
+    long pagesWritten() {
+        return Long.parseLong(requireNonNullElse(server.commands().get("pages"), "0"));
+    }
+
     @Override
     public List<StoreResult> runAt(long time, List<Operation> operations) {
         server.commands().set("clock", Long.toString(time));
-        return store.run(operations).block();
+        List<StoreResult> results = new ArrayList<>();
+        while (results.size() < operations.size()) {
+            results.addAll(store.run(operations.subList(results.size(), operations.size()))
+                    .block());
+        }
+        return results;
     }
 
     @Override

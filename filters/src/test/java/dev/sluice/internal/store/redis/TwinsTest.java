@@ -74,7 +74,7 @@ class TwinsTest {
                             case 0, 1 -> new Operation.Adjust(charge, pick(random, times), charge.cost(), 0);
                             case 2 ->
                                 new Operation.Adjust(
-                                        charge, pick(random, times), random.nextInt(2), anySize(random, size));
+                                        charge, pick(random, times), random.nextInt(3) - 1, anySize(random, size));
                             case 3, 4 -> new Operation.Take(List.of(other, charge));
                             default -> new Operation.Take(List.of(charge));
                         });
@@ -84,6 +84,33 @@ class TwinsTest {
             Reading reading = pick(random, pick(random, results).readings());
             boundary = reading.isExceeded() ? reading.waitMicros() : reading.resetMicros();
         }
+    }
+
+    @Property(seed = "3", tries = 24, shrinking = ShrinkingMode.OFF)
+    void aListThatIsInPagesGivesTheSameAnswers(@ForAll boolean isLog, @ForAll long seed) {
+        Random random = new Random(seed);
+        DrivenStore java = DrivenStore.inMemory();
+        DrivenStore lua = redis.emptied();
+        List<Limit> versions = Stream.of(150, 150, 150, 12)
+                .map(count -> limit(count + "/h algorithm="
+                        + (isLog ? "sliding-log" : "sliding-window slots=" + (count == 12 ? 70 : 300))))
+                .toList();
+        List<Long> times = new ArrayList<>(List.of(DrivenStore.START));
+        for (int step = 0; step < 150; step++) {
+            long now = times.get(step) + TimeUnit.SECONDS.toMicros(random.nextInt(40) == 0 ? 1500 : random.nextInt(60));
+            times.add(now);
+            List<Operation> batch = Stream.generate(() -> charge(pick(random, versions), "a", 1 + random.nextInt(3)))
+                    .limit(1 + random.nextInt(2))
+                    .<Operation>map(charge -> switch (random.nextInt(8)) {
+                        case 0, 1 -> new Operation.Adjust(charge, pick(random, times), charge.cost(), 0);
+                        case 2 ->
+                            new Operation.Adjust(charge, pick(random, times) - random.nextInt(2), -charge.cost(), 0);
+                        default -> new Operation.Take(List.of(charge));
+                    })
+                    .toList();
+            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(java.runAt(now, batch));
+        }
+        assertThat(redis.pagesWritten()).isPositive();
     }
 
     @Property(seed = "2", tries = 200, shrinking = ShrinkingMode.OFF)
