@@ -59,7 +59,7 @@ class SqlOverHttpTest {
 
     @Test
     void aSecureUrlMeansVerifiedTls(@TempDir Path directory) throws Exception {
-        Certificate certificate = Certificate.in(directory);
+        Certificate certificate = Certificate.in(directory, "DNS:localhost,IP:" + Loopback.HOST);
         try (MariaDb secure = new MariaDb(certificate)) {
             for (String driver : List.of("mariadb", "mysql")) {
                 String trust = (driver.equals("mysql") ? "sslCa" : "serverSslCert");

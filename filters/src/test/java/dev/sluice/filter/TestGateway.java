@@ -55,7 +55,8 @@ public final class TestGateway implements AutoCloseable {
                 .allowBlockingCallsInside("java.util.ServiceLoader$LazyClassPathLookupIterator", "hasNext")
                 // TLS reads /dev/urandom, which never waits.
                 .allowBlockingCallsInside("sun.security.provider.NativePRNG$RandomIO", "ensureBufferValid")
-                // The driver reads its version once, on the SQL store's own thread.
+                // The drivers read a version and a certificate, on the SQL store's own thread.
+                .allowBlockingCallsInside("io.asyncer.r2dbc.mysql.client.SslBridgeHandler", "userEventTriggered")
                 .allowBlockingCallsInside("org.mariadb.r2dbc.util.VersionFactory", "getInstance")
                 .blockingMethodCallback(method -> noteIfOurs(new BlockingOperationError(method))));
     }

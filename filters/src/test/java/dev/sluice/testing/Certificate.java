@@ -11,6 +11,11 @@ import reactor.netty.tcp.SslProvider;
 public record Certificate(Path file, Path key) {
 
     public static Certificate in(Path directory) throws IOException {
+        return in(directory, "IP:" + Loopback.HOST);
+    }
+
+    /** One for other names, such as {@code DNS:localhost}. */
+    public static Certificate in(Path directory, String names) throws IOException {
         Certificate made = new Certificate(directory.resolve("cert.pem"), directory.resolve("key.pem"));
         Processes.outputOf(
                 "openssl",
@@ -24,7 +29,7 @@ public record Certificate(Path file, Path key) {
                 "-subj",
                 "/CN=localhost",
                 "-addext",
-                "subjectAltName=IP:" + Loopback.HOST,
+                "subjectAltName=" + names,
                 "-keyout",
                 made.key().toString(),
                 "-out",
