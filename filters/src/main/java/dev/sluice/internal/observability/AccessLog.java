@@ -96,7 +96,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                             addresses.of(exchange),
                             exchange.getAttribute(ATTRIBUTE),
                             status,
-                            clock.now(),
+                            clock.machineTime(),
                             System.nanoTime() - start)
                     .toLine());
         }

@@ -7,11 +7,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
 /**
- * The gateway's clock. It has the wall clock's time, for what ends on a date, and a time for counting that follows the
- * wall clock but never runs backwards.
+ * The gateway's clock. It has the time for what ends on a date, which is the shared store's if there is one, and a time
+ * for counting in this process that follows the machine's clock but never runs backwards.
  */
 public final class TimeSource {
 
+    private static final long UNKNOWN = Long.MIN_VALUE;
     private static final long NANOS_BETWEEN_CHECKS = TimeUnit.SECONDS.toNanos(1);
 
     /**
@@ -33,6 +34,9 @@ public final class TimeSource {
     private final LongSupplier ticker;
     private volatile Anchor anchor;
 
+    /** The store's time in microseconds, less the ticker's. */
+    private volatile long storeOffset = UNKNOWN;
+
     /** The ticker counts nanoseconds, as {@link System#nanoTime} does. */
     public TimeSource(InstantSource wall, LongSupplier ticker) {
         this.wall = wall;
@@ -44,8 +48,26 @@ public final class TimeSource {
         return new TimeSource(InstantSource.system(), System::nanoTime);
     }
 
+    /** The time that all replicas agree on. It is the machine's until the store has answered. */
     public Instant now() {
+        long offset = storeOffset;
+        return offset == UNKNOWN
+                ? wall.instant()
+                : Instant.EPOCH.plus(offset + ticker.getAsLong() / 1000, ChronoUnit.MICROS);
+    }
+
+    /** The same in microseconds since the Unix epoch. */
+    public long nowMicros() {
+        return microsOf(now());
+    }
+
+    public Instant machineTime() {
         return wall.instant();
+    }
+
+    /** Takes the time from the store's latest answer, in microseconds since the Unix epoch. */
+    public void follow(long storeTime) {
+        storeOffset = storeTime - ticker.getAsLong() / 1000;
     }
 
     /** The time for counting, in microseconds since the Unix epoch. After a suspend it catches up within a second. */
