@@ -7,6 +7,7 @@ import dev.sluice.internal.admin.FormerKeys;
 import dev.sluice.internal.admin.InterventionSync;
 import dev.sluice.internal.admin.ReplicaRegistry;
 import dev.sluice.internal.admin.Routes;
+import dev.sluice.internal.admin.StoreWarnings;
 import dev.sluice.internal.admin.Traffic;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.JwtSettings;
@@ -47,6 +48,20 @@ final class AdminConfiguration {
                     "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
         }
         return new InterventionSync(store.documents(), clock::now).start(scheduler);
+    }
+
+    @Bean
+    StoreWarnings sluiceStoreWarnings(
+            ConfiguredStore store,
+            ObjectProvider<PolicySource> policies,
+            RouteLocator routes,
+            BackgroundScheduler scheduler) {
+        return new StoreWarnings(
+                        store.risks(),
+                        store::status,
+                        policies.getIfAvailable(() -> () -> Policy.EMPTY),
+                        new Routes(routes))
+                .start(scheduler);
     }
 
     static final class HasToken implements Condition {
@@ -115,6 +130,7 @@ final class AdminConfiguration {
                 InterventionSync interventionSync,
                 ReplicaRegistry registry,
                 FormerKeys formerKeys,
+                StoreWarnings storeWarnings,
                 TimeSource clock) {
             String issuer = Binder.get(environment)
                     .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
@@ -127,6 +143,7 @@ final class AdminConfiguration {
                     interventionSync,
                     registry,
                     formerKeys,
+                    storeWarnings,
                     properties.onStoreFailure(),
                     clock::now));
         }

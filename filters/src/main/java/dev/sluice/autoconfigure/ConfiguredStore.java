@@ -5,13 +5,20 @@ import dev.sluice.internal.store.KeyValueStore;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.function.Function;
+import reactor.core.publisher.Flux;
 
 /**
  * The store that the settings chose.
  *
  * @param documents where replicas keep what they share beside counters
+ * @param risks what in its settings can lose counters, given whether there are monthly quotas
  */
-record ConfiguredStore(SluiceProperties.StoreKind kind, RateLimiter limiter, KeyValueStore documents)
+record ConfiguredStore(
+        SluiceProperties.StoreKind kind,
+        RateLimiter limiter,
+        KeyValueStore documents,
+        Function<Boolean, Flux<String>> risks)
         implements AutoCloseable {
 
     /** What the health endpoint shows. */

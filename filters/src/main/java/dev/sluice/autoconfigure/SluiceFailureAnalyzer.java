@@ -46,7 +46,7 @@ final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
     private static String explain(BindException failure) {
         if (failure.getCause() instanceof UnboundConfigurationPropertiesException unbound) {
             return unbound.getUnboundProperties().stream()
-                    .map(SluiceFailureAnalyzer::unknown)
+                    .map(property -> unknown(property, failure))
                     .collect(Collectors.joining("\n"));
         }
         String name = failure.getName().toString();
@@ -65,10 +65,13 @@ final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
                                 + failure.getTarget().getType().toString().replaceAll("\\w+\\.", ""));
     }
 
-    private static String unknown(ConfigurationProperty property) {
+    private static String unknown(ConfigurationProperty property, BindException failure) {
         String name = property.getName().toString();
         String nearest = Collections.min(
-                namesIn("sluice", SluiceProperties.class).toList(),
+                namesIn(
+                                failure.getName().toString(),
+                                failure.getTarget().getType().toClass())
+                        .toList(),
                 Comparator.comparing(
                         known -> LevenshteinDistance.getDefaultInstance().apply(name, known)));
         return name + ": unknown setting; did you mean " + nearest + "?";

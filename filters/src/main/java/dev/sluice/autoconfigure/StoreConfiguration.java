@@ -7,7 +7,6 @@ import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.limiter.DistributedRateLimiter;
 import dev.sluice.internal.limiter.Fallback;
 import dev.sluice.internal.limiter.LocalRateLimiter;
-import dev.sluice.internal.limiter.ShardClients;
 import dev.sluice.internal.store.MemoryKeyValueStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.SharedStore;
@@ -20,7 +19,6 @@ import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
-import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -31,6 +29,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Flux;
 
 /** Chooses the store and puts it together. */
 @Configuration(proxyBeanMethods = false)
@@ -50,31 +49,29 @@ final class StoreConfiguration {
             Environment environment,
             ObjectProvider<MeterRegistry> registry,
             ObjectProvider<SslBundles> bundles) {
-        RedisSettings redis = Binder.get(environment).bindOrCreate(RedisSettings.PREFIX, RedisSettings.class);
-        LongSupplier clock = time::micros;
+        RedisSettings redis = RedisSettings.bind(Binder.get(environment));
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         StoreKind kind = kind(properties, redis, environment);
         if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
-            MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), clock);
-            return new ConfiguredStore(kind, new LocalRateLimiter(memory), new MemoryKeyValueStore());
+            MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), time::micros);
+            return new ConfiguredStore(
+                    kind, new LocalRateLimiter(memory), new MemoryKeyValueStore(), monthly -> Flux.empty());
         }
         SharedStore store = SetupException.ifInvalid(
                 () -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
         DistributedRateLimiter shared = new DistributedRateLimiter(
-                new ShardClients(
-                        store,
-                        requireNonNullElse(
-                                properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
-                        meters),
+                store,
+                requireNonNullElse(properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
                 new Fallback(
                         properties.memory().maxCounters(),
-                        clock,
+                        time,
                         properties.onStoreFailure(),
                         properties.local().replicas(),
                         meters),
-                clock);
-        return new ConfiguredStore(kind, shared.start(scheduler), store.documents());
+                time,
+                meters);
+        return new ConfiguredStore(kind, shared.start(scheduler), store.documents(), store::risks);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {

@@ -8,6 +8,7 @@ import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
+import io.lettuce.core.ScriptOutputType;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Map;
@@ -98,8 +99,8 @@ class StoreFailureTest {
         redis.thaw();
         gateway.awaitHealthyStore();
         assertThat(1000 - client.send("GET /billed").remaining("billed"))
-                .as("54 admitted, 3 of them after a timeout")
-                .isBetween(51L, 54L);
+                .as("3 of them after a timeout")
+                .isEqualTo(54);
     }
 
     @Test
@@ -224,6 +225,42 @@ class StoreFailureTest {
 
         await().until(() -> redis.commands().keys("sluice:1:{*").size() == 1);
         assertThat(client.send("GET /billed").remaining("billed")).isEqualTo(992);
+    }
+
+    @Test
+    void aLinkThatReturnsForOneProbeLosesNoUsage() {
+        Client client = start(link.redisUrl());
+        client.statuses(10, "GET /billed");
+        link.pointAt(Loopback.freePort());
+        link.silenceOpenConnections();
+        client.statuses(100, "GET /billed");
+
+        link.pointAt(redis.port());
+        await().pollInterval(Duration.ofMillis(1))
+                .until(() -> gateway.health().get("state").equals("up"));
+        link.silenceOpenConnections();
+        assertThat(client.status("GET /billed")).isEqualTo(200);
+
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> redis.commands()
+                        .eval(
+                                "return (struct.unpack('<I6', redis.call('GET', redis.call('KEYS', 'sluice:1:{*')[1]), 9))",
+                                ScriptOutputType.INTEGER)
+                        .equals(111L));
+    }
+
+    @Test
+    void whatAReplicaStillOwesWhenItStopsIsLogged() throws IOException {
+        TestGateway dying = new TestGateway()
+                .policy("platform.yaml", "plans: {anonymous: reject, pro: {monthly: 100/month}}")
+                .tenant("acme", "pro", "a", "b")
+                .policyRoute()
+                .set("spring.data.redis.url=" + redis.url());
+        try (dying) {
+            Client client = dying.start().client();
+            Stream.of("a", "b").forEach(key -> client.with("X-API-Key: " + key).statuses(3, "GET /"));
+        }
+        assertThat(dying.log()).anyMatch(line -> line.endsWith("Not counted: 6 of limit monthly, tenant acme"));
     }
 
     private Client start(String url) {

@@ -8,6 +8,7 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
+import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,6 +24,8 @@ public final class BadLink implements AutoCloseable {
     private final Set<Socket> silent = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean cutNextReply = new AtomicBoolean();
     private volatile int target;
+    private volatile Random faults;
+    private volatile int oneIn;
     private volatile long delayMillis;
 
     public BadLink(int target) {
@@ -45,6 +48,15 @@ public final class BadLink implements AutoCloseable {
 
     public void delayReplies(Duration delay) {
         delayMillis = delay.toMillis();
+    }
+
+    /**
+     * From now on, one call or reply in so many is cut off, lost with all that follows it, or held back past any
+     * deadline. With 0, none is.
+     */
+    public void failAtRandom(long seed, int oneIn) {
+        this.faults = new Random(seed);
+        this.oneIn = oneIn;
     }
 
     /** Those open now swallow everything; new ones work. */
@@ -91,7 +103,13 @@ public final class BadLink implements AutoCloseable {
             byte[] buffer = new byte[1 << 16];
             for (int size;
                     (size = from.getInputStream().read(buffer)) > 0 && !(replies && cutNextReply.getAndSet(false)); ) {
-                Thread.sleep(replies ? delayMillis : 0);
+                int odds = oneIn;
+                switch (odds == 0 ? -1 : faults.nextInt(3 * odds)) {
+                    case 0 -> to.close();
+                    case 1 -> silent.add(from);
+                    case 2 -> Thread.sleep(100 + faults.nextInt(1500));
+                    default -> Thread.sleep(replies ? delayMillis : 0);
+                }
                 if (!silent.contains(from)) {
                     to.getOutputStream().write(buffer, 0, size);
                 }

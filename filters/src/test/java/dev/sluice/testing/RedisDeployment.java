@@ -85,6 +85,22 @@ public final class RedisDeployment implements AutoCloseable {
         return deployment;
     }
 
+    /** Has a cluster's primaries announce a link to each, in place of their own ports. */
+    public List<BadLink> behindLinks() {
+        server(3).stop();
+        List<BadLink> links =
+                servers.stream().limit(3).map(node -> new BadLink(node.port())).toList();
+        IntStream.range(0, 3)
+                .forEach(i -> server(i)
+                        .commands()
+                        .configSet("cluster-announce-port", "" + links.get(i).port()));
+        await().until(() -> servers.stream()
+                .limit(3)
+                .map(node -> node.commands().clusterNodes())
+                .allMatch(nodes -> links.stream().allMatch(link -> nodes.contains(":" + link.port() + "@"))));
+        return links;
+    }
+
     /** Which of a new cluster's primaries holds a slot. */
     public static int shardOf(int slot) {
         return slot * 3 / SlotHash.SLOT_COUNT;

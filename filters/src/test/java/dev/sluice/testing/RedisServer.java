@@ -6,11 +6,15 @@ import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.sync.RedisCommands;
+import io.lettuce.core.cluster.SlotHash;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.testcontainers.DockerClientFactory;
 import org.testcontainers.containers.GenericContainer;
 
@@ -83,6 +87,21 @@ public final class RedisServer implements AutoCloseable {
 
     public RedisCommands<String, String> commands() {
         return connection.sync();
+    }
+
+    /** Makes it a cluster of one node. */
+    public RedisServer startAsCluster(Path directory, String... arguments) {
+        startProcess(Stream.concat(
+                        Stream.of("--dir", directory.toString(), "--cluster-enabled", "yes"), Stream.of(arguments))
+                .toArray(String[]::new));
+        commands().clusterAddSlots(IntStream.range(0, SlotHash.SLOT_COUNT).toArray());
+        await().until(() -> commands().clusterInfo().contains("cluster_state:ok"));
+        return this;
+    }
+
+    /** A number from INFO. */
+    public long statistic(String name) {
+        return Long.parseLong(commands().info().replaceFirst("(?s).*\\b" + name + ":(\\d+).*", "$1"));
     }
 
     /** How many scripts clients have called. */

@@ -34,6 +34,7 @@ public final class Commands {
     private final InterventionSync interventionSync;
     private final ReplicaRegistry registry;
     private final FormerKeys formerKeys;
+    private final StoreWarnings storeWarnings;
     private final FailureMode defaultMode;
     private final InstantSource clock;
 
@@ -45,6 +46,7 @@ public final class Commands {
             InterventionSync interventionSync,
             ReplicaRegistry registry,
             FormerKeys formerKeys,
+            StoreWarnings storeWarnings,
             FailureMode defaultMode,
             InstantSource clock) {
         this.callerArguments = () -> {
@@ -61,6 +63,7 @@ public final class Commands {
         this.interventionSync = interventionSync;
         this.registry = registry;
         this.formerKeys = formerKeys;
+        this.storeWarnings = storeWarnings;
         this.defaultMode = defaultMode;
     }
 
@@ -74,7 +77,7 @@ public final class Commands {
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
             case "top" -> registry.top();
-            case "status" -> registry.status();
+            case "status" -> registry.status(storeWarnings.current());
             default ->
                 throw AdminException.unknown(
                         "command",

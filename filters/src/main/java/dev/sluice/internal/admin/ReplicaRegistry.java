@@ -64,7 +64,7 @@ public final class ReplicaRegistry implements AutoCloseable {
         return this;
     }
 
-    Status status() {
+    Status status(List<String> warnings) {
         Optional<List<Report>> others = others();
         Instant forgotten = clock.instant().minus(MISSED_FOR);
         List<Replica> replicas = Stream.concat(Stream.of(own(false)), others.orElse(List.of()).stream())
@@ -72,7 +72,7 @@ public final class ReplicaRegistry implements AutoCloseable {
                 .map(Report::replica)
                 .sorted(Comparator.comparing(Replica::name))
                 .toList();
-        return Status.of(replicas, others.isPresent(), clock.instant());
+        return Status.of(replicas, others.isPresent(), warnings, clock.instant());
     }
 
     Top top() {

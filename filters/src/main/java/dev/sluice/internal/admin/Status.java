@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param time the clock of the replica that answers
  * @param findings what is wrong, in sentences; none if all is well
+ * @param warnings what can go wrong, in sentences
  */
-public record Status(Instant time, List<Replica> replicas, List<String> findings) {
+public record Status(Instant time, List<Replica> replicas, List<String> findings, List<String> warnings) {
     /** A replica reports every second. */
     static final Duration SILENT_AFTER = Duration.ofSeconds(5);
 
@@ -33,7 +34,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             Map<String, String> store,
             @Nullable PolicyStatus policy) {}
 
-    static Status of(List<Replica> replicas, boolean sawTheOthers, Instant now) {
+    static Status of(List<Replica> replicas, boolean sawTheOthers, List<String> warnings, Instant now) {
         List<String> findings = new ArrayList<>();
         Set<String> versions = new TreeSet<>();
         for (Replica replica : replicas) {
@@ -59,6 +60,6 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
         if (!sawTheOthers) {
             findings.add("The store does not answer, so only this replica is shown");
         }
-        return new Status(now, replicas, findings.stream().distinct().toList());
+        return new Status(now, replicas, findings.stream().distinct().toList(), warnings);
     }
 }

@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.store.StoreResult;
 import java.util.List;
+import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 
 /** A rate limiter's answer to some charges. */
@@ -14,11 +15,22 @@ public sealed interface Acquisition {
     /** Where the charges stand. A limit that failed open has no status. */
     List<LimitStatus> statuses();
 
-    /** The charges are taken, except those of shadow limits that had no room. */
-    record Granted(List<LimitStatus> statuses, Adjuster adjuster) implements Acquisition {
+    /**
+     * The charges are taken, except those of shadow limits that had no room.
+     *
+     * @param unchecked the charges of limits that failed open, and are counted all the same. Their readings say nothing
+     */
+    record Granted(List<LimitStatus> statuses, List<LimitStatus> unchecked, Adjuster adjuster) implements Acquisition {
 
         /** The answer where there is no charge. */
-        static final Mono<Acquisition> NOTHING = Mono.just(new Granted(List.of(), adjustment -> Mono.empty()));
+        static final Mono<Acquisition> NOTHING =
+                Mono.just(new Granted(List.of(), List.of(), adjustment -> Mono.empty()));
+
+        public List<LimitStatus> taken() {
+            return Stream.concat(
+                            statuses.stream().filter(status -> !status.reading().isExceeded()), unchecked.stream())
+                    .toList();
+        }
     }
 
     /** At least one limit has no room, and nothing was taken. */
@@ -42,6 +54,6 @@ public sealed interface Acquisition {
 
     static Acquisition of(List<Charge> charges, StoreResult result, Adjuster adjuster) {
         List<LimitStatus> statuses = LimitStatus.of(charges, result.readings(), result.time());
-        return LimitStatus.anyRefuses(statuses) ? new Denied(statuses) : new Granted(statuses, adjuster);
+        return LimitStatus.anyRefuses(statuses) ? new Denied(statuses) : new Granted(statuses, List.of(), adjuster);
     }
 }

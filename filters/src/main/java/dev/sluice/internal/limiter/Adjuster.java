@@ -8,6 +8,6 @@ import reactor.core.publisher.Mono;
 @FunctionalInterface
 public interface Adjuster {
 
-    /** Sends an adjustment. It is empty if the store could not be told, and never fails. */
+    /** Sends an adjustment. It is empty if the store could not be told yet, and never fails. */
     Mono<StoreResult> adjust(Operation.Adjust adjustment);
 }

@@ -7,16 +7,14 @@ import dev.sluice.internal.store.StoreResult;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.MonoSink;
 
 /**
  * Keeps one call to a store in flight; operations that arrive meanwhile share the next. There is no timer: a lone
@@ -42,20 +40,21 @@ final class Batcher {
         }
     }
 
-    private record Waiting(Operation operation, MonoSink<StoreResult> sink, Executor eventLoop, long silenceBefore) {}
+    private record Call(List<QueuedOperation> batch, CallDeadline callDeadline) {}
 
-    private record Call(List<Waiting> batch, CallDeadline callDeadline) {}
-
-    private final BiFunction<List<Operation>, CallDeadline, Mono<List<StoreResult>>> store;
+    private final BiFunction<List<QueuedOperation>, CallDeadline, Mono<Void>> store;
     private final Duration deadline;
-    private final Queue<Waiting> queue = new ArrayDeque<>();
+    private final Deque<QueuedOperation> queue = new ArrayDeque<>();
     private @Nullable CallDeadline inFlight;
     private boolean released;
     private long lastSilence;
     private long totalSilence;
 
-    /** The store counts its silence during each call. */
-    Batcher(BiFunction<List<Operation>, CallDeadline, Mono<List<StoreResult>>> store, Duration deadline) {
+    /**
+     * The store counts its silence during each call, and fails if it does as a whole. An operation that it leaves without
+     * an outcome is first in the next call.
+     */
+    Batcher(BiFunction<List<QueuedOperation>, CallDeadline, Mono<Void>> store, Duration deadline) {
         this.store = store;
         this.deadline = deadline;
     }
@@ -65,9 +64,9 @@ final class Batcher {
      * those requests share it. The answer comes there too: the store's thread serves everyone, and must not be the one
      * that goes on to the upstream.
      */
-    Mono<StoreResult> run(Operation operation, Executor eventLoop) {
+    Mono<StoreResult> run(Operation operation, int slot, Executor eventLoop) {
         return Mono.create(sink -> {
-            RuntimeException refusal = enqueue(operation, sink, eventLoop);
+            RuntimeException refusal = enqueue(new QueuedOperation(operation, slot, eventLoop, sink));
             if (refusal == null) {
                 onOrHere(eventLoop, this::release);
             } else {
@@ -92,29 +91,20 @@ final class Batcher {
         if (call == null) {
             return;
         }
-        Mono.defer(() -> store.apply(
-                        call.batch().stream().map(Waiting::operation).toList(), call.callDeadline()))
-                .subscribe(
-                        results -> {
-                            answer(call.batch(), results);
-                            fail(finish(call.callDeadline(), false), backlog());
-                            callIfIdle();
-                        },
-                        error -> {
-                            // Those behind a failed call fail with it, or they would wait out a second deadline.
-                            List<Waiting> unsent = finish(call.callDeadline(), true);
-                            fail(call.batch(), error);
-                            fail(unsent, error instanceof StoreException failure ? failure.with(false) : error);
-                        });
+        Mono.defer(() -> store.apply(call.batch(), call.callDeadline()))
+                .subscribe(null, error -> deliver(finish(call, error)), () -> {
+                    deliver(finish(call, null));
+                    callIfIdle();
+                });
     }
 
-    private synchronized @Nullable RuntimeException enqueue(
-            Operation operation, MonoSink<StoreResult> sink, Executor eventLoop) {
+    private synchronized @Nullable RuntimeException enqueue(QueuedOperation queued) {
         long silence = inFlight == null ? 0 : inFlight.nanosToBlame();
-        if (queue.size() == MOST_WAITING) {
+        if (queue.size() >= MOST_WAITING) {
             return silence > 0 || lastSilence > 0 ? backlog() : new Overloaded();
         }
-        queue.add(new Waiting(operation, sink, eventLoop, totalSilence + silence));
+        queued.silenceBefore = totalSilence + silence;
+        queue.add(queued);
         return null;
     }
 
@@ -123,44 +113,49 @@ final class Batcher {
         if (inFlight != null || !released || queue.isEmpty()) {
             return null;
         }
-        List<Waiting> batch = new ArrayList<>();
+        List<QueuedOperation> batch = new ArrayList<>();
         for (int charges = 0; charges < CHARGES_PER_CALL && !queue.isEmpty(); ) {
-            Waiting next = queue.remove();
+            QueuedOperation next = queue.remove();
             batch.add(next);
-            charges += next.operation().charges().size();
+            charges += next.operation.charges().size();
         }
         released = !queue.isEmpty();
         inFlight = new CallDeadline(deadline);
         return new Call(batch, inFlight);
     }
 
-    /** Ends a call, and takes out of the queue those who are not to wait for another. */
-    private synchronized List<Waiting> finish(CallDeadline callDeadline, boolean failed) {
+    /**
+     * Ends a call, and gives the operations that have an outcome. Those behind a failed call fail with it, or they would
+     * wait out a second deadline.
+     */
+    private synchronized List<QueuedOperation> finish(Call call, @Nullable Throwable failure) {
         inFlight = null;
-        lastSilence = callDeadline.nanosToBlame();
+        lastSilence = call.callDeadline().nanosToBlame();
         totalSilence += lastSilence;
-        List<Waiting> late = new ArrayList<>();
-        while (!queue.isEmpty() && (failed || totalSilence - queue.element().silenceBefore() >= deadline.toNanos())) {
-            late.add(queue.remove());
+        List<QueuedOperation> done = call.batch();
+        for (int i = done.size() - 1; i >= 0; i--) {
+            if (!done.get(i).isDone()) {
+                queue.addFirst(done.remove(i));
+                released = true;
+            }
         }
-        return late;
+        while (!queue.isEmpty()
+                && (failure != null || totalSilence - queue.element().silenceBefore >= deadline.toNanos())) {
+            QueuedOperation late = queue.remove();
+            late.fail(failure == null ? backlog() : failure);
+            done.add(late);
+        }
+        return done;
     }
 
     /**
-     * Hands out the results, in one task for each event loop. Woken for each answer, it would go back to sleep before
+     * Hands out the outcomes, in one task for each event loop. Woken for each answer, it would go back to sleep before
      * the next one came.
      */
-    private static void answer(List<Waiting> batch, List<StoreResult> results) {
-        IntStream.range(0, batch.size())
-                .boxed()
-                .collect(Collectors.groupingBy(i -> batch.get(i).eventLoop()))
-                .forEach((eventLoop, own) -> onOrHere(
-                        eventLoop, () -> own.forEach(i -> batch.get(i).sink().success(results.get(i)))));
-    }
-
-    private static void fail(List<Waiting> operations, Throwable error) {
-        operations.forEach(
-                waiting -> onOrHere(waiting.eventLoop(), () -> waiting.sink().error(error)));
+    private static void deliver(List<QueuedOperation> done) {
+        done.stream()
+                .collect(Collectors.groupingBy(queued -> queued.eventLoop))
+                .forEach((eventLoop, own) -> onOrHere(eventLoop, () -> own.forEach(QueuedOperation::deliver)));
     }
 
     private static StoreException backlog() {

@@ -1,18 +1,17 @@
 package dev.sluice.internal.limiter;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
-import java.util.function.LongSupplier;
-import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
@@ -28,26 +27,36 @@ public final class DistributedRateLimiter implements RateLimiter {
     private static final Acquisition OVERLOADED = new Acquisition.Failed("The gateway is overloaded.");
     private static final Duration BETWEEN_ROUNDS = Duration.ofSeconds(1);
     private static final Duration LONGEST_DRAIN = Duration.ofSeconds(5);
-    private static final int REPAYMENTS_AT_ONCE = 256;
+
+    /** How many counters are repaid at once, and with how many adjustments each. That leaves the queue room for requests. */
+    private static final int COUNTERS_AT_ONCE = 128;
+
+    private static final int PAYMENTS_AT_ONCE = 32;
 
     private final ShardClients clients;
     private final Fallback fallback;
     private final RefusalCache refusals;
     private final UnsyncedUsage unsynced;
+    private final Receipts receipts;
     private final Disposable.Composite upkeep = Disposables.composite();
 
-    public DistributedRateLimiter(ShardClients clients, Fallback fallback, LongSupplier clock) {
-        this.clients = clients;
+    /** Takes how long the store may stay silent. */
+    public DistributedRateLimiter(
+            SharedStore store, Duration deadline, Fallback fallback, TimeSource clock, MeterRegistry meters) {
         this.fallback = fallback;
-        this.refusals = new RefusalCache(clock);
+        this.refusals = new RefusalCache(clock::micros);
         this.unsynced = fallback.unsynced();
+        this.receipts = new Receipts(store, unsynced);
+        this.clients = new ShardClients(store, deadline, receipts, clock, meters);
     }
 
     /** Blocks until each shard has answered a first call, or has failed to. */
     public DistributedRateLimiter start(BackgroundScheduler scheduler) {
         clients.start(scheduler);
-        upkeep.add(scheduler.repeat(
-                "unsynced usage", BETWEEN_ROUNDS, () -> repayAll().block()));
+        upkeep.add(scheduler.repeat("unsynced usage", BETWEEN_ROUNDS, () -> {
+            unsynced.logDropped();
+            repayAll().block();
+        }));
         return this;
     }
 
@@ -61,9 +70,7 @@ public final class DistributedRateLimiter implements RateLimiter {
         }
         Mono<Acquisition> split = refusals.recallOr(
                 charges,
-                () -> Flux.fromIterable(charges.stream()
-                                .collect(Collectors.groupingBy(clients::slotOf))
-                                .values())
+                () -> Flux.fromIterable(clients.bySlot(charges))
                         .flatMap(part -> ask(part, eventLoop))
                         .collectList()
                         .flatMap(parts -> SplitAcquisition.join(charges, parts)));
@@ -74,13 +81,13 @@ public final class DistributedRateLimiter implements RateLimiter {
     /** Reads the shared counter, and never the fallback's: nobody should take this replica's own count for the true one. */
     @Override
     public Mono<StoreResult> inspect(Charge charge) {
-        return clients.of(charge).run(new Operation.Inspect(charge, false), Runnable::run);
+        return clients.run(new Operation.Inspect(charge, false), Runnable::run);
     }
 
     @Override
     public Mono<StoreResult> reset(Charge charge) {
         Operation.Inspect clearing = new Operation.Inspect(charge, true);
-        return clients.of(charge).run(clearing, Runnable::run).doOnNext(result -> {
+        return clients.run(clearing, Runnable::run).doOnNext(result -> {
             refusals.forget(charge.counter());
             fallback.learn(clearing.charges(), result);
         });
@@ -93,73 +100,78 @@ public final class DistributedRateLimiter implements RateLimiter {
 
     /** Acquires charges of one slot. Their counters' unsynced usage goes first, so that the decision sees it. */
     private Mono<Acquisition> ask(List<Charge> charges, Executor eventLoop) {
-        ShardClient client = clients.of(charges.get(0));
+
         if (!unsynced.isEmpty()) {
-            charges.forEach(charge -> repay(charge, client).subscribe());
+            charges.forEach(charge -> repay(charge).subscribe());
         }
-        return client.run(new Operation.Take(charges), eventLoop)
+        return clients.run(new Operation.Take(charges), eventLoop)
                 .map(result -> {
                     fallback.learn(charges, result);
                     return Acquisition.of(charges, result, this::adjust);
                 })
-                .onErrorResume(error -> error instanceof StoreException failure
-                        ? Mono.just(fallback.decide(charges, failure.mayHaveRun()))
+                .onErrorResume(error -> error instanceof StoreException
+                        ? Mono.just(fallback.decide(charges))
                         : error instanceof Batcher.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
+    }
+
+    private Mono<StoreResult> adjust(Operation.Adjust adjustment) {
+        return adjust(adjustment, () -> fallback.adjustLater(adjustment));
     }
 
     /**
      * Sends an adjustment, and forgets its counter's refusals before and after. A refusal that was on its way when the
      * refund set out is as outdated as one from before.
      */
-    private Mono<StoreResult> adjust(Operation.Adjust adjustment) {
+    private Mono<StoreResult> adjust(Operation.Adjust adjustment, Runnable ifItFails) {
         Runnable forget = () -> refusals.forget(adjustment.charge().counter());
-        return clients.of(adjustment.charge())
-                .run(adjustment, Runnable::run)
+        return clients.run(adjustment, Runnable::run)
                 .doFirst(forget)
                 .doOnTerminate(forget)
                 .doOnNext(result -> fallback.learn(adjustment.charges(), result))
-                .doOnError(error -> {
-                    if (adjustment.refund() == 0) {
-                        fallback.chargeLate(adjustment, mayHaveRun(error));
-                    }
-                })
+                .doOnError(error -> ifItFails.run())
                 .onErrorComplete();
     }
 
-    /** Sends a counter's unsynced usage. If that surely did not arrive, it is kept for the next time. */
-    private Mono<StoreResult> repay(Charge charge, ShardClient client) {
-        Operation.Adjust owed = client.failure() == null ? unsynced.take(charge) : null;
-        return owed == null
+    /** Sends a counter's unsynced usage at once, and keeps what fails for the next time. Nothing cancels it. */
+    private Mono<Void> repay(Charge charge) {
+        List<Operation.Adjust> payments = clients.isHealthy(charge) ? unsynced.pay(charge) : List.of();
+        return payments.isEmpty()
                 ? Mono.empty()
-                : client.run(owed, Runnable::run)
-                        .doOnNext(result -> fallback.learn(owed.charges(), result))
-                        .doOnError(error -> !mayHaveRun(error), error -> unsynced.note(owed))
-                        .onErrorComplete();
-    }
-
-    private static boolean mayHaveRun(Throwable error) {
-        return error instanceof StoreException failure && failure.mayHaveRun();
+                : Mono.fromFuture(
+                        Flux.fromIterable(payments)
+                                .flatMap(
+                                        payment -> adjust(payment, () -> unsynced.add(payment, payment.chargedAt())),
+                                        PAYMENTS_AT_ONCE)
+                                .doOnTerminate(() -> unsynced.release(charge))
+                                .then()
+                                .toFuture(),
+                        true);
     }
 
     private Mono<Void> repayAll() {
         return Mono.defer(() -> clients.anyIsHealthy()
-                ? unsynced.charges()
-                        .flatMap(charge -> repay(charge, clients.of(charge)), REPAYMENTS_AT_ONCE)
+                ? receipts.resolve(BETWEEN_ROUNDS)
+                        .thenMany(unsynced.charges().flatMap(this::repay, COUNTERS_AT_ONCE))
                         .then()
                 : Mono.empty());
     }
 
-    /** Writes what is still owed or queued, as far as the store takes it within a few seconds. */
+    /** Writes what is still owed or queued, as far as the store takes it within a few seconds, and logs the rest. */
     @Override
     public void close() {
         upkeep.dispose();
-        repayAll()
-                .thenMany(Flux.interval(Duration.ofMillis(20)).takeUntil(tick -> clients.areIdle()))
+        Flux.interval(Duration.ofMillis(20))
+                .onBackpressureDrop()
+                .concatMap(tick -> repayAll().thenReturn(tick))
+                .takeUntil(tick -> clients.areIdle()
+                        && (!clients.anyIsHealthy() || (unsynced.isEmpty() && receipts.inDoubt() == 0)))
                 .take(LONGEST_DRAIN)
                 .blockLast();
-        long lost = requireNonNull(unsynced.charges().count().block());
-        if (lost > 0) {
-            log.warn("Stopping before the store is back: what {} counters admitted locally is not added to it", lost);
+        unsynced.logOwed();
+        if (receipts.inDoubt() > 0) {
+            log.warn(
+                    "The store has not said whether it ran {} operations, so it may have counted some of that",
+                    receipts.inDoubt());
         }
         clients.close();
     }

@@ -1,7 +1,9 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Quota;
@@ -9,15 +11,18 @@ import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
-import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 
 /** Decides without the shared store, each limit by its failure mode. */
 public final class Fallback {
 
+    private static final Reading NOT_READ = new Reading(0, 0, 0, 0, 0);
+
+    private final TimeSource clock;
     private final MemoryStore local;
     private final LastReadings lastReadings;
     private final UnsyncedUsage unsynced;
@@ -26,9 +31,10 @@ public final class Fallback {
     private final MeterRegistry meters;
 
     /** Each local limit is divided by {@code replicas}. */
-    public Fallback(long maxCounters, LongSupplier clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
-        this.local = new MemoryStore(maxCounters, clock);
-        this.lastReadings = new LastReadings(maxCounters, clock);
+    public Fallback(long maxCounters, TimeSource clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
+        this.clock = clock;
+        this.local = new MemoryStore(maxCounters, clock::micros);
+        this.lastReadings = new LastReadings(maxCounters, clock::micros);
         this.unsynced = new UnsyncedUsage(clock);
         this.defaultMode = defaultMode;
         this.replicas = replicas;
@@ -51,8 +57,8 @@ public final class Fallback {
         }
     }
 
-    /** Decides locally. What it admits is noted as unsynced usage, unless the shared store may have counted it already. */
-    Acquisition decide(List<Charge> charges, boolean mayBeCounted) {
+    /** Decides locally. What it admits is noted as unsynced usage. */
+    Acquisition decide(List<Charge> charges) {
         if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
             count(FailureMode.CLOSED, 1);
             return new Acquisition.Failed("The rate limit cannot be checked right now.");
@@ -64,31 +70,46 @@ public final class Fallback {
         counted.forEach(charge -> carryOn(charge));
         StoreResult result = local.runNow(
                 new Operation.Take(counted.stream().map(this::shareOf).toList()));
-        Acquisition acquisition = Acquisition.of(
-                counted,
-                result,
+        List<LimitStatus> statuses = LimitStatus.of(counted, result.readings(), result.time());
+        if (LimitStatus.anyRefuses(statuses)) {
+            return new Acquisition.Denied(statuses);
+        }
+        long storeTime = Debt.timeFor(clock.nowMicros());
+        List<LimitStatus> unchecked = charges.stream()
+                .filter(this::isCountedAlthoughOpen)
+                .map(charge -> new LimitStatus(charge, NOT_READ, result.time()))
+                .toList();
+        Acquisition.Granted granted = new Acquisition.Granted(
+                statuses,
+                unchecked,
                 adjustment -> Mono.fromSupplier(() -> {
-                    if (!mayBeCounted || adjustment.refund() == 0) {
-                        unsynced.note(adjustment);
-                    }
+                    unsynced.add(adjustment, storeTime);
                     return adjustLocally(adjustment);
                 }));
-        if (acquisition instanceof Acquisition.Granted && !mayBeCounted) {
-            acquisition.statuses().stream()
-                    .filter(status -> !status.reading().isExceeded())
-                    .forEach(status -> unsynced.note(new Operation.Adjust(
-                            status.charge(), 0, 0, status.charge().cost())));
-        }
-        return acquisition;
+        granted.taken()
+                .forEach(status ->
+                        unsynced.add(status.charge(), storeTime, status.charge().cost()));
+        return granted;
     }
 
-    /** Takes a late cost that the shared store could not be told of. */
-    void chargeLate(Operation.Adjust cost, boolean mayBeCounted) {
-        carryOn(cost.charge());
-        adjustLocally(cost);
-        if (!mayBeCounted) {
-            unsynced.note(cost);
+    /** Keeps an adjustment that the shared store could not be told of. A late cost also counts here. */
+    void adjustLater(Operation.Adjust adjustment) {
+        if (adjustment.refund() == 0) {
+            carryOn(adjustment.charge());
+            adjustLocally(adjustment);
         }
+        unsynced.add(adjustment, adjustment.chargedAt());
+    }
+
+    /**
+     * Whether a limit that fails open is told of the charge later. Only a fixed window is told of more than its capacity,
+     * or a burst during an outage could lock its client out for many periods.
+     */
+    private boolean isCountedAlthoughOpen(Charge charge) {
+        Quota quota = charge.quota();
+        return modeOf(charge) == FailureMode.OPEN
+                && quota.isBillable()
+                && (quota.algorithm() == Algorithm.FIXED_WINDOW || unsynced.amountOf(charge) < quota.capacity());
     }
 
     private StoreResult adjustLocally(Operation.Adjust adjustment) {

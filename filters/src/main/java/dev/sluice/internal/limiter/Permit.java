@@ -41,9 +41,8 @@ public final class Permit {
         if (!(acquisition instanceof Acquisition.Granted granted)) {
             return NONE;
         }
-        List<TakenCharge> charges = granted.statuses().stream()
-                .filter(status -> RequestOutcome.canChange(status.charge())
-                        && !status.reading().isExceeded())
+        List<TakenCharge> charges = granted.taken().stream()
+                .filter(status -> RequestOutcome.canChange(status.charge()))
                 .map(status -> new TakenCharge(status, granted.adjuster()))
                 .toList();
         List<TakenCharge> slots = charges.stream()

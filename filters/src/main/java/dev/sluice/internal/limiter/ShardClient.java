@@ -11,10 +11,13 @@ import dev.sluice.internal.store.SharedStore.Shard;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker.State;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executor;
@@ -25,6 +28,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
@@ -45,21 +49,23 @@ final class ShardClient {
     private static final Limit PROBE =
             requireNonNull(new InlineLimit(Layer.IP, Map.of("limit", "1000/s"), "probe").on("", "probe", null));
 
+    /** What the clients of all shards have in common. */
+    record Shared(
+            Scheduler replyThread, Duration deadline, Receipts receipts, TimeSource clock, Consumer<Reason> failures) {}
+
     private final Shard shard;
-    private final Scheduler replyThread;
+    private final Shared shared;
     private final Duration deadline;
-    private final Consumer<Reason> failures;
     private final CircuitBreaker breaker;
     private final Batcher batcher;
     private final AtomicBoolean probing = new AtomicBoolean();
     private final AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
 
-    ShardClient(Shard shard, Scheduler replyThread, Duration deadline, Consumer<Reason> failures) {
+    ShardClient(Shard shard, Shared shared) {
         this.shard = shard;
-        this.replyThread = replyThread;
-        this.deadline = deadline;
-        this.failures = failures;
-        this.batcher = new Batcher(this::call, deadline);
+        this.shared = shared;
+        this.deadline = shared.deadline();
+        this.batcher = new Batcher((batch, callDeadline) -> guarded(send(batch), callDeadline), deadline);
         // Half of the last six calls failing, or slow, opens it. One prompt probe closes it.
         this.breaker = CircuitBreaker.of(
                 shard.toString(),
@@ -75,9 +81,9 @@ final class ShardClient {
 
     /** Connects and loads the script, which is slow in a new JVM, before any request has to. It never fails. */
     Mono<Void> warmUp() {
-        return shard.run(probe())
-                .timeout(FIRST_CALL_DEADLINE, Mono.error(timeout(FIRST_CALL_DEADLINE)))
+        return probe().timeout(FIRST_CALL_DEADLINE, Mono.error(StoreException.timeout(FIRST_CALL_DEADLINE)))
                 .doOnNext(results -> log.info("Counting in {}", shard))
+                .onErrorComplete(ShardClient::isMoving)
                 .doOnError(StoreException.class, error -> {
                     report(error);
                     breaker.transitionToOpenState();
@@ -86,22 +92,32 @@ final class ShardClient {
                 .then();
     }
 
-    /** Finds out whether a failing shard is back, with or without requests. */
+    /**
+     * Finds out whether a failing shard is back, with or without requests. Calls in doubt are asked about first, so that
+     * the usage of the outage can go ahead of the first request.
+     */
     void probeIfFailing() {
         if (failure.get() != null && !probing.getAndSet(true)) {
             if (breaker.getState() == State.OPEN) {
                 breaker.transitionToHalfOpenState();
             }
-            call(probe(), new CallDeadline(deadline))
+            shared.receipts()
+                    .resolve(deadline)
+                    .then(Mono.defer(() -> guarded(probe().then(), new CallDeadline(deadline))))
                     .onErrorComplete()
                     .doFinally(signal -> probing.set(false))
                     .subscribe();
         }
     }
 
-    Mono<StoreResult> run(Operation operation, Executor eventLoop) {
+    /** Reads the store's clock, which without requests nothing else would. */
+    void readClock() {
+        probe().take(FIRST_CALL_DEADLINE).onErrorComplete().subscribe();
+    }
+
+    Mono<StoreResult> run(Operation operation, int slot, Executor eventLoop) {
         StoreException latest = failure.get();
-        return latest != null && !isClosed() ? Mono.error(latest) : batcher.run(operation, eventLoop);
+        return latest != null && !isClosed() ? Mono.error(latest) : batcher.run(operation, slot, eventLoop);
     }
 
     /** Why it is failing; null if it is not. */
@@ -118,12 +134,42 @@ final class ShardClient {
         return batcher.isIdle();
     }
 
-    private Mono<List<StoreResult>> call(List<Operation> operations, CallDeadline callDeadline) {
-        return shard.run(operations)
-                .timeout(callDeadline.count(replyThread), Mono.error(() -> timeout(deadline)))
+    /** Sends a batch. A script can touch one slot only, so on a cluster it is a call for each, all sent at once. */
+    private Mono<Void> send(List<QueuedOperation> batch) {
+        Map<Integer, List<QueuedOperation>> bySlot = new HashMap<>();
+        batch.forEach(queued ->
+                bySlot.computeIfAbsent(queued.slot, slot -> new ArrayList<>()).add(queued));
+        return Flux.fromIterable(bySlot.values())
+                .flatMap(this::sendToSlot, bySlot.size())
+                .reduce((first, another) -> first)
+                .flatMap(Mono::error);
+    }
+
+    /** Makes one call, and gives its failure if that is the shard's. A slot that is moving fails alone. */
+    private Mono<Throwable> sendToSlot(List<QueuedOperation> own) {
+        List<Operation> operations = new ArrayList<>(own.size());
+        own.forEach(queued -> operations.add(queued.operation));
+        return shared.receipts()
+                .call(shard, own.get(0).slot, operations)
+                .<Throwable>handle((results, none) -> {
+                    shared.clock().follow(results.get(0).time());
+                    for (int i = 0; i < results.size(); i++) {
+                        own.get(i).succeed(results.get(i));
+                    }
+                })
+                .onErrorResume(error -> {
+                    own.forEach(queued -> queued.fail(error));
+                    return isMoving(error) ? Mono.empty() : Mono.just(error);
+                });
+    }
+
+    /** Puts a call under the deadline and the breaker. */
+    private Mono<Void> guarded(Mono<Void> call, CallDeadline callDeadline) {
+        return call.timeout(
+                        callDeadline.count(shared.replyThread()), Mono.error(() -> StoreException.timeout(deadline)))
                 // From elsewhere, starting the count and sending would each wake that thread.
-                .subscribeOn(replyThread)
-                .doOnNext(results -> answered(callDeadline.nanos()))
+                .subscribeOn(shared.replyThread())
+                .doOnSuccess(done -> answered(callDeadline.nanos()))
                 .doOnError(StoreException.class, error -> {
                     report(error);
                     breaker.onError(0, TimeUnit.NANOSECONDS, error);
@@ -147,7 +193,7 @@ final class ShardClient {
      * next, which is worth one line.
      */
     private void report(StoreException error) {
-        failures.accept(error.reason());
+        shared.failures().accept(error.reason());
         StoreException before = failure.getAndSet(error.with(false));
         if (before == null
                 || (before.reason() != error.reason()
@@ -160,12 +206,16 @@ final class ShardClient {
         }
     }
 
-    private List<Operation> probe() {
-        return List.of(new Operation.Take(List.of(new Charge(PROBE, shard.probe(), 1))));
+    private Mono<List<StoreResult>> probe() {
+        List<Charge> charges = shard.probe().stream()
+                .map(counter -> new Charge(PROBE, counter, 1))
+                .toList();
+        return shard.run(List.of(new Operation.Take(charges)))
+                .doOnNext(results -> shared.clock().follow(results.get(0).time()));
     }
 
-    private static StoreException timeout(Duration allowed) {
-        return new StoreException(Reason.TIMEOUT, "no answer in " + allowed.toMillis() + " ms", true);
+    static boolean isMoving(Throwable error) {
+        return StoreException.is(Reason.MOVING, error);
     }
 
     @Override

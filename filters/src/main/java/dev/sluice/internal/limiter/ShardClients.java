@@ -1,43 +1,56 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.SharedStore.Shard;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
+import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** A client for each shard of a shared store, so that a dead shard degrades only the counters on it. */
-public final class ShardClients implements AutoCloseable {
+final class ShardClients implements AutoCloseable {
 
     private static final Logger log = LoggerFactory.getLogger(ShardClients.class);
 
     private static final Duration BETWEEN_PROBES = Duration.ofSeconds(1);
 
+    private static final Duration BETWEEN_CLOCK_READINGS = Duration.ofMinutes(1);
+    private static final Duration WHILE_MOVING = Duration.ofMillis(10);
+
     private final SharedStore store;
-    private final Duration deadline;
+    private final ShardClient.Shared shared;
     private final MeterRegistry meters;
     private final Map<Shard, ShardClient> clients = new ConcurrentHashMap<>();
 
     private final Disposable.Composite upkeep = Disposables.composite();
 
-    public ShardClients(SharedStore store, Duration deadline, MeterRegistry meters) {
+    ShardClients(SharedStore store, Duration deadline, Receipts receipts, TimeSource clock, MeterRegistry meters) {
         this.store = store;
-        this.deadline = deadline;
+        this.shared =
+                new ShardClient.Shared(store.replyThread(), deadline, receipts, clock, reason -> count(reason, 1));
         this.meters = meters;
         Stream.of(Reason.values()).forEach(reason -> count(reason, 0));
         Gauge.builder(
@@ -50,13 +63,34 @@ public final class ShardClients implements AutoCloseable {
     }
 
     void start(BackgroundScheduler scheduler) {
+        store.discover();
+        Set<Shard> first = store.shards();
+        Flux.fromIterable(first).flatMap(shard -> of(shard).warmUp()).blockLast();
+        // The first call may have shown that a single server is a cluster.
+        if (!store.shards().equals(first)) {
+            store.discover();
+            clients.clear();
+            Flux.fromIterable(store.shards())
+                    .flatMap(shard -> of(shard).warmUp())
+                    .blockLast();
+        }
         store.start(scheduler);
-        Flux.fromIterable(store.shards()).flatMap(shard -> of(shard).warmUp()).blockLast();
+        upkeep.add(scheduler.repeat(
+                "the store's clock",
+                BETWEEN_CLOCK_READINGS,
+                () -> of(store.shardOf(0)).readClock()));
         upkeep.add(scheduler.repeat("shard probes", BETWEEN_PROBES, this::update));
     }
 
-    int slotOf(Charge charge) {
+    private int slotOf(Charge charge) {
         return store.slotOf(charge.counter());
+    }
+
+    Collection<List<Charge>> bySlot(List<Charge> charges) {
+        Map<Integer, List<Charge>> parts = new HashMap<>();
+        charges.forEach(charge ->
+                parts.computeIfAbsent(slotOf(charge), slot -> new ArrayList<>()).add(charge));
+        return parts.values();
     }
 
     boolean shareASlot(List<Charge> charges) {
@@ -69,8 +103,26 @@ public final class ShardClients implements AutoCloseable {
         return true;
     }
 
-    ShardClient of(Charge charge) {
-        return of(store.shardOf(slotOf(charge)));
+    /** Runs an operation on its shard. While its slot is moving, it alone waits, up to the deadline. */
+    Mono<StoreResult> run(Operation operation, Executor eventLoop) {
+        return run(operation, eventLoop, shared.deadline().toMillis());
+    }
+
+    private Mono<StoreResult> run(Operation operation, Executor eventLoop, long millisLeft) {
+        int slot = slotOf(operation.charges().get(0));
+        return of(store.shardOf(slot)).run(operation, slot, eventLoop).onErrorResume(ShardClient::isMoving, moving -> {
+            if (millisLeft <= 0) {
+                count(Reason.MOVING, 1);
+                return Mono.error(moving);
+            }
+            return Mono.delay(WHILE_MOVING)
+                    .publishOn(Schedulers.fromExecutor(eventLoop))
+                    .then(Mono.defer(() -> run(operation, eventLoop, millisLeft - WHILE_MOVING.toMillis())));
+        });
+    }
+
+    boolean isHealthy(Charge charge) {
+        return of(store.shardOf(slotOf(charge))).failure() == null;
     }
 
     boolean anyIsHealthy() {
@@ -98,7 +150,7 @@ public final class ShardClients implements AutoCloseable {
     }
 
     /** What the health endpoint shows. */
-    public Map<String, String> status() {
+    Map<String, String> status() {
         Map<String, String> status = new LinkedHashMap<>(Map.of("state", "up"));
         status.put("breaker", clients.values().stream().allMatch(ShardClient::isClosed) ? "closed" : "open");
         for (ShardClient client : clients.values()) {
@@ -114,11 +166,7 @@ public final class ShardClients implements AutoCloseable {
 
     private ShardClient of(Shard shard) {
         ShardClient known = clients.get(shard);
-        return known != null
-                ? known
-                : clients.computeIfAbsent(
-                        shard,
-                        unused -> new ShardClient(shard, store.replyThread(), deadline, reason -> count(reason, 1)));
+        return known != null ? known : clients.computeIfAbsent(shard, unused -> new ShardClient(shard, shared));
     }
 
     private void count(Reason reason, int failures) {

@@ -1,17 +1,12 @@
 package dev.sluice.internal.limiter;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.store.Operation;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -22,30 +17,34 @@ final class SplitAcquisition {
 
     /** Joins the parts. Unless every part admits, what the others took is given back before the request is answered. */
     static Mono<Acquisition> join(List<Charge> charges, List<Acquisition> parts) {
-        Map<Counter, Adjuster> adjusters = new HashMap<>();
-        List<LimitStatus> statuses = new ArrayList<>();
+        List<LimitStatus> statuses = new ArrayList<>(charges.size());
+        List<LimitStatus> unchecked = new ArrayList<>(0);
+        List<Acquisition.Granted> grants = new ArrayList<>(parts.size());
         for (Acquisition part : parts) {
             statuses.addAll(part.statuses());
             if (part instanceof Acquisition.Granted granted) {
-                granted.statuses()
-                        .forEach(status -> adjusters.put(status.charge().counter(), granted.adjuster()));
+                grants.add(granted);
+                unchecked.addAll(granted.unchecked());
             }
         }
-        List<Counter> order = charges.stream().map(Charge::counter).toList();
         statuses.sort(
-                Comparator.comparingInt(status -> order.indexOf(status.charge().counter())));
-        if (parts.stream().allMatch(Acquisition.Granted.class::isInstance)) {
-            return Mono.just(new Acquisition.Granted(
-                    statuses,
-                    adjustment -> requireNonNull(
-                                    adjusters.get(adjustment.charge().counter()))
-                            .adjust(adjustment)));
+                Comparator.comparingInt(status -> positionOf(status.charge().counter(), charges)));
+        Adjuster adjuster = adjustment -> grants.stream()
+                .filter(grant -> grant.taken().stream()
+                        .anyMatch(taken -> taken.charge()
+                                .counter()
+                                .equals(adjustment.charge().counter())))
+                .findFirst()
+                .map(grant -> grant.adjuster().adjust(adjustment))
+                .orElse(Mono.empty());
+        if (grants.size() == parts.size()) {
+            return Mono.just(new Acquisition.Granted(statuses, unchecked, adjuster));
         }
-        return Flux.fromIterable(statuses)
-                .flatMapSequential(
-                        status -> giveBack(status, adjusters.get(status.charge().counter())))
+        return Flux.fromIterable(unchecked)
+                .flatMap(status -> giveBack(status, adjuster))
+                .thenMany(Flux.fromIterable(statuses).flatMapSequential(status -> giveBack(status, adjuster)))
                 .collectList()
-                .map(after -> after.stream().anyMatch(LimitStatus::refuses)
+                .map(after -> LimitStatus.anyRefuses(after)
                         ? new Acquisition.Denied(after)
                         : parts.stream()
                                 .filter(Acquisition.Failed.class::isInstance)
@@ -53,13 +52,19 @@ final class SplitAcquisition {
                                 .orElseThrow());
     }
 
-    private static Mono<LimitStatus> giveBack(LimitStatus status, @Nullable Adjuster tookIt) {
-        if (tookIt == null || status.reading().isExceeded()) {
-            return Mono.just(status);
+    private static int positionOf(Counter counter, List<Charge> charges) {
+        int position = 0;
+        while (!charges.get(position).counter().equals(counter)) {
+            position++;
         }
-        Charge charge = status.charge();
-        return tookIt.adjust(Operation.Adjust.refunding(status))
-                .map(result -> new LimitStatus(charge, result.readings().get(0), result.time()))
+        return position;
+    }
+
+    /** Gives a charge back if it was taken, and tells where its counter stands then. */
+    private static Mono<LimitStatus> giveBack(LimitStatus status, Adjuster adjuster) {
+        return adjuster.adjust(Operation.Adjust.refunding(status))
+                .map(result ->
+                        new LimitStatus(status.charge(), result.readings().get(0), result.time()))
                 .defaultIfEmpty(status);
     }
 }

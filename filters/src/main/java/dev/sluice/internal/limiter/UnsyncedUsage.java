@@ -1,96 +1,158 @@
 package dev.sluice.internal.limiter;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.RemovalCause;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.CounterState;
-import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.time.TimeSource;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.function.LongSupplier;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
 
-/**
- * Usage that the shared store has not been told of. Only limits of an hour and more are worth it: they are what is
- * billed. Each entry ages as its counter would, so usage from a window that has passed never lands in a later one.
- */
+/** The billable usage, and the refunds of it, that the shared store has not been told of. */
 final class UnsyncedUsage {
 
-    private static final long SHORTEST_PERIOD = TimeUnit.HOURS.toMicros(1);
+    private static final Logger log = LoggerFactory.getLogger(UnsyncedUsage.class);
     private static final int MOST_OF_TENANTS = 200_000;
     private static final int MOST_OF_OTHERS = 50_000;
 
-    /** The counter with what was admitted locally, and as the store has it. Time refills both, so only the gap is owed. */
-    private record Owed(Charge charge, CounterState with, CounterState without) {}
-
-    private final LongSupplier clock;
+    private final TimeSource clock;
 
     /** Tenants' usage, kept apart so that a flood of addresses cannot push out a tenant's usage. */
-    private final Map<Counter, Owed> ofTenants = bounded(MOST_OF_TENANTS);
+    private final Map<Counter, Debt> ofTenants = bounded(MOST_OF_TENANTS);
 
-    private final Map<Counter, Owed> ofOthers = bounded(MOST_OF_OTHERS);
+    private final Map<Counter, Debt> ofOthers = bounded(MOST_OF_OTHERS);
 
-    UnsyncedUsage(LongSupplier clock) {
+    /**
+     * The counters that are not to be paid yet, as an earlier call on them is under way or in doubt. A counter cannot go
+     * below zero, so a refund that came before its charge, or came twice, could not be made good.
+     */
+    private final Map<Counter, Integer> held = new HashMap<>();
+
+    /** What was dropped for want of room since that was last logged, by limit. */
+    private final Map<String, Long> dropped = new ConcurrentHashMap<>();
+
+    UnsyncedUsage(TimeSource clock) {
         this.clock = clock;
     }
 
-    /** Starts from what the store last said of a counter. */
+    /** Starts a bucket from what the store last said of it. */
     synchronized void open(Charge charge, CounterState shared) {
-        if (isLong(charge)) {
-            mapOf(charge).putIfAbsent(charge.counter(), new Owed(charge, shared, shared));
+        if (charge.quota().isBillable() && charge.quota().isBucket()) {
+            mapOf(charge).putIfAbsent(charge.counter(), new Debt(charge, shared));
         }
     }
 
-    /** Notes an adjustment whose times are on this replica's clock. */
-    synchronized void note(Operation.Adjust adjustment) {
-        Charge charge = adjustment.charge();
-        if (isLong(charge)) {
-            Owed owed = current(charge, mapOf(charge).get(charge.counter()));
-            CounterState with = owed.with().adjusted(adjustment.chargedAt(), adjustment.refund(), adjustment.extra());
-            mapOf(charge).put(charge.counter(), new Owed(charge, with, owed.without()));
+    /** Notes an adjustment, whose charge was made at this time of the store's. */
+    synchronized void add(Operation.Adjust adjustment, long chargedAt) {
+        add(adjustment.charge(), chargedAt, -adjustment.refund());
+        add(adjustment.charge(), Debt.timeFor(clock.nowMicros()), adjustment.extra());
+    }
+
+    /** Notes a charge at a time of the store's, or with a negative amount a refund of one. */
+    synchronized void add(Charge charge, long time, long amount) {
+        if (charge.quota().isBillable() && amount != 0) {
+            Debt debt = debtOf(charge);
+            debt.add(time, amount, clock.micros());
+            mapOf(charge).put(charge.counter(), debt);
         }
     }
 
-    /** What is owed to the charge's counter, which is then owed no more; null if nothing is. */
-    synchronized Operation.@Nullable Adjust take(Charge charge) {
-        Owed owed = current(charge, mapOf(charge).remove(charge.counter()));
-        long amount = owed.with().used() - owed.without().used();
-        return amount > 0 ? new Operation.Adjust(charge, 0, 0, amount) : null;
+    synchronized long amountOf(Charge charge) {
+        return debtOf(charge).amount();
+    }
+
+    /** What pays the debt to a counter. If there is any, the counter is held until it is released. */
+    synchronized List<Operation.Adjust> pay(Charge charge) {
+        if (held.containsKey(charge.counter()) || !mapOf(charge).containsKey(charge.counter())) {
+            return List.of();
+        }
+        List<Operation.Adjust> payments = debtOf(charge).pay();
+        if (payments.isEmpty()) {
+            mapOf(charge).remove(charge.counter());
+        } else {
+            hold(charge);
+        }
+        return payments;
+    }
+
+    synchronized void hold(Charge charge) {
+        held.merge(charge.counter(), 1, Integer::sum);
+    }
+
+    synchronized void release(Charge charge) {
+        held.computeIfPresent(charge.counter(), (counter, holds) -> holds == 1 ? null : holds - 1);
     }
 
     boolean isEmpty() {
         return ofTenants.isEmpty() && ofOthers.isEmpty();
     }
 
-    /** A charge on each counter that is owed something, tenants first. */
+    /** A charge on each counter that may be owed something, tenants first. */
     Flux<Charge> charges() {
         return Flux.fromIterable(ofTenants.values())
                 .concatWith(Flux.fromIterable(ofOthers.values()))
-                .map(Owed::charge);
+                .map(Debt::charge);
     }
 
-    private Owed current(Charge charge, @Nullable Owed owed) {
-        long now = clock.getAsLong();
-        Quota quota = charge.quota();
-        return owed == null
-                ? new Owed(charge, CounterState.unused(quota, now), CounterState.unused(quota, now))
-                : new Owed(charge, owed.with().at(now, quota), owed.without().at(now, quota));
+    /** Logs what has been dropped for want of room. */
+    void logDropped() {
+        for (String limit : List.copyOf(dropped.keySet())) {
+            log.warn(
+                    "Too many counters have usage that the store lacks. Not counted: {} of limit {}",
+                    dropped.remove(limit),
+                    limit);
+        }
     }
 
-    private static boolean isLong(Charge charge) {
-        return charge.quota().period().micros() >= SHORTEST_PERIOD;
+    /** Logs what is still owed, for each tenant and limit. */
+    synchronized void logOwed() {
+        Map<String, Long> owed = new TreeMap<>();
+        Stream.of(ofTenants, ofOthers)
+                .flatMap(debts -> debts.values().stream())
+                .map(Debt::charge)
+                .forEach(charge -> {
+                    String tenant = charge.counter().tenant();
+                    owed.merge(
+                            "limit " + charge.limit().name()
+                                    + (tenant == null ? "" : ", tenant " + Phrases.printable(tenant)),
+                            amountOf(charge),
+                            Long::sum);
+                });
+        owed.values().removeIf(amount -> amount == 0);
+        owed.forEach(
+                (whose, amount) -> log.warn("Stopping before the store is back. Not counted: {} of {}", amount, whose));
     }
 
-    private Map<Counter, Owed> mapOf(Charge charge) {
-        return charge.counter().ofTenant() ? ofTenants : ofOthers;
+    private Debt debtOf(Charge charge) {
+        long now = clock.micros();
+        Debt known = mapOf(charge).get(charge.counter());
+        return known == null ? new Debt(charge, CounterState.unused(charge.quota(), now)) : known.at(now, charge);
     }
 
-    private static Map<Counter, Owed> bounded(int most) {
+    private Map<Counter, Debt> mapOf(Charge charge) {
+        return charge.counter().tenant() != null ? ofTenants : ofOthers;
+    }
+
+    private Map<Counter, Debt> bounded(int most) {
         return Caffeine.newBuilder()
                 .maximumWeight(most)
-                .weigher((Counter counter, Owed owed) -> owed.with().weight())
+                .weigher((Counter counter, Debt debt) -> debt.weight())
+                .evictionListener((@Nullable Counter counter, @Nullable Debt debt, RemovalCause cause) -> {
+                    if (debt != null && !debt.isEmpty()) {
+                        dropped.merge(debt.charge().limit().name(), debt.amount(), Long::sum);
+                    }
+                })
                 .executor(Runnable::run)
                 .build()
                 .asMap();

@@ -3,8 +3,8 @@
  * and the fallback.
  *
  * <pre>
- * RefusalCache -> ShardClient (Batcher, CallDeadline, breaker) -> the store
- *                      \-> Fallback -> UnsyncedUsage
+ * RefusalCache -> ShardClient (Batcher, CallDeadline, breaker) -> Receipts -> the store
+ *                      \-> Fallback -> UnsyncedUsage <-------------------/
  * </pre>
  */
 @NullMarked

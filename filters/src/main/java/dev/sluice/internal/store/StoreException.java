@@ -1,5 +1,6 @@
 package dev.sluice.internal.store;
 
+import java.time.Duration;
 import java.util.Locale;
 
 /** A store could not answer. It has no stack trace, because an outage makes thousands and all say the same. */
@@ -15,6 +16,8 @@ public final class StoreException extends RuntimeException {
         OUT_OF_MEMORY,
         LOADING,
         CLUSTER_DOWN,
+        /** The slot is elsewhere, or on its way there. The server itself is well. */
+        MOVING,
         ERROR;
 
         @Override
@@ -38,9 +41,19 @@ public final class StoreException extends RuntimeException {
         return reason;
     }
 
-    /** Whether the operation may have taken effect all the same, and so must not be made up for. */
+    /** Whether the operation may have taken effect all the same. */
     public boolean mayHaveRun() {
         return mayHaveRun;
+    }
+
+    /** The failure of a call that was given up. */
+    public static StoreException timeout(Duration allowed) {
+        return new StoreException(Reason.TIMEOUT, "no answer in " + allowed.toMillis() + " ms", true);
+    }
+
+    /** Whether an error is this kind of failure. */
+    public static boolean is(Reason reason, Throwable error) {
+        return error instanceof StoreException failure && failure.reason == reason;
     }
 
     /** The same failure, for an operation of which more or less is known. */

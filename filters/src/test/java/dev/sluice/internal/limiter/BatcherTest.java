@@ -32,6 +32,8 @@ class BatcherTest {
     private final List<CallDeadline> silences = new ArrayList<>();
     private final Queue<Sinks.Empty<Void>> inFlight = new ArrayDeque<>();
 
+    private int mostInACall = Integer.MAX_VALUE;
+
     /** The memory store, answering only when the test lets it. */
     private final Batcher batcher = new Batcher(
             (requests, silence) -> {
@@ -39,7 +41,10 @@ class BatcherTest {
                 Sinks.Empty<Void> gate = Sinks.empty();
                 batchSizes.add(requests.size());
                 inFlight.add(gate);
-                return gate.asMono().then(memory.run(requests));
+                return gate.asMono()
+                        .doOnSuccess(open -> requests.stream()
+                                .limit(mostInACall)
+                                .forEach(queued -> queued.succeed(memory.runNow(queued.operation))));
             },
             Duration.ofMillis(25));
 
@@ -59,7 +64,7 @@ class BatcherTest {
     @Test
     void requestsThatAnEventLoopReadsInOneTurnShareACall() {
         Queue<Runnable> loop = new ArrayDeque<>();
-        Stream.generate(() -> batcher.run(REQUEST, loop::add)).limit(5).forEach(Mono::subscribe);
+        Stream.generate(() -> batcher.run(REQUEST, 0, loop::add)).limit(5).forEach(Mono::subscribe);
 
         loop.remove().run();
 
@@ -67,10 +72,21 @@ class BatcherTest {
     }
 
     @Test
+    void whatAStoreLeavesUndoneIsFirstInTheNextCall() {
+        mostInACall = 2;
+        List<CompletableFuture<StoreResult>> results = send(6);
+        answerAll();
+        assertThat(batchSizes).containsExactly(1, 5, 3, 1);
+        assertThat(results)
+                .map(result -> 100_000 - result.join().readings().get(0).remaining())
+                .containsExactly(1L, 2L, 3L, 4L, 5L, 6L);
+    }
+
+    @Test
     void callsAndTheQueueAreBounded() {
         send(1 + Batcher.MOST_WAITING);
 
-        StepVerifier.create(batcher.run(REQUEST, Runnable::run)).verifyError(Batcher.Overloaded.class);
+        StepVerifier.create(batcher.run(REQUEST, 0, Runnable::run)).verifyError(Batcher.Overloaded.class);
         answerAll();
         assertThat(Collections.max(batchSizes)).isEqualTo(Batcher.CHARGES_PER_CALL);
         assertThat(batchSizes.stream().mapToInt(size -> size).sum()).isEqualTo(1 + Batcher.MOST_WAITING);
@@ -83,7 +99,7 @@ class BatcherTest {
         List<CompletableFuture<StoreResult>> later = send(1);
         answerAll();
 
-        assertThat(failed).map(result -> failureOf(result).mayHaveRun()).containsExactly(true, false, false);
+        assertThat(failed).map(result -> failureOf(result).reason()).containsOnly(StoreException.Reason.TIMEOUT);
         assertThat(allFit(later.get(0).join())).isTrue();
     }
 
@@ -106,7 +122,7 @@ class BatcherTest {
     }
 
     private List<CompletableFuture<StoreResult>> send(int requests) {
-        return Stream.generate(() -> batcher.run(REQUEST, Runnable::run).toFuture())
+        return Stream.generate(() -> batcher.run(REQUEST, 0, Runnable::run).toFuture())
                 .limit(requests)
                 .toList();
     }

@@ -12,8 +12,11 @@ import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.testing.Charges;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -87,8 +90,59 @@ class FallbackTest {
         clock.addAndGet(TimeUnit.HOURS.toMicros(1));
         admittedLocally(charge, 3);
 
-        assertThat(fallback.unsynced().take(charge).extra()).isEqualTo(3);
-        assertThat(fallback.unsynced().take(charge)).isNull();
+        assertThat(repaid(charge).used()).isEqualTo(3);
+        assertThat(repaid(charge).used()).isEqualTo(3);
+    }
+
+    @Test
+    void anOutageOverTheEndOfAMonthIsBilledToBothMonths() {
+        Charge charge = charge("100/month", "a");
+        admittedLocally(charge, 7);
+        clock.addAndGet(TimeUnit.DAYS.toMicros(17));
+        admittedLocally(charge, 2);
+        assertThat(repaid(charge)).returns(2L, StoreResult::used).returns(7L, StoreResult::lastMonth);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"token-bucket", "fixed-window", "sliding-window", "sliding-log"})
+    void aRefundIsNeverLostWhereverTheOutageStartsOrEnds(String algorithm) {
+        Charge charge = charge("10/d algorithm=" + algorithm, "a");
+        Operation.Adjust fromBefore = new Operation.Adjust(charge, clock.get(), 1, 0);
+        inSharedStore(new Operation.Take(List.of(charge)));
+        clock.addAndGet(1_234_567);
+        fallback.adjustLater(fromBefore);
+        for (int i = 0; i < 30; i++) {
+            clock.addAndGet(1_234_567);
+            refundLocally(fallback.decide(List.of(charge)));
+        }
+        Acquisition running = fallback.decide(List.of(charge));
+        clock.addAndGet(1_234_567);
+        assertThat(repaid(charge).used()).isOne();
+        refundLocally(running);
+        assertThat(repaid(charge).used()).isZero();
+    }
+
+    @Test
+    void aLimitThatFailsOpenIsBilledAndABucketOnlyEmptied() {
+        Charge monthly = charge("10/month on-store-failure=open", "a");
+        Charge bucket = charge("10/h on-store-failure=open", "a");
+        assertThat(admittedLocally(monthly, 50) + admittedLocally(bucket, 50)).isEqualTo(100);
+        refundLocally(fallback.decide(List.of(monthly)));
+        assertThat(List.of(repaid(monthly).used(), repaid(bucket).used())).containsExactly(50L, 10L);
+    }
+
+    private static void refundLocally(Acquisition acquisition) {
+        Acquisition.Granted granted = (Acquisition.Granted) acquisition;
+        granted.adjuster()
+                .adjust(Operation.Adjust.refunding(granted.taken().get(0)))
+                .block();
+    }
+
+    /** The shared counter, once it has been told of the unsynced usage. */
+    private StoreResult repaid(Charge charge) {
+        fallback.unsynced().pay(charge).forEach(shared::runNow);
+        fallback.unsynced().release(charge);
+        return shared.runNow(new Operation.Inspect(charge, false));
     }
 
     @Test
@@ -100,7 +154,7 @@ class FallbackTest {
             assertThat(admittedLocally(charge, 2)).isOne();
         }
 
-        assertThat(inSharedStore(fallback.unsynced().take(charge)).remaining()).isZero();
+        assertThat(repaid(charge).used()).isEqualTo(100);
     }
 
     @Test
@@ -120,7 +174,7 @@ class FallbackTest {
         Charge charge = charge("100/m", "a");
         inSharedStore(new Operation.Take(List.of(charge)));
 
-        fallback.chargeLate(new Operation.Adjust(charge, 0, 0, 90), false);
+        fallback.adjustLater(new Operation.Adjust(charge, 0, 0, 90));
 
         assertThat(admittedLocally(charge, 100)).isEqualTo(9);
     }
@@ -134,7 +188,7 @@ class FallbackTest {
         IntStream.range(0, 60_000).forEach(i -> admittedLocally(charge(limit, "s" + i, 1), 2));
 
         assertThat(fallback.unsynced().charges().count().block()).isEqualTo(50_001);
-        assertThat(fallback.unsynced().take(tenants).extra()).isOne();
+        assertThat(repaid(tenants).used()).isOne();
     }
 
     private Reading inSharedStore(Operation operation) {
@@ -144,13 +198,18 @@ class FallbackTest {
     }
 
     private long admittedLocally(Charge charge, int requests) {
-        return Stream.generate(() -> fallback.decide(List.of(charge), false))
+        return Stream.generate(() -> fallback.decide(List.of(charge)))
                 .limit(requests)
                 .filter(Acquisition.Granted.class::isInstance)
                 .count();
     }
 
     private Fallback fallback(int replicas) {
-        return new Fallback(100, clock::get, FailureMode.LOCAL, replicas, new SimpleMeterRegistry());
+        return new Fallback(
+                100,
+                new TimeSource(() -> Instant.EPOCH.plus(clock.get(), ChronoUnit.MICROS), () -> clock.get() * 1000),
+                FailureMode.LOCAL,
+                replicas,
+                new SimpleMeterRegistry());
     }
 }

@@ -30,7 +30,10 @@ public final class StatusCommand extends AdminCommand {
         String findings = status.findings().stream()
                 .map(finding -> Table.text(finding) + "\n")
                 .collect(joining());
-        report.print(table + "\n" + (findings.isEmpty() ? "All is well.\n" : findings), status);
+        String warnings = status.warnings().stream()
+                .map(warning -> "Warning: " + Table.text(warning) + "\n")
+                .collect(joining());
+        report.print(table + "\n" + ((findings + warnings).isEmpty() ? "All is well.\n" : findings + warnings), status);
         return findings.isEmpty() ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 }

@@ -14,8 +14,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The owner is the tenant, or else the subject itself. It stands in braces so that Redis Cluster keeps an
  * owner's counters in one slot.
+ *
+ * @param tenant whose it is; null if it is no tenant's
  */
-public record Counter(String id, boolean ofTenant) {
+public record Counter(String id, @Nullable String tenant) {
 
     private static final int OWNER_LENGTH = 8;
     private static final int SUBJECT_LENGTH = 16;
@@ -43,13 +45,13 @@ public record Counter(String id, boolean ofTenant) {
         return new Counter(
                 "{" + owner.substring(0, OWNER_LENGTH) + "}" + limit.id() + ":"
                         + digest.substring(OWNER_LENGTH, OWNER_LENGTH + SUBJECT_LENGTH),
-                tenant != null);
+                tenant);
     }
 
     /** The same subject's counter under another limit. */
     Counter under(Limit limit) {
         return new Counter(
                 id.substring(0, OWNER_LENGTH + 2) + limit.id() + id.substring(id.length() - SUBJECT_LENGTH - 1),
-                ofTenant);
+                tenant);
     }
 }

@@ -8,6 +8,7 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.StoreResult;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -15,18 +16,20 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Operations in the form that batch.lua reads, and its reply. Numbers are little-endian doubles unless stated.
  *
  * <pre>
- * argument = int32 number of quotas, quota..., (take | adjust | inspect)...
+ * keys     = counter..., the receipt if there is one
+ * argument = the receipt's number or 0, int32 number of quotas, quota..., (take | adjust | inspect)...
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte shadow
  * take     = int32 number of charges, (counter, cost)...
  * adjust   = int32 -1, counter, charged at, refund, extra
  * inspect  = int32 -2, counter, cost, whether to clear
  * counter  = int32 index of key, int32 index of quota, both from 1
- * reply    = time, (remaining, reset, more, wait, delay) for each charge, and after an inspection's: used, last month
+ * reply    = time, (remaining, reset, more, wait, delay) for each charge that was run, and after an inspection's: used, last month
  * </pre>
  */
 final class Batch {
@@ -37,15 +40,19 @@ final class Batch {
     private static final int INSPECT = -2;
 
     private final List<Operation> operations;
+    private final @Nullable Receipt receipt;
     private final Map<Counter, Integer> counters = new LinkedHashMap<>();
     private final Map<Quota, Integer> quotas = new LinkedHashMap<>();
     private final ByteBuffer encoded;
 
-    Batch(List<Operation> operations) {
+    Batch(List<Operation> operations, @Nullable Receipt receipt) {
+        this.receipt = receipt;
         this.operations = operations;
-        this.encoded = buffer(operations.stream()
-                .mapToInt(operation -> Integer.BYTES + operation.charges().size() * ROOM_FOR_A_CHARGE)
-                .sum());
+        int size = 0;
+        for (Operation operation : operations) {
+            size += Integer.BYTES + operation.charges().size() * ROOM_FOR_A_CHARGE;
+        }
+        this.encoded = buffer(size);
         for (Operation operation : operations) {
             if (operation instanceof Operation.Adjust adjust) {
                 encoded.putInt(ADJUST);
@@ -61,14 +68,18 @@ final class Batch {
     }
 
     byte[][] keys(String prefix) {
-        return counters.keySet().stream()
-                .map(counter -> (prefix + counter.id()).getBytes(UTF_8))
-                .toArray(byte[][]::new);
+        byte[][] keys = new byte[counters.size() + (receipt == null ? 0 : 1)][];
+        counters.forEach((counter, index) -> keys[index - 1] = (prefix + counter.id()).getBytes(UTF_8));
+        if (receipt != null) {
+            keys[counters.size()] = (prefix + receipt.name()).getBytes(UTF_8);
+        }
+        return keys;
     }
 
     byte[] argument() {
-        ByteBuffer argument = buffer(Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
-        argument.putInt(quotas.size());
+        ByteBuffer argument =
+                buffer(Double.BYTES + Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
+        argument.putDouble(receipt == null ? 0 : (double) receipt.number()).putInt(quotas.size());
         for (Quota quota : quotas.keySet()) {
             argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
             putDoubles(

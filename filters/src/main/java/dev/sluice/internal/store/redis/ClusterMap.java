@@ -8,23 +8,26 @@ import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.time.BackgroundScheduler;
 import io.lettuce.core.cluster.SlotHash;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
 
-/** Which node of a Redis Cluster holds each slot, as {@code host:port}. It asks a node every second. */
+/**
+ * Which node of a Redis Cluster holds each slot, as {@code host:port}. Every second it asks one node whether that still
+ * holds. If not, or if a call has failed, it asks all of them: one node may be cut off, or have come back empty.
+ */
 final class ClusterMap implements AutoCloseable {
 
     /** The owner of a slot that no node is known to hold. */
@@ -32,29 +35,57 @@ final class ClusterMap implements AutoCloseable {
 
     private static final Duration BETWEEN_POLLS = Duration.ofSeconds(1);
 
-    private final List<String> seeds;
+    private record Range(int first, int last, String primary) {}
+
+    /** One node's answer. Its members are the primaries and their replicas. */
+    private record View(String node, Set<Range> ranges, Set<String> members) {
+
+        int slots() {
+            return ranges.stream()
+                    .mapToInt(range -> range.last() - range.first() + 1)
+                    .sum();
+        }
+    }
+
+    private final RedisSettings settings;
     private final Function<String, RedisLink> connect;
     private final Map<String, RedisLink> links = new ConcurrentHashMap<>();
     private final Disposable.Composite polling = Disposables.composite();
-    private volatile String[] owners = noOwners();
+    private final AtomicBoolean inDoubt = new AtomicBoolean(true);
+    private volatile List<String> seeds;
+    private volatile View accepted = new View(NOBODY, Set.of(), Set.of());
+    private volatile String[] owners = allAt(NOBODY);
     private volatile Set<String> primaries = Set.of(NOBODY);
-    private volatile Set<String> members = Set.of();
     private volatile StoreException whyUnknown = new StoreException(Reason.CONNECTION, "no node has answered", false);
 
-    ClusterMap(List<String> seeds, Function<String, RedisLink> connect) {
-        this.seeds = List.copyOf(seeds);
+    ClusterMap(RedisSettings settings, Function<String, RedisLink> connect) {
+        this.settings = settings;
+        this.seeds = settings.cluster().nodes().stream().map(String::strip).toList();
         this.connect = connect;
     }
 
-    /** Blocks until a seed has answered, or all have failed to. */
-    void start(BackgroundScheduler scheduler, Duration patience) {
-        poll(patience).block();
-        polling.add(scheduler.repeat(
-                "cluster slots", BETWEEN_POLLS, () -> poll(BETWEEN_POLLS).block()));
+    /** Without seeds, it asks nobody until it is given one. */
+    void start(BackgroundScheduler scheduler) {
+        polling.add(scheduler.repeat("cluster slots", BETWEEN_POLLS, () -> poll(BETWEEN_POLLS)));
+    }
+
+    /** Blocks until the seeds have answered, or failed to. */
+    void discover() {
+        poll(settings.connectTimeout());
+    }
+
+    /** Starts from a server that has turned out to be a cluster. Behind a proxy that names no nodes, it keeps every slot. */
+    synchronized void seed(String address) {
+        seeds = List.of(address);
+        publish(allAt(address));
     }
 
     String ownerOf(int slot) {
         return owners[slot];
+    }
+
+    int aSlotOf(String primary) {
+        return Math.max(0, Arrays.asList(owners).indexOf(primary));
     }
 
     Set<String> primaries() {
@@ -65,52 +96,85 @@ final class ClusterMap implements AutoCloseable {
         return whyUnknown;
     }
 
-    /** Notes that a slot has moved, as a node has said ahead of the next poll. */
-    synchronized void moved(int slot, String owner) {
-        String[] next = owners.clone();
-        next[slot] = owner;
-        publish(next);
+    /** Has the next poll ask every node. */
+    void doubt() {
+        inDoubt.set(true);
     }
 
-    /**
-     * Asks the nodes until one answers. The order is new each time, so that a node which is cut off from the others is
-     * not believed for long.
-     */
-    private Mono<Void> poll(Duration patience) {
-        List<String> nodes = Stream.concat(seeds.stream(), members.stream())
-                .distinct()
-                .collect(Collectors.toCollection(ArrayList::new));
-        Collections.shuffle(nodes);
+    /** Notes that a slot has moved, as a node has said ahead of the next poll. */
+    synchronized void moved(int slot, String owner) {
+        if (!owners[slot].equals(owner)) {
+            String[] next = owners.clone();
+            next[slot] = owner;
+            publish(next);
+        }
+    }
+
+    private void poll(Duration patience) {
+        View known = accepted;
+        if (!inDoubt.getAndSet(false)
+                && ask(Set.of(known.node()), patience).stream()
+                        .anyMatch(view -> view.ranges().equals(known.ranges()))) {
+            return;
+        }
+        Set<String> nodes = new HashSet<>(seeds);
+        if (settings.asksEveryNode()) {
+            nodes.addAll(known.members());
+        }
         List.copyOf(links.keySet()).stream()
                 .filter(node -> !nodes.contains(node))
                 .forEach(gone -> requireNonNull(links.remove(gone)).close());
-        return Flux.fromIterable(nodes)
-                .concatMap(node -> links.computeIfAbsent(node, connect)
-                        .run(redis -> redis.clusterSlots().collectList())
-                        .timeout(patience)
-                        .doOnNext(ranges -> read(ranges, node))
-                        .doOnError(StoreException.class, error -> whyUnknown = error.with(false))
-                        .onErrorComplete())
-                .next()
-                .then();
+        mostShared(ask(nodes, patience), known).ifPresentOrElse(this::accept, this::doubt);
     }
 
-    /** Takes in a reply to CLUSTER SLOTS. Each range is its first and last slot, its primary, and then its replicas. */
-    private synchronized void read(List<Object> ranges, String asked) {
-        String[] next = noOwners();
-        Set<String> nodes = new HashSet<>();
-        for (Object entry : ranges) {
+    /** The view that most nodes have. One that stands alone is believed only if it loses no slots. */
+    private static Optional<View> mostShared(List<View> views, View known) {
+        Map<Set<Range>, Long> votes =
+                views.stream().collect(Collectors.groupingBy(View::ranges, Collectors.counting()));
+        ToLongFunction<View> votesFor = view -> votes.getOrDefault(view.ranges(), 0L);
+        return views.stream()
+                .filter(view -> view.slots() > 0 && (votesFor.applyAsLong(view) > 1 || view.slots() >= known.slots()))
+                .max(Comparator.comparingLong(votesFor)
+                        .thenComparingInt(View::slots)
+                        .thenComparingInt(view -> view.members().size()));
+    }
+
+    private List<View> ask(Set<String> nodes, Duration patience) {
+        return requireNonNull(Flux.fromIterable(nodes)
+                .flatMap(node -> links.computeIfAbsent(node, connect)
+                        .run(redis -> redis.clusterSlots().collectList())
+                        .timeout(patience)
+                        .map(ranges -> viewOf(node, ranges))
+                        .doOnNext(view -> whyUnknown = new StoreException(
+                                Reason.CLUSTER_DOWN, "no node with an address holds the slot", false))
+                        .doOnError(StoreException.class, error -> whyUnknown = error.with(false))
+                        .onErrorComplete())
+                .collectList()
+                .block());
+    }
+
+    /** Reads a reply to CLUSTER SLOTS. Each range is its first and last slot, its primary, and then its replicas. */
+    private static View viewOf(String asked, List<Object> reply) {
+        Set<Range> ranges = new HashSet<>();
+        Set<String> members = new HashSet<>();
+        for (Object entry : reply) {
             List<?> range = (List<?>) entry;
             List<String> holders = range.stream()
                     .skip(2)
                     .map(node -> addressOf((List<?>) node, asked))
                     .toList();
-            Arrays.fill(next, ((Long) range.get(0)).intValue(), ((Long) range.get(1)).intValue() + 1, holders.get(0));
-            nodes.addAll(holders);
+            ranges.add(new Range(((Long) range.get(0)).intValue(), ((Long) range.get(1)).intValue(), holders.get(0)));
+            members.addAll(holders);
         }
-        nodes.remove(NOBODY);
-        members = nodes;
-        whyUnknown = new StoreException(Reason.CLUSTER_DOWN, "no node with an address holds the slot", false);
+        ranges.removeIf(range -> range.primary().equals(NOBODY));
+        members.remove(NOBODY);
+        return new View(asked, ranges, members);
+    }
+
+    private synchronized void accept(View view) {
+        String[] next = allAt(NOBODY);
+        view.ranges().forEach(range -> Arrays.fill(next, range.first(), range.last() + 1, range.primary()));
+        accepted = view;
         publish(next);
     }
 
@@ -131,10 +195,10 @@ final class ClusterMap implements AutoCloseable {
         return RedisSettings.HOST_AND_PORT.matcher(whole).matches() ? whole : NOBODY;
     }
 
-    private static String[] noOwners() {
-        String[] none = new String[SlotHash.SLOT_COUNT];
-        Arrays.fill(none, NOBODY);
-        return none;
+    private static String[] allAt(String owner) {
+        String[] all = new String[SlotHash.SLOT_COUNT];
+        Arrays.fill(all, owner);
+        return all;
     }
 
     @Override

@@ -11,10 +11,14 @@ import java.time.Duration;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import reactor.core.publisher.Mono;
+import reactor.util.retry.Retry;
 
 /** One string key for each document, over a connection that no decision uses, so that a large one holds up none. */
 final class RedisKeyValueStore implements AtomicKeyValueStore {
     private static final Duration DEADLINE = Duration.ofSeconds(3);
+
+    private static final Retry WHILE_MOVING = Retry.fixedDelay(Long.MAX_VALUE, Duration.ofMillis(10))
+            .filter(error -> StoreException.is(Reason.MOVING, error));
 
     private final String prefix;
     private final Function<byte[], RedisLink> links;
@@ -50,12 +54,11 @@ final class RedisKeyValueStore implements AtomicKeyValueStore {
         return run(name, (redis, key) -> redis.del(key)).then();
     }
 
-    private <T> Mono<T> run(String name, BiFunction<RedisReactiveCommands<byte[], byte[]>, byte[], Mono<T>> command) {
+    /** Runs a command on the key of this name. */
+    <T> Mono<T> run(String name, BiFunction<RedisReactiveCommands<byte[], byte[]>, byte[], Mono<T>> command) {
         byte[] key = (prefix + name).getBytes(UTF_8);
         return Mono.defer(() -> links.apply(key).run(redis -> command.apply(redis, key)))
-                .timeout(
-                        DEADLINE,
-                        Mono.error(() -> new StoreException(
-                                Reason.TIMEOUT, "no answer in " + DEADLINE.toSeconds() + " s", true)));
+                .retryWhen(WHILE_MOVING)
+                .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)));
     }
 }

@@ -5,21 +5,18 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
-import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisCommandExecutionException;
-import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.reactive.RedisReactiveCommands;
-import io.lettuce.core.codec.ByteArrayCodec;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /** One connection to one Redis, made when it is needed and replaced whenever it cannot be trusted. */
 final class RedisLink implements AutoCloseable {
@@ -40,13 +37,17 @@ final class RedisLink implements AutoCloseable {
     /** Redis 6 puts the code of an error inside a script in the middle of its message. */
     private static final Pattern ERROR_CODE = Pattern.compile("\\b(" + String.join("|", ERROR_CODES.keySet()) + ")\\b");
 
-    private final RedisClient client;
-    private final RedisURI uri;
+    /** The errors of a cluster whose slot is not here, or not wholly. The last is that of a page of a long log. */
+    private static final Pattern MOVING = Pattern.compile("\\b(MOVED|ASK|TRYAGAIN|CROSSSLOT) |non local key");
+
+    private final Mono<StatefulRedisConnection<byte[], byte[]>> connect;
+    private final Consumer<StoreException> failures;
     private @Nullable CompletableFuture<StatefulRedisConnection<byte[], byte[]>> current;
 
-    RedisLink(RedisClient client, RedisURI uri) {
-        this.client = client;
-        this.uri = uri;
+    /** Takes what makes a connection, and who is told of each failure. */
+    RedisLink(Mono<StatefulRedisConnection<byte[], byte[]>> connect, Consumer<StoreException> failures) {
+        this.connect = connect;
+        this.failures = failures;
     }
 
     /**
@@ -56,16 +57,28 @@ final class RedisLink implements AutoCloseable {
     <T> Mono<T> run(Function<RedisReactiveCommands<byte[], byte[]>, Mono<T>> command) {
         return Mono.defer(() -> {
             CompletableFuture<StatefulRedisConnection<byte[], byte[]>> attempt = connection();
-            return awaited(attempt)
-                    .flatMap(connection -> command.apply(
-                                    connection.commands(RedisReactiveCommands.<byte[], byte[]>factory()))
-                            .doOnCancel(() -> discard(attempt))
-                            .onErrorMap(RedisLink::explain)
-                            // After a failover, a new connection may lead to the new primary.
-                            .doOnError(
-                                    error -> ((StoreException) error).reason() == Reason.READ_ONLY,
-                                    error -> discard(attempt)));
+            Function<StatefulRedisConnection<byte[], byte[]>, Mono<T>> send =
+                    connection -> command.apply(commandsOf(connection))
+                            .doOnCancel(() -> failed(attempt, new StoreException(Reason.TIMEOUT, "given up", true)))
+                            .onErrorMap(error -> failed(attempt, explain(error)));
+            return attempt.isDone() && !attempt.isCompletedExceptionally()
+                    ? send.apply(attempt.join())
+                    : awaited(attempt).flatMap(send);
         });
+    }
+
+    static RedisReactiveCommands<byte[], byte[]> commandsOf(StatefulRedisConnection<byte[], byte[]> connection) {
+        return connection.commands(RedisReactiveCommands.<byte[], byte[]>factory());
+    }
+
+    /** Passes a failure on. After a silence or a failover, a new connection may lead to a server that works. */
+    private StoreException failed(
+            CompletableFuture<StatefulRedisConnection<byte[], byte[]>> attempt, StoreException failure) {
+        if (failure.reason() == Reason.TIMEOUT || failure.reason() == Reason.READ_ONLY) {
+            discard(attempt);
+        }
+        failures.accept(failure);
+        return failure;
     }
 
     /**
@@ -73,21 +86,28 @@ final class RedisLink implements AutoCloseable {
      * more.
      */
     @SuppressWarnings("FutureReturnValueIgnored")
-    private static <T> Mono<T> awaited(CompletableFuture<T> attempt) {
+    private Mono<StatefulRedisConnection<byte[], byte[]>> awaited(
+            CompletableFuture<StatefulRedisConnection<byte[], byte[]>> attempt) {
         return Mono.create(sink -> attempt.whenComplete((connection, error) -> {
             if (error == null) {
                 sink.success(connection);
             } else {
-                sink.error(explain(error).with(false));
+                sink.error(failed(attempt, explain(error).with(false)));
             }
         }));
     }
 
     private static StoreException explain(Throwable error) {
         Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
+        if (cause instanceof StoreException known) {
+            return known;
+        }
         String message = requireNonNullElse(cause.getMessage(), cause.getClass().getSimpleName());
         if (!(cause instanceof RedisCommandExecutionException)) {
             return new StoreException(Reason.CONNECTION, message, true);
+        }
+        if (MOVING.matcher(message).find()) {
+            return new StoreException(Reason.MOVING, message, false);
         }
         Matcher code = ERROR_CODE.matcher(message);
         Reason known = code.find() ? ERROR_CODES.get(code.group()) : null;
@@ -101,10 +121,7 @@ final class RedisLink implements AutoCloseable {
             discard(current);
         }
         if (current == null) {
-            current = Mono.fromCompletionStage(() -> client.connectAsync(ByteArrayCodec.INSTANCE, uri))
-                    .subscribeOn(Schedulers.boundedElastic())
-                    .toFuture()
-                    .thenApply(connection -> requireNonNull(connection));
+            current = connect.toFuture().thenApply(connection -> requireNonNull(connection));
         }
         return current;
     }
@@ -122,12 +139,5 @@ final class RedisLink implements AutoCloseable {
         if (current != null) {
             discard(current);
         }
-    }
-
-    @Override
-    public String toString() {
-        return uri.getSentinels().isEmpty()
-                ? "Redis at " + uri.getHost() + ":" + uri.getPort()
-                : "Redis primary \"" + uri.getSentinelMasterId() + "\"";
     }
 }

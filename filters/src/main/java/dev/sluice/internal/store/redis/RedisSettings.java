@@ -1,19 +1,31 @@
 package dev.sluice.internal.store.redis;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static org.springframework.util.StringUtils.hasText;
 
 import io.lettuce.core.RedisURI;
+import io.lettuce.core.SslVerifyMode;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.boot.context.properties.bind.Name;
+import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 
 /**
- * Spring Boot's {@code spring.data.redis.*} properties, as far as they say how to reach Redis. Its methods throw an
- * {@link IllegalArgumentException} with a message for the operator, free of passwords.
+ * Spring Boot's {@code spring.data.redis.*} properties, as far as they say how to reach Redis. As with Boot, a URL's TLS,
+ * credentials and database hold for the servers of any topology. Its methods throw an {@link IllegalArgumentException}
+ * with a message for the operator, free of passwords.
  */
 public record RedisSettings(
         @Nullable String url,
@@ -26,14 +38,24 @@ public record RedisSettings(
         @DefaultValue("3s") Duration connectTimeout,
         @DefaultValue Ssl ssl,
         @DefaultValue Sentinel sentinel,
-        @DefaultValue Cluster cluster) {
+        @DefaultValue Cluster cluster,
+        @DefaultValue Masterreplica masterreplica,
+
+        @Name("lettuce.cluster.refresh.dynamic-refresh-sources") @DefaultValue("true")
+        boolean asksEveryNode) {
 
     public static final String PREFIX = "spring.data.redis";
 
     static final Pattern HOST_AND_PORT = Pattern.compile("\\[?([\\w.:%-]+?)]?:([1-9]\\d{0,4})");
 
+    private static final Pattern HOST_NAME =
+            Pattern.compile("(?i)([a-z\\d-]{1,63}\\.)*[a-z]([a-z\\d-]{0,61}[a-z\\d])?");
+
     /** {@code spring.data.redis.ssl}. Naming a bundle turns it on. */
-    public record Ssl(@Nullable Boolean enabled, @Nullable String bundle) {
+    public record Ssl(
+            @Nullable Boolean enabled,
+            @Nullable String bundle,
+            @DefaultValue("true") boolean verifyHostname) {
 
         boolean isOn() {
             return requireNonNullElse(enabled, hasText(bundle));
@@ -53,70 +75,129 @@ public record RedisSettings(
         }
     }
 
-    /** {@code spring.data.redis.cluster}. */
-    public record Cluster(@DefaultValue List<String> nodes) {}
+    /** {@code spring.data.redis.cluster}. Redirects are bounded by the store's timeout, whatever their number. */
+    public record Cluster(
+            @DefaultValue List<String> nodes, @Nullable Integer maxRedirects) {}
+
+    /** {@code spring.data.redis.masterreplica}: servers of which one at a time is the primary. */
+    public record Masterreplica(@DefaultValue List<String> nodes) {}
+
+    /** Binds them. It fails on an unknown property of TLS or of the topology, which would otherwise be ignored. */
+    public static RedisSettings bind(Binder binder) {
+        Map.of(
+                        "ssl",
+                        Ssl.class,
+                        "sentinel",
+                        Sentinel.class,
+                        "cluster",
+                        Cluster.class,
+                        "masterreplica",
+                        Masterreplica.class)
+                .forEach((name, type) -> binder.bind(
+                        PREFIX + "." + name,
+                        Bindable.of(type),
+                        new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter())));
+        return binder.bindOrCreate(PREFIX, RedisSettings.class);
+    }
 
     public boolean hasAddress() {
         return hasText(url)
                 || hasText(host)
                 || port != null
-                || !sentinel.nodes().isEmpty()
-                || isCluster();
+                || hasText(sentinel.master())
+                || topologies().findAny().isPresent();
     }
 
-    boolean isCluster() {
-        return !cluster.nodes().isEmpty();
+    /** Throws if they name no usable address. */
+    void check() {
+        if (topologies().count() > 1) {
+            throw new IllegalArgumentException(
+                    PREFIX + ": expected only one of sentinel.nodes, cluster.nodes and masterreplica.nodes");
+        }
+        if (hasText(sentinel.master()) == sentinel.nodes().isEmpty()) {
+            throw new IllegalArgumentException(
+                    PREFIX + ".sentinel: expected nodes, and as master the name that they know the primary by");
+        }
+        server();
+        topologies().flatMap(List::stream).forEach(RedisSettings::hostAndPort);
     }
 
     /** The one server, or the sentinels that know where it is. */
     RedisURI server() {
-        if (!sentinel.nodes().isEmpty()) {
-            return throughSentinels();
+        RedisURI given = given();
+        if (sentinel.nodes().isEmpty()) {
+            return given;
         }
-        return url != null && hasText(url)
-                ? complete(parse(url.strip()))
-                : complete(RedisURI.Builder.redis(
-                                hasText(host) ? host : "localhost",
-                                requireNonNullElse(port, RedisURI.DEFAULT_REDIS_PORT))
-                        .withDatabase(database)
-                        .build());
-    }
-
-    /** A node of the cluster, from {@code host:port}. */
-    RedisURI node(String address) {
-        return complete(hostAndPort(address));
-    }
-
-    private RedisURI throughSentinels() {
-        String master = sentinel.master();
-        if (master == null || master.isBlank()) {
-            throw new IllegalArgumentException(
-                    PREFIX + ".sentinel.master: expected the name that the sentinels know the primary by");
-        }
-        RedisURI.Builder builder =
-                RedisURI.builder().withSentinelMasterId(master).withDatabase(database);
+        RedisURI uri = like(given, new RedisURI());
+        uri.setSentinelMasterId(sentinel.master());
         for (String address : sentinel.nodes()) {
-            builder.withSentinel(secure(logIn(hostAndPort(address), sentinel.username(), sentinel.password())));
+            uri.getSentinels()
+                    .add(reachedLike(given, logIn(hostAndPort(address), sentinel.username(), sentinel.password())));
         }
-        return complete(builder.build());
-    }
-
-    private RedisURI complete(RedisURI uri) {
-        uri.setClientName(clientName);
-        boolean urlHasCredentials =
-                url != null && url.contains("@") && sentinel.nodes().isEmpty() && !isCluster();
-        return secure(urlHasCredentials ? uri : logIn(uri, username, password));
-    }
-
-    private RedisURI secure(RedisURI uri) {
-        uri.setSsl(uri.isSsl() || ssl.isOn());
-        uri.setTimeout(connectTimeout);
         return uri;
     }
 
+    /** Another server, from {@code host:port}. A cluster has only the database 0. */
+    RedisURI node(String address) {
+        RedisURI uri = like(given(), hostAndPort(address));
+        uri.setDatabase(masterreplica.nodes().isEmpty() ? 0 : uri.getDatabase());
+        return uri;
+    }
+
+    /** The first of the configured hosts that is a name, and no IP address. */
+    Optional<String> hostName() {
+        Stream<RedisURI> nodes = topologies().flatMap(List::stream).map(RedisSettings::hostAndPort);
+        return Stream.concat(nodes, Stream.of(given()).filter(uri -> hasText(url) || hasText(host)))
+                .map(RedisURI::getHost)
+                .filter(name -> HOST_NAME.matcher(name).matches())
+                .findFirst();
+    }
+
+    private Stream<List<String>> topologies() {
+        return Stream.of(sentinel.nodes(), cluster.nodes(), masterreplica.nodes())
+                .filter(nodes -> !nodes.isEmpty());
+    }
+
+    /** The server of the URL, or of the host and the port, with all that goes for every server. */
+    private RedisURI given() {
+        RedisURI uri = url != null && hasText(url)
+                ? parse(url.strip())
+                : RedisURI.Builder.redis(
+                                hasText(host) ? host : "localhost",
+                                requireNonNullElse(port, RedisURI.DEFAULT_REDIS_PORT))
+                        .withDatabase(database)
+                        .build();
+        if (uri.getDatabase() == 0 && topologies().findAny().isPresent()) {
+            uri.setDatabase(database);
+        }
+        uri.setClientName(clientName);
+        uri.setSsl(uri.isSsl() || ssl.isOn());
+        uri.setTimeout(connectTimeout);
+        if (!ssl.verifyHostname() && uri.getVerifyMode() == SslVerifyMode.FULL) {
+            uri.setVerifyPeer(SslVerifyMode.CA);
+        }
+        return url != null && url.contains("@") ? uri : logIn(uri, username, password);
+    }
+
+    private static RedisURI like(RedisURI given, RedisURI other) {
+        other.applyAuthentication(given);
+        other.setDatabase(given.getDatabase());
+        other.setClientName(given.getClientName());
+        return reachedLike(given, other);
+    }
+
+    private static RedisURI reachedLike(RedisURI given, RedisURI other) {
+        other.applySsl(given);
+        other.setTimeout(given.getTimeout());
+        return other;
+    }
+
+    /** Adds credentials. Lettuce would leave out a name without a password, and a user that has none takes any. */
     private static RedisURI logIn(RedisURI uri, @Nullable String username, @Nullable String password) {
-        if (password != null && !password.isEmpty()) {
-            uri.setAuthentication(hasText(username) ? username : null, password);
+        boolean hasPassword = password != null && !password.isEmpty();
+        if (hasPassword || hasText(username)) {
+            uri.setAuthentication(
+                    hasText(username) ? username : null, hasPassword ? requireNonNull(password) : "nopass");
         }
         return uri;
     }

@@ -5,14 +5,17 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.StoreResult;
 import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.api.reactive.RedisReactiveCommands;
 import io.lettuce.core.codec.Base16;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.ClassPathResource;
 import reactor.core.publisher.Mono;
 
@@ -20,6 +23,8 @@ import reactor.core.publisher.Mono;
 final class Script {
 
     private static final int FORMAT_VERSION = 1;
+
+    private static final byte[] FENCE = resource("fence").getBytes(UTF_8);
 
     private final byte[] source;
     private final String sha1;
@@ -45,8 +50,8 @@ final class Script {
     }
 
     /** Sends the source only if Redis lacks it, in which case the first command did nothing. */
-    Mono<List<StoreResult>> run(List<Operation> operations, RedisLink link) {
-        Batch batch = new Batch(operations);
+    Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt, RedisLink link) {
+        Batch batch = new Batch(operations, receipt);
         byte[][] keys = batch.keys(prefix);
         byte[] argument = batch.argument();
         return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, argument)
@@ -56,9 +61,21 @@ final class Script {
                 .map(batch::results));
     }
 
+    /** Gives what is stored under a receipt's key, having fenced its call. */
+    static Mono<byte[]> fence(Receipt receipt, RedisReactiveCommands<byte[], byte[]> redis, byte[] key) {
+        return redis.<byte[]>eval(
+                        FENCE,
+                        ScriptOutputType.VALUE,
+                        new byte[][] {key},
+                        Long.toString(receipt.number()).getBytes(UTF_8))
+                .single();
+    }
+
     private static String resource(String name) {
         try {
-            return new ClassPathResource(name + ".lua", Script.class).getContentAsString(UTF_8);
+            return new ClassPathResource(name + ".lua", Script.class)
+                    .getContentAsString(UTF_8)
+                    .replace("RECEIPT_LIFETIME_MS", "'" + Receipt.LIFETIME.toMillis() + "'");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

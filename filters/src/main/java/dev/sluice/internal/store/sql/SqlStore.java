@@ -9,10 +9,10 @@ import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.SharedStore;
-import dev.sluice.internal.store.SingleServer;
+import dev.sluice.internal.store.SharedStore.Shard;
 import dev.sluice.internal.store.StoreException;
-import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.store.sql.CounterTable.Row;
 import dev.sluice.internal.store.sql.CounterTable.Write;
@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
@@ -31,6 +32,7 @@ import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
@@ -38,7 +40,7 @@ import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
 /** Counters in MySQL or MariaDB, on the database's clock. A whole batch of operations is one transaction. */
-public final class SqlStore implements SingleServer, KeyValueStore {
+public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueStore {
     private static final String FORMAT_VERSION = "1:";
     private static final Duration BETWEEN_SWEEPS = Duration.ofMinutes(1);
     private static final Duration DEADLINE = Duration.ofSeconds(5);
@@ -76,24 +78,31 @@ public final class SqlStore implements SingleServer, KeyValueStore {
     }
 
     @Override
-    public Mono<List<StoreResult>> run(List<Operation> operations) {
+    public Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt) {
         Map<String, Charge> charges = new HashMap<>();
         operations.forEach(operation ->
                 operation.charges().forEach(charge -> charges.putIfAbsent(idOf(charge.counter()), charge)));
         SortedSet<String> ids = new TreeSet<>(charges.keySet());
+        if (receipt != null) {
+            ids.add(idOf(receipt));
+        }
         AtomicBoolean committing = new AtomicBoolean();
         // The time is read once the locks are held, so no counter sees it run backwards.
         return withTable(connection -> Mono.from(connection.beginTransaction())
                         .then(table.lock(connection, ids))
-                        .then(table.read(connection, ids).collectList())
-                        .flatMap(rows -> decide(connection, operations, charges, rows))
+                        .then(table.read(connection, charges.keySet()).collectList())
+                        .flatMap(rows -> decide(connection, operations, receipt, charges, rows))
                         .delayUntil(results -> Mono.fromRunnable(() -> committing.set(true))
                                 .then(Mono.defer(() -> Mono.from(connection.commitTransaction())))))
                 .onErrorMap(error -> Sql.explain(error, committing.get()));
     }
 
     private Mono<List<StoreResult>> decide(
-            Connection connection, List<Operation> operations, Map<String, Charge> charges, List<Row> rows) {
+            Connection connection,
+            List<Operation> operations,
+            @Nullable Receipt receipt,
+            Map<String, Charge> charges,
+            List<Row> rows) {
         long now = rows.get(0).now();
         Map<Counter, CounterState> before = new HashMap<>();
         for (Row row : rows) {
@@ -112,7 +121,23 @@ public final class SqlStore implements SingleServer, KeyValueStore {
                 changed.put(idOf(counter), new Write(ByteBuffer.wrap(CounterCodec.of(state)), state.lifetime()));
             }
         });
+        if (receipt != null) {
+            changed.put(
+                    idOf(receipt),
+                    new Write(
+                            ByteBuffer.wrap(receipt.contentFor(results)),
+                            TimeUnit.MICROSECONDS.convert(Receipt.LIFETIME)));
+        }
         return table.write(connection, changed).thenReturn(results);
+    }
+
+    /** A transaction that may still commit holds the receipt's lock, so waiting for that lock is the fence. */
+    @Override
+    public Mono<Receipt.Outcome> fence(Receipt receipt) {
+        SortedSet<String> id = new TreeSet<>(Set.of(idOf(receipt)));
+        return inTime(connection -> table.lock(connection, id)
+                        .then(table.read(connection, id).singleOrEmpty()))
+                .mapNotNull(row -> receipt.outcomeIn(row.state().array()));
     }
 
     @Override
@@ -140,10 +165,7 @@ public final class SqlStore implements SingleServer, KeyValueStore {
 
     private <T> Mono<T> inTime(Function<Connection, Mono<T>> work) {
         return withTable(work)
-                .timeout(
-                        DEADLINE,
-                        Mono.error(() -> new StoreException(
-                                Reason.TIMEOUT, "no answer in " + DEADLINE.toSeconds() + " s", true)))
+                .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)))
                 .onErrorMap(error -> Sql.explain(error, true));
     }
 
@@ -160,6 +182,35 @@ public final class SqlStore implements SingleServer, KeyValueStore {
 
     private static String idOf(Counter counter) {
         return FORMAT_VERSION + counter.id();
+    }
+
+    private static String idOf(Receipt receipt) {
+        return FORMAT_VERSION + receipt.name();
+    }
+
+    @Override
+    public List<Counter> probe() {
+        return List.of(new Counter("probe", null));
+    }
+
+    @Override
+    public int slotOf(Counter counter) {
+        return 0;
+    }
+
+    @Override
+    public String tagOf(int slot) {
+        return "";
+    }
+
+    @Override
+    public Shard shardOf(int slot) {
+        return this;
+    }
+
+    @Override
+    public Set<Shard> shards() {
+        return Set.of(this);
     }
 
     @Override

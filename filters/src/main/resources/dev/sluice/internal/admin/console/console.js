@@ -45,7 +45,7 @@ async function refresh() {
     $('#sign-in').hidden = true;
     $('main').hidden = false;
     document.title = status.findings.length ? '⚠ Sluice' : 'Sluice';
-    show('#banner', status.findings.map(finding => h('p', {}, finding)));
+    show('#banner', [...status.findings, ...status.warnings].map(finding => h('p', {}, finding)));
     show('#summary', views.summary(status));
     show('#figures', views.figures(top, lastSecond));
     show('#callers', views.callers(top));

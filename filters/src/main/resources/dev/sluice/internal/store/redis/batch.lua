@@ -10,8 +10,13 @@ for key = MOST_ARGUMENTS + 1, #keys do
   stored[key] = call('MGET', keys[key])[1]
 end
 
+-- A call with a number has its receipt as the last key. An empty receipt is a fence: the call has been given up.
+local number, quota_count, at = decode('<dI4', input)
+if number > 0 and stored[#keys] == '' then
+  return redis.error_reply('FENCED this call was given up')
+end
+
 local quotas, instances = {}, {}
-local quota_count, at = decode('<I4', input)
 for i = 1, quota_count do
   local name, count, period, capacity, slot, block, monthly, shadow
   name, count, period, capacity, slot, block, monthly, shadow, at = decode('<sdddddBB', input, at)
@@ -24,7 +29,7 @@ end
 
 -- A state has a lifetime once it has changed, and a key once it is to be written.
 local states, lifetimes = {}, {}
-local reply, replies = { encode('<d', now) }, 1
+local reply, replies, reported, exceeded = { encode('<d', now) }, 1, 0, ''
 
 -- For a key that has no state yet, or one under another quota.
 local function reload(key, quota)
@@ -47,7 +52,10 @@ local function report(state, is_changed, wait, delay)
   if is_changed then
     state.lifetime = state.quota.monthly and lifetime(state, reset) or reset
   end
-  replies = replies + 1
+  if wait > 0 then
+    exceeded = exceeded .. encode('<d', reported)
+  end
+  replies, reported = replies + 1, reported + 1
   reply[replies] = encode('<ddddd', remaining, reset, more, wait, delay)
 end
 
@@ -127,6 +135,9 @@ for key = 1, #keys do
   if lifetimes[key] then
     write(keys[key], stored[key], lifetimes[key])
   end
+end
+if number > 0 then
+  call('SET', keys[#keys], encode('<ddd', number, now, reported) .. exceeded, 'PX', RECEIPT_LIFETIME_MS)
 end
 
 return table.concat(reply)

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.testing.Limiter;
 import dev.sluice.testing.RedisServer;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,7 +35,7 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
 
     private final RedisServer server = RedisServer.started();
     private final RedisStore store = new RedisStore(
-            RedisStoreTest.settings("url=" + server.url()),
+            Limiter.redisSettings("url=" + server.url()),
             null,
             new Script(
                     CLOCK
@@ -57,7 +58,8 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
         server.commands().set("clock", Long.toString(time));
         List<StoreResult> results = new ArrayList<>();
         while (results.size() < operations.size()) {
-            results.addAll(store.run(operations.subList(results.size(), operations.size()))
+            results.addAll(store.shardOf(0)
+                    .run(operations.subList(results.size(), operations.size()))
                     .block());
         }
         return results;

@@ -7,24 +7,30 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
+import dev.sluice.internal.store.StoreResult;
 import dev.sluice.testing.Charges;
+import dev.sluice.testing.Limiter;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
+import io.lettuce.core.AclSetuserArgs;
 import io.lettuce.core.KillArgs;
+import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.protocol.CommandType;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
 import reactor.test.StepVerifier;
 
 class RedisStoreTest {
@@ -35,15 +41,7 @@ class RedisStoreTest {
     final RedisServer redis = RedisServer.started();
 
     @AutoClose
-    SharedStore store = RedisStore.open(settings("url=" + redis.url()), null, "sluice");
-
-    static RedisSettings settings(String... properties) {
-        MapConfigurationPropertySource source = new MapConfigurationPropertySource();
-        Stream.of(properties)
-                .map(property -> property.split("=", 2))
-                .forEach(parts -> source.put("redis." + parts[0], parts[1]));
-        return new Binder(source).bindOrCreate("redis", RedisSettings.class);
-    }
+    SharedStore store = RedisStore.open(Limiter.redisSettings("url=" + redis.url()), null, "sluice");
 
     @Test
     void aCounterIsOneSmallKeyThatExpiresJustAfterItsQuotaIsBack() {
@@ -159,9 +157,70 @@ class RedisStoreTest {
         assertFailsWith(Reason.LOADING);
     }
 
+    @Test
+    void aReceiptTellsWhatItsCallDidAndAFencedCallNeverRuns() {
+        Receipt ran = new Receipt("receipt.a", 7);
+        Operation refused = new Operation.Take(List.of(charge(Charges.limit("10/h"), "a", 10)));
+        long time = store.shardOf(0)
+                .run(List.of(REQUEST.get(0), refused), ran)
+                .block()
+                .get(0)
+                .time();
+        assertThat(store.fence(ran).block()).isEqualTo(new Receipt.Outcome(time, 2, Set.of(1)));
+
+        assertThat(store.fence(ran.next()).block()).isNull();
+        StepVerifier.create(store.shardOf(0).run(REQUEST, ran.next())).verifyError(StoreException.class);
+        assertThat(store.fence(ran.next()).block()).isNull();
+        assertThat(remaining()).isEqualTo(8);
+    }
+
+    @Test
+    void aCallEndsAfterSoMuchWorkAndALongLogIsLeftShort() {
+        Limit lowered = Charges.limit("100/h algorithm=sliding-log");
+        List<Operation> requests = IntStream.range(0, 5)
+                .<Operation>mapToObj(i -> new Operation.Take(List.of(charge(lowered, "s" + i, 1))))
+                .toList();
+        long first = redisTime() - 20_000_000;
+        requests.forEach(request ->
+                redis.commands().eval("""
+                local slots = {}
+                for i = 1, 10000 do slots[i] = struct.pack('<I7I6', ARGV[1] + i * 1000, 1) end
+                redis.call('SET', KEYS[1], struct.pack('<BI6I6', 0, 0, 10000) .. table.concat(slots))
+                """, ScriptOutputType.STATUS, new String[] {keyOf(request)}, "" + first));
+
+        List<StoreResult> results = store.shardOf(0).run(requests).block();
+        assertThat(results).hasSize(1);
+        assertThat(results.get(0).time() + results.get(0).readings().get(0).waitMicros())
+                .isEqualTo(first + 9_901_000 + TimeUnit.HOURS.toMicros(1));
+        assertThat(redis.commands().strlen(keyOf(requests.get(0)))).isLessThan(6000);
+        assertThat(store.shardOf(0)
+                        .run(Collections.nCopies(512, requests.get(0)))
+                        .block())
+                .hasSize(512);
+    }
+
+    @Test
+    void saysWhatInItsSettingsCanLoseCountersIfItMayAsk() {
+        redis.commands().configSet("save", "");
+        assertThat(store.risks(false).toIterable()).isEmpty();
+        redis.commands().configSet("maxmemory-policy", "volatile-lru");
+        assertThat(store.risks(true).toIterable())
+                .satisfiesExactly(
+                        risk -> assertThat(risk).contains("maxmemory-policy volatile-lru"),
+                        risk -> assertThat(risk).contains("saves nothing"));
+        redis.commands().configSet("save", "3600 1");
+        assertThat(store.risks(true).toIterable()).hasSize(1);
+        redis.commands().aclSetuser("default", AclSetuserArgs.Builder.removeCommand(CommandType.INFO));
+        assertThat(store.risks(true).toIterable()).isEmpty();
+    }
+
+    private static String keyOf(Operation request) {
+        return "sluice:1:" + request.charges().get(0).counter().id();
+    }
+
     private void use(String... properties) {
         store.close();
-        store = RedisStore.open(settings(properties), null, "sluice");
+        store = RedisStore.open(Limiter.redisSettings(properties), null, "sluice");
     }
 
     private void assertFailsWith(Reason reason) {

@@ -1,0 +1,76 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.time.BackgroundScheduler;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Flux;
+
+/** Asks the store now and then whether its settings can lose counters, and logs each warning once. */
+public final class StoreWarnings implements AutoCloseable {
+
+    private static final Logger log = LoggerFactory.getLogger(StoreWarnings.class);
+    private static final Duration TICK = Duration.ofSeconds(1);
+    private static final Duration BETWEEN_CHECKS = Duration.ofMinutes(1);
+
+    private final Function<Boolean, Flux<String>> risks;
+    private final Supplier<Map<String, String>> health;
+    private final PolicySource policies;
+    private final Routes routes;
+    private final Disposable.Composite upkeep = Disposables.composite();
+    private volatile List<String> current = List.of();
+    private long nextCheck = System.nanoTime();
+
+    /** Takes the store's risks, given whether there are monthly quotas. */
+    public StoreWarnings(
+            Function<Boolean, Flux<String>> risks,
+            Supplier<Map<String, String>> health,
+            PolicySource policies,
+            Routes routes) {
+        this.risks = risks;
+        this.health = health;
+        this.policies = policies;
+        this.routes = routes;
+    }
+
+    public StoreWarnings start(BackgroundScheduler scheduler) {
+        upkeep.add(scheduler.repeat("the store's settings", TICK, this::checkIfDue));
+        return this;
+    }
+
+    public List<String> current() {
+        return current;
+    }
+
+    /** A store that has been away may be another one, so it is asked as soon as it is back. */
+    private void checkIfDue() {
+        Policy policy = policies.current();
+        if (policy == null || !"up".equals(health.get().get("state"))) {
+            nextCheck = System.nanoTime();
+        } else if (System.nanoTime() - nextCheck >= 0) {
+            nextCheck = System.nanoTime() + BETWEEN_CHECKS.toNanos();
+            boolean hasMonthlyQuotas = Stream.concat(policy.allLimits(), routes.inlineLimits().stream())
+                    .anyMatch(limit -> limit.quota().isMonthly());
+            List<String> found = requireNonNull(
+                    risks.apply(hasMonthlyQuotas).sort().collectList().block());
+            found.stream().filter(warning -> !current.contains(warning)).forEach(log::warn);
+            current = found;
+        }
+    }
+
+    @Override
+    public void close() {
+        upkeep.dispose();
+    }
+}

@@ -1,0 +1,101 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.store.Operation;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * What this replica owes one counter in the store, or is owed by it. It is kept by the time of the charges, so that usage
+ * lands in the window that it belongs to, and a refund finds its charge. It is not thread-safe.
+ */
+final class Debt {
+
+    private static final long SECOND = TimeUnit.SECONDS.toMicros(1);
+    private static final int TIMES_PER_WEIGHT = 4;
+
+    private final NavigableMap<Long, Long> byTime = new TreeMap<>();
+    private Charge charge;
+
+    /** A bucket with what it was charged here, and as the store has it. Time refills both, so only the gap is owed. */
+    private CounterState with;
+
+    private CounterState without;
+
+    Debt(Charge charge, CounterState shared) {
+        this.charge = charge;
+        this.with = shared;
+        this.without = shared;
+    }
+
+    /** A time at which to note a charge of now. Charges of one second share it, which keeps a log's debt short. */
+    static long timeFor(long storeTime) {
+        return storeTime - storeTime % SECOND;
+    }
+
+    Charge charge() {
+        return charge;
+    }
+
+    /** Lets time pass on this replica's clock, under the numbers of the counter's latest charge. */
+    Debt at(long now, Charge latest) {
+        charge = latest;
+        with = with.at(now, latest.quota());
+        without = without.at(now, latest.quota());
+        return this;
+    }
+
+    /** Adds a charge that was made at a time of the store's, or with a negative amount a refund of one. */
+    void add(long time, long amount, long now) {
+        Quota quota = charge.quota();
+        long slot = switch (quota.algorithm()) {
+            case FIXED_WINDOW -> quota.period().windowStart(time);
+            case TOKEN_BUCKET, LEAKY_BUCKET -> timeFor(time);
+            case SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> time - time % Math.max(1, quota.slotMicros());
+        };
+        long sum = byTime.getOrDefault(slot, 0L) + amount;
+        if (quota.isBucket()) {
+            long tokens = Math.max(sum, -Math.min(gap(), quota.capacity()));
+            with = with.adjusted(now, Math.max(0, -tokens), Math.max(0, tokens));
+            sum -= tokens;
+        }
+        byTime.put(slot, sum);
+        byTime.remove(slot, 0L);
+        // What is older than this has left the window, and for a month the one after it.
+        byTime.headMap(time - 3 * quota.period().micros()).clear();
+    }
+
+    long amount() {
+        return gap() + byTime.values().stream().mapToLong(Long::longValue).sum();
+    }
+
+    boolean isEmpty() {
+        return gap() == 0 && byTime.isEmpty();
+    }
+
+    /** The adjustments that pay all of it, after which it is empty. */
+    List<Operation.Adjust> pay() {
+        List<Operation.Adjust> payments = new ArrayList<>();
+        if (gap() > 0) {
+            payments.add(new Operation.Adjust(charge, 0, 0, gap()));
+        }
+        byTime.forEach((time, amount) -> payments.add(new Operation.Adjust(charge, time, -amount, 0)));
+        byTime.clear();
+        without = with;
+        return payments;
+    }
+
+    /** Roughly how much memory it takes, where 1 is a debt of one window. */
+    int weight() {
+        return 1 + byTime.size() / TIMES_PER_WEIGHT;
+    }
+
+    private long gap() {
+        return Math.max(0, with.used() - without.used());
+    }
+}

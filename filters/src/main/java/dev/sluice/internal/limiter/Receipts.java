@@ -1,0 +1,168 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Receipt;
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.SharedStore.Shard;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreResult;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Gives a receipt to each call that changes billable usage, and asks about those whose reply was lost. */
+final class Receipts {
+
+    private static final Logger log = LoggerFactory.getLogger(Receipts.class);
+    private static final int MOST_SLOTS = 1 << 14;
+    private static final int MOST_IN_DOUBT = 10_000;
+
+    /** A call that may or may not have run. */
+    private static final class Doubt {
+
+        private final List<Operation> operations;
+        private CompletableFuture<?> asking = CompletableFuture.completedFuture(true);
+
+        Doubt(List<Operation> operations) {
+            this.operations = operations;
+        }
+    }
+
+    private final SharedStore store;
+    private final UnsyncedUsage unsynced;
+    private final String replica =
+            Digests.of(List.of(UUID.randomUUID().toString())).substring(0, 10);
+    private final AtomicLong names = new AtomicLong();
+
+    /** By slot, the last receipt whose call is not in doubt, and whose name the next call can therefore take. */
+    private final AtomicReferenceArray<@Nullable Receipt> free = new AtomicReferenceArray<>(MOST_SLOTS);
+
+    private final Map<Receipt, Doubt> doubts = new ConcurrentHashMap<>();
+    private final AtomicInteger operationsInDoubt = new AtomicInteger();
+
+    Receipts(SharedStore store, UnsyncedUsage unsynced) {
+        this.store = store;
+        this.unsynced = unsynced;
+    }
+
+    /**
+     * Makes a call. Whoever gets its failure takes it that nothing ran. If it turns out that something did, that is
+     * undone.
+     */
+    Mono<List<StoreResult>> call(Shard shard, int slot, List<Operation> operations) {
+        if (!changeBillableUsage(operations)) {
+            return shard.run(operations);
+        }
+        Receipt last = free.getAndSet(slot, null);
+        Receipt receipt = last != null
+                ? last.next()
+                : new Receipt(store.tagOf(slot) + "receipt." + replica + names.incrementAndGet(), 1);
+        AtomicBoolean over = new AtomicBoolean();
+        Consumer<Boolean> end = inDoubt -> {
+            if (over.getAndSet(true)) {
+                return;
+            }
+            if (inDoubt) {
+                doubt(receipt, operations);
+            } else {
+                free.set(slot, receipt);
+            }
+        };
+        return shard.run(operations, receipt)
+                .doOnNext(results -> end.accept(false))
+                .doOnError(error -> end.accept(!(error instanceof StoreException failure) || failure.mayHaveRun()))
+                .doOnCancel(() -> end.accept(true));
+    }
+
+    /** Asks about every call in doubt, and waits so long for the answers. It never fails. */
+    Mono<Void> resolve(Duration patience) {
+        return Flux.fromIterable(doubts.entrySet())
+                .flatMap(doubt -> Mono.fromFuture(ask(doubt.getKey(), doubt.getValue()), true), MOST_IN_DOUBT)
+                .take(patience)
+                .then();
+    }
+
+    /** How many operations may or may not have run. */
+    int inDoubt() {
+        return operationsInDoubt.get();
+    }
+
+    private void doubt(Receipt receipt, List<Operation> operations) {
+        if (inDoubt() >= MOST_IN_DOUBT) {
+            log.warn(
+                    "Too many calls are in doubt to ask about another: {} operations may be counted twice",
+                    operations.size());
+            return;
+        }
+        operationsInDoubt.addAndGet(operations.size());
+        operations.forEach(operation -> operation.charges().forEach(unsynced::hold));
+        doubts.put(receipt, new Doubt(operations));
+    }
+
+    private synchronized CompletableFuture<?> ask(Receipt receipt, Doubt doubt) {
+        if (doubt.asking.isDone() && doubts.containsKey(receipt)) {
+            doubt.asking = store.fence(receipt)
+                    .doOnNext(outcome -> undo(doubt.operations, outcome))
+                    .doOnSuccess(any -> {
+                        doubts.remove(receipt);
+                        doubt.operations.forEach(
+                                operation -> operation.charges().forEach(unsynced::release));
+                        operationsInDoubt.addAndGet(-doubt.operations.size());
+                    })
+                    .onErrorComplete()
+                    .toFuture();
+        }
+        return doubt.asking;
+    }
+
+    private void undo(List<Operation> operations, Receipt.Outcome outcome) {
+        int position = 0;
+        for (Operation operation : operations) {
+            if (position == outcome.charges()) {
+                return;
+            }
+            List<Charge> fitting = new ArrayList<>();
+            boolean admitted = true;
+            for (Charge charge : operation.charges()) {
+                if (outcome.exceeded().contains(position++)) {
+                    admitted &= charge.quota().shadow();
+                } else {
+                    fitting.add(charge);
+                }
+            }
+            if (operation instanceof Operation.Adjust adjust) {
+                unsynced.add(adjust.charge(), adjust.chargedAt(), adjust.refund());
+                unsynced.add(adjust.charge(), outcome.time(), -adjust.extra());
+            } else if (operation instanceof Operation.Take && admitted) {
+                fitting.forEach(charge -> unsynced.add(charge, outcome.time(), -charge.cost()));
+            }
+        }
+    }
+
+    private static boolean changeBillableUsage(List<Operation> operations) {
+        for (Operation operation : operations) {
+            for (Charge charge : operation.charges()) {
+                if (charge.quota().isBillable() && !(operation instanceof Operation.Inspect)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+}

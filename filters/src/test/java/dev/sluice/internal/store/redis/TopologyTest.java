@@ -1,0 +1,171 @@
+package dev.sluice.internal.store.redis;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.limiter.Acquisition;
+import dev.sluice.testing.Certificate;
+import dev.sluice.testing.Charges;
+import dev.sluice.testing.Limiter;
+import dev.sluice.testing.Loopback;
+import dev.sluice.testing.RedisDeployment;
+import dev.sluice.testing.RedisServer;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.cluster.SlotHash;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.boot.ssl.pem.PemSslStoreBundle;
+import org.springframework.boot.ssl.pem.PemSslStoreDetails;
+
+/** Redis as people run it. */
+@Tag("slow")
+class TopologyTest {
+
+    private static final Charge CHARGE = Charges.charge("1000/365d", "a");
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void aUrlsTlsAndCredentialsHoldOnAClusterThatAnnouncesAddresses() throws IOException {
+        Certificate certificate = Certificate.in(directory, "DNS:localhost");
+        SslBundle trust = SslBundle.of(
+                new PemSslStoreBundle(null, PemSslStoreDetails.forCertificate("file:" + certificate.file())));
+        int port = Loopback.freePort();
+        try (RedisServer node = new RedisServer()
+                .startAsCluster(
+                        directory,
+                        "--tls-port",
+                        "" + port,
+                        "--tls-cert-file",
+                        certificate.file().toString(),
+                        "--tls-key-file",
+                        certificate.key().toString(),
+                        "--tls-auth-clients",
+                        "no",
+                        "--tls-cluster",
+                        "yes",
+                        "--tls-ca-cert-file",
+                        certificate.file().toString(),
+                        "--cluster-port",
+                        "" + Loopback.freePort(),
+                        "--cluster-announce-ip",
+                        Loopback.HOST)) {
+            node.commands().configSet("requirepass", "hush");
+            String byAddress = "cluster.nodes=" + Loopback.HOST + ":" + port;
+            Map<String, String> states = Map.of(
+                    "url=rediss://:hush@localhost:" + port, "up",
+                    "url=rediss://:hush@unused.invalid cluster.nodes=localhost:" + port, "up",
+                    "url=rediss://:hush@localhost " + byAddress, "up",
+                    "url=rediss://:hush@other.invalid " + byAddress, "failing",
+                    "url=rediss://:hush@other.invalid ssl.verify-hostname=false " + byAddress, "up");
+            states.forEach((settings, state) -> {
+                try (Limiter limiter = Limiter.onRedis(trust, settings.split(" ", -1))) {
+                    assertThat(limiter.status()).as(settings).containsEntry("state", state);
+                }
+            });
+        }
+    }
+
+    @Test
+    void aUrlsTlsCredentialsAndDatabaseHoldBehindSentinels() {
+        RedisURI uri = Limiter.redisSettings(
+                        "url=rediss://ana:hush@unused/3", "sentinel.master=main", "sentinel.nodes=one:1")
+                .server();
+        assertThat(uri).returns(true, RedisURI::isSsl).returns(3, RedisURI::getDatabase);
+        assertThat(uri.toString()).contains("ana:*");
+        assertThat(uri.getSentinels().get(0).isSsl()).isTrue();
+        assertThat(uri.getSentinels().get(0).toString()).doesNotContain("ana");
+    }
+
+    @Test
+    void aFrozenSentinelIsGivenUpAfterTheConnectTimeout() throws IOException {
+        try (RedisDeployment redis = RedisDeployment.sentinel(directory);
+                RedisServer frozen = RedisServer.started()) {
+            frozen.freeze();
+            try (Limiter limiter = Limiter.onRedis(
+                    null,
+                    "sentinel.master=main",
+                    "connect-timeout=500ms",
+                    "sentinel.nodes=" + frozen.address() + "," + redis.server(2).address())) {
+                await().untilAsserted(() -> assertThat(limiter.status()).containsEntry("state", "up"));
+            }
+        }
+    }
+
+    @Test
+    void ofAStaticListThePrimaryIsUsedWhicheverItIs() {
+        try (RedisServer first = RedisServer.started();
+                RedisServer second = RedisServer.started()) {
+            first.commands().replicaof(Loopback.HOST, Loopback.freePort());
+            try (Limiter limiter =
+                    Limiter.onRedis(null, "masterreplica.nodes=" + first.address() + "," + second.address())) {
+                limiter.acquire(CHARGE).block();
+                assertThat(limiter.used(CHARGE)).isOne();
+                first.commands().replicaofNoOne();
+                second.commands().replicaof(Loopback.HOST, Loopback.freePort());
+                limiter.acquire(CHARGE).block();
+                await().until(() -> first.commands().keys("sluice:1:{*").size() == 1);
+            }
+        }
+    }
+
+    @Test
+    void aClusterBehindOneUrlIsFoundKeptAndWaitedForSlotBySlot() throws IOException {
+        try (RedisDeployment redis = RedisDeployment.cluster(directory);
+                Limiter limiter = Limiter.onRedis(null, "url=" + redis.server(1).url())) {
+            Charge[] spread =
+                    IntStream.range(0, 3).mapToObj(shard -> onShard(shard, 0)).toArray(Charge[]::new);
+            limiter.acquire(spread).block();
+            assertThat(spread).allMatch(charge -> limiter.used(charge) == 1);
+
+            LongSupplier connections = () -> IntStream.range(0, 4)
+                    .mapToLong(node -> redis.server(node).statistic("total_connections_received"))
+                    .sum();
+            long before = connections.getAsLong();
+            await().during(Duration.ofMillis(2500)).until(() -> connections.getAsLong() == before);
+
+            Charge moving = onShard(2, 1);
+            int slot = SlotHash.getSlot(moving.counter().id());
+            String target = redis.server(0).commands().clusterMyId();
+            redis.server(0)
+                    .commands()
+                    .clusterSetSlotImporting(slot, redis.server(2).commands().clusterMyId());
+            redis.server(2).commands().clusterSetSlotMigrating(slot, target);
+            CompletableFuture<Acquisition> waiting = limiter.acquire(moving).toFuture();
+            limiter.acquire(spread[2]).block();
+            assertThat(waiting).isNotDone();
+            Stream.of(0, 2).forEach(node -> redis.server(node).commands().clusterSetSlotNode(slot, target));
+            waiting.join();
+            assertThat(limiter.used(moving)).isOne();
+
+            redis.server(1).commands().flushall();
+            redis.server(1).commands().clusterReset(true);
+            await().during(Duration.ofMillis(2500))
+                    .until(() -> limiter.used(spread[0]) == 1 && limiter.used(spread[2]) == 2);
+            assertThat(limiter.fallbacks()).isZero();
+        }
+    }
+
+    private static Charge onShard(int shard, int skip) {
+        return IntStream.range(0, 100)
+                .mapToObj(i -> Charges.charge("1000/365d", "s" + i))
+                .filter(charge -> RedisDeployment.shardOf(
+                                SlotHash.getSlot(charge.counter().id()))
+                        == shard)
+                .skip(skip)
+                .findFirst()
+                .orElseThrow();
+    }
+}
