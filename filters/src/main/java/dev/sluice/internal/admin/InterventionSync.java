@@ -1,9 +1,11 @@
 package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.store.JsonStore;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.StoreException;
@@ -13,9 +15,12 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 
@@ -23,10 +28,18 @@ import reactor.core.Disposables;
  * Shares interventions between replicas. Twice a second, each merges its own copy with the store's, and writes back
  * whatever the store lacks. So there is no lock: a write that loses a race, or a store that restarts empty, is made up
  * for in the next round.
+ *
+ * <p>Beside the document the store has a digest of it, so that a round in which nothing has changed reads only that.
  */
 public final class InterventionSync implements AutoCloseable {
     public static final int MOST = 1000;
     private static final String NAME = "interventions";
+    private static final String DIGEST = "interventions-digest";
+    private static final int MOST_ENDED = 50;
+
+    /** How often the document is read all the same, in case it has changed or gone without its digest. */
+    private static final Duration BETWEEN_FULL_READS = Duration.ofSeconds(30);
+
     private static final Duration BETWEEN_ROUNDS = Duration.ofMillis(500);
 
     /** How long an ended revision is kept, for replicas whose clocks are behind. */
@@ -54,17 +67,46 @@ public final class InterventionSync implements AutoCloseable {
         }
     }
 
-    /** The stored document, whose one member keeps the name that it is stored under. */
-    record Revisions(List<Revision> notices) {
+    /**
+     * The stored document, whose members keep the names that they are stored under.
+     *
+     * @param forgotten the latest version among the ended revisions that were dropped to keep it small. A revision that
+     *     is no later, and is not in the document, has been lifted
+     */
+    record Revisions(List<Revision> notices, @Nullable Long forgotten) {
+
+        static final Revisions NONE = new Revisions(List.of(), null);
+
         Revisions {
             notices = List.copyOf(notices);
         }
+
+        long forgottenUpTo() {
+            return requireNonNullElse(forgotten, 0L);
+        }
+
+        String digest() {
+            return notices.isEmpty()
+                    ? ""
+                    : Digests.of(Stream.concat(
+                                    notices.stream().map(Revision::toString).sorted(), Stream.of("" + forgottenUpTo()))
+                            .toList());
+        }
     }
+
+    /** What the store was last known to hold, and when that was read. */
+    private record Stored(Revisions document, String digest, long readNanos) {}
 
     private final JsonStore documents;
     private final Map<String, Revision> revisions = new HashMap<>();
     private final InstantSource clock;
     private final Disposable.Composite upkeep = Disposables.composite();
+
+    /** The revisions that were made here, and have not reached the store. */
+    private final Set<Revision> unshared = new HashSet<>();
+
+    private long forgotten;
+    private volatile Stored stored = new Stored(Revisions.NONE, "", System.nanoTime() - BETWEEN_FULL_READS.toNanos());
     private volatile Interventions current = Interventions.NONE;
 
     public InterventionSync(KeyValueStore documents, InstantSource clock) {
@@ -90,11 +132,13 @@ public final class InterventionSync implements AutoCloseable {
     public boolean post(Intervention intervention) {
         synchronized (this) {
             Revision before = revisions.get(intervention.id());
-            long version = Math.max(clock.millis(), before == null ? 0 : before.version() + 1);
+            long version = Math.max(clock.millis(), 1 + Math.max(forgotten, before == null ? 0 : before.version()));
             Instant keepUntil = before == null || before.keepUntil().isBefore(intervention.until())
                     ? intervention.until()
                     : before.keepUntil();
-            merge(List.of(new Revision(intervention, version, keepUntil)));
+            Revision revision = new Revision(intervention, version, keepUntil);
+            unshared.add(revision);
+            merge(new Revisions(List.of(revision), null));
         }
         return share();
     }
@@ -106,20 +150,26 @@ public final class InterventionSync implements AutoCloseable {
     /** One round. False if the store does not answer. */
     public boolean share() {
         try {
-            List<Revision> stored = documents
-                    .read(NAME, Revisions.class)
-                    .map(Revisions::notices)
-                    .orElse(List.of());
-            List<Revision> merged = merge(stored);
-            if (!Set.copyOf(stored).containsAll(merged)) {
-                Instant last = merged.stream()
-                        .map(Revision::keepUntil)
-                        .max(Instant::compareTo)
-                        .orElseThrow();
-                documents.write(
-                        NAME,
-                        new Revisions(merged),
-                        Duration.between(clock.instant(), last).plus(MARGIN.multipliedBy(2)));
+            String digest = documents.read(DIGEST, String.class).orElse("");
+            Stored known = stored;
+            if (!digest.equals(known.digest())
+                    || System.nanoTime() - known.readNanos() >= BETWEEN_FULL_READS.toNanos()) {
+                Revisions read = documents.read(NAME, Revisions.class).orElse(Revisions.NONE);
+                known = new Stored(read, read.digest(), System.nanoTime());
+            }
+            Revisions merged = merge(known.document());
+            if (!merged.notices().isEmpty()
+                    && (!Set.copyOf(known.document().notices()).containsAll(merged.notices())
+                            || merged.forgottenUpTo() > known.document().forgottenUpTo())) {
+                documents.write(NAME, merged, lifetimeOf(merged));
+                known = new Stored(merged, merged.digest(), known.readNanos());
+            }
+            if (!digest.equals(known.digest())) {
+                documents.write(DIGEST, known.digest(), lifetimeOf(merged));
+            }
+            stored = known;
+            synchronized (this) {
+                merged.notices().forEach(unshared::remove);
             }
             return true;
         } catch (StoreException e) {
@@ -127,20 +177,40 @@ public final class InterventionSync implements AutoCloseable {
         }
     }
 
-    private synchronized List<Revision> merge(List<Revision> others) {
-        Map<String, Revision> before = Map.copyOf(revisions);
-        others.forEach(other -> revisions.merge(other.intervention().id(), other, Revision::or));
+    private Duration lifetimeOf(Revisions document) {
         Instant now = clock.instant();
+        Instant last = document.notices().stream()
+                .map(Revision::keepUntil)
+                .reduce(now, (one, other) -> one.isAfter(other) ? one : other);
+        return Duration.between(now, last).plus(MARGIN.multipliedBy(2));
+    }
+
+    private synchronized Revisions merge(Revisions others) {
+        Map<String, Revision> before = Map.copyOf(revisions);
+        Instant now = clock.instant();
+        revisions.values().removeIf(own -> own.version() <= others.forgottenUpTo() && !unshared.contains(own));
+        others.notices().forEach(other -> revisions.merge(other.intervention().id(), other, Revision::or));
         revisions
                 .values()
                 .removeIf(revision -> revision.keepUntil().plus(MARGIN).isBefore(now));
+        forgotten = Math.max(forgotten, others.forgottenUpTo());
+        revisions.values().stream()
+                .filter(revision -> !revision.intervention().holdsAt(now) && !unshared.contains(revision))
+                .sorted(Comparator.comparing(Revision::version).reversed())
+                .skip(MOST_ENDED)
+                .toList()
+                .forEach(ended -> {
+                    revisions.remove(ended.intervention().id());
+                    forgotten = Math.max(forgotten, ended.version());
+                });
+        unshared.removeIf(own -> !own.equals(revisions.get(own.intervention().id())));
         if (!revisions.equals(before)) {
             current = new Interventions(revisions.values().stream()
                     .map(Revision::intervention)
-                    .filter(one -> one.holdsAt(now))
+                    .filter(one -> one.until().isAfter(Instant.EPOCH))
                     .toList());
         }
-        return List.copyOf(revisions.values());
+        return new Revisions(List.copyOf(revisions.values()), forgotten);
     }
 
     @Override

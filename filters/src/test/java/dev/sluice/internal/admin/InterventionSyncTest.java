@@ -20,6 +20,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 
@@ -30,10 +32,11 @@ class InterventionSyncTest {
     private static final Caller ACME = Caller.ofKey("acme", "pro", "ci");
 
     private final Map<String, byte[]> stored = new ConcurrentHashMap<>();
+    private long bytesRead;
     private final KeyValueStore documents = new KeyValueStore() {
         @Override
         public Mono<byte[]> read(String name) {
-            return Mono.justOrEmpty(stored.get(name));
+            return Mono.justOrEmpty(stored.get(name)).doOnNext(content -> bytesRead += content.length);
         }
 
         @Override
@@ -87,9 +90,34 @@ class InterventionSyncTest {
     }
 
     @Test
+    void manyLiftedBlocksLeaveASmallDocumentThatIsReadOnlyWhenItChanges() {
+        Intervention lasting = block("lasting", Duration.ofDays(300));
+        List<Intervention> blocks = IntStream.range(0, 200)
+                .mapToObj(i -> block("t" + i, Duration.ofDays(300)))
+                .toList();
+        one.post(lasting);
+        blocks.forEach(one::post);
+        other.share();
+        blocks.forEach(one::lift);
+        assertThat(stored.get("interventions")).hasSizeLessThan(20_000);
+
+        other.share();
+        one.share();
+        assertThat(Stream.of(one, other))
+                .as("also on a replica that missed the lifting")
+                .allSatisfy(
+                        replica -> assertThat(replica.current().inForce(NOW)).containsExactly(lasting));
+
+        bytesRead = 0;
+        other.share();
+        assertThat(bytesRead).isLessThan(100);
+    }
+
+    @Test
     void aGarbledDocumentIsReplaced() {
         one.post(block("acme", Duration.ofHours(1)));
         for (String garbage : List.of("x", "{}", "null", "{\"notices\":[{}]}")) {
+            stored.clear();
             stored.put("interventions", garbage.getBytes(UTF_8));
 
             assertThat(one.share()).isTrue();
