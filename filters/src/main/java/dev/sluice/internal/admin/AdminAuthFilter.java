@@ -12,10 +12,12 @@ import java.net.InetAddress;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferLimitException;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
@@ -78,12 +80,26 @@ public final class AdminAuthFilter implements WebFilter {
         if (refusal != null) {
             return refusal.send(exchange);
         }
-        return exchange.getFormData().flatMap(form -> {
-            Map<String, List<String>> values = new LinkedHashMap<>(request.getQueryParams());
-            values.putAll(form);
-            Call call = new Call(new Arguments(values), operatorOf(request), peer.toCanonicalString(), exchange);
-            return chain.filter(withoutBody(exchange)).contextWrite(context -> context.put(Call.class, call));
-        });
+        return exchange.getFormData()
+                .map(form -> {
+                    Map<String, List<String>> values = new LinkedHashMap<>(request.getQueryParams());
+                    values.putAll(form);
+                    Call call =
+                            new Call(new Arguments(values), operatorOf(request), peer.toCanonicalString(), exchange);
+                    return Mono.defer(() -> chain.filter(withoutBody(exchange)))
+                            .contextWrite(context -> context.put(Call.class, call));
+                })
+                .onErrorResume(error -> Mono.just(unreadable(error).send(exchange)))
+                .flatMap(Function.identity());
+    }
+
+    private static Refusal unreadable(Throwable why) {
+        return why instanceof DataBufferLimitException
+                ? Refusal.plain(HttpStatus.CONTENT_TOO_LARGE, Map.of(), "The form is larger than any command needs.")
+                : Refusal.plain(
+                        HttpStatus.BAD_REQUEST,
+                        Map.of(),
+                        "The arguments cannot be read. Percent-encode them, in UTF-8.");
     }
 
     private @Nullable Refusal refusalOf(ServerHttpRequest request, String network) {
