@@ -18,6 +18,7 @@ import org.springframework.core.io.Resource;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.MediaTypeFactory;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import tools.jackson.databind.json.JsonMapper;
@@ -70,7 +71,7 @@ public final class AdminEndpoint {
 
     private static Mono<WebEndpointResponse<Resource>> answer(Function<Call, Object> command) {
         return Mono.deferContextual(context -> Mono.justOrEmpty(context.<Call>getOrEmpty(Call.class)))
-                .flatMap(call -> blocking(() -> success(command.apply(call))))
+                .flatMap(call -> blocking(() -> command.apply(call)).flatMap(result -> success(result, call)))
                 .switchIfEmpty(Mono.fromSupplier(() -> problem(HttpStatus.UNAUTHORIZED, "Send the admin token.")))
                 .onErrorResume(
                         AdminException.class,
@@ -86,13 +87,21 @@ public final class AdminEndpoint {
         return Mono.fromCallable(work).subscribeOn(Schedulers.boundedElastic());
     }
 
-    private static WebEndpointResponse<Resource> success(Object result) {
-        return result instanceof String csv
-                ? response(HttpStatus.OK, new MediaType("text", "csv", UTF_8), csv.getBytes(UTF_8))
-                : response(
-                        HttpStatus.OK,
-                        MediaType.APPLICATION_JSON,
-                        JsonMapper.shared().writeValueAsBytes(result));
+    /** The answer with a result. Actuator cannot stream one, so an export is written here, and leaves it nothing to send. */
+    private static Mono<WebEndpointResponse<Resource>> success(Object result, Call call) {
+        if (result instanceof UsageExport export) {
+            ServerHttpResponse response = call.exchange().getResponse();
+            return response.writeWith(export.parts()
+                            .doOnNext(part -> {
+                                if (!response.isCommitted()) {
+                                    response.getHeaders().setContentType(export.type());
+                                }
+                            })
+                            .map(part -> response.bufferFactory().wrap(part.getBytes(UTF_8))))
+                    .thenReturn(new WebEndpointResponse<>(HttpStatus.OK.value()));
+        }
+        return Mono.just(response(
+                HttpStatus.OK, MediaType.APPLICATION_JSON, JsonMapper.shared().writeValueAsBytes(result)));
     }
 
     private static WebEndpointResponse<Resource> problem(HttpStatus status, String detail) {

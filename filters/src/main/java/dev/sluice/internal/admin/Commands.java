@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
@@ -67,13 +68,13 @@ public final class Commands {
         this.defaultMode = defaultMode;
     }
 
-    /** Answers a command that changes nothing. Text is CSV, and anything else is sent as JSON. */
+    /** Answers a command that changes nothing. Anything but a {@link UsageExport} is sent as JSON. */
     Object read(String name, Call call) {
         Arguments arguments = call.arguments();
         return switch (name) {
             case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
-            case "usage" -> usage(arguments);
-            case "usage.csv" -> UsageCsv.of(usage(arguments));
+            case "usage" -> UsageExport.json(usage(arguments));
+            case "usage.csv" -> UsageExport.csv(usage(arguments));
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
             case "top" -> registry.top();
@@ -122,7 +123,7 @@ public final class Commands {
                 RouteChains.of(route).all());
     }
 
-    private List<CounterView> usage(Arguments arguments) {
+    private Stream<List<CounterView>> usage(Arguments arguments) {
         return counterCommands().usage(arguments.allow(CallerArguments.ARGUMENTS + " limit period"), formerKeys.all());
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.internal.admin;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Subjects;
@@ -12,74 +13,107 @@ import java.time.YearMonth;
 import java.time.format.DateTimeParseException;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 
 /** Usage and reset. */
 record CounterCommands(CallerArguments callerArguments, Counters counters, List<Limit> inlineLimits) {
-    /** The usage of the caller that is named, or else of every tenant. */
-    List<CounterView> usage(Arguments arguments, List<Caller> former) {
+    private static final int TENANTS_IN_A_PART = 200;
+
+    /** The usage of the caller that is named, or else of every tenant. Each part is read when it is asked for. */
+    Stream<List<CounterView>> usage(Arguments arguments, List<Caller> former) {
         YearMonth month = arguments.has("period") ? arguments.require("period", CounterCommands::month) : null;
-        boolean ofEveryTenant =
-                Stream.of(CallerArguments.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has);
-        List<Caller> callers = ofEveryTenant
-                ? callerArguments.policy().tenants().stream()
-                        .sorted(Comparator.comparing(Tenant::name))
-                        .flatMap(tenant ->
-                                callerArguments
-                                        .withEachKey(new Caller(tenant.name(), tenant.plan(), null, null))
-                                        .stream())
-                        .toList()
-                : callers(arguments);
+        if (month != null
+                && Stream.concat(callerArguments.policy().allLimits(), inlineLimits.stream())
+                        .noneMatch(limit -> limit.quota().isMonthly())) {
+            throw new AdminException(HttpStatus.NOT_FOUND, "--period is for monthly quotas, and the policy has none");
+        }
+        SortedMap<String, List<Caller>> gone = former.stream()
+                .collect(Collectors.groupingBy(key -> requireNonNull(key.tenant()), TreeMap::new, Collectors.toList()));
+        if (Stream.of(CallerArguments.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has)) {
+            return usageOfEveryTenant(arguments, month, gone);
+        }
+        List<Caller> callers = callers(arguments);
+        if (arguments.has("limit")) {
+            located(
+                    named(arguments, callers),
+                    callers,
+                    new SyntheticRequest(arguments, callerArguments.address(arguments)));
+        }
+        boolean ofAWholeTenant =
+                Stream.of("key", "key-hash", "user", "ip", "value").noneMatch(arguments::has);
+        String tenant = requireNonNullElse(callers.get(0).tenant(), "");
+        return Stream.of(
+                usage(arguments, month, callers, ofAWholeTenant ? gone.getOrDefault(tenant, List.of()) : List.of()));
+    }
+
+    private Stream<List<CounterView>> usageOfEveryTenant(
+            Arguments arguments, @Nullable YearMonth month, SortedMap<String, List<Caller>> gone) {
+        Map<String, Caller> present = callerArguments.policy().tenants().stream()
+                .collect(
+                        Collectors.toMap(Tenant::name, tenant -> new Caller(tenant.name(), tenant.plan(), null, null)));
+        if (arguments.has("limit")) {
+            named(arguments, List.copyOf(present.values()));
+        }
+        List<String> names = Stream.concat(present.keySet().stream(), gone.keySet().stream())
+                .distinct()
+                .sorted()
+                .toList();
+        return IntStream.rangeClosed(0, names.size() / TENANTS_IN_A_PART)
+                .mapToObj(part ->
+                        names.subList(part * TENANTS_IN_A_PART, Math.min(names.size(), (part + 1) * TENANTS_IN_A_PART)))
+                .map(part -> usage(
+                        arguments,
+                        month,
+                        part.stream()
+                                .map(present::get)
+                                .filter(Objects::nonNull)
+                                .flatMap(tenant -> callerArguments.withEachKey(tenant).stream())
+                                .toList(),
+                        part.stream()
+                                .flatMap(name -> gone.getOrDefault(name, List.of()).stream())
+                                .toList()));
+    }
+
+    private List<CounterView> usage(
+            Arguments arguments, @Nullable YearMonth month, List<Caller> callers, List<Caller> gone) {
         SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
+        Counters reader = counters.afresh();
         Predicate<Limit> wanted = limit -> (month == null || limit.quota().isMonthly())
                 && (!arguments.has("limit") || limit.name().equalsIgnoreCase(arguments.get("limit")));
-        if (arguments.has("limit")) {
-            List<Limit> limits = named(arguments, callers);
-            if (!ofEveryTenant) {
-                located(limits, callers, request);
-            }
-        }
         BiFunction<List<Caller>, Function<Caller, List<Limit>>, List<CounterView>> read =
-                (whose, limits) -> counters.read(
+                (whose, limits) -> reader.read(
                         CounterRef.of(
                                         whose,
                                         caller -> limits.apply(caller).stream()
                                                 .filter(wanted)
                                                 .toList(),
                                         request,
-                                        counters.interventionsFor(request),
+                                        reader.interventionsFor(request),
                                         callerArguments)
                                 .stream()
                                 .filter(counter -> counter.charge() != null
                                         && (arguments.has("limit") || isAbout(counter, arguments, request)))
                                 .toList(),
                         month);
-        if (month != null
-                && Stream.concat(callerArguments.policy().allLimits(), inlineLimits.stream())
-                        .noneMatch(limit -> limit.quota().isMonthly())) {
-            throw new AdminException(HttpStatus.NOT_FOUND, "--period is for monthly quotas, and the policy has none");
-        }
         List<CounterView> present = read.apply(callers, this::limitsOf);
-
         // What was used on a plan that has been left, or by a key or a tenant that is gone, is still to be billed.
-        boolean ofWholeTenants =
-                Stream.of("key", "key-hash", "user", "ip", "value").noneMatch(arguments::has);
-        Stream<Caller> gone = former.stream()
-                .filter(key -> ofEveryTenant
-                        || (ofWholeTenants
-                                && Objects.equals(key.tenant(), callers.get(0).tenant())));
         Function<CounterView, String> identity = view ->
                 String.join("\n", "" + view.tenant(), view.limit(), view.by(), "" + view.key(), "" + view.period());
         Set<String> shown = present.stream().map(identity).collect(Collectors.toSet());
         Stream<CounterView> left =
-                read.apply(Stream.concat(callers.stream(), gone).toList(), this::monthlyOfAnyPlan).stream()
+                read.apply(Stream.concat(callers.stream(), gone.stream()).toList(), this::monthlyOfAnyPlan).stream()
                         .filter(view -> view.figures() != null
                                 && view.figures().used() > 0
                                 && !shown.contains(identity.apply(view)));

@@ -25,13 +25,14 @@ import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /** Reads and clears counters, a few at a time so that decisions keep their place in the store's queue. */
 final class Counters {
@@ -53,6 +54,11 @@ final class Counters {
         this.interventions = interventions;
         this.defaultMode = defaultMode;
         this.now = now;
+    }
+
+    /** The same without what has been read, for the next part of a long listing. */
+    Counters afresh() {
+        return new Counters(limiter, interventions, defaultMode, now);
     }
 
     /** The blocks and overrides that can be known to hold for this request. */
@@ -103,16 +109,23 @@ final class Counters {
     }
 
     private List<CounterView> inspect(List<CounterRef> counterRefs, boolean clear, @Nullable YearMonth month) {
-        return requireNonNull(Flux.fromIterable(counterRefs)
+        List<Optional<StoreResult>> results = requireNonNull(Flux.fromIterable(counterRefs)
                 .flatMapSequential(
                         counter -> Mono.justOrEmpty(counter.charge())
                                 .flatMap(charge -> inspect(charge, clear))
-                                .publishOn(Schedulers.boundedElastic())
-                                .map(result -> view(counter, result, month))
-                                .defaultIfEmpty(view(counter, null, null, counter.lacking())),
+                                .singleOptional(),
                         AT_ONCE)
                 .collectList()
                 .block(DEADLINE));
+        return IntStream.range(0, results.size())
+                .mapToObj(i -> results.get(i)
+                        .map(result -> view(counterRefs.get(i), result, month))
+                        .orElseGet(() -> view(
+                                counterRefs.get(i),
+                                null,
+                                null,
+                                counterRefs.get(i).lacking())))
+                .toList();
     }
 
     private Mono<StoreResult> inspect(Charge charge, boolean clear) {

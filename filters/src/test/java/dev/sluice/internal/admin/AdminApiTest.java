@@ -1,20 +1,31 @@
 package dev.sluice.internal.admin;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.filter.TestGateway;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
+import dev.sluice.testing.MountedVolume;
+import dev.sluice.testing.RedisServer;
 import java.io.IOException;
+import java.net.Socket;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.context.annotation.Bean;
 
 /** The admin API of a host app. */
 @Tag("slow")
@@ -23,7 +34,7 @@ class AdminApiTest {
     private static final String TOKEN = "an-admin-token";
 
     @AutoClose
-    static final TestGateway gateway = gateway();
+    static final TestGateway gateway = gateway().start();
 
     private final Client admin = gateway.management().with("Authorization: Bearer " + TOKEN);
 
@@ -60,6 +71,66 @@ class AdminApiTest {
     }
 
     @Test
+    void aFormThatCannotBeReadIsTheSendersFault() throws IOException {
+        String form = "application/x-www-form-urlencoded";
+        assertThat(List.of(
+                        admin.post("/actuator/sluice/reset", form, "a=%zz").status(),
+                        admin.post("/actuator/sluice/reset", form + ";charset=none", "a=b")
+                                .status(),
+                        admin.post("/actuator/sluice/reset", form, "a=" + "x".repeat(3_000_000))
+                                .status()))
+                .containsExactly(400, 400, 413);
+        try (Socket query = admin.open(
+                "GET /actuator/sluice/usage?a=%zz HTTP/1.1\nHost: x\nAuthorization: Bearer " + TOKEN + "\n\n")) {
+            assertThat(Client.statusLine(query)).endsWith("400");
+        }
+    }
+
+    @Test
+    void usageOfThousandsOfTenantsIsStreamedAndAClockThatIsAheadIgnoresNoBlock() throws IOException {
+        String tenants = IntStream.range(0, 2000)
+                .mapToObj(i -> MountedVolume.tenant("t" + i, "pro", "k" + i))
+                .collect(Collectors.joining("---\n"));
+        try (RedisServer redis = RedisServer.started();
+                TestGateway punctual = gateway("spring.data.redis.url=" + redis.url())
+                        .policy("many.yaml", tenants)
+                        .start();
+                TestGateway ahead = gateway("spring.data.redis.url=" + redis.url())
+                        .with(ClockAhead.class)
+                        .start()) {
+            Client operator = punctual.management().with("Authorization: Bearer " + TOKEN);
+            punctual.client().with("X-API-Key: k1999").statuses(2, "GET /");
+            String month = YearMonth.now(ZoneOffset.UTC).toString();
+            Reply csv = operator.send("GET /actuator/sluice/usage.csv?period=" + month);
+            assertThat(csv.header("Transfer-Encoding")).isEqualTo("chunked");
+            assertThat(csv.body().lines()).hasSize(1 + 2002).contains("t1999,pro,monthly,," + month + ",2,1000");
+            assertThat(operator.send("GET /actuator/sluice/usage").json()).hasSize(2 * 2002);
+
+            assertThat(operator.status("POST /actuator/sluice/block?tenant=banned&for=10m"))
+                    .isEqualTo(200);
+            Reply blocked = await().until(
+                            () -> ahead.client().with("X-API-Key: banned-1").send("GET /inline"),
+                            reply -> reply.status() == 429);
+            assertThat(blocked.number("Retry-After")).isBetween(560L, 601L);
+
+            await().untilAsserted(() -> assertThat(operator.send("GET /actuator/sluice/status")
+                            .json()
+                            .get("warnings")
+                            .toString())
+                    .contains("saves nothing to disk"));
+            assertThat(punctual.log()).anyMatch(line -> line.matches("WARN .* saves nothing to disk.*"));
+        }
+    }
+
+    static final class ClockAhead {
+        @Bean
+        TimeSource clock() {
+            return new TimeSource(
+                    InstantSource.offset(InstantSource.system(), Duration.ofMinutes(20)), System::nanoTime);
+        }
+    }
+
+    @Test
     void aBlockChangesNothingForOthersOnARouteThatLimitsOnlyAddresses() {
         Client twoKeys = gateway.client().with("X-API-Key: noisy-1", "Authorization: Bearer noisy-2");
         Client oneKey = gateway.client().with("X-API-Key: noisy-1");
@@ -91,7 +162,7 @@ class AdminApiTest {
 
     @Test
     void wrongGuessesAreLimitedByTheSocketsAddress() throws IOException {
-        try (TestGateway own = gateway()) {
+        try (TestGateway own = gateway().start()) {
             IntFunction<Integer> guess = i -> own.management()
                     .from("10.0.0." + i)
                     .with("Authorization: Bearer guess" + i)
@@ -111,8 +182,9 @@ class AdminApiTest {
         return admin.send(call.replaceFirst(" ", " /actuator/sluice/"));
     }
 
-    private static TestGateway gateway() {
+    private static TestGateway gateway(String... settings) {
         return new TestGateway()
+                .set(settings)
                 .policy("platform.yaml", """
                         ip: {edge: 100000/d}
                         plans:
@@ -129,7 +201,6 @@ class AdminApiTest {
                         "sluice.admin.token=" + TOKEN,
                         "management.server.port=" + Loopback.freePort(),
                         "management.server.address=" + Loopback.HOST,
-                        "management.endpoints.web.exposure.include=sluice")
-                .start();
+                        "management.endpoints.web.exposure.include=sluice");
     }
 }
