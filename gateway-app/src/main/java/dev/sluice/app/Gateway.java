@@ -39,6 +39,7 @@ final class Gateway {
                         ReactorNetty.IO_WORKER_COUNT,
                         Integer.toString(Runtime.getRuntime().availableProcessors()));
         application.setLogStartupInfo(false);
+        application.addInitializers(context -> ExitOnOutOfMemory.install());
         application.addInitializers(context -> checkPorts(context.getEnvironment()));
         application.addInitializers(context -> Telemetry.addDefaults(context.getEnvironment()));
     }

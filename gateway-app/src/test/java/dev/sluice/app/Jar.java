@@ -36,10 +36,8 @@ final class Jar implements AutoCloseable {
     }
 
     Jar(Path directory, Map<String, String> environment, String... arguments) throws IOException {
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx256m",
-                "-XX:+ExitOnOutOfMemoryError"));
+        List<String> command = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx256m"));
         command.addAll(List.of(StringUtils.tokenizeToStringArray(System.getProperty("test.jvm"), " ")));
         command.addAll(
                 List.of("-jar", Path.of("target/sluice.jar").toAbsolutePath().toString()));

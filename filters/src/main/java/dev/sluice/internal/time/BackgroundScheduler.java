@@ -78,11 +78,14 @@ public final class BackgroundScheduler implements AutoCloseable {
             }
         }
 
-        /** Runs the task, and logs a failure. The executor would end a task at its first failure, and say nothing. */
+        /** Runs the task, and logs a failure. The executor would end a task at its first failure, and say nothing. Whether a lack of memory ends the process is for the app to say. */
         private void attempt() throws InterruptedException {
             try {
                 task.run();
             } catch (RuntimeException | Error e) {
+                if (e instanceof OutOfMemoryError) {
+                    Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
+                }
                 if (!stopped && !threads.isShutdown()) {
                     log.error("The background task \"{}\" failed, and will be tried again", name, e);
                     Thread.sleep(afterAFailure.toMillis());
