@@ -16,7 +16,8 @@ import java.util.zip.GZIPOutputStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
-import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.core.StreamReadConstraints;
+import tools.jackson.core.json.JsonFactory;
 import tools.jackson.databind.json.JsonMapper;
 
 /** The last good versions in the store, as one document of gzipped JSON. */
@@ -28,6 +29,11 @@ final class LastGoodStore {
     private static final Duration WHEN_IN_NEED = Duration.ofSeconds(3);
     private static final Duration WHEN_ALL_IS_WELL = Duration.ofSeconds(30);
     private static final int LARGEST = 256 * 1024 * 1024;
+
+    private static final JsonMapper READER = new JsonMapper(JsonFactory.builder()
+            .streamReadConstraints(
+                    StreamReadConstraints.builder().maxDocumentLength(LARGEST).build())
+            .build());
 
     private final KeyValueStore documents;
     private String writtenVersion = "";
@@ -89,7 +95,7 @@ final class LastGoodStore {
     private static byte[] encode(LastGood versions) {
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (OutputStream out = new GZIPOutputStream(bytes)) {
-            out.write(JsonMapper.shared().writeValueAsBytes(versions));
+            JsonMapper.shared().writeValue(out, versions);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -99,10 +105,8 @@ final class LastGoodStore {
     /** Reads the document. One that cannot be read is as good as none, and is written anew. */
     private static Optional<LastGood> decode(byte[] document) {
         try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(document))) {
-            return Optional.ofNullable(JsonMapper.shared()
-                    .readerFor(LastGood.class)
-                    .with(DeserializationFeature.FAIL_ON_NULL_CREATOR_PROPERTIES)
-                    .readValue(in.readNBytes(LARGEST)));
+            return Optional.ofNullable(READER.readerFor(LastGood.class).readValue(in));
+
         } catch (IOException | JacksonException e) {
             log.warn("The last good versions in the store cannot be read, and are replaced");
             return Optional.empty();

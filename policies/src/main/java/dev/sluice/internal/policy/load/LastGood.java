@@ -1,6 +1,7 @@
 package dev.sluice.internal.policy.load;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import java.time.Instant;
 import java.util.Collection;
@@ -8,47 +9,97 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The last good version of each tenant file, as it is handed from one process to the next.
+ * The last good version of each tenant, as it is handed from one process to the next.
  *
  * @param platforms the versions of the platform's file that they were good under; nearly always one
+ * @param files the tenants' documents, under the name that they are stored by
  */
 public record LastGood(List<PolicyFile.Saved> platforms, List<Entry> files) {
+
     /**
-     * One file.
+     * One tenant's document.
      *
      * @param platform the digest of its platform
      * @param since when a process first had it in force. Of two versions, the later is the better
      */
-    public record Entry(PolicyFile.Saved file, String platform, Instant since) {}
+    public record Entry(
+            PolicyFile.Saved file,
+            String platform,
+            Instant since,
+            @Nullable Revocations revocations) {
 
-    static LastGood of(Collection<TenantFile> files, Map<String, Instant> since) {
-        Function<TenantFile, PolicyFile> platformOf =
-                file -> requireNonNull(file.platform()).file();
+        public Entry {
+            Stream.of(file, platform, since).forEach(Objects::requireNonNull);
+        }
+
+        static Entry of(TenantDocument document, Instant since) {
+            return new Entry(
+                    document.source().savedAs(document.id()),
+                    requireNonNull(document.platform()).file().digest(),
+                    since,
+                    document.revocations().ends().isEmpty() ? null : document.revocations());
+        }
+
+        boolean isLaterThan(Entry other) {
+            return file.digest().equals(other.file.digest())
+                    ? !revoked().ends().equals(other.revoked().ends())
+                            && changed().isAfter(other.changed())
+                    : since.isAfter(other.since);
+        }
+
+        private Revocations revoked() {
+            return requireNonNullElse(revocations, Revocations.NONE);
+        }
+
+        private Instant changed() {
+            return revoked().noticed().isAfter(since) ? revoked().noticed() : since;
+        }
+
+        /** Splits an entry of format version 1, which is a whole file, into one for each of its tenants. */
+        private Stream<Entry> byTenant() {
+            return file.linesBefore() != null
+                    ? Stream.of(this)
+                    : TenantFile.parse(PolicyFile.of(file), null, id -> null).documents().stream()
+                            .filter(document -> document.entry() != null)
+                            .map(document ->
+                                    new Entry(document.source().savedAs(document.id()), platform, since, null));
+        }
+    }
+
+    public LastGood {
+        platforms = List.copyOf(platforms);
+        files = files.stream().flatMap(Entry::byTenant).toList();
+    }
+
+    static LastGood of(Collection<TenantDocument> documents, Map<String, Instant> since) {
         return new LastGood(
-                files.stream().map(platformOf).distinct().map(PolicyFile::saved).toList(),
-                files.stream()
-                        .map(file -> new Entry(
-                                file.file().saved(),
-                                platformOf.apply(file).digest(),
-                                requireNonNull(since.get(file.file().id()))))
+                documents.stream()
+                        .map(document -> requireNonNull(document.platform()).file())
+                        .distinct()
+                        .map(file -> file.savedAs(file.id()))
+                        .toList(),
+                documents.stream()
+                        .map(document -> Entry.of(document, requireNonNull(since.get(document.id()))))
                         .toList());
     }
 
-    /** Its own files, each in the other's version if that is a later one. */
+    /** Its own tenants, each in the other's version if that is a later one. */
     public LastGood updatedBy(LastGood other) {
         Map<String, Entry> theirs = other.byId();
         List<Entry> latest = files.stream()
-                .map(own -> isLater(theirs.get(own.file().id()), own)
-                        ? requireNonNull(theirs.get(own.file().id()))
-                        : own)
+                .map(own -> Optional.ofNullable(theirs.get(own.file().id()))
+                        .filter(entry -> entry.isLaterThan(own))
+                        .orElse(own))
                 .toList();
         Set<String> needed = latest.stream().map(Entry::platform).collect(Collectors.toCollection(HashSet::new));
         return new LastGood(
@@ -58,20 +109,20 @@ public record LastGood(List<PolicyFile.Saved> platforms, List<Entry> files) {
                 latest);
     }
 
-    /** Whether it has one of these files that the other lacks, or has in an earlier version. */
+    /** Whether it has a tenant of one of these files that the other lacks, or has in an earlier version. */
     public boolean knowsBetter(LastGood other, Collection<String> names) {
         Map<String, Entry> theirs = other.byId();
         Set<String> wanted = Set.copyOf(names);
         return files.stream().filter(own -> wanted.contains(own.file().name())).anyMatch(own -> {
             Entry entry = theirs.get(own.file().id());
-            return entry == null || isLater(own, entry);
+            return entry == null || own.isLaterThan(entry);
         });
     }
 
     /** Parses the entries that are wanted, and leaves out any that are not good. */
-    Map<Entry, TenantFile> parse(Predicate<Entry> wanted) {
+    Map<Entry, TenantDocument> parse(Predicate<Entry> wanted) {
         Map<String, PlatformFile> parsed = new HashMap<>();
-        Map<Entry, TenantFile> good = new HashMap<>();
+        Map<Entry, TenantDocument> good = new HashMap<>();
         for (Entry entry : files.stream().filter(wanted).toList()) {
             PlatformFile platform = parsed.computeIfAbsent(
                     entry.platform(),
@@ -81,22 +132,18 @@ public record LastGood(List<PolicyFile.Saved> platforms, List<Entry> files) {
                             .map(PolicyFile::of)
                             .map(PlatformFile::parse)
                             .orElse(null));
-            if (platform != null && platform.isGood()) {
-                good.put(entry, TenantFile.parse(PolicyFile.of(entry.file()), platform));
+            TenantDocument document = platform != null && platform.isGood()
+                    ? TenantDocument.parse(PolicyFile.of(entry.file()), platform, new Problems(), new AtomicLong())
+                    : null;
+            if (document != null && document.isGood()) {
+                good.put(entry, document.with(entry.revoked()));
             }
         }
-        good.values().removeIf(file -> !file.isGood());
         return good;
     }
 
     private Map<String, Entry> byId() {
         return files.stream()
                 .collect(Collectors.toMap(entry -> entry.file().id(), entry -> entry, (first, again) -> first));
-    }
-
-    private static boolean isLater(@Nullable Entry one, Entry other) {
-        return one != null
-                && one.since().isAfter(other.since())
-                && !one.file().digest().equals(other.file().digest());
     }
 }

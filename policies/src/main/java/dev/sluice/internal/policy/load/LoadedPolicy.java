@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param policy null if there has been no good version of the platform's file
  * @param version eight hex digits, the same wherever the same versions of the files are in force
- * @param held the names of the files whose last good version is in force instead
+ * @param held the names of the files with a tenant whose last good version is in force instead
  */
 public record LoadedPolicy(@Nullable Policy policy, String version, List<String> held, List<Problem> problems) {
     public List<Problem> errors() {

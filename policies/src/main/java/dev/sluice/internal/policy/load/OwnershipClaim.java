@@ -4,8 +4,8 @@ import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.Tenant;
 
-/** A file's claim to something that only one tenant can have. */
-record OwnershipClaim(Subject subject, String file, String tenant, Origin origin) {
+/** A document's claim to something that only one tenant can have. */
+record OwnershipClaim(Subject subject, String document, String tenant, Origin origin) {
     /** A tenant's name, or a key's hash. */
     record Subject(String kind, String value) {
         static Subject ofName(Tenant tenant) {

@@ -3,7 +3,6 @@ package dev.sluice.internal.policy.load;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.policy.load.OwnershipClaim.Subject;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,38 +13,40 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Chooses the version of each tenant file that is in force, so that no name or key has two owners.
+ * Chooses the version of each tenant that is in force, so that no name or key has two owners.
  *
- * <p>A subject belongs to the tenant whose last good version has it, and a file that claims it too is refused. Where
+ * <p>A subject belongs to the tenant whose last good version has it, and a document that claims it too is refused. Where
  * no last good version says whose it is, nobody gets it.
  */
 final class OwnershipConflicts {
-    private final Map<String, TenantFile> lastGood;
+
+    private final Map<String, TenantDocument> lastGood;
+    private final Map<String, List<String>> predecessors;
     private final Problems problems;
 
-    /**
-     * The files that claim each subject. A broken one without a last good version is among them too: it can conflict,
-     * though never win.
-     */
-    private final Map<String, TenantFile> claimants = new LinkedHashMap<>();
-
-    /** By file, the tenant that has each subject in the last good version. */
-    private final Map<String, Map<Subject, String>> owners = new HashMap<>();
+    /** By id. A broken document without a last good version is among them too: it can conflict, though never win. */
+    private final Map<String, TenantDocument> claimants = new LinkedHashMap<>();
 
     private final Set<String> fallenBack = new HashSet<>();
     private final Set<Subject> conflicting = new HashSet<>();
     private final Set<OwnershipClaim> withheld = new HashSet<>();
 
-    OwnershipConflicts(Map<String, TenantFile> offered, Map<String, TenantFile> lastGood, Problems problems) {
+    /** Takes, for each document that differs from them, the ids of the last good versions that stand in if it fails. */
+    OwnershipConflicts(
+            Map<String, TenantDocument> offered,
+            Map<String, TenantDocument> lastGood,
+            Map<String, List<String>> predecessors,
+            Problems problems) {
         this.lastGood = lastGood;
+        this.predecessors = predecessors;
         this.problems = problems;
         claimants.putAll(offered);
-        offered.forEach((id, file) -> {
-            if (!file.isGood() && lastGood.containsKey(id)) {
+        offered.forEach((id, document) -> {
+            if (!document.isGood() && canFallBack(id)) {
                 fallBack(id);
             }
         });
-        // A last good version can bring back a claim that another file has taken over since.
+        // A last good version can bring back a claim that another tenant has taken over since.
         Set<String> refused;
         do {
             refused = judge();
@@ -53,29 +54,38 @@ final class OwnershipConflicts {
         } while (!refused.isEmpty());
     }
 
-    Stream<TenantFile> inForce() {
-        return claimants.values().stream().filter(TenantFile::isGood);
+    Stream<TenantDocument> inForce() {
+        return claimants.values().stream().filter(TenantDocument::isGood);
     }
 
-    /** Whether the file is in force as it is now, with all that it claims. */
+    /** Whether the document is in force as it is now, with all that it claims. */
     boolean isGranted(String id) {
-        TenantFile file = claimants.get(id);
-        return file != null
-                && file.isGood()
+        TenantDocument document = claimants.get(id);
+        return document != null
+                && document.isGood()
                 && !fallenBack.contains(id)
-                && (withheld.isEmpty() || file.ownershipClaims().noneMatch(withheld::contains));
+                && (withheld.isEmpty() || document.ownershipClaims().noneMatch(withheld::contains));
+    }
+
+    boolean isClaimant(String id) {
+        return claimants.containsKey(id);
     }
 
     Set<Subject> withheld() {
         return withheld.stream().map(OwnershipClaim::subject).collect(Collectors.toSet());
     }
 
-    /** The files to refuse. */
+    /** The documents to refuse. */
     private Set<String> judge() {
         withheld.clear();
+        Set<String> seen = new HashSet<>();
+        Set<String> claimedTwice = new HashSet<>();
+        claims().map(claim -> claim.subject().value())
+                .filter(value -> !seen.add(value))
+                .forEach(claimedTwice::add);
         Set<String> refused = new HashSet<>();
-        claimants.values().stream()
-                .flatMap(TenantFile::ownershipClaims)
+        claims().filter(claim ->
+                        claimedTwice.contains(claim.subject().value()) || conflicting.contains(claim.subject()))
                 .collect(Collectors.groupingBy(OwnershipClaim::subject))
                 .forEach((subject, ownershipClaims) -> {
                     if (conflicting.contains(subject) || isConflict(ownershipClaims)) {
@@ -84,6 +94,10 @@ final class OwnershipConflicts {
                     }
                 });
         return refused;
+    }
+
+    private Stream<OwnershipClaim> claims() {
+        return claimants.values().stream().flatMap(TenantDocument::ownershipClaims);
     }
 
     /** Two copies of a tenant dispute its name, and their keys go with that. */
@@ -107,8 +121,8 @@ final class OwnershipConflicts {
             if (claim.equals(owner)) {
                 continue;
             }
-            if (owner != null || canFallBack(claim.file())) {
-                refused.add(claim.file());
+            if (owner != null || canFallBack(claim.document())) {
+                refused.add(claim.document());
             } else {
                 withheld.add(claim);
             }
@@ -125,31 +139,29 @@ final class OwnershipConflicts {
                         + (owner == null
                                 ? "; it is also at " + rival.origin() + ", so neither is loaded"
                                 : "; it belongs to " + Phrases.quoted(owner.tenant()) + " at " + owner.origin()
-                                        + ", so this file is refused"));
+                                        + ", so this tenant is refused"));
     }
 
     private boolean isIncumbent(OwnershipClaim claim) {
-        TenantFile before = lastGood.get(claim.file());
+        TenantDocument before = lastGood.get(claim.document());
         return before != null
-                && claim.tenant()
-                        .equals(owners.computeIfAbsent(
-                                        claim.file(),
-                                        id -> before.ownershipClaims()
-                                                .collect(Collectors.toMap(
-                                                        OwnershipClaim::subject,
-                                                        OwnershipClaim::tenant,
-                                                        (first, same) -> first)))
-                                .get(claim.subject()));
+                && before.ownershipClaims()
+                        .anyMatch(earlier -> earlier.subject().equals(claim.subject()));
     }
 
     private boolean canFallBack(String id) {
-        TenantFile before = lastGood.get(id);
-        return before != null
-                && !before.file().equals(requireNonNull(claimants.get(id)).file());
+        return predecessors.containsKey(id) && !fallenBack.contains(id);
     }
 
+    /** Puts a document's predecessors in its place. If it is refused a second time, nothing is left of it. */
     private void fallBack(String id) {
-        TenantFile before = fallenBack.add(id) ? lastGood.get(id) : null;
-        claimants.compute(id, (unused, offered) -> before);
+        claimants.remove(id);
+        if (fallenBack.add(id)) {
+            for (String earlier : predecessors.getOrDefault(id, List.of())) {
+                if (earlier.equals(id) || fallenBack.add(earlier)) {
+                    claimants.put(earlier, requireNonNull(lastGood.get(earlier)));
+                }
+            }
+        }
     }
 }

@@ -22,6 +22,10 @@ record PlatformFile(PolicyFile file, @Nullable PlatformReader reader, List<Probl
         return new PlatformFile(file, reader, problems.inOrder());
     }
 
+    static boolean isSame(@Nullable PlatformFile one, @Nullable PlatformFile other) {
+        return one == null ? other == null : other != null && one.file.equals(other.file);
+    }
+
     boolean isGood() {
         return problems.stream().noneMatch(Problem::isError);
     }

@@ -2,6 +2,7 @@ package dev.sluice.internal.policy.load;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.Digests;
 import java.io.ByteArrayInputStream;
@@ -10,8 +11,13 @@ import java.io.InputStream;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.reader.UnicodeReader;
 
@@ -19,6 +25,8 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
 public final class PolicyFile {
     static final int LARGEST = 1024 * 1024;
     private static final Pattern PLATFORM = Pattern.compile("(?is)platform\\.ya?ml");
+    private static final Pattern LINE = Pattern.compile(".*(?:\\R|\\z)");
+    private static final Pattern DOCUMENT_START = Pattern.compile("---(?:\\s|\\z)");
     private static final Pattern DIRECTORY = Pattern.compile("(?s)^.*[/\\\\]");
 
     /**
@@ -27,8 +35,24 @@ public final class PolicyFile {
      * @param id the same on every replica, wherever that has mounted the file
      * @param digest of the file as it was written
      * @param text without its comments, in which people note keys
+     * @param linesBefore where the text is in its file; null if it is a whole file
      */
-    public record Saved(String id, String name, String digest, String text) {}
+    public record Saved(
+            String id,
+            String name,
+            String digest,
+            String text,
+            @Nullable Integer linesBefore) {
+
+        public Saved {
+            Stream.of(id, name, digest, text).forEach(Objects::requireNonNull);
+        }
+
+        /** The id without the tenant's name that follows it in a document's. */
+        String fileId() {
+            return id.split("\n", 2)[0];
+        }
+    }
 
     private final String id;
     private final String name;
@@ -37,7 +61,6 @@ public final class PolicyFile {
     private final byte[] content;
     private final String digest;
     private @Nullable String failure;
-    private @Nullable Saved saved;
 
     /** The name appears in messages, and tells the platform's file from those of tenants. */
     public PolicyFile(String name, byte[] content) {
@@ -70,15 +93,53 @@ public final class PolicyFile {
     }
 
     static PolicyFile of(Saved saved) {
-        return new PolicyFile(saved.id(), saved.name(), false, 0, saved.text().getBytes(UTF_8), saved.digest());
+        return new PolicyFile(
+                saved.fileId(),
+                saved.name(),
+                false,
+                requireNonNullElse(saved.linesBefore(), 0),
+                saved.text().getBytes(UTF_8),
+                saved.digest());
     }
 
-    /** Its stored form, which only a file without an error has. */
-    Saved saved() {
-        if (saved == null) {
-            saved = new Saved(id, name, digest, YamlDocuments.withoutComments(this));
+    /** Its stored form under another id, which only a file without an error has. */
+    Saved savedAs(String otherId) {
+        return new Saved(otherId, name, digest, YamlDocuments.withoutComments(this), linesBefore);
+    }
+
+    /**
+     * Its YAML documents, each as a file. They are cut apart before they are parsed, so that a syntax error costs only
+     * one of them. That is safe, as no value can have {@code ---} at the start of a line.
+     */
+    List<PolicyFile> documents() {
+        String text;
+        try {
+            text = failure() == null ? text() : "";
+        } catch (IOException reportedWhenParsed) {
+            text = "";
         }
-        return saved;
+        List<PolicyFile> documents = new ArrayList<>();
+        int start = 0;
+        int startLine = 0;
+        boolean inDirectives = false;
+        Matcher line = LINE.matcher(text);
+        for (int number = 0; line.find(); number++) {
+            boolean isDirective = line.group().startsWith("%");
+            if (isDirective || DOCUMENT_START.matcher(line.group()).lookingAt()) {
+                if (!inDirectives && line.start() > start) {
+                    documents.add(part(text.substring(start, line.start()), startLine));
+                    start = line.start();
+                    startLine = number;
+                }
+                inDirectives = isDirective;
+            }
+        }
+        documents.add(documents.isEmpty() ? this : part(text.substring(start), startLine));
+        return documents;
+    }
+
+    private PolicyFile part(String text, int line) {
+        return new PolicyFile(id, name, platform, linesBefore + line, text.getBytes(UTF_8));
     }
 
     String id() {
@@ -100,6 +161,11 @@ public final class PolicyFile {
     /** Where a line of this text is, which for an entry of a manifest is further down. */
     SourceLocation location(int line) {
         return SourceLocation.of(name, linesBefore + line);
+    }
+
+    /** Whether it has this name or hash anywhere, in any letter case. */
+    boolean mentions(String word) {
+        return new String(content, UTF_8).toLowerCase(Locale.ROOT).contains(word);
     }
 
     /** Why it cannot be parsed at all; null if it may be. */

@@ -9,43 +9,30 @@ import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.load.OwnershipClaim.Subject;
-import dev.sluice.internal.policy.load.TenantReader.TenantEntry;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compiles policy files, again and again as they change. Only a file that has changed is parsed, and one that has an
- * error stays on its last good version. It is not thread-safe.
+ * Compiles policy files, again and again as they change. Only a file that has changed is parsed, and a tenant that has an error stays on its last good version. It is not thread-safe.
  */
 public final class PolicyLoader {
 
-    private final InstantSource clock;
+    private final TenantVersions versions;
     private @Nullable Listing listing;
     private @Nullable PlatformFile offeredPlatform;
     private @Nullable PlatformFile platform;
     private Map<String, TenantFile> offered = Map.of();
-    private final Map<String, TenantFile> lastGood = new LinkedHashMap<>();
-
-    /** For each file, when its last good version came into force or, for a day, when it was deleted. */
-    private final Map<String, Instant> since = new HashMap<>();
-
-    /** The files that are not in force as they are, of which another process may have a later good version. */
-    private final Set<String> ungranted = new HashSet<>();
 
     public PolicyLoader(InstantSource clock) {
-        this.clock = clock;
+        this.versions = new TenantVersions(clock);
     }
 
     /** Loads files once, for which the time makes no difference. */
@@ -75,59 +62,35 @@ public final class PolicyLoader {
         if (isFirst || !next.files().isEmpty()) {
             readTenants(next);
         }
-        offered.forEach((id, file) -> report(file, lastGood.get(id), problems));
+        OwnershipConflicts conflicts = versions.choose(offered, basis(), problems);
+        if (platform != null) {
+            versions.remember(offered, conflicts);
+        }
 
-        OwnershipConflicts conflicts = new OwnershipConflicts(offered, lastGood, problems);
+        offered.values().forEach(file -> report(file, problems));
         if (platform == null) {
             return new LoadedPolicy(null, "", List.of(), problems.inOrder());
         }
-        List<TenantFile> inForce = conflicts.inForce().toList();
+        List<TenantDocument> inForce = conflicts.inForce().toList();
         Set<Subject> withheld = conflicts.withheld();
         Policy policy = assemble(platform, inForce, withheld);
         Reachability.check(policy, problems);
-        List<String> held = remember(conflicts);
-        return new LoadedPolicy(policy, versionOf(platform, inForce, withheld), held, problems.inOrder());
+
+        return new LoadedPolicy(policy, versionOf(platform, inForce, withheld), versions.held(), problems.inOrder());
     }
 
     /** Whether {@link #recall} could make a difference. */
     public boolean hasUngrantedFiles() {
-        return !ungranted.isEmpty();
+        return versions.hasUngrantedFiles();
     }
 
     /** Takes from another process the last good versions that this one has missed. Null if there are none. */
     public @Nullable LoadedPolicy recall(LastGood known) {
-        Map<LastGood.Entry, TenantFile> recalled =
-                known.parse(entry -> ungranted.contains(entry.file().id()) && isNews(entry));
-        if (recalled.isEmpty() || listing == null) {
-            return null;
-        }
-        // A file that took one of their names or keys meanwhile was not good after all.
-        Set<Subject> theirs = recalled.values().stream()
-                .flatMap(TenantFile::ownershipClaims)
-                .map(OwnershipClaim::subject)
-                .collect(Collectors.toSet());
-        Set<String> usurpers = lastGood.values().stream()
-                .flatMap(TenantFile::ownershipClaims)
-                .filter(claim -> theirs.contains(claim.subject()))
-                .map(OwnershipClaim::file)
-                .collect(Collectors.toSet());
-        lastGood.keySet().removeAll(usurpers);
-        recalled.putAll(known.parse(entry -> usurpers.contains(entry.file().id())));
-        recalled.forEach((entry, file) -> {
-            lastGood.put(entry.file().id(), file);
-            since.put(entry.file().id(), entry.since());
-        });
-        return update(listing);
+        return listing != null && versions.recall(known) ? update(listing) : null;
     }
 
     public LastGood lastGood() {
-        return LastGood.of(lastGood.values(), since);
-    }
-
-    private boolean isNews(LastGood.Entry entry) {
-        TenantFile own = lastGood.get(entry.file().id());
-        return entry.since().isAfter(since.getOrDefault(entry.file().id(), Instant.MIN))
-                && (own == null || !own.file().digest().equals(entry.file().digest()));
+        return versions.saved();
     }
 
     private void readPlatform(Listing next, Problems problems) {
@@ -151,98 +114,58 @@ public final class PolicyLoader {
         platform = offeredPlatform.isGood() ? offeredPlatform : platform;
     }
 
-    /**
-     * Parses the tenants' files that have changed. Without a good platform, tenants are still checked as far as they
-     * can be.
-     */
+    /** The platform that tenants are read under. Without a good one, they are still checked as far as they can be. */
+    private @Nullable PlatformFile basis() {
+        return platform == null ? offeredPlatform : platform;
+    }
+
+    /** Parses the tenants' files that have changed. */
     private void readTenants(Listing next) {
-        PlatformFile basis = platform == null ? offeredPlatform : platform;
         Map<String, TenantFile> parsed = new LinkedHashMap<>();
         for (PolicyFile file : next.files()) {
             if (!file.isPlatform()) {
                 TenantFile known = offered.get(file.id());
-                boolean unchanged = known != null && known.file().equals(file) && known.isUnder(basis);
-                parsed.put(file.id(), unchanged ? known : TenantFile.parse(file, basis));
+                boolean unchanged =
+                        known != null && known.file().equals(file) && PlatformFile.isSame(known.platform(), basis());
+                parsed.put(file.id(), unchanged ? known : TenantFile.parse(file, basis(), versions::lastGood));
             }
         }
         offered = parsed;
-        Instant now = clock.instant();
-        lastGood.keySet().stream().filter(id -> !parsed.containsKey(id)).forEach(deleted -> since.put(deleted, now));
-        since.entrySet()
-                .removeIf(time ->
-                        !parsed.containsKey(time.getKey()) && time.getValue().isBefore(now.minus(Duration.ofDays(1))));
-        lastGood.keySet().retainAll(offered.keySet());
-        lastGood.replaceAll((id, before) -> under(basis, before, requireNonNull(parsed.get(id))));
     }
 
-    /**
-     * A last good version under the current platform. A last good version follows the platform's changes for as long as
-     * it is good under them.
-     */
-    private static TenantFile under(@Nullable PlatformFile basis, TenantFile before, TenantFile now) {
-        if (before.isUnder(basis)) {
-            return before;
-        }
-        TenantFile again = before.file().equals(now.file()) ? now : TenantFile.parse(before.file(), basis);
-        return again.isGood() ? again : before;
-    }
-
-    private static void report(TenantFile file, @Nullable TenantFile before, Problems problems) {
-        if (before != null && !file.isGood() && file.file().isBlank()) {
+    private void report(TenantFile file, Problems problems) {
+        if (!file.problems().isEmpty() && file.file().isBlank() && versions.holds(file.file())) {
             problems.error(file.file().location(0), "the file is empty; to remove its tenants, delete it");
         } else {
             problems.addAll(file.problems());
         }
     }
 
-    /** Gives the names of the files that are held on an earlier version. */
-    private List<String> remember(OwnershipConflicts conflicts) {
-        List<String> held = new ArrayList<>();
-        ungranted.clear();
-        offered.forEach((id, file) -> {
-            TenantFile before = lastGood.get(id);
-            if (conflicts.isGranted(id)) {
-                lastGood.put(id, file);
-                if (before == null || !before.file().equals(file.file())) {
-                    since.put(id, clock.instant());
-                }
-            } else {
-                ungranted.add(id);
-                if (before != null) {
-                    held.add(before.file().name());
-                }
-            }
-        });
-        return held;
-    }
-
     /** Builds the policy. A tenant that is held on a plan which the platform has dropped keeps that plan as it last was. */
-    private static Policy assemble(PlatformFile platform, List<TenantFile> files, Set<Subject> withheld) {
+    private static Policy assemble(PlatformFile platform, List<TenantDocument> documents, Set<Subject> withheld) {
         Map<String, LimitIndex> plans = new LinkedHashMap<>(platform.platform().plans());
         List<Tenant> tenants = new ArrayList<>();
         List<ApiKey> keys = new ArrayList<>();
-        for (TenantFile file : files) {
-            for (TenantEntry claim : file.claims()) {
-                Tenant tenant = claim.tenant();
-                if (!withheld.contains(Subject.ofName(tenant))) {
-                    tenants.add(tenant);
-                    claim.keys().stream()
-                            .filter(key -> !withheld.contains(Subject.ofKey(key)))
-                            .forEach(keys::add);
-                    plans.computeIfAbsent(
-                            tenant.plan(),
-                            requireNonNull(file.platform()).platform().plans()::get);
-                }
+        for (TenantDocument document : documents) {
+            Tenant tenant = requireNonNull(document.entry()).tenant();
+            if (!withheld.contains(Subject.ofName(tenant))) {
+                tenants.add(tenant);
+                document.keys().stream()
+                        .filter(key -> !withheld.contains(Subject.ofKey(key)))
+                        .forEach(keys::add);
+                plans.computeIfAbsent(
+                        tenant.plan(),
+                        requireNonNull(document.platform()).platform().plans()::get);
             }
         }
         return new Policy(platform.platform().withPlans(plans), tenants, keys);
     }
 
-    private static String versionOf(PlatformFile platform, List<TenantFile> files, Set<Subject> withheld) {
+    private static String versionOf(PlatformFile platform, List<TenantDocument> documents, Set<Subject> withheld) {
         Stream<String> parts = Stream.concat(
-                files.stream()
-                        .map(file -> file.file().digest()
-                                + requireNonNull(file.platform()).file().digest()),
+                documents.stream()
+                        .map(document -> document.version()
+                                + requireNonNull(document.platform()).file().digest()),
                 withheld.stream().map(Subject::toString));
         return Digests.ofKey(
                         parts.sorted().collect(joining("\n", platform.file().digest(), "")))

@@ -1,56 +1,63 @@
 package dev.sluice.internal.policy.load;
 
-import dev.sluice.internal.policy.Tenant;
-import dev.sluice.internal.policy.load.TenantReader.TenantEntry;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One version of a file of tenants, parsed under one version of the platform's.
- *
- * @param claims those that could be made out, even if the file is not good
- */
+/** One version of a file of tenants, parsed under one version of the platform's. */
 record TenantFile(
-        PolicyFile file,
-        @Nullable PlatformFile platform,
-        List<TenantEntry> claims,
-        List<Problem> problems,
-        boolean isGood) {
-    static TenantFile parse(PolicyFile file, @Nullable PlatformFile platform) {
+        PolicyFile file, @Nullable PlatformFile platform, List<TenantDocument> documents, List<Problem> problems) {
+
+    /** Parses a file. An empty one is taken for an accident, and so is one broken document. */
+    static TenantFile parse(
+            PolicyFile file, @Nullable PlatformFile platform, Function<String, @Nullable TenantDocument> earlier) {
         Problems problems = new Problems();
-        TenantReader reader = new TenantReader(problems, platform == null ? null : platform.reader());
-        List<TenantEntry> claims = new ArrayList<>();
-        for (Value document : YamlDocuments.parse(file, problems)) {
-            TenantEntry claim = reader.read(document);
-            if (claim != null) {
-                claims.add(claim);
+        AtomicLong expansion = new AtomicLong();
+        List<TenantDocument> documents = new ArrayList<>();
+        for (PolicyFile source : file.documents()) {
+            TenantDocument document = TenantDocument.parse(source, platform, problems, expansion);
+            if (document != null) {
+                documents.add(document.sharingKeysWith(earlier.apply(document.id())));
             }
         }
-        if (claims.isEmpty() && problems.errorCount() == 0) {
+        if (documents.isEmpty()) {
             problems.warn(file.location(0), "there is no tenant in this file");
         }
         return new TenantFile(
-                file, platform, claims, problems.inOrder(), problems.errorCount() == 0 && !file.isBlank());
+                file,
+                platform,
+                file.isBlank() ? List.of(TenantDocument.unreadable(file, platform)) : withUniqueIds(documents),
+                problems.inOrder());
     }
 
-    boolean isUnder(@Nullable PlatformFile other) {
-        return platform == null
-                ? other == null
-                : other != null && platform.file().equals(other.file());
+    /** Of two documents with one name, neither keeps the id: it cannot be told which is the tenant, and which the copy. */
+    private static List<TenantDocument> withUniqueIds(List<TenantDocument> documents) {
+        Map<String, Long> counts =
+                documents.stream().collect(Collectors.groupingBy(TenantDocument::id, Collectors.counting()));
+        return IntStream.range(0, documents.size())
+                .mapToObj(i -> counts.getOrDefault(documents.get(i).id(), 0L) == 1
+                        ? documents.get(i)
+                        : documents.get(i).withId(documents.get(i).id() + "\n" + i))
+                .toList();
     }
 
-    /** What it lays claim to: each tenant's name, and each key. */
-    Stream<OwnershipClaim> ownershipClaims() {
-        return claims.stream().flatMap(claim -> {
-            Tenant tenant = claim.tenant();
-            return Stream.concat(
-                    Stream.of(new OwnershipClaim(
-                            OwnershipClaim.Subject.ofName(tenant), file.id(), tenant.name(), tenant.origin())),
-                    claim.keys().stream()
-                            .map(key -> new OwnershipClaim(
-                                    OwnershipClaim.Subject.ofKey(key), file.id(), tenant.name(), key.origin())));
-        });
+    /**
+     * The documents that may be a later version of a tenant that was in this file. If it is no longer there by its name,
+     * that is any document which is new.
+     */
+    List<TenantDocument> successorsOf(
+            TenantDocument earlier, @Nullable TenantDocument byName, Predicate<TenantDocument> isNew) {
+        return documents.stream()
+                .filter(document -> byName == null
+                        ? isNew.test(document) || document.hasPartOf(earlier, true)
+                        : document.id().equals(earlier.id())
+                                || (document.entry() == null && document.hasPartOf(earlier, false)))
+                .toList();
     }
 }

@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.yaml.snakeyaml.LoaderOptions;
@@ -42,19 +43,25 @@ final class YamlDocuments {
 
     private final PolicyFile file;
     private final Problems problems;
-    private long expansion;
+    private final AtomicLong expansion;
 
-    private YamlDocuments(PolicyFile file, Problems problems) {
+    private YamlDocuments(PolicyFile file, Problems problems, AtomicLong expansion) {
         this.file = file;
         this.problems = problems;
+        this.expansion = expansion;
     }
 
     /** The documents that are not empty; none if the file is not YAML. */
     static List<Value> parse(PolicyFile file, Problems problems) {
+        return parse(file, problems, new AtomicLong());
+    }
+
+    /** The same for a part of a file, given how far the parts before it have expanded. */
+    static List<Value> parse(PolicyFile file, Problems problems, AtomicLong expansion) {
         String failure = file.failure();
         try {
             if (failure == null) {
-                YamlDocuments converter = new YamlDocuments(file, problems);
+                YamlDocuments converter = new YamlDocuments(file, problems, expansion);
                 return compose(file.text(), file::location, problems).stream()
                         .map(root -> converter.convert(
                                 root, file.location(root.getStartMark().getLine() + 1), 0))
@@ -73,7 +80,7 @@ final class YamlDocuments {
     /** The documents as SnakeYAML has them; none if the text is not YAML. */
     static List<Node> compose(String text, IntFunction<SourceLocation> lines, Problems problems) {
         LoaderOptions options = new LoaderOptions();
-        // A file of many tenants may use one anchor thousands of times, so it is the expansion that is bounded.
+        // A file may use one anchor thousands of times, so it is the expansion that is bounded.
         options.setMaxAliasesForCollections(Integer.MAX_VALUE);
         options.setCodePointLimit(Integer.MAX_VALUE);
         try {
@@ -135,9 +142,9 @@ final class YamlDocuments {
     }
 
     private Value convert(Node node, SourceLocation location, int depth) {
-        expansion += WEIGHT_OF_A_VALUE
+        int weight = WEIGHT_OF_A_VALUE
                 + (node instanceof ScalarNode scalar ? scalar.getValue().length() : 0);
-        if (expansion > LARGEST_EXPANSION || depth > DEEPEST) {
+        if (expansion.addAndGet(weight) > LARGEST_EXPANSION || depth > DEEPEST) {
             throw new YAMLException("its aliases or nesting expand to far more than a policy needs");
         }
         if (node instanceof MappingNode mapping) {

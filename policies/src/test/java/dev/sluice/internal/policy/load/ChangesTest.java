@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -36,16 +39,83 @@ class ChangesTest {
     @Test
     void aBrokenFileKeepsItsLastGoodVersionWhileAnotherChanges() {
         files.put("a", tenant("a", "free", "ka"));
-        write("b", "tenant: b\nplan: pr0");
+        write("b", tenant("b", "pr0", "kb"));
 
         assertThat(owner("ka")).isEqualTo("a/free");
         assertThat(owner("kb")).isEqualTo("b/pro");
         assertThat(loaded.held()).containsExactly("b.yaml");
-        assertThat(errors()).singleElement().asString().startsWith("b.yaml:2: error: plan");
+        assertThat(errors()).singleElement().asString().startsWith("b.yaml:1: error: plan");
 
         write("b", tenant("b", "free", "kb"));
         assertThat(owner("kb")).isEqualTo("b/free");
         assertThat(errors()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"plan: pr0", "pln: pro", "plan: pro, plan: pro"})
+    void anErrorNeverHoldsBackARevocation(String typo) {
+        write("a", tenant("a", "pro", "ka", "leaked", "ending"));
+        write(
+                "a",
+                tenant("a", "pro", "ka", "ending", "new")
+                                .replace("plan: pro", typo)
+                                .replace("id: ending", "expires: 1969-01-01, id: ending")
+                        + " # " + Digests.ofKey("leaked"));
+        for (Runnable next : List.<Runnable>of(this::restart, () -> write("a", BROKEN), this::restart, this::update)) {
+            assertThat(Stream.of("ka", "leaked", "ending", "new").map(this::owner))
+                    .containsExactly("a/pro", null, null, null);
+            next.run();
+        }
+        LastGood revoked = loader.lastGood();
+        write("a", tenant("a", "pro", "ka", "leaked", "ending"));
+        write("a", BROKEN);
+        assertThat(loader.recall(revoked)).isNull();
+        assertThat(owner("leaked")).as("once it is put back").isEqualTo("a/pro");
+    }
+
+    @Test
+    void aTenantThatIsRefusedForAConflictStillRevokes() {
+        write("b", tenant("b", "pro", "ka"));
+        assertThat(Stream.of("ka", "kb").map(this::owner)).containsExactly("a/pro", null);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"plan: pro>plan: pr0", "tenant:>tenat:", "tenant: y>tenant: a", "keys: [>keys: [["})
+    void anErrorInAFileOfManyHoldsBackOnlyItsOwnTenant(String edit) {
+        String[] change = edit.split(">", 2);
+        write(
+                "many",
+                String.join("\n---\n", tenant("w", "pro", "kw"), tenant("x", "pro", "kx"), tenant("y", "pro", "ky")));
+        write(
+                "many",
+                String.join(
+                        "\r\n--- # next\r\n",
+                        "%YAML 1.1",
+                        tenant("x", "free", "kx"),
+                        tenant("y", "pro", "ky").replace(change[0], change[1]),
+                        tenant("z", "pro", "kz")));
+        for (int process = 0; process < 2; process++) {
+            assertThat(Stream.of("kx", "ky", "kz").map(this::owner)).containsExactly("x/free", "y/pro", "z/pro");
+            assertThat(owner("kw"))
+                    .as("which only well-formed YAML revokes")
+                    .isEqualTo(edit.contains("[[") ? "w/pro" : null);
+            assertThat(errors()).isNotEmpty().allMatch(error -> error.matches("many.yaml:[5-7]: .*"));
+            restart();
+        }
+    }
+
+    @Test
+    void aTenantThatIsCutInTwoKeepsItsKeys() {
+        write("a", tenant("a", "pro", "ka").replace(", keys:", "}\n---\n{keys:"));
+        assertThat(owner("ka")).isEqualTo("a/pro");
+    }
+
+    @Test
+    void twoTenantsThatLoseTheLineBetweenThemBothStay() {
+        String both = "tenant: x\nplan: pro\n---\ntenant: y\nplan: free\n";
+        write("many", both);
+        write("many", both.replace("---\n", ""));
+        assertThat(Stream.of("x", "y").map(name -> tenant(name).plan())).containsExactly("pro", "free");
     }
 
     @Test
@@ -55,8 +125,13 @@ class ChangesTest {
         write("b", tenant("b", "free", "kb"));
         assertThat(tenant("a")).isSameAs(before);
 
+        Collection<ApiKey> keys = loaded.orThrow().keys();
         write("platform", PLATFORM + " ");
         assertThat(tenant("a")).isNotSameAs(before);
+        assertThat(loaded.orThrow().keys())
+                .as("keys are shared")
+                .usingElementComparator(Comparator.comparing(System::identityHashCode))
+                .containsExactlyElementsOf(keys);
     }
 
     @Test
@@ -117,9 +192,9 @@ class ChangesTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"b, b, ka", "b, a, kb", "c, c, ka", "c, a, kc", "0, a, ka"})
-    void aFileThatClaimsAnothersNameOrKeyIsRefused(String file, String name, String key) {
-        write(file, tenant(name, "free", key, "extra"));
+    @CsvSource({"b, b, ka kb", "b, a, kb", "c, c, ka", "c, a, kc", "0, a, ka"})
+    void aFileThatClaimsAnothersNameOrKeyIsRefused(String file, String name, String keys) {
+        write(file, tenant(name, "free", (keys + " extra").split(" ", -1)));
 
         for (int process = 0; process < 2; process++) {
             assertThat(owner("ka")).isEqualTo("a/pro");
@@ -238,7 +313,9 @@ class ChangesTest {
     void commentsAreNotHandedOn() {
         write("a", "# 🔑 sluice_secret\ntenant: \"a #1\" # sluice_secret\r\nplan: pro\n\n#sluice_secret");
 
-        assertThat(loader.lastGood().files().get(0).file().text()).isEqualTo("\ntenant: \"a #1\" \r\nplan: pro\n\n");
+        assertThat(loader.lastGood().files())
+                .map(entry -> entry.file().text())
+                .contains("\ntenant: \"a #1\" \r\nplan: pro\n\n");
     }
 
     /** Whatever is written, no file can take a key from a tenant whose own file never changes. */

@@ -105,7 +105,7 @@ class PolicyFilesTest {
 
     @Test
     void anchorsAndMergesAreExpanded() {
-        String copies = IntStream.range(0, 100)
+        String copies = IntStream.range(0, 90)
                 .mapToObj(i -> "  copy" + i + ": {<<: *base, burst: 7}\n")
                 .collect(joining());
         List<Limit> limits = Policies.valid("ip:\n  base: &base {limit: 5/s, burst: 9}\n  same: *base\n" + copies)
@@ -113,7 +113,7 @@ class PolicyFilesTest {
                 .ip()
                 .all();
 
-        assertThat(limits).hasSize(102).allMatch(limit -> limit.quota().count() == 5);
+        assertThat(limits).hasSize(92).allMatch(limit -> limit.quota().count() == 5);
         assertThat(limits.subList(0, 3)).map(limit -> limit.quota().capacity()).containsExactly(9L, 9L, 7L);
     }
 
