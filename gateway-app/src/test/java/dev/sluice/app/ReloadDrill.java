@@ -11,8 +11,11 @@ import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
@@ -55,6 +58,53 @@ class ReloadDrill {
             System.out.println("DRILL " + result);
             assertThat(result.failed()).isZero();
             assertThat(jar.fallbackDecisions()).isZero();
+        }
+    }
+
+    /** Five keys each, and a limit of their own for every fourth. The jar has a 256 MB heap, and exits if that runs out. */
+    @Test
+    void twentyThousandTenants() throws Exception {
+        Path policies = Files.createDirectory(directory.resolve("policies"));
+        String platform = PLATFORM.replace("pro: {", "pro: {monthly: {limit: 1000000/month, by: tenant}, ");
+        Files.writeString(policies.resolve("platform.yaml"), platform);
+        for (int i = 0; i < 20_000; i++) {
+            String own = i % 4 == 0 ? "limits: {imports: {match: POST /imports, limit: 10/h}}\n" : "";
+            Files.writeString(
+                    policies.resolve(i + ".yaml"),
+                    tenant("t" + i, "pro", "k" + i, "a" + i, "b" + i, "c" + i, "d" + i) + own);
+        }
+        try (Jar jar = Jar.run(
+                directory,
+                "--upstream",
+                upstream.url(),
+                "--policies",
+                "policies",
+                "--redis",
+                redis.url(),
+                "--sluice.admin.token=t")) {
+            Load load = new Load(directory, jar.client().url(), 16, 600, false);
+            for (int round = 1; round <= 4; round++) {
+                int limit = 50_000 + round;
+                String key = "new" + round;
+                Files.writeString(policies.resolve("platform.yaml"), platform.replace("50000", "" + limit));
+                time("A changed plan among 20,000 tenants", () -> limitOf(jar, "k1") == limit);
+                Files.writeString(policies.resolve(key + ".yaml"), tenant(key, "pro", key));
+                time("A new tenant among 20,000", () -> limitOf(jar, key) == limit);
+                upstream.reset();
+            }
+            load.stop();
+            assertThat(load.result().failed()).isZero();
+            time(
+                    "The bill of 20,000 tenants",
+                    () -> jar.management()
+                                    .with("Authorization: Bearer t")
+                                    .send("GET /actuator/sluice/usage.csv?period=" + YearMonth.now(ZoneOffset.UTC))
+                                    .body()
+                                    .lines()
+                                    .count()
+                            == 20_005);
+            System.out.println("DRILL live heap: " + jar.liveHeapMegabytes() + " MB");
+            jar.assertCalm();
         }
     }
 

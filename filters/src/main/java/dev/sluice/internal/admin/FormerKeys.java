@@ -44,7 +44,8 @@ public final class FormerKeys implements AutoCloseable {
     private final Disposable.Composite upkeep = Disposables.composite();
     private final Map<List<String>, Seen> seen = new HashMap<>();
     private @Nullable Policy noted;
-    private long lastShared;
+    private boolean unshared;
+    private long lastShared = System.nanoTime();
 
     public FormerKeys(KeyValueStore documents, PolicySource policies, InstantSource clock) {
         this.documents = new JsonStore(documents);
@@ -78,25 +79,45 @@ public final class FormerKeys implements AutoCloseable {
      */
     private void keep() {
         Policy policy = policies.current();
-        if (policy == null || (policy.equals(noted) && System.nanoTime() - lastShared < BETWEEN_CHECKS.toNanos())) {
-            return;
-        }
-        YearMonth month = YearMonth.now(clock.withZone(ZoneOffset.UTC));
-        Map<String, String> plans = policy.tenants().stream().collect(Collectors.toMap(Tenant::name, Tenant::plan));
-        merge(policy.keys().stream()
-                .map(key -> new Seen(key.tenant(), key.id(), requireNonNull(plans.get(key.tenant())), month))
-                .toList());
-        try {
-            List<Seen> stored = stored();
-            List<Seen> merged = merge(stored);
-            if (!Set.copyOf(stored).containsAll(merged)) {
-                documents.write(NAME, new Index(merged), KEPT);
-            }
+        if (policy != null && (!policy.equals(noted) || isDue())) {
+            YearMonth month = YearMonth.now(clock.withZone(ZoneOffset.UTC));
+            Map<String, String> plans = policy.tenants().stream().collect(Collectors.toMap(Tenant::name, Tenant::plan));
+            policy.keys()
+                    .forEach(key -> unshared |=
+                            note(new Seen(key.tenant(), key.id(), requireNonNull(plans.get(key.tenant())), month)));
             noted = policy;
-            lastShared = System.nanoTime();
-        } catch (StoreException e) {
-            // It is tried again at the next tick.
         }
+        if (noted != null && (unshared || isDue())) {
+            try {
+                share();
+            } catch (StoreException e) {
+                // It is tried again at the next tick.
+            }
+        }
+    }
+
+    private void share() {
+        List<Seen> stored = stored();
+        List<Seen> merged = merge(stored);
+        if (!Set.copyOf(stored).containsAll(merged)) {
+            documents.write(NAME, new Index(merged), KEPT);
+        }
+        unshared = false;
+        lastShared = System.nanoTime();
+    }
+
+    private boolean isDue() {
+        return System.nanoTime() - lastShared >= BETWEEN_CHECKS.toNanos();
+    }
+
+    /** Notes a key, and tells whether that is news. */
+    private synchronized boolean note(Seen key) {
+        Seen known = seen.get(List.of(key.tenant(), key.key()));
+        boolean isNews = known == null || key.month().isAfter(known.month());
+        if (isNews) {
+            seen.put(List.of(key.tenant(), key.key()), key);
+        }
+        return isNews;
     }
 
     private List<Seen> stored() {
@@ -104,10 +125,7 @@ public final class FormerKeys implements AutoCloseable {
     }
 
     private synchronized List<Seen> merge(List<Seen> more) {
-        more.forEach(key -> seen.merge(
-                List.of(key.tenant(), key.key()),
-                key,
-                (known, other) -> other.month().isAfter(known.month()) ? other : known));
+        more.forEach(this::note);
         YearMonth lastMonth = YearMonth.now(clock.withZone(ZoneOffset.UTC)).minusMonths(1);
         seen.values().removeIf(key -> key.month().isBefore(lastMonth));
         return List.copyOf(seen.values());

@@ -1,7 +1,6 @@
 package dev.sluice.internal.reload;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.load.ConfigMaps;
@@ -20,13 +19,16 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
+import org.springframework.util.StringUtils;
 
 /**
  * Lists the labelled ConfigMaps of one namespace, and then follows their changes.
@@ -41,9 +43,12 @@ public final class ConfigMapWatch implements Watch {
     private static final Duration TO_GATHER = Duration.ofMillis(100);
     private static final Duration LIST_DEADLINE = Duration.ofSeconds(20);
 
+    private static final long PAGE = 500;
+
     private final KubernetesClient client;
     private final String namespace;
     private final Duration longestSilence;
+    private final Map<String, ConfigMaps> configMaps = new ConcurrentSkipListMap<>();
     private @Nullable Session session;
     private Listing latest;
     private long nextAttempt = System.nanoTime();
@@ -75,7 +80,7 @@ public final class ConfigMapWatch implements Watch {
                 return latest.withError("cannot be watched: " + explain(e));
             }
         }
-        latest = listingOf(requireNonNull(session).configMaps.values());
+        latest = listingOf(configMaps.values());
         return latest;
     }
 
@@ -89,23 +94,29 @@ public final class ConfigMapWatch implements Watch {
 
     private void endSession() {
         if (session != null) {
+            session.ended = true;
             session.watch.close();
             session = null;
         }
     }
 
-    private Listing listingOf(Collection<ConfigMap> all) {
+    private Listing listingOf(Collection<ConfigMaps> all) {
         ConfigMaps files = new ConfigMaps();
-        for (ConfigMap configMap : all) {
-            Map<String, byte[]> entries = new HashMap<>();
-            configMap.getData().forEach((key, text) -> entries.put(key, text.getBytes(UTF_8)));
-            configMap
-                    .getBinaryData()
-                    .forEach((key, text) ->
-                            entries.put(key, Base64.getMimeDecoder().decode(text)));
-            files.add(configMap.getMetadata().getName(), entries);
-        }
+        all.forEach(files::addAll);
         return files.listing("the ConfigMaps of namespace " + namespace);
+    }
+
+    /** Keeps a ConfigMap's files, and nothing else of it. If they have not changed, those from before stay. */
+    private void keep(ConfigMap configMap) {
+        Map<String, byte[]> entries = new HashMap<>();
+        configMap.getData().forEach((key, text) -> entries.put(key, text.getBytes(UTF_8)));
+        configMap
+                .getBinaryData()
+                .forEach((key, text) -> entries.put(key, Base64.getMimeDecoder().decode(text)));
+        ConfigMaps files = new ConfigMaps();
+        files.add(configMap.getMetadata().getName(), entries);
+        configMaps.merge(
+                configMap.getMetadata().getName(), files, (before, now) -> before.isSameAs(now) ? before : now);
     }
 
     private static String explain(KubernetesClientException failure) {
@@ -128,7 +139,7 @@ public final class ConfigMapWatch implements Watch {
 
     /** One list, and the watch that goes on from it. */
     private final class Session implements Watcher<ConfigMap> {
-        private final Map<String, ConfigMap> configMaps = new ConcurrentSkipListMap<>();
+
         private final Semaphore news = new Semaphore(0);
         private final io.fabric8.kubernetes.client.Watch watch;
         private volatile long lastHeard;
@@ -136,9 +147,19 @@ public final class ConfigMapWatch implements Watch {
 
         Session() {
             var labelled = client.configMaps().inNamespace(namespace).withLabel(ConfigMaps.LABEL, "true");
-            ConfigMapList list = labelled.list();
-            list.getItems()
-                    .forEach(configMap -> configMaps.put(configMap.getMetadata().getName(), configMap));
+            Set<String> listed = new HashSet<>();
+            ConfigMapList list = null;
+            do {
+                list = labelled.list(new ListOptionsBuilder()
+                        .withLimit(PAGE)
+                        .withContinue(list == null ? null : list.getMetadata().getContinue())
+                        .build());
+                for (ConfigMap configMap : list.getItems()) {
+                    listed.add(configMap.getMetadata().getName());
+                    keep(configMap);
+                }
+            } while (StringUtils.hasText(list.getMetadata().getContinue()));
+            configMaps.keySet().retainAll(listed);
             lastHeard = System.nanoTime();
             watch = labelled.watch(
                     new ListOptionsBuilder()
@@ -168,9 +189,12 @@ public final class ConfigMapWatch implements Watch {
 
         @Override
         public void eventReceived(Action action, ConfigMap configMap) {
+            if (ended) {
+                return;
+            }
             lastHeard = System.nanoTime();
             switch (action) {
-                case ADDED, MODIFIED -> configMaps.put(configMap.getMetadata().getName(), configMap);
+                case ADDED, MODIFIED -> keep(configMap);
                 case DELETED -> configMaps.remove(configMap.getMetadata().getName());
                 case ERROR -> ended = true;
                 case BOOKMARK -> {

@@ -6,6 +6,7 @@ import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
 
 import dev.sluice.internal.policy.load.Listing;
 import dev.sluice.internal.policy.load.PolicyDirectory;
+import dev.sluice.internal.policy.load.PolicyFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -42,6 +43,7 @@ final class DirectoryWatch implements Watch {
     private final WatchService notifications;
     private @Nullable WatchKey registration;
     private List<Stamp> stamps = List.of();
+    private List<PolicyFile> files = List.of();
     private long pauseNanos = SHORTEST_PAUSE.toNanos();
 
     DirectoryWatch(Path directory) {
@@ -56,7 +58,13 @@ final class DirectoryWatch implements Watch {
     Listing first() {
         register();
         stamps = look();
-        return PolicyDirectory.read(directory);
+        return read();
+    }
+
+    private Listing read() {
+        Listing listing = PolicyDirectory.read(directory, files);
+        files = listing.files();
+        return listing;
     }
 
     /**
@@ -68,7 +76,7 @@ final class DirectoryWatch implements Watch {
         while (!isNotified() && look().equals(stamps)) {
             register();
         }
-        Listing listing = PolicyDirectory.read(directory);
+        Listing listing = read();
         for (int readings = 1; readings < MOST_READINGS; readings++) {
             Thread.sleep(TO_SETTLE.toMillis());
             takeNews(notifications.poll());

@@ -79,7 +79,7 @@ class ConfigMapReloadTest {
             awaitKey(gateway, "kb", 200);
             assertThat(readiness(gateway)).isEqualTo(ReadinessState.ACCEPTING_TRAFFIC);
 
-            api.apply("b", "tenant: b\nplan: pr0");
+            api.apply("b", tenant("b", "pr0", "kb"));
             api.apply("a", tenant("a", "pro", "rotated"));
             awaitKey(gateway, "rotated", 200);
             awaitError(gateway, "configmap/b/policy.yaml:2: error: plan");

@@ -34,6 +34,17 @@ public final class ConfigMaps {
         addEntries(configMap, entries);
     }
 
+    /** Adds what another has been given. */
+    public void addAll(ConfigMaps other) {
+        files.addAll(other.files);
+        problems.addAll(other.problems.inOrder());
+    }
+
+    /** Whether another has been given the same. */
+    public boolean isSameAs(ConfigMaps other) {
+        return files.equals(other.files) && problems.inOrder().equals(other.problems.inOrder());
+    }
+
     /**
      * Adds a ConfigMap's files. Only the ConfigMap's name makes a platform, never a key. A lone entry goes by that name
      * too, so that losing or misnaming it is an empty file and not a deleted one.

@@ -5,7 +5,9 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Finds the policy files in a directory. */
@@ -18,9 +20,17 @@ public final class PolicyDirectory {
     private PolicyDirectory() {}
 
     public static Listing read(Path directory) {
+        return read(directory, List.of());
+    }
+
+    /** Reads it again. A file that has not changed is the one from before, so that it is in memory once. */
+    public static Listing read(Path directory, List<PolicyFile> before) {
+        Map<PolicyFile, PolicyFile> known = before.stream().collect(Collectors.toMap(file -> file, file -> file));
         Problems problems = new Problems();
-        List<PolicyFile> files =
-                policyPaths(directory, problems).stream().map(PolicyFile::read).toList();
+        List<PolicyFile> files = policyPaths(directory, problems).stream()
+                .map(PolicyFile::read)
+                .map(file -> known.getOrDefault(file, file))
+                .toList();
         return Listing.ofFiles(directory.toString(), files, problems.inOrder());
     }
 
