@@ -9,6 +9,7 @@ import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.api.reactive.RedisReactiveCommands;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -71,10 +72,13 @@ final class RedisLink implements AutoCloseable {
         return connection.commands(RedisReactiveCommands.<byte[], byte[]>factory());
     }
 
-    /** Passes a failure on. After a silence or a failover, a new connection may lead to a server that works. */
+    /**
+     * Passes a failure on. After a silence or a failover, a new connection may lead to a server that works. And one that
+     * broke during its handshake can claim to be open for ever.
+     */
     private StoreException failed(
             CompletableFuture<StatefulRedisConnection<byte[], byte[]>> attempt, StoreException failure) {
-        if (failure.reason() == Reason.TIMEOUT || failure.reason() == Reason.READ_ONLY) {
+        if (Set.of(Reason.TIMEOUT, Reason.CONNECTION, Reason.READ_ONLY).contains(failure.reason())) {
             discard(attempt);
         }
         failures.accept(failure);
