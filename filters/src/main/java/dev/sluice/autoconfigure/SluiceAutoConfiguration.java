@@ -101,10 +101,15 @@ public final class SluiceAutoConfiguration {
 
     @Bean
     IdempotencyFilters sluiceIdempotency(
-            SluiceProperties properties, ConfiguredStore store, ExchangeBuffers buffers, TimeSource clock) {
+            SluiceProperties properties,
+            ConfiguredStore store,
+            RateLimitHandler handler,
+            ExchangeBuffers buffers,
+            TimeSource clock) {
         return new IdempotencyFilters(
                 store.documents() instanceof AtomicKeyValueStore claims ? claims : null,
                 store.limiter(),
+                handler,
                 buffers,
                 properties.idempotency(),
                 properties.body().timeout(),

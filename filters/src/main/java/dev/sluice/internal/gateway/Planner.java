@@ -6,9 +6,11 @@ import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.identity.BodyReader;
 import dev.sluice.internal.identity.Callers;
 import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
+import java.time.Instant;
 import java.util.List;
 import java.util.function.Supplier;
 import org.springframework.web.server.ServerWebExchange;
@@ -34,13 +36,17 @@ public final class Planner {
         if (!admission.needsCaller(request)) {
             return plan(admission, admission.blockedOrAnonymous(keyOwners), state, exchange);
         }
-        return Mono.defer(() -> callers.identify(exchange, admission.policy(), admission.now()))
+        return identify(exchange, admission.policy(), admission.now())
                 .flatMap(caller -> plan(admission, caller, state, exchange))
                 .onErrorResume(UncountableRequestException.class, why -> {
                     List<Caller> owners = keyOwners.get();
                     Caller caller = owners.size() == 1 ? owners.get(0) : Caller.ANONYMOUS;
                     return Mono.just(new Planned(admission.reject(request, caller, Rejection.of(why)), exchange));
                 });
+    }
+
+    Mono<Caller> identify(ServerWebExchange exchange, Policy policy, Instant now) {
+        return Mono.defer(() -> callers.identify(exchange, policy, now));
     }
 
     private Mono<Planned> plan(Admission admission, Caller caller, RequestState state, ServerWebExchange exchange) {

@@ -14,9 +14,11 @@ import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.time.TimeSource;
+import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -30,6 +32,8 @@ import reactor.core.scheduler.Schedulers;
 
 /** Takes a live request through a chain of limits: plan, acquire, decide, and then answer it or let it go on. */
 public final class RateLimitHandler {
+
+    private static final String NO_POLICY = "The gateway has no policy yet.";
 
     private final @Nullable PolicySource policies;
     private final Supplier<Interventions> interventions;
@@ -71,10 +75,21 @@ public final class RateLimitHandler {
         return policies != null;
     }
 
+    /** Who is calling, whether or not a limit has asked. It fails with an {@link UncountableRequestException}. */
+    public Mono<Caller> callerOf(ServerWebExchange exchange) {
+        RequestState state = stateOf(exchange);
+        if (state == null) {
+            return Mono.error(new UncountableRequestException(503, NO_POLICY));
+        }
+        return state.caller().equals(Caller.ANONYMOUS)
+                ? planner.identify(exchange, state.policy(), clock.now())
+                : Mono.just(state.caller());
+    }
+
     Mono<Void> handle(Route route, LimitChain chain, ServerWebExchange exchange, GatewayFilterChain next) {
         RequestState state = stateOf(exchange);
         if (state == null) {
-            return Refusal.unavailable("The gateway has no policy yet.").send(exchange);
+            return Refusal.unavailable(NO_POLICY).send(exchange);
         }
         if (state.hasPassed(chain)) {
             return next.filter(exchange);

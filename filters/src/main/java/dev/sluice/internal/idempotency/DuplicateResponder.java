@@ -1,7 +1,10 @@
 package dev.sluice.internal.idempotency;
 
+import dev.sluice.internal.response.Cors;
 import dev.sluice.internal.response.Refusal;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -17,17 +20,22 @@ final class DuplicateResponder {
     private DuplicateResponder() {}
 
     static Mono<Void> answer(
-            IdempotencyRecord first, String request, IdempotencyLock.Services services, ServerWebExchange exchange) {
-        if (!first.request().equals(request)) {
+            IdempotencyRecord first,
+            RequestDigest request,
+            KeyScope scope,
+            IdempotencyLock.Services services,
+            ServerWebExchange exchange) {
+        if (!request.matches(first)) {
             return Refusal.plain(
                             HttpStatus.UNPROCESSABLE_CONTENT,
                             Map.of(),
                             "This Idempotency-Key was used for a request with another method, path or body.")
                     .send(exchange);
         }
+        boolean isOwn = first.credentials() == null || first.credentials().equals(scope.credentials());
         ByteBuffer body = first.body();
-        if (body != null) {
-            return replay(first, body, exchange.getResponse());
+        if (body != null && isOwn) {
+            return replay(first, body, exchange);
         }
         if (first.state() == IdempotencyRecord.State.RUNNING
                 && services.clock()
@@ -39,9 +47,11 @@ final class DuplicateResponder {
                             "The first request with this Idempotency-Key is still running.")
                     .send(exchange);
         }
-        String what = first.state() == IdempotencyRecord.State.ANSWERED
-                ? "was answered with status " + first.status() + ", but that response could not be kept."
-                : "got no answer, and may or may not have taken effect.";
+        String what = !isOwn
+                ? "came with other credentials, which alone can have its response."
+                : first.state() == IdempotencyRecord.State.ANSWERED
+                        ? "was answered with status " + first.status() + ", but that response could not be kept."
+                        : "got no answer, and may or may not have taken effect.";
         return Refusal.plain(
                         HttpStatus.GONE,
                         Map.of(),
@@ -50,10 +60,12 @@ final class DuplicateResponder {
     }
 
     /** Headers that this request has been given already, as for CORS, stay as they are. */
-    private static Mono<Void> replay(IdempotencyRecord first, ByteBuffer body, ServerHttpResponse response) {
+    private static Mono<Void> replay(IdempotencyRecord first, ByteBuffer body, ServerWebExchange exchange) {
+        ServerHttpResponse response = exchange.getResponse();
         response.setStatusCode(HttpStatusCode.valueOf(first.status()));
-        first.headers().forEach(response.getHeaders()::putIfAbsent);
+        first.headers().forEach((name, values) -> response.getHeaders().putIfAbsent(name, new ArrayList<>(values)));
         response.getHeaders().set(REPLAYED, "true");
+        Cors.expose(List.of(REPLAYED), exchange);
         return body.hasRemaining()
                 ? response.writeWith(Mono.just(response.bufferFactory().wrap(body)))
                 : response.setComplete();

@@ -1,27 +1,23 @@
 package dev.sluice.internal.idempotency;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.gateway.CompletionFilter;
 import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.identity.RawRequest;
-import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -35,7 +31,12 @@ import reactor.core.publisher.Sinks;
 
 /** Sends the first request with a key upstream, and answers its repeats from the record. */
 record IdempotencyFilter(
-        IdempotencyLock.Services services, ExchangeBuffers buffers, boolean required, Duration bodyDeadline, int order)
+        IdempotencyLock.Services services,
+        Function<ServerWebExchange, Mono<Caller>> callers,
+        ExchangeBuffers buffers,
+        boolean required,
+        Duration bodyDeadline,
+        int order)
         implements GatewayFilter, Ordered {
     private static final String HEADER = "Idempotency-Key";
     private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
@@ -57,10 +58,9 @@ record IdempotencyFilter(
         if (keys.isEmpty() && required && NEED_A_KEY.contains(method)) {
             return refuse(HttpStatus.BAD_REQUEST, "Send an Idempotency-Key, such as a random UUID.", exchange);
         }
-        String caller = callerOf(headers);
+
         if (keys.isEmpty()
                 || SAFE_METHODS.contains(method)
-                || caller == null
                 || exchange.getAttributes().put(ATTRIBUTE, true) != null) {
             return next.filter(exchange);
         }
@@ -70,27 +70,42 @@ record IdempotencyFilter(
                     "Send one Idempotency-Key, of 1 to " + LONGEST_KEY + " characters.",
                     exchange);
         }
+        return callers.apply(exchange)
+                .map(caller -> Mono.defer(() -> filter(exchange, next, caller, keys.get(0))))
+                .onErrorResume(
+                        UncountableRequestException.class,
+                        why -> Mono.just(Refusal.uncountable(why).send(exchange)))
+                .flatMap(Function.identity());
+    }
+
+    private Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next, Caller caller, String key) {
+        List<String> credentials = credentialsIn(exchange.getRequest().getHeaders());
+        KeyScope scope = KeyScope.of(caller, credentials, key);
+        if (scope == null) {
+            return next.filter(exchange);
+        }
+        String address = buffers.addresses().of(exchange).client().network();
+        KeyedRequest keyed =
+                new KeyedRequest(key, scope, credentials, StorageQuota.Owner.of(caller, credentials, address));
         BodyBuffer body =
                 new BodyBuffer((int) services.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
         // A request that is cut short here has claimed nothing.
         return body.read(bodyOf(exchange), bodyDeadline).doOnCancel(body::close).then(Mono.defer(() -> {
             UncountableRequestException failure = body.failure();
             if (failure == null) {
-                return detached(exchange, next, caller, keys.get(0), body);
+                return detached(exchange, next, keyed, body);
             }
             body.close();
             return Refusal.uncountable(failure).send(exchange);
         }));
     }
 
-    /** A digest of the credentials, whoever issued them; null if there are none. */
-    private @Nullable String callerOf(HttpHeaders headers) {
-        List<String> credentials = services.settings().credentials().stream()
+    private List<String> credentialsIn(HttpHeaders headers) {
+        return services.settings().credentials().stream()
                 .flatMap(name -> headers.getOrEmpty(name).stream()
                         .filter(value -> !value.isBlank())
                         .map(value -> name.toLowerCase(Locale.ROOT) + ":" + value))
                 .toList();
-        return credentials.isEmpty() ? null : Digests.of(credentials);
     }
 
     /** The request's body. A ReadBody predicate may have used the body up, and left a copy. */
@@ -105,25 +120,17 @@ record IdempotencyFilter(
      * record, or has taken too long.
      */
     private Mono<Void> detached(
-            ServerWebExchange exchange, GatewayFilterChain next, String caller, String key, BodyBuffer body) {
-        ResolvedAddress source = buffers.addresses().of(exchange);
-        RawRequest raw = source.raw();
-        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-        String request = Digests.of(List.of(
-                route.getUri().toString(),
-                exchange.getRequest().getMethod().name(),
-                raw.path(),
-                requireNonNullElse(exchange.getRequest().getURI().getRawQuery(), ""),
-                new String(body.bytes(), ISO_8859_1)));
-        IdempotencyLock lock = new IdempotencyLock(
-                services, new StorageQuota.Owner(caller, source.client().network()), key, request, raw.eventLoop());
+            ServerWebExchange exchange, GatewayFilterChain next, KeyedRequest keyed, BodyBuffer body) {
+        RawRequest raw = buffers.addresses().of(exchange).raw();
+        RequestDigest request = new RequestDigest(exchange, raw.path(), body.bytes());
+        IdempotencyLock lock = new IdempotencyLock(services, keyed, request.stored(), raw.eventLoop());
         BufferBudget.Reservation responseRoom = buffers.reservation(exchange);
         BufferBudget.Reservation connectionRoom = buffers.reservation(exchange);
         RecordedResponse response = new RecordedResponse(
                 exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
         Mono<Void> work = lock.take()
                 .map(obstacle -> obstacle instanceof IdempotencyLock.Obstacle.Earlier earlier
-                        ? DuplicateResponder.answer(earlier.stored(), request, services, exchange)
+                        ? DuplicateResponder.answer(earlier.stored(), request, keyed.scope(), services, exchange)
                         : ((IdempotencyLock.Obstacle.Refused) obstacle)
                                 .refusal()
                                 .send(exchange))

@@ -1,12 +1,15 @@
 package dev.sluice.internal.idempotency;
 
+import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.store.AtomicKeyValueStore;
+import dev.sluice.internal.store.MemoryKeyValueStore;
 import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 
@@ -14,6 +17,7 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 public final class IdempotencyFilters {
 
     private final IdempotencyLock.@Nullable Services services;
+    private final RateLimitHandler handler;
     private final ExchangeBuffers buffers;
     private final Duration bodyDeadline;
 
@@ -21,13 +25,19 @@ public final class IdempotencyFilters {
     public IdempotencyFilters(
             @Nullable AtomicKeyValueStore records,
             RateLimiter limiter,
+            RateLimitHandler handler,
             ExchangeBuffers buffers,
             IdempotencySettings settings,
             Duration bodyDeadline,
             TimeSource clock) {
         this.services = records == null
                 ? null
-                : new IdempotencyLock.Services(records, new StorageQuota(limiter, settings), settings, clock);
+                : new IdempotencyLock.Services(
+                        records,
+                        new StorageQuota(limiter, settings, records instanceof MemoryKeyValueStore),
+                        settings,
+                        clock);
+        this.handler = handler;
         this.buffers = buffers;
         this.bodyDeadline = bodyDeadline;
     }
@@ -38,8 +48,8 @@ public final class IdempotencyFilters {
                     "Idempotency: sluice.store=sql cannot keep responses. Use Redis, or take this filter off its routes");
         }
         // The first use of a cipher reads files, which no event loop may.
-        RecordCipher trial = new RecordCipher("", "");
-        trial.open(trial.seal(IdempotencyRecord.running("", Instant.EPOCH)));
-        return new IdempotencyFilter(services, buffers, required, bodyDeadline, order);
+        RecordCipher trial = RecordCipher.ofVersion1(List.of(), "");
+        trial.open(trial.seal(IdempotencyRecord.running("", null, Instant.EPOCH)));
+        return new IdempotencyFilter(services, handler::callerOf, buffers, required, bodyDeadline, order);
     }
 }

@@ -28,18 +28,19 @@ final class IdempotencyLock {
     record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings, TimeSource clock) {}
 
     private final Services services;
-    private final StorageQuota.Owner owner;
+    private final KeyedRequest keyed;
     private final RecordCipher cipher;
     private final IdempotencyRecord running;
     private final Executor eventLoop;
     private final AtomicBoolean settling = new AtomicBoolean();
     private Acquisition.@Nullable Granted quotaTaken;
 
-    IdempotencyLock(Services services, StorageQuota.Owner owner, String key, String request, Executor eventLoop) {
+    IdempotencyLock(Services services, KeyedRequest keyed, String request, Executor eventLoop) {
         this.services = services;
-        this.owner = owner;
-        this.cipher = new RecordCipher(owner.caller(), key);
-        this.running = IdempotencyRecord.running(request, services.clock().now());
+        this.keyed = keyed;
+        this.cipher = RecordCipher.of(keyed.scope(), keyed.key());
+        this.running = IdempotencyRecord.running(
+                request, keyed.scope().credentials(), services.clock().now());
         this.eventLoop = eventLoop;
     }
 
@@ -53,14 +54,19 @@ final class IdempotencyLock {
     /** Tries to take the lock, and is empty if it did. A caller that is out of room still gets its earlier responses. */
     Mono<Obstacle> take() {
         return services.quota()
-                .forAKey(owner, eventLoop)
+                .forAKey(keyed.owner(), eventLoop)
                 .flatMap(acquisition -> {
-                    Obstacle noRoom = new Obstacle.Refused(StorageQuota.refusalOf(acquisition));
+                    Obstacle noRoom = new Obstacle.Refused(services.quota().refusalOf(acquisition));
                     if (acquisition instanceof Acquisition.Granted admitted) {
                         quotaTaken = admitted;
-                        return create().filter(created -> !created)
-                                .flatMap(lost ->
-                                        StorageQuota.giveBack(admitted).then(earlier(new Obstacle.Earlier(running))));
+                        return readVersion1()
+                                .doOnError(
+                                        error -> StorageQuota.giveBack(admitted).subscribe())
+                                .switchIfEmpty(Mono.defer(this::create)
+                                        .filter(created -> !created)
+                                        .flatMap(lost -> read().defaultIfEmpty(running)))
+                                .delayUntil(earlier -> StorageQuota.giveBack(admitted))
+                                .<Obstacle>map(Obstacle.Earlier::new);
                     }
                     return acquisition instanceof Acquisition.Denied ? earlier(noRoom) : Mono.just(noRoom);
                 })
@@ -88,7 +94,9 @@ final class IdempotencyLock {
         byte[] whole = body == null ? bare : cipher.seal(running.answered(status, headers, body));
         Mono<byte[]> chosen = body == null
                 ? Mono.just(bare)
-                : services.quota().forAResponse(owner, whole.length, eventLoop).map(fits -> fits ? whole : bare);
+                : services.quota()
+                        .forAResponse(keyed.owner(), whole.length, eventLoop)
+                        .map(fits -> fits ? whole : bare);
         return settle(chosen.cache().flatMap(this::write));
     }
 
@@ -106,7 +114,18 @@ final class IdempotencyLock {
     }
 
     private Mono<Obstacle> earlier(Obstacle otherwise) {
-        return read().<Obstacle>map(Obstacle.Earlier::new).defaultIfEmpty(otherwise);
+        return readVersion1()
+                .switchIfEmpty(read())
+                .<Obstacle>map(Obstacle.Earlier::new)
+                .defaultIfEmpty(otherwise);
+    }
+
+    private Mono<IdempotencyRecord> readVersion1() {
+        if (keyed.credentials().isEmpty()) {
+            return Mono.empty();
+        }
+        RecordCipher former = RecordCipher.ofVersion1(keyed.credentials(), keyed.key());
+        return services.claims().read(former.name()).map(former::open);
     }
 
     private Mono<IdempotencyRecord> read() {

@@ -1,6 +1,15 @@
 package dev.sluice.internal.idempotency;
 
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -8,19 +17,24 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
+import tools.jackson.core.type.TypeReference;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * What is on record for a key.
  *
  * @param request a digest of the first request
+ * @param credentials a digest of those that alone may have the response; null if whoever finds the record may
  * @param run tells one attempt to claim the key from another
  * @param status 0 unless the upstream has answered
  * @param body null unless the response is kept
  */
 record IdempotencyRecord(
         String request,
+        @Nullable String credentials,
         long run,
         State state,
         Instant started,
@@ -38,17 +52,17 @@ record IdempotencyRecord(
         UNKNOWN
     }
 
-    static IdempotencyRecord running(String request, Instant now) {
+    static IdempotencyRecord running(String request, @Nullable String credentials, Instant now) {
         return new IdempotencyRecord(
-                request, ThreadLocalRandom.current().nextLong(), State.RUNNING, now, 0, Map.of(), null);
+                request, credentials, ThreadLocalRandom.current().nextLong(), State.RUNNING, now, 0, Map.of(), null);
     }
 
     IdempotencyRecord unknown() {
-        return new IdempotencyRecord(request, run, State.UNKNOWN, started, 0, Map.of(), null);
+        return new IdempotencyRecord(request, credentials, run, State.UNKNOWN, started, 0, Map.of(), null);
     }
 
     IdempotencyRecord answered(int status) {
-        return new IdempotencyRecord(request, run, State.ANSWERED, started, status, Map.of(), null);
+        return new IdempotencyRecord(request, credentials, run, State.ANSWERED, started, status, Map.of(), null);
     }
 
     IdempotencyRecord answered(int status, HttpHeaders all, byte[] body) {
@@ -58,6 +72,65 @@ record IdempotencyRecord(
                 kept.put(name, List.copyOf(values));
             }
         });
-        return new IdempotencyRecord(request, run, State.ANSWERED, started, status, kept, ByteBuffer.wrap(body));
+        return new IdempotencyRecord(
+                request, credentials, run, State.ANSWERED, started, status, kept, ByteBuffer.wrap(body));
+    }
+
+    /** Its stored form, which is compact because a store may hold millions. */
+    byte[] bytes() {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (DataOutputStream out = new DataOutputStream(bytes)) {
+            out.writeUTF(request);
+            out.writeUTF(requireNonNullElse(credentials, ""));
+            out.writeLong(run);
+            out.writeByte(state.name().charAt(0));
+            out.writeLong(started.toEpochMilli());
+            out.writeShort(status);
+            if (body != null) {
+                byte[] json = JsonMapper.shared().writeValueAsBytes(headers);
+                out.writeInt(json.length);
+                out.write(json);
+                Channels.newChannel(out).write(body.duplicate());
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return bytes.toByteArray();
+    }
+
+    /** Reads its stored form. Format version 1 is JSON. */
+    static IdempotencyRecord of(byte[] bytes) {
+        if (bytes[0] == '{') {
+            return JsonMapper.shared().readValue(bytes, IdempotencyRecord.class);
+        }
+        try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes))) {
+            String request = in.readUTF();
+            String credentials = in.readUTF();
+            long run = in.readLong();
+            int initial = in.readByte();
+            State state = Stream.of(State.values())
+                    .filter(one -> one.name().charAt(0) == initial)
+                    .findAny()
+                    .orElseThrow();
+            Instant started = Instant.ofEpochMilli(in.readLong());
+            int status = in.readShort();
+            boolean hasResponse = in.available() > 0;
+            return new IdempotencyRecord(
+                    request,
+                    credentials.isEmpty() ? null : credentials,
+                    run,
+                    state,
+                    started,
+                    status,
+                    hasResponse
+                            ? JsonMapper.shared()
+                                    .readValue(
+                                            in.readNBytes(in.readInt()),
+                                            new TypeReference<Map<String, List<String>>>() {})
+                            : Map.of(),
+                    hasResponse ? ByteBuffer.wrap(in.readAllBytes()) : null);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

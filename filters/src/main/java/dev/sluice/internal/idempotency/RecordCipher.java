@@ -9,18 +9,20 @@ import java.security.SecureRandom;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
-import tools.jackson.databind.json.JsonMapper;
 
 /**
  * Names one key's record, and encrypts it. Responses can hold anything, so each is encrypted with a secret that only
- * the same credentials and key can make again.
+ * the same owner and key can make again.
  */
 final class RecordCipher {
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
+    private static final int NAME_LENGTH = 22;
 
     /** Seeded once, after which it reads nothing from the system. */
     private static final SecureRandom NONCES = generator();
@@ -28,10 +30,22 @@ final class RecordCipher {
     private final String name;
     private final SecretKeySpec secret;
 
-    RecordCipher(String caller, String key) {
-        this.name = "once:" + Digests.of(List.of("name", caller, key));
-        this.secret =
-                new SecretKeySpec(Base64.getUrlDecoder().decode(Digests.of(List.of("secret", caller, key))), "AES");
+    private RecordCipher(List<String> owner, String key, int nameLength) {
+        Function<String, String> digestFor = use -> Digests.of(Stream.of(List.of(use), owner, List.of(key))
+                .flatMap(List::stream)
+                .toList());
+        this.name = "once:" + digestFor.apply("name").substring(0, nameLength);
+        this.secret = new SecretKeySpec(Base64.getUrlDecoder().decode(digestFor.apply("secret")), "AES");
+    }
+
+    static RecordCipher of(KeyScope scope, String key) {
+        return new RecordCipher(scope.owner(), key, NAME_LENGTH);
+    }
+
+    /** For a record of format version 1, which belongs to the exact credentials. */
+    static RecordCipher ofVersion1(List<String> credentials, String key) {
+        String digest = Digests.of(credentials);
+        return new RecordCipher(List.of(digest), key, digest.length());
     }
 
     String name() {
@@ -41,7 +55,7 @@ final class RecordCipher {
     byte[] seal(IdempotencyRecord kept) {
         byte[] nonce = new byte[NONCE_BYTES];
         NONCES.nextBytes(nonce);
-        byte[] sealed = crypt(Cipher.ENCRYPT_MODE, nonce, JsonMapper.shared().writeValueAsBytes(kept));
+        byte[] sealed = crypt(Cipher.ENCRYPT_MODE, nonce, kept.bytes());
         return ByteBuffer.allocate(NONCE_BYTES + sealed.length)
                 .put(nonce)
                 .put(sealed)
@@ -49,11 +63,10 @@ final class RecordCipher {
     }
 
     IdempotencyRecord open(byte[] document) {
-        byte[] json = crypt(
+        return IdempotencyRecord.of(crypt(
                 Cipher.DECRYPT_MODE,
                 Arrays.copyOf(document, NONCE_BYTES),
-                Arrays.copyOfRange(document, NONCE_BYTES, document.length));
-        return JsonMapper.shared().readValue(json, IdempotencyRecord.class);
+                Arrays.copyOfRange(document, NONCE_BYTES, document.length)));
     }
 
     private byte[] crypt(int mode, byte[] nonce, byte[] input) {

@@ -5,11 +5,11 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 
 /** Lets a page on another origin read what Sluice tells it. */
-final class Cors {
+public final class Cors {
 
     private Cors() {}
 
-    static void expose(Collection<String> names, ServerWebExchange exchange) {
+    public static void expose(Collection<String> names, ServerWebExchange exchange) {
         if (isCrossOrigin(exchange) && !names.isEmpty()) {
             exchange.getResponse()
                     .getHeaders()

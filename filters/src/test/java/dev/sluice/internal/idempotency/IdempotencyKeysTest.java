@@ -1,0 +1,79 @@
+package dev.sluice.internal.idempotency;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.limiter.LocalRateLimiter;
+import dev.sluice.internal.store.DrivenStore;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.redis.RedisStore;
+import dev.sluice.request.Caller;
+import dev.sluice.testing.Limiter;
+import dev.sluice.testing.RedisServer;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.boot.context.properties.bind.Binder;
+import reactor.core.publisher.Flux;
+
+class IdempotencyKeysTest {
+
+    @ParameterizedTest
+    @CsvSource({
+        "8e03978e-40d5-43e8-bc93-6894a57f9324, true",
+        "order-00000000-0000-4000-8000-000000000001, true",
+        "01ARZ3NDEKTSV4RRFFQ69G5FAV, true",
+        "V1StGXR8_Z5jdHi6B-myT, true",
+        "5d41402abc4b2a76, true",
+        "1, false",
+        "checkout-2026-12-31-000001, false",
+        "2026-12-31T10:00:00Z, false",
+        "Order12345_1767175200000, false"
+    })
+    void onlyAKeyThatLooksRandomIsUnguessable(String key, boolean unguessable) {
+        assertThat(KeyScope.isUnguessable(key)).isEqualTo(unguessable);
+    }
+
+    @Test
+    void theDefaultsHoldAMillionKeysADayInEachPool() {
+        IdempotencySettings defaults = new Binder().bindOrCreate("none", IdempotencySettings.class);
+        StorageQuota quota =
+                new StorageQuota(new LocalRateLimiter(new MemoryStore(100, () -> DrivenStore.START)), defaults, false);
+        for (Caller caller : List.of(Caller.ANONYMOUS, Caller.ofKey("acme", "pro", "ci"))) {
+            List<LimitStatus> caps = quota.forAKey(StorageQuota.Owner.of(caller, List.of(), "address"), Runnable::run)
+                    .block()
+                    .statuses();
+            List<Long> keysADay = caps.stream()
+                    .map(cap -> cap.requestsLeft() * 24 / 25)
+                    .sorted()
+                    .toList();
+            assertThat(keysADay.get(0)).as("one caller's").isGreaterThan(86_400);
+            assertThat(keysADay.get(keysADay.size() - 1)).isGreaterThan(1_000_000);
+        }
+    }
+
+    @Test
+    void aKeyTakesNoMoreOfRedisThanItIsCharged() {
+        try (RedisServer redis = RedisServer.started();
+                SharedStore store = RedisStore.open(Limiter.redisSettings("url=" + redis.url()), null, "sluice")) {
+            long before = redis.statistic("used_memory");
+            Flux.range(0, 20_000)
+                    .map(i -> UUID.randomUUID().toString())
+                    .flatMap(key -> {
+                        KeyScope scope = KeyScope.of(Caller.ANONYMOUS, List.of(), key);
+                        RecordCipher cipher = RecordCipher.of(scope, key);
+                        IdempotencyRecord bare = IdempotencyRecord.running(
+                                        "x".repeat(20), scope.credentials(), Instant.now())
+                                .answered(201);
+                        return store.documents().write(cipher.name(), cipher.seal(bare), Duration.ofDays(1));
+                    })
+                    .blockLast();
+            assertThat((redis.statistic("used_memory") - before) / 20_000).isBetween(100L, 256L);
+        }
+    }
+}
