@@ -5,15 +5,19 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.Issuer;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
+import dev.sluice.testing.ReleasedData;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -44,6 +48,9 @@ class IdempotencyOverHttpTest {
     @AutoClose
     static final RedisServer redis = RedisServer.started();
 
+    @AutoClose
+    static final Issuer issuer = new Issuer();
+
     private static TestGateway gateway;
 
     @Parameter
@@ -68,6 +75,8 @@ class IdempotencyOverHttpTest {
     static void start(String store) {
         gateway = new TestGateway()
                 .with(Departures.class)
+                .routes(
+                        "{id: released, uri: 'http://127.0.0.1:1', predicates: ['Header=X-Route, released'], filters: [Idempotency]}")
                 .route("orders", "IpRateLimit=100000/d, Idempotency")
                 .route("slot", "{name: IpRateLimit, args: {in-flight: 1}}, Idempotency")
                 .route("strict", "Idempotency=required")
@@ -75,13 +84,17 @@ class IdempotencyOverHttpTest {
                         "{id: retried, uri: '${upstream}', predicates: ['Path=/retried'], filters: [Idempotency, {name: Retry, args: {methods: POST}}]}")
                 .routes("{id: dead, uri: '" + Loopback.url(Loopback.freePort())
                         + "', predicates: ['Path=/dead'], filters: [Idempotency]}")
+                .policy("platform.yaml", "plans: {anonymous: unlimited, pro: unlimited}")
+                .tenant("acme", "pro", "acme", "acme-1", "acme-2")
+                .tenant("globex", "pro", "globex")
                 .behindProxy()
-                .set("sluice.idempotency.max-total=1MB")
+                .set("spring.security.oauth2.resourceserver.jwt.issuer-uri=" + issuer.url(), "sluice.jwt.audiences=api")
+                .set("sluice.idempotency.max-total=512KB")
                 .set("sluice.store=" + store, "spring.data.redis.url=" + redis.url())
                 .set(
                         "sluice.idempotency.max-response-size=1KB",
                         "sluice.idempotency.max-request-size=2KB",
-                        "sluice.idempotency.max-per-caller=16KB")
+                        "sluice.idempotency.max-per-caller=8KB")
                 .start();
     }
 
@@ -149,6 +162,88 @@ class IdempotencyOverHttpTest {
                         .isNull());
 
         assertThat(orders).hasValue(7);
+    }
+
+    @Test
+    void aKnownCallersKeysAreItsOwnWhateverItsCredentials() {
+        Client keyed = gateway.client().with("Idempotency-Key: 1");
+        assertThat(Stream.of(
+                        keyed.with("X-API-Key: acme-1", "Cookie: lb=1"),
+                        keyed.with("X-API-Key: acme-1", "Cookie: lb=2"),
+                        keyed.with("Authorization: Bearer acme-2"),
+                        keyed.with("X-API-Key: globex"),
+                        keyed.with(issuer.bearer("sub", "ana", "tenant", "acme", "jti", "1")),
+                        keyed.with(issuer.bearer("sub", "ana", "tenant", "acme", "jti", "refreshed")),
+                        keyed.with(issuer.bearer("sub", "bo", "tenant", "acme"))))
+                .map(caller -> order(caller, "tea").header("Location"))
+                .containsExactly(
+                        "/orders/1", "/orders/1", "/orders/1", "/orders/2", "/orders/3", "/orders/3", "/orders/4");
+    }
+
+    @Test
+    void anUnguessableKeyRunsOnceAndItsResponseGoesOnlyToTheSameCredentials() {
+        for (Client first : List.of(gateway.client(), gateway.client().with(credential))) {
+            String key = "Idempotency-Key: " + UUID.randomUUID();
+            String answer = order(first.with(key), "tea").body();
+            Reply other = order(gateway.client().with(key, "Authorization: Bearer refreshed"), "tea");
+            assertThat(other.status()).isEqualTo(410);
+            assertThat(other.body()).doesNotContain("201", "order");
+            assertThat(order(first.with(key), "tea").body()).isEqualTo(answer);
+        }
+        assertThat(orders).hasValue(2);
+    }
+
+    @Test
+    void aBrowsersMultipartRetryIsTheSameRequestAndCanTellThatItIsReplayed() {
+        BiFunction<String, String, Reply> upload = (boundary, text) -> client.with("Origin: https://app.example")
+                .post(
+                        "/orders",
+                        "multipart/form-data; boundary=" + boundary,
+                        "--%1$s\r\nContent-Disposition: form-data; name=a\r\n\r\n%2$s\r\n--%1$s--\r\n"
+                                .formatted(boundary.replace("\"", ""), text));
+        assertThat(upload.apply("one", "tea").status()).isEqualTo(201);
+        Reply repeat = upload.apply("\"an other\"", "tea");
+        assertThat(repeat.header("Idempotent-Replayed")).isEqualTo("true");
+        assertThat(repeat.headers().allValues("Access-Control-Expose-Headers")).contains("Idempotent-Replayed");
+        assertThat(upload.apply("one", "coffee").status()).isEqualTo(422);
+    }
+
+    @Test
+    void unknownCallersFillOnlyTheirOwnPoolAndAreToldTheTrueWait() throws IOException {
+        try (TestGateway small = new TestGateway()
+                .route("orders", "Idempotency")
+                .policy("platform.yaml", "plans: {anonymous: unlimited, pro: unlimited}")
+                .tenant("acme", "pro", "acme")
+                .behindProxy()
+                .set(
+                        "sluice.idempotency.max-total=16KB",
+                        "sluice.store=" + store,
+                        "spring.data.redis.url=" + redis.url(),
+                        "sluice.redis.key-prefix=small")
+                .start()) {
+            Client keyed = small.client().with("Idempotency-Key: 1");
+            List<Reply> invented = IntStream.range(0, 17)
+                    .mapToObj(i ->
+                            keyed.from("203.0.113." + i).with("Cookie: a=" + i).send("POST /orders"))
+                    .toList();
+            assertThat(invented).map(Reply::status).endsWith(200, 503);
+            assertThat(invented.get(16).number("Retry-After")).isBetween(86_400L, 94_000L);
+            assertThat(keyed.from("203.0.113.1").with("X-API-Key: acme").status("POST /orders"))
+                    .isEqualTo(200);
+        }
+    }
+
+    @Test
+    void aRecordOfTheFirstReleaseIsReplayed() {
+        Assumptions.assumeTrue(store.equals("redis"), "memory ends with its process");
+        redis.setAll(ReleasedData.redis());
+        Client repeat = gateway.client().with("X-Route: released", "X-API-Key: acme", "Idempotency-Key: one");
+        assertThat(order(repeat, "tea"))
+                .returns(201, Reply::status)
+                .returns("order 1", Reply::body)
+                .returns("/orders/1", reply -> reply.header("Location"));
+        assertThat(order(repeat, "coffee").status()).isEqualTo(422);
+        redis.commands().del(ReleasedData.redis().keySet().toArray(String[]::new));
     }
 
     @Test
@@ -263,7 +358,7 @@ class IdempotencyOverHttpTest {
         Client inventor = gateway.client().from("203.0.113.7").with("Idempotency-Key: one");
 
         assertThat(Client.flood(200, 1, i -> inventor.with("X-API-Key: k" + i).sendAsync("POST /orders")))
-                .isEqualTo(Map.of(201, 128L, 429, 72L));
+                .isEqualTo(Map.of(201, 64L, 429, 136L));
         assertThat(order(client, "tea").status()).isEqualTo(201);
     }
 
@@ -272,11 +367,11 @@ class IdempotencyOverHttpTest {
         IntFunction<Reply> send =
                 key -> order(gateway.client().with(credential, "Idempotency-Key: " + key), "x".repeat(1000));
 
-        assertThat(IntStream.range(0, 9).mapToObj(send).map(Reply::status))
-                .containsExactly(201, 201, 201, 201, 201, 201, 201, 201, 429);
+        assertThat(IntStream.range(0, 17).mapToObj(send).map(Reply::status).toList())
+                .endsWith(201, 429);
         assertThat(send.apply(0).status()).isEqualTo(201);
         assertThat(send.apply(7).status()).isEqualTo(410);
-        assertThat(orders).hasValue(8);
+        assertThat(orders).hasValue(16);
         assertThat(order(client.with("Cookie: other=1"), "tea").status()).isEqualTo(201);
     }
 

@@ -1,13 +1,10 @@
 package dev.sluice.internal.admin;
 
-import static dev.sluice.testing.Charges.limit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Target;
-import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
@@ -16,7 +13,6 @@ import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -123,22 +119,6 @@ class InterventionSyncTest {
             assertThat(one.share()).isTrue();
             assertThat(new String(stored.get("interventions"), UTF_8)).contains("acme");
         }
-    }
-
-    /** This is stored data, which later versions have to read. */
-    @Test
-    void theStoredFormatIsRead() {
-        Limit limit = limit("5/h");
-        stored.put("interventions", """
-                {"notices":[{"intervention":{"id":"0123456789","target":{"tenant":"acme","limit":"test","limitId":"%s"},
-                "numbers":{"count":9,"capacity":18,"rule":"9 requests per hour"},"until":"2100-01-01T00:00:00Z","operator":"ana"},
-                "version":1,"keepUntil":"2100-01-01T00:00:00Z"}]}""".formatted(limit.id()).getBytes(UTF_8));
-        one.share();
-        List<Limit> limits = new ArrayList<>(List.of(limit));
-
-        one.current().override(limits, ACME, NOW);
-
-        assertThat(limits.get(0).quota()).returns(9L, Quota::count).returns(18L, Quota::capacity);
     }
 
     private static Intervention block(String tenant, Duration length) {

@@ -9,6 +9,7 @@ import dev.sluice.testing.Limiter;
 import dev.sluice.testing.RedisServer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** The real script on a real Redis, except that it reads the time from a key, and that keys expire by that time. Its pages and calls are short, so that a short test has many. */
 final class DrivenRedis implements DrivenStore, AutoCloseable {
@@ -47,6 +48,10 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
     DrivenRedis emptied() {
         server.commands().flushall();
         return this;
+    }
+
+    void setAll(Map<String, byte[]> values) {
+        server.setAll(values);
     }
 
     long pagesWritten() {

@@ -9,9 +9,11 @@ import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.StoreContract;
 import dev.sluice.testing.Charges;
+import dev.sluice.testing.ReleasedData;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -37,5 +39,11 @@ class RedisContractTest extends StoreContract {
         assertThat(allFit(redis.takeAt(DrivenStore.START, request).get(0))).isFalse();
         assertThat(allFit(redis.takeAt(earlier + wait - 1, request).get(0))).isFalse();
         assertThat(allFit(redis.takeAt(earlier + wait, request).get(0))).isTrue();
+    }
+
+    @Test
+    void theCountersOfTheFirstReleaseOpen() {
+        redis.emptied().setAll(ReleasedData.redis());
+        ReleasedData.assertCounters(redis, ReleasedData.time());
     }
 }

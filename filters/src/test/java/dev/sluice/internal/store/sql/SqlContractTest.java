@@ -2,6 +2,7 @@ package dev.sluice.internal.store.sql;
 
 import static dev.sluice.testing.Charges.allFit;
 import static dev.sluice.testing.Charges.charge;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
@@ -11,6 +12,9 @@ import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreContract;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MariaDb;
+import dev.sluice.testing.ReleasedData;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -39,7 +43,8 @@ class SqlContractTest extends StoreContract {
             new SqlStore(settings("mariadb"), new CounterTable("(SELECT now FROM clock)"), Duration.ofMinutes(1));
 
     @BeforeAll
-    static void makeTheClock() {
+    static void makeTheClockAndTheTableOfTheFirstRelease() throws IOException {
+        update(releasedStatements().get(0));
         update("CREATE TABLE clock AS SELECT CAST(1 << 60 AS SIGNED) AS now");
     }
 
@@ -52,6 +57,14 @@ class SqlContractTest extends StoreContract {
             store.sweep().block();
             return store.run(operations).block();
         };
+    }
+
+    @Test
+    void theRowsOfTheFirstReleaseOpen() throws IOException {
+        DrivenStore driven = emptyStore();
+        releasedStatements().stream().skip(1).forEach(SqlContractTest::update);
+        ReleasedData.assertCounters(driven, 1798741365120181L);
+        assertThat(store.read("interventions").block()).asString(UTF_8).contains("203.0.113.0/24");
     }
 
     @Test
@@ -98,6 +111,11 @@ class SqlContractTest extends StoreContract {
             other.documents().write("it's", awkward, Duration.ofHours(1)).block();
             assertThat(one.documents().read("it's").block()).isEqualTo(awkward);
         }
+    }
+
+    private static List<String> releasedStatements() throws IOException {
+        return List.of(
+                Files.readString(ReleasedData.DIRECTORY.resolve("table.sql")).split(";\n", 0));
     }
 
     private static SqlSettings settings(String driver) {
