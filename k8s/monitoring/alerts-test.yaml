@@ -74,7 +74,7 @@ tests:
           - exp_labels: {job: sluice, severity: warning}
             exp_annotations:
               summary: A policy file has an error, or the policy cannot be read
-              description: Last good versions are in force, so changes to those files are not. /actuator/health has the file and line.
+              description: Last good versions are in force, so changes to those tenants are not. /actuator/health has the file and line.
 
   - name: a replica that stays behind fires, and one that catches up does not
     interval: 1m

@@ -41,7 +41,7 @@ groups:
           severity: warning
         annotations:
           summary: A policy file has an error, or the policy cannot be read
-          description: Last good versions are in force, so changes to those files are not. /actuator/health has the file and line.
+          description: Last good versions are in force, so changes to those tenants are not. /actuator/health has the file and line.
 
       - alert: SluiceReplicasDisagree
         expr: max by (namespace, job) (sluice_policy_version) != min by (namespace, job) (sluice_policy_version)

@@ -6,7 +6,7 @@ import java.util.Locale;
 public enum FailureMode {
     /** Enforce the same limit in this replica's memory. */
     LOCAL,
-    /** Admit without counting. */
+    /** Admit without checking. */
     OPEN,
     /** Answer 503. */
     CLOSED;
