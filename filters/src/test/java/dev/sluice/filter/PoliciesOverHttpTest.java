@@ -157,7 +157,8 @@ class PoliciesOverHttpTest {
         }
 
         assertThat(redis.commands().keys("*"))
-                .allMatch(key -> key.matches("sluice:1:(probe|last-good|\\{[\\w-]{8}}[\\w-]{8}:[\\w-]{16})"));
+                .allMatch(key -> key.matches(
+                        "sluice:1:((second-)?probe|last-good|receipt\\.[\\w-]+|\\{[\\w-]{8}}[\\w-]{8}:[\\w-]{16})"));
         assertThat(gateway.log()).noneMatch(line -> line.contains("secret") || line.contains("failing"));
     }
 

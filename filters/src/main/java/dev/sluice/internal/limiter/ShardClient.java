@@ -211,6 +211,7 @@ final class ShardClient {
                 .map(counter -> new Charge(PROBE, counter, 1))
                 .toList();
         return shard.run(List.of(new Operation.Take(charges)))
+                .subscribeOn(shared.replyThread())
                 .doOnNext(results -> shared.clock().follow(results.get(0).time()));
     }
 

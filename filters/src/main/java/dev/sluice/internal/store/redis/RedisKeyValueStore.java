@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
 /** One string key for each document, over a connection that no decision uses, so that a large one holds up none. */
@@ -22,9 +23,11 @@ final class RedisKeyValueStore implements AtomicKeyValueStore {
 
     private final String prefix;
     private final Function<byte[], RedisLink> links;
+    private final Scheduler thread;
 
-    /** Takes what finds the link to a key's server, or throws a {@link StoreException}. */
-    RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links) {
+    /** Takes what finds the link to a key's server, and the links' thread. Commands from others would wait for Lettuce's lock. */
+    RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links, Scheduler thread) {
+        this.thread = thread;
         this.prefix = prefix;
         this.links = links;
     }
@@ -58,6 +61,7 @@ final class RedisKeyValueStore implements AtomicKeyValueStore {
     <T> Mono<T> run(String name, BiFunction<RedisReactiveCommands<byte[], byte[]>, byte[], Mono<T>> command) {
         byte[] key = (prefix + name).getBytes(UTF_8);
         return Mono.defer(() -> links.apply(key).run(redis -> command.apply(redis, key)))
+                .subscribeOn(thread)
                 .retryWhen(WHILE_MOVING)
                 .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)));
     }

@@ -58,7 +58,8 @@ public final class RedisStore implements SharedStore {
         this.script = script;
         this.clients = new RedisClients(settings, tls);
         this.map = new ClusterMap(settings, node -> new RedisLink(clients.connect(settings.node(node)), failure -> {}));
-        this.documents = new RedisKeyValueStore(script.prefix(), key -> serverOf(SlotHash.getSlot(key)).forDocuments);
+        this.documents = new RedisKeyValueStore(
+                script.prefix(), key -> serverOf(SlotHash.getSlot(key)).forDocuments, clients.replyThread());
         this.single = settings.cluster().nodes().isEmpty() ? singleServer() : null;
     }
 
@@ -127,7 +128,8 @@ public final class RedisStore implements SharedStore {
         return Flux.fromIterable(shards())
                 .cast(Server.class)
                 .flatMapSequential(
-                        server -> Durability.risksOf(server.toString(), server.forDocuments, hasMonthlyQuotas));
+                        server -> Durability.risksOf(server.toString(), server.forDocuments, hasMonthlyQuotas))
+                .subscribeOn(replyThread());
     }
 
     @Override
