@@ -280,8 +280,8 @@ class OnCallIT {
 
     @Test
     void statusShowsEachReplicaAndABrokenFile() throws IOException {
-        await().untilAsserted(() ->
-                assertThat(sluice("status").ok()).containsPattern("(?s)(redis +up +closed.*){2}All is well"));
+        await().untilAsserted(() -> assertThat(sluice("status").ok())
+                .containsPattern("(?s)(redis +up +closed.*){2}Warning: [^\n]* saves nothing"));
 
         Path broken = Files.writeString(directory.resolve("broken.yaml"), "tenant: \"\\e[31m\"\nplan: pro");
 
