@@ -112,7 +112,7 @@ public final class RedisServer implements AutoCloseable {
 
     /** A number from INFO. */
     public long statistic(String name) {
-        return Long.parseLong(commands().info().replaceFirst("(?s).*\\b" + name + ":(\\d+).*", "$1"));
+        return Long.parseLong(commands().info("all").replaceFirst("(?s).*\\b" + name + "[:=](\\d+).*", "$1"));
     }
 
     /** How many scripts clients have called. */

@@ -133,6 +133,36 @@ class FailureDrill {
         }
     }
 
+    /** Redis's time in scripts for each request, to a log of 9,000 entries and to a bucket; then that log under 100/h. */
+    @Test
+    void aLongLog() throws Exception {
+        Path platform = directory.resolve("policies/platform.yaml");
+        String limits = Files.readString(platform).replace("ip: {edge: 1000000000/d}", "").replace("{daily: 1000000000/d}", "unlimited") + """
+                  log: {match: /log, limit: 10000/h, algorithm: sliding-log}
+                  bucket: {match: /bucket, limit: 10000/h}
+                """;
+        Files.writeString(platform, limits);
+        try (Jar gateway = warm("spring.data.redis.url=" + redis.url())) {
+            Client client = gateway.client();
+            client.statuses(9000, "GET /log");
+            for (int atOnce : List.of(1, 64)) {
+                double[] micros = Stream.of("/log", "/bucket").mapToDouble(path -> {
+                    redis.commands().configResetstat();
+                    assertThat(Client.flood(480, atOnce, i -> client.sendAsync("GET " + path))).containsOnlyKeys(200);
+                    return redis.statistic("cmdstat_evalsha:calls=\\d+,usec") / 480.0;
+                }).toArray();
+                report("a long log, %d at once: %.1f us for each request, and a bucket %.1f us", atOnce, micros[0], micros[1]);
+                assertThat(micros[0]).isLessThan(5 * micros[1]);
+            }
+            Files.writeString(platform, limits.replace("10000/h, algorithm", "100/h, algorithm"));
+            await().until(() -> client.status("GET /log") == 429);
+            Load flood = new Load(directory, client.url() + "/log", 256, 8, false);
+            Load.Result bystander = new Load(directory, client.url() + "/ample", 1, 8, false).result();
+            report("that log lowered and flooded: %s; a bystander %s", flood.result(), bystander);
+            assertThat(bystander.failed() + gateway.fallbackDecisions()).isZero();
+        }
+    }
+
     /** Its route has no upstream, which would only make it take longer. */
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
