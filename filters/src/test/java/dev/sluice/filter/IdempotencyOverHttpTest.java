@@ -181,6 +181,21 @@ class IdempotencyOverHttpTest {
     }
 
     @Test
+    void aTokenThatExpiresOrIsRefreshedBesideAKnownKeyCausesNoSecondRun() {
+        String valid = issuer.bearer("sub", "ana");
+        String expired = issuer.bearer("sub", "ana", "exp", 1);
+        assertThat(Stream.of(List.of(expired, valid), List.of(valid, expired)))
+                .map(tokens -> {
+                    Client keyed = gateway.client().with("X-API-Key: globex", "Idempotency-Key: " + UUID.randomUUID());
+                    return tokens.stream()
+                            .map(token -> order(keyed.with(token), "tea").status())
+                            .toList();
+                })
+                .containsExactly(List.of(201, 201), List.of(201, 410));
+        assertThat(orders).hasValue(2);
+    }
+
+    @Test
     void anUnguessableKeyRunsOnceAndItsResponseGoesOnlyToTheSameCredentials() {
         for (Client first : List.of(gateway.client(), gateway.client().with(credential))) {
             String key = "Idempotency-Key: " + UUID.randomUUID();

@@ -137,7 +137,10 @@ class FailureDrill {
     @Test
     void aLongLog() throws Exception {
         Path platform = directory.resolve("policies/platform.yaml");
-        String limits = Files.readString(platform).replace("ip: {edge: 1000000000/d}", "").replace("{daily: 1000000000/d}", "unlimited") + """
+        String limits = Files.readString(platform)
+                        .replace("ip: {edge: 1000000000/d}", "")
+                        .replace("{daily: 1000000000/d}", "unlimited")
+                + """
                   log: {match: /log, limit: 10000/h, algorithm: sliding-log}
                   bucket: {match: /bucket, limit: 10000/h}
                 """;
@@ -146,12 +149,17 @@ class FailureDrill {
             Client client = gateway.client();
             client.statuses(9000, "GET /log");
             for (int atOnce : List.of(1, 64)) {
-                double[] micros = Stream.of("/log", "/bucket").mapToDouble(path -> {
-                    redis.commands().configResetstat();
-                    assertThat(Client.flood(480, atOnce, i -> client.sendAsync("GET " + path))).containsOnlyKeys(200);
-                    return redis.statistic("cmdstat_evalsha:calls=\\d+,usec") / 480.0;
-                }).toArray();
-                report("a long log, %d at once: %.1f us for each request, and a bucket %.1f us", atOnce, micros[0], micros[1]);
+                double[] micros = Stream.of("/log", "/bucket")
+                        .mapToDouble(path -> {
+                            redis.commands().configResetstat();
+                            assertThat(Client.flood(480, atOnce, i -> client.sendAsync("GET " + path)))
+                                    .containsOnlyKeys(200);
+                            return redis.statistic("cmdstat_evalsha:calls=\\d+,usec") / 480.0;
+                        })
+                        .toArray();
+                report(
+                        "a long log, %d at once: %.1f us for each request, and a bucket %.1f us",
+                        atOnce, micros[0], micros[1]);
                 assertThat(micros[0]).isLessThan(5 * micros[1]);
             }
             Files.writeString(platform, limits.replace("10000/h, algorithm", "100/h, algorithm"));

@@ -17,9 +17,15 @@ import org.jspecify.annotations.Nullable;
  */
 record KeyScope(List<String> owner, @Nullable String credentials) {
 
-    private static final Pattern UUID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
+    private static final Pattern UUID =
+            Pattern.compile("(?!0{8}-0{4}-0{4})\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
     private static final Pattern SEPARATORS = Pattern.compile("[^\\p{Alnum}]+");
-    private static final Pattern WORD_OR_NUMBER = Pattern.compile("(?=.{0,19}$)([A-Z]?[a-z]*|[A-Z]*)\\d*");
+
+    /** Words and numbers, also run together as in {@code createOrder1042}, or a compact time. */
+    private static final Pattern PLAIN = Pattern.compile(
+            "(?!(?=.*[a-f])\\p{XDigit}{16,}$)"
+                    + "(?:(?:[A-Z]?[a-z]{3,19}+(?![a-z])|\\d{1,19}+(?!\\d))++|(?:[A-Z]?[a-z]{0,2}|[A-Z]{0,19})\\d{0,19}|\\d{8}T\\d{6,9}Z?)");
+
     private static final int FEWEST_RANDOM_CHARACTERS = 12;
     private static final int DIGEST_LENGTH = 12;
 
@@ -29,15 +35,18 @@ record KeyScope(List<String> owner, @Nullable String credentials) {
      */
     static @Nullable KeyScope of(Caller caller, List<String> credentials, String key) {
         if (caller.tenant() != null || caller.user() != null) {
-            return new KeyScope(
-                    List.of("caller", requireNonNullElse(caller.tenant(), ""), requireNonNullElse(caller.user(), "")),
-                    null);
+            String user = requireNonNullElse(caller.user(), "");
+            // Beside a tenant's key, a token may be valid in one attempt and expired in the other.
+            return caller.tenant() != null && isUnguessable(key)
+                    ? new KeyScope(
+                            List.of("caller", caller.tenant(), ""), user.isEmpty() ? null : digestOf(List.of(user)))
+                    : new KeyScope(List.of("caller", requireNonNullElse(caller.tenant(), ""), user), null);
         }
-        String digest = Digests.of(credentials);
+
         if (isUnguessable(key)) {
-            return new KeyScope(List.of("anyone"), digest.substring(0, DIGEST_LENGTH));
+            return new KeyScope(List.of("anyone"), digestOf(credentials));
         }
-        return credentials.isEmpty() ? null : new KeyScope(List.of("credentials", digest), null);
+        return credentials.isEmpty() ? null : new KeyScope(List.of("credentials", Digests.of(credentials)), null);
     }
 
     /** Whether it looks random, so that two callers would not both think of it. Words, dates and counts do not. */
@@ -45,9 +54,13 @@ record KeyScope(List<String> owner, @Nullable String credentials) {
         return UUID.matcher(key).find()
                 || SEPARATORS
                                 .splitAsStream(key)
-                                .filter(part -> !WORD_OR_NUMBER.matcher(part).matches())
+                                .filter(part -> !PLAIN.matcher(part).matches())
                                 .mapToInt(String::length)
                                 .sum()
                         >= FEWEST_RANDOM_CHARACTERS;
+    }
+
+    private static String digestOf(List<String> credentials) {
+        return Digests.of(credentials).substring(0, DIGEST_LENGTH);
     }
 }

@@ -30,7 +30,13 @@ class IdempotencyKeysTest {
         "01ARZ3NDEKTSV4RRFFQ69G5FAV, true",
         "V1StGXR8_Z5jdHi6B-myT, true",
         "5d41402abc4b2a76, true",
+        "123abc456def7890, true",
+        "qzkvhwbrtmxlpdjnsgfcya, true",
         "1, false",
+        "createOrderRequest1042, false",
+        "order1042item1, false",
+        "20261231T184312Z, false",
+        "00000000-0000-0000-0000-000000000000, false",
         "checkout-2026-12-31-000001, false",
         "2026-12-31T10:00:00Z, false",
         "Order12345_1767175200000, false"
