@@ -15,7 +15,7 @@ import org.springframework.util.unit.DataSize;
  * @param keepFor How long a key and its response are kept.
  * @param maxResponseSize The largest response body that is kept.
  * @param maxRequestSize The largest body of a request with a key.
- * @param maxPerCaller How much is kept for one tenant, or one set of credentials. By default, an eighth of the total.
+ * @param maxPerCaller How much is kept for one tenant, or one set of credentials. By default 128MB, and at most a quarter of the total.
  * @param maxTotal How much is kept in all. By default 1GB, and in the memory store at most half of the heap.
  * @param longestRun How long a request is waited for once its client has left.
  * @param credentials The headers that tell unknown callers apart.

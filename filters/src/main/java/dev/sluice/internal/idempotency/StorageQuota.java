@@ -18,11 +18,14 @@ import dev.sluice.internal.store.Operation;
 import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Executor;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
@@ -34,7 +37,7 @@ import reactor.core.publisher.Mono;
  * Caps what is kept. The caps are ordinary limits on bytes, over a window as long as responses are kept, so they share
  * the counters' breaker, and fail closed.
  *
- * <p>Tenants have half of the room, and all other callers the other half, since anyone can invent those. Of each cap,
+ * <p>Known callers have half of the room, and unknown ones the other half, since anyone can invent those. A reserve of keys, in small shares, is for when a few known callers have filled their pool. Of each cap,
  * half is for keys and half for responses. When responses have no room, keys are still recorded, and requests run once.
  */
 final class StorageQuota {
@@ -49,21 +52,28 @@ final class StorageQuota {
     enum Cap {
         CALLER,
         ADDRESS,
-        TENANTS,
-        OTHERS
+        KNOWN,
+        UNKNOWN,
+        RESERVE,
+        SHARE_OF_RESERVE
     }
 
     /** Who takes room: the subject under each cap that it meets. */
     record Owner(Map<Cap, String> subjects) {
 
+        Owner inTheReserve() {
+            return new Owner(Map.of(Cap.SHARE_OF_RESERVE, requireNonNull(subjects.get(Cap.CALLER)), Cap.RESERVE, ""));
+        }
+
         static Owner of(Caller caller, List<String> credentials, String address) {
             if (caller.tenant() != null) {
-                return new Owner(Map.of(Cap.CALLER, "tenant " + caller.tenant(), Cap.TENANTS, ""));
+                return new Owner(Map.of(Cap.CALLER, "tenant " + caller.tenant(), Cap.KNOWN, ""));
             }
             String who = caller.user() != null
                     ? "user " + caller.user()
                     : credentials.isEmpty() ? address : Digests.of(credentials);
-            return new Owner(Map.of(Cap.CALLER, who, Cap.ADDRESS, address, Cap.OTHERS, ""));
+            return new Owner(
+                    Map.of(Cap.CALLER, who, Cap.ADDRESS, address, caller.user() != null ? Cap.KNOWN : Cap.UNKNOWN, ""));
         }
     }
 
@@ -75,24 +85,34 @@ final class StorageQuota {
         long total = settings.maxTotal() != null
                 ? settings.maxTotal().toBytes()
                 : Math.min(USUAL_TOTAL, inTheHeap ? Runtime.getRuntime().maxMemory() / 2 : Long.MAX_VALUE);
-        long perCaller =
-                settings.maxPerCaller() != null ? settings.maxPerCaller().toBytes() : total / 8;
-        Map<Cap, Long> bytes = Map.of(
+        long perCaller = settings.maxPerCaller() != null
+                ? settings.maxPerCaller().toBytes()
+                : Math.min(USUAL_TOTAL / 8, total / 4);
+        Map<Cap, Long> halves = new EnumMap<>(Map.of(
                 Cap.CALLER,
-                perCaller,
+                perCaller / 2,
                 Cap.ADDRESS,
-                Math.max(perCaller / 2, total / 16),
-                Cap.TENANTS,
-                total / 2,
-                Cap.OTHERS,
-                total / 2);
+                Math.max(perCaller / 4, total / 32),
+                Cap.KNOWN,
+                total / 4,
+                Cap.UNKNOWN,
+                total / 4,
+                Cap.RESERVE,
+                total / 16,
+                Cap.SHARE_OF_RESERVE,
+                total / 512));
         this.limiter = limiter;
-        this.forKeys = limits("keys", bytes, settings.keepFor());
-        this.forResponses = limits("responses", bytes, settings.keepFor());
+        this.forKeys = limits("keys", halves, settings.keepFor());
+        halves.put(Cap.KNOWN, total / 4 - total / 16);
+        this.forResponses = limits("responses", halves, settings.keepFor());
     }
 
     Mono<Acquisition> forAKey(Owner owner, Executor eventLoop) {
-        return take(forKeys, owner, BYTES_PER_KEY, eventLoop);
+        return take(forKeys, owner, BYTES_PER_KEY, eventLoop)
+                .flatMap(first -> refusing(first).equals(Set.of(Cap.KNOWN))
+                        ? take(forKeys, owner.inTheReserve(), BYTES_PER_KEY, eventLoop)
+                                .map(second -> second instanceof Acquisition.Granted ? second : first)
+                        : Mono.just(first));
     }
 
     Mono<Boolean> forAResponse(Owner owner, int bytes, Executor eventLoop) {
@@ -114,16 +134,21 @@ final class StorageQuota {
         }
         Map<String, String> wait = Map.of(
                 HttpHeaders.RETRY_AFTER, Long.toString(Waits.seconds(Waits.toldMicros(LimitStatus.binding(full)))));
-        return Stream.of(Cap.CALLER, Cap.ADDRESS)
-                        .map(forKeys::get)
-                        .anyMatch(own ->
-                                full.stream().anyMatch(status -> status.limit().equals(own)))
+        return !Collections.disjoint(refusing(acquisition), Set.of(Cap.CALLER, Cap.ADDRESS))
                 ? Refusal.plain(
                         HttpStatus.TOO_MANY_REQUESTS,
                         wait,
                         "Too many Idempotency-Keys are on record for this caller, or this address.")
                 : Refusal.plain(
                         HttpStatus.SERVICE_UNAVAILABLE, wait, "The gateway has no room for more Idempotency-Keys.");
+    }
+
+    private Set<Cap> refusing(Acquisition acquisition) {
+        return acquisition.statuses().stream()
+                .filter(LimitStatus::refuses)
+                .flatMap(status ->
+                        Stream.of(Cap.values()).filter(cap -> status.limit().equals(forKeys.get(cap))))
+                .collect(Collectors.toSet());
     }
 
     private Mono<Acquisition> take(Map<Cap, Limit> limits, Owner owner, int bytes, Executor eventLoop) {
@@ -137,14 +162,14 @@ final class StorageQuota {
                 : Mono.just(new Acquisition.Denied(List.of()));
     }
 
-    /** Half of each cap, as a limit. The window is one slot longer than keeping is, since its oldest slot fades early. */
+    /** Each cap, as a limit. The window is one slot longer than keeping is, since its oldest slot fades early. */
     private static Map<Cap, Limit> limits(String what, Map<Cap, Long> bytes, Duration keepFor) {
         long millis = Division.up(keepFor.toMillis() * SLOTS, SLOTS - 1);
         Map<Cap, Limit> limits = new EnumMap<>(Cap.class);
         bytes.forEach((cap, size) -> {
             Map<String, String> fields = Map.of(
                     "limit",
-                    Math.max(size / 2, BYTES_PER_KEY) + "/" + millis + "ms",
+                    Math.max(size, BYTES_PER_KEY) + "/" + millis + "ms",
                     "algorithm",
                     "sliding-window",
                     "slots",

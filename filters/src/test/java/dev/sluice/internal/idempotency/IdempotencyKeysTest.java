@@ -3,6 +3,7 @@ package dev.sluice.internal.idempotency;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.LocalRateLimiter;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.MemoryStore;
@@ -14,11 +15,14 @@ import dev.sluice.testing.RedisServer;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
 import reactor.core.publisher.Flux;
 
 class IdempotencyKeysTest {
@@ -61,6 +65,22 @@ class IdempotencyKeysTest {
             assertThat(keysADay.get(0)).as("one caller's").isGreaterThan(86_400);
             assertThat(keysADay.get(keysADay.size() - 1)).isGreaterThan(1_000_000);
         }
+    }
+
+    @Test
+    void aFewTenantsThatFillThePoolLeaveRoomForTheOthers() {
+        IdempotencySettings settings = new Binder(new MapConfigurationPropertySource(Map.of("own.max-total", "1MB")))
+                .bindOrCreate("own", IdempotencySettings.class);
+        StorageQuota quota =
+                new StorageQuota(new LocalRateLimiter(new MemoryStore(100, () -> DrivenStore.START)), settings, false);
+        assertThat(Stream.of("a", "b", "c", "d")
+                        .map(tenant -> StorageQuota.Owner.of(Caller.ofKey(tenant, "pro", "ci"), List.of(), "address"))
+                        .map(owner -> Flux.defer(() -> quota.forAKey(owner, Runnable::run))
+                                .repeat(599)
+                                .ofType(Acquisition.Granted.class)
+                                .count()
+                                .block()))
+                .containsExactly(512L, 512L, 8L, 8L);
     }
 
     @Test
