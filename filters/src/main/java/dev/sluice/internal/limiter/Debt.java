@@ -27,7 +27,23 @@ final class Debt {
 
     private CounterState without;
 
+    /** Whether the store's bucket is unknown. It is then taken for empty, since its refill may be spoken for. */
+    private final boolean isGuessed;
+
+    Debt(Charge charge, long now) {
+        this(
+                charge,
+                CounterState.unused(charge.quota(), now)
+                        .admitting(charge.quota().isBucket() ? charge.quota().capacity() : 0),
+                true);
+    }
+
     Debt(Charge charge, CounterState shared) {
+        this(charge, shared, false);
+    }
+
+    private Debt(Charge charge, CounterState shared, boolean isGuessed) {
+        this.isGuessed = isGuessed;
         this.charge = charge;
         this.with = shared;
         this.without = shared;
@@ -95,7 +111,10 @@ final class Debt {
         return 1 + byTime.size() / TIMES_PER_WEIGHT;
     }
 
+    /** What a bucket is owed. A guess alone never puts it in debt. */
     private long gap() {
-        return Math.max(0, with.used() - without.used());
+        long capacity = charge.quota().capacity();
+        long gap = Math.max(0, with.used() - without.used());
+        return isGuessed ? Math.min(gap, Math.max(capacity, with.used() - capacity)) : gap;
     }
 }

@@ -9,8 +9,11 @@ import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -38,6 +41,11 @@ public final class DistributedRateLimiter implements RateLimiter {
     private final RefusalCache refusals;
     private final UnsyncedUsage unsynced;
     private final Receipts receipts;
+
+    /** The payments that are no longer unsynced usage, and not yet in the store. */
+    private final Set<Operation.Adjust> paying =
+            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+
     private final Disposable.Composite upkeep = Disposables.composite();
 
     /** Takes how long the store may stay silent. */
@@ -135,17 +143,25 @@ public final class DistributedRateLimiter implements RateLimiter {
     /** Sends a counter's unsynced usage at once, and keeps what fails for the next time. Nothing cancels it. */
     private Mono<Void> repay(Charge charge) {
         List<Operation.Adjust> payments = clients.isHealthy(charge) ? unsynced.pay(charge) : List.of();
+        paying.addAll(payments);
         return payments.isEmpty()
                 ? Mono.empty()
                 : Mono.fromFuture(
                         Flux.fromIterable(payments)
                                 .flatMap(
-                                        payment -> adjust(payment, () -> unsynced.add(payment, payment.chargedAt())),
+                                        payment -> adjust(payment, () -> keep(payment))
+                                                .doOnNext(paid -> paying.remove(payment)),
                                         PAYMENTS_AT_ONCE)
                                 .doOnTerminate(() -> unsynced.release(charge))
                                 .then()
                                 .toFuture(),
                         true);
+    }
+
+    private void keep(Operation.Adjust payment) {
+        if (paying.remove(payment)) {
+            unsynced.add(payment, payment.chargedAt());
+        }
     }
 
     private Mono<Void> repayAll() {
@@ -167,6 +183,7 @@ public final class DistributedRateLimiter implements RateLimiter {
                         && (!clients.anyIsHealthy() || (unsynced.isEmpty() && receipts.inDoubt() == 0)))
                 .take(LONGEST_DRAIN)
                 .blockLast();
+        List.copyOf(paying).forEach(this::keep);
         unsynced.logOwed();
         if (receipts.inDoubt() > 0) {
             log.warn(

@@ -19,7 +19,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,7 +49,7 @@ final class Receipts {
             Digests.of(List.of(UUID.randomUUID().toString())).substring(0, 10);
     private final AtomicLong names = new AtomicLong();
 
-    /** By slot, the last receipt whose call is not in doubt, and whose name the next call can therefore take. */
+    /** By slot, the last receipt whose call was answered, and whose name the next call can therefore take. */
     private final AtomicReferenceArray<@Nullable Receipt> free = new AtomicReferenceArray<>(MOST_SLOTS);
 
     private final Map<Receipt, Doubt> doubts = new ConcurrentHashMap<>();
@@ -74,20 +73,24 @@ final class Receipts {
                 ? last.next()
                 : new Receipt(store.tagOf(slot) + "receipt." + replica + names.incrementAndGet(), 1);
         AtomicBoolean over = new AtomicBoolean();
-        Consumer<Boolean> end = inDoubt -> {
-            if (over.getAndSet(true)) {
-                return;
-            }
-            if (inDoubt) {
+        Runnable lost = () -> {
+            if (!over.getAndSet(true)) {
                 doubt(receipt, operations);
-            } else {
-                free.set(slot, receipt);
             }
         };
         return shard.run(operations, receipt)
-                .doOnNext(results -> end.accept(false))
-                .doOnError(error -> end.accept(!(error instanceof StoreException failure) || failure.mayHaveRun()))
-                .doOnCancel(() -> end.accept(true));
+                .doOnNext(results -> {
+                    if (!over.getAndSet(true)) {
+                        free.set(slot, receipt);
+                    }
+                })
+                .doOnError(error -> {
+                    if (error instanceof StoreException failure && !failure.mayHaveRun()) {
+                        over.set(true);
+                    }
+                    lost.run();
+                })
+                .doOnCancel(lost);
     }
 
     /** Asks about every call in doubt, and waits so long for the answers. It never fails. */

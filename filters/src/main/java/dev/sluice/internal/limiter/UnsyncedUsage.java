@@ -137,7 +137,7 @@ final class UnsyncedUsage {
     private Debt debtOf(Charge charge) {
         long now = clock.micros();
         Debt known = mapOf(charge).get(charge.counter());
-        return known == null ? new Debt(charge, CounterState.unused(charge.quota(), now)) : known.at(now, charge);
+        return known == null ? new Debt(charge, now) : known.at(now, charge);
     }
 
     private Map<Counter, Debt> mapOf(Charge charge) {

@@ -157,6 +157,18 @@ class FallbackTest {
         assertThat(repaid(charge).used()).isEqualTo(100);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"local", "open"})
+    void aBucketThatThisReplicaHasNotSeenIsOwedAllThatWasAdmitted(String mode) {
+        Charge charge = charge("100/h on-store-failure=" + mode, "a");
+        shared.runNow(new Operation.Adjust(charge, 0, 0, 60));
+        for (int i = 0; i < 15; i++) {
+            admittedLocally(charge, 1);
+            clock.addAndGet(TimeUnit.SECONDS.toMicros(40));
+        }
+        assertThat(repaid(charge).used()).isEqualTo(60 + 15 - 16);
+    }
+
     @Test
     void aStoreThatComesAndGoesDoesNotRefillTheLocalCounter() {
         Charge charge = charge("20/15m", "a");
