@@ -189,7 +189,12 @@ public final class InterventionSync implements AutoCloseable {
         Map<String, Revision> before = Map.copyOf(revisions);
         Instant now = clock.instant();
         revisions.values().removeIf(own -> own.version() <= others.forgottenUpTo() && !unshared.contains(own));
-        others.notices().forEach(other -> revisions.merge(other.intervention().id(), other, Revision::or));
+        others.notices().stream()
+                // An older document, as from a snapshot, still has what was lifted and forgotten since.
+                .filter(other -> other.version() > forgotten
+                        || others.forgottenUpTo() >= forgotten
+                        || before.containsKey(other.intervention().id()))
+                .forEach(other -> revisions.merge(other.intervention().id(), other, Revision::or));
         revisions
                 .values()
                 .removeIf(revision -> revision.keepUntil().plus(MARGIN).isBefore(now));

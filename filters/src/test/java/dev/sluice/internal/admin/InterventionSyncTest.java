@@ -94,7 +94,10 @@ class InterventionSyncTest {
         one.post(lasting);
         blocks.forEach(one::post);
         other.share();
+        Map<String, byte[]> snapshot = Map.copyOf(stored);
         blocks.forEach(one::lift);
+        stored.putAll(snapshot);
+        one.share();
         assertThat(stored.get("interventions")).hasSizeLessThan(20_000);
 
         other.share();
