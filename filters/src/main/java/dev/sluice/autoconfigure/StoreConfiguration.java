@@ -24,6 +24,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.cloud.CloudPlatform;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -49,7 +50,8 @@ final class StoreConfiguration {
             Environment environment,
             ObjectProvider<MeterRegistry> registry,
             ObjectProvider<SslBundles> bundles) {
-        RedisSettings redis = RedisSettings.bind(Binder.get(environment));
+        RedisSettings redis = SetupException.ifInvalid(
+                () -> RedisSettings.bind(ConfigurationPropertySources.get(environment), Binder.get(environment)));
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         StoreKind kind = kind(properties, redis, environment);
         if (kind == StoreKind.MEMORY) {

@@ -38,7 +38,7 @@ class StartUpTest {
             sluice.trusted-proxy=10.0.0.1                 | did you mean sluice.trusted-proxies?
             sluice.store=redis://:hunter2@host            | sluice.store: expected one of memory, redis, sql
             spring.data.redis.port=redis://:hunter2@host  | spring.data.redis.port: expected a value of the type Integer
-            spring.data.redis.ssl.enable=true             | did you mean spring.data.redis.ssl.enabled?
+            spring.data.redis.ssl.enable=true             | ssl.enable: unknown setting; did you mean "enabled"?
             spring.data.redis.ssl=true                    | such as spring.data.redis.ssl.enabled
             spring.data.redis.sentinel.master=main        | expected nodes
             sluice.ipv6-prefix=200                        | expected 1 to 128

@@ -46,7 +46,7 @@ public final class Limiter implements AutoCloseable {
                 .map(property ->
                         property.replace(RedisSettings.PREFIX + ".", "").split("=", 2))
                 .forEach(parts -> source.put(RedisSettings.PREFIX + "." + parts[0], parts[1]));
-        return RedisSettings.bind(new Binder(source));
+        return RedisSettings.bind(List.of(source), new Binder(source));
     }
 
     public Mono<Acquisition> acquire(Charge... charges) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static org.springframework.util.StringUtils.hasText;
 
+import dev.sluice.internal.policy.load.Phrases;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslVerifyMode;
 import java.time.Duration;
@@ -14,13 +15,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.context.properties.bind.BindHandler;
-import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.boot.context.properties.bind.Name;
-import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
-import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
+import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
 
 /**
  * Spring Boot's {@code spring.data.redis.*} properties, as far as they say how to reach Redis. As with Boot, a URL's TLS,
@@ -82,8 +83,8 @@ public record RedisSettings(
     /** {@code spring.data.redis.masterreplica}: servers of which one at a time is the primary. */
     public record Masterreplica(@DefaultValue List<String> nodes) {}
 
-    /** Binds them. It fails on an unknown property of TLS or of the topology, which would otherwise be ignored. */
-    public static RedisSettings bind(Binder binder) {
+    /** Binds them. An unknown property of TLS or of the topology is an error, also in the environment. */
+    public static RedisSettings bind(Iterable<ConfigurationPropertySource> sources, Binder binder) {
         Map.of(
                         "ssl",
                         Ssl.class,
@@ -93,11 +94,31 @@ public record RedisSettings(
                         Cluster.class,
                         "masterreplica",
                         Masterreplica.class)
-                .forEach((name, type) -> binder.bind(
-                        PREFIX + "." + name,
-                        Bindable.of(type),
-                        new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter())));
+                .forEach((group, type) -> {
+                    ConfigurationPropertyName parent = ConfigurationPropertyName.of(PREFIX + "." + group);
+                    List<String> known = Stream.of(type.getRecordComponents())
+                            .map(part -> DataObjectPropertyName.toDashedForm(part.getName()))
+                            .toList();
+                    for (ConfigurationPropertySource source : sources) {
+                        if (source instanceof IterableConfigurationPropertySource names) {
+                            names.stream()
+                                    .filter(parent::isAncestorOf)
+                                    .forEach(name -> checkIsKnown(
+                                            name,
+                                            name.subName(parent.getNumberOfElements())
+                                                    .toString(),
+                                            known));
+                        }
+                    }
+                });
         return binder.bindOrCreate(PREFIX, RedisSettings.class);
+    }
+
+    /** Compares letters only, since the environment has its own spelling of dashes and of a list's entries. */
+    private static void checkIsKnown(ConfigurationPropertyName name, String last, List<String> known) {
+        if (known.stream().noneMatch(one -> one.replace("-", "").equals(last.replaceAll("[^a-z]", "")))) {
+            throw new IllegalArgumentException(name + ": unknown setting; " + Phrases.suggestion(last, known));
+        }
     }
 
     public boolean hasAddress() {

@@ -1,6 +1,7 @@
 package dev.sluice.internal.store.redis;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.internal.admission.Charge;
@@ -18,15 +19,19 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.pem.PemSslStoreBundle;
 import org.springframework.boot.ssl.pem.PemSslStoreDetails;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 
 /** Redis as people run it. */
 @Tag("slow")
@@ -87,6 +92,22 @@ class TopologyTest {
         assertThat(uri.toString()).contains("ana:*");
         assertThat(uri.getSentinels().get(0).isSsl()).isTrue();
         assertThat(uri.getSentinels().get(0).toString()).doesNotContain("ana");
+    }
+
+    @Test
+    void aMisspeltVariableOfTheEnvironmentIsNotIgnored() {
+        Function<String, RedisSettings> bind = variable -> {
+            var sources = ConfigurationPropertySources.from(
+                    new SystemEnvironmentPropertySource("systemEnvironment", Map.of(variable, "false")));
+            return RedisSettings.bind(sources, new Binder(sources));
+        };
+        assertThat(Stream.of("SPRING_DATA_REDIS_SSL_VERIFY_HOSTNAME", "SPRING_DATA_REDIS_SSL_VERIFYHOSTNAME")
+                        .map(bind))
+                .noneMatch(settings -> settings.ssl().verifyHostname());
+        assertThat(bind.apply("SPRING_DATA_REDIS_CLUSTER_NODES_0").cluster().nodes())
+                .hasSize(1);
+        assertThatThrownBy(() -> bind.apply("SPRING_DATA_REDIS_SSL_ENABLE"))
+                .hasMessageContaining("did you mean \"enabled\"");
     }
 
     @Test
