@@ -9,11 +9,11 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringWriter;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -24,6 +24,10 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
 /** A policy file before it is parsed, wherever it came from. */
 public final class PolicyFile {
     static final int LARGEST = 1024 * 1024;
+
+    /** How much of a file is read. One that has outgrown the largest size can still revoke keys. */
+    private static final int MOST_READ = 8 * LARGEST;
+
     private static final Pattern PLATFORM = Pattern.compile("(?is)platform\\.ya?ml");
     private static final Pattern LINE = Pattern.compile(".*(?:\\R|\\z)");
     private static final Pattern DOCUMENT_START = Pattern.compile("---(?:\\s|\\z)");
@@ -80,10 +84,10 @@ public final class PolicyFile {
         this.digest = digest;
     }
 
-    /** Reads just enough of an oversized file to know that it is. One that cannot be read is broken, not absent. */
+    /** Reads a file, within a bound. One that cannot be read is broken, not absent. */
     static PolicyFile read(Path path) {
         try (InputStream in = Files.newInputStream(path)) {
-            return new PolicyFile(path.toString(), in.readNBytes(LARGEST + 1));
+            return new PolicyFile(path.toString(), in.readNBytes(MOST_READ + 1));
         } catch (IOException e) {
             PolicyFile unreadable =
                     new PolicyFile(path.toString(), Phrases.unreadable(e).getBytes(UTF_8));
@@ -113,10 +117,13 @@ public final class PolicyFile {
      */
     List<PolicyFile> documents() {
         String text;
+        Charset charset = UTF_8;
         try {
             text = failure() == null ? text() : "";
         } catch (IOException reportedWhenParsed) {
-            text = "";
+            // Byte for byte, so that only the document with the wrong byte fails.
+            charset = ISO_8859_1;
+            text = new String(content, charset);
         }
         List<PolicyFile> documents = new ArrayList<>();
         int start = 0;
@@ -127,19 +134,19 @@ public final class PolicyFile {
             boolean isDirective = line.group().startsWith("%");
             if (isDirective || DOCUMENT_START.matcher(line.group()).lookingAt()) {
                 if (!inDirectives && line.start() > start) {
-                    documents.add(part(text.substring(start, line.start()), startLine));
+                    documents.add(part(text.substring(start, line.start()).getBytes(charset), startLine));
                     start = line.start();
                     startLine = number;
                 }
                 inDirectives = isDirective;
             }
         }
-        documents.add(documents.isEmpty() ? this : part(text.substring(start), startLine));
+        documents.add(documents.isEmpty() ? this : part(text.substring(start).getBytes(charset), startLine));
         return documents;
     }
 
-    private PolicyFile part(String text, int line) {
-        return new PolicyFile(id, name, platform, linesBefore + line, text.getBytes(UTF_8));
+    private PolicyFile part(byte[] bytes, int line) {
+        return new PolicyFile(id, name, platform, linesBefore + line, bytes);
     }
 
     String id() {
@@ -165,7 +172,21 @@ public final class PolicyFile {
 
     /** Whether it has this name or hash anywhere, in any letter case. */
     boolean mentions(String word) {
-        return new String(content, UTF_8).toLowerCase(Locale.ROOT).contains(word);
+        return Pattern.compile("(?iu)(?<![\\w-])" + Pattern.quote(word) + "(?![\\w-])")
+                .matcher(new String(content, UTF_8))
+                .find();
+    }
+
+    int size() {
+        return content.length;
+    }
+
+    /** Its text without comments, if it is too large to parse and yet was read whole; else null. */
+    @Nullable
+    String oversizedText() {
+        return size() > LARGEST && size() <= MOST_READ
+                ? new String(content, UTF_8).replaceAll("(?m)(^|\\s)#.*", " ")
+                : null;
     }
 
     /** Why it cannot be parsed at all; null if it may be. */

@@ -10,9 +10,11 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -45,12 +47,9 @@ record TenantDocument(
         }
         TenantEntry entry = new TenantReader(problems, platform == null ? null : platform.reader()).read(values.get(0));
         boolean isGood = entry != null && problems.errorCount() == errors;
-        List<String> hashes = isGood
+        Collection<String> hashes = isGood
                 ? requireNonNull(entry).keys().stream().map(ApiKey::sha256).toList()
-                : HASH.matcher(YamlDocuments.withoutComments(source))
-                        .results()
-                        .map(hash -> hash.group().toLowerCase(Locale.ROOT))
-                        .toList();
+                : hashesIn(YamlDocuments.withoutComments(source));
         return new TenantDocument(
                 idOf(source, entry == null ? "" : entry.tenant().name()),
                 source,
@@ -62,7 +61,22 @@ record TenantDocument(
     }
 
     static TenantDocument unreadable(PolicyFile source, @Nullable PlatformFile platform) {
-        return new TenantDocument(idOf(source, ""), source, platform, null, false, null, Revocations.NONE);
+        String text = source.oversizedText();
+        return new TenantDocument(
+                idOf(source, ""),
+                source,
+                platform,
+                null,
+                false,
+                text == null ? null : hashesIn(text),
+                Revocations.NONE);
+    }
+
+    private static Set<String> hashesIn(String text) {
+        return HASH.matcher(text)
+                .results()
+                .map(hash -> hash.group().toLowerCase(Locale.ROOT))
+                .collect(Collectors.toSet());
     }
 
     private static String idOf(PolicyFile source, String tenant) {

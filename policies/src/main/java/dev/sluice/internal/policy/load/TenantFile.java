@@ -49,13 +49,16 @@ record TenantFile(
 
     /**
      * The documents that may be a later version of a tenant that was in this file. If it is no longer there by its name,
-     * that is any document which is new.
+     * that is any new document. Of those that are not YAML it is only the last, where the file may have been cut off.
      */
     List<TenantDocument> successorsOf(
             TenantDocument earlier, @Nullable TenantDocument byName, Predicate<TenantDocument> isNew) {
         return documents.stream()
                 .filter(document -> byName == null
-                        ? isNew.test(document) || document.hasPartOf(earlier, true)
+                        ? (document.hashes() == null
+                                        ? document.equals(documents.get(documents.size() - 1))
+                                        : isNew.test(document))
+                                || document.hasPartOf(earlier, true)
                         : document.id().equals(earlier.id())
                                 || (document.entry() == null && document.hasPartOf(earlier, false)))
                 .toList();

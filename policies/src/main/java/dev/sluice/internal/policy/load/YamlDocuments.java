@@ -37,6 +37,9 @@ final class YamlDocuments {
     /** How much a file may grow through its aliases, in characters, with each value counting a few more. */
     private static final int LARGEST_EXPANSION = 8 * PolicyFile.LARGEST;
 
+    /** How many times its size a document may always take, whatever the others in its file have. */
+    private static final long USUAL_EXPANSION = 8;
+
     private static final int WEIGHT_OF_A_VALUE = 16;
     private static final int DEEPEST = 20;
     private static final String NOT_TEXT = "not UTF-8 text, or has control characters; save it as UTF-8";
@@ -44,6 +47,7 @@ final class YamlDocuments {
     private final PolicyFile file;
     private final Problems problems;
     private final AtomicLong expansion;
+    private long ownExpansion;
 
     private YamlDocuments(PolicyFile file, Problems problems, AtomicLong expansion) {
         this.file = file;
@@ -144,7 +148,9 @@ final class YamlDocuments {
     private Value convert(Node node, SourceLocation location, int depth) {
         int weight = WEIGHT_OF_A_VALUE
                 + (node instanceof ScalarNode scalar ? scalar.getValue().length() : 0);
-        if (expansion.addAndGet(weight) > LARGEST_EXPANSION || depth > DEEPEST) {
+        ownExpansion += weight;
+        if ((expansion.addAndGet(weight) > LARGEST_EXPANSION && ownExpansion > USUAL_EXPANSION * file.size())
+                || depth > DEEPEST) {
             throw new YAMLException("its aliases or nesting expand to far more than a policy needs");
         }
         if (node instanceof MappingNode mapping) {

@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy.load;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -18,6 +19,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -96,12 +98,46 @@ class ChangesTest {
                         tenant("z", "pro", "kz")));
         for (int process = 0; process < 2; process++) {
             assertThat(Stream.of("kx", "ky", "kz").map(this::owner)).containsExactly("x/free", "y/pro", "z/pro");
-            assertThat(owner("kw"))
-                    .as("which only well-formed YAML revokes")
-                    .isEqualTo(edit.contains("[[") ? "w/pro" : null);
+            assertThat(owner("kw")).isNull();
             assertThat(errors()).isNotEmpty().allMatch(error -> error.matches("many.yaml:[5-7]: .*"));
             restart();
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"aliases", "size", "encoding"})
+    void nothingThatOneTenantDoesToAFileHoldsBackAnothersRevocation(String fault) {
+        String aliases = IntStream.range(0, 12)
+                .mapToObj(i -> "a%d: &a%1$d [%s]\n".formatted(i + 1, ("*a" + i + ",").repeat(9)))
+                .collect(joining());
+        String extra = Map.of(
+                        "aliases",
+                        "a0: &a0 x\n" + aliases,
+                        "size",
+                        "# " + "x".repeat(1 << 20) + "\n",
+                        "encoding",
+                        "# Müller\n")
+                .get(fault);
+        write("many", "tenant: x\nplan: pro\n---\n" + tenant("y", "pro", "ky", "leaked"));
+        String edited = "tenant: x\nplan: pro\n" + extra + "---\n" + tenant("y", "pro", "ky");
+        loaded = loader.update(Listing.ofFiles(
+                "policies",
+                List.of(
+                        new PolicyFile("platform.yaml", PLATFORM.getBytes(UTF_8)),
+                        new PolicyFile("many.yaml", edited.getBytes(ISO_8859_1))),
+                List.of()));
+
+        assertThat(Stream.of("ky", "leaked").map(this::owner)).containsExactly("y/pro", null);
+        assertThat(tenant("x").plan()).isEqualTo("pro");
+        assertThat(errors()).hasSize(1);
+    }
+
+    @Test
+    void aFileThatIsCutOffLosesNoTenant() {
+        String both = tenant("x", "pro", "kx") + "\n---\n" + tenant("y", "pro", "ky");
+        write("many", both);
+        write("many", both.substring(0, 30));
+        assertThat(Stream.of("kx", "ky").map(this::owner)).containsExactly("x/pro", "y/pro");
     }
 
     @Test
