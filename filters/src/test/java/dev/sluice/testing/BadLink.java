@@ -1,5 +1,7 @@
 package dev.sluice.testing;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -22,6 +24,7 @@ public final class BadLink implements AutoCloseable {
     private final ServerSocket listener;
     private final Queue<Socket> sockets = new ConcurrentLinkedQueue<>();
     private final Set<Socket> silent = ConcurrentHashMap.newKeySet();
+    private final Set<Socket> doomed = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean cutNextReply = new AtomicBoolean();
     private volatile int target;
     private volatile Random faults;
@@ -70,7 +73,7 @@ public final class BadLink implements AutoCloseable {
         }
     }
 
-    /** The server gets the next request, and the connection breaks before its reply. */
+    /** The server gets the next script call, and the connection breaks before its reply. */
     public void cutNextReply() {
         cutNextReply.set(true);
     }
@@ -101,8 +104,12 @@ public final class BadLink implements AutoCloseable {
                 to) {
             to.setTcpNoDelay(true);
             byte[] buffer = new byte[1 << 16];
-            for (int size;
-                    (size = from.getInputStream().read(buffer)) > 0 && !(replies && cutNextReply.getAndSet(false)); ) {
+            for (int size; (size = from.getInputStream().read(buffer)) > 0 && !doomed.remove(from); ) {
+                if (cutNextReply.get()
+                        && new String(buffer, 0, size, ISO_8859_1).contains("EVALSHA")
+                        && cutNextReply.getAndSet(false)) {
+                    doomed.add(to);
+                }
                 int odds = oneIn;
                 switch (odds == 0 ? -1 : faults.nextInt(3 * odds)) {
                     case 0 -> to.close();
