@@ -180,19 +180,39 @@ class IdempotencyOverHttpTest {
                         "/orders/1", "/orders/1", "/orders/1", "/orders/2", "/orders/3", "/orders/3", "/orders/4");
     }
 
-    @Test
-    void aTokenThatExpiresOrIsRefreshedBesideAKnownKeyCausesNoSecondRun() {
-        String valid = issuer.bearer("sub", "ana");
-        String expired = issuer.bearer("sub", "ana", "exp", 1);
-        assertThat(Stream.of(List.of(expired, valid), List.of(valid, expired)))
-                .map(tokens -> {
-                    Client keyed = gateway.client().with("X-API-Key: globex", "Idempotency-Key: " + UUID.randomUUID());
-                    return tokens.stream()
-                            .map(token -> order(keyed.with(token), "tea").status())
-                            .toList();
-                })
-                .containsExactly(List.of(201, 201), List.of(201, 410));
-        assertThat(orders).hasValue(2);
+    @ParameterizedTest
+    @CsvSource({
+        "key expired, key valid, 201, 1",
+        "key valid, key expired, 410, 1",
+        "valid, expired, 410, 1",
+        "expired, valid, 410, 1",
+        "key, nothing, 410, 1",
+        "nothing, key, 410, 1",
+        "key, valid, 201, 2",
+        "key, rival, 201, 2"
+    })
+    void anUnguessableKeyRunsOnceUnlessItsSendersAreKnownToDiffer(String first, String second, int status, int runs) {
+        Map<String, String> headers = Map.of(
+                "key",
+                "X-API-Key: globex",
+                "rival",
+                "X-API-Key: acme-1",
+                "nothing",
+                "X-Other: 1",
+                "valid",
+                issuer.bearer("sub", "ana"),
+                "expired",
+                issuer.bearer("sub", "ana", "exp", 1));
+        Client keyed = gateway.client().with("Idempotency-Key: " + UUID.randomUUID());
+        assertThat(Stream.of(first, second, second))
+                .map(names -> order(
+                                keyed.with(Stream.of(names.split(" ", -1))
+                                        .map(headers::get)
+                                        .toArray(String[]::new)),
+                                "tea")
+                        .status())
+                .containsExactly(201, status, status);
+        assertThat(orders).hasValue(runs);
     }
 
     @Test

@@ -22,7 +22,7 @@ final class DuplicateResponder {
     static Mono<Void> answer(
             IdempotencyRecord first,
             RequestDigest request,
-            KeyScope scope,
+            Sender sender,
             IdempotencyLock.Services services,
             ServerWebExchange exchange) {
         if (!request.matches(first)) {
@@ -32,7 +32,7 @@ final class DuplicateResponder {
                             "This Idempotency-Key was used for a request with another method, path or body.")
                     .send(exchange);
         }
-        boolean isOwn = first.credentials() == null || first.credentials().equals(scope.credentials());
+        boolean isOwn = first.sender() == null || first.sender().shares(sender);
         ByteBuffer body = first.body();
         if (body != null && isOwn) {
             return replay(first, body, exchange);
@@ -48,7 +48,7 @@ final class DuplicateResponder {
                     .send(exchange);
         }
         String what = !isOwn
-                ? "came with other credentials, which alone can have its response."
+                ? "came from another user or with other credentials, so its response is not shown."
                 : first.state() == IdempotencyRecord.State.ANSWERED
                         ? "was answered with status " + first.status() + ", but that response could not be kept."
                         : "got no answer, and may or may not have taken effect.";

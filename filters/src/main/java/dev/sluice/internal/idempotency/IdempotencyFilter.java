@@ -79,14 +79,14 @@ record IdempotencyFilter(
     }
 
     private Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next, Caller caller, String key) {
-        List<String> credentials = credentialsIn(exchange.getRequest().getHeaders());
-        KeyScope scope = KeyScope.of(caller, credentials, key);
-        if (scope == null) {
+        KeyedRequest keyed = new KeyedRequest(
+                key,
+                caller,
+                credentialsIn(exchange.getRequest().getHeaders()),
+                buffers.addresses().of(exchange).client().network());
+        if (!keyed.canBeRecorded()) {
             return next.filter(exchange);
         }
-        String address = buffers.addresses().of(exchange).client().network();
-        KeyedRequest keyed =
-                new KeyedRequest(key, scope, credentials, StorageQuota.Owner.of(caller, credentials, address));
         BodyBuffer body =
                 new BodyBuffer((int) services.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
         // A request that is cut short here has claimed nothing.
@@ -130,7 +130,7 @@ record IdempotencyFilter(
                 exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
         Mono<Void> work = lock.take()
                 .map(obstacle -> obstacle instanceof IdempotencyLock.Obstacle.Earlier earlier
-                        ? DuplicateResponder.answer(earlier.stored(), request, keyed.scope(), services, exchange)
+                        ? DuplicateResponder.answer(earlier.stored(), request, Sender.of(keyed), services, exchange)
                         : ((IdempotencyLock.Obstacle.Refused) obstacle)
                                 .refusal()
                                 .send(exchange))

@@ -49,7 +49,7 @@ public final class IdempotencyFilters {
         }
         // The first use of a cipher reads files, which no event loop may.
         RecordCipher trial = RecordCipher.ofVersion1(List.of(), "");
-        trial.open(trial.seal(IdempotencyRecord.running("", null, Instant.EPOCH)));
+        trial.open(trial.seal(IdempotencyRecord.running("", new Sender("", "", ""), Instant.EPOCH)));
         return new IdempotencyFilter(services, handler::callerOf, buffers, required, bodyDeadline, order);
     }
 }

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpHeaders;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.retry.Retry;
@@ -28,19 +29,27 @@ final class IdempotencyLock {
     record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings, TimeSource clock) {}
 
     private final Services services;
-    private final KeyedRequest keyed;
-    private final RecordCipher cipher;
+    private final StorageQuota.Owner owner;
+    private final @Nullable RecordCipher shared;
+    private final @Nullable RecordCipher own;
+    private final @Nullable RecordCipher version1;
     private final IdempotencyRecord running;
     private final Executor eventLoop;
     private final AtomicBoolean settling = new AtomicBoolean();
     private Acquisition.@Nullable Granted quotaTaken;
 
+    /** The record that it holds, or is trying to. */
+    private volatile RecordCipher cipher;
+
     IdempotencyLock(Services services, KeyedRequest keyed, String request, Executor eventLoop) {
         this.services = services;
-        this.keyed = keyed;
-        this.cipher = RecordCipher.of(keyed.scope(), keyed.key());
+        this.owner = StorageQuota.Owner.of(keyed.caller(), keyed.credentials(), keyed.address());
+        this.shared = keyed.sharedRecord();
+        this.own = keyed.ownRecord();
+        this.version1 = keyed.version1Record();
+        this.cipher = shared != null ? shared : requireNonNull(own);
         this.running = IdempotencyRecord.running(
-                request, keyed.scope().credentials(), services.clock().now());
+                request, Sender.of(keyed), services.clock().now());
         this.eventLoop = eventLoop;
     }
 
@@ -54,17 +63,15 @@ final class IdempotencyLock {
     /** Tries to take the lock, and is empty if it did. A caller that is out of room still gets its earlier responses. */
     Mono<Obstacle> take() {
         return services.quota()
-                .forAKey(keyed.owner(), eventLoop)
+                .forAKey(owner, eventLoop)
                 .flatMap(acquisition -> {
                     Obstacle noRoom = new Obstacle.Refused(services.quota().refusalOf(acquisition));
                     if (acquisition instanceof Acquisition.Granted admitted) {
                         quotaTaken = admitted;
-                        return readVersion1()
+                        return readOthers()
                                 .doOnError(
                                         error -> StorageQuota.giveBack(admitted).subscribe())
-                                .switchIfEmpty(Mono.defer(this::create)
-                                        .filter(created -> !created)
-                                        .flatMap(lost -> read().defaultIfEmpty(running)))
+                                .switchIfEmpty(claim())
                                 .delayUntil(earlier -> StorageQuota.giveBack(admitted))
                                 .<Obstacle>map(Obstacle.Earlier::new);
                     }
@@ -78,8 +85,9 @@ final class IdempotencyLock {
 
     /** Deletes the record of a request that has not run, so that a repeat may. */
     Mono<Void> release() {
-        return settle(read().filter(stored -> stored.run() == running.run())
-                .flatMap(own -> services.claims()
+        return settle(read(cipher)
+                .filter(stored -> stored.run() == running.run())
+                .flatMap(mine -> services.claims()
                         .delete(cipher.name())
                         .then(StorageQuota.giveBack(requireNonNull(quotaTaken)))));
     }
@@ -94,9 +102,7 @@ final class IdempotencyLock {
         byte[] whole = body == null ? bare : cipher.seal(running.answered(status, headers, body));
         Mono<byte[]> chosen = body == null
                 ? Mono.just(bare)
-                : services.quota()
-                        .forAResponse(keyed.owner(), whole.length, eventLoop)
-                        .map(fits -> fits ? whole : bare);
+                : services.quota().forAResponse(owner, whole.length, eventLoop).map(fits -> fits ? whole : bare);
         return settle(chosen.cache().flatMap(this::write));
     }
 
@@ -113,23 +119,38 @@ final class IdempotencyLock {
                         error -> release().subscribe());
     }
 
+    /** Claims the key, and is empty if it did. If the shared record is another caller's, this one has its own. */
+    private Mono<IdempotencyRecord> claim() {
+        return Mono.defer(this::create)
+                .filter(created -> !created)
+                .flatMap(lost -> read(cipher).defaultIfEmpty(running))
+                .flatMap(first -> {
+                    if (own == null || cipher.equals(own) || !first.isForeignTo(running)) {
+                        return Mono.just(first);
+                    }
+                    cipher = own;
+                    return claim();
+                });
+    }
+
     private Mono<Obstacle> earlier(Obstacle otherwise) {
-        return readVersion1()
-                .switchIfEmpty(read())
+        return readOthers()
+                .switchIfEmpty(read(cipher).filter(first -> !first.isForeignTo(running)))
                 .<Obstacle>map(Obstacle.Earlier::new)
                 .defaultIfEmpty(otherwise);
     }
 
-    private Mono<IdempotencyRecord> readVersion1() {
-        if (keyed.credentials().isEmpty()) {
-            return Mono.empty();
-        }
-        RecordCipher former = RecordCipher.ofVersion1(keyed.credentials(), keyed.key());
-        return services.claims().read(former.name()).map(former::open);
+    /** Reads the records that the key may have beside the one that would be claimed. */
+    private Mono<IdempotencyRecord> readOthers() {
+        return Flux.mergeSequential(read(version1), read(shared == null ? null : own))
+                .collectList()
+                .flatMap(found -> Mono.justOrEmpty(found.stream().findFirst()));
     }
 
-    private Mono<IdempotencyRecord> read() {
-        return services.claims().read(cipher.name()).map(cipher::open);
+    private Mono<IdempotencyRecord> read(@Nullable RecordCipher which) {
+        return which == null
+                ? Mono.empty()
+                : services.claims().read(which.name()).map(which::open);
     }
 
     /** The key's time runs from its first request, as the room that it took does. */

@@ -1,6 +1,6 @@
 package dev.sluice.internal.idempotency;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
 
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -27,14 +27,14 @@ import tools.jackson.databind.json.JsonMapper;
  * What is on record for a key.
  *
  * @param request a digest of the first request
- * @param credentials a digest of those that alone may have the response; null if whoever finds the record may
+ * @param sender null in format version 1, where only the sender can find the record
  * @param run tells one attempt to claim the key from another
  * @param status 0 unless the upstream has answered
  * @param body null unless the response is kept
  */
 record IdempotencyRecord(
         String request,
-        @Nullable String credentials,
+        @Nullable Sender sender,
         long run,
         State state,
         Instant started,
@@ -52,17 +52,28 @@ record IdempotencyRecord(
         UNKNOWN
     }
 
-    static IdempotencyRecord running(String request, @Nullable String credentials, Instant now) {
+    static IdempotencyRecord running(String request, Sender sender, Instant now) {
         return new IdempotencyRecord(
-                request, credentials, ThreadLocalRandom.current().nextLong(), State.RUNNING, now, 0, Map.of(), null);
+                request, sender, ThreadLocalRandom.current().nextInt(), State.RUNNING, now, 0, Map.of(), null);
+    }
+
+    /**
+     * Whether it has nothing to do with a later request that found it, which then gets a record of its own. A known
+     * caller's keys are its own, unless an unknown sender may be the same caller with the same request.
+     */
+    boolean isForeignTo(IdempotencyRecord later) {
+        Sender first = requireNonNull(sender);
+        Sender next = requireNonNull(later.sender);
+        return next.isKnown()
+                && (first.isKnown() ? !first.owner().equals(next.owner()) : !request.equals(later.request));
     }
 
     IdempotencyRecord unknown() {
-        return new IdempotencyRecord(request, credentials, run, State.UNKNOWN, started, 0, Map.of(), null);
+        return new IdempotencyRecord(request, sender, run, State.UNKNOWN, started, 0, Map.of(), null);
     }
 
     IdempotencyRecord answered(int status) {
-        return new IdempotencyRecord(request, credentials, run, State.ANSWERED, started, status, Map.of(), null);
+        return new IdempotencyRecord(request, sender, run, State.ANSWERED, started, status, Map.of(), null);
     }
 
     IdempotencyRecord answered(int status, HttpHeaders all, byte[] body) {
@@ -73,7 +84,7 @@ record IdempotencyRecord(
             }
         });
         return new IdempotencyRecord(
-                request, credentials, run, State.ANSWERED, started, status, kept, ByteBuffer.wrap(body));
+                request, sender, run, State.ANSWERED, started, status, kept, ByteBuffer.wrap(body));
     }
 
     /** Its stored form, which is compact because a store may hold millions. */
@@ -81,8 +92,10 @@ record IdempotencyRecord(
         ByteArrayOutputStream bytes = new ByteArrayOutputStream();
         try (DataOutputStream out = new DataOutputStream(bytes)) {
             out.writeUTF(request);
-            out.writeUTF(requireNonNullElse(credentials, ""));
-            out.writeLong(run);
+            out.writeUTF(requireNonNull(sender).owner());
+            out.writeUTF(sender.user());
+            out.writeUTF(sender.credentials());
+            out.writeInt((int) run);
             out.writeByte(state.name().charAt(0));
             out.writeLong(started.toEpochMilli());
             out.writeShort(status);
@@ -105,8 +118,8 @@ record IdempotencyRecord(
         }
         try (DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes))) {
             String request = in.readUTF();
-            String credentials = in.readUTF();
-            long run = in.readLong();
+            Sender sender = new Sender(in.readUTF(), in.readUTF(), in.readUTF());
+            long run = in.readInt();
             int initial = in.readByte();
             State state = Stream.of(State.values())
                     .filter(one -> one.name().charAt(0) == initial)
@@ -117,7 +130,7 @@ record IdempotencyRecord(
             boolean hasResponse = in.available() > 0;
             return new IdempotencyRecord(
                     request,
-                    credentials.isEmpty() ? null : credentials,
+                    sender,
                     run,
                     state,
                     started,

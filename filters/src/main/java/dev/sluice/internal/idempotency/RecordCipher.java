@@ -38,8 +38,8 @@ final class RecordCipher {
         this.secret = new SecretKeySpec(Base64.getUrlDecoder().decode(digestFor.apply("secret")), "AES");
     }
 
-    static RecordCipher of(KeyScope scope, String key) {
-        return new RecordCipher(scope.owner(), key, NAME_LENGTH);
+    static RecordCipher of(List<String> owner, String key) {
+        return new RecordCipher(owner, key, NAME_LENGTH);
     }
 
     /** For a record of format version 1, which belongs to the exact credentials. */

@@ -17,7 +17,7 @@ import org.springframework.web.server.ServerWebExchange;
 /** Tells a repeat of a request from another request. */
 final class RequestDigest {
 
-    private static final int STORED_LENGTH = 20;
+    private static final int STORED_LENGTH = 16;
     private static final int MOST_PARTS = 1000;
     private static final Pattern BOUNDARY = Pattern.compile("(?i)^multipart/.*; *boundary=(?:\"([^\"]+)\"|([^;\\s]+))");
 

@@ -46,7 +46,7 @@ class IdempotencyKeysTest {
         "Order12345_1767175200000, false"
     })
     void onlyAKeyThatLooksRandomIsUnguessable(String key, boolean unguessable) {
-        assertThat(KeyScope.isUnguessable(key)).isEqualTo(unguessable);
+        assertThat(KeyedRequest.isUnguessable(key)).isEqualTo(unguessable);
     }
 
     @Test
@@ -91,10 +91,11 @@ class IdempotencyKeysTest {
             Flux.range(0, 20_000)
                     .map(i -> UUID.randomUUID().toString())
                     .flatMap(key -> {
-                        KeyScope scope = KeyScope.of(Caller.ANONYMOUS, List.of(), key);
-                        RecordCipher cipher = RecordCipher.of(scope, key);
+                        KeyedRequest keyed = new KeyedRequest(
+                                key, Caller.ofKey("acme", "pro", "ci").withUser("ana"), List.of(), "");
+                        RecordCipher cipher = keyed.sharedRecord();
                         IdempotencyRecord bare = IdempotencyRecord.running(
-                                        "x".repeat(20), scope.credentials(), Instant.now())
+                                        "x".repeat(16), Sender.of(keyed), Instant.now())
                                 .answered(201);
                         return store.documents().write(cipher.name(), cipher.seal(bare), Duration.ofDays(1));
                     })
