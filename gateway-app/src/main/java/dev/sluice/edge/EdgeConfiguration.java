@@ -1,6 +1,7 @@
 package dev.sluice.edge;
 
 import dev.sluice.edge.client.ServerSetup;
+import dev.sluice.edge.route.GuardedPredicates;
 import dev.sluice.edge.route.RouteFilters;
 import dev.sluice.edge.route.RouteMatcher;
 import dev.sluice.edge.route.Router;
@@ -26,6 +27,7 @@ import org.springframework.web.reactive.DispatcherHandler;
     ServerSetup.class,
     StrictRoutes.class,
     RouteMatcher.class,
+    GuardedPredicates.class,
     RouteFilters.class,
     Proxy.class,
     HttpClients.class,

@@ -25,6 +25,7 @@ import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -64,6 +65,8 @@ class EdgeIT implements WebSocketCases {
                   - {id: down, uri: "%s", predicates: [Path=/down], filters: [IpRateLimit]}
                   - {id: open, uri: "%2$s", predicates: [Path=/open/**]}
                   - {id: raw, uri: "%3$s", predicates: [Path=/raw/**], filters: [IpRateLimit=1000/d]}
+                  - {id: glob, uri: "%2$s", predicates: [Path=/glob/*-*-*.csv]}
+                  - {id: nested, uri: "%2$s", predicates: ["Path=/nested/{x:(?:a|b)+}"]}
                   - {id: strip, uri: "%3$s", predicates: [Path=/strip/**], filters: [StripPrefix=1]}
                   - {id: host, uri: "%3$s", predicates: [Path=/host], filters: [PreserveHostHeader]}
                   - {id: socket, uri: "%2$s", predicates: [Path=/socket/**], filters: [%4$s]}
@@ -550,5 +553,13 @@ class EdgeIT implements WebSocketCases {
 
     private static long remaining(String response) {
         return Long.parseLong(response.replaceFirst("(?s).*\nRateLimit-Remaining: (\\d+).*", "$1"));
+    }
+
+    @Test
+    void aPathThatIsTooLongForARoutesPatternIsABadRequest() {
+        assertThat(Stream.of(
+                        "/glob/a-b-c.csv", "/glob/" + "-".repeat(2000), "/nested/ab", "/nested/" + "ab".repeat(7000)))
+                .map(path -> client.status("GET " + path))
+                .containsExactly(200, 400, 200, 400);
     }
 }

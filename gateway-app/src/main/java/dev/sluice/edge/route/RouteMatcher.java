@@ -2,6 +2,7 @@ package dev.sluice.edge.route;
 
 import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -86,11 +87,11 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
             Publisher<Boolean> answer = test(route, exchange);
             Boolean now = answer instanceof Fuseable.ScalarCallable ? valueOf(answer) : null;
             if (now == null) {
-                return Mono.from(answer)
+                return guarded(route, answer)
                         .filter(Boolean::booleanValue)
                         .map(yes -> route)
                         .switchIfEmpty(Flux.fromIterable(known.subList(i + 1, known.size()))
-                                .filterWhen(next -> test(next, exchange), 1)
+                                .filterWhen(next -> guarded(next, test(next, exchange)), 1)
                                 .next());
             }
             if (now) {
@@ -100,16 +101,22 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         return Mono.empty();
     }
 
-    /** Tests a route. As in Gateway, a predicate that throws does not match. */
-    private Publisher<Boolean> test(Route route, ServerWebExchange exchange) {
+    private static Publisher<Boolean> test(Route route, ServerWebExchange exchange) {
         exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR, route.getId());
         try {
             return route.getPredicate().apply(exchange);
-        } catch (RuntimeException | StackOverflowError e) {
-            log.warn("A predicate of route " + route.getId() + " failed: "
-                    + e.getClass().getName());
-            return Mono.just(false);
+        } catch (RuntimeException e) {
+            return Mono.error(e);
         }
+    }
+
+    /** As in Gateway, a predicate that fails does not match, unless the request is to blame. */
+    private Mono<Boolean> guarded(Route route, Publisher<Boolean> answer) {
+        return Mono.from(answer).onErrorResume(error -> !(error instanceof UncountableRequestException), error -> {
+            log.warn("A predicate of route " + route.getId() + " failed: "
+                    + error.getClass().getName());
+            return Mono.just(false);
+        });
     }
 
     private static @Nullable Boolean valueOf(Publisher<Boolean> scalar) {

@@ -44,6 +44,9 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
         Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
         boolean timedOut = cause instanceof org.springframework.cloud.gateway.support.TimeoutException
                 || cause instanceof ConnectTimeoutException;
+        if (route == null && cause instanceof UncountableRequestException why) {
+            return Refusal.uncountable(why).send(exchange);
+        }
         if (route == null || (error instanceof org.springframework.web.ErrorResponse && !timedOut)) {
             return Mono.error(error);
         }
