@@ -8,6 +8,8 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
@@ -26,6 +28,7 @@ import org.springframework.core.Ordered;
  */
 final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
 
+    private static final Pattern YAML_PLACE = Pattern.compile("line \\d+, column \\d+(?![\\s\\S]*line \\d+, column)");
     private static final List<String> PREFIXES = List.of("sluice", RedisSettings.PREFIX, "spring.r2dbc");
 
     @Override
@@ -34,6 +37,13 @@ final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
             if (cause instanceof SetupException || cause instanceof InvalidPolicyException) {
                 return new FailureAnalysis(cause.getMessage(), null, cause);
+            }
+            Matcher place = YAML_PLACE.matcher(String.valueOf(cause.getMessage()));
+            if (cause.getClass().getName().startsWith("org.yaml.") && place.find()) {
+                return new FailureAnalysis(
+                        "A file of settings, such as application.yml, is not valid YAML at " + place.group(),
+                        null,
+                        cause);
             }
             if (cause instanceof BindException bind
                     && PREFIXES.stream().anyMatch(prefix -> (bind.getName() + ".").startsWith(prefix + "."))) {

@@ -79,7 +79,7 @@ final class RunCommand implements Callable<Integer> {
         for (String argument : properties) {
             if (!PROPERTY.matcher(argument).matches()) {
                 throw new picocli.CommandLine.UnmatchedArgumentException(
-                        requireNonNull(spec).commandLine(), List.of(argument.split("=", 2)[0]));
+                        requireNonNull(spec).commandLine(), List.of(argument.split("[=:\\s]", 2)[0]));
             }
         }
         if (upstream != null && !upstream.toString().matches("https?://[^/?#@]+/?")) {

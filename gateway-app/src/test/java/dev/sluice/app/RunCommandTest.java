@@ -43,6 +43,15 @@ class RunCommandTest {
     }
 
     @Test
+    void aMistypedSecretIsNotPrinted(CapturedOutput output) throws IOException {
+        Path file = Files.writeString(directory.resolve("application.yml"), "sluice.admin:\n  token: hunter2: x");
+        assertStops(output, "not valid YAML at line 2, column 17", "--spring.config.additional-location=file:" + file);
+        assertThat(output.getAll() + Cli.run(Map.of(), "run", "--sluice.admin.token:hunter2"))
+                .contains("Unknown option")
+                .doesNotContain("hunter2");
+    }
+
+    @Test
     void managementNeverSharesTheTrafficPort(CapturedOutput output) {
         assertStops(output, "both traffic and management", "--port=8081");
     }
