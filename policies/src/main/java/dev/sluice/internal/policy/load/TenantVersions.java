@@ -51,18 +51,34 @@ final class TenantVersions {
                 .filter(file -> file.documents().stream().anyMatch(document -> document.entry() == null))
                 .map(file -> file.file().id())
                 .collect(Collectors.toSet());
+        // A tenant that moves to another file may have an error there.
+        Map<String, TenantDocument> broken = offered.values().stream()
+                .filter(document -> !document.isGood() && document.entry() != null)
+                .collect(Collectors.toMap(
+                        document -> requireNonNull(document.entry()).tenant().name(),
+                        document -> document,
+                        (first, copy) -> first));
+
         lastGood.replaceAll((id, before) -> {
             TenantDocument byName = offered.get(id);
             TenantFile file = files.get(before.source().id());
             boolean isUnchanged =
                     byName != null && byName.isGood() && byName.version().equals(before.version());
-            if (file == null || isUnchanged) {
+            TenantDocument moved = byName == null
+                    ? broken.get(requireNonNull(before.entry()).tenant().name())
+                    : null;
+            if (moved != null && moved.source().id().equals(before.source().id())) {
+                moved = null;
+            }
+            if (isUnchanged || (file == null && moved == null)) {
                 return isUnchanged ? requireNonNull(byName) : before;
             }
-            List<TenantDocument> successors =
-                    byName != null && !irregular.contains(file.file().id())
+            List<TenantDocument> successors = moved != null
+                    ? List.of(moved)
+                    : byName != null && !irregular.contains(before.source().id())
                             ? List.of(byName)
-                            : file.successorsOf(before, byName, document -> !lastGood.containsKey(document.id()));
+                            : requireNonNull(file)
+                                    .successorsOf(before, byName, document -> !lastGood.containsKey(document.id()));
             successors.forEach(document -> predecessors
                     .computeIfAbsent(document.id(), unused -> new ArrayList<>())
                     .add(id));

@@ -141,6 +141,17 @@ class ChangesTest {
     }
 
     @Test
+    void aTenantThatMovesToAnotherFileWithATypoStays() {
+        files.remove("a");
+        write("moved", tenant("a", "pr0", "ka"));
+        update();
+        assertThat(owner("ka")).isEqualTo("a/pro");
+        write("moved", tenant("a", "free", "ka"));
+        assertThat(owner("ka")).isEqualTo("a/free");
+        assertThat(errors()).isEmpty();
+    }
+
+    @Test
     void aTenantThatIsCutInTwoKeepsItsKeys() {
         write("a", tenant("a", "pro", "ka").replace(", keys:", "}\n---\n{keys:"));
         assertThat(owner("ka")).isEqualTo("a/pro");
