@@ -46,7 +46,8 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             }
             if (replica.store().containsKey("reason")) {
                 findings.add("The store is failing for " + replica.name() + " ("
-                        + replica.store().get("reason") + "): limits follow their failure mode");
+                        + replica.store().get("reason") + "): limits on "
+                        + replica.store().getOrDefault("failing", "it") + " follow their failure mode");
             }
             PolicyStatus policy = replica.policy();
             if (policy != null) {

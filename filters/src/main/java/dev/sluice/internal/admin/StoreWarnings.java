@@ -2,12 +2,15 @@ package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.time.BackgroundScheduler;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -30,6 +33,9 @@ public final class StoreWarnings implements AutoCloseable {
     private final Routes routes;
     private final Disposable.Composite upkeep = Disposables.composite();
     private volatile List<String> current = List.of();
+    private final Set<String> logged = Collections.newSetFromMap(
+            Caffeine.newBuilder().maximumSize(1000).<String, Boolean>build().asMap());
+    private Map<String, String> checkedIn = Map.of();
     private long nextCheck = System.nanoTime();
 
     /** Takes the store's risks, given whether there are monthly quotas. */
@@ -53,19 +59,20 @@ public final class StoreWarnings implements AutoCloseable {
         return current;
     }
 
-    /** A store that has been away may be another one, so it is asked as soon as it is back. */
+    /** A store that has been away may be another one, so it is asked again when its state changes. */
     private void checkIfDue() {
         Policy policy = policies.current();
-        if (policy == null || !"up".equals(health.get().get("state"))) {
-            nextCheck = System.nanoTime();
-        } else if (System.nanoTime() - nextCheck >= 0) {
+        Map<String, String> state = health.get();
+        if (policy != null
+                && state.containsKey("state")
+                && (!state.equals(checkedIn) || System.nanoTime() - nextCheck >= 0)) {
+            checkedIn = state;
             nextCheck = System.nanoTime() + BETWEEN_CHECKS.toNanos();
             boolean hasMonthlyQuotas = Stream.concat(policy.allLimits(), routes.inlineLimits().stream())
                     .anyMatch(limit -> limit.quota().isMonthly());
-            List<String> found = requireNonNull(
+            current = requireNonNull(
                     risks.apply(hasMonthlyQuotas).sort().collectList().block());
-            found.stream().filter(warning -> !current.contains(warning)).forEach(log::warn);
-            current = found;
+            current.stream().filter(logged::add).forEach(log::warn);
         }
     }
 
