@@ -87,11 +87,9 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
             Publisher<Boolean> answer = test(route, exchange);
             Boolean now = answer instanceof Fuseable.ScalarCallable ? valueOf(answer) : null;
             if (now == null) {
-                return guarded(route, answer)
-                        .filter(Boolean::booleanValue)
-                        .map(yes -> route)
+                return ifMatched(route, answer)
                         .switchIfEmpty(Flux.fromIterable(known.subList(i + 1, known.size()))
-                                .filterWhen(next -> guarded(next, test(next, exchange)), 1)
+                                .concatMap(next -> ifMatched(next, test(next, exchange)))
                                 .next());
             }
             if (now) {
@@ -110,13 +108,16 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         }
     }
 
-    /** As in Gateway, a predicate that fails does not match, unless the request is to blame. */
-    private Mono<Boolean> guarded(Route route, Publisher<Boolean> answer) {
-        return Mono.from(answer).onErrorResume(error -> !(error instanceof UncountableRequestException), error -> {
-            log.warn("A predicate of route " + route.getId() + " failed: "
-                    + error.getClass().getName());
-            return Mono.just(false);
-        });
+    /** The route, if its predicate says so. As in Gateway, one that fails does not match, unless the request is to blame. */
+    private Mono<Route> ifMatched(Route route, Publisher<Boolean> answer) {
+        return Mono.from(answer)
+                .filter(Boolean::booleanValue)
+                .map(yes -> route)
+                .onErrorResume(error -> !(error instanceof UncountableRequestException), error -> {
+                    log.warn("A predicate of route " + route.getId() + " failed: "
+                            + error.getClass().getName());
+                    return Mono.empty();
+                });
     }
 
     private static @Nullable Boolean valueOf(Publisher<Boolean> scalar) {
