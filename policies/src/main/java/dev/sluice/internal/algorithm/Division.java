@@ -7,7 +7,7 @@ public record Division(long quotient, long remainder) {
 
     private static final long SATURATED = 1L << 60;
 
-    static Division of(long a, long b, long divisor) {
+    public static Division of(long a, long b, long divisor) {
         long product = a * b;
         if (Math.multiplyHigh(a, b) == 0 && product >= 0 && product < SATURATED) {
             return new Division(product / divisor, product % divisor);
