@@ -1,7 +1,5 @@
 package dev.sluice.internal.idempotency;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.sluice.internal.gateway.CompletionFilter;
 import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ExchangeBuffers;
@@ -18,14 +16,10 @@ import java.util.Set;
 import java.util.function.Function;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.Ordered;
-import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.server.ServerWebExchange;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
@@ -90,14 +84,16 @@ record IdempotencyFilter(
         BodyBuffer body =
                 new BodyBuffer((int) services.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
         // A request that is cut short here has claimed nothing.
-        return body.read(bodyOf(exchange), bodyDeadline).doOnCancel(body::close).then(Mono.defer(() -> {
-            UncountableRequestException failure = body.failure();
-            if (failure == null) {
-                return detached(exchange, next, keyed, body);
-            }
-            body.close();
-            return Refusal.uncountable(failure).send(exchange);
-        }));
+        return body.read(BodyBuffer.takeBodyOf(exchange), bodyDeadline)
+                .doOnCancel(body::close)
+                .then(Mono.defer(() -> {
+                    UncountableRequestException failure = body.failure();
+                    if (failure == null) {
+                        return detached(exchange, next, keyed, body);
+                    }
+                    body.close();
+                    return Refusal.uncountable(failure).send(exchange);
+                }));
     }
 
     private List<String> credentialsIn(HttpHeaders headers) {
@@ -106,13 +102,6 @@ record IdempotencyFilter(
                         .filter(value -> !value.isBlank())
                         .map(value -> name.toLowerCase(Locale.ROOT) + ":" + value))
                 .toList();
-    }
-
-    /** The request's body. A ReadBody predicate may have used the body up, and left a copy. */
-    private static Flux<DataBuffer> bodyOf(ServerWebExchange exchange) {
-        ServerHttpRequest cached = (ServerHttpRequest)
-                exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
-        return requireNonNullElse(cached, exchange.getRequest()).getBody();
     }
 
     /**

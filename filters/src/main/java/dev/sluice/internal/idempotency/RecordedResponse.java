@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.overload.BufferBudget;
-import java.io.ByteArrayOutputStream;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +53,7 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
                             streams.get() || size.addAndGet(bytes.length) > largest || !room.resize(2 * size.get()));
                     return streams.get();
                 })
-                .map(RecordedResponse::join)
+                .map(BodyBuffer::join)
                 .defaultIfEmpty(new byte[0])
                 .concatMap(part -> record(streams.get() ? null : part)
                         .doOnTerminate(room::close)
@@ -92,7 +90,8 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
             Mono<Void> outcome = turnedAway || !Attempts.wereMade(exchange)
                     ? notRunThisTime()
                     : lock.answered(status, getHeaders(), body);
-            return outcome.doOnTerminate(recorded::tryEmitEmpty);
+            // The body goes on first, so that its usage is charged even if its client has left.
+            return outcome.doAfterTerminate(recorded::tryEmitEmpty);
         });
     }
 
@@ -108,11 +107,5 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
      */
     private Mono<Void> notRunThisTime() {
         return Attempts.wereSeveral(exchange) ? lock.endedWithoutAnAnswer() : lock.release();
-    }
-
-    private static byte[] join(List<byte[]> parts) {
-        ByteArrayOutputStream joined = new ByteArrayOutputStream();
-        parts.forEach(joined::writeBytes);
-        return joined.toByteArray();
     }
 }

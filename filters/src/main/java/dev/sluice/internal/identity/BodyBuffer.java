@@ -1,14 +1,23 @@
 package dev.sluice.internal.identity;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
-import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferFactory;
 import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.BaseSubscriber;
@@ -22,17 +31,39 @@ import reactor.core.publisher.Sinks;
  */
 public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
 
+    /** The size below which parts are joined, so that a body in tiny chunks takes no more memory than any other. */
+    private static final int SMALL_PART = 2048;
+
     private final int largest;
     private final BufferBudget.Reservation room;
     private final Sinks.Many<byte[]> rest = Sinks.many().unicast().onBackpressureBuffer();
     private final Sinks.Empty<Void> stopped = Sinks.empty();
-    private @Nullable ByteArrayOutputStream reading = new ByteArrayOutputStream();
-    private byte[] start = {};
+    private final boolean inParts;
+    private final Deque<byte[]> parts = new ArrayDeque<>();
+    private long size;
+    private boolean isReading = true;
     private @Nullable UncountableRequestException failure;
 
     public BodyBuffer(int largest, BufferBudget.Reservation room) {
+        this(largest, room, false);
+    }
+
+    private BodyBuffer(int largest, BufferBudget.Reservation room, boolean inParts) {
         this.largest = largest;
         this.room = room;
+        this.inParts = inParts;
+    }
+
+    /** One for a large body, which takes half the room: it stays in parts, and each is let go of as it is replayed. */
+    public static BodyBuffer inParts(int largest, BufferBudget.Reservation room) {
+        return new BodyBuffer(largest, room, true);
+    }
+
+    /** A request's body, for whoever will replay it. A ReadBody predicate may have used it up, and left a copy. */
+    public static Flux<DataBuffer> takeBodyOf(ServerWebExchange exchange) {
+        ServerHttpRequest cached = (ServerHttpRequest)
+                exchange.getAttributes().remove(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
+        return requireNonNullElse(cached, exchange.getRequest()).getBody();
     }
 
     /** Reads the body. It completes when it has all of it, or knows that it will not. */
@@ -57,15 +88,22 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
 
     /** The body, as far as it was read. */
     public synchronized byte[] bytes() {
-        return start;
+        return parts.size() == 1 ? parts.element() : join(parts);
+    }
+
+    public synchronized List<byte[]> parts() {
+        return List.copyOf(parts);
+    }
+
+    public synchronized long size() {
+        return size;
     }
 
     /** The whole body, byte for byte. What was not read yet is read only as fast as it is taken, and only once. */
     public Flux<DataBuffer> replay(DataBufferFactory buffers) {
         return Flux.defer(() -> failure() == null
-                        ? Flux.just(bytes())
-                        : Flux.just(bytes())
-                                .concatWith(
+                        ? start()
+                        : start().concatWith(
                                         rest.asFlux().doOnRequest(this::request).doOnCancel(this::cancel)))
                 .filter(bytes -> bytes.length > 0)
                 .map(buffers::wrap);
@@ -83,7 +121,7 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
 
     /** Lets go of what was read. A replay that is under way goes on. */
     public synchronized void release() {
-        start = new byte[0];
+        parts.clear();
         room.close();
     }
 
@@ -93,7 +131,7 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         release();
     }
 
-    static UncountableRequestException tooLarge(long largest) {
+    public static UncountableRequestException tooLarge(long largest) {
         return new UncountableRequestException(413, "The body is larger than " + largest + " bytes.");
     }
 
@@ -105,16 +143,19 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
     @Override
     protected synchronized void hookOnNext(DataBuffer buffer) {
         byte[] bytes = drain(buffer);
-        if (reading == null) {
+        if (!isReading) {
             rest.tryEmitNext(bytes);
             return;
         }
-        reading.writeBytes(bytes);
-        // An array that grows by doubling takes up to twice its content, as does a large one in the collector's
-        // regions.
-        if (reading.size() > largest) {
+        size += bytes.length;
+        parts.add(
+                !parts.isEmpty() && parts.getLast().length < SMALL_PART
+                        ? join(List.of(parts.removeLast(), bytes))
+                        : bytes);
+        // Joining the parts takes as much again.
+        if (size > largest) {
             stop(tooLarge(largest));
-        } else if (!room.resize(2L * reading.size())) {
+        } else if (!room.resize(inParts ? size : 2 * size)) {
             stop(ExchangeBuffers.noRoom(room));
         } else {
             request(1);
@@ -144,13 +185,37 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         return bytes;
     }
 
+    public static byte[] join(Collection<byte[]> parts) {
+        ByteBuffer joined =
+                ByteBuffer.allocate(parts.stream().mapToInt(part -> part.length).sum());
+        parts.forEach(joined::put);
+        return joined.array();
+    }
+
+    private Flux<byte[]> start() {
+        return !inParts
+                ? Flux.just(bytes())
+                : Flux.generate(sink -> takePart().ifPresentOrElse(sink::next, sink::complete));
+    }
+
+    private synchronized Optional<byte[]> takePart() {
+        Optional<byte[]> part = Optional.ofNullable(parts.poll());
+        size -= part.map(bytes -> bytes.length).orElse(0);
+        room.resize(size);
+        return part;
+    }
+
     private void stop(@Nullable UncountableRequestException why) {
         synchronized (this) {
-            if (reading == null) {
+            if (!isReading) {
                 return;
             }
-            start = reading.toByteArray();
-            reading = null;
+            if (!inParts) {
+                byte[] whole = join(parts);
+                parts.clear();
+                parts.add(whole);
+            }
+            isReading = false;
             failure = why;
         }
         stopped.tryEmitEmpty();
