@@ -1,5 +1,7 @@
 package dev.sluice.internal.response;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Rejection;
@@ -8,8 +10,11 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -27,10 +32,15 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     private static final String ABNORMAL_USAGE =
             "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
 
+    private static final String SHOULD_RETRY = "x-should-retry";
+
+    /** The longest wait that an SDK is left to sleep through. */
+    private static final long LONGEST_RETRY_SECONDS = 60;
+
     /** The answer to any decision but an admission. */
     public static Refusal of(Decision decision, Instant now) {
         if (decision instanceof Decision.Refused refused) {
-            return tooManyRequests(refused);
+            return of(refused);
         }
         if (decision instanceof Decision.Blocked blocked) {
             return blocked(blocked.block().target().kind(), blocked.block().until(), now);
@@ -40,16 +50,26 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
                 : unavailable(((Decision.Unavailable) decision).why());
     }
 
-    private static Refusal tooManyRequests(Decision.Refused refused) {
+    public static Refusal of(Decision.Refused refused) {
         LimitStatus binding = refused.binding();
         long wait = Waits.seconds(binding.reading().waitMicros());
         Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
+        if (binding.charge().quota().isBudget()) {
+            body.put("error", error("insufficient_quota", detail(binding, wait)));
+        }
         body.put(
                 "violated-policies",
                 refused.violated().stream().map(status -> status.limit().name()).toList());
         body.put("retry-after", wait);
         String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
-        return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+        boolean canHelp =
+                refused.violated().stream().allMatch(status -> status.charge().canEverFit());
+        return new Refusal(
+                HttpStatus.TOO_MANY_REQUESTS,
+                canHelp
+                        ? Map.of(HttpHeaders.RETRY_AFTER, told)
+                        : Map.of(HttpHeaders.RETRY_AFTER, told, SHOULD_RETRY, "false"),
+                body);
     }
 
     /** The answer to a blocked caller, which leaves out the operator's reason. */
@@ -81,6 +101,22 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     public static Refusal unavailable(String detail) {
         return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
+    }
+
+    public Refusal {
+        if (Long.parseLong(headers.getOrDefault(HttpHeaders.RETRY_AFTER, "0")) > LONGEST_RETRY_SECONDS) {
+            headers = new HashMap<>(headers);
+            headers.put(SHOULD_RETRY, "false");
+        }
+    }
+
+    public String detail() {
+        return String.valueOf(body.get("detail"));
+    }
+
+    /** Its kind, in the word that the SDKs of model APIs know. */
+    public String code() {
+        return String.valueOf(((Map<?, ?>) requireNonNull(body.get("error"))).get("code"));
     }
 
     public Mono<Void> send(ServerWebExchange exchange) {
@@ -121,6 +157,19 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         body.put("title", status.getReasonPhrase());
         body.put("status", status.value());
         body.put("detail", detail);
+        // The SDKs of model APIs look for these.
+        body.put("message", detail);
+        body.put(
+                "error",
+                error(
+                        status == HttpStatus.TOO_MANY_REQUESTS
+                                ? "rate_limit_exceeded"
+                                : status.name().toLowerCase(Locale.ROOT),
+                        detail));
         return body;
+    }
+
+    private static Map<String, String> error(String code, String message) {
+        return new TreeMap<>(Map.of("message", message, "type", code, "code", code));
     }
 }
