@@ -103,7 +103,7 @@ public class HotPath {
     }
 
     private List<Charge> charges() {
-        Request request = new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD);
+        Request request = new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD, null);
         return new Admission(policy, Interventions.NONE, LimitChain.WHOLE_POLICY, Instant.now(), limit -> false)
                 .plan(request, caller)
                 .charges();

@@ -13,6 +13,7 @@ import dev.sluice.internal.identity.JwtSettings;
 import dev.sluice.internal.identity.JwtVerifier;
 import dev.sluice.internal.identity.PrincipalResolver;
 import dev.sluice.internal.identity.ProxyProtocol;
+import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.Policy;
@@ -111,7 +112,8 @@ final class CallerConfiguration {
                 new BodyReader(
                         (int) properties.body().maxSize().toBytes(),
                         properties.body().timeout(),
-                        buffers));
+                        buffers),
+                new ModelRequestReader(buffers));
     }
 
     private static void checkPlan(String plan, @Nullable Policy policy) {

@@ -7,6 +7,7 @@ import dev.sluice.internal.observability.DecisionMeters;
 import dev.sluice.internal.observability.DecisionTrace;
 import dev.sluice.internal.observability.LineWriter;
 import dev.sluice.internal.observability.ShadowLog;
+import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.reload.LivePolicy;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
@@ -32,6 +33,11 @@ final class ReportConfiguration {
     @Bean
     DecisionMeters sluiceDecisionMeters(ObjectProvider<MeterRegistry> meters) {
         return new DecisionMeters(meters.getIfUnique(CompositeMeterRegistry::new));
+    }
+
+    @Bean
+    TokenMeters sluiceTokenMeters(ObjectProvider<MeterRegistry> meters) {
+        return new TokenMeters(meters.getIfUnique(CompositeMeterRegistry::new));
     }
 
     @Bean

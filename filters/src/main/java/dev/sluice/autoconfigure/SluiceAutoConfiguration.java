@@ -7,6 +7,7 @@ import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
 import dev.sluice.internal.admin.InterventionSync;
 import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.gateway.Metering;
 import dev.sluice.internal.gateway.Planner;
 import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RateLimitStatusHandler;
@@ -14,6 +15,7 @@ import dev.sluice.internal.idempotency.IdempotencyFilters;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.observability.DecisionListener;
+import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.proxy.InterimResponses;
@@ -65,6 +67,7 @@ public final class SluiceAutoConfiguration {
             ClientAddresses addresses,
             Planner planner,
             ConfiguredStore store,
+            TokenMeters tokenMeters,
             List<DecisionListener> listeners,
             TimeSource clock) {
         return new RateLimitHandler(
@@ -73,6 +76,7 @@ public final class SluiceAutoConfiguration {
                 addresses,
                 planner,
                 store.limiter(),
+                new Metering(store.limiter(), tokenMeters),
                 new QuotaHeaders(properties.headers()),
                 listeners,
                 clock);

@@ -31,7 +31,7 @@ import org.springframework.util.unit.DataSize;
  * @param callerTimeout How long a CallerResolver may take.
  * @param onStoreFailure The failure mode of limits that name none.
  * @param bufferBudget The memory for all that requests keep buffered. By default, a quarter of the heap.
- * @param headers The families of quota headers to send.
+ * @param headers The families of quota headers to send. By default all, and openai only where a limit is about models.
  */
 @ConfigurationProperties(prefix = "sluice", ignoreUnknownFields = false)
 record SluiceProperties(
@@ -45,8 +45,7 @@ record SluiceProperties(
         @DefaultValue("2s") Duration callerTimeout,
         @DefaultValue("local") FailureMode onStoreFailure,
 
-        @DefaultValue({"ratelimit", "x-ratelimit", "structured"})
-        Set<HeaderFamily> headers,
+        @Nullable Set<HeaderFamily> headers,
 
         @Nullable DataSize bufferBudget,
         @DefaultValue AccessLog accessLog,

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.limiter.RateLimiter;
+import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
@@ -74,7 +75,11 @@ public final class Commands {
         return switch (name) {
             case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
             case "usage" -> UsageExport.json(usage(arguments));
-            case "usage.csv" -> UsageExport.csv(usage(arguments));
+            case "usage.csv" ->
+                UsageExport.csv(
+                        usage(arguments),
+                        Stream.concat(callerArguments.get().policy().allLimits(), routes.inlineLimits().stream())
+                                .anyMatch(limit -> limit.cost() instanceof Cost.PerToken));
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
             case "top" -> registry.top();

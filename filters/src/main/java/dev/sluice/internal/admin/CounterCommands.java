@@ -115,7 +115,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         Stream<CounterView> left =
                 read.apply(Stream.concat(callers.stream(), gone.stream()).toList(), this::monthlyOfAnyPlan).stream()
                         .filter(view -> view.figures() != null
-                                && view.figures().used() > 0
+                                && view.figures().used().signum() > 0
                                 && !shown.contains(identity.apply(view)));
         return Stream.concat(present.stream(), left)
                 .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
@@ -199,8 +199,9 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         if (arguments.has("value")) {
             return ofUser
                     || by.stream()
-                            .anyMatch(part -> part.kind().isNamed()
-                                    && !request.given(part.name()).isEmpty());
+                            .anyMatch(part -> (part.kind().isNamed() || part.kind() == By.Kind.MODEL)
+                                    && !request.given(part.kind().isNamed() ? part.name() : part.toString())
+                                            .isEmpty());
         }
         if (arguments.has("user")) {
             return ofUser;

@@ -1,6 +1,8 @@
 package dev.sluice.internal.admin;
 
+import java.math.BigDecimal;
 import java.time.Instant;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param key the id of the key whose counter it is, if it is one key's
  * @param period the month, for a monthly quota
+ * @param unit what its numbers count, such as requests, tokens or a currency
  * @param figures null if they are not known, and the note says why
  * @param blockedBy the id of a block that refuses its caller whatever is left
  */
@@ -22,7 +25,8 @@ public record CounterView(
         boolean shadow,
         @Nullable Instant overriddenUntil,
         @Nullable String period,
-        long capacity,
+        String unit,
+        BigDecimal capacity,
         @Nullable Figures figures,
         @Nullable String note,
         @Nullable String blockedBy) {
@@ -31,10 +35,19 @@ public record CounterView(
      *
      * @param waitSeconds until a request would fit; 0 if it would now
      */
-    public record Figures(long used, long remaining, long resetSeconds, long waitSeconds) {}
+    public record Figures(BigDecimal used, BigDecimal remaining, long resetSeconds, long waitSeconds) {}
 
     public boolean refuses() {
         return !shadow && figures != null && figures.waitSeconds() > 0;
+    }
+
+    /** One of its numbers, with the unit if that is tokens or money. */
+    public Object amount(BigDecimal number) {
+        return unit.matches("[A-Z]{3}")
+                ? number.toPlainString() + " " + unit
+                : unit.endsWith("tokens")
+                        ? String.format(Locale.ROOT, "%,d tokens", number.longValue())
+                        : number.longValue();
     }
 
     /** The limit's name, with the key whose counter it is. */

@@ -13,6 +13,7 @@ import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.response.Waits;
@@ -142,6 +143,7 @@ final class Counters {
 
     private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
         Quota quota = counter.limit().quota();
+        Cost cost = counter.limit().cost();
         YearMonth current = YearMonth.from(
                 Instant.EPOCH.plus(result.time(), ChronoUnit.MICROS).atZone(ZoneOffset.UTC));
         if (wanted != null && !wanted.equals(current)) {
@@ -150,7 +152,11 @@ final class Counters {
                         HttpStatus.NOT_FOUND,
                         "Usage is kept for " + current + " and " + current.minusMonths(1) + " only");
             }
-            return view(counter, wanted, new CounterView.Figures(result.lastMonth(), 0, 0, 0), null);
+            return view(
+                    counter,
+                    wanted,
+                    new CounterView.Figures(cost.decimal(result.lastMonth()), cost.decimal(0), 0, 0),
+                    null);
         }
         Reading reading = result.readings().get(0);
         boolean fits = requireNonNull(counter.charge()).canEverFit();
@@ -159,7 +165,10 @@ final class Counters {
                 counter,
                 quota.isMonthly() ? current : null,
                 new CounterView.Figures(
-                        result.used(), reading.remaining(), Waits.seconds(reading.resetMicros()), Waits.seconds(wait)),
+                        cost.decimal(result.used()),
+                        cost.decimal(reading.remaining()),
+                        Waits.seconds(reading.resetMicros()),
+                        Waits.seconds(wait)),
                 fits ? null : "the request can never fit");
     }
 
@@ -181,7 +190,8 @@ final class Counters {
                 limit.quota().shadow(),
                 override == null ? null : override.until(),
                 month == null ? null : month.toString(),
-                limit.quota().capacity(),
+                limit.cost().unit() + (limit.cost() instanceof Cost.Money ? "" : "s"),
+                limit.cost().decimal(limit.quota().capacity()),
                 figures,
                 note,
                 counter.block() == null ? null : requireNonNull(counter.block()).id());

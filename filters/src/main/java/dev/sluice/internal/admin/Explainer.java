@@ -40,7 +40,7 @@ final class Explainer {
     List<CounterView> counters(List<Caller> callers) {
         Function<Caller, List<Limit>> limits = caller -> chains.stream()
                 .flatMap(chain -> admission(chain, List.of()).limits(given, caller).stream())
-                .filter(limit -> limit.cost().upFront(given) > 0)
+                .filter(limit -> limit.upFront(given) > 0)
                 .toList();
         return counters.readIfPossible(CounterRef.of(callers, limits, given, counters.interventionsFor(given), known));
     }

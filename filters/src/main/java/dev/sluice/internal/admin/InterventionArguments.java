@@ -9,6 +9,7 @@ import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.RateSyntax;
@@ -83,7 +84,7 @@ final class InterventionArguments {
     /** An override's numbers. A burst grows and shrinks with the count, and a queue stays as long as it is. */
     private static Numbers numbers(Limit limit, Arguments arguments) {
         Quota quota = limit.quota();
-        long count = arguments.require("to", text -> count(text, quota));
+        long count = arguments.require("to", text -> count(text, limit));
         long capacity = switch (quota.algorithm()) {
             case TOKEN_BUCKET ->
                 quota.count() == 0
@@ -105,12 +106,22 @@ final class InterventionArguments {
      * Reads an override's count. Another period would be another counter, and "unlimited" none, so either would lose
      * the usage.
      */
-    private static long count(String text, Quota quota) {
+    private static long count(String text, Limit limit) {
+        Quota quota = limit.quota();
         if (text.equalsIgnoreCase("unlimited")) {
             throw new IllegalArgumentException("expected a number, so that usage goes on being counted");
         }
         boolean isRate = !quota.isInFlight() && text.matches("(?i).*(/| per ).*");
-        Rate rate = isRate ? RateSyntax.rate(text) : new Rate(RateSyntax.count(text), quota.period());
+        boolean isMoney = limit.cost() instanceof Cost.Money;
+        String currency = RateSyntax.currencyOf(text);
+        if (currency == null
+                ? isMoney && isRate
+                : !(isMoney && currency.equals(limit.cost().unit()))) {
+            throw new IllegalArgumentException("expected the unit that this limit has: " + limit.inWords());
+        }
+        Rate rate = isRate
+                ? RateSyntax.rate(text)
+                : new Rate(isMoney ? RateSyntax.amount(text) : RateSyntax.count(text), quota.period());
         if (!rate.period().equals(quota.period())) {
             throw new IllegalArgumentException(
                     "expected a count per " + quota.period().inWords() + ", which is what this limit counts by");

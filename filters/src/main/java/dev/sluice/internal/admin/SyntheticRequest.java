@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.identity.Fields;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
@@ -21,6 +22,9 @@ final class SyntheticRequest implements Request {
     /** The stand-in for an address that was not given. It counts as a proxy's, so it is never exempt. */
     private static final ClientAddress UNKNOWN = ClientAddress.of(Addresses.range("192.0.2.0"), 64, true);
 
+    private static final String MODEL = "model";
+
+    private final boolean namesAMethod;
     private final String method;
     private final String target;
     private final HttpHeaders headers = new HttpHeaders();
@@ -36,6 +40,7 @@ final class SyntheticRequest implements Request {
     /** Takes whether a field of the body that was not given is made up, as the real request would have one. */
     SyntheticRequest(Arguments arguments, @Nullable ClientAddress address, boolean makesUpBody) {
         this.makesUpBody = makesUpBody;
+        this.namesAMethod = arguments.has("method");
         this.method = requireNonNullElse(arguments.get("method"), "GET").toUpperCase(Locale.ROOT);
         this.target = requireNonNullElse(arguments.get("path"), "/").split("#", 2)[0];
         this.values = arguments.all("value");
@@ -123,6 +128,31 @@ final class SyntheticRequest implements Request {
                 .or(() -> Optional.of("").filter(any -> makesUpBody))
                 .map(Fields::fold)
                 .orElseThrow(() -> new UncountableRequestException("add --value " + name + "=VALUE"));
+    }
+
+    @Override
+    public List<String> bodyValues(String name) {
+        return given(name);
+    }
+
+    /** The smallest call that there can be, so a limit refuses it only if it is spent. */
+    @Override
+    public ModelCall modelCall() {
+        String model = given(MODEL).stream()
+                .findFirst()
+                .map(name -> name.strip().toLowerCase(Locale.ROOT))
+                .orElse(null);
+        return namesAMethod && ModelCall.isFreeMethod(method)
+                ? ModelCall.FREE
+                : new ModelCall(model, false, 0, 0, false);
+    }
+
+    @Override
+    public String model() {
+        if (given(MODEL).isEmpty() && !makesUpBody && !modelCall().isFree()) {
+            throw new UncountableRequestException("add --value model=NAME");
+        }
+        return Request.super.model();
     }
 
     @Override

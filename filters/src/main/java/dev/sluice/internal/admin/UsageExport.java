@@ -21,10 +21,16 @@ record UsageExport(MediaType type, Flux<String> parts) {
 
     private static final Pattern FORMULA = Pattern.compile("^(?=\\s*[=+@-])");
 
-    static UsageExport csv(Stream<List<CounterView>> usage) {
+    /** Takes whether to add a column for the unit, which a policy that counts tokens or money needs. */
+    static UsageExport csv(Stream<List<CounterView>> usage, boolean withUnits) {
         return new UsageExport(
                 new MediaType("text", "csv", UTF_8),
-                joined(usage, UsageExport::row, "tenant,plan,limit,key,period,used,capacity\r\n", "", ""));
+                joined(
+                        usage,
+                        view -> row(view) + (withUnits ? "," + text(view.unit()) : "") + "\r\n",
+                        "tenant,plan,limit,key,period,used,capacity" + (withUnits ? ",unit" : "") + "\r\n",
+                        "",
+                        ""));
     }
 
     static UsageExport json(Stream<List<CounterView>> usage) {
@@ -51,7 +57,7 @@ record UsageExport(MediaType type, Flux<String> parts) {
         return Stream.of(view.tenant(), view.plan(), view.limit(), view.key(), view.period())
                         .map(UsageExport::text)
                         .collect(joining(","))
-                + "," + requireNonNull(view.figures()).used() + "," + view.capacity() + "\r\n";
+                + "," + requireNonNull(view.figures()).used() + "," + view.capacity();
     }
 
     /** An apostrophe keeps a spreadsheet from running it, and quotes from splitting it at a semicolon. */

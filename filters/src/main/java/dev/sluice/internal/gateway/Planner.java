@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.identity.BodyReader;
 import dev.sluice.internal.identity.Callers;
 import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -24,8 +25,10 @@ public final class Planner {
 
     private final Callers callers;
     private final BodyReader bodies;
+    private final ModelRequestReader modelRequests;
 
-    public Planner(Callers callers, BodyReader bodies) {
+    public Planner(Callers callers, BodyReader bodies, ModelRequestReader modelRequests) {
+        this.modelRequests = modelRequests;
         this.callers = callers;
         this.bodies = bodies;
     }
@@ -52,9 +55,18 @@ public final class Planner {
     private Mono<Planned> plan(Admission admission, Caller caller, RequestState state, ServerWebExchange exchange) {
         ExchangeBuffers.belongTo(caller, exchange);
         Plan plan = admission.plan(state.request(exchange), caller);
-        return plan.needsBody()
-                ? bodies.read(exchange, state.end(), state::setBody)
-                        .map(readable -> new Planned(admission.plan(state.request(readable), caller), readable))
-                : Mono.just(new Planned(plan, exchange));
+        return switch (plan.need()) {
+            case NOTHING -> Mono.just(new Planned(plan, exchange));
+            case BODY ->
+                bodies.read(exchange, state.end(), state::setBody)
+                        .flatMap(readable -> plan(admission, caller, state, readable));
+            case MODEL_CALL ->
+                modelRequests
+                        .read(exchange, state.path(), state.raw().eventLoop(), state.end())
+                        .flatMap(read -> {
+                            state.setModelRequest(read.request());
+                            return plan(admission, caller, state, read.exchange());
+                        });
+        };
     }
 }

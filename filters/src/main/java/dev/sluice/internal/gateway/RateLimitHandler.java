@@ -23,6 +23,7 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
@@ -40,6 +41,7 @@ public final class RateLimitHandler {
     private final ClientAddresses addresses;
     private final Planner planner;
     private final RateLimiter limiter;
+    private final Metering metering;
     private final QuotaHeaders headers;
     private final List<DecisionListener> listeners;
     private final TimeSource clock;
@@ -52,6 +54,7 @@ public final class RateLimitHandler {
             ClientAddresses addresses,
             Planner planner,
             RateLimiter limiter,
+            Metering metering,
             QuotaHeaders headers,
             List<DecisionListener> listeners,
             TimeSource clock) {
@@ -60,6 +63,7 @@ public final class RateLimitHandler {
         this.addresses = addresses;
         this.planner = planner;
         this.limiter = limiter;
+        this.metering = metering;
         this.headers = headers;
         this.listeners = listeners;
         this.clock = clock;
@@ -112,11 +116,12 @@ public final class RateLimitHandler {
                         return refuse(decided, state, exchange);
                     }
                     state.pass(chain, plan);
+                    UnaryOperator<ServerWebExchange> metered = metering.start(exchange, state, plan, decided.permit());
                     return inTurn(
                             admitted,
                             state,
-                            () -> next.filter(PermitCompletion.watch(
-                                    decided.planned().exchange(), decided.permit(), state.raw()::isConnected)));
+                            () -> next.filter(metered.apply(PermitCompletion.watch(
+                                    decided.planned().exchange(), decided.permit(), state.raw()::isConnected))));
                 });
     }
 
@@ -131,6 +136,11 @@ public final class RateLimitHandler {
         // The answer is awaited even if the client leaves, since it may hold a slot that has to be freed.
         return Mono.fromFuture(
                 acquiring
+                        .flatMap(first -> Mono.justOrEmpty(
+                                        plan.withLess(first.statuses(), state.request(planned.exchange())))
+                                .flatMap(less -> limiter.acquire(
+                                        less.charges(), state.raw().eventLoop()))
+                                .defaultIfEmpty(first))
                         .map(acquisition -> {
                             Permit permit = Permit.of(acquisition);
                             state.end().thenAccept(permit::complete);

@@ -71,12 +71,11 @@ public final class RateLimitStatusHandler {
     }
 
     /**
-     * Whether the caller may see this counter. A field of the body tells of someone's account, a path variable is not
-     * known here, and a global counter is everyone's.
+     * Whether the caller may see this counter. A field of the body tells of someone's account, a path variable or a model is not known here, and a global counter is everyone's.
      */
     private static boolean isOwn(Limit limit, Request request, Caller caller) {
         return limit.by().stream().allMatch(by -> switch (by.kind()) {
-                    case BODY, PATH -> false;
+                    case BODY, PATH, MODEL -> false;
                     case GLOBAL -> limit.perTenant();
                     default -> true;
                 })
@@ -94,11 +93,11 @@ public final class RateLimitStatusHandler {
                     "match",
                     limit.coverage().match().stream().map(Endpoint::toString).toList());
         }
-        fields.put("limit", limit.quota().capacity());
+        fields.put("limit", limit.cost().decimal(limit.quota().capacity()));
         if (result != null) {
             Reading reading = result.readings().get(0);
-            fields.put("used", result.used());
-            fields.put("remaining", reading.remaining());
+            fields.put("used", limit.cost().decimal(result.used()));
+            fields.put("remaining", limit.cost().decimal(reading.remaining()));
             if (!limit.quota().isInFlight()) {
                 fields.put("reset", Waits.seconds(reading.resetMicros()));
             }

@@ -11,6 +11,8 @@ import dev.sluice.internal.identity.ExchangeRequest;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.limiter.Permit;
+import dev.sluice.internal.metering.Meter;
+import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;
@@ -20,6 +22,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 
 /** What one request has been through so far. Retries, forwards and later filters all find it on the exchange. */
@@ -38,6 +41,8 @@ final class RequestState {
     private final List<LimitStatus> statuses = new ArrayList<>();
     private final CompletableFuture<Boolean> end = new CompletableFuture<>();
     private Body body = Body.UNREAD;
+    private @Nullable ModelRequest modelRequest;
+    private @Nullable Meter meter;
     private Caller caller = Caller.ANONYMOUS;
 
     RequestState(Policy policy, Interventions interventions, ResolvedAddress source) {
@@ -61,11 +66,34 @@ final class RequestState {
     }
 
     Request request(ServerWebExchange exchange) {
-        return new ExchangeRequest(exchange.getRequest(), path, address, body);
+        return new ExchangeRequest(
+                exchange.getRequest(), path, address, body, modelRequest == null ? null : modelRequest::orThrow);
     }
 
     void setBody(Body body) {
         this.body = body;
+    }
+
+    RequestPath path() {
+        return path;
+    }
+
+    @Nullable
+    ModelRequest modelRequest() {
+        return modelRequest;
+    }
+
+    void setModelRequest(ModelRequest read) {
+        modelRequest = read;
+    }
+
+    @Nullable
+    Meter meter() {
+        return meter;
+    }
+
+    void setMeter(Meter started) {
+        meter = started;
     }
 
     boolean hasPassed(LimitChain chain) {

@@ -3,10 +3,14 @@ package dev.sluice.internal.identity;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
 import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 
@@ -17,8 +21,16 @@ public final class ExchangeRequest implements Request {
     private final RequestPath path;
     private final ClientAddress address;
     private final Body body;
+    private final @Nullable Supplier<ModelCall> modelCall;
 
-    public ExchangeRequest(ServerHttpRequest request, RequestPath path, ClientAddress address, Body body) {
+    /** Takes null for a model call that has not been read. */
+    public ExchangeRequest(
+            ServerHttpRequest request,
+            RequestPath path,
+            ClientAddress address,
+            Body body,
+            @Nullable Supplier<ModelCall> modelCall) {
+        this.modelCall = modelCall;
         this.body = body;
         this.request = request;
         this.path = path;
@@ -65,6 +77,29 @@ public final class ExchangeRequest implements Request {
     @Override
     public boolean hasUnreadBody() {
         return body == Body.UNREAD;
+    }
+
+    @Override
+    public List<String> bodyValues(String name) {
+        return Fields.valuesOf(name, body);
+    }
+
+    @Override
+    public ModelCall modelCall() {
+        return modelCall != null ? modelCall.get() : hasUnreadModelCall() ? ModelCall.UNREAD : ModelCall.FREE;
+    }
+
+    @Override
+    public boolean hasUnreadModelCall() {
+        return modelCall == null && !ModelCall.isFreeMethod(method());
+    }
+
+    @Override
+    public List<String> hosts() {
+        return Stream.concat(
+                        headers(HttpHeaders.HOST).stream(),
+                        Stream.ofNullable(request.getURI().getHost()))
+                .toList();
     }
 
     @Override

@@ -2,10 +2,10 @@ package dev.sluice.internal.identity;
 
 import dev.sluice.internal.request.UncountableRequestException;
 import java.text.Normalizer;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 
 /** The names and values of a body's fields, spelt so that what an upstream would take for one account is one text. */
 public final class Fields {
@@ -23,7 +23,7 @@ public final class Fields {
     /** The one value of a field. An upstream might prefer the query to the body, so it may not be there too. */
     static String valueOf(String name, Body body, Set<String> queryNames) {
         String path = pathOf(name);
-        Set<String> values = body.values(path).stream().map(Fields::fold).collect(Collectors.toSet());
+        Set<String> values = Set.copyOf(valuesOf(name, body));
         if (queryNames.stream().map(Fields::pathOf).anyMatch(other -> (other + ".").startsWith(path + "."))) {
             throw new UncountableRequestException("Send " + name + " in the body only, not in the query.");
         }
@@ -38,6 +38,10 @@ public final class Fields {
                 .filter(value -> !value.isEmpty())
                 .findAny()
                 .orElseThrow(() -> new UncountableRequestException("The body needs a value for " + name + "."));
+    }
+
+    static List<String> valuesOf(String name, Body body) {
+        return body.values(pathOf(name)).stream().map(Fields::fold).toList();
     }
 
     /** Trimmed, case-folded, in Unicode's compatibility form, and without invisible characters. */

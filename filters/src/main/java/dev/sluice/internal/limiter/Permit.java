@@ -3,9 +3,13 @@ package dev.sluice.internal.limiter;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.request.ModelCall;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
@@ -23,7 +27,7 @@ public final class Permit {
     /** Two renewals can be lost before a lease ends. */
     private static final Duration BETWEEN_RENEWALS = Quota.LEASE.dividedBy(3).minusMillis(500);
 
-    private final List<TakenCharge> charges;
+    private final List<TakenCharges> charges;
     private final Disposable renewals;
     private RequestOutcome outcome = RequestOutcome.RUNNING;
     private volatile long startNanos = System.nanoTime();
@@ -31,7 +35,7 @@ public final class Permit {
     private volatile boolean wholeBody;
     private volatile boolean turnedAway;
 
-    private Permit(List<TakenCharge> charges, Disposable renewals) {
+    private Permit(List<TakenCharges> charges, Disposable renewals) {
         this.charges = charges;
         this.renewals = renewals;
     }
@@ -41,18 +45,18 @@ public final class Permit {
         if (!(acquisition instanceof Acquisition.Granted granted)) {
             return NONE;
         }
-        List<TakenCharge> charges = granted.taken().stream()
+        List<TakenCharges> charges = granted.taken().stream()
                 .filter(status -> RequestOutcome.canChange(status.charge()))
-                .map(status -> new TakenCharge(status, granted.adjuster()))
+                .map(status -> new TakenCharges(status, granted.adjuster()))
                 .toList();
-        List<TakenCharge> slots = charges.stream()
+        List<TakenCharges> slots = charges.stream()
                 .filter(taken -> taken.charge().quota().isInFlight())
                 .toList();
         return new Permit(
                 charges,
                 slots.isEmpty()
                         ? Disposables.disposed()
-                        : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(TakenCharge::renew)));
+                        : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(TakenCharges::renew)));
     }
 
     /** Whether it has nothing to settle, and so need not be told how the request goes. */
@@ -62,7 +66,7 @@ public final class Permit {
 
     /** Whether something is settled only when the request ends. */
     public boolean awaitsTheEnd() {
-        return charges.stream().map(TakenCharge::charge).anyMatch(RequestOutcome::awaitsTheEnd);
+        return charges.stream().map(TakenCharges::charge).anyMatch(RequestOutcome::awaitsTheEnd);
     }
 
     public boolean countsBytes() {
@@ -83,8 +87,19 @@ public final class Permit {
     /** Settles what depends on the response, which is about to be sent. */
     public synchronized void answered(RequestOutcome.Response response) {
         if (!turnedAway) {
-            settle(new RequestOutcome(response, outcome.end()));
+            settle(new RequestOutcome(response, outcome.end(), outcome.usage()));
         }
+    }
+
+    /** Settles what the response's body has told in the end. */
+    public synchronized void settle(RequestOutcome.Usage usage) {
+
+        settle(new RequestOutcome(outcome.response(), outcome.end(), usage));
+    }
+
+    /** Notes what a stream has used so far, and gives the steps that it has to take before it goes on. */
+    public Stream<Step> keepUp(ModelCall call, TokenUsage soFar) {
+        return charges.stream().map(taken -> taken.keepUp(call, soFar)).filter(Objects::nonNull);
     }
 
     /** Completes it for a request that Sluice itself turns away. That answer earns no refund, or guessing keys would be free. */
@@ -103,18 +118,25 @@ public final class Permit {
         synchronized (this) {
             if (outcome.end() == null) {
                 settle(new RequestOutcome(
-                        outcome.response(), new RequestOutcome.End(completed, micros, bodyBytes, wholeBody)));
+                        outcome.response(),
+                        new RequestOutcome.End(completed, micros, bodyBytes, wholeBody),
+                        outcome.usage()));
             }
         }
     }
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */
     public Mono<Void> written() {
-        return Mono.when(charges.stream().map(TakenCharge::written).toList());
+        return Mono.when(charges.stream().map(TakenCharges::written).toList());
     }
 
+    /** A cost that is read from the response's body stays as it is until that has been read. */
     private void settle(RequestOutcome next) {
         outcome = next;
-        charges.forEach(taken -> taken.settle(next.costOf(taken.charge())));
+        for (TakenCharges taken : charges) {
+            if (next.usage() != null || !taken.charge().limit().cost().isMetered()) {
+                taken.settle(next.costOf(taken.charge()));
+            }
+        }
     }
 }

@@ -2,10 +2,16 @@ package dev.sluice.internal.observability;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.request.ModelCall;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import io.netty.channel.Channel;
@@ -13,6 +19,7 @@ import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
@@ -34,9 +41,6 @@ import tools.jackson.databind.node.ObjectNode;
 public final class AccessLog implements WebFilter, Ordered, DecisionListener, AutoCloseable {
     private static final String ATTRIBUTE = AccessLog.class.getName();
     private static final String WRITTEN = ATTRIBUTE + ".written";
-
-    /** NGINX's status for a client that left before it was answered. */
-    private static final int CLIENT_LEFT = 499;
 
     /** Writes JSON in ASCII, so that no text can steer a terminal or break a line. */
     private static final ObjectWriter JSON = JsonMapper.shared().writer().with(JsonWriteFeature.ESCAPE_NON_ASCII);
@@ -64,7 +68,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
         ServerHttpResponse response = exchange.getResponse();
         return chain.filter(exchange)
                 .doOnSuccess(done -> writeWhenOver(exchange, start))
-                .doOnCancel(() -> write(exchange, response.isCommitted() ? statusOf(response) : CLIENT_LEFT, start))
+                .doOnCancel(() -> write(
+                        exchange, response.isCommitted() ? statusOf(response) : RequestOutcome.CLIENT_LEFT, start))
                 .doOnError(error -> {
                     if (response.isCommitted()) {
                         write(exchange, statusOf(response), start);
@@ -95,6 +100,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                             exchange.getRequest(),
                             addresses.of(exchange),
                             exchange.getAttribute(ATTRIBUTE),
+                            exchange.getAttribute(UsageEvent.ATTRIBUTE),
                             status,
                             clock.machineTime(),
                             System.nanoTime() - start)
@@ -121,6 +127,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             ServerHttpRequest request,
             ResolvedAddress source,
             @Nullable DecisionEvent event,
+            @Nullable Supplier<UsageEvent> usage,
             int status,
             Instant end,
             long nanos) {
@@ -141,11 +148,54 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                         .put("limit", event.limit() == null ? null : event.limitName())
                         .put("layers", layersUnlessAll(event));
             }
+            if (event != null) {
+                putModelCall(event.request(), line);
+            }
+            if (usage != null) {
+                putUsage(usage.get(), line);
+            }
             long bytes = request.getHeaders().getContentLength();
             line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
                     .put("status", status)
                     .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
             return JSON.writeValueAsString(line.removeNulls());
+        }
+
+        /** Adds what a limit has read of a call to a model, from which its reserve can be worked out again. */
+        private static void putModelCall(Request read, ObjectNode line) {
+            try {
+                ModelCall call = read.hasUnreadModelCall() ? ModelCall.FREE : read.modelCall();
+                line.put("model", call.model());
+                if (!call.isFree()) {
+                    line.put("input_estimate", call.inputTokens())
+                            .put(
+                                    "output_cap",
+                                    call.outputCap() == ModelCall.NO_CAP ? null : Long.valueOf(call.outputCap()));
+                }
+            } catch (UncountableRequestException rejected) {
+                // Its status says so.
+            }
+        }
+
+        private static void putUsage(UsageEvent event, ObjectNode line) {
+            TokenUsage tokens = event.usage().tokens();
+            if (tokens != null) {
+                line.put("input_tokens", tokens.input())
+                        .put(
+                                "cached_input_tokens",
+                                tokens.cachedInput() == 0 ? null : Long.valueOf(tokens.cachedInput()))
+                        .put("cache_write_tokens", tokens.cacheWrite() == 0 ? null : Long.valueOf(tokens.cacheWrite()))
+                        .put("output_tokens", tokens.output());
+                Prices prices = event.prices();
+                if (prices != null) {
+                    line.put(
+                                    "price",
+                                    Prices.decimal(
+                                            prices.of(event.usage().call().model(), tokens)))
+                            .put("currency", prices.currency());
+                }
+            }
+            line.put("estimated", event.isEstimate() ? Boolean.TRUE : null);
         }
 
         private @Nullable String layersUnlessAll(DecisionEvent event) {

@@ -7,5 +7,7 @@ public enum HeaderFamily {
     /** {@code X-RateLimit-Limit}, {@code -Remaining} and {@code -Reset}, as Unix time. */
     X_RATELIMIT,
     /** {@code RateLimit-Policy} and {@code RateLimit}, of draft-ietf-httpapi-ratelimit-headers-10. */
-    STRUCTURED
+    STRUCTURED,
+    /** {@code x-ratelimit-limit-requests}, {@code -remaining-} and {@code -reset-}, and the same for {@code tokens}. */
+    OPENAI
 }

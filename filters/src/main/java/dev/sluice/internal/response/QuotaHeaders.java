@@ -9,6 +9,7 @@ import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
@@ -34,8 +35,12 @@ public final class QuotaHeaders {
 
     private final Set<HeaderFamily> families = EnumSet.noneOf(HeaderFamily.class);
 
-    public QuotaHeaders(Set<HeaderFamily> families) {
-        this.families.addAll(families);
+    private final boolean hasDefaults;
+
+    /** Takes null for the default: every family, and {@code openai} only where a limit is about models. */
+    public QuotaHeaders(@Nullable Set<HeaderFamily> families) {
+        this.hasDefaults = families == null;
+        this.families.addAll(families == null ? EnumSet.complementOf(EnumSet.of(HeaderFamily.OPENAI)) : families);
     }
 
     /**
@@ -46,7 +51,7 @@ public final class QuotaHeaders {
         HttpHeaders headers = exchange.getResponse().getHeaders();
         if (write(statuses, headers) && Cors.isCrossOrigin(exchange)) {
             Cors.expose(
-                    Stream.of(PLAIN, X_PLAIN, List.of(POLICIES, STATES))
+                    Stream.of(PLAIN, X_PLAIN, List.of(POLICIES, STATES), OpenAiHeaders.NAMES)
                             .flatMap(List::stream)
                             .filter(headers::containsHeader)
                             .toList(),
@@ -80,6 +85,9 @@ public final class QuotaHeaders {
                     binding.reading().remaining(),
                     Waits.toldMicros(binding),
                     binding.time());
+        }
+        if (families.contains(HeaderFamily.OPENAI) || (hasDefaults && anyIsAboutModels(statuses))) {
+            OpenAiHeaders.write(statuses, headers);
         }
         if (families.contains(HeaderFamily.STRUCTURED)) {
             if (statuses.size() > MOST_LISTED) {
@@ -138,6 +146,15 @@ public final class QuotaHeaders {
                 && (status.charge().quota().shadow() || status.limit().countsByBody());
     }
 
+    private static boolean anyIsAboutModels(List<LimitStatus> statuses) {
+        for (LimitStatus status : statuses) {
+            if (status.limit().needsModelCall()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     private static StringBuilder list(List<LimitStatus> statuses, BiConsumer<LimitStatus, StringBuilder> parameters) {
         StringBuilder list = new StringBuilder(40 * statuses.size());
         for (LimitStatus status : statuses) {
@@ -173,6 +190,11 @@ public final class QuotaHeaders {
         item.append(";q=").append(Math.min(quota.count() * windows, LARGEST_INTEGER));
         if (status.limit().cost() instanceof Cost.RequestBytes) {
             item.append(";qu=\"content-bytes\"");
+        } else if (status.limit().cost() instanceof Cost.PerToken cost) {
+            item.append(
+                    cost instanceof Cost.Money
+                            ? ";qu=\"micro-" + cost.unit().toLowerCase(Locale.ROOT) + '"'
+                            : ";qu=\"tokens\"");
         }
         item.append(";w=").append(Waits.seconds(window * windows));
     }

@@ -1,6 +1,7 @@
 package dev.sluice.internal.response;
 
 import static dev.sluice.testing.Charges.charge;
+import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Decision;
@@ -23,7 +24,7 @@ class ResponsesTest {
     private static final long SECOND = 1_000_000;
     private static final long UNIX = DrivenStore.START / SECOND;
 
-    private final QuotaHeaders headers = new QuotaHeaders(Set.of(HeaderFamily.values()));
+    private final QuotaHeaders headers = new QuotaHeaders(null);
 
     @Test
     void onSuccessTheLimitWithTheFewestRequestsLeftBinds() {
@@ -49,20 +50,49 @@ class ResponsesTest {
                 status("9/d name=fine", 1, 9999 * SECOND, 0));
 
         assertThat(valuesOf(statuses)).containsEntry("RateLimit-Limit", "10").containsEntry("RateLimit-Reset", "180");
-        assertThat(Refusal.of(new Decision.Refused(statuses), Instant.EPOCH).body())
+        String detail =
+                "The limit \"long\" allows 5 requests per 15 minutes, up to 10 at once. Try again in 180 seconds.";
+        Refusal refusal = Refusal.of(new Decision.Refused(statuses), Instant.EPOCH);
+        assertThat(refusal.headers()).isEqualTo(Map.of("Retry-After", "180", "x-should-retry", "false"));
+        assertThat(refusal.body())
+                .containsOnly(
+                        entry("type", "https://iana.org/assignments/http-problem-types#quota-exceeded"),
+                        entry("title", "Too Many Requests"),
+                        entry("status", 429),
+                        entry("detail", detail),
+                        entry("message", detail),
+                        entry(
+                                "error",
+                                Map.of(
+                                        "message",
+                                        detail,
+                                        "type",
+                                        "rate_limit_exceeded",
+                                        "code",
+                                        "rate_limit_exceeded")),
+                        entry("violated-policies", List.of("short", "long")),
+                        entry("retry-after", 180L));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5/m, 60, ", "5/h, 61, false", "0/s, 1, false"})
+    void anSdkIsToldNotToRetryWhereTheWaitIsLongOrCannotHelp(String limit, long seconds, String told) {
+        Refusal refusal =
+                Refusal.of(new Decision.Refused(List.of(status(limit, 0, seconds * SECOND, seconds * SECOND))));
+
+        assertThat(refusal.headers().get("x-should-retry")).isEqualTo(told);
+    }
+
+    @Test
+    void theOpenAiFamilyCanBeAskedForWithoutALimitAboutModels() {
+        assertThat(valuesOf(new QuotaHeaders(Set.of(HeaderFamily.OPENAI)), List.of(status("5/s", 4, SECOND / 5, 0))))
                 .isEqualTo(Map.of(
-                        "type",
-                        "https://iana.org/assignments/http-problem-types#quota-exceeded",
-                        "title",
-                        "Too Many Requests",
-                        "status",
-                        429,
-                        "detail",
-                        "The limit \"long\" allows 5 requests per 15 minutes, up to 10 at once. Try again in 180 seconds.",
-                        "violated-policies",
-                        List.of("short", "long"),
-                        "retry-after",
-                        180L));
+                        "x-ratelimit-limit-requests",
+                        "5",
+                        "x-ratelimit-remaining-requests",
+                        "4",
+                        "x-ratelimit-reset-requests",
+                        "200ms"));
     }
 
     @ParameterizedTest

@@ -2,6 +2,7 @@ package dev.sluice.cli.accesslog;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.request.Caller;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param target the path and any query
  * @param status 0 if the line has none
  * @param userAgent null unless it was asked for
+ * @param usage null unless the line tells of a call to a model
  * @param layers those of the policy that it meets
  */
 public record Entry(
@@ -28,6 +30,7 @@ public record Entry(
         long requestBytes,
         @Nullable String userAgent,
         Caller caller,
+        RequestOutcome.@Nullable Usage usage,
         List<Layer> layers,
         Passage passage) {
     /** What the gateway made of it. Only Sluice's own log can tell. */

@@ -9,11 +9,12 @@ public enum Format {
     INGRESS_NGINX("ingress-nginx", Fact.QUERY, Fact.USER_AGENT, Fact.DURATION),
     ENVOY("Envoy", Fact.QUERY, Fact.USER_AGENT, Fact.DURATION, Fact.REQUEST_BYTES, Fact.FRACTIONS_OF_SECONDS),
     ALB("AWS ALB", Fact.QUERY, Fact.USER_AGENT, Fact.DURATION, Fact.FRACTIONS_OF_SECONDS),
-    SLUICE("Sluice", Fact.CALLER, Fact.DURATION, Fact.REQUEST_BYTES, Fact.FRACTIONS_OF_SECONDS);
+    SLUICE("Sluice", Fact.CALLER, Fact.MODEL_CALL, Fact.DURATION, Fact.REQUEST_BYTES, Fact.FRACTIONS_OF_SECONDS);
 
     /** Something that not every format has. */
     public enum Fact {
         CALLER,
+        MODEL_CALL,
         QUERY,
         USER_AGENT,
         DURATION,

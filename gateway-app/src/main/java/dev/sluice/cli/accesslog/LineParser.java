@@ -1,8 +1,12 @@
 package dev.sluice.cli.accesslog;
 
 import dev.sluice.cli.accesslog.Entry.Passage;
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.request.Caller;
 import java.time.DateTimeException;
 import java.time.OffsetDateTime;
@@ -11,7 +15,9 @@ import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.ToLongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -171,6 +177,7 @@ final class LineParser {
                 bytes,
                 keepsUserAgents && !userAgent.equals("-") ? userAgent : null,
                 Caller.ANONYMOUS,
+                null,
                 request.method().equals("OPTIONS") ? OF_A_PREFLIGHT : ALL_LAYERS,
                 Passage.USUAL);
     }
@@ -211,6 +218,7 @@ final class LineParser {
                     Math.max(0, json.path("request_bytes").asLong(0)),
                     null,
                     caller.equals(Caller.ANONYMOUS) ? Caller.ANONYMOUS : caller,
+                    usageIn(json),
                     named == null
                             ? ALL_LAYERS
                             : ALL_LAYERS.stream()
@@ -220,6 +228,28 @@ final class LineParser {
         } catch (JacksonException e) {
             return null;
         }
+    }
+
+    private static RequestOutcome.@Nullable Usage usageIn(JsonNode line) {
+        if (!line.has("model") && !line.has("input_estimate")) {
+            return null;
+        }
+        ToLongFunction<String> count =
+                name -> Math.max(0, Math.min(line.path(name).asLong(0), Rate.LARGEST_COUNT));
+        ModelCall call = new ModelCall(
+                line.path("model").stringValue(null),
+                false,
+                count.applyAsLong("input_estimate"),
+                line.has("output_cap") ? count.applyAsLong("output_cap") : ModelCall.NO_CAP,
+                !line.has("input_estimate"));
+        TokenUsage tokens = !line.has("input_tokens")
+                ? null
+                : new TokenUsage(
+                        count.applyAsLong("input_tokens"),
+                        count.applyAsLong("cached_input_tokens"),
+                        count.applyAsLong("cache_write_tokens"),
+                        count.applyAsLong("output_tokens"));
+        return new RequestOutcome.Usage(call, tokens, Map.of(), true);
     }
 
     private static long micros(double seconds) {

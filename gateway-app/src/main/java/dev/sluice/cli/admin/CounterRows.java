@@ -25,8 +25,8 @@ final class CounterRows {
                     view.rule(),
                     view.by(),
                     view.period(),
-                    figures == null ? null : figures.used(),
-                    figures == null ? null : figures.remaining(),
+                    figures == null ? null : view.amount(figures.used()),
+                    figures == null ? null : view.amount(figures.remaining()),
                     figures == null || figures.resetSeconds() == 0 ? null : Phrases.duration(figures.resetSeconds()),
                     withOrigins ? view.origin() : null,
                     noteOn(view));

@@ -47,7 +47,7 @@ final class Options {
         @Option(
                 names = "--value",
                 paramLabel = "[NAME=]VALUE",
-                description = "What a limit is counted by, such as the user name in a login's body.")
+                description = "What a limit is counted by, such as the user name in a login's body, or model=NAME.")
         private @Nullable List<String> values;
     }
 

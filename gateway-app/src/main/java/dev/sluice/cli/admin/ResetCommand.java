@@ -36,15 +36,19 @@ public final class ResetCommand extends AdminCommand {
     public Integer call() {
         List<CounterView> cleared = List.of(change("reset", CounterView[].class));
         Table table = new Table("RESET", ">HAD USED", ">LEFT", "NOTE");
-        long used = 0;
+        boolean used = false;
         for (CounterView view : cleared) {
             CounterView.Figures figures = requireNonNull(view.figures());
-            table.row(view.title(), figures.used(), figures.remaining(), CounterRows.blockOn(view));
-            used += figures.used();
+            table.row(
+                    view.title(),
+                    view.amount(figures.used()),
+                    view.amount(figures.remaining()),
+                    CounterRows.blockOn(view));
+            used |= figures.used().signum() > 0;
         }
         report.print(
                 table
-                        + (used > 0
+                        + (used
                                 ? ""
                                 : "Nothing was used. If you expected otherwise, check the spelling, or ask `sluice explain`.\n"),
                 cleared);

@@ -8,8 +8,11 @@ import dev.sluice.cli.MarkdownPage;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.PolicyFiles;
 import dev.sluice.cli.Table;
+import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Platform;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.request.Caller;
 import java.io.PrintWriter;
@@ -46,7 +49,8 @@ public final class DocsCommand implements Runnable {
 
     @Override
     public void run() {
-        Platform platform = PolicyFiles.load(policies).platform();
+        Policy policy = PolicyFiles.load(policies);
+        Platform platform = policy.platform();
         Page page = html ? new HtmlPage() : new MarkdownPage();
         page.heading(1, "Rate limits");
         page.paragraph(
@@ -68,7 +72,10 @@ public final class DocsCommand implements Runnable {
             }
         });
         section(page, "Endpoints", platform.endpoints(), false, null);
-        headers(page);
+        if (platform.prices() != null) {
+            prices(page, platform.prices());
+        }
+        headers(page, policy.allLimits().anyMatch(Limit::needsModelCall));
         page.heading(2, "When you are refused");
         page.paragraph("You get status 429, with a JSON body whose detail names the limit.");
         page.list(List.of(
@@ -96,8 +103,24 @@ public final class DocsCommand implements Runnable {
         }
     }
 
-    private void headers(Page page) {
-        List<String> known = List.of("ratelimit", "x-ratelimit", "structured");
+    private static void prices(Page page, Prices prices) {
+        Table table = new Table("Model", ">Input", ">Cached input", ">Cache write", ">Output");
+        prices.models()
+                .forEach(model -> table.row(
+                        model.pattern(),
+                        Prices.decimal(model.input()),
+                        Prices.decimal(model.cachedInput()),
+                        Prices.decimal(model.cacheWrite()),
+                        Prices.decimal(model.output())));
+        page.heading(2, "Prices");
+        page.paragraph(
+                "In " + prices.currency()
+                        + " for a million tokens. The first row that fits a model counts, and a model without one costs as much as the dearest.");
+        page.table(table);
+    }
+
+    private void headers(Page page, boolean isAboutModels) {
+        List<String> known = List.of("ratelimit", "x-ratelimit", "structured", "openai");
         families.stream().filter(family -> !known.contains(family)).findAny().ifPresent(family -> {
             throw CommandFailure.wrongUsage("--headers: " + Phrases.suggestion(family, known));
         });
@@ -117,6 +140,12 @@ public final class DocsCommand implements Runnable {
         if (sent.test("structured")) {
             table.row("RateLimit-Policy", "Each limit by name, with its count (q) and its period in seconds (w)")
                     .row("RateLimit", "Each limit by name, with what is left (r) and the seconds until its reset (t)");
+        }
+        if (families.isEmpty() ? isAboutModels : families.contains("openai")) {
+            table.row(
+                            "x-ratelimit-limit-requests",
+                            "The most requests that you can have; -remaining-requests and -reset-requests go with it")
+                    .row("x-ratelimit-limit-tokens", "The same for tokens");
         }
         page.heading(2, "Response headers");
         page.table(table);

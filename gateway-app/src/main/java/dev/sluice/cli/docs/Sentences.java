@@ -5,9 +5,11 @@ import static java.util.stream.Collectors.joining;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Endpoint;
+import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.response.Waits;
@@ -26,15 +28,33 @@ final class Sentences {
                 ? ""
                 : " to " + all(coverage.match());
         String except = coverage.except().isEmpty() ? "" : ", except to " + all(coverage.except());
+        except += coverage.when().stream()
+                .map(Sentences::condition)
+                .collect(joining(" and ", coverage.when().isEmpty() ? "" : ", when ", ""));
         if (limit.quota().capacity() == 0) {
             return "No requests are allowed" + where + except + "." + exemption(coverage);
         }
         String amount = limit.quota().isInFlight()
                 ? Table.counted(limit.quota().count(), "request") + " at a time"
-                : Table.counted(limit.quota().count(), limit.cost().unit()) + " per "
+                : amount(limit.cost(), limit.quota().count()) + " per "
                         + limit.quota().period().inWords();
-        return amount + where + except + ", " + whose(limit, withoutAKey) + "." + timing(limit.quota())
+        return amount + where + except + ", " + whose(limit, withoutAKey) + "." + timing(limit.quota(), limit.cost())
                 + cost(limit.cost()) + refunds(limit) + block(limit.quota()) + exemption(coverage);
+    }
+
+    private static String amount(Cost cost, long count) {
+        return cost instanceof Cost.Money ? cost.inWords(count) : Table.counted(count, cost.unit());
+    }
+
+    private static String condition(Condition condition) {
+        String what = switch (condition.kind()) {
+            case MODEL, HOST -> condition.kind().toString();
+            case HEADER -> condition.name() + " header";
+            case QUERY -> condition.name() + " parameter";
+            case BODY -> "field " + condition.name();
+        };
+        return "the " + what + " is "
+                + condition.patterns().stream().map(Glob::toString).collect(joining(" or "));
     }
 
     private static String whose(Limit limit, boolean withoutAKey) {
@@ -47,6 +67,7 @@ final class Sentences {
                     case KEY -> "API key";
                     case TENANT -> "account";
                     case USER -> "user";
+                    case MODEL -> "model";
                     case HEADER -> "value of the " + by.name() + " header";
                     case QUERY -> "value of the " + by.name() + " parameter";
                     case COOKIE -> "value of the " + by.name() + " cookie";
@@ -57,10 +78,12 @@ final class Sentences {
         return parts.isEmpty() ? "for all callers together" : "for each " + String.join(" and ", parts);
     }
 
-    private static String timing(Quota quota) {
+    private static String timing(Quota quota, Cost cost) {
         return switch (quota.algorithm()) {
             case TOKEN_BUCKET ->
-                " It refills steadily, and you can use up to " + Table.text(quota.capacity()) + " at once.";
+                " It refills steadily, and you can use up to "
+                        + (cost instanceof Cost.Money ? cost.inWords(quota.capacity()) : Table.text(quota.capacity()))
+                        + " at once.";
             case LEAKY_BUCKET ->
                 " Requests are passed on at that pace, and up to " + Table.text(quota.capacity() - 1)
                         + " can wait their turn.";
@@ -85,12 +108,15 @@ final class Sentences {
                     .entrySet().stream()
                             .map(one -> one.getKey() + " costs " + one.getValue() + ", ")
                             .collect(joining());
-            return cost.equals(Cost.ONE)
+            return cost.equals(Cost.ByMethod.ONE)
                     ? ""
                     : (methods.isEmpty() ? " A request costs " : " " + methods + "and any other request costs ")
                             + byMethod.otherwise() + ".";
         }
-        if (cost instanceof Cost.ResponseHeader) {
+        if (cost instanceof Cost.PerToken) {
+            return " A call sets aside an estimate of its tokens, and is then charged for those that it used.";
+        }
+        if (cost instanceof Cost.ResponseHeader || cost instanceof Cost.ResponseJson) {
             return " What a request costs is known once it is answered.";
         }
         return cost instanceof Cost.RequestBytes

@@ -3,6 +3,7 @@ package dev.sluice.cli.replay;
 import dev.sluice.cli.accesslog.Format;
 import dev.sluice.cli.accesslog.Format.Fact;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
@@ -42,6 +43,17 @@ final class LogCapabilities {
                 return by.toString();
             }
         }
+        for (Condition condition : limit.coverage().when()) {
+            if (!has(condition, format)) {
+                return condition.toString();
+            }
+        }
+        if (limit.cost() instanceof Cost.PerToken && !format.has(Fact.MODEL_CALL)) {
+            return "tokens";
+        }
+        if (limit.cost() instanceof Cost.ResponseJson json) {
+            return "response-json:" + json.path();
+        }
         if (limit.layer() == Layer.KEY && !knowsCallers(format)) {
             return "plan";
         }
@@ -69,6 +81,15 @@ final class LogCapabilities {
                 : null;
     }
 
+    private boolean has(Condition condition, Format format) {
+        return switch (condition.kind()) {
+            case MODEL -> format.has(Fact.MODEL_CALL);
+            case HEADER -> has(new By(By.Kind.HEADER, condition.name()), format);
+            case QUERY -> format.has(Fact.QUERY);
+            case HOST, BODY -> false;
+        };
+    }
+
     private boolean has(By by, Format format) {
         return switch (by.kind()) {
             case IP, GLOBAL, PATH -> true;
@@ -77,6 +98,7 @@ final class LogCapabilities {
             case USER -> allAnonymous;
             case QUERY -> format.has(Fact.QUERY);
             case HEADER -> by.name().equals(USER_AGENT) && format.has(Fact.USER_AGENT);
+            case MODEL -> format.has(Fact.MODEL_CALL);
             case COOKIE, BODY -> false;
         };
     }

@@ -3,6 +3,7 @@ package dev.sluice.cli.replay;
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
@@ -40,6 +41,11 @@ record LoggedRequest(Entry entry, RequestPath path) implements Request {
     @Override
     public String bodyField(String name) {
         throw new UncountableRequestException("A log has no bodies.");
+    }
+
+    @Override
+    public ModelCall modelCall() {
+        return entry.usage() == null ? ModelCall.FREE : entry.usage().call();
     }
 
     @Override

@@ -1,10 +1,13 @@
 package dev.sluice.cli.replay;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.cli.Chart;
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Format;
 import dev.sluice.cli.accesslog.Logs;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.RequestPath;
@@ -29,6 +32,8 @@ public final class Replay {
     private final Endpoints<Counts> endpoints = new Endpoints<>(Counts::new);
     private final RefusedClients refusedClients = new RefusedClients();
     private final Timeline timeline = new Timeline();
+    private boolean hasModels;
+    private boolean hasTokens;
     private long rejected;
     private long newlyRefused;
     private long relieved;
@@ -45,7 +50,8 @@ public final class Replay {
         boolean needsUserAgents = Stream.of(simulator, before)
                 .filter(Objects::nonNull)
                 .flatMap(one -> one.policy().allLimits())
-                .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT)));
+                .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT))
+                        || !limit.coverage().when().isEmpty());
         Logs.Reading reading = logs.read(needsUserAgents, this::take);
         return new Result(
                 all.requests,
@@ -81,6 +87,8 @@ public final class Replay {
             counts.requests++;
             counts.refused += refused ? 1 : 0;
         }
+        hasModels |= entry.usage() != null;
+        hasTokens |= entry.usage() != null && entry.usage().tokens() != null;
         rejected += outcome.rejected() ? 1 : 0;
         newlyRefused += refused && refusedBefore == null ? 1 : 0;
         relieved += !refused && refusedBefore != null ? 1 : 0;
@@ -131,12 +139,20 @@ public final class Replay {
                 .flatMap(one -> one.policy()
                         .allLimits()
                         .flatMap(limit -> formats.stream()
-                                .map(format -> one.capabilities().lacking(limit, format))
-                                .filter(Objects::nonNull)
+                                .map(format ->
+                                        requireNonNullElse(one.capabilities().lacking(limit, format), neverSeen(limit)))
+                                .filter(lacks -> !lacks.isEmpty())
                                 .map(lacks -> new Result.Unjudged(
                                         limit.name(), limit.origin().toString(), lacks))))
                 .distinct()
                 .toList();
+    }
+
+    /** What a limit needs that no line had, as in the log of a gateway that had no such limit; empty if there is nothing. */
+    private String neverSeen(Limit limit) {
+        return limit.cost() instanceof Cost.PerToken && !hasTokens
+                ? "tokens"
+                : limit.needsModelCall() && !hasModels ? "model" : "";
     }
 
     private Stream<String> doubts(Set<Format> formats) {

@@ -43,9 +43,6 @@ final class Simulator {
     /** The rejection of a request that the gateway could not count. The log does not say why. */
     private static final Rejection AS_LOGGED = new Rejection(400, "");
 
-    /** The status that NGINX and Sluice log for a client that left before it was answered. */
-    private static final int CLIENT_LEFT = 499;
-
     /** One limit's figures. Plans' limits of one name are apart. */
     static final class Score {
         long requests;
@@ -109,8 +106,9 @@ final class Simulator {
         Plan plan = entry.passage() == Passage.TURNED_AWAY
                 ? admission.reject(request, caller, AS_LOGGED)
                 : admission.plan(request, caller);
-        Decision decision = plan.decide(LimitStatus.of(
-                plan.charges(), store.runNow(new Operation.Take(plan.charges())).readings(), now));
+        List<LimitStatus> statuses = take(plan);
+        Plan less = LimitStatus.anyRefuses(statuses) ? plan.withLess(statuses, request) : null;
+        Decision decision = plan.decide(less == null ? statuses : take(less));
         decision.statuses().forEach(this::score);
         if (decision instanceof Decision.Refused refused) {
             return new Outcome(refused.binding().limit(), false);
@@ -122,6 +120,11 @@ final class Simulator {
             }
         }
         return new Outcome(null, !admitted);
+    }
+
+    private List<LimitStatus> take(Plan plan) {
+        return LimitStatus.of(
+                plan.charges(), store.runNow(new Operation.Take(plan.charges())).readings(), now);
     }
 
     private boolean canSimulate(Limit limit, Format format) {
@@ -146,10 +149,11 @@ final class Simulator {
                 adjustments.add(new Due(chargedAt + renewal, Operation.Adjust.renewing(charge, chargedAt)));
             }
         }
-        boolean completed = entry.status() != CLIENT_LEFT;
+        boolean completed = entry.status() != RequestOutcome.CLIENT_LEFT;
         long cost = new RequestOutcome(
                         admitted ? new RequestOutcome.Response(entry.status(), name -> List.of(), completed) : null,
-                        new RequestOutcome.End(completed, entry.durationMicros(), entry.requestBytes(), admitted))
+                        new RequestOutcome.End(completed, entry.durationMicros(), entry.requestBytes(), admitted),
+                        entry.usage())
                 .costOf(charge);
         if (cost != charge.cost()) {
             adjustments.add(new Due(end, Operation.Adjust.settling(charge, chargedAt, charge.cost(), cost)));

@@ -52,8 +52,11 @@ public record Admission(
         }
         List<Limit> limits = limits(ALL_LAYERS, request, counted);
         for (Limit limit : limits) {
-            if (limit.countsByBody() && request.hasUnreadBody()) {
-                return Plan.needingTheBody(counted);
+            if (limit.needsBody() && request.hasUnreadBody()) {
+                return Plan.needing(Plan.Need.BODY, counted);
+            }
+            if (limit.needsModelCall() && request.hasUnreadModelCall()) {
+                return Plan.needing(Plan.Need.MODEL_CALL, counted);
             }
         }
         try {

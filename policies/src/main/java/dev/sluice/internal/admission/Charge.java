@@ -1,13 +1,19 @@
 package dev.sluice.internal.admission;
 
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** A cost against a counter. */
 public record Charge(Limit limit, Counter counter, long cost) {
@@ -20,9 +26,7 @@ public record Charge(Limit limit, Counter counter, long cost) {
     public static Charge of(Limit limit, Request request, Caller caller) {
         String tenant = limit.perTenant() ? caller.tenant() : null;
         return new Charge(
-                limit,
-                Counter.of(limit, tenant, Subjects.of(limit, request, caller)),
-                limit.cost().upFront(request));
+                limit, Counter.of(limit, tenant, Subjects.of(limit, request, caller)), limit.upFront(request));
     }
 
     /** What it owes each of the limits, unless that is nothing. It throws only for a limit that may not go uncounted. */
@@ -63,11 +67,42 @@ public record Charge(Limit limit, Counter counter, long cost) {
 
     /** The same request's charge under another limit. Where that counts the same way, the digests are not made again. */
     private Charge andUnder(Limit other, Request request, Caller caller) {
-        boolean sameSubject =
-                other.perTenant() == limit.perTenant() && other.by().equals(limit.by()) && !other.countsByPath();
+        boolean sameSubject = other.perTenant() == limit.perTenant()
+                && other.by().equals(limit.by())
+                && !other.countsBy(By.Kind.PATH);
         return sameSubject
-                ? new Charge(other, counter.under(other), other.cost().upFront(request))
+                ? new Charge(other, counter.under(other), other.upFront(request))
                 : of(other, request, caller);
+    }
+
+    public Charge withCost(long other) {
+        return new Charge(limit, counter, other);
+    }
+
+    /**
+     * The same charges with all that remains of each budget of tokens or money that has refused them, so that a budget can
+     * be spent to its end. Null if another limit refuses, or less remains than a charge needs at least.
+     */
+    public static @Nullable List<Charge> reduced(
+            List<Charge> charges, List<LimitStatus> statuses, ToLongFunction<Charge> least) {
+        Map<Counter, Long> remaining = new HashMap<>();
+        for (LimitStatus status : statuses) {
+            Charge charge = status.charge();
+            if (status.refuses()) {
+                long left = status.reading().remaining();
+                if (!(charge.limit.cost() instanceof Cost.PerToken)
+                        || !charge.quota().isBudget()
+                        || left < Math.max(1, least.applyAsLong(charge))) {
+                    return null;
+                }
+                remaining.put(charge.counter, left);
+            }
+        }
+        return remaining.isEmpty()
+                ? null
+                : charges.stream()
+                        .map(charge -> charge.withCost(remaining.getOrDefault(charge.counter, charge.cost)))
+                        .toList();
     }
 
     public Quota quota() {

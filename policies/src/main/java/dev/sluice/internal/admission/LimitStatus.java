@@ -13,7 +13,7 @@ import java.util.List;
  */
 public record LimitStatus(Charge charge, Reading reading, long time) {
 
-    /** By the longest wait, then the fewest requests left, then the latest reset. */
+    /** By the longest wait, then the fewest requests left, then the latest reset. A slot in flight comes back at any moment, so it is last. */
     public static final Comparator<LimitStatus> TIGHTEST_FIRST = LimitStatus::compareTightness;
 
     /** One for each charge, with the reading in its place. */
@@ -67,7 +67,11 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
 
     private static int compareTightness(LimitStatus one, LimitStatus other) {
         int byWait = Long.compare(other.reading.waitMicros(), one.reading.waitMicros());
-        int byLeft = byWait != 0 ? byWait : Long.compare(one.requestsLeft(), other.requestsLeft());
+        int byKind = byWait != 0
+                ? byWait
+                : Boolean.compare(
+                        one.charge.quota().isInFlight(), other.charge.quota().isInFlight());
+        int byLeft = byKind != 0 ? byKind : Long.compare(one.requestsLeft(), other.requestsLeft());
         return byLeft != 0 ? byLeft : Long.compare(other.reading.resetMicros(), one.reading.resetMicros());
     }
 }

@@ -2,6 +2,8 @@ package dev.sluice.internal.admission;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.request.Request;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -13,16 +15,26 @@ import org.jspecify.annotations.Nullable;
 /** The charges to ask a store for, and how its answer becomes a request's decision. It is not a tenant's plan. */
 public final class Plan {
 
+    /** What has to be read of a request before it can be planned for. */
+    public enum Need {
+        NOTHING,
+        BODY,
+        MODEL_CALL
+    }
+
+    private final Need need;
     private final Caller caller;
     private final List<Charge> charges;
     private final List<LimitStatus> neverFit;
     private final @Nullable Function<List<LimitStatus>, Decision> unlessRefused;
 
     private Plan(
+            Need need,
             Caller caller,
             List<Charge> charges,
             List<LimitStatus> neverFit,
             @Nullable Function<List<LimitStatus>, Decision> unlessRefused) {
+        this.need = need;
         this.caller = caller;
         this.charges = charges;
         this.neverFit = neverFit;
@@ -35,7 +47,7 @@ public final class Plan {
      */
     static Plan of(Caller caller, List<Charge> owed, Instant now, Function<List<LimitStatus>, Decision> unlessRefused) {
         if (Charge.canAllFit(owed)) {
-            return new Plan(caller, owed, List.of(), unlessRefused);
+            return new Plan(Need.NOTHING, caller, owed, List.of(), unlessRefused);
         }
         long time = ChronoUnit.MICROS.between(Instant.EPOCH, now);
         List<LimitStatus> neverFit = owed.stream()
@@ -45,16 +57,23 @@ public final class Plan {
         List<Charge> others = LimitStatus.anyRefuses(neverFit)
                 ? List.of()
                 : owed.stream().filter(Charge::canEverFit).toList();
-        return new Plan(caller, others, neverFit, unlessRefused);
+        return new Plan(Need.NOTHING, caller, others, neverFit, unlessRefused);
     }
 
-    static Plan needingTheBody(Caller caller) {
-        return new Plan(caller, List.of(), List.of(), null);
+    static Plan needing(Need need, Caller caller) {
+        return new Plan(need, caller, List.of(), List.of(), null);
     }
 
-    /** Whether the body has to be read first. If so, this plan decides nothing: read the request's body, and plan again. */
-    public boolean needsBody() {
-        return unlessRefused == null;
+    /** What has to be read first. If there is something, this plan decides nothing: read that, and plan again. */
+    public Need need() {
+        return need;
+    }
+
+    /** The plan to try once this one has been refused, with smaller reserves; null if those would not help. */
+    public @Nullable Plan withLess(List<LimitStatus> statuses, Request request) {
+        List<Charge> less = Charge.reduced(
+                charges, statuses, charge -> ((Cost.PerToken) charge.limit().cost()).ofInput(request.modelCall()));
+        return less == null ? null : new Plan(need, caller, less, neverFit, unlessRefused);
     }
 
     /** Whose request it is, as logs and metrics should have it. */

@@ -3,7 +3,10 @@ package dev.sluice.internal.admission;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.request.ModelCall;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -15,11 +18,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param response null until there is one, and for a request that was not admitted
  * @param end null while the request runs
+ * @param usage null unless the response's body is being read
  */
 public record RequestOutcome(
-        @Nullable Response response, @Nullable End end) {
+        @Nullable Response response,
+        @Nullable End end,
+        @Nullable Usage usage) {
 
-    public static final RequestOutcome RUNNING = new RequestOutcome(null, null);
+    public static final RequestOutcome RUNNING = new RequestOutcome(null, null, null);
+
+    /** The status that NGINX and Sluice log for a client that left before it was answered. */
+    public static final int CLIENT_LEFT = 499;
 
     private static final Pattern COUNT = Pattern.compile("\\d{1,13}");
 
@@ -38,6 +47,15 @@ public record RequestOutcome(
      * @param wholeBody whether that was all of it
      */
     public record End(boolean completed, long micros, long bodyBytes, boolean wholeBody) {}
+
+    /**
+     * What the response's body has told so far.
+     *
+     * @param tokens reported or estimated; null if not even an estimate can be made
+     * @param numbers those of {@code response-json} that it had, by their paths
+     * @param isWhole whether all of it has been read
+     */
+    public record Usage(ModelCall call, @Nullable TokenUsage tokens, Map<String, Long> numbers, boolean isWhole) {}
 
     /** Whether the true cost can differ from what was charged. */
     public static boolean canChange(Charge charge) {
@@ -75,6 +93,12 @@ public record RequestOutcome(
                     charge,
                     reported(response.headers.apply(header.name())).orElse(charge.cost()),
                     response.clientIsThere);
+        }
+        if (usage != null && usage.tokens != null && limit.cost() instanceof Cost.PerToken perToken) {
+            return perToken.of(usage.call, usage.tokens);
+        }
+        if (usage != null && limit.cost() instanceof Cost.ResponseJson json) {
+            return measured(charge, usage.numbers.getOrDefault(json.path(), charge.cost()), usage.isWhole);
         }
         if (end != null && limit.cost() instanceof Cost.DurationMs) {
             return measured(charge, 1 + end.micros / 1000, end.completed);

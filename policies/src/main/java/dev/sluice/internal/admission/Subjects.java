@@ -46,6 +46,7 @@ public final class Subjects {
             case TENANT -> caller.tenant();
             case USER -> caller.user();
             case GLOBAL -> "";
+            case MODEL -> request.model();
             case HEADER -> only(by, headers(by.name(), request));
             case QUERY -> only(by, request.queryParameters(by.name()));
             case COOKIE ->

@@ -45,6 +45,11 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
         return period().micros() >= TimeUnit.HOURS.toMicros(1);
     }
 
+    /** Whether its period is a day or more. Such a limit is a budget: waiting a moment does not help, and a stream ends at it. */
+    public boolean isBudget() {
+        return period().micros() >= TimeUnit.DAYS.toMicros(1);
+    }
+
     public Quota withNumbers(long count, long capacity) {
         return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, shadow);
     }

@@ -19,6 +19,7 @@ public record By(Kind kind, String name) {
         TENANT,
         USER,
         GLOBAL,
+        MODEL,
         HEADER,
         QUERY,
         COOKIE,

@@ -1,16 +1,16 @@
 package dev.sluice.internal.policy;
 
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
+import java.math.BigDecimal;
 import java.util.Locale;
 import java.util.Map;
 
 /** What a request costs a limit. */
 public sealed interface Cost {
 
-    Cost ONE = new ByMethod(Map.of(), 1);
-
-    /** What is charged before the request goes on. For a cost that is known only afterwards, the reserve. */
-    long upFront(Request request);
+    /** What is charged before the request goes on, under a limit of this capacity. For a cost that is known only afterwards, it is the reserve. */
+    long upFront(Request request, long capacity);
 
     /** The most that {@link #upFront} can be, as far as the policy tells. */
     long largest();
@@ -18,11 +18,28 @@ public sealed interface Cost {
     /** What is counted, in the singular. */
     String unit();
 
+    /** An amount of it as people write it. */
+    default BigDecimal decimal(long amount) {
+        return BigDecimal.valueOf(amount);
+    }
+
+    /** Such as "100 requests". */
+    default String inWords(long amount) {
+        return amount + " " + unit() + (amount == 1 ? "" : "s");
+    }
+
+    /** Whether it is read from the response's body. */
+    default boolean isMetered() {
+        return this instanceof PerToken || this instanceof ResponseJson;
+    }
+
     /** A fixed cost. {@code GET} covers {@code HEAD}. */
     record ByMethod(Map<String, Long> costs, long otherwise) implements Cost {
 
+        public static final Cost ONE = new ByMethod(Map.of(), 1);
+
         @Override
-        public long upFront(Request request) {
+        public long upFront(Request request, long capacity) {
             String method = request.method().toUpperCase(Locale.ROOT);
             return costs.getOrDefault(method.equals("HEAD") && !costs.containsKey(method) ? "GET" : method, otherwise);
         }
@@ -44,7 +61,7 @@ public sealed interface Cost {
         long reserve();
 
         @Override
-        default long upFront(Request request) {
+        default long upFront(Request request, long capacity) {
             return reserve();
         }
 
@@ -58,7 +75,7 @@ public sealed interface Cost {
     record RequestBytes(long reserve) implements Measured {
 
         @Override
-        public long upFront(Request request) {
+        public long upFront(Request request, long capacity) {
             return request.contentLength() < 0 ? reserve : request.contentLength();
         }
 
@@ -83,6 +100,77 @@ public sealed interface Cost {
         @Override
         public String unit() {
             return "unit";
+        }
+    }
+
+    /** A number in the JSON of the upstream's response, at a dotted path. */
+    record ResponseJson(String path, long reserve) implements Measured {
+
+        @Override
+        public String unit() {
+            return "unit";
+        }
+    }
+
+    /** A cost that follows the tokens of a call to a model. Its {@code reserve} is the output of a call without a cap. */
+    sealed interface PerToken extends Measured {
+
+        long of(ModelCall call, TokenUsage usage);
+
+        /** The input, and the output up to a quarter of the limit, so that a huge cap does not lock its own caller out. */
+        @Override
+        default long upFront(Request request, long capacity) {
+            ModelCall call = request.modelCall();
+            long output =
+                    of(call, TokenUsage.of(0, call.outputCap() == ModelCall.NO_CAP ? reserve() : call.outputCap()));
+            return call.isFree() ? 0 : Math.max(1, Math.min(capacity, ofInput(call) + Math.min(output, capacity / 4)));
+        }
+
+        default long ofInput(ModelCall call) {
+            return of(call, TokenUsage.of(call.inputTokens(), 0));
+        }
+
+        @Override
+        default long largest() {
+            return 1;
+        }
+    }
+
+    /** The tokens of the input, of the output, or of both. */
+    record Tokens(boolean input, boolean output, long reserve) implements PerToken {
+
+        @Override
+        public long of(ModelCall call, TokenUsage usage) {
+            return (input ? usage.input() : 0) + (output ? usage.output() : 0);
+        }
+
+        @Override
+        public String unit() {
+            return input == output ? "token" : input ? "input token" : "output token";
+        }
+    }
+
+    /** The price of the tokens, in millionths. */
+    record Money(Prices prices, long reserve) implements PerToken {
+
+        @Override
+        public long of(ModelCall call, TokenUsage usage) {
+            return prices.of(call.model(), usage);
+        }
+
+        @Override
+        public String unit() {
+            return prices.currency();
+        }
+
+        @Override
+        public BigDecimal decimal(long amount) {
+            return Prices.decimal(amount);
+        }
+
+        @Override
+        public String inWords(long amount) {
+            return decimal(amount).toPlainString() + " " + unit();
         }
     }
 }

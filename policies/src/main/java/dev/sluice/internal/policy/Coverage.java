@@ -13,10 +13,21 @@ import java.util.Set;
  * @param match empty for every request
  */
 public record Coverage(
-        List<Endpoint> match, List<Endpoint> except, AddressRanges exemptAddresses, Set<String> exemptPlans) {
+        List<Endpoint> match,
+        List<Endpoint> except,
+        List<Condition> when,
+        AddressRanges exemptAddresses,
+        Set<String> exemptPlans) {
 
     public boolean covers(Request request, Caller caller) {
-        return matches(request) && !isExcepted(request) && !isExempt(request.address(), caller);
+        return matches(request)
+                && !isExcepted(request)
+                && !isExempt(request.address(), caller)
+                && (when.isEmpty() || when.stream().allMatch(condition -> condition.holdsFor(request)));
+    }
+
+    boolean dependsOn(Condition.Kind kind) {
+        return !when.isEmpty() && when.stream().anyMatch(condition -> condition.kind() == kind);
     }
 
     public boolean hasEveryEndpoint() {

@@ -51,14 +51,28 @@ public record Limit(
         return perTenant || !coverage.exemptPlans().isEmpty();
     }
 
+    /** What a request is charged before it goes on. */
+    public long upFront(Request request) {
+        return cost.upFront(request, quota.capacity());
+    }
+
+    public boolean needsBody() {
+        return countsByBody() || coverage.dependsOn(Condition.Kind.BODY);
+    }
+
+    /** Whether it has to know what a request asks of a model. */
+    public boolean needsModelCall() {
+        return cost instanceof Cost.PerToken || countsBy(By.Kind.MODEL) || coverage.dependsOn(Condition.Kind.MODEL);
+    }
+
     public boolean countsByBody() {
         // Of the kinds, "body" sorts first.
         return by.get(0).kind() == By.Kind.BODY;
     }
 
-    public boolean countsByPath() {
+    public boolean countsBy(By.Kind kind) {
         for (By part : by) {
-            if (part.kind() == By.Kind.PATH) {
+            if (part.kind() == kind) {
                 return true;
             }
         }
@@ -73,7 +87,9 @@ public record Limit(
 
     /** Such as "100 requests per hour", or "2 at a time". */
     public String inWords() {
-        return quota.isInFlight() ? quota.count() + " at a time" : quota.rate().inWords(cost.unit());
+        return quota.isInFlight()
+                ? quota.count() + " at a time"
+                : cost.inWords(quota.count()) + " per " + quota.period().inWords();
     }
 
     public Limit withQuota(Quota other) {

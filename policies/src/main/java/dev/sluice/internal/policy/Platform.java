@@ -2,6 +2,7 @@ package dev.sluice.internal.policy;
 
 import java.util.Collections;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What {@code platform.yaml} says.
@@ -9,8 +10,13 @@ import java.util.Map;
  * @param plans by name, in lower case
  * @param rejectsAnonymous whether callers without a plan get a 401
  */
-public record Platform(LimitIndex ip, Map<String, LimitIndex> plans, LimitIndex endpoints, boolean rejectsAnonymous) {
+public record Platform(
+        LimitIndex ip,
+        Map<String, LimitIndex> plans,
+        LimitIndex endpoints,
+        boolean rejectsAnonymous,
+        @Nullable Prices prices) {
     public Platform withPlans(Map<String, LimitIndex> others) {
-        return new Platform(ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous);
+        return new Platform(ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous, prices);
     }
 }

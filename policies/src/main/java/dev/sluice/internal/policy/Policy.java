@@ -23,7 +23,7 @@ public final class Policy {
     private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
 
     public static final Policy EMPTY =
-            new Policy(new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false), List.of(), List.of());
+            new Policy(new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null), List.of(), List.of());
 
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();

@@ -1,5 +1,7 @@
 package dev.sluice.internal.request;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -34,6 +36,39 @@ public interface Request {
     /** Whether its body has yet to be read for {@link #bodyField}. */
     default boolean hasUnreadBody() {
         return false;
+    }
+
+    /**
+     * Every value of a field of the body, folded as {@link #bodyField} is.
+     *
+     * @throws UncountableRequestException if the body cannot be read
+     */
+    default List<String> bodyValues(String name) {
+        return List.of();
+    }
+
+    /**
+     * What it asks of a model.
+     *
+     * @throws UncountableRequestException if that is ambiguous, or its body did not arrive
+     */
+    default ModelCall modelCall() {
+        return ModelCall.FREE;
+    }
+
+    /** Whether its body has yet to be read for {@link #modelCall}. */
+    default boolean hasUnreadModelCall() {
+        return false;
+    }
+
+    /** The model that it is counted by. All requests without one share the empty name. */
+    default String model() {
+        return requireNonNullElse(modelCall().model(), "");
+    }
+
+    /** The hosts that it names, with any port. */
+    default List<String> hosts() {
+        return headers("host");
     }
 
     /** The size of the body; negative if it is not known yet. */

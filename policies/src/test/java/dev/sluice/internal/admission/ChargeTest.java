@@ -161,7 +161,12 @@ class ChargeTest {
     }
 
     private static List<String> variable(String pattern, String request) {
-        return new Coverage(List.of(new Endpoint(null, pattern)), List.of(), new AddressRanges(List.of()), Set.of())
+        return new Coverage(
+                        List.of(new Endpoint(null, pattern)),
+                        List.of(),
+                        List.of(),
+                        new AddressRanges(List.of()),
+                        Set.of())
                 .pathVariable("id", TestRequest.of(request));
     }
 }

@@ -3,12 +3,15 @@ import { h } from './dom.js';
 
 const MOST_ROWS = 6;
 const number = count => count.toLocaleString();
+const amount = (count, unit) => /^[A-Z]{3}$/.test(unit)
+  ? `${count.toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: 6 })} ${unit}`
+  : `${number(count)}${unit.endsWith('tokens') ? ' tokens' : ''}`;
 const percent = (part, whole) => (whole ? part / whole : 0).toLocaleString([], { style: 'percent', maximumSignificantDigits: 2 });
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 const when = time => new Date(time).toLocaleString([], { dateStyle: 'medium', timeStyle: 'short' });
 const quiet = (...parts) => h('div', { class: 'quiet' }, parts.filter(Boolean).join(' · '));
 const rows = (items, whenEmpty) => (items.length ? h('ul', { class: 'rows' }, items) : whenEmpty && quiet(whenEmpty));
-const bar = (value, max, kind, label) => h('progress', { value, max: Math.max(max, 1), class: kind, 'aria-label': label });
+const bar = (value, max, kind, label) => h('progress', { value, max: max || 1, class: kind, 'aria-label': label });
 
 // The values go to the command as they are.
 const button = (action, values, text, label, kind) =>
@@ -64,7 +67,7 @@ function counter(view, detail, buttons) {
   const { figures, capacity } = view;
   const refuses = figures?.waitSeconds > 0;
   const state = !figures ? view.note : refuses
-    ? `${view.shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}` : `${number(figures.remaining)} left`;
+    ? `${view.shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}` : `${amount(figures.remaining, view.unit)} left`;
   return h('li', {},
     h('div', {},
       h('strong', {}, view.limit), view.key && ` key ${view.key}`, state && h('span', { class: refuses ? 'refusing' : null }, ` · ${state}`),

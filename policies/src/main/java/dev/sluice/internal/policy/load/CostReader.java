@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
 import java.util.HashMap;
@@ -21,14 +22,24 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@code cost}, {@code reserve} and {@code refund-on}. */
 final class CostReader {
 
-    private static final List<String> MEASURES = List.of("request-bytes", "duration-ms", "response-header:NAME");
+    private static final List<String> MEASURES = List.of(
+            "request-bytes",
+            "duration-ms",
+            "response-header:NAME",
+            "response-json:PATH",
+            "tokens",
+            "input-tokens",
+            "output-tokens");
+    private static final long USUAL_OUTPUT_TOKENS = 1000;
     private static final Pattern STATUS = Pattern.compile("(?i)([2-5])(\\d\\d|xx)");
 
     private final Problems problems;
     private final Fields fields;
     private final Fields written;
+    private final @Nullable Prices prices;
 
-    CostReader(Problems problems, Fields fields, Fields written) {
+    CostReader(Problems problems, Fields fields, Fields written, @Nullable Prices prices) {
+        this.prices = prices;
         this.problems = problems;
         this.fields = fields;
         this.written = written;
@@ -41,7 +52,7 @@ final class CostReader {
             return cost;
         }
         if (quota.isInFlight()) {
-            return Cost.ONE;
+            return Cost.ByMethod.ONE;
         }
         boolean measured = cost instanceof Cost.Measured;
         if (!measured) {
@@ -60,7 +71,9 @@ final class CostReader {
         }
         if (fields.get("limit") instanceof Text limit
                 && RateSyntax.isSize(limit.text())
-                && !(cost instanceof Cost.RequestBytes || cost instanceof Cost.ResponseHeader)) {
+                && !(cost instanceof Cost.RequestBytes
+                        || cost instanceof Cost.ResponseHeader
+                        || cost instanceof Cost.ResponseJson)) {
             problems.error(
                     limit.location(),
                     "a size needs a cost in bytes; add cost: request-bytes, or cost: response-header:Content-Length");
@@ -82,9 +95,13 @@ final class CostReader {
     }
 
     private Cost read() {
-        long reserve = requireNonNullElse(problems.read(fields.get("reserve"), RateSyntax::positiveCount), 1L);
+        Long reserve = problems.read(fields.get("reserve"), RateSyntax::positiveCount);
+        if (fields.get("limit") instanceof Text limit && RateSyntax.currencyOf(limit.text()) != null) {
+            return money(limit, requireNonNullElse(reserve, USUAL_OUTPUT_TOKENS));
+        }
         if (!(fields.get("cost") instanceof Fields byMethod)) {
-            return requireNonNullElse(problems.read(fields.get("cost"), text -> named(text, reserve)), Cost.ONE);
+            return requireNonNullElse(
+                    problems.read(fields.get("cost"), text -> named(text, reserve)), Cost.ByMethod.ONE);
         }
         Map<String, Long> costs = new HashMap<>();
         byMethod.entries().forEach((name, value) -> {
@@ -97,7 +114,25 @@ final class CostReader {
         return new Cost.ByMethod(Map.copyOf(costs), 1);
     }
 
-    private static Cost named(String text, long reserve) {
+    private Cost money(Text limit, long reserve) {
+        problems.forbid(written, "cost", "a limit in money costs the price of the tokens, so it has no cost");
+        for (String field : List.of("burst", "queue")) {
+            problems.forbid(written, field, "a limit in money has no " + field);
+        }
+        if (prices == null || !prices.currency().equals(RateSyntax.currencyOf(limit.text()))) {
+            problems.error(
+                    limit.location(),
+                    prices == null
+                            ? "a limit in money belongs in a policy file, and needs prices in the platform's"
+                            : "expected money in " + prices.currency() + ", the currency of the prices");
+            return Cost.ByMethod.ONE;
+        }
+        return new Cost.Money(prices, reserve);
+    }
+
+    private static Cost named(String text, @Nullable Long given) {
+        long reserve = requireNonNullElse(given, 1L);
+        long output = requireNonNullElse(given, USUAL_OUTPUT_TOKENS);
         if (!Character.isLetter(text.charAt(0))) {
             return new Cost.ByMethod(Map.of(), RateSyntax.positiveCount(text));
         }
@@ -106,6 +141,10 @@ final class CostReader {
             case "request-bytes" -> new Cost.RequestBytes(reserve);
             case "duration-ms" -> new Cost.DurationMs(reserve);
             case "response-header:" -> new Cost.ResponseHeader(Syntax.headerName(parts[1]), reserve);
+            case "response-json:" -> new Cost.ResponseJson(Syntax.dottedPath(parts[1]), reserve);
+            case "tokens" -> new Cost.Tokens(true, true, output);
+            case "input-tokens" -> new Cost.Tokens(true, false, output);
+            case "output-tokens" -> new Cost.Tokens(false, true, output);
             default ->
                 throw new IllegalArgumentException("not a number or costs by method; "
                         + Phrases.suggestion(parts.length == 2 ? parts[0] + ":NAME" : text, MEASURES));

@@ -3,22 +3,26 @@ package dev.sluice.internal.policy.load;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Endpoint;
+import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
 import inet.ipaddr.IPAddress;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@code match}, {@code except} and {@code exempt}. */
+/** Reads {@code match}, {@code except}, {@code when} and {@code exempt}. */
 final class CoverageReader {
 
     private static final Pattern PLAN = Pattern.compile("(?i)plan ?: ?(.*)");
@@ -52,8 +56,56 @@ final class CoverageReader {
         return new Coverage(
                 match,
                 problems.readEach(fields.get("except"), EndpointSyntax::parse),
+                conditions(fields.get("when")),
                 new AddressRanges(addresses),
                 Set.copyOf(exemptPlans));
+    }
+
+    /** Reads {@code when}. Among a route's arguments, Spring has made {@code a.0} of a list and {@code a.b} of a mapping. */
+    private List<Condition> conditions(@Nullable Value when) {
+        Map<String, List<Value>> patterns = new LinkedHashMap<>();
+        problems.entries(when, "conditions, such as {model: big-*}").forEach((name, value) -> {
+            Map<String, Value> nested = value instanceof Fields fields ? fields.entries() : Map.of("", value);
+            nested.forEach((part, inner) -> {
+                patterns.computeIfAbsent(
+                                name.replaceFirst("[.\\[]\\d+$", "") + (part.isEmpty() ? "" : ":" + part),
+                                unused -> new ArrayList<>())
+                        .addAll(Problems.items(inner));
+                if (Problems.items(inner).isEmpty()) {
+                    problems.error(inner.location(), "expected a pattern or a list of them, found nothing");
+                }
+            });
+        });
+        if (when != null && patterns.isEmpty() && (when.isBlank() || when instanceof Fields)) {
+            problems.error(when.location(), "expected conditions, such as {model: big-*}, found nothing");
+        }
+        if (when != null && patterns.values().stream().mapToInt(List::size).sum() > LimitReader.LONGEST_LIST) {
+            problems.error(when.location(), "expected at most " + LimitReader.LONGEST_LIST + " patterns");
+        }
+        List<Condition> conditions = new ArrayList<>();
+        patterns.forEach((name, values) -> {
+            if (!values.isEmpty()) {
+                SourceLocation location = values.get(0).location();
+                List<Glob> globs = problems.readEach(new Value.Items(location, values), Glob::new);
+                conditions.addAll(problems.readEach(new Value.Text(location, name), text -> condition(text, globs)));
+            }
+        });
+        return List.copyOf(conditions);
+    }
+
+    private static Condition condition(String text, List<Glob> patterns) {
+        String[] parts = text.split(" ?[:.\\[] ?", 2);
+        Condition.Kind kind = Syntax.choice(parts[0], Condition.Kind.values());
+        if (kind.isNamed() != (parts.length == 2)) {
+            throw new IllegalArgumentException(kind.isNamed() ? "expected " + kind + ":NAME" : "expected just " + kind);
+        }
+        String name = switch (kind) {
+            case MODEL, HOST -> "";
+            case HEADER -> Syntax.headerName(parts[1]);
+            case QUERY -> parts[1];
+            case BODY -> Syntax.dottedPath(parts[1]);
+        };
+        return new Condition(kind, name, patterns);
     }
 
     /** A plan's name in lower case, checked against the known ones if there are any to check against. */

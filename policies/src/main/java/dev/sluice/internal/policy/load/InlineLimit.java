@@ -25,6 +25,10 @@ public final class InlineLimit {
     private static final List<String> ARGUMENTS = Stream.concat(LimitReader.FIELDS.stream(), Stream.of("name", "order"))
             .toList();
     private static final Pattern NESTED = Pattern.compile("([^.\\[]+)[.\\[](.+?)]?");
+
+    /** Spring drops the colon from a key such as {@code header:X-Env}. */
+    private static final Pattern LOST_COLON = Pattern.compile("^(header|query|body)(?=\\w)");
+
     private static final Pattern CAMEL_HUMP = Pattern.compile("(?<=[a-z])(?=[A-Z])");
 
     private final Layer layer;
@@ -68,7 +72,8 @@ public final class InlineLimit {
     }
 
     private @Nullable Limit read(String called, String route, Problems problems, @Nullable Set<String> plans) {
-        Limit limit = new LimitReader(problems, plans).read(new Definition(called, layer, Home.ROUTE, route, fields));
+        Limit limit =
+                new LimitReader(problems, plans, null).read(new Definition(called, layer, Home.ROUTE, route, fields));
         if (problems.errorCount() > 0) {
             throw new InvalidPolicyException(problems.inOrder());
         }
@@ -86,7 +91,8 @@ public final class InlineLimit {
                     .toLowerCase(Locale.ROOT);
             Value value = new Text(filter.field(field, 0), Syntax.tidy(text));
             if (parts.matches()) {
-                nested.computeIfAbsent(field, unused -> new TreeMap<>()).put(parts.group(2), value);
+                nested.computeIfAbsent(field, unused -> new TreeMap<>())
+                        .put(LOST_COLON.matcher(parts.group(2)).replaceFirst("$1:"), value);
             } else {
                 entries.put(field, value);
             }

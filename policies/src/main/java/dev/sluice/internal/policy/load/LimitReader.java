@@ -11,6 +11,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -35,6 +36,7 @@ final class LimitReader {
             "queue",
             "match",
             "except",
+            "when",
             "by",
             "exempt",
             "cost",
@@ -47,13 +49,15 @@ final class LimitReader {
     private static final int ID_LENGTH = 8;
 
     /** The longest list that each request has to go through. */
-    private static final int LONGEST_LIST = 500;
+    static final int LONGEST_LIST = 500;
 
     private final Problems problems;
     private final CoverageReader coverages;
+    private final @Nullable Prices prices;
 
     /** Takes the plans that {@code exempt} may name, or null where they are not known. */
-    LimitReader(Problems problems, @Nullable Set<String> plans) {
+    LimitReader(Problems problems, @Nullable Set<String> plans, @Nullable Prices prices) {
+        this.prices = prices;
         this.problems = problems;
         this.coverages = new CoverageReader(problems, plans);
     }
@@ -113,7 +117,7 @@ final class LimitReader {
             }
         }
         Quota quota = new QuotaReader(problems, fields, written).read();
-        CostReader costs = new CostReader(problems, fields, written);
+        CostReader costs = new CostReader(problems, fields, written, prices);
         Cost cost = costs.cost(quota);
         Set<Integer> refundOn = costs.refundOn();
         List<By> by = by(definition);
@@ -126,7 +130,7 @@ final class LimitReader {
         boolean byCaller = by.stream().anyMatch(By::isCaller);
         return new Limit(
                 definition.name(),
-                idOf(definition, quota, by, byCaller),
+                idOf(definition, quota, cost, by, byCaller),
                 definition.layer(),
                 quota,
                 by,
@@ -156,7 +160,7 @@ final class LimitReader {
      * A limit's id. Plans share the counters of a tenant, whose usage follows it; any other counter of a plan is that
      * plan's alone.
      */
-    private static String idOf(Definition definition, Quota quota, List<By> by, boolean byCaller) {
+    private static String idOf(Definition definition, Quota quota, Cost cost, List<By> by, boolean byCaller) {
         boolean owned = definition.home() == Home.ROUTE || (definition.home() == Home.PLAN && !byCaller);
         Period period = quota.period();
         List<String> parts = new ArrayList<>(List.of(
@@ -166,6 +170,9 @@ final class LimitReader {
                 quota.algorithm().toString(),
                 period.calendarMonth() ? "month" : Long.toString(period.micros())));
         by.forEach(part -> parts.add(part.toString()));
+        if (cost instanceof Cost.Money) {
+            parts.add(cost.unit());
+        }
         return Digests.of(parts).substring(0, ID_LENGTH);
     }
 }

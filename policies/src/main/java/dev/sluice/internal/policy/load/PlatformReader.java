@@ -6,6 +6,7 @@ import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Platform;
+import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -18,12 +19,14 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code platform.yaml}, and keeps its limits as they were written for the tenants that change them. */
 final class PlatformReader {
 
-    private static final List<String> SECTIONS = List.of("version", "ip", "plans", "endpoints");
+    private static final List<String> SECTIONS = List.of("version", "prices", "ip", "plans", "endpoints");
 
     private final Problems problems;
     private final Map<String, Value> planValues = new LinkedHashMap<>();
@@ -34,11 +37,21 @@ final class PlatformReader {
     private final Set<String> planNames = new LinkedHashSet<>(Set.of(Caller.ANONYMOUS_PLAN));
     private final LimitReader limits;
     private final Platform platform;
+    private final @Nullable Prices prices;
 
     /** Several documents read as one, in which no name may stand twice. */
     PlatformReader(List<Value> documents, Problems problems) {
         this.problems = problems;
-        this.limits = new LimitReader(problems, planNames);
+        List<Value> priced = documents.stream()
+                .filter(Fields.class::isInstance)
+                .map(document -> ((Fields) document).get("prices"))
+                .filter(Objects::nonNull)
+                .toList();
+        priced.stream()
+                .skip(1)
+                .forEach(again -> problems.error(again.location(), "duplicate field; write all prices in one place"));
+        this.prices = priced.isEmpty() ? null : PricesReader.read(priced.get(0), problems);
+        this.limits = new LimitReader(problems, planNames, prices);
         documents.forEach(this::collect);
         checkPlans();
         this.platform = compile();
@@ -142,7 +155,8 @@ final class PlatformReader {
                 index(ip),
                 Collections.unmodifiableMap(compiled),
                 index(endpoints),
-                anonymous != null && anonymous.is("reject"));
+                anonymous != null && anonymous.is("reject"),
+                prices);
     }
 
     private LimitIndex index(Map<String, Definition> definitions) {

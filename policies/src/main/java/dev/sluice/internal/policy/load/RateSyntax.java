@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Rate;
+import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -28,6 +29,9 @@ public final class RateSyntax {
     private static final Pattern GROUPED = Pattern.compile("[1-9]\\d{0,2}([.,' ])\\d{3}(?:\\1\\d{3}){0,5}");
     private static final Pattern FRACTION = Pattern.compile("\\d*[.,]\\d+");
     private static final Pattern SIZE = Pattern.compile("(?i)(.*\\d) ?(?:([KMGT])i?)?B");
+    private static final Pattern MONEY = Pattern.compile(
+            "(?i)(?:([\\d_.,]+) ?(?!req)([a-z]{3})|([a-z]{3}) ?([\\d_.,]+))(?<![kmgt]ib)(?: ?(?:/|(?<= )per ) ?([^/]+))?");
+    private static final Pattern DECIMAL = Pattern.compile("\\d[\\d_]{0,12}(?:[.,]\\d{1,6})?");
     private static final Set<String> MONTH = Set.of("mo", "month", "months");
     private static final Map<String, Duration> UNITS = new LinkedHashMap<>();
     private static final int LONGEST_TEXT = 64;
@@ -44,12 +48,51 @@ public final class RateSyntax {
     private RateSyntax() {}
 
     public static Rate rate(String text) {
+        Matcher money = MONEY.matcher(text);
+        if (money.matches() && money.group(5) != null) {
+            return new Rate(amount(text), period(money.group(5)));
+        }
+        if (text.matches("[$€£].*")) {
+            throw new IllegalArgumentException("write money with its currency's code, as in 50 USD/month");
+        }
         Matcher rate = RATE.matcher(text);
         if (text.length() > LONGEST_TEXT || !rate.matches()) {
             throw new IllegalArgumentException(
                     "expected a count per period, such as 10/s, 100/m or 5/15m, or unlimited");
         }
         return new Rate(count(rate.group(1)), period(rate.group(2)));
+    }
+
+    /** The currency of an amount or a rate, such as {@code 50 USD/month}; null if it is no money. */
+    public static @Nullable String currencyOf(String text) {
+        Matcher money = MONEY.matcher(text);
+        return money.matches()
+                ? requireNonNullElse(money.group(2), money.group(3)).toUpperCase(Locale.ROOT)
+                : null;
+    }
+
+    /** The millionths in an amount of money, with or without its currency and a period. */
+    public static long amount(String text) {
+        Matcher money = MONEY.matcher(text);
+        String number = money.matches() ? requireNonNullElse(money.group(1), money.group(4)) : text;
+        if (ONE_SEPARATOR.matcher(number).matches()) {
+            throw new IllegalArgumentException(
+                    number + " is ambiguous: write it without a thousands separator, or with two or four decimals");
+        }
+        return millionths(number);
+    }
+
+    /** A number of up to six decimals, and at most a million, in millionths. */
+    static long millionths(String text) {
+        if (!DECIMAL.matcher(text).matches()
+                || (text.contains(",") && ONE_SEPARATOR.matcher(text).matches())) {
+            throw new IllegalArgumentException("expected a number with up to six decimals, such as 2.50");
+        }
+        BigDecimal millionths = new BigDecimal(text.replace("_", "").replace(',', '.')).movePointRight(6);
+        if (millionths.compareTo(BigDecimal.valueOf(Rate.LARGEST_COUNT)) > 0) {
+            throw new IllegalArgumentException("expected at most 1_000_000 of the currency");
+        }
+        return millionths.longValueExact();
     }
 
     /** Whether a valid rate is written as a size, such as {@code 500MB/h}. */

@@ -72,7 +72,8 @@ final class Reachability {
 
     private static boolean isGeneral(Limit limit) {
         return limit.coverage().hasEveryEndpoint()
-                && limit.cost().equals(Cost.ONE)
+                && limit.coverage().when().isEmpty()
+                && limit.cost().equals(Cost.ByMethod.ONE)
                 && !limit.quota().isInFlight()
                 && !limit.quota().shadow();
     }

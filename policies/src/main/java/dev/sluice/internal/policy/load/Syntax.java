@@ -73,16 +73,21 @@ final class Syntax {
         if (name.contains(" ")) {
             throw new IllegalArgumentException("expected one thing to count by; write several as a list");
         }
-        if (kind == By.Kind.BODY && !BODY_PATH.matcher(name).matches()) {
-            throw new IllegalArgumentException("expected a field's name, or a dotted path such as body:user.email");
-        }
+
         return new By(
                 kind,
                 switch (kind) {
                     case HEADER -> headerName(name);
-                    case BODY -> name.toLowerCase(Locale.ROOT);
+                    case BODY -> dottedPath(name).toLowerCase(Locale.ROOT);
                     default -> name;
                 });
+    }
+
+    static String dottedPath(String text) {
+        if (!BODY_PATH.matcher(text).matches()) {
+            throw new IllegalArgumentException("expected a field's name, or a dotted path such as user.email");
+        }
+        return text;
     }
 
     static String headerName(String text) {

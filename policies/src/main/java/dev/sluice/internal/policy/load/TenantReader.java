@@ -47,7 +47,8 @@ final class TenantReader {
         this.problems = problems;
         this.platform = platform;
         this.plans = platform == null ? null : platform.planNames();
-        this.limits = new LimitReader(problems, plans);
+        this.limits = new LimitReader(
+                problems, plans, platform == null ? null : platform.platform().prices());
     }
 
     /**
@@ -135,6 +136,13 @@ final class TenantReader {
             problems.error(
                     changedBy.location(),
                     "a tenant cannot change what a limit is counted by; add a limit under a new name");
+        }
+        if (written.fields().get("limit") instanceof Value.Text own
+                && base.fields().get("limit") instanceof Value.Text theirs
+                && !own.is("unlimited")
+                && RateSyntax.currencyOf(theirs.text()) != null
+                && RateSyntax.currencyOf(own.text()) == null) {
+            problems.error(own.location(), "this limit is in money, so write its currency too, as in " + theirs.text());
         }
         return limits.read(base.changedBy(written.fields()), written.fields());
     }

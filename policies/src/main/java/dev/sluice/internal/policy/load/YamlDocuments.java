@@ -134,6 +134,9 @@ final class YamlDocuments {
             return "inside { } or [ ], YAML takes the brace of a path variable for its own; "
                     + "quote the value, as in \"POST /projects/{id}\"";
         }
+        if (String.valueOf(e.getContext()).contains("scanning an alias") || problem.contains("undefined alias")) {
+            problem += "; a pattern that starts with * needs quotes";
+        }
         if (problem.contains("(TAB)")) {
             return "YAML does not allow a tab here; use spaces";
         }

@@ -128,7 +128,18 @@ class PolicyErrorsTest {
         {limit: 5/m, block-for: 15M}             | minute or month
         {limit: 5/m, mode: shaddow}              | did you mean "shadow"
         {limit: 5/m, by: "body:$.user"}          | dotted path
-        {limit: 5/m, match: /a//b}               | without //
+        {limit: 5/m, cost: token}                | did you mean "tokens"
+            {limit: 5/m, cost: "response-json:$.a"}  | dotted path
+            {limit: 50 USD/month}                    | needs prices
+            {limit: $50/month}                       | 50 USD/month
+            {limit: 5/m, when: big-*}                | such as {model: big-*}
+            {limit: 5/m, when: {}}                   | found nothing
+            {limit: 5/m, when: {model: }}            | found nothing
+            {limit: 5/m, when: {model: []}}          | found nothing
+            {limit: 5/m, when: {modle: a}}           | did you mean "model"
+            {limit: 5/m, when: {header: a}}          | expected header:NAME
+            {limit: 5/m, when: {model: *-mini}}      | needs quotes
+            {limit: 5/m, match: /a//b}               | without //
         {limit: 5/m, match: '/{id:(a)\\1}'}       | refer to a group
         {limit: 5/m, match: /a/**/b}             | not a path pattern
         {limit: 5/m, match: "/a/{id:[}"}         | not a path pattern

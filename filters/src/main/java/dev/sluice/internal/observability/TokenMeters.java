@@ -1,0 +1,46 @@
+package dev.sluice.internal.observability;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.TokenUsage;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import java.util.Map;
+
+/** Counts tokens. The label of a model is its pattern in the prices, so no client can add a series. */
+public final class TokenMeters {
+
+    private static final String WITHOUT_A_PRICE = "(no price)";
+
+    private final MeterRegistry registry;
+
+    public TokenMeters(MeterRegistry registry) {
+        this.registry = registry;
+    }
+
+    public void count(UsageEvent event) {
+        Prices.Model priced = event.prices() == null
+                ? null
+                : event.prices().of(event.usage().call().model());
+        Tags tags = Tags.of(
+                "plan",
+                event.caller().plan(),
+                "model",
+                priced == null ? WITHOUT_A_PRICE : priced.pattern().toString());
+        TokenUsage tokens = requireNonNullElse(event.usage().tokens(), TokenUsage.NONE);
+        Map.of(
+                        "input",
+                        tokens.uncachedInput(),
+                        "cached-input",
+                        tokens.cachedInput(),
+                        "cache-write",
+                        tokens.cacheWrite(),
+                        "output",
+                        tokens.output())
+                .forEach((type, count) -> registry.counter("sluice.tokens", tags.and("type", type))
+                        .increment((double) count));
+        registry.counter("sluice.usage.missing", tags)
+                .increment(event.isEstimate() && event.usage().isWhole() ? 1 : 0);
+    }
+}

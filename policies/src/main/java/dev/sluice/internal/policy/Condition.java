@@ -1,0 +1,68 @@
+package dev.sluice.internal.policy;
+
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.UncountableRequestException;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * One entry of {@code when}: something of a request that has to fit one of some patterns.
+ *
+ * @param name which header, query parameter or field of the body; empty for the other kinds
+ */
+public record Condition(Kind kind, String name, List<Glob> patterns) {
+
+    private static final Pattern PORT = Pattern.compile("\\.?(:\\d*)?$");
+
+    /** Where the value comes from. */
+    public enum Kind {
+        MODEL,
+        HOST,
+        HEADER,
+        QUERY,
+        BODY;
+
+        public boolean isNamed() {
+            return this != MODEL && this != HOST;
+        }
+
+        @Override
+        public String toString() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    /**
+     * Whether any of the request's values fits. It also holds for a body that has not been read or cannot be, or padding
+     * one would be the way around a limit.
+     */
+    boolean holdsFor(Request request) {
+        try {
+            boolean inDoubt =
+                    kind == Kind.MODEL ? request.modelCall().inDoubt() : kind == Kind.BODY && request.hasUnreadBody();
+            return inDoubt
+                    || valuesIn(request)
+                            .anyMatch(value -> patterns.stream().anyMatch(pattern -> pattern.matches(value.strip())));
+        } catch (UncountableRequestException unreadable) {
+            return true;
+        }
+    }
+
+    private Stream<String> valuesIn(Request request) {
+        return switch (kind) {
+            case MODEL -> Stream.ofNullable(request.modelCall().model());
+            case HOST -> request.hosts().stream().map(host -> PORT.matcher(host).replaceFirst(""));
+            case HEADER -> request.headers(name).stream();
+            case QUERY -> request.queryParameters(name).stream();
+            // An upstream may take a field from the query instead.
+            case BODY -> Stream.concat(request.bodyValues(name).stream(), request.queryParameters(name).stream());
+        };
+    }
+
+    @Override
+    public String toString() {
+        return kind.isNamed() ? kind + ":" + name : kind.toString();
+    }
+}

@@ -1,0 +1,122 @@
+package dev.sluice.internal.policy.load;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Glob;
+import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.TokenUsage;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MoneyTest {
+
+    private static final String PRICES = """
+            prices:
+              currency: usd
+              models:
+                big-*: {input: 2.50, cached-input: 0.25, cache-write: 3.125, output: 10}
+                "*-mini": {input: "0,15", output: 0.60}
+                long: {input: 0.01, output: 1_000_000}
+            """;
+
+    private final Prices prices = Policies.valid(PRICES).platform().prices();
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            50 USD/month          | 50000000
+            50usd/d               | 50000000
+            USD 0.50 per day      | 500000
+            0,05 USD/h            | 50000
+            0.000001 USD/m        | 1
+            1_000_000 USD/month   | 1000000000000
+            """)
+    void moneyIsCountedInMillionths(String rate, long millionths) {
+        assertThat(Policies.valid(PRICES + "ip: {a: '" + rate + "'}")
+                        .platform()
+                        .ip()
+                        .all()
+                        .get(0)
+                        .quota()
+                        .count())
+                .isEqualTo(millionths);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            50 EUR/month                      | in USD
+            1.000 USD/month                   | ambiguous
+            0.0000001 USD/month               | six decimals
+            1_000_001 USD/month               | at most 1_000_000
+            {limit: 5 USD/d, cost: tokens}    | has no cost
+            {limit: 5 USD/d, burst: 9}        | has no burst
+            """)
+    void aMistakeInABudgetIsNamed(String limit, String message) {
+        assertThat(Policies.problems(PRICES + "ip:\n  a: " + limit))
+                .singleElement()
+                .asString()
+                .contains(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            {models: {a: {input: 1, output: 1}}}                             | missing field "currency"
+            {currency: $, models: {a: {input: 1, output: 1}}}                | three letters
+            {currency: USD, models: {}}                                      | 1 to 1000 models
+            {currency: USD, models: {a: {input: 1}}}                         | missing field "output"
+            {currency: USD, models: {a: {input: -1, output: 1}}}             | such as 2.50
+            {currency: USD, models: {a: {input: 1, output: 1, cached: 1}}}   | unknown field
+            {currency: USD, models: {a*: {input: 1, output: 1}, ab: {input: 2, output: 2}}} | never used
+            """)
+    void aMistakeInThePricesIsNamed(String section, String message) {
+        assertThat(Policies.problems("prices: " + section))
+                .singleElement()
+                .asString()
+                .contains(message);
+    }
+
+    @Test
+    void aTenantChangesABudgetInItsCurrency() {
+        String platform = PRICES + "plans: {anonymous: reject, pro: {budget: 5 USD/month}}";
+
+        assertThat(Policies.problems(platform, "{tenant: a, plan: pro, limits: {budget: 500 USD/month}}"))
+                .isEmpty();
+        assertThat(Policies.problems(platform, "{tenant: a, plan: pro, limits: {budget: 500/month}}"))
+                .singleElement()
+                .asString()
+                .contains("write its currency");
+    }
+
+    @Test
+    void eachKindOfTokenHasItsPriceAndTheSumIsRoundedUpOnce() {
+        assertThat(prices.of("BIG-1", new TokenUsage(1000, 600, 8, 100))).isEqualTo(980 + 150 + 25 + 1000);
+        assertThat(prices.of("a-mini", new TokenUsage(2, 1, 0, 1))).isEqualTo(1);
+    }
+
+    @Test
+    void aModelWithoutAPriceCostsAsMuchAsTheDearestForThatCall() {
+        assertThat(prices.of("other", TokenUsage.of(1000, 0))).isEqualTo(2500);
+        assertThat(prices.of(null, TokenUsage.of(0, 1))).isEqualTo(1_000_000);
+    }
+
+    @Test
+    void noUsageOverflowsThePrice() {
+        assertThat(prices.of("long", TokenUsage.of(Rate.LARGEST_COUNT, 3 * Rate.LARGEST_COUNT)))
+                .isEqualTo(Rate.LARGEST_COUNT);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "a*b*c, aXbYc, true",
+        "a*b*c, ABC, true",
+        "a*a, a, false",
+        "*, '', true",
+        "a.c, abc, false",
+        "a, ab, false",
+        "*b*b, ab, false"
+    })
+    void aStarIsAnyText(String pattern, String value, boolean matches) {
+        assertThat(new Glob(pattern).matches(value)).isEqualTo(matches);
+    }
+}
