@@ -6,11 +6,14 @@ import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Issuer;
+import dev.sluice.testing.ModelApi;
+import dev.sluice.testing.ModelServer;
 import dev.sluice.testing.RedisServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -100,18 +103,21 @@ class ExamplesTest {
     void modelApi() {
         Client client = gateway.example("model-api")
                 .tenant("acme", "developer", "key")
+                .tenant("newcomer", "trial", "new")
                 .start()
                 .client();
-        gateway.upstream()
-                .answer((request, response) ->
-                        response.header("X-Tokens-Used", "60000").send());
+        gateway.upstream().answer(new ModelServer(events -> events));
+        BiFunction<String, String, Reply> ask = (key, model) -> client.with("X-API-Key: " + key, "X-Input: 60000")
+                .post(ModelApi.CHAT.path(), "application/json", ModelApi.json("{'model':'%s'}", model));
 
-        assertThat(client.status("POST /v1/chat")).isEqualTo(401);
-        assertThat(client.with("X-API-Key: key").send("POST /v1/chat").remaining("tokens"))
-                .isEqualTo(29_000);
-        Reply inDebt = client.with("X-API-Key: key").send("POST /v1/chat");
-        assertThat(inDebt.json().get("violated-policies").toString()).isEqualTo("[\"tokens\"]");
-        assertThat(inDebt.remaining("monthly-tokens")).isEqualTo(10_000_000 - 60_000);
+        assertThat(ask.apply("unknown", "big-1").status()).isEqualTo(401);
+        assertThat(ask.apply("key", "big-1").remaining("big-tpm")).isEqualTo(29_000);
+        assertThat(ask.apply("key", "big-2").json().get("violated-policies").toString())
+                .isEqualTo("[\"big-tpm\"]");
+        assertThat(ask.apply("key", "small-1").remaining("budget")).isEqualTo(50_000_000 - 150_050 - 600);
+        assertThat(Stream.of("small-1", "big-1"))
+                .map(model -> ask.apply("new", model).status())
+                .containsExactly(200, 429);
         assertThat(client.with("X-API-Key: key").status("GET /v1/models")).isEqualTo(200);
     }
 
