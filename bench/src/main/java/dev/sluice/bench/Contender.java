@@ -20,12 +20,19 @@ enum Contender {
     BUCKET4J("Three Bucket4j on Lettuce"),
     NGINX("NGINX, three `limit_req`");
 
+    static final String JAR =
+            Path.of("gateway-app/target/sluice.jar").toAbsolutePath().toString();
+
     private static final String ROUTE = "--spring.cloud.gateway.server.webflux.routes[0].";
 
     final String title;
 
     Contender(String title) {
         this.title = title;
+    }
+
+    static String jdkTool(String name) {
+        return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
     boolean isSluice() {
@@ -42,15 +49,12 @@ enum Contender {
 
     /** The command that starts this gateway. */
     List<String> command(int port, int metricsPort, int upstream, int store, Path directory) throws IOException {
-        List<String> command = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xms1g", "-Xmx1g"));
+        List<String> command = new ArrayList<>(List.of(jdkTool("java"), "-Xms1g", "-Xmx1g"));
         command.addAll(
                 isJar()
                         ? List.of(
                                 "-jar",
-                                Path.of("gateway-app/target/sluice.jar")
-                                        .toAbsolutePath()
-                                        .toString(),
+                                JAR,
                                 "run",
                                 "--management.server.port=" + metricsPort,
                                 "--management.server.address=127.0.0.1")

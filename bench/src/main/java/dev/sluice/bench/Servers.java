@@ -34,6 +34,15 @@ final class Servers {
                     .map(process -> process.info().totalCpuDuration().orElseThrow())
                     .reduce(Duration.ZERO, Duration::plus);
         }
+
+        /** What a JVM's heap holds after a full collection. */
+        long liveHeapMegabytes() throws IOException {
+            Process jcmd = new ProcessBuilder(
+                            Contender.jdkTool("jcmd"), "" + processes.get(0).pid(), "GC.class_histogram")
+                    .start();
+            String histogram = new String(jcmd.getInputStream().readAllBytes(), UTF_8).strip();
+            return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1)) >> 20;
+        }
     }
 
     static final String FALLBACKS = "/actuator/metrics/sluice.fallback.decisions";
@@ -81,6 +90,30 @@ final class Servers {
                                 storeOf(contender).port(),
                                 directory),
                         port);
+    }
+
+    /** Starts {@code sluice.jar} with a heap of 256 MB and this platform's file, in front of another upstream. */
+    Server startSmallJar(String policy, int upstreamPort) throws IOException, InterruptedException {
+        int port = freePort();
+        int managementPort = freePort();
+        managementPorts.put(Contender.SHIPPED, managementPort);
+        Path policies = Files.createTempDirectory(directory, "policies");
+        Files.writeString(policies.resolve("platform.yaml"), policy);
+        return start(
+                List.of(
+                        Contender.jdkTool("java"),
+                        "-Xmx256m",
+                        "-jar",
+                        Contender.JAR,
+                        "run",
+                        "--policies=" + policies,
+                        "--upstream=http://127.0.0.1:" + upstreamPort,
+                        "--redis=redis://127.0.0.1:" + redis.port(),
+                        "--port=" + port,
+                        "--server.address=127.0.0.1",
+                        "--management.server.port=" + managementPort,
+                        "--management.server.address=127.0.0.1"),
+                port);
     }
 
     /** Throws if a Sluice gateway has made any decision without its store. */
