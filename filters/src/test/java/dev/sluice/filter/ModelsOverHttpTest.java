@@ -184,7 +184,7 @@ class ModelsOverHttpTest {
 
         assertThat(Stream.of(",'max_tokens':50", "", ",'max_tokens':1000000000"))
                 .map(cap -> 10_000 - call(client, CHAT, json(prompt, json(cap))).remaining("tokens"))
-                .containsExactly(150L, 1100L, 2600L);
+                .containsExactly(150L, 1100L, 1100L);
     }
 
     @Test
@@ -192,7 +192,7 @@ class ModelsOverHttpTest {
         answer(events -> events.take(21).concatWith(Mono.never()));
 
         try (Socket socket = open(CHAT, "X-Output: 500", json("{'stream':true,'prompt':'%s'}", "four".repeat(90)))) {
-            readWords(socket, 20);
+            readLinesWith(ModelServer.WORD, 20, socket);
         }
 
         await().untilAsserted(() -> assertThat(used()).containsExactly(90L, 20L));
@@ -207,6 +207,32 @@ class ModelsOverHttpTest {
         socket.close();
 
         await().untilAsserted(() -> assertThat(used()).containsExactly(90L, 0L));
+    }
+
+    @Test
+    void aClientThatLeavesWhenTheAnswerHasFinishedPaysTheUsageThatFollows() throws IOException {
+        answer(events ->
+                events.delayUntil(event -> Mono.delay(Duration.ofMillis(event.contains("prompt_tokens") ? 300 : 0))));
+
+        try (Socket socket = open(CHAT, "X-Input: 7000", STREAM)) {
+            readLinesWith("finish_reason", 1, socket);
+        }
+
+        await().untilAsserted(() -> assertThat(used()).containsExactly(7000L, 5L));
+    }
+
+    @Test
+    void aClientThatLeavesWhileTheStoreIsAskedPaysNothing() throws Exception {
+        long before = redis.scriptCalls();
+        redis.commands().clientPause(150);
+
+        try (Socket socket = open(CHAT, "X-Output: 0", WHOLE)) {
+            Thread.sleep(50);
+            assertThat(socket.getInputStream().available()).isZero();
+        }
+
+        await().until(() -> redis.scriptCalls() > before);
+        await().untilAsserted(() -> assertThat(used()).containsExactly(0L, 0L));
     }
 
     @Test
@@ -375,13 +401,13 @@ class ModelsOverHttpTest {
                         .formatted(path, address, headers, body.length(), body));
     }
 
-    private static void readWords(Socket socket, int words) throws IOException {
+    private static void readLinesWith(String text, int count, Socket socket) throws IOException {
         BufferedReader lines = new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8));
         assertThat(lines.lines()
-                        .filter(line -> line.contains(ModelServer.WORD))
-                        .limit(words)
+                        .filter(line -> line.contains(text))
+                        .limit(count)
                         .count())
-                .isEqualTo(words);
+                .isEqualTo(count);
     }
 
     private static Reply call(Client client, String path, String body) {

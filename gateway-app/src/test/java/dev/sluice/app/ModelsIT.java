@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import static dev.sluice.testing.ModelApi.json;
 import static dev.sluice.testing.MountedVolume.tenant;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -13,7 +14,9 @@ import dev.sluice.testing.ModelApi;
 import dev.sluice.testing.ModelServer;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.file.Files;
@@ -71,7 +74,7 @@ class ModelsIT {
         Files.writeString(
                 directory.resolve("tenants.yaml"),
                 tenant("crowd", "small", "crowd")
-                        + Stream.of("billed", "large", "slow", "replayed")
+                        + Stream.of("billed", "large", "slow", "hasty", "replayed")
                                 .map(name -> "---\n" + tenant(name, "paid", name))
                                 .collect(joining()));
         first = gateway();
@@ -176,6 +179,23 @@ class ModelsIT {
             await().pollInterval(Duration.ofMillis(500)).until(() -> before.getAndSet(sent.get()) == sent.get());
             assertThat(sent.get() * event.length()).as("what the sockets hold").isLessThan(20_000_000);
         }
+    }
+
+    @Test
+    void theUsageThatFollowsAnAnswerIsLoggedAlthoughItsClientHasLeft() throws IOException {
+        upstream.answer(new ModelServer(events ->
+                events.delayUntil(event -> Mono.delay(Duration.ofMillis(event.contains("prompt_tokens") ? 300 : 0)))));
+
+        try (Socket socket = second.client()
+                .open("POST " + CHAT + " HTTP/1.1\nHost: x\nX-API-Key: hasty\nX-Input: 7000\nContent-Length: 15\n\n"
+                        + json("{'stream':true}"))) {
+            assertThat(new BufferedReader(new InputStreamReader(socket.getInputStream(), UTF_8))
+                            .lines()
+                            .anyMatch(line -> line.contains("finish_reason")))
+                    .isTrue();
+        }
+
+        await().untilAsserted(() -> assertThat(second.output()).containsPattern("hasty.*\"input_tokens\":7000,"));
     }
 
     @Test

@@ -23,7 +23,6 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
@@ -46,7 +45,7 @@ public final class RateLimitHandler {
     private final List<DecisionListener> listeners;
     private final TimeSource clock;
 
-    private record Decided(Planned planned, Decision decision, Permit permit) {}
+    private record Decided(Planned planned, Decision decision, Permit permit, Metering.Onward onward) {}
 
     public RateLimitHandler(
             @Nullable PolicySource policies,
@@ -116,12 +115,16 @@ public final class RateLimitHandler {
                         return refuse(decided, state, exchange);
                     }
                     state.pass(chain, plan);
-                    UnaryOperator<ServerWebExchange> metered = metering.start(exchange, state, plan, decided.permit());
                     return inTurn(
                             admitted,
                             state,
-                            () -> next.filter(metered.apply(PermitCompletion.watch(
-                                    decided.planned().exchange(), decided.permit(), state.raw()::isConnected))));
+                            () -> decided.onward()
+                                    .filter(
+                                            PermitCompletion.watch(
+                                                    decided.planned().exchange(),
+                                                    decided.permit(),
+                                                    state.raw()::isConnected),
+                                            next));
                 });
     }
 
@@ -131,9 +134,10 @@ public final class RateLimitHandler {
         Mono<Acquisition> acquiring =
                 limiter.acquire(plan.charges(), state.raw().eventLoop());
         if (!RequestOutcome.canChangeAny(plan.charges())) {
-            return acquiring.map(acquisition -> new Decided(planned, acquisition.decide(plan), Permit.NONE));
+            return acquiring.map(
+                    acquisition -> new Decided(planned, acquisition.decide(plan), Permit.NONE, Metering.UNMETERED));
         }
-        // The answer is awaited even if the client leaves, since it may hold a slot that has to be freed.
+        // The answer is awaited even if the client leaves, since it may hold a slot or a reserve that has to be freed.
         return Mono.fromFuture(
                 acquiring
                         .flatMap(first -> Mono.justOrEmpty(
@@ -144,7 +148,14 @@ public final class RateLimitHandler {
                         .map(acquisition -> {
                             Permit permit = Permit.of(acquisition);
                             state.end().thenAccept(permit::complete);
-                            return new Decided(planned, acquisition.decide(plan), permit);
+                            Decision decision = acquisition.decide(plan);
+                            return new Decided(
+                                    planned,
+                                    decision,
+                                    permit,
+                                    decision instanceof Decision.Admitted
+                                            ? metering.start(planned.exchange(), state, plan, permit)
+                                            : Metering.UNMETERED);
                         })
                         .toFuture(),
                 true);

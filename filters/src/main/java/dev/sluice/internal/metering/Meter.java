@@ -15,6 +15,7 @@ import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.response.Refusal;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -44,6 +45,9 @@ public final class Meter {
 
     private static final Set<String> STREAM_TYPES = Set.of("event-stream", "x-ndjson");
 
+    /** How long the usage is waited for after an answer's end, if its client leaves. */
+    private static final Duration LONGEST_DRAIN = Duration.ofSeconds(2);
+
     private final ServerWebExchange exchange;
     private final RawRequest raw;
     private final RateLimiter limiter;
@@ -51,9 +55,10 @@ public final class Meter {
     private final List<Permit> permits = new CopyOnWriteArrayList<>();
     private final ResponseScanner scanner = new ResponseScanner();
     private final AtomicBoolean settling = new AtomicBoolean();
-    private final CompletableFuture<Boolean> settled = new CompletableFuture<>();
+    private final CompletableFuture<RequestOutcome.Usage> settled = new CompletableFuture<>();
     private volatile ModelCall call = ModelCall.FREE;
     private volatile List<BodyEdit> edits = List.of();
+    private volatile @Nullable CompletableFuture<?> drained;
     private volatile int status;
     private volatile boolean isWhole;
 
@@ -108,8 +113,17 @@ public final class Meter {
                 .build();
     }
 
-    public CompletableFuture<?> whenSettled() {
+    public CompletableFuture<RequestOutcome.Usage> whenSettled() {
         return settled;
+    }
+
+    /** Completes at once, unless the answer is over and its usage is still to come. */
+    public CompletableFuture<?> whenDrained() {
+        return drained == null ? CompletableFuture.completedFuture(true) : drained;
+    }
+
+    public boolean hasClient() {
+        return raw.isConnected();
     }
 
     /** Settles the usage as it is now. Only the first call counts. */
@@ -117,12 +131,11 @@ public final class Meter {
         if (!settling.getAndSet(true)) {
             RequestOutcome.Usage usage = usage();
             permits.forEach(permit -> permit.settle(usage));
-            settled.complete(true);
+            settled.complete(usage);
         }
     }
 
-    /** What the request has used so far. */
-    public RequestOutcome.Usage usage() {
+    private RequestOutcome.Usage usage() {
         synchronized (scanner) {
             return new RequestOutcome.Usage(call, tokens(), scanner.numbers(), isWhole);
         }
@@ -163,13 +176,13 @@ public final class Meter {
         return new ServerHttpResponseDecorator(response) {
             @Override
             public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
-                return super.writeWith(read(bytesOf(body), this));
+                return onceDrained(super.writeWith(read(bytesOf(body), this)));
             }
 
             @Override
             public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
-                return super.writeAndFlushWith(
-                        read(Flux.from(body).concatMap(Meter::bytesOf), this).map(Mono::just));
+                return onceDrained(super.writeAndFlushWith(
+                        read(Flux.from(body).concatMap(Meter::bytesOf), this).map(Mono::just)));
             }
         };
     }
@@ -192,11 +205,28 @@ public final class Meter {
             return Mono.when(permits.stream().map(Permit::written).toList())
                     .publishOn(Schedulers.fromExecutor(raw.eventLoop()));
         });
-        return new MeteredBody(scanner, !edits.isEmpty() && canChange, () -> canChange ? step() : null)
+        Flux<byte[]> passed = new MeteredBody(scanner, !edits.isEmpty() && canChange, () -> canChange ? step() : null)
                 .of(body)
                 .delayUntil(part -> !canChange && unsent.addAndGet(-part.length) == 0 ? end : Mono.empty())
                 .concatWith(end.then(Mono.empty()))
+                .publish(1)
+                .refCount();
+        return passed.doOnNext(part -> {
+                    // Many clients leave as soon as an answer has finished. A second subscriber reads on to its usage.
+                    if (drained == null && scanner.awaitsUsage()) {
+                        drained = passed.take(LONGEST_DRAIN)
+                                .onErrorComplete()
+                                .then()
+                                .toFuture();
+                    }
+                })
                 .map(response.bufferFactory()::wrap);
+    }
+
+    /** Gateway closes the upstream's connection when a write fails. */
+    private Mono<Void> onceDrained(Mono<Void> write) {
+        Mono<Void> wait = Mono.fromFuture(this::whenDrained, true).then();
+        return write.onErrorResume(error -> wait.then(Mono.error(error))).then(wait);
     }
 
     /** Buffers are copied and released at once, since {@code concatMap} discards a {@code Flux.just} that it has passed on already. */

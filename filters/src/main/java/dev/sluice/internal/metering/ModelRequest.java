@@ -25,7 +25,8 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
     private static final Pattern GEMINI = Pattern.compile("/models/([^/:]+):\\w+$");
     private static final Pattern COMPLETIONS = Pattern.compile("/completions$");
     private static final Pattern WITHOUT_OUTPUT = Pattern.compile("(/embeddings|/embed|embedcontents?)$");
-    private static final Pattern COUNTING = Pattern.compile("(/count_tokens|:countTokens|/responses/input_tokens)$");
+    private static final Pattern FREE =
+            Pattern.compile("(/count_tokens|:countTokens|/responses/input_tokens|/moderations|/files)$");
     private static final Pattern FORM_FIELD = Pattern.compile(
             "(?i)\r\ncontent-disposition: *form-data; *name=\"?model\"?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
     private static final int FORM_OVERLAP = 1200;
@@ -98,7 +99,7 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
                         inDoubt && model == null,
                         input,
                         spellings(path).allMatch(WITHOUT_OUTPUT.asPredicate()) ? 0 : cap,
-                        plain != null && COUNTING.matcher(plain.value()).find()),
+                        plain != null && FREE.matcher(plain.value()).find()),
                 null,
                 edits);
     }

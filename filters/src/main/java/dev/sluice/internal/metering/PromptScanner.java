@@ -32,6 +32,7 @@ final class PromptScanner {
             "filedata",
             "image",
             "images",
+            "result",
             "signature",
             "thoughtsignature",
             "encryptedcontent");

@@ -56,6 +56,7 @@ final class ResponseScanner {
     private long reportedOutput;
     private long outputSinceTheReport;
     private boolean hasError;
+    private volatile boolean awaitsUsage;
     private boolean isGemini;
     private boolean namesItsEvents;
     private long events;
@@ -129,6 +130,11 @@ final class ResponseScanner {
         return reported.isEmpty() && outputSinceTheReport + unfinishedOutput() == 0;
     }
 
+    /** Whether a chat completion has finished, and its usage has not come yet. */
+    boolean awaitsUsage() {
+        return awaitsUsage;
+    }
+
     boolean hasError() {
         return hasError;
     }
@@ -198,6 +204,7 @@ final class ResponseScanner {
         String path = json.path();
         switch (token) {
             case STRING -> {
+                awaitsUsage |= path.equals("choices.finishreason");
                 outputBytes += OUTPUT.contains(path) ? json.length() : 0;
                 hasError |= path.equals("error")
                         || (path.equals("type") && json.text().equals("error"));
@@ -237,6 +244,7 @@ final class ResponseScanner {
     private void endEvent() {
         hasEnded = true;
         events++;
+        awaitsUsage &= !hasUsage;
         long output = hasUsage ? reported.tokens(0).output() : 0;
         if (output > 0 && (output != reportedOutput || outputBytes == 0)) {
             reportedOutput = output;

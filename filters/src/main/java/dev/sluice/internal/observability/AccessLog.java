@@ -19,7 +19,7 @@ import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
@@ -91,20 +91,25 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
         }
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored")
     private void write(ServerWebExchange exchange, int status, long start) {
         Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         if (route != null && exchange.getAttributes().put(WRITTEN, true) == null) {
 
-            lines.offer(new Entry(
-                            route.getId(),
-                            exchange.getRequest(),
-                            addresses.of(exchange),
-                            exchange.getAttribute(ATTRIBUTE),
-                            exchange.getAttribute(UsageEvent.ATTRIBUTE),
-                            status,
-                            clock.machineTime(),
-                            System.nanoTime() - start)
-                    .toLine());
+            Entry entry = new Entry(
+                    route.getId(),
+                    exchange.getRequest(),
+                    addresses.of(exchange),
+                    exchange.getAttribute(ATTRIBUTE),
+                    status,
+                    clock.machineTime(),
+                    System.nanoTime() - start);
+            CompletableFuture<UsageEvent> usage = exchange.getAttribute(UsageEvent.ATTRIBUTE);
+            if (usage == null) {
+                lines.offer(entry.toLine(null));
+            } else {
+                usage.thenAccept(used -> lines.offer(entry.toLine(used)));
+            }
         }
     }
 
@@ -127,11 +132,11 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             ServerHttpRequest request,
             ResolvedAddress source,
             @Nullable DecisionEvent event,
-            @Nullable Supplier<UsageEvent> usage,
+
             int status,
             Instant end,
             long nanos) {
-        String toLine() {
+        String toLine(@Nullable UsageEvent usage) {
             ObjectNode line = JsonMapper.shared()
                     .createObjectNode()
                     .put("time", time().toString())
@@ -147,12 +152,10 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                         .put("outcome", event.outcome().toString())
                         .put("limit", event.limit() == null ? null : event.limitName())
                         .put("layers", layersUnlessAll(event));
-            }
-            if (event != null) {
                 putModelCall(event.request(), line);
             }
             if (usage != null) {
-                putUsage(usage.get(), line);
+                putUsage(usage, line);
             }
             long bytes = request.getHeaders().getContentLength();
             line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)

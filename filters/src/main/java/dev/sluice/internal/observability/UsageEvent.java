@@ -13,6 +13,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record UsageEvent(Caller caller, @Nullable Prices prices, RequestOutcome.Usage usage, boolean isEstimate) {
 
-    /** The attribute of an exchange that has a supplier of its event so far. */
+    /** The attribute of an exchange that has the future of its event. */
     public static final String ATTRIBUTE = UsageEvent.class.getName();
 }

@@ -52,6 +52,7 @@ class ModelRequestTest {
                 "{'type':'input_audio','input_audio':{'data':'%s'}}",
                 "{'type':'image','source':{'type':'base64','data':'%s'}}",
                 "{'inlineData':{'data':'%s'}}",
+                "{'type':'image_generation_call','result':'%s'}",
                 "{'images':['%s']}"
             })
     void inlineMediaAreNotText(String part) {
@@ -119,9 +120,10 @@ class ModelRequestTest {
         "/v1/messages/count_tokens, true",
         "/v1/models/m:countTokens, true",
         "/v1/messages;/count_tokens, false",
+        "/upload/v1beta/files, true",
         "/v1/messages, false"
     })
-    void countingTokensIsFreeInItsPlainSpelling(String path, boolean isFree) {
+    void anEndpointThatUsesNoTokensIsFreeInItsPlainSpelling(String path, boolean isFree) {
         assertThat(read(path, "{}").orThrow().isFree()).isEqualTo(isFree);
     }
 

@@ -117,13 +117,16 @@ public sealed interface Cost {
 
         long of(ModelCall call, TokenUsage usage);
 
-        /** The input, and the output up to a quarter of the limit, so that a huge cap does not lock its own caller out. */
+        /** The input and the output. A cap of over a quarter of the limit counts as none, or a few calls would lock their caller out. */
         @Override
         default long upFront(Request request, long capacity) {
             ModelCall call = request.modelCall();
+            long capped = call.outputCap() == ModelCall.NO_CAP
+                    ? Long.MAX_VALUE
+                    : of(call, TokenUsage.of(0, call.outputCap()));
             long output =
-                    of(call, TokenUsage.of(0, call.outputCap() == ModelCall.NO_CAP ? reserve() : call.outputCap()));
-            return call.isFree() ? 0 : Math.max(1, Math.min(capacity, ofInput(call) + Math.min(output, capacity / 4)));
+                    capped <= capacity / 4 ? capped : Math.min(of(call, TokenUsage.of(0, reserve())), capacity / 4);
+            return call.isFree() ? 0 : Math.max(1, Math.min(capacity, ofInput(call) + output));
         }
 
         default long ofInput(ModelCall call) {
