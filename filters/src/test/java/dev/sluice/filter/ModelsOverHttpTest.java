@@ -370,7 +370,8 @@ class ModelsOverHttpTest {
                     return call(client, "/graphql", json(body)).status();
                 })
                 .containsExactly(200, 200, 200, 429, 429, 429);
-        assertThat(client.status("GET /graphql")).isEqualTo(200);
+        assertThat(client.with("Content-Type: application/json").status("GET /graphql"))
+                .isEqualTo(200);
         assertThat(client.status("GET /graphql?operationName=Login")).isEqualTo(429);
     }
 

@@ -132,6 +132,11 @@ class ModelsIT {
                         .ok())
                 .containsPattern("big .*1,001 tokens +3,999 tokens")
                 .endsWith("Admitted\n");
+        assertThat(sluice("explain POST /v1/models/big-1:generateContent --tenant billed")
+                        .ok())
+                .contains("3,999 tokens");
+        assertThat(sluice("explain POST /v1/chat/completions --tenant billed").ok())
+                .containsPattern("big .*add --value model=NAME");
         assertThat(Cli.run(Map.of(), "docs", "--policies", directory.toString()).ok())
                 .contains("50.00 EUR", "when the model is big-", "2.50");
         assertThat(second.management().send("GET /actuator/prometheus").body())

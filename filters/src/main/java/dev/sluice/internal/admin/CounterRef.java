@@ -7,6 +7,7 @@ import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
@@ -67,6 +68,9 @@ record CounterRef(
     }
 
     private static CounterRef of(Limit limit, SyntheticRequest request, Caller caller, @Nullable Intervention block) {
+        if (request.modelCall().inDoubt() && limit.coverage().dependsOn(Condition.Kind.MODEL)) {
+            return new CounterRef(limit, caller, null, null, SyntheticRequest.ADD_A_MODEL, block);
+        }
         try {
             List<By> byAddress = Subjects.byAddress(limit, request, caller);
             if (!byAddress.isEmpty() && !request.hasAddress()) {

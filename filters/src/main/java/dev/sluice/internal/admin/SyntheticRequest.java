@@ -3,6 +3,7 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.identity.Fields;
+import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
@@ -21,6 +22,8 @@ import org.springframework.http.HttpHeaders;
 final class SyntheticRequest implements Request {
     /** The stand-in for an address that was not given. It counts as a proxy's, so it is never exempt. */
     private static final ClientAddress UNKNOWN = ClientAddress.of(Addresses.range("192.0.2.0"), 64, true);
+
+    static final String ADD_A_MODEL = "add --value model=NAME";
 
     private static final String MODEL = "model";
 
@@ -141,16 +144,16 @@ final class SyntheticRequest implements Request {
         String model = given(MODEL).stream()
                 .findFirst()
                 .map(name -> name.strip().toLowerCase(Locale.ROOT))
-                .orElse(null);
+                .orElse(ModelRequest.modelIn(path()));
         return namesAMethod && ModelCall.isFreeMethod(method)
                 ? ModelCall.FREE
-                : new ModelCall(model, false, 0, 0, false);
+                : new ModelCall(model, model == null && namesAMethod && !makesUpBody, 0, 0, false);
     }
 
     @Override
     public String model() {
-        if (given(MODEL).isEmpty() && !makesUpBody && !modelCall().isFree()) {
-            throw new UncountableRequestException("add --value model=NAME");
+        if (modelCall().model() == null && !makesUpBody && !modelCall().isFree()) {
+            throw new UncountableRequestException(ADD_A_MODEL);
         }
         return Request.super.model();
     }

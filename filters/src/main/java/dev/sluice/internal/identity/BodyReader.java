@@ -25,6 +25,7 @@ import reactor.core.publisher.Mono;
 public final class BodyReader {
 
     private static final Set<Charset> JSON_CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
+    private static final Body EMPTY = path -> List.of();
     private static final Body UNSUPPORTED =
             Body.unreadable(415, "Send the body as JSON or as a form, in UTF-8 and not compressed.");
 
@@ -59,7 +60,10 @@ public final class BodyReader {
         return buffer.read(requireNonNullElse(cached, exchange.getRequest()).getBody(), deadline)
                 .then(Mono.fromSupplier(() -> {
                     UncountableRequestException failure = buffer.failure();
-                    reader.accept(failure == null ? parser.apply(buffer.bytes()) : Body.unreadable(failure));
+                    reader.accept(
+                            failure != null
+                                    ? Body.unreadable(failure)
+                                    : buffer.size() == 0 ? EMPTY : parser.apply(buffer.bytes()));
                     return cached != null ? exchange : buffer.replayIn(exchange).build();
                 }));
     }
@@ -69,7 +73,7 @@ public final class BodyReader {
         if (types.isEmpty()
                 && headers.getContentLength() <= 0
                 && !headers.containsHeader(HttpHeaders.TRANSFER_ENCODING)) {
-            return bytes -> path -> List.of();
+            return bytes -> EMPTY;
         }
         if (types.size() != 1
                 || !headers.getOrEmpty(HttpHeaders.CONTENT_ENCODING).stream().allMatch("identity"::equalsIgnoreCase)) {

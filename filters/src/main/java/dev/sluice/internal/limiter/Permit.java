@@ -3,8 +3,6 @@ package dev.sluice.internal.limiter;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.policy.TokenUsage;
-import dev.sluice.internal.request.ModelCall;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -98,8 +96,8 @@ public final class Permit {
     }
 
     /** Notes what a stream has used so far, and gives the steps that it has to take before it goes on. */
-    public Stream<Step> keepUp(ModelCall call, TokenUsage soFar) {
-        return charges.stream().map(taken -> taken.keepUp(call, soFar)).filter(Objects::nonNull);
+    public Stream<Step> keepUp(RequestOutcome.Usage soFar) {
+        return charges.stream().map(taken -> taken.keepUp(soFar)).filter(Objects::nonNull);
     }
 
     /** Completes it for a request that Sluice itself turns away. That answer earns no refund, or guessing keys would be free. */

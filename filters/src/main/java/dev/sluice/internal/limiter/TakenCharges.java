@@ -2,9 +2,8 @@ package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.policy.TokenUsage;
-import dev.sluice.internal.request.ModelCall;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -12,9 +11,6 @@ import reactor.core.publisher.Mono;
 
 /** A charge, and the steps by which a stream has taken more of the same counter. */
 final class TakenCharges {
-
-    /** The fewest output tokens that a stream takes in one step. Later steps are an eighth of its output so far. */
-    private static final int SMALLEST_STEP = 256;
 
     private final List<TakenCharge> parts = new ArrayList<>(1);
     private final Charge charge;
@@ -39,17 +35,17 @@ final class TakenCharges {
      * The step that a stream has to take of a budget before it goes on; null if there is none. Any other limit that it has
      * outrun goes into debt.
      */
-    synchronized @Nullable Step keepUp(ModelCall call, TokenUsage soFar) {
-        if (!(charge.limit().cost() instanceof Cost.PerToken cost) || cost.of(call, soFar) <= allowed) {
+    synchronized @Nullable Step keepUp(RequestOutcome.Usage soFar) {
+        if (!(charge.limit().cost() instanceof Cost.PerToken cost) || soFar.costUnder(cost) <= allowed) {
             return null;
         }
-        long shortfall = cost.of(call, soFar) - allowed;
-        long ahead = cost.of(call, TokenUsage.of(0, Math.max(SMALLEST_STEP, soFar.output() / 8)));
+        long shortfall = soFar.costUnder(cost) - allowed;
+        long ahead = soFar.stepUnder(cost);
         if (ahead > 0 && charge.quota().isBudget() && !charge.quota().shadow()) {
             return new Step(this, Math.min(shortfall + ahead, charge.quota().capacity()), shortfall);
         }
         allowed += shortfall + ahead;
-        settle(cost.of(call, soFar));
+        settle(soFar.costUnder(cost));
         return null;
     }
 

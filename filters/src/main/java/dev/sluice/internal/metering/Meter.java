@@ -236,10 +236,9 @@ public final class Meter {
 
     /** What takes more of each budget that the stream has outrun, and is empty if it got that; null if there is none. */
     private @Nullable Mono<Refusal> step() {
-        TokenUsage soFar = tokens();
-        List<Step> steps = soFar == null
-                ? List.of()
-                : permits.stream().flatMap(permit -> permit.keepUp(call, soFar)).toList();
+        RequestOutcome.Usage soFar = usage();
+        List<Step> steps =
+                permits.stream().flatMap(permit -> permit.keepUp(soFar)).toList();
         return steps.isEmpty()
                 ? null
                 : Flux.fromIterable(steps)

@@ -25,8 +25,8 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
     private static final Pattern GEMINI = Pattern.compile("/models/([^/:]+):\\w+$");
     private static final Pattern COMPLETIONS = Pattern.compile("/completions$");
     private static final Pattern WITHOUT_OUTPUT = Pattern.compile("(/embeddings|/embed|embedcontents?)$");
-    private static final Pattern FREE =
-            Pattern.compile("(/count_tokens|:countTokens|/responses/input_tokens|/moderations|/files)$");
+    private static final Pattern FREE = Pattern.compile(
+            "(/count_tokens|:countTokens|/responses/input_tokens|/moderations|/files|/api/(show|pull|push|copy|create))$");
     private static final Pattern FORM_FIELD = Pattern.compile(
             "(?i)\r\ncontent-disposition: *form-data; *name=\"?model\"?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
     private static final int FORM_OVERLAP = 1200;
@@ -68,6 +68,11 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
             }
         }
         return false;
+    }
+
+    /** The model that a path names, as Gemini's do; null if it names none. */
+    public static @Nullable String modelIn(RequestPath path) {
+        return read(path, List.of(), true).call().model();
     }
 
     /** The call, or the reason why it cannot be counted. */

@@ -50,7 +50,7 @@ public final class ResetCommand extends AdminCommand {
                 table
                         + (used
                                 ? ""
-                                : "Nothing was used. If you expected otherwise, check the spelling, or ask `sluice explain`.\n"),
+                                : "Nothing was used. If you expected otherwise, name a monthly quota with --limit, check the spelling, or ask `sluice explain`.\n"),
                 cleared);
         return ExitCode.OK;
     }

@@ -114,7 +114,8 @@ final class Sentences {
                             + byMethod.otherwise() + ".";
         }
         if (cost instanceof Cost.PerToken) {
-            return " A call sets aside an estimate of its tokens, and is then charged for those that it used.";
+            return " A call sets aside an estimate of its tokens, and is then charged for those that it used."
+                    + (cost instanceof Cost.Money ? " Headers give money in millionths." : "");
         }
         if (cost instanceof Cost.ResponseHeader || cost instanceof Cost.ResponseJson) {
             return " What a request costs is known once it is answered.";

@@ -1,5 +1,7 @@
 package dev.sluice.internal.admission;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
@@ -55,7 +57,20 @@ public record RequestOutcome(
      * @param numbers those of {@code response-json} that it had, by their paths
      * @param isWhole whether all of it has been read
      */
-    public record Usage(ModelCall call, @Nullable TokenUsage tokens, Map<String, Long> numbers, boolean isWhole) {}
+    public record Usage(ModelCall call, @Nullable TokenUsage tokens, Map<String, Long> numbers, boolean isWhole) {
+
+        /** The fewest output tokens that a stream takes in one step. Later steps are an eighth of its output so far. */
+        private static final int SMALLEST_STEP = 256;
+
+        public long costUnder(Cost.PerToken cost) {
+            return cost.of(call, requireNonNullElse(tokens, TokenUsage.NONE));
+        }
+
+        /** How far ahead of its usage a stream takes more of a limit. */
+        public long stepUnder(Cost.PerToken cost) {
+            return cost.of(call, TokenUsage.of(0, Math.max(SMALLEST_STEP, tokens == null ? 0 : tokens.output() / 8)));
+        }
+    }
 
     /** Whether the true cost can differ from what was charged. */
     public static boolean canChange(Charge charge) {
@@ -95,7 +110,7 @@ public record RequestOutcome(
                     response.clientIsThere);
         }
         if (usage != null && usage.tokens != null && limit.cost() instanceof Cost.PerToken perToken) {
-            return perToken.of(usage.call, usage.tokens);
+            return usage.costUnder(perToken);
         }
         if (usage != null && limit.cost() instanceof Cost.ResponseJson json) {
             return measured(charge, usage.numbers.getOrDefault(json.path(), charge.cost()), usage.isWhole);

@@ -26,7 +26,7 @@ public record Coverage(
                 && (when.isEmpty() || when.stream().allMatch(condition -> condition.holdsFor(request)));
     }
 
-    boolean dependsOn(Condition.Kind kind) {
+    public boolean dependsOn(Condition.Kind kind) {
         return !when.isEmpty() && when.stream().anyMatch(condition -> condition.kind() == kind);
     }
 

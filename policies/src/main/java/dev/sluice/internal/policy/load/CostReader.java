@@ -123,7 +123,7 @@ final class CostReader {
             problems.error(
                     limit.location(),
                     prices == null
-                            ? "a limit in money belongs in a policy file, and needs prices in the platform's"
+                            ? "a limit in money needs prices in the platform's file, without an error, and cannot be on a route"
                             : "expected money in " + prices.currency() + ", the currency of the prices");
             return Cost.ByMethod.ONE;
         }

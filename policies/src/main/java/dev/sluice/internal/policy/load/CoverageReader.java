@@ -70,7 +70,7 @@ final class CoverageReader {
                 patterns.computeIfAbsent(
                                 name.replaceFirst("[.\\[]\\d+$", "") + (part.isEmpty() ? "" : ":" + part),
                                 unused -> new ArrayList<>())
-                        .addAll(Problems.items(inner));
+                        .addAll(Problems.items(name.matches("model|host") ? inner.splitAtCommas() : inner));
                 if (Problems.items(inner).isEmpty()) {
                     problems.error(inner.location(), "expected a pattern or a list of them, found nothing");
                 }

@@ -65,7 +65,15 @@ final class PricesReader {
     }
 
     private static long price(@Nullable Value value, long otherwise, Problems problems) {
-        return requireNonNullElse(problems.read(value, RateSyntax::millionths), otherwise);
+        return requireNonNullElse(problems.read(value, PricesReader::ofAMillionTokens), otherwise);
+    }
+
+    private static long ofAMillionTokens(String text) {
+        if (text.matches("0[.,]0000\\d*[1-9]\\d*|[\\d.]+[eE]-\\d+")) {
+            throw new IllegalArgumentException(
+                    "this looks like the price of one token; expected that of a million, such as 2.50");
+        }
+        return RateSyntax.millionths(text);
     }
 
     private static String currency(String text) {

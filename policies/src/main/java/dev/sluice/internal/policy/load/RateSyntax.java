@@ -52,7 +52,11 @@ public final class RateSyntax {
         if (money.matches() && money.group(5) != null) {
             return new Rate(amount(text), period(money.group(5)));
         }
-        if (text.matches("[$€£].*")) {
+        if (text.matches("(?i)[\\d_]+ ?(\\w+ )?tokens?\\b.*")) {
+            throw new IllegalArgumentException(
+                    "leave out the word; a limit in tokens is written {limit: 200_000/m, cost: tokens}");
+        }
+        if (text.matches("(?i).*([$€£]|dollar|euro).*")) {
             throw new IllegalArgumentException("write money with its currency's code, as in 50 USD/month");
         }
         Matcher rate = RATE.matcher(text);
@@ -77,7 +81,7 @@ public final class RateSyntax {
         String number = money.matches() ? requireNonNullElse(money.group(1), money.group(4)) : text;
         if (ONE_SEPARATOR.matcher(number).matches()) {
             throw new IllegalArgumentException(
-                    number + " is ambiguous: write it without a thousands separator, or with two or four decimals");
+                    number + " is ambiguous: write thousands as in 1500, and decimals as in 1.50");
         }
         return millionths(number);
     }
@@ -86,7 +90,8 @@ public final class RateSyntax {
     static long millionths(String text) {
         if (!DECIMAL.matcher(text).matches()
                 || (text.contains(",") && ONE_SEPARATOR.matcher(text).matches())) {
-            throw new IllegalArgumentException("expected a number with up to six decimals, such as 2.50");
+            throw new IllegalArgumentException(
+                    "expected a number with up to six decimals and no thousands separator, such as 2.50");
         }
         BigDecimal millionths = new BigDecimal(text.replace("_", "").replace(',', '.')).movePointRight(6);
         if (millionths.compareTo(BigDecimal.valueOf(Rate.LARGEST_COUNT)) > 0) {

@@ -63,6 +63,8 @@ class MoneyTest {
     @CsvSource(delimiter = '|', textBlock = """
             {models: {a: {input: 1, output: 1}}}                             | missing field "currency"
             {currency: $, models: {a: {input: 1, output: 1}}}                | three letters
+            {currency: USD, models: {a: {input: 0.000003, output: 1}}}       | price of one token
+            {currency: USD, models: {a: {input: 1, output: 2.5e-6}}}         | price of one token
             {currency: USD, models: {}}                                      | 1 to 1000 models
             {currency: USD, models: {a: {input: 1}}}                         | missing field "output"
             {currency: USD, models: {a: {input: -1, output: 1}}}             | such as 2.50

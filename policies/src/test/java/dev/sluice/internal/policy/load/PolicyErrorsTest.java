@@ -131,6 +131,8 @@ class PolicyErrorsTest {
         {limit: 5/m, cost: token}                | did you mean "tokens"
             {limit: 5/m, cost: "response-json:$.a"}  | dotted path
             {limit: 50 USD/month}                    | needs prices
+            {limit: 50 dollars/month}                | 50 USD/month
+            {limit: 200000 tokens/m}                 | cost: tokens
             {limit: $50/month}                       | 50 USD/month
             {limit: 5/m, when: big-*}                | such as {model: big-*}
             {limit: 5/m, when: {}}                   | found nothing
