@@ -1,0 +1,23 @@
+package dev.sluice.internal.store;
+
+import java.time.Duration;
+import java.util.Map;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/**
+ * Named maps that replicas add to at the same time, beside the counters. Fields are ASCII of up to 100 characters. An entry
+ * is kept for at least its lifetime. Each call has a deadline, and fails with a {@link StoreException}.
+ */
+public interface MapStore {
+
+    Mono<Void> putAll(String map, Map<String, String> entries, Duration lifetime);
+
+    /** Gives the value that the field has afterwards, which is another's if that came first. */
+    Mono<String> putIfAbsent(String map, String field, String value, Duration lifetime);
+
+    Mono<String> get(String map, String field);
+
+    /** The entries, which are read a page at a time. One may come twice. */
+    Flux<Map.Entry<String, String>> entries(String map);
+}
