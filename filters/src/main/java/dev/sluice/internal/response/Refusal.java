@@ -87,7 +87,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return of(Rejection.of(why));
     }
 
-    private static Refusal of(Rejection why) {
+    public static Refusal of(Rejection why) {
         HttpStatus status = HttpStatus.valueOf(why.status());
         Map<String, String> headers = switch (status) {
             case UNAUTHORIZED -> Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer");
