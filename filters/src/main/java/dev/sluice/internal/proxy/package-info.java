@@ -1,4 +1,4 @@
-/** Mends what Reactor Netty's connections get wrong, in a host app as in the standalone gateway. */
+/** Calling other servers: the repair to Gateway's HTTP client, and the URLs of services. */
 @NullMarked
 package dev.sluice.internal.proxy;
 
