@@ -10,8 +10,10 @@ import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.identity.Body;
 import dev.sluice.internal.identity.Callers;
+import dev.sluice.internal.identity.Claims;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeRequest;
+import dev.sluice.internal.identity.KeySources;
 import dev.sluice.internal.identity.PrincipalResolver;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.limiter.LocalRateLimiter;
@@ -22,7 +24,6 @@ import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
-import dev.sluice.internal.response.HeaderFamily;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.time.TimeSource;
@@ -32,10 +33,8 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
@@ -68,9 +67,16 @@ public class HotPath {
             new AddressRanges(List.of(Addresses.range("127.0.0.1"))),
             new AddressHeader(AddressHeader.FORWARDED_FOR),
             64);
+    private final Claims claims = new Claims("tenant", "plan", Caller.ANONYMOUS_PLAN);
     private final Callers callers = new Callers(
-            null, Duration.ofSeconds(1), new PrincipalResolver(null, "tenant", "plan", Caller.ANONYMOUS_PLAN));
-    private final QuotaHeaders headers = new QuotaHeaders(Set.of(HeaderFamily.values()));
+            new KeySources(List.of("header:X-API-Key", "authorization:Bearer")),
+            null,
+            null,
+            new PrincipalResolver(null, claims),
+            claims,
+            addresses,
+            unused -> {});
+    private final QuotaHeaders headers = new QuotaHeaders(null);
     private final ServerWebExchange exchange =
             MockServerWebExchange.from(MockServerHttpRequest.get(PATH).header("X-API-Key", Workload.keyOf(7)));
     private final RawRequest raw =

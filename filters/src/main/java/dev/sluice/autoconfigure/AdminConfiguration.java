@@ -3,24 +3,27 @@ package dev.sluice.autoconfigure;
 import dev.sluice.internal.admin.AdminEndpoint;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Commands;
+import dev.sluice.internal.admin.Forgetting;
 import dev.sluice.internal.admin.FormerKeys;
 import dev.sluice.internal.admin.InterventionSync;
+import dev.sluice.internal.admin.KnownElsewhere;
 import dev.sluice.internal.admin.ReplicaRegistry;
 import dev.sluice.internal.admin.Routes;
 import dev.sluice.internal.admin.StoreWarnings;
 import dev.sluice.internal.admin.Traffic;
+import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.identity.JwtSettings;
+import dev.sluice.internal.identity.KeyCache;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.LivePolicy;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
-import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Condition;
@@ -62,6 +65,14 @@ final class AdminConfiguration {
                         policies.getIfAvailable(() -> () -> Policy.EMPTY),
                         new Routes(routes))
                 .start(scheduler);
+    }
+
+    @Bean
+    @Nullable
+    Forgetting sluiceForgetting(
+            ConfiguredStore store, ObjectProvider<KeyCache> keys, TimeSource clock, BackgroundScheduler scheduler) {
+        KeyCache cache = keys.getIfAvailable();
+        return cache == null ? null : new Forgetting(store.maps(), cache, clock::now).start(scheduler);
     }
 
     static final class HasToken implements Condition {
@@ -111,16 +122,6 @@ final class AdminConfiguration {
         }
 
         @Bean
-        FormerKeys sluiceFormerKeys(
-                ConfiguredStore store,
-                ObjectProvider<PolicySource> policies,
-                TimeSource clock,
-                BackgroundScheduler scheduler) {
-            return new FormerKeys(store.documents(), policies.getIfAvailable(() -> () -> Policy.EMPTY), clock::now)
-                    .start(scheduler);
-        }
-
-        @Bean
         AdminEndpoint sluiceAdminEndpoint(
                 SluiceProperties properties,
                 Environment environment,
@@ -129,20 +130,23 @@ final class AdminConfiguration {
                 RouteLocator routes,
                 InterventionSync interventionSync,
                 ReplicaRegistry registry,
-                FormerKeys formerKeys,
+                TenantDirectory directory,
+                ObjectProvider<KeyCache> keys,
+                ObjectProvider<Forgetting> forgetting,
                 StoreWarnings storeWarnings,
                 TimeSource clock) {
-            String issuer = Binder.get(environment)
-                    .bindOrCreate(JwtSettings.PREFIX, JwtSettings.class)
-                    .issuerUri();
+            String issuer = CallerConfiguration.jwtSettings(environment).issuerUri();
+            KnownElsewhere elsewhere = KnownElsewhere.in(directory, keys.getIfAvailable());
             return new AdminEndpoint(new Commands(
                     policies.getIfAvailable(() -> () -> Policy.EMPTY),
-                    policy -> new CallerArguments(policy, properties.ipv6Prefix(), issuer, clock.now()),
+                    policy -> new CallerArguments(policy, elsewhere, properties.ipv6Prefix(), issuer, clock.now()),
                     store.limiter(),
                     new Routes(routes),
                     interventionSync,
                     registry,
-                    formerKeys,
+                    new FormerKeys(store.documents()),
+                    directory,
+                    forgetting.getIfAvailable(),
                     storeWarnings,
                     properties.onStoreFailure(),
                     clock::now));

@@ -1,18 +1,28 @@
 package dev.sluice.autoconfigure;
 
 import dev.sluice.identify.CallerResolver;
+import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.Planner;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.identity.BodyReader;
+import dev.sluice.internal.identity.CallerHeaders;
 import dev.sluice.internal.identity.Callers;
+import dev.sluice.internal.identity.Claims;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.identity.ForwardedHeaders;
+import dev.sluice.internal.identity.HostResolver;
+import dev.sluice.internal.identity.Introspection;
+import dev.sluice.internal.identity.IntrospectionSettings;
 import dev.sluice.internal.identity.JwtSettings;
 import dev.sluice.internal.identity.JwtVerifier;
+import dev.sluice.internal.identity.KeyCache;
+import dev.sluice.internal.identity.KeyService;
+import dev.sluice.internal.identity.KeySources;
 import dev.sluice.internal.identity.PrincipalResolver;
 import dev.sluice.internal.identity.ProxyProtocol;
+import dev.sluice.internal.identity.QueryRedaction;
 import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.overload.CountedLog;
@@ -23,6 +33,8 @@ import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
@@ -34,6 +46,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 import org.springframework.core.io.ResourceLoader;
+import org.springframework.web.server.WebExceptionHandler;
 
 /** Puts together what identifies a request. */
 @Configuration(proxyBeanMethods = false)
@@ -72,7 +85,7 @@ final class CallerConfiguration {
             ResourceLoader resources,
             TimeSource clock,
             BackgroundScheduler scheduler) {
-        JwtSettings settings = Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
+        JwtSettings settings = jwtSettings(environment);
         return settings.namesKeys()
                 ? SetupException.ifInvalid(() -> new JwtVerifier(
                         settings.withAudiences(properties.jwt().audiences()), resources, clock, scheduler))
@@ -80,16 +93,86 @@ final class CallerConfiguration {
     }
 
     @Bean
-    Callers sluiceCallers(
-            SluiceProperties properties,
-            ObjectProvider<CallerResolver> resolver,
-            ObjectProvider<JwtVerifier> tokens,
-            ObjectProvider<PolicySource> policies) {
+    CallerHeaders sluiceCallerHeaders(Environment environment) {
+        return new CallerHeaders(jwtSettings(environment).issuerUri());
+    }
+
+    @Bean
+    KeySources sluiceKeySources(SluiceProperties properties) {
+        return SetupException.ifInvalid(() -> new KeySources(properties.keys().from()));
+    }
+
+    @Bean
+    @Nullable
+    QueryRedaction sluiceQueryRedaction(KeySources sources, ObjectProvider<WebExceptionHandler> handlers) {
+        return sources.includesTheQuery()
+                ? new QueryRedaction(() -> handlers.orderedStream().toList())
+                : null;
+    }
+
+    @Bean
+    Claims sluiceClaims(SluiceProperties properties, ObjectProvider<PolicySource> policies) {
         SluiceProperties.Jwt jwt = properties.jwt();
         policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
-        PrincipalResolver users =
-                new PrincipalResolver(tokens.getIfAvailable(), jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
-        return new Callers(resolver.getIfAvailable(), properties.callerTimeout(), users);
+        return new Claims(jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
+    }
+
+    @Bean
+    @Nullable
+    Introspection sluiceIntrospection(SluiceProperties properties, Environment environment, Claims claims) {
+        IntrospectionSettings settings =
+                Binder.get(environment).bindOrCreate(IntrospectionSettings.PREFIX, IntrospectionSettings.class);
+        List<String> audiences = jwtSettings(environment)
+                .withAudiences(properties.jwt().audiences())
+                .audiences();
+        return settings.introspectionUri().isBlank() || !properties.keys().lookUp()
+                ? null
+                : SetupException.ifInvalid(() -> new Introspection(
+                        settings, claims, audiences.equals(JwtSettings.ANY_AUDIENCE) ? List.of() : audiences));
+    }
+
+    /** The answers may take a quarter of the heap. */
+    @Bean
+    @Nullable
+    KeyCache sluiceKeyCache(
+            SluiceProperties properties,
+            ObjectProvider<Introspection> introspection,
+            TimeSource clock,
+            CountedLog log,
+            ObjectProvider<MeterRegistry> registry) {
+        Introspection client = introspection.getIfAvailable();
+        if (client == null) {
+            return null;
+        }
+        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
+        KeyCache cache = new KeyCache(
+                new KeyService(client, properties.callerTimeout(), clock, log, meters),
+                properties.keys().keepFor(),
+                Runtime.getRuntime().maxMemory() / 4,
+                clock);
+        Gauge.builder("sluice.key.cached", cache, KeyCache::size).register(meters);
+        return cache;
+    }
+
+    @Bean
+    Callers sluiceCallers(
+            SluiceProperties properties,
+            KeySources sources,
+            ObjectProvider<CallerResolver> resolvers,
+            ObjectProvider<KeyCache> cache,
+            ObjectProvider<JwtVerifier> tokens,
+            Claims claims,
+            ClientAddresses addresses,
+            TenantDirectory directory) {
+        CallerResolver resolver = resolvers.getIfAvailable();
+        return new Callers(
+                sources,
+                resolver == null ? null : new HostResolver(resolver, properties.callerTimeout()),
+                cache.getIfAvailable(),
+                new PrincipalResolver(tokens.getIfAvailable(), claims),
+                claims,
+                addresses,
+                directory::note);
     }
 
     @Bean
@@ -114,6 +197,10 @@ final class CallerConfiguration {
                         properties.body().timeout(),
                         buffers),
                 new ModelRequestReader(buffers));
+    }
+
+    static JwtSettings jwtSettings(Environment environment) {
+        return Binder.get(environment).bindOrCreate(JwtSettings.PREFIX, JwtSettings.class);
     }
 
     private static void checkPlan(String plan, @Nullable Policy policy) {

@@ -2,6 +2,7 @@ package dev.sluice.autoconfigure;
 
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.store.MapStore;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -18,6 +19,7 @@ record ConfiguredStore(
         SluiceProperties.StoreKind kind,
         RateLimiter limiter,
         KeyValueStore documents,
+        MapStore maps,
         Function<Boolean, Flux<String>> risks)
         implements AutoCloseable {
 

@@ -14,6 +14,7 @@ import dev.sluice.internal.gateway.RateLimitStatusHandler;
 import dev.sluice.internal.idempotency.IdempotencyFilters;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.identity.RequestIds;
 import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.overload.CountedLog;
@@ -47,6 +48,7 @@ import reactor.core.scheduler.Schedulers;
     CallerConfiguration.class,
     StoreConfiguration.class,
     ReportConfiguration.class,
+    BillingConfiguration.class,
     AdminConfiguration.class,
     IpRateLimitGatewayFilterFactory.class,
     KeyRateLimitGatewayFilterFactory.class,
@@ -54,6 +56,7 @@ import reactor.core.scheduler.Schedulers;
     RateLimitStatusGatewayFilterFactory.class,
     IdempotencyGatewayFilterFactory.class,
     CompletionFilter.class,
+    RequestIds.class,
     InterimResponses.class,
     RouteCheck.class
 })

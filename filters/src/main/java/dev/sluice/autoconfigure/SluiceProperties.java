@@ -28,7 +28,7 @@ import org.springframework.util.unit.DataSize;
  * @param proxyProtocol Whether they may name it in the PROXY protocol.
  * @param ipv6Prefix How many leading bits of an IPv6 address make one client.
  * @param storeTimeout How long the store may stay silent before limits take their failure mode. 250ms for Redis, and 1s for SQL.
- * @param callerTimeout How long a CallerResolver may take.
+ * @param callerTimeout How long a CallerResolver or the key service may take.
  * @param onStoreFailure The failure mode of limits that name none.
  * @param bufferBudget The memory for all that requests keep buffered. By default, a quarter of the heap.
  * @param headers The families of quota headers to send. By default all, and openai only where a limit is about models.
@@ -52,7 +52,9 @@ record SluiceProperties(
         @DefaultValue Admin admin,
         @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
         @DefaultValue @NestedConfigurationProperty EdgeSettings edge,
+        @DefaultValue Keys keys,
         @DefaultValue Jwt jwt,
+        @DefaultValue Events events,
         @DefaultValue Body body,
         @DefaultValue Memory memory,
         @DefaultValue Local local,
@@ -139,7 +141,38 @@ record SluiceProperties(
     }
 
     /**
-     * How to read a user's tenant and plan from a JWT or a principal.
+     * API keys.
+     *
+     * @param from Where they are: header:NAME, authorization:SCHEME, basic or query:NAME.
+     * @param lookUp Whether to ask the introspection-uri, if there is one, about keys that no file has.
+     * @param keepFor How long its answer is used while it cannot be renewed.
+     */
+    record Keys(
+            @DefaultValue({"header:X-API-Key", "authorization:Bearer"})
+            List<String> from,
+
+            @DefaultValue("true") boolean lookUp,
+            @DefaultValue("1h") Duration keepFor) {
+        Keys {
+            require(keepFor.toMinutes() >= 1 && keepFor.toDays() <= 366, "sluice.keys.keep-for: expected 1m to 366d");
+        }
+    }
+
+    /**
+     * Webhooks for the events of quotas.
+     *
+     * @param url Where to post them.
+     * @param secret What signs them: whsec_, and at least 24 bytes in Base64.
+     */
+    record Events(
+            @DefaultValue("") String url, @DefaultValue("") String secret) {
+        @Override
+        public String toString() {
+            return "Events";
+        }
+    }
+
+    /** How to read a user's tenant and plan from a JWT or a principal.
      *
      * @param tenantClaim The claim that names the tenant.
      * @param planClaim The claim that names the plan.

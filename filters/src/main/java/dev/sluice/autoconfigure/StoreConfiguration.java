@@ -8,6 +8,7 @@ import dev.sluice.internal.limiter.DistributedRateLimiter;
 import dev.sluice.internal.limiter.Fallback;
 import dev.sluice.internal.limiter.LocalRateLimiter;
 import dev.sluice.internal.store.MemoryKeyValueStore;
+import dev.sluice.internal.store.MemoryMapStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.redis.RedisSettings;
@@ -58,10 +59,14 @@ final class StoreConfiguration {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), time::micros);
             return new ConfiguredStore(
-                    kind, new LocalRateLimiter(memory), new MemoryKeyValueStore(), monthly -> Flux.empty());
+                    kind,
+                    new LocalRateLimiter(memory),
+                    new MemoryKeyValueStore(),
+                    new MemoryMapStore(properties.memory().maxCounters()),
+                    monthly -> Flux.empty());
         }
         SharedStore store = SetupException.ifInvalid(
-                () -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties));
+                () -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties, time));
         DistributedRateLimiter shared = new DistributedRateLimiter(
                 store,
                 requireNonNullElse(properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
@@ -73,7 +78,7 @@ final class StoreConfiguration {
                         meters),
                 time,
                 meters);
-        return new ConfiguredStore(kind, shared.start(scheduler), store.documents(), store::risks);
+        return new ConfiguredStore(kind, shared.start(scheduler), store.documents(), store.maps(), store::risks);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {
@@ -89,12 +94,13 @@ final class StoreConfiguration {
     }
 
     private static SharedStore redisStore(
-            RedisSettings redis, ObjectProvider<SslBundles> bundles, SluiceProperties properties) {
+            RedisSettings redis, ObjectProvider<SslBundles> bundles, SluiceProperties properties, TimeSource clock) {
         String bundle = requireNonNullElse(redis.ssl().bundle(), "");
         return RedisStore.open(
                 redis,
                 bundle.isBlank() ? null : bundles.getObject().getBundle(bundle),
-                properties.redis().keyPrefix());
+                properties.redis().keyPrefix(),
+                clock::now);
     }
 
     private static SharedStore sqlStore(Environment environment) {

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -75,7 +76,11 @@ class PoliciesOverHttpTest {
         MeterRegistry meters = gateway.bean("meters", MeterRegistry.class);
         client.send("GET /closed");
         client.send("GET /");
-        int series = meters.getMeters().size();
+        // An event has the same labels, but is counted at a time of its own.
+        LongSupplier series = () -> meters.getMeters().stream()
+                .filter(meter -> !meter.getId().getName().equals("sluice.events"))
+                .count();
+        long before = series.getAsLong();
         long refused = gateway.count(
                 "sluice.decisions", "route", "all", "plan", "anonymous", "limit", "closed", "outcome", "refused");
 
@@ -83,7 +88,7 @@ class PoliciesOverHttpTest {
                 .forEach(i -> client.with("X-API-Key: invented" + i).send("GET /path" + i));
         client.send("GET /closed");
 
-        assertThat(meters.getMeters()).hasSize(series);
+        assertThat(series.getAsLong()).isEqualTo(before);
         assertThat(gateway.count("sluice.decisions", "limit", "closed")).isEqualTo(refused + 1);
     }
 

@@ -13,6 +13,7 @@ import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -37,7 +38,8 @@ public final class Limiter implements AutoCloseable {
 
     /** One on Redis, from settings without their prefix. It is patient, so that a busy machine is no outage. */
     public static Limiter onRedis(SslBundle tls, String... settings) {
-        return new Limiter(RedisStore.open(redisSettings(settings), tls, "sluice"), Duration.ofSeconds(5));
+        return new Limiter(
+                RedisStore.open(redisSettings(settings), tls, "sluice", InstantSource.system()), Duration.ofSeconds(5));
     }
 
     public static RedisSettings redisSettings(String... properties) {

@@ -6,6 +6,7 @@ import dev.sluice.cli.CliEnvironment;
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.admin.BlockCommand;
 import dev.sluice.cli.admin.ExplainCommand;
+import dev.sluice.cli.admin.ForgetCommand;
 import dev.sluice.cli.admin.LiftCommand;
 import dev.sluice.cli.admin.ListCommand;
 import dev.sluice.cli.admin.OverrideCommand;
@@ -43,6 +44,7 @@ import picocli.CommandLine.ScopeType;
             BlockCommand.class,
             ListCommand.class,
             LiftCommand.class,
+            ForgetCommand.class,
             TopCommand.class,
             StatusCommand.class,
             SuggestCommand.class,

@@ -126,8 +126,8 @@ class ModelsIT {
                 .containsPattern("401,001 tokens");
         assertThat(sluice("usage --csv --period " + YearMonth.now(ZoneOffset.UTC))
                         .ok())
-                .containsPattern("billed,paid,budget,,[-\\d]+,1.01001,50.00,EUR\r\n")
-                .containsPattern("billed,paid,tokens,,[-\\d]+,401001,100000000,tokens\r\n");
+                .containsPattern("billed,paid,budget,,[-\\d]+,1.01001,50.00,EUR,,0.00\r\n")
+                .containsPattern("billed,paid,tokens,,[-\\d]+,401001,100000000,tokens,,0\r\n");
         assertThat(sluice("explain POST /v1/chat/completions --tenant billed --value model=big-1")
                         .ok())
                 .containsPattern("big .*1,001 tokens +3,999 tokens")
@@ -212,7 +212,7 @@ class ModelsIT {
         List<String> lines = await().until(
                         () -> second.output()
                                 .lines()
-                                .filter(line -> line.contains("\"replayed\""))
+                                .filter(line -> line.contains("\"key\":\"replayed\""))
                                 .toList(),
                         found -> found.size() == 4);
 

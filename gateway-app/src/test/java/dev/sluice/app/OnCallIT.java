@@ -205,8 +205,8 @@ class OnCallIT {
     void usageFeedsBillingEvenAfterAChangeOfPlan() throws IOException {
         withKey("billed-1").statuses(2, "GET /");
         withKey("leaving-2").send("GET /");
-        await().until(() ->
-                String.valueOf(redis.commands().get("sluice:1:keys")).contains("leaving-2"));
+        await().until(() -> redis.commands().keys("sluice:1:counters:*").stream()
+                .anyMatch(map -> redis.commands().hvals(map).toString().contains("leaving-2")));
         Files.delete(directory.resolve("leaving.yaml"));
         YearMonth month = YearMonth.now(ZoneOffset.UTC);
         Files.writeString(directory.resolve("billed.yaml"), tenant("billed", "free", "billed-1"));

@@ -267,7 +267,7 @@ class StockGatewayIT {
     private static String sorted(io.netty.handler.codec.http.HttpHeaders headers) {
         return headers.names().stream()
                 .map(name -> name.toLowerCase(Locale.ROOT))
-                .filter(name -> !name.matches("content-length|transfer-encoding|x-http2-.*"))
+                .filter(name -> !name.matches("content-length|transfer-encoding|x-http2-.*|x-request-id"))
                 .distinct()
                 .sorted()
                 .map(name -> name + "=" + headers.getAll(name))

@@ -1,5 +1,6 @@
 package dev.sluice.internal.admin;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.ApiKey;
@@ -8,6 +9,7 @@ import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.store.StoreException;
 import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
 import java.text.Normalizer;
@@ -16,6 +18,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -29,13 +32,16 @@ public final class CallerArguments {
     static final String ARGUMENTS = "tenant key key-hash plan user ip value";
 
     private final Policy policy;
+    private final KnownElsewhere elsewhere;
     private final int ipv6Prefix;
     private final Instant now;
     private final @Nullable String issuer;
     private final Map<String, Set<String>> keyIds;
 
     /** Takes the issuer of JWTs, if there is one, whose users can then be named by their subject alone. */
-    public CallerArguments(Policy policy, int ipv6Prefix, @Nullable String issuer, Instant now) {
+    public CallerArguments(
+            Policy policy, KnownElsewhere elsewhere, int ipv6Prefix, @Nullable String issuer, Instant now) {
+        this.elsewhere = elsewhere;
         this.now = now;
         this.policy = policy;
         this.ipv6Prefix = ipv6Prefix;
@@ -57,16 +63,36 @@ public final class CallerArguments {
     /** The callers that the arguments name. A tenant that is named without a key is one caller for each of its keys. */
     List<Caller> callers(Arguments arguments) {
         Caller caller = caller(arguments);
-        return caller.key() == null && !arguments.has("user") ? withEachKey(caller) : List.of(caller);
+        return caller.key() == null && !arguments.has("user")
+                ? withEach(keyIdsOf(caller.tenant()), caller)
+                : List.of(caller);
     }
 
-    List<Caller> withEachKey(Caller caller) {
-        Set<String> ids = keyIds.getOrDefault(caller.tenant(), Set.of());
+    /** One caller for each key in the tenant's file. */
+    List<Caller> withEachKeyInItsFile(Caller caller) {
+        return withEach(keyIds.getOrDefault(caller.tenant(), Set.of()), caller);
+    }
+
+    /** The SHA-256 of the key that {@code --api-key} gives. */
+    static String keyHash(Arguments arguments) {
+        return arguments.require("key-hash", text -> {
+            if (!text.matches("\\p{XDigit}{64}")) {
+                throw new IllegalArgumentException("expected the 64 hex digits of a SHA-256");
+            }
+            return text.toLowerCase(Locale.ROOT);
+        });
+    }
+
+    private Set<String> keyIdsOf(@Nullable String tenant) {
+        Set<String> ids = new TreeSet<>(keyIds.getOrDefault(tenant, Set.of()));
+        ids.addAll(tenant == null ? List.of() : elsewhere.keysOf(tenant));
+        return ids;
+    }
+
+    private static List<Caller> withEach(Set<String> ids, Caller caller) {
         return ids.isEmpty()
                 ? List.of(caller)
-                : ids.stream()
-                        .map(id -> new Caller(caller.tenant(), caller.plan(), id, caller.user()))
-                        .toList();
+                : ids.stream().map(caller::withKey).toList();
     }
 
     Caller caller(Arguments arguments) {
@@ -103,47 +129,78 @@ public final class CallerArguments {
             throw AdminException.wrongUsage(
                     "--api-key says who the caller is, so leave out --tenant, --key and --plan");
         }
-        String hash = arguments.require("key-hash").toLowerCase(Locale.ROOT);
-        Caller owner = policy.ownerOfHash(hash, now);
+        String hash = keyHash(arguments);
+        Caller owner = Optional.ofNullable(policy.ownerOfHash(hash, now))
+                .or(() -> Optional.ofNullable(elsewhere.ownerOfHash(hash)).map(policy::enrol))
+                .orElse(null);
         if (owner == null) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND,
                     policy.keys().stream()
-                                    .filter(key -> key.sha256().equals(hash))
-                                    .findAny()
-                                    .map(key -> "That key (" + key.origin() + ") expired at " + key.expires())
-                                    .orElse("That key is in no tenant's file")
-                            + ", so its requests count as anonymous");
+                            .filter(key -> key.sha256().equals(hash))
+                            .findAny()
+                            .map(key -> "That key (" + key.origin() + ") expired at " + key.expires()
+                                    + ", so its requests count as anonymous")
+                            .orElse(
+                                    "That key is in no tenant's file, and this replica has not looked it up lately. If it is from a key service, name it with --tenant and --key"));
         }
         return owner;
     }
 
-    /**
-     * The caller that is given by tenant, key and plan. A tenant that has no file, as when it comes from a JWT, is
-     * taken on trust only together with its plan.
-     */
+    /** The caller that is given by tenant, key and plan. A tenant that was never seen is taken on trust only with its plan. */
     private Caller named(Arguments arguments) {
         String plan = arguments.get("plan");
         if (plan != null && !policy.hasPlan(plan)) {
             throw AdminException.unknown("plan", plan, policy.planNames());
         }
-        String name = arguments.has("tenant") ? arguments.require("tenant", CallerArguments::label) : null;
-        String key = arguments.has("key") ? arguments.require("key", CallerArguments::label) : null;
-        if (name == null && key != null) {
-            throw AdminException.wrongUsage("--key is the id of one of a tenant's keys, so add --tenant");
-        }
-        List<String> tenants = policy.tenants().stream().map(Tenant::name).toList();
-        if (name != null && plan == null && !tenants.contains(name)) {
-            throw AdminException.unknown("tenant", name, tenants);
-        }
-        if (name != null && tenants.contains(name)) {
-            Set<String> ids = keyIds.getOrDefault(name, Set.of());
-            if (key != null && !ids.contains(key)) {
-                // What was typed may be the key itself, so it is not repeated.
-                throw new AdminException(HttpStatus.NOT_FOUND, "Unknown key id; " + Phrases.suggestion(key, ids));
+        String key = arguments.get("key");
+        if (!arguments.has("tenant")) {
+            if (key != null) {
+                throw AdminException.wrongUsage("--key is the id of one of a tenant's keys, so add --tenant");
             }
+            return Caller.ANONYMOUS.withPlan(requireNonNullElse(plan, Caller.ANONYMOUS_PLAN));
         }
-        return policy.enrol(new Caller(name, requireNonNullElse(plan, Caller.ANONYMOUS_PLAN), key, null));
+        Caller tenant = tenant(arguments.require("tenant"), plan);
+        return key == null ? tenant : tenant.withKey(keyId(key, requireNonNull(tenant.tenant())));
+    }
+
+    private Caller tenant(String typed, @Nullable String plan) {
+        String name = policy.hasTenant(label(typed)) ? label(typed) : typed.toLowerCase(Locale.ROOT);
+        Caller seen;
+        try {
+            seen = elsewhere.tenant(name);
+        } catch (StoreException e) {
+            if (plan == null && !policy.hasTenant(name)) {
+                throw new AdminException(
+                        HttpStatus.SERVICE_UNAVAILABLE,
+                        "That tenant has no file, and the store that knows its plan does not answer (" + e.getMessage()
+                                + "); add --plan");
+            }
+            seen = null;
+        }
+        if (seen == null && plan == null && !policy.hasTenant(name)) {
+            throw AdminException.unknown(
+                    "tenant", name, policy.tenants().stream().map(Tenant::name).toList());
+        }
+        Caller caller = seen != null ? seen : new Caller(name, Caller.ANONYMOUS_PLAN, null, null);
+        return policy.enrol(plan == null ? caller : caller.withPlan(plan));
+    }
+
+    /** An id from elsewhere keeps its letter case. Only for a tenant with a file is an unknown one surely a mistake. */
+    private String keyId(String typed, String tenant) {
+        Set<String> inItsFile = keyIds.getOrDefault(tenant, Set.of());
+        if (inItsFile.contains(label(typed))) {
+            return label(typed);
+        }
+        Set<String> ids = keyIdsOf(tenant);
+        Optional<String> known = ids.contains(typed)
+                ? Optional.of(typed)
+                : ids.stream().filter(typed::equalsIgnoreCase).findFirst();
+        if (known.isEmpty() && policy.hasTenant(tenant) && ids.equals(inItsFile)) {
+            // What was typed may be the key itself, so it is not repeated.
+            throw new AdminException(HttpStatus.NOT_FOUND, "Unknown key id; " + Phrases.suggestion(label(typed), ids));
+        }
+        return known.orElse(typed);
     }
 
     private static String label(String text) {

@@ -4,21 +4,22 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.limiter.RateLimiter;
-import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
-import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.store.StoreException;
 import java.time.InstantSource;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
@@ -36,6 +37,8 @@ public final class Commands {
     private final InterventionSync interventionSync;
     private final ReplicaRegistry registry;
     private final FormerKeys formerKeys;
+    private final TenantDirectory directory;
+    private final @Nullable Forgetting forgetting;
     private final StoreWarnings storeWarnings;
     private final FailureMode defaultMode;
     private final InstantSource clock;
@@ -48,6 +51,8 @@ public final class Commands {
             InterventionSync interventionSync,
             ReplicaRegistry registry,
             FormerKeys formerKeys,
+            TenantDirectory directory,
+            @Nullable Forgetting forgetting,
             StoreWarnings storeWarnings,
             FailureMode defaultMode,
             InstantSource clock) {
@@ -65,6 +70,8 @@ public final class Commands {
         this.interventionSync = interventionSync;
         this.registry = registry;
         this.formerKeys = formerKeys;
+        this.directory = directory;
+        this.forgetting = forgetting;
         this.storeWarnings = storeWarnings;
         this.defaultMode = defaultMode;
     }
@@ -74,12 +81,11 @@ public final class Commands {
         Arguments arguments = call.arguments();
         return switch (name) {
             case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
-            case "usage" -> UsageExport.json(usage(arguments));
-            case "usage.csv" ->
-                UsageExport.csv(
-                        usage(arguments),
-                        Stream.concat(callerArguments.get().policy().allLimits(), routes.inlineLimits().stream())
-                                .anyMatch(limit -> limit.cost() instanceof Cost.PerToken));
+            case "usage" -> UsageExport.json(usage(arguments).parts());
+            case "usage.csv" -> {
+                UsageReport report = usage(arguments);
+                yield UsageExport.csv(report.parts(), report.needsMoreColumns());
+            }
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
             case "top" -> registry.top();
@@ -113,7 +119,9 @@ public final class Commands {
                                 callerArguments.get(),
                                 call.operator()));
             case "lift" -> lift(call);
-            default -> throw AdminException.unknown("command", name, List.of("reset", "override", "block", "lift"));
+            case "forget" -> forget(call);
+            default ->
+                throw AdminException.unknown("command", name, List.of("reset", "override", "block", "lift", "forget"));
         };
     }
 
@@ -128,19 +136,33 @@ public final class Commands {
                 RouteChains.of(route).all());
     }
 
-    private Stream<List<CounterView>> usage(Arguments arguments) {
-        return counterCommands().usage(arguments.allow(CallerArguments.ARGUMENTS + " limit period"), formerKeys.all());
+    private UsageReport usage(Arguments arguments) {
+        return new UsageReport(
+                arguments.allow(CallerArguments.ARGUMENTS + " limit period"), counterCommands(), directory, formerKeys);
     }
 
     private List<Match> search(Arguments arguments) {
         String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
-        return callerArguments.get().policy().tenants().stream()
-                .filter(tenant -> tenant.name().contains(text))
-                .sorted(Comparator.comparing((Tenant tenant) -> !tenant.name().startsWith(text))
-                        .thenComparing(Tenant::name))
+        Map<String, String> plans = new HashMap<>(directory.recentPlans());
+        callerArguments.get().policy().tenants().forEach(tenant -> plans.put(tenant.name(), tenant.plan()));
+        return plans.keySet().stream()
+                .filter(name -> name.contains(text))
+                .sorted(Comparator.comparing((String name) -> !name.startsWith(text))
+                        .thenComparing(name -> name))
                 .limit(MOST_MATCHES)
-                .map(tenant -> new Match(tenant.name(), tenant.plan()))
+                .map(name -> new Match(name, requireNonNull(plans.get(name))))
                 .toList();
+    }
+
+    private Forgetting.Forgotten forget(Call call) {
+        if (forgetting == null) {
+            throw new AdminException(
+                    HttpStatus.NOT_FOUND,
+                    "This gateway looks up no keys. To revoke a key in a file, take it out of the file");
+        }
+        Forgetting.Forgotten forgotten = forgetting.forget(call.arguments().allow("tenant key-hash reason"));
+        Audit.write("forget", call, forgotten.shared() ? "on every replica" : "on this replica only");
+        return forgotten;
     }
 
     private List<CounterView> reset(Call call) {

@@ -3,9 +3,11 @@ package dev.sluice.internal.admin;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.Subjects;
+import dev.sluice.internal.billing.MonthlyCounter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Limit;
@@ -22,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * One counter that a command is about.
  *
  * @param key the id of the key whose counter it is, if it is one key's
+ * @param subject what else tells it from the tenant's others
  * @param charge null if the arguments do not say which counter
  * @param lacking what would say so
  * @param block one that is in force on the caller
@@ -30,6 +33,7 @@ record CounterRef(
         Limit limit,
         Caller caller,
         @Nullable String key,
+        @Nullable String subject,
         @Nullable Charge charge,
         @Nullable String lacking,
         @Nullable Intervention block) {
@@ -44,6 +48,7 @@ record CounterRef(
         for (Caller caller : callers) {
             List<Limit> own = new ArrayList<>(limits.apply(caller));
             interventions.override(own, caller, known.now());
+            known.policy().align(own, caller);
             Intervention block = interventions.blockOn(request.address(), caller, known.policy(), known.now());
             for (Limit limit : own) {
                 CounterRef counter = of(limit, request, caller, block);
@@ -57,19 +62,37 @@ record CounterRef(
         return List.copyOf(counterRefs.values());
     }
 
+    /** A counter that the directory has on record. It is under the caller's limit if that is still there, and else as it was. */
+    static CounterRef of(
+            MonthlyCounter recorded,
+            Caller caller,
+            List<Limit> limits,
+            Interventions interventions,
+            CallerArguments known) {
+        List<Limit> own = new ArrayList<>(List.of(limits.stream()
+                .filter(limit -> limit.id().equals(recorded.limitId()))
+                .findFirst()
+                .orElseGet(recorded::asLimit)));
+        interventions.override(own, caller, known.now());
+        known.policy().align(own, caller);
+        return new CounterRef(
+                own.get(0),
+                caller,
+                recorded.key(),
+                recorded.subject(),
+                new Charge(own.get(0), new Counter(recorded.id(), caller.tenant()), 1),
+                null,
+                null);
+    }
+
     /** Whether the arguments say which of this limit's counters is meant. */
     static boolean isKnown(Limit limit, SyntheticRequest request, Caller caller) {
         return of(limit, request, caller, null).charge() != null;
     }
 
-    /** The id of the key whose counter it is; null unless the limit counts by key. */
-    static @Nullable String keyOf(Limit limit, Caller caller) {
-        return limit.by().contains(By.KEY) ? caller.key() : null;
-    }
-
     private static CounterRef of(Limit limit, SyntheticRequest request, Caller caller, @Nullable Intervention block) {
         if (request.modelCall().inDoubt() && limit.coverage().dependsOn(Condition.Kind.MODEL)) {
-            return new CounterRef(limit, caller, null, null, SyntheticRequest.ADD_A_MODEL, block);
+            return new CounterRef(limit, caller, null, null, null, SyntheticRequest.ADD_A_MODEL, block);
         }
         try {
             List<By> byAddress = Subjects.byAddress(limit, request, caller);
@@ -79,12 +102,20 @@ record CounterRef(
                         caller,
                         null,
                         null,
+                        null,
                         byAddress.stream().map(CounterRef::optionFor).collect(joining(" and ", "add ", "")),
                         block);
             }
-            return new CounterRef(limit, caller, keyOf(limit, caller), Charge.of(limit, request, caller), null, block);
+            return new CounterRef(
+                    limit,
+                    caller,
+                    limit.keyOf(caller),
+                    Subjects.describe(limit, request, caller),
+                    Charge.of(limit, request, caller),
+                    null,
+                    block);
         } catch (UncountableRequestException e) {
-            return new CounterRef(limit, caller, null, null, e.detail(), block);
+            return new CounterRef(limit, caller, null, null, null, e.detail(), block);
         }
     }
 

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * A counter as an operator sees it.
  *
  * @param key the id of the key whose counter it is, if it is one key's
+ * @param subject what else tells it from the tenant's others, such as a model
  * @param period the month, for a monthly quota
  * @param unit what its numbers count, such as requests, tokens or a currency
  * @param figures null if they are not known, and the note says why
@@ -21,8 +22,10 @@ public record CounterView(
         String rule,
         String by,
         @Nullable String key,
+        @Nullable String subject,
         String origin,
         boolean shadow,
+        boolean soft,
         @Nullable Instant overriddenUntil,
         @Nullable String period,
         String unit,
@@ -33,9 +36,11 @@ public record CounterView(
     /**
      * What the store says.
      *
+     * @param overage what is used beyond the capacity
      * @param waitSeconds until a request would fit; 0 if it would now
      */
-    public record Figures(BigDecimal used, BigDecimal remaining, long resetSeconds, long waitSeconds) {}
+    public record Figures(
+            BigDecimal used, BigDecimal remaining, BigDecimal overage, long resetSeconds, long waitSeconds) {}
 
     public boolean refuses() {
         return !shadow && figures != null && figures.waitSeconds() > 0;

@@ -10,6 +10,8 @@ import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.algorithm.Mode;
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
@@ -23,7 +25,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -143,20 +144,18 @@ final class Counters {
 
     private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
         Quota quota = counter.limit().quota();
-        Cost cost = counter.limit().cost();
-        YearMonth current = YearMonth.from(
-                Instant.EPOCH.plus(result.time(), ChronoUnit.MICROS).atZone(ZoneOffset.UTC));
+
+        YearMonth current = Period.monthOf(result.month());
         if (wanted != null && !wanted.equals(current)) {
-            if (!wanted.equals(current.minusMonths(1))) {
+            // A tenant's month may start after the calendar's, and has then not been used yet.
+            boolean isToCome =
+                    wanted.equals(current.plusMonths(1)) && !wanted.isAfter(YearMonth.from(now.atZone(ZoneOffset.MAX)));
+            if (!isToCome && !wanted.equals(current.minusMonths(1))) {
                 throw new AdminException(
                         HttpStatus.NOT_FOUND,
                         "Usage is kept for " + current + " and " + current.minusMonths(1) + " only");
             }
-            return view(
-                    counter,
-                    wanted,
-                    new CounterView.Figures(cost.decimal(result.lastMonth()), cost.decimal(0), 0, 0),
-                    null);
+            return view(counter, wanted, figures(counter.limit(), isToCome ? 0 : result.lastMonth(), 0, 0, 0), null);
         }
         Reading reading = result.readings().get(0);
         boolean fits = requireNonNull(counter.charge()).canEverFit();
@@ -164,12 +163,19 @@ final class Counters {
         return view(
                 counter,
                 quota.isMonthly() ? current : null,
-                new CounterView.Figures(
-                        cost.decimal(result.used()),
-                        cost.decimal(reading.remaining()),
-                        Waits.seconds(reading.resetMicros()),
-                        Waits.seconds(wait)),
+                figures(counter.limit(), result.used(), reading.remaining(), reading.resetMicros(), wait),
                 fits ? null : "the request can never fit");
+    }
+
+    private static CounterView.Figures figures(
+            Limit limit, long used, long remaining, long resetMicros, long waitMicros) {
+        Cost cost = limit.cost();
+        return new CounterView.Figures(
+                cost.decimal(used),
+                cost.decimal(remaining),
+                cost.decimal(Math.max(0, used - limit.quota().capacity())),
+                Waits.seconds(resetMicros),
+                Waits.seconds(waitMicros));
     }
 
     private CounterView view(
@@ -186,11 +192,13 @@ final class Counters {
                 limit.inWords(),
                 limit.by().stream().map(By::toString).collect(joining(", ")),
                 counter.key(),
+                counter.subject(),
                 limit.origin().toString(),
                 limit.quota().shadow(),
+                limit.quota().mode() == Mode.SOFT,
                 override == null ? null : override.until(),
                 month == null ? null : month.toString(),
-                limit.cost().unit() + (limit.cost() instanceof Cost.Money ? "" : "s"),
+                limit.cost().units(),
                 limit.cost().decimal(limit.quota().capacity()),
                 figures,
                 note,

@@ -65,7 +65,7 @@ final class Explainer {
                 new Decision.Admitted(read),
                 paid.stream()
                         .map(Charge::limit)
-                        .filter(limit -> !limit.quota().shadow() && !Charge.includes(checked, limit))
+                        .filter(limit -> limit.quota().canRefuse() && !Charge.includes(checked, limit))
                         .toList());
     }
 

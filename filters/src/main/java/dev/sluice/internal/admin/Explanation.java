@@ -112,7 +112,7 @@ public record Explanation(
                 refused.violated()
                         .forEach(status -> waits.putIfAbsent(
                                 CounterView.title(
-                                        status.limit().name(), CounterRef.keyOf(status.limit(), forecast.caller())),
+                                        status.limit().name(), status.limit().keyOf(forecast.caller())),
                                 Waits.seconds(status.reading().waitMicros())));
             }
         }

@@ -17,7 +17,6 @@ import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Makes blocks and overrides out of a command's arguments. */
@@ -29,6 +28,10 @@ final class InterventionArguments {
     static Intervention block(Arguments arguments, CallerArguments callerArguments, String operator) {
         Caller caller = callerArguments.caller(arguments);
         String tenant = caller.tenant();
+        if (arguments.has("key-hash") && (tenant == null || caller.key() == null)) {
+            throw AdminException.wrongUsage(
+                    "The key service names no tenant or no client_id for that key. Revoke it there, and run: sluice forget --api-key");
+        }
         if (arguments.has("ip") == (tenant != null)) {
             throw AdminException.wrongUsage(
                     "Say whom to block: either --ip, or --tenant with an optional --key, or --api-key");
@@ -36,16 +39,17 @@ final class InterventionArguments {
         return of(
                 tenant == null
                         ? Target.ofRange(callerArguments.range(arguments))
-                        : Target.ofCaller(
-                                tenant,
-                                caller.key(),
-                                arguments.has("key-hash")
-                                        ? arguments.require("key-hash").toLowerCase(Locale.ROOT)
-                                        : null),
+                        : Target.ofCaller(tenant, caller.key(), hashInAFile(arguments, callerArguments)),
                 null,
                 arguments,
                 operator,
                 callerArguments.now());
+    }
+
+    /** A block can follow a key's entry only in a file. One on a key from elsewhere holds for its id. */
+    private static @Nullable String hashInAFile(Arguments arguments, CallerArguments known) {
+        String hash = arguments.has("key-hash") ? CallerArguments.keyHash(arguments) : null;
+        return hash != null && known.policy().ownerOfHash(hash, known.now()) != null ? hash : null;
     }
 
     static Intervention override(Arguments arguments, CounterCommands commands, String operator) {

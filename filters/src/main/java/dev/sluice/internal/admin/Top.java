@@ -15,13 +15,20 @@ import org.jspecify.annotations.Nullable;
  * The last few minutes, of one replica or of all.
  *
  * @param requests all that were decided in the time that the refusals are from
+ * @param users the callers with the most admitted requests; null in the report of a replica that does not count them
  * @param seconds those with any request, oldest first
  * @param partial whether it is of one replica only, because the store does not answer
  */
-public record Top(long requests, List<Refusals> limits, List<Refusals> callers, List<Second> seconds, boolean partial) {
+public record Top(
+        long requests,
+        List<Row> limits,
+        List<Row> callers,
+        @Nullable List<Row> users,
+        List<Second> seconds,
+        boolean partial) {
     private static final int MOST_ROWS = 50;
 
-    /** Who was refused, by what. A row about a limit as a whole has no caller. */
+    /** Who was refused, by what. A row about a limit as a whole has no caller, and one about usage no limit. */
     public record Subject(
             @Nullable String tenant,
             @Nullable String key,
@@ -34,7 +41,7 @@ public record Top(long requests, List<Refusals> limits, List<Refusals> callers, 
     }
 
     /** How often. */
-    public record Refusals(Subject subject, long count) {}
+    public record Row(Subject subject, long count) {}
 
     /** One second, in Unix time. */
     public record Second(long time, long admitted, long refused) {
@@ -50,17 +57,18 @@ public record Top(long requests, List<Refusals> limits, List<Refusals> callers, 
                 replicas.stream().mapToLong(Top::requests).sum(),
                 sum(replicas, Top::limits),
                 sum(replicas, Top::callers),
+                sum(replicas, top -> requireNonNullElse(top.users(), List.of())),
                 List.copyOf(seconds.values()),
                 partial);
     }
 
     /** The most refused, and apart from them those of shadow limits. */
-    static List<Refusals> ranked(Map<Subject, Long> counts) {
+    static List<Row> ranked(Map<Subject, Long> counts) {
         return Stream.of(false, true)
                 .flatMap(shadow -> counts.entrySet().stream()
                         .filter(count -> count.getKey().shadow() == shadow)
-                        .map(count -> new Refusals(count.getKey(), count.getValue()))
-                        .sorted(Comparator.comparing(Refusals::count)
+                        .map(count -> new Row(count.getKey(), count.getValue()))
+                        .sorted(Comparator.comparing(Row::count)
                                 .reversed()
                                 .thenComparing(row ->
                                         row.subject().caller() + row.subject().limit()))
@@ -68,9 +76,9 @@ public record Top(long requests, List<Refusals> limits, List<Refusals> callers, 
                 .toList();
     }
 
-    private static List<Refusals> sum(List<Top> replicas, Function<Top, List<Refusals>> rows) {
+    private static List<Row> sum(List<Top> replicas, Function<Top, List<Row>> rows) {
         return ranked(replicas.stream()
                 .flatMap(top -> rows.apply(top).stream())
-                .collect(Collectors.toMap(Refusals::subject, Refusals::count, Long::sum)));
+                .collect(Collectors.toMap(Row::subject, Row::count, Long::sum)));
     }
 }

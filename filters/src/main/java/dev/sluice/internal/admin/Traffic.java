@@ -15,15 +15,19 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 
-/** This replica's last five minutes, in bounded memory. An admitted request takes no lock. */
+/** This replica's last five minutes, in bounded memory. */
 public final class Traffic implements DecisionListener {
     /** A name that no limit can have. */
     private static final String BLOCKED = "(blocked)";
 
     private static final int MINUTES = 5;
+
+    /** So many sets of counts, so that event loops seldom wait for each other. */
+    private static final int STRIPES = 8;
 
     private static final class Minute {
         private final long number;
@@ -31,6 +35,9 @@ public final class Traffic implements DecisionListener {
         private final AtomicLongArray refused = new AtomicLongArray(60);
         private final HeavyHitters<Subject> limits = new HeavyHitters<>();
         private final HeavyHitters<Subject> callers = new HeavyHitters<>();
+
+        private final List<HeavyHitters<Subject>> users =
+                Stream.generate(HeavyHitters<Subject>::new).limit(STRIPES).toList();
 
         Minute(long number) {
             this.number = number;
@@ -43,7 +50,22 @@ public final class Traffic implements DecisionListener {
             callers.add(new Subject(caller.tenant(), caller.key(), ip, limit, shadow));
         }
 
-        synchronized void addTo(Map<Subject, Long> byLimit, Map<Subject, Long> byCaller) {
+        void noteAdmitted(DecisionEvent decided) {
+            String tenant = decided.caller().tenant();
+            Subject user = new Subject(
+                    tenant, null, tenant == null ? decided.request().address().network() : null, "", false);
+            HeavyHitters<Subject> stripe = users.get(Math.floorMod(user.hashCode(), STRIPES));
+            synchronized (stripe) {
+                stripe.add(user);
+            }
+        }
+
+        synchronized void addTo(Map<Subject, Long> byLimit, Map<Subject, Long> byCaller, Map<Subject, Long> byUser) {
+            for (HeavyHitters<Subject> stripe : users) {
+                synchronized (stripe) {
+                    stripe.addTo(byUser);
+                }
+            }
             limits.addTo(byLimit);
             callers.addTo(byCaller);
         }
@@ -64,6 +86,7 @@ public final class Traffic implements DecisionListener {
         Minute minute = minute(second / 60);
         if (decided.outcome() == DecisionEvent.Outcome.ADMITTED) {
             minute.admitted.incrementAndGet((int) (second % 60));
+            minute.noteAdmitted(decided);
         } else if (decided.limit() != null || decided.outcome() == DecisionEvent.Outcome.BLOCKED) {
             minute.refused.incrementAndGet((int) (second % 60));
             minute.note(
@@ -78,11 +101,12 @@ public final class Traffic implements DecisionListener {
         long now = clock.millis() / 60_000;
         Map<Subject, Long> limits = new HashMap<>();
         Map<Subject, Long> callers = new HashMap<>();
+        Map<Subject, Long> users = new HashMap<>();
         List<Top.Second> seconds = new ArrayList<>();
         for (long number = now - MINUTES; number <= now; number++) {
             Minute minute = minutes.get(Math.floorMod(number, minutes.length()));
             if (minute != null && minute.number == number) {
-                minute.addTo(limits, callers);
+                minute.addTo(limits, callers, users);
                 IntStream.range(0, 60)
                         .mapToObj(second -> new Top.Second(
                                 minute.number * 60 + second, minute.admitted.get(second), minute.refused.get(second)))
@@ -96,6 +120,7 @@ public final class Traffic implements DecisionListener {
                         .sum(),
                 Top.ranked(limits),
                 Top.ranked(callers),
+                Top.ranked(users),
                 seconds,
                 false);
     }

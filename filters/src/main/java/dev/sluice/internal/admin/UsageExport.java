@@ -21,14 +21,20 @@ record UsageExport(MediaType type, Flux<String> parts) {
 
     private static final Pattern FORMULA = Pattern.compile("^(?=\\s*[=+@-])");
 
-    /** Takes whether to add a column for the unit, which a policy that counts tokens or money needs. */
-    static UsageExport csv(Stream<List<CounterView>> usage, boolean withUnits) {
+    /** Takes whether to add the columns for the unit, the subject and the overage. */
+    static UsageExport csv(Stream<List<CounterView>> usage, boolean withMore) {
         return new UsageExport(
                 new MediaType("text", "csv", UTF_8),
                 joined(
                         usage,
-                        view -> row(view) + (withUnits ? "," + text(view.unit()) : "") + "\r\n",
-                        "tenant,plan,limit,key,period,used,capacity" + (withUnits ? ",unit" : "") + "\r\n",
+                        view -> row(view)
+                                + (withMore
+                                        ? "," + text(view.unit()) + "," + text(view.subject()) + ","
+                                                + requireNonNull(view.figures()).overage()
+                                        : "")
+                                + "\r\n",
+                        "tenant,plan,limit,key,period,used,capacity" + (withMore ? ",unit,subject,overage" : "")
+                                + "\r\n",
                         "",
                         ""));
     }

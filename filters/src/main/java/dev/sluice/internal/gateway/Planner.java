@@ -35,7 +35,7 @@ public final class Planner {
 
     Mono<Planned> plan(Admission admission, RequestState state, ServerWebExchange exchange) {
         Request request = state.request(exchange);
-        Supplier<List<Caller>> keyOwners = () -> Callers.keyOwners(exchange, admission.policy(), admission.now());
+        Supplier<List<Caller>> keyOwners = () -> callers.keyOwners(exchange, admission.policy(), admission.now());
         if (!admission.needsCaller(request)) {
             return plan(admission, admission.blockedOrAnonymous(keyOwners), state, exchange);
         }
@@ -46,6 +46,11 @@ public final class Planner {
                     Caller caller = owners.size() == 1 ? owners.get(0) : Caller.ANONYMOUS;
                     return Mono.just(new Planned(admission.reject(request, caller, Rejection.of(why)), exchange));
                 });
+    }
+
+    /** The answer to a request without a known key. */
+    Rejection noKey() {
+        return callers.sources().noKey();
     }
 
     Mono<Caller> identify(ServerWebExchange exchange, Policy policy, Instant now) {

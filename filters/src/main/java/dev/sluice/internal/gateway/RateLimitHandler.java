@@ -4,12 +4,14 @@ import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.gateway.Planner.Planned;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.Permit;
 import dev.sluice.internal.limiter.RateLimiter;
+import dev.sluice.internal.metering.Meter;
 import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.policy.Policy;
@@ -107,6 +109,7 @@ public final class RateLimitHandler {
                             chain.policyLayers(),
                             state.request(exchange),
                             plan.caller(),
+                            plan.charges(),
                             decided.decision(),
                             System.nanoTime() - start);
                     listeners.forEach(listener -> listener.decided(event, exchange));
@@ -115,6 +118,10 @@ public final class RateLimitHandler {
                         return refuse(decided, state, exchange);
                     }
                     state.pass(chain, plan);
+                    tellWhenSettled(event, decided.permit(), state);
+                    if (!plan.caller().equals(Caller.ANONYMOUS)) {
+                        exchange.getAttributes().put(Caller.ATTRIBUTE, plan.caller());
+                    }
                     return inTurn(
                             admitted,
                             state,
@@ -161,10 +168,22 @@ public final class RateLimitHandler {
                 true);
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private void tellWhenSettled(DecisionEvent event, Permit permit, RequestState state) {
+        if (!permit.isEmpty()) {
+            Meter meter = state.meter();
+            (meter == null ? state.end() : meter.whenSettled())
+                    .thenRun(() -> listeners.forEach(listener -> listener.settled(event)));
+        }
+    }
+
     /** Answers a request that is not admitted. Any slot that it has taken is free before its client can send the next. */
     private Mono<Void> refuse(Decided decided, RequestState state, ServerWebExchange exchange) {
         state.note(decided.decision().statuses());
-        Refusal refusal = Refusal.of(decided.decision(), clock.now());
+        Refusal refusal = decided.decision() instanceof Decision.Rejected rejected
+                        && rejected.rejection().equals(Rejection.NO_KEY)
+                ? Refusal.of(planner.noKey())
+                : Refusal.of(decided.decision(), clock.now());
         for (Permit permit : state.permits()) {
             permit.turnAway();
             exchange.getResponse().beforeCommit(permit::written);

@@ -3,6 +3,7 @@ package dev.sluice.internal.gateway;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.admission.Subjects;
+import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Endpoint;
@@ -51,6 +52,7 @@ public final class RateLimitStatusHandler {
                 || limit.coverage().isExempt(request.address(), caller)
                 || !(wanted.isEmpty() || wanted.contains(limit.name())));
         state.interventions().override(limits, caller, clock.now());
+        state.policy().align(limits, caller);
         limits.sort(Comparator.comparing(limit -> !limit.coverage().hasEveryEndpoint()));
         AtomicInteger read = new AtomicInteger();
         return Flux.fromIterable(limits)
@@ -92,6 +94,9 @@ public final class RateLimitStatusHandler {
             fields.put(
                     "match",
                     limit.coverage().match().stream().map(Endpoint::toString).toList());
+        }
+        if (limit.quota().mode() == Mode.SOFT) {
+            fields.put("soft", true);
         }
         fields.put("limit", limit.cost().decimal(limit.quota().capacity()));
         if (result != null) {

@@ -1,81 +1,140 @@
 package dev.sluice.internal.identity;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.identify.CallerResolver;
+import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * Finds out who is calling. A key in the policy decides the tenant and the plan; else the host app's resolver does;
- * else the user's claims.
+ * Finds out who is calling. A key in the policy decides the tenant and the plan; else the host app's resolver does; else
+ * the key service; else the user's claims.
  */
 public final class Callers {
 
-    private static final Logger log = LoggerFactory.getLogger(Callers.class);
-    private static final String BEARER = "Bearer ";
+    private static final int MOST_LOOKED_UP = 3;
+    private static final int LONGEST_LOOKED_UP = 8192;
 
-    private final @Nullable CallerResolver resolver;
-    private final Duration resolverTimeout;
+    private record Key(String secret, String sha256) {}
+
+    private final KeySources sources;
+    private final @Nullable HostResolver resolver;
+    private final @Nullable KeyCache cache;
     private final PrincipalResolver users;
-    private final AtomicBoolean resolverFailing = new AtomicBoolean();
+    private final Claims claims;
+    private final ClientAddresses addresses;
+    private final Consumer<Caller> withoutAFile;
 
-    public Callers(@Nullable CallerResolver resolver, Duration resolverTimeout, PrincipalResolver users) {
+    /** Takes who is told of each caller that was not found by a key in a file. */
+    public Callers(
+            KeySources sources,
+            @Nullable HostResolver resolver,
+            @Nullable KeyCache cache,
+            PrincipalResolver users,
+            Claims claims,
+            ClientAddresses addresses,
+            Consumer<Caller> withoutAFile) {
+        this.sources = sources;
         this.resolver = resolver;
-        this.resolverTimeout = resolverTimeout;
+        this.cache = cache;
         this.users = users;
+        this.claims = claims;
+        this.addresses = addresses;
+        this.withoutAFile = withoutAFile;
     }
 
     /**
-     * The caller. It throws, or fails with, an {@link UncountableRequestException} if the request is ambiguous or the
-     * resolver fails.
+     * The caller. It throws, or fails with, an {@link UncountableRequestException} if the request is ambiguous or its key
+     * cannot be checked.
      */
     public Mono<Caller> identify(ServerWebExchange exchange, Policy policy, Instant now) {
-        HttpHeaders headers = exchange.getRequest().getHeaders();
-        List<String> bearerTokens = bearerTokens(headers);
-        List<Caller> owners = keyOwners(headers, bearerTokens, policy, now);
-        if (owners.size() > 1) {
-            throw new UncountableRequestException("The request has two different API keys. Send one.");
+        List<Key> keys = keysIn(exchange);
+        List<Caller> owners = only(ownersOf(keys, sha256 -> policy.ownerOfHash(sha256, now)));
+        if (!owners.isEmpty()) {
+            return withUser(owners.get(0), exchange, policy);
         }
-        Caller known = owners.isEmpty() ? null : owners.get(0);
-        Function<Caller, Mono<Caller>> withUser = caller -> caller.user() != null
-                        || !users.mayFind(exchange, bearerTokens)
+        Mono<Caller> found = resolver == null
+                ? lookUp(keys, exchange, policy)
+                : resolver.resolve(exchange)
+                        .map(policy::enrol)
+                        .switchIfEmpty(Mono.defer(() -> lookUp(keys, exchange, policy)));
+        return found.defaultIfEmpty(Caller.ANONYMOUS)
+                .flatMap(caller -> withUser(caller, exchange, policy))
+                .doOnNext(withoutAFile);
+    }
+
+    /** The owners of the request's known keys, each once. It asks no resolver and no service, and verifies no token. */
+    public List<Caller> keyOwners(ServerWebExchange exchange, Policy policy, Instant now) {
+        List<Key> keys = keysIn(exchange);
+        List<Caller> owners = ownersOf(keys, sha256 -> policy.ownerOfHash(sha256, now));
+        return cache == null || !owners.isEmpty()
+                ? owners
+                : ownersOf(keys, cache::known).stream()
+                        .map(owner -> claims.enrol(owner, policy))
+                        .toList();
+    }
+
+    public KeySources sources() {
+        return sources;
+    }
+
+    /** Beside a key that is known to be good, nothing else is looked up. */
+    private Mono<Caller> lookUp(List<Key> keys, ServerWebExchange exchange, Policy policy) {
+        KeyCache known = cache;
+        if (known == null || keys.isEmpty()) {
+            return Mono.empty();
+        }
+        Function<Key, Mono<Caller>> find =
+                key -> key.secret().length() > LONGEST_LOOKED_UP || users.verifies(key.secret())
+                        ? Mono.empty()
+                        : known.find(key.secret(), key.sha256(), addresses.of(exchange))
+                                .map(caller -> claims.enrol(caller, policy));
+        if (keys.size() == 1) {
+            return find.apply(keys.get(0));
+        }
+        List<Key> good =
+                keys.stream().filter(key -> known.known(key.sha256()) != null).toList();
+        return Flux.fromIterable(good.isEmpty() ? keys : good)
+                .take(MOST_LOOKED_UP)
+                .concatMap(find)
+                .distinct()
+                .collectList()
+                .flatMap(owners -> Mono.justOrEmpty(only(owners).stream().findFirst()));
+    }
+
+    private Mono<Caller> withUser(Caller caller, ServerWebExchange exchange, Policy policy) {
+        List<String> bearerTokens =
+                KeySources.credentials("Bearer", exchange.getRequest().getHeaders());
+        return caller.user() != null || !users.mayFind(exchange, bearerTokens)
                 ? Mono.just(caller)
                 : users.identify(exchange, bearerTokens, policy)
                         .map(user ->
                                 caller.equals(Caller.ANONYMOUS) ? user : caller.withUser(requireNonNull(user.user())))
                         .defaultIfEmpty(caller);
-        return known == null && resolver != null
-                ? resolve(resolver, exchange).map(policy::enrol).flatMap(withUser)
-                : withUser.apply(requireNonNullElse(known, Caller.ANONYMOUS));
     }
 
-    /** The owners of the request's known keys, each once. It asks neither the resolver nor a token. */
-    public static List<Caller> keyOwners(ServerWebExchange exchange, Policy policy, Instant now) {
-        HttpHeaders headers = exchange.getRequest().getHeaders();
-        return keyOwners(headers, bearerTokens(headers), policy, now);
+    private List<Key> keysIn(ServerWebExchange exchange) {
+        List<Key> keys = new ArrayList<>(1);
+        for (String secret : sources.keysIn(exchange.getRequest())) {
+            keys.add(new Key(secret, Digests.ofKey(secret)));
+        }
+        return keys;
     }
 
-    private static List<Caller> keyOwners(HttpHeaders headers, List<String> bearerTokens, Policy policy, Instant now) {
-        List<String> secrets = new ArrayList<>(headers.getOrEmpty("X-API-Key"));
-        secrets.addAll(bearerTokens);
+    private static List<Caller> ownersOf(List<Key> keys, Function<String, @Nullable Caller> byHash) {
         List<Caller> owners = new ArrayList<>(1);
-        for (String secret : secrets) {
-            Caller owner = policy.ownerOf(secret.strip(), now);
+        for (Key key : keys) {
+            Caller owner = byHash.apply(key.sha256());
             if (owner != null && !owners.contains(owner)) {
                 owners.add(owner);
             }
@@ -83,33 +142,10 @@ public final class Callers {
         return owners;
     }
 
-    private static List<String> bearerTokens(HttpHeaders headers) {
-        List<String> tokens = new ArrayList<>(1);
-        for (String value : headers.getOrEmpty(HttpHeaders.AUTHORIZATION)) {
-            if (value.replace('\t', ' ').regionMatches(true, 0, BEARER, 0, BEARER.length())) {
-                tokens.add(value.substring(BEARER.length()).strip());
-            }
+    private static List<Caller> only(List<Caller> owners) {
+        if (owners.size() > 1) {
+            throw new UncountableRequestException("The request has two different API keys. Send one.");
         }
-        return tokens;
-    }
-
-    private Mono<Caller> resolve(CallerResolver by, ServerWebExchange exchange) {
-        return Mono.defer(() -> by.resolve(exchange))
-                .timeout(resolverTimeout)
-                .defaultIfEmpty(Caller.ANONYMOUS)
-                .doOnNext(caller -> {
-                    if (resolverFailing.getAndSet(false)) {
-                        log.info("The CallerResolver answers again");
-                    }
-                })
-                .onErrorMap(error -> {
-                    // Only the type, since the message may quote a key.
-                    if (!resolverFailing.getAndSet(true)) {
-                        log.warn(
-                                "The CallerResolver is failing ({}); its callers get 503",
-                                error.getClass().getName());
-                    }
-                    return new UncountableRequestException(503, "The caller cannot be identified right now.");
-                });
+        return owners;
     }
 }

@@ -16,6 +16,8 @@ public record JwtSettings(
 
     public static final String PREFIX = "spring.security.oauth2.resourceserver.jwt";
 
+    public static final List<String> ANY_AUDIENCE = List.of("any");
+
     public JwtSettings {
         issuerUri = hasText(issuerUri) ? issuerUri : null;
         jwkSetUri = hasText(jwkSetUri) ? jwkSetUri : null;

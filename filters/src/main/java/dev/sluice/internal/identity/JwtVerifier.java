@@ -43,8 +43,6 @@ public final class JwtVerifier implements AutoCloseable {
     private static final Duration REMEMBERED = Duration.ofSeconds(10);
     private static final int MOST_CHARACTERS_KEPT = 8_000_000;
 
-    private static final List<String> ANY_AUDIENCE = List.of("any");
-
     private final Set<String> algorithms;
     private final JwtKeys keys;
     private final NimbusJwtDecoder decoder;
@@ -87,7 +85,7 @@ public final class JwtVerifier implements AutoCloseable {
 
     /** The verified token; empty if it is no JWT, or fails verification. An unknown key may have just been rotated in. */
     Mono<Jwt> verify(String token) {
-        if (token.chars().filter(character -> character == '.').count() != 2) {
+        if (!looksLikeOne(token)) {
             return Mono.empty();
         }
         List<PublicJwtKey> tried = keys.current();
@@ -96,6 +94,12 @@ public final class JwtVerifier implements AutoCloseable {
                         error -> error.getCause() instanceof UnknownKeyException,
                         error -> keys.refresh(tried).then(decoded))
                 .onErrorComplete(JwtException.class);
+    }
+
+    /** Whether it has three parts, of which the first starts as JSON does in Base64. */
+    static boolean looksLikeOne(String token) {
+        return token.startsWith("e")
+                && token.chars().filter(character -> character == '.').count() == 2;
     }
 
     private Jwt decode(String token) {
@@ -164,7 +168,7 @@ public final class JwtVerifier implements AutoCloseable {
         if (settings.issuerUri() != null) {
             validators.add(new JwtIssuerValidator(settings.issuerUri()));
         }
-        if (!settings.audiences().equals(ANY_AUDIENCE)) {
+        if (!settings.audiences().equals(JwtSettings.ANY_AUDIENCE)) {
             validators.add(new JwtClaimValidator<List<String>>(
                     JwtClaimNames.AUD,
                     audiences -> audiences != null && !Collections.disjoint(audiences, settings.audiences())));

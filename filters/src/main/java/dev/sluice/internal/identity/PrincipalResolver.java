@@ -4,7 +4,6 @@ import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.security.Principal;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -22,15 +21,16 @@ public final class PrincipalResolver {
     private static final AuthenticationTrustResolver TRUST = new AuthenticationTrustResolverImpl();
 
     private final @Nullable JwtVerifier tokens;
-    private final String tenantClaim;
-    private final String planClaim;
-    private final String defaultPlan;
+    private final Claims claims;
 
-    public PrincipalResolver(@Nullable JwtVerifier tokens, String tenantClaim, String planClaim, String defaultPlan) {
+    public PrincipalResolver(@Nullable JwtVerifier tokens, Claims claims) {
         this.tokens = tokens;
-        this.tenantClaim = tenantClaim;
-        this.planClaim = planClaim;
-        this.defaultPlan = defaultPlan;
+        this.claims = claims;
+    }
+
+    /** Whether a token is one that is verified here, and so is not to be looked up. */
+    boolean verifies(String token) {
+        return tokens != null && JwtVerifier.looksLikeOne(token);
     }
 
     /** Whether a request could have a user. Most cannot, and then need no further steps. */
@@ -72,24 +72,6 @@ public final class PrincipalResolver {
     }
 
     private @Nullable Caller caller(@Nullable String name, Map<String, Object> attributes, Policy policy) {
-        if (name == null || name.isBlank()) {
-            return null;
-        }
-        String issuer = text(attributes.get("iss"));
-        String plan = text(attributes.get(planClaim));
-        return policy.enrol(new Caller(
-                text(attributes.get(tenantClaim)),
-                plan != null && policy.hasPlan(plan) ? plan : defaultPlan,
-                null,
-                issuer == null ? name : issuer + " " + name));
-    }
-
-    private static @Nullable String text(@Nullable Object claim) {
-        return claim == null
-                        || claim instanceof Collection
-                        || claim instanceof Map
-                        || claim.toString().isBlank()
-                ? null
-                : claim.toString();
+        return name == null || name.isBlank() ? null : claims.enrol(claims.callerOf(attributes, name), policy);
     }
 }

@@ -70,7 +70,7 @@ final class Debt {
     void add(long time, long amount, long now) {
         Quota quota = charge.quota();
         long slot = switch (quota.algorithm()) {
-            case FIXED_WINDOW -> quota.period().windowStart(time);
+            case FIXED_WINDOW -> firstInTheWindowOf(time);
             case TOKEN_BUCKET, LEAKY_BUCKET -> timeFor(time);
             case SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> time - time % Math.max(1, quota.slotMicros());
         };
@@ -109,6 +109,12 @@ final class Debt {
     /** Roughly how much memory it takes, where 1 is a debt of one window. */
     int weight() {
         return 1 + byTime.size() / TIMES_PER_WEIGHT;
+    }
+
+    /** One time for all charges in a window. Its start will not do: after a change of zone, a counter's window starts elsewhere. */
+    private long firstInTheWindowOf(long time) {
+        Long first = byTime.ceilingKey(charge.quota().period().windowStart(time));
+        return first != null && first < charge.quota().period().windowEnd(time) ? first : time;
     }
 
     /** What a bucket is owed. A guess alone never puts it in debt. */

@@ -41,7 +41,7 @@ final class TakenCharges {
         }
         long shortfall = soFar.costUnder(cost) - allowed;
         long ahead = soFar.stepUnder(cost);
-        if (ahead > 0 && charge.quota().isBudget() && !charge.quota().shadow()) {
+        if (ahead > 0 && charge.quota().isBudget() && charge.quota().canRefuse()) {
             return new Step(this, Math.min(shortfall + ahead, charge.quota().capacity()), shortfall);
         }
         allowed += shortfall + ahead;

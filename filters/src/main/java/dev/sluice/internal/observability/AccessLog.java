@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.identity.RequestIds;
 import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Prices;
@@ -98,6 +99,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
             Entry entry = new Entry(
                     route.getId(),
+                    RequestIds.of(exchange),
                     exchange.getRequest(),
                     addresses.of(exchange),
                     exchange.getAttribute(ATTRIBUTE),
@@ -129,6 +131,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
     private record Entry(
             String route,
+            String id,
             ServerHttpRequest request,
             ResolvedAddress source,
             @Nullable DecisionEvent event,
@@ -140,6 +143,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             ObjectNode line = JsonMapper.shared()
                     .createObjectNode()
                     .put("time", time().toString())
+                    .put("request_id", id)
                     .put("route", route)
                     .put("method", request.getMethod().name())
                     .put("path", pathWithoutParameters())
@@ -149,6 +153,12 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                 line.put("tenant", caller.tenant())
                         .put("key", caller.key())
                         .put("plan", caller.plan())
+                        .put(
+                                "time_zone",
+                                caller.timeZone() == null
+                                        ? null
+                                        : caller.timeZone().getId())
+                        .put("billing_day", caller.billingDay())
                         .put("outcome", event.outcome().toString())
                         .put("limit", event.limit() == null ? null : event.limitName())
                         .put("layers", layersUnlessAll(event));

@@ -1,5 +1,6 @@
 package dev.sluice.internal.observability;
 
+import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.policy.Layer;
@@ -18,10 +19,17 @@ import org.jspecify.annotations.Nullable;
  * One decision, with what it was about.
  *
  * @param layers those of the policy that it enforced
+ * @param charges those that were asked for
  * @param nanos how long it took, from the filter's start
  */
 public record DecisionEvent(
-        String route, Set<Layer> layers, Request request, Caller caller, Decision decision, long nanos) {
+        String route,
+        Set<Layer> layers,
+        Request request,
+        Caller caller,
+        List<Charge> charges,
+        Decision decision,
+        long nanos) {
 
     /** The kind of decision, in the word that metrics, traces and the log have for it. */
     public enum Outcome {
@@ -72,7 +80,13 @@ public record DecisionEvent(
     DecisionEvent after(DecisionEvent earlier) {
         Set<Layer> all = Stream.concat(earlier.layers.stream(), layers.stream()).collect(Collectors.toSet());
         return new DecisionEvent(
-                route, all, request, caller.equals(Caller.ANONYMOUS) ? earlier.caller : caller, decision, nanos);
+                route,
+                all,
+                request,
+                caller.equals(Caller.ANONYMOUS) ? earlier.caller : caller,
+                charges,
+                decision,
+                nanos);
     }
 
     String limitName() {

@@ -55,7 +55,7 @@ public final class MemoryStore implements Store {
         if (operation instanceof Operation.Adjust adjust) {
             CounterState state =
                     stateOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
-            counters.put(adjust.charge().counter(), state);
+            put(adjust.charge(), state);
             return new StoreResult(now, List.of(Reading.of(state, 0, 0)));
         }
         if (operation instanceof Operation.Inspect inspect) {
@@ -82,10 +82,10 @@ public final class MemoryStore implements Store {
         CounterState found = stateOf(charge, now);
         CounterState state = inspect.clear() ? found.cleared() : found;
         if (inspect.clear()) {
-            counters.put(charge.counter(), state);
+            put(charge, state);
         }
         Reading reading = Reading.of(state, state.waitFor(charge.cost()), 0);
-        return new StoreResult(now, List.of(reading), found.used(), found.lastMonth());
+        return new StoreResult(now, List.of(reading), found.used(), found.lastMonth(), found.month());
     }
 
     private List<Reading> take(List<Charge> charges, long now) {
@@ -105,7 +105,7 @@ public final class MemoryStore implements Store {
                     : waits[i] > 0 ? states[i].refusing() : states[i];
             // A counter that refuses is written too: the wait it names must hold under today's numbers.
             if (taken || waits[i] > 0) {
-                counters.put(charges.get(i).counter(), state);
+                put(charges.get(i), state);
             }
             readings.add(Reading.of(state, waits[i], taken ? states[i].delay() : 0));
         }
@@ -114,6 +114,24 @@ public final class MemoryStore implements Store {
 
     private CounterState stateOf(Charge charge, long now) {
         CounterState kept = counters.get(charge.counter());
-        return kept == null ? CounterState.unused(charge.quota(), now) : kept.at(now, charge.quota());
+        if (kept != null) {
+            return kept.at(now, charge.quota());
+        }
+        CounterState month =
+                charge.quota().isMonthly() ? counters.get(charge.counter().ownersMonth()) : null;
+        return month == null
+                ? CounterState.unused(charge.quota(), now)
+                : month.at(now, charge.quota()).inTheSameMonth(0);
+    }
+
+    private void put(Charge charge, CounterState state) {
+        counters.put(charge.counter(), state);
+        if (charge.quota().isMonthly()) {
+            CounterState month = counters.get(charge.counter().ownersMonth());
+            if (month == null || month.month() < state.month()) {
+                // A counter is kept through the next month only if it has used something.
+                counters.put(charge.counter().ownersMonth(), state.inTheSameMonth(1));
+            }
+        }
     }
 }

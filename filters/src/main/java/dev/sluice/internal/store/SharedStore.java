@@ -57,6 +57,8 @@ public interface SharedStore extends AutoCloseable {
 
     KeyValueStore documents();
 
+    MapStore maps();
+
     /** The thread that reads replies. Time that it spends waiting is the store's silence, and nothing else is. */
     Scheduler replyThread();
 

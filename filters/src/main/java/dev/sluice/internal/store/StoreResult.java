@@ -10,9 +10,10 @@ import java.util.List;
  * @param readings one for each charge, in order
  * @param used what an inspection found used, even beyond the quota; 0 for other operations
  * @param lastMonth the same for the month before, if the quota is monthly
+ * @param month the number of the month that such a counter is in
  */
-public record StoreResult(long time, List<Reading> readings, long used, long lastMonth) {
+public record StoreResult(long time, List<Reading> readings, long used, long lastMonth, long month) {
     public StoreResult(long time, List<Reading> readings) {
-        this(time, readings, 0, 0);
+        this(time, readings, 0, 0, 0);
     }
 }

@@ -58,7 +58,8 @@ class AdminApiTest {
             POST override?tenant=noisy&limit=daily&to=5/d&for=24        | 400 | expected a unit of time
             POST block?for=1h                                           | 400 | Say whom to block
             POST block?ip=10.0.0.1/8&for=1h                             | 400 | all of 10.0.0.0/8
-            POST block?key-hash=0123&for=1h                             | 404 | in no tenant's file
+            POST block?key-hash=0123&for=1h                             | 400 | 64 hex digits
+            POST forget?tenant=noisy                                    | 404 | looks up no keys
             POST lift?id=0123                                           | 404 | Unknown block or override
             GET explain?method=GET&path=search                          | 400 | a method and a path
             GET explain?path=/&route=inlin                              | 404 | did you mean "inline"?

@@ -65,7 +65,7 @@ class ReleasedDocumentsTest {
 
     @Test
     void formerKeysAreKnown() {
-        assertThat(new FormerKeys(documents, ReleasedData::policy, InstantSource.fixed(then)).all())
+        assertThat(new FormerKeys(documents).missingFrom(ReleasedData.policy()))
                 .containsExactly(Caller.ofKey("gone", "pro", "old"));
     }
 

@@ -14,6 +14,7 @@ import dev.sluice.testing.Limiter;
 import dev.sluice.testing.RedisServer;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -86,7 +87,8 @@ class IdempotencyKeysTest {
     @Test
     void aKeyTakesNoMoreOfRedisThanItIsCharged() {
         try (RedisServer redis = RedisServer.started();
-                SharedStore store = RedisStore.open(Limiter.redisSettings("url=" + redis.url()), null, "sluice")) {
+                SharedStore store = RedisStore.open(
+                        Limiter.redisSettings("url=" + redis.url()), null, "sluice", InstantSource.system())) {
             long before = redis.statistic("used_memory");
             Flux.range(0, 20_000)
                     .map(i -> UUID.randomUUID().toString())

@@ -20,6 +20,7 @@ import dev.sluice.testing.RedisServer;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -51,7 +52,10 @@ class ExactBillTest {
                 BadLink link = new BadLink(redis.port())) {
             check(
                     RedisStore.open(
-                            Limiter.redisSettings("url=" + link.redisUrl(), "connect-timeout=300ms"), null, "sluice"),
+                            Limiter.redisSettings("url=" + link.redisUrl(), "connect-timeout=300ms"),
+                            null,
+                            "sluice",
+                            InstantSource.system()),
                     List.of(link),
                     25);
         }
@@ -66,7 +70,8 @@ class ExactBillTest {
                             Limiter.redisSettings(
                                     "cluster.nodes=127.0.0.1:" + links.get(0).port(), "connect-timeout=300ms"),
                             null,
-                            "sluice"),
+                            "sluice",
+                            InstantSource.system()),
                     links,
                     25);
             for (BadLink link : links) {

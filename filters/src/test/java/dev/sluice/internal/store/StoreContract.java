@@ -8,11 +8,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Alignment;
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.testing.Charges;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.YearMonth;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
@@ -57,7 +61,7 @@ public abstract class StoreContract {
         1000000000000/366d           | 0:1000000000000=0 15811200:500000000000=0 15811200:1>0.000032
         2/m algorithm=fixed-window   | 59:1=1 59:1=0 59.5:1>0.5 60:2=0 61:1>59
         3/s algorithm=fixed-window   | 0:2=1 0.25:2>0.75 0.25:1=0 1:3=0
-        5/7d algorithm=fixed-window  | 0:5=0 0:1>475200
+        5/7d algorithm=fixed-window  | 0:5=0 0:1>216000 216000:5=0 216000:1>604800
         3/10s algorithm=sliding-log  | 0:1=2 4:2=0 9:1>1 9:2>5 9.999999:1>0.000001 10:1=0 14:2=0
         10/m algorithm=sliding-window slots=6 | 5:10=0 59:1>2 60:1>1 61:1=0 65:4=0 65:2>2 70:5=0
         10/m algorithm=sliding-window slots=1 | 59:10=0 60:1>6 90:5=0 120:5=0
@@ -71,6 +75,8 @@ public abstract class StoreContract {
         10/10s                       | 0:10=0 7:7=0 7:-10@0=3 20:10=0 20:-10@7=0
         2/s block-for=10s            | 0:2=0 0:1>10 5:1>5 9:1>1 10:1=1 10:1=0 10:1>10
         1/m block-for=10s            | 0:1=0 0:1>60 55:1>5 59:1>1 60:1=0
+        2/month mode=soft            | 0:1=1 0:5=0 0:1=0 0:-4@0=0 0:-2@0=1 1425600:1=1
+        10/10s mode=soft             | 0:30=0 0:1=0 21:0=0 26:0=5
         2/month                      | 0:2=0 0:1>1425600 1425600:2=0 1425600:1>2419200
         """)
     void followsItsTimeline(String fields, String timeline) {
@@ -291,6 +297,79 @@ public abstract class StoreContract {
 
         now++;
         assertThat(inspect(idle, false).lastMonth()).isZero();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        d     | Europe/Berlin       | 1  | 2027-03-27T23:00:00Z | 2027-03-28T22:00:00Z
+        d     | Europe/Berlin       | 1  | 2027-10-30T22:00:00Z | 2027-10-31T23:00:00Z
+        d     | America/Santiago    | 1  | 2027-09-04T12:00:00Z | 2027-09-05T04:00:00Z
+        d     | Asia/Kathmandu      | 17 | 2027-01-15T12:00:00Z | 2027-01-15T18:15:00Z
+        w     | Pacific/Auckland    | 1  | 2027-01-15T12:00:00Z | 2027-01-17T11:00:00Z
+        month | America/Los_Angeles | 1  | 2027-04-01T06:59:59Z | 2027-04-01T07:00:00Z
+        month | UTC                 | 17 | 2027-01-15T12:00:00Z | 2027-01-17T00:00:00Z
+        month | UTC                 | 31 | 2027-01-31T00:00:00Z | 2027-02-28T00:00:00Z
+        month | Asia/Tokyo          | 30 | 2028-02-10T00:00:00Z | 2028-02-28T15:00:00Z
+        h     | Asia/Kolkata        | 1  | 2027-01-15T12:10:00Z | 2027-01-15T13:00:00Z
+        """)
+    void aWindowEndsAtMidnightInItsZone(String period, String zone, int billingDay, Instant time, Instant end) {
+        now = ChronoUnit.MICROS.between(Instant.EPOCH, time);
+
+        assertThat(take(aligned("1/" + period, zone, billingDay))
+                        .readings()
+                        .get(0)
+                        .resetMicros())
+                .isEqualTo(ChronoUnit.MICROS.between(time, end));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        UTC            | 1  | UTC                 | 17 | 2027-02-01T00:00:00Z | 2027-03-17T00:00:00Z
+        UTC            | 10 | UTC                 | 1  | 2027-02-10T00:00:00Z | 2027-03-01T00:00:00Z
+        UTC            | 1  | America/Los_Angeles | 1  | 2027-02-01T00:00:00Z | 2027-03-01T08:00:00Z
+        Asia/Tokyo     | 1  | UTC                 | 1  | 2027-01-31T15:00:00Z | 2027-03-01T00:00:00Z
+        """)
+    void aNewAlignmentLetsTheMonthRunToItsEndAndLosesNothing(
+            String zone, int day, String newZone, int newDay, Instant end, Instant nextEnd) {
+        Charge after = aligned("10/month", newZone, newDay);
+        take(aligned("10/month", zone, day));
+        take(after);
+        store.runAt(now, List.of(new Operation.Adjust(after, now, 1, 3)));
+
+        now = ChronoUnit.MICROS.between(Instant.EPOCH, end) - 1;
+        assertThat(inspect(after, false))
+                .returns(4L, StoreResult::used)
+                .returns(YearMonth.of(2027, 1), result -> Period.monthOf(result.month()));
+        now++;
+        assertThat(take(after).readings().get(0).resetMicros()).isEqualTo(ChronoUnit.MICROS.between(end, nextEnd));
+        assertThat(inspect(after, true)).returns(1L, StoreResult::used).returns(4L, StoreResult::lastMonth);
+        assertThat(Period.monthOf(inspect(after, false).month())).isEqualTo(YearMonth.of(2027, 2));
+    }
+
+    @Test
+    void aCounterThatIsNewAfterAChangeOfTheBillingDayStartsInItsOwnersMonth() {
+        take(aligned("10/month", "UTC", 1));
+        Charge other = aligned("10/month name=other", "UTC", 25);
+
+        take(other);
+
+        assertThat(Period.monthOf(inspect(other, false).month())).isEqualTo(YearMonth.of(2027, 1));
+    }
+
+    @Test
+    void movingFromZoneToZoneGivesNoMoreDays() {
+        long admitted = 0;
+        for (int hour = 0; hour < 72; hour++, now += TimeUnit.HOURS.toMicros(1)) {
+            String whereMidnightIsNext = ZoneOffset.ofHours(11 - hour % 24).getId();
+            admitted += allFit(take(aligned("1/d", whereMidnightIsNext, 1))) ? 1 : 0;
+        }
+
+        assertThat(admitted).isBetween(3L, 4L);
+    }
+
+    private static Charge aligned(String rate, String zone, int billingDay) {
+        Limit limit = limit(rate + " algorithm=fixed-window");
+        return charge(limit.withQuota(limit.quota().alignedTo(new Alignment(ZoneId.of(zone), billingDay))), "a", 1);
     }
 
     private StoreResult inspect(Charge charge, boolean clear) {

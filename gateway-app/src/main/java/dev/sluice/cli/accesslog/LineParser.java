@@ -2,6 +2,7 @@ package dev.sluice.cli.accesslog;
 
 import dev.sluice.cli.accesslog.Entry.Passage;
 import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.TokenUsage;
@@ -206,7 +207,13 @@ final class LineParser {
                     json.path("tenant").stringValue(null),
                     json.path("plan").asString(Caller.ANONYMOUS_PLAN),
                     json.path("key").stringValue(null),
-                    null);
+                    null,
+                    json.has("time_zone")
+                            ? Alignment.zoneOf(json.path("time_zone").asString(""))
+                            : null,
+                    json.has("billing_day")
+                            ? Alignment.billingDayOf(json.path("billing_day").asString(""))
+                            : null);
             return new Entry(
                     Format.SLUICE,
                     time,

@@ -21,7 +21,7 @@ import picocli.CommandLine.Spec;
 
 /** A command whose options go to the admin API under their own names. */
 public abstract class AdminCommand implements Callable<Integer> {
-    private static final Set<String> OWN_OPTIONS = Set.of("json", "csv", "policies");
+    private static final Set<String> OWN_OPTIONS = Set.of("json", "csv", "policies", "by");
 
     @Mixin
     final Report report = new Report();

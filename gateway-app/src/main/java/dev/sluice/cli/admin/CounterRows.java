@@ -23,7 +23,7 @@ final class CounterRows {
                     withTenants ? view.tenant() : null,
                     view.title(),
                     view.rule(),
-                    view.by(),
+                    view.subject() == null || !withTenants ? view.by() : view.subject(),
                     view.period(),
                     figures == null ? null : view.amount(figures.used()),
                     figures == null ? null : view.amount(figures.remaining()),
@@ -42,6 +42,10 @@ final class CounterRows {
         return Stream.of(
                         view.refuses() ? "REFUSES" : null,
                         view.shadow() ? "shadow" : null,
+                        view.soft() ? "soft" : null,
+                        view.figures() == null || view.figures().overage().signum() == 0
+                                ? null
+                                : view.amount(view.figures().overage()) + " over",
                         view.overriddenUntil() == null ? null : "overridden until " + view.overriddenUntil(),
                         view.note(),
                         blockOn(view))

@@ -16,7 +16,7 @@ final class Options {
         @Option(
                 names = "--plan",
                 paramLabel = "NAME",
-                description = "The plan of a tenant that has no file, as when it comes from a JWT.")
+                description = "The plan of a tenant that has no file, and that no replica has seen yet.")
         private @Nullable String plan;
     }
 

@@ -17,6 +17,7 @@ import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.request.Caller;
 import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -59,19 +60,19 @@ public final class DocsCommand implements Runnable {
                         + (platform.rejectsAnonymous()
                                 ? "Without one, a request gets status 401."
                                 : "Without one, your IP address stands in for the key and the account."));
-        section(page, "For everyone", platform.ip(), false, null);
+        section(page, "For everyone", aligned(platform.ip(), policy), false, null);
         platform.plans().forEach((name, plan) -> {
             boolean anonymous = name.equals(Caller.ANONYMOUS_PLAN);
             if (!anonymous || !platform.rejectsAnonymous()) {
                 section(
                         page,
                         anonymous ? "Without an API key" : "The " + name + " plan",
-                        plan,
+                        aligned(plan, policy),
                         anonymous,
                         "There are no limits of its own.");
             }
         });
-        section(page, "Endpoints", platform.endpoints(), false, null);
+        section(page, "Endpoints", aligned(platform.endpoints(), policy), false, null);
         if (platform.prices() != null) {
             prices(page, platform.prices());
         }
@@ -88,9 +89,15 @@ public final class DocsCommand implements Runnable {
         out.flush();
     }
 
+    private static List<Limit> aligned(LimitIndex index, Policy policy) {
+        List<Limit> limits = new ArrayList<>(index.all());
+        policy.align(limits, Caller.ANONYMOUS);
+        return limits;
+    }
+
     private static void section(
-            Page page, String heading, LimitIndex limits, boolean withoutAKey, @Nullable String whenEmpty) {
-        List<String> sentences = limits.all().stream()
+            Page page, String heading, List<Limit> limits, boolean withoutAKey, @Nullable String whenEmpty) {
+        List<String> sentences = limits.stream()
                 .filter(limit -> !limit.quota().shadow())
                 .map(limit -> limit.name() + ": " + Sentences.of(limit, withoutAKey))
                 .toList();

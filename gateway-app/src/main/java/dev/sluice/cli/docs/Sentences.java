@@ -3,6 +3,7 @@ package dev.sluice.cli.docs;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.Table;
+import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Condition;
@@ -13,6 +14,8 @@ import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.response.Waits;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -31,7 +34,8 @@ final class Sentences {
         except += coverage.when().stream()
                 .map(Sentences::condition)
                 .collect(joining(" and ", coverage.when().isEmpty() ? "" : ", when ", ""));
-        if (limit.quota().capacity() == 0) {
+        boolean isSoft = limit.quota().mode() == Mode.SOFT;
+        if (limit.quota().capacity() == 0 && !isSoft) {
             return "No requests are allowed" + where + except + "." + exemption(coverage);
         }
         String amount = limit.quota().isInFlight()
@@ -39,7 +43,8 @@ final class Sentences {
                 : amount(limit.cost(), limit.quota().count()) + " per "
                         + limit.quota().period().inWords();
         return amount + where + except + ", " + whose(limit, withoutAKey) + "." + timing(limit.quota(), limit.cost())
-                + cost(limit.cost()) + refunds(limit) + block(limit.quota()) + exemption(coverage);
+                + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
+                + refunds(limit) + block(limit.quota()) + exemption(coverage);
     }
 
     private static String amount(Cost cost, long count) {
@@ -89,8 +94,9 @@ final class Sentences {
                         + " can wait their turn.";
             case FIXED_WINDOW ->
                 switch (quota.period().inWords()) {
-                    case "month" -> " The count starts again on the first of each month, at 00:00 UTC.";
-                    case "day" -> " The count starts again at 00:00 UTC.";
+                    case "month" -> " The count starts again on the first of each month, at " + midnight(quota) + ".";
+                    case "7 days" -> " The count starts again on Mondays, at " + midnight(quota) + ".";
+                    case "day" -> " The count starts again at " + midnight(quota) + ".";
                     default -> " The count starts again every " + quota.period().inWords() + ", by the clock.";
                 };
             case SLIDING_WINDOW, SLIDING_LOG ->
@@ -100,6 +106,11 @@ final class Sentences {
                                 : quota.period().inWords()) + ".";
             case IN_FLIGHT -> "";
         };
+    }
+
+    private static String midnight(Quota quota) {
+        ZoneId zone = quota.period().alignment().zone();
+        return "00:00 " + (zone instanceof ZoneOffset offset ? ZoneId.ofOffset("UTC", offset) : zone);
     }
 
     private static String cost(Cost cost) {

@@ -2,6 +2,7 @@ package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.client.ClientRequest;
 import dev.sluice.internal.identity.AddressHeader;
+import dev.sluice.internal.identity.CallerHeaders;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ForwardedHeaders;
 import dev.sluice.internal.identity.ResolvedAddress;
@@ -36,6 +37,7 @@ import org.springframework.web.server.ServerWebExchange;
 public final class ProxyHeaders {
 
     private static final Set<Class<?>> REPLACED = Set.of(
+            CallerHeaders.class,
             ForwardedHeaders.class,
             RemoveHopByHopHeadersFilter.class,
             RemoveForwardedHeadersFilter.class,
@@ -58,13 +60,16 @@ public final class ProxyHeaders {
     private final List<HttpHeadersFilter> requestFilters;
     private final List<HttpHeadersFilter> responseFilters;
     private final ClientAddresses addresses;
+    private final CallerHeaders callerHeaders;
     private final @Nullable ForwardedHeaders forwarded;
 
     public ProxyHeaders(
             List<HttpHeadersFilter> filters,
             RemoveHopByHopHeadersFilter hops,
             ClientAddresses addresses,
+            CallerHeaders callerHeaders,
             @Nullable ForwardedHeaders forwarded) {
+        this.callerHeaders = callerHeaders;
         this.forwarded = forwarded;
         hops.getHeaders().forEach(name -> hopByHop.add(name, ""));
         this.dropsForwarded = filters.stream().anyMatch(RemoveForwardedHeadersFilter.class::isInstance);
@@ -82,7 +87,7 @@ public final class ProxyHeaders {
         HttpHeaders out = UNCHECKED.newHeaders();
         ResolvedAddress source = addresses.of(exchange);
         boolean keepsXForwarded = !dropsXForwarded || (forwarded != null && source.throughProxy());
-        copy(filtered, out, name -> claimsAnAddress(name, keepsXForwarded));
+        copy(filtered, out, name -> claimsAnAddress(name, keepsXForwarded) || CallerHeaders.isReserved(name));
         if (!exchange.getAttributeOrDefault(ServerWebExchangeUtils.PRESERVE_HOST_HEADER_ATTRIBUTE, false)) {
             out.remove(HttpHeaderNames.HOST);
         }
@@ -91,6 +96,7 @@ public final class ProxyHeaders {
         if (forwarded != null) {
             forwarded.complete(view, exchange);
         }
+        callerHeaders.addTo(view, exchange);
         var result = HttpHeadersFilter.filter(requestFilters, view, exchange, HttpHeadersFilter.Type.REQUEST);
         return isSame(result, view) ? out : toNetty(result);
     }

@@ -93,6 +93,7 @@ public record Admission(
         }
         limits.removeIf(leftOut);
         interventions.override(limits, caller, now);
+        policy.align(limits, caller);
         return limits;
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.internal.admission;
 
+import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
@@ -111,6 +112,6 @@ public record Charge(Limit limit, Counter counter, long cost) {
 
     /** Whether an unused counter would take it. */
     public boolean canEverFit() {
-        return cost <= quota().capacity();
+        return cost <= quota().capacity() || quota().mode() == Mode.SOFT;
     }
 }

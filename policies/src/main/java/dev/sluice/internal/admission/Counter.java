@@ -48,6 +48,14 @@ public record Counter(String id, @Nullable String tenant) {
                 tenant);
     }
 
+    /**
+     * Where a store keeps the latest month that its owner has used. A new counter starts in that. By a new billing day alone, it
+     * could start in a month that has been billed.
+     */
+    public Counter ownersMonth() {
+        return new Counter(id.substring(0, id.indexOf('}') + 1) + "month", tenant);
+    }
+
     /** The same subject's counter under another limit. */
     Counter under(Limit limit) {
         return new Counter(

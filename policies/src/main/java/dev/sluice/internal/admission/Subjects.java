@@ -1,6 +1,7 @@
 package dev.sluice.internal.admission;
 
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
@@ -9,6 +10,7 @@ import dev.sluice.request.Caller;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 public final class Subjects {
 
     private static final Pattern SCHEME_AND_CREDENTIALS = Pattern.compile("(\\S++)\\s++(.*)");
+
+    private static final int LONGEST_SHOWN = 256;
+    private static final int DIGITS_SHOWN = 16;
 
     private Subjects() {}
 
@@ -30,6 +35,25 @@ public final class Subjects {
             subject.add(value == null ? request.address().network() : value);
         }
         return subject;
+    }
+
+    /**
+     * What tells a counter from its tenant's and its key's other ones, such as {@code model=big-1}; null if nothing does. A value
+     * that may be a secret or a person's name is the start of its SHA-256.
+     */
+    public static @Nullable String describe(Limit limit, Request request, Caller caller) {
+        StringJoiner parts = new StringJoiner(" ");
+        for (By by : limit.by()) {
+            String value = valueOf(by, limit, request, caller);
+            if (value == null || by.equals(By.IP)) {
+                parts.add(By.IP + "=" + request.address().network());
+            } else if (by.kind() == By.Kind.MODEL || by.kind() == By.Kind.PATH) {
+                parts.add(by + "=" + value.substring(0, Math.min(value.length(), LONGEST_SHOWN)));
+            } else if (by.kind() == By.Kind.USER || by.kind().isNamed()) {
+                parts.add(by + "=" + Digests.ofKey(value).substring(0, DIGITS_SHOWN));
+            }
+        }
+        return parts.length() == 0 ? null : parts.toString();
     }
 
     /** The entries of {@code by} for which the request is counted by its address. */

@@ -19,7 +19,7 @@ public enum Algorithm {
     Usage unused(Quota quota, long now) {
         return switch (this) {
             case TOKEN_BUCKET, LEAKY_BUCKET -> TokenBucket.full(quota, now);
-            case FIXED_WINDOW -> new FixedWindow(quota, 0, quota.period().windowEnd(now), 0);
+            case FIXED_WINDOW -> new FixedWindow(quota, 0, Window.at(now, quota.period()), 0);
             case SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> SlidingWindow.unused(quota);
         };
     }

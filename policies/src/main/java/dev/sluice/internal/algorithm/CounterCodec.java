@@ -27,7 +27,9 @@ public final class CounterCodec {
             case TOKEN_BUCKET, LEAKY_BUCKET ->
                 numbers.length == 5 ? new TokenBucket(quota, numbers[1], numbers[2], numbers[3], numbers[4]) : null;
             case FIXED_WINDOW ->
-                numbers.length == 4 ? new FixedWindow(quota, numbers[1], numbers[2], numbers[3]) : null;
+                numbers.length == 4 || numbers.length == 6
+                        ? FixedWindow.of(quota, Arrays.copyOfRange(numbers, 1, numbers.length))
+                        : null;
             case SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT ->
                 numbers.length >= 2 && numbers.length % 2 == 0
                         ? SlidingWindow.of(quota, Arrays.copyOfRange(numbers, 1, numbers.length))

@@ -68,6 +68,9 @@ public final class CounterState {
 
     /** How long until {@code cost}, which is at most the capacity, fits; 0 if it does now. */
     public long waitFor(long cost) {
+        if (quota.mode() == Mode.SOFT) {
+            return 0;
+        }
         long excess = usage.used(now) + cost - quota.capacity();
         long wait = excess <= 0 ? 0 : quota.isInFlight() ? IN_FLIGHT_WAIT : usage.timeToFree(excess, now);
         return Math.max(wait, wait > 0 && blockEnd == 0 ? quota.blockMicros() : blockEnd - now);
@@ -140,10 +143,22 @@ public final class CounterState {
         return usage.lastMonth();
     }
 
+    /** The number of a monthly quota's {@linkplain Period#monthOf month}; 0 for any other. */
+    public long month() {
+        return usage instanceof FixedWindow fixed && quota.isMonthly()
+                ? fixed.window().number()
+                : 0;
+    }
+
+    /** Another counter in the same month, which has used just this. */
+    public CounterState inTheSameMonth(long used) {
+        return new CounterState(quota, new FixedWindow(quota, used, ((FixedWindow) usage).window(), 0), 0, now);
+    }
+
     /** The counter with all of its quota back and no block. Last month's count stays. */
     public CounterState cleared() {
-        return usage instanceof FixedWindow window
-                ? new CounterState(quota, new FixedWindow(quota, 0, window.end(), lastMonth()), 0, now)
+        return usage instanceof FixedWindow fixed
+                ? new CounterState(quota, new FixedWindow(quota, 0, fixed.window(), lastMonth()), 0, now)
                 : unused(quota, now);
     }
 

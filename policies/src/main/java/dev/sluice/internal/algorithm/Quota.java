@@ -9,9 +9,8 @@ import java.util.concurrent.TimeUnit;
  * @param capacity the most that can remain: a bucket's burst, a window's count, a queue and the request that leaves it
  * @param slotMicros the length of a sliding window's slots; 0 for the other algorithms
  * @param blockMicros how long it keeps refusing once exceeded; 0 for only as long as it must
- * @param shadow whether it counts without refusing
  */
-public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, boolean shadow) {
+public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, Mode mode) {
 
     /** How long a request holds an in-flight slot unless it renews it, as one on a dead replica cannot. */
     public static final Duration LEASE = Duration.ofSeconds(25);
@@ -27,11 +26,29 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
         return rate.period();
     }
 
+    public boolean shadow() {
+        return mode == Mode.SHADOW;
+    }
+
+    public boolean canRefuse() {
+        return mode == Mode.ENFORCE;
+    }
+
+    /** Whether its windows start at midnight, and so depend on an {@link Alignment}. */
+    public boolean followsTheCalendar() {
+        return algorithm == Algorithm.FIXED_WINDOW && period().followsTheCalendar();
+    }
+
+    public Quota alignedTo(Alignment alignment) {
+        return new Quota(
+                algorithm, new Rate(count(), period().alignedTo(alignment)), capacity, slotMicros, blockMicros, mode);
+    }
+
     public boolean isInFlight() {
         return algorithm == Algorithm.IN_FLIGHT;
     }
 
-    /** Whether it counts by the UTC calendar month, and so keeps last month's count. */
+    /** Whether it counts by the calendar month, and so keeps last month's count. */
     public boolean isMonthly() {
         return algorithm == Algorithm.FIXED_WINDOW && period().calendarMonth();
     }
@@ -51,6 +68,6 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     }
 
     public Quota withNumbers(long count, long capacity) {
-        return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, shadow);
+        return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, mode);
     }
 }

@@ -31,8 +31,7 @@ final class SlidingWindow implements Usage {
     static SlidingWindow of(Quota now, long[] numbers) {
         int size = numbers.length / 2;
         long[] amounts = Arrays.copyOfRange(numbers, 1 + size, numbers.length);
-        Quota then =
-                new Quota(now.algorithm(), now.rate(), now.capacity(), numbers[0], now.blockMicros(), now.shadow());
+        Quota then = new Quota(now.algorithm(), now.rate(), now.capacity(), numbers[0], now.blockMicros(), now.mode());
         return new SlidingWindow(
                 then,
                 Arrays.copyOfRange(numbers, 1, 1 + size),

@@ -38,6 +38,12 @@ public record By(Kind kind, String name) {
         }
     }
 
+    /** The reverse of {@link #toString}. */
+    public static By of(String text) {
+        String[] parts = text.split(":", 2);
+        return new By(Kind.valueOf(parts[0].toUpperCase(Locale.ROOT)), parts.length == 2 ? parts[1] : "");
+    }
+
     /** Whether the value belongs to one tenant, so that no other can reach its counter. */
     public boolean isCaller() {
         return kind == Kind.KEY || kind == Kind.TENANT || kind == Kind.USER;

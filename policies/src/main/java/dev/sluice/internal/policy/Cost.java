@@ -3,8 +3,10 @@ package dev.sluice.internal.policy;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import java.math.BigDecimal;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** What a request costs a limit. */
 public sealed interface Cost {
@@ -17,6 +19,26 @@ public sealed interface Cost {
 
     /** What is counted, in the singular. */
     String unit();
+
+    /** A cost in this unit, with which to show the usage of a limit that is gone. */
+    static Cost in(String unit) {
+        return Stream.of(
+                        ByMethod.ONE,
+                        new RequestBytes(1),
+                        new DurationMs(1),
+                        new ResponseJson("", 1),
+                        new Tokens(true, true, 1),
+                        new Tokens(true, false, 1),
+                        new Tokens(false, true, 1))
+                .filter(cost -> cost.unit().equals(unit))
+                .findFirst()
+                .orElseGet(() -> new Money(new Prices(unit, List.of()), 1));
+    }
+
+    /** The unit as a column names it: in the plural, or a currency. */
+    default String units() {
+        return unit() + (this instanceof Money ? "" : "s");
+    }
 
     /** An amount of it as people write it. */
     default BigDecimal decimal(long amount) {

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param by never empty, and in alphabetical order
  * @param perTenant whether each tenant has counters of its own, whatever else it is counted by
  * @param refundOn the statuses whose charge is given back
+ * @param warnAt the percentages of it at which to raise an event, in ascending order
  * @param onStoreFailure null for the gateway's default
  */
 public record Limit(
@@ -29,6 +30,7 @@ public record Limit(
         Coverage coverage,
         Cost cost,
         Set<Integer> refundOn,
+        List<Integer> warnAt,
         @Nullable FailureMode onStoreFailure,
         Origin origin) {
 
@@ -79,10 +81,10 @@ public record Limit(
         return false;
     }
 
-    /** What it does while the store is down. A shadow limit never refuses, not even by failing closed. */
+    /** What it does while the store is down. A soft or shadow limit never refuses, not even by failing closed. */
     public FailureMode failureMode(FailureMode byDefault) {
         FailureMode mode = requireNonNullElse(onStoreFailure, byDefault);
-        return mode == FailureMode.CLOSED && quota.shadow() ? FailureMode.OPEN : mode;
+        return mode == FailureMode.CLOSED && !quota.canRefuse() ? FailureMode.OPEN : mode;
     }
 
     /** Such as "100 requests per hour", or "2 at a time". */
@@ -92,7 +94,13 @@ public record Limit(
                 : cost.inWords(quota.count()) + " per " + quota.period().inWords();
     }
 
+    /** The id of the key whose counter a caller has under it; null unless it counts by key. */
+    public @Nullable String keyOf(Caller caller) {
+        return by.contains(By.KEY) ? caller.key() : null;
+    }
+
     public Limit withQuota(Quota other) {
-        return new Limit(name, id, layer, other, by, perTenant, coverage, cost, refundOn, onStoreFailure, origin);
+        return new Limit(
+                name, id, layer, other, by, perTenant, coverage, cost, refundOn, warnAt, onStoreFailure, origin);
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy;
 
+import java.time.ZoneId;
 import java.util.Collections;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -15,8 +16,9 @@ public record Platform(
         Map<String, LimitIndex> plans,
         LimitIndex endpoints,
         boolean rejectsAnonymous,
-        @Nullable Prices prices) {
+        @Nullable Prices prices,
+        ZoneId timeZone) {
     public Platform withPlans(Map<String, LimitIndex> others) {
-        return new Platform(ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous, prices);
+        return new Platform(ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous, prices, timeZone);
     }
 }

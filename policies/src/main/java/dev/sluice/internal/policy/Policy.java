@@ -1,10 +1,12 @@
 package dev.sluice.internal.policy;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.request.Request;
 import dev.sluice.request.Caller;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
@@ -23,7 +25,7 @@ public final class Policy {
     private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
 
     public static final Policy EMPTY =
-            new Policy(new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null), List.of(), List.of());
+            new Policy(new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null, ZoneOffset.UTC), List.of(), List.of());
 
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();
@@ -90,8 +92,7 @@ public final class Policy {
     public @Nullable Caller ownerOfHash(String sha256, Instant now) {
         ApiKey key = keys.get(sha256);
         return key != null && key.isValidAt(now)
-                ? Caller.ofKey(
-                        key.tenant(), requireNonNull(tenants.get(key.tenant())).plan(), key.id())
+                ? enrol(Caller.ofKey(key.tenant(), Caller.ANONYMOUS_PLAN, key.id()))
                 : null;
     }
 
@@ -99,9 +100,28 @@ public final class Policy {
     public Caller enrol(Caller caller) {
         Tenant tenant = tenantOf(caller);
         if (tenant != null) {
-            return caller.withPlan(tenant.plan());
+            return tenant.enrol(caller);
         }
         return hasPlan(caller.plan()) ? caller : caller.withPlan(Caller.ANONYMOUS_PLAN);
+    }
+
+    public boolean hasTenant(String name) {
+        return tenants.containsKey(name);
+    }
+
+    /** Aligns the windows of these limits: the caller's own counters as it has them, and shared ones to the platform's zone. */
+    public void align(List<Limit> limits, Caller caller) {
+        if (caller.timeZone() == null
+                && caller.billingDay() == null
+                && platform.timeZone().equals(ZoneOffset.UTC)) {
+            return;
+        }
+        Alignment own = new Alignment(
+                requireNonNullElse(caller.timeZone(), platform.timeZone()), requireNonNullElse(caller.billingDay(), 1));
+        limits.replaceAll(limit -> !limit.quota().followsTheCalendar()
+                ? limit
+                : limit.withQuota(
+                        limit.quota().alignedTo(limit.perTenant() ? own : new Alignment(platform.timeZone(), 1))));
     }
 
     public boolean rejects(Caller caller) {

@@ -65,6 +65,6 @@ class TokenBucketTest {
                 burst,
                 0,
                 0,
-                false);
+                Mode.ENFORCE);
     }
 }

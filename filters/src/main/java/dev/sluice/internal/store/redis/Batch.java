@@ -2,17 +2,21 @@ package dev.sluice.internal.store.redis;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.StoreResult;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.time.ZoneId;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,17 +28,19 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * keys     = counter..., the receipt if there is one
  * argument = the receipt's number or 0, int32 number of quotas, quota..., (take | adjust | inspect)...
- * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte shadow
+ * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte mode,
+ *            byte billing day or 0 for a quota that follows no calendar, int16 length of the zone, zone
  * take     = int32 number of charges, (counter, cost)...
  * adjust   = int32 -1, counter, charged at, refund, extra
  * inspect  = int32 -2, counter, cost, whether to clear
  * counter  = int32 index of key, int32 index of quota, both from 1
- * reply    = time, (remaining, reset, more, wait, delay) for each charge that was run, and after an inspection's: used, last month
+ * reply    = time, (remaining, reset, more, wait, delay) for each charge that was run, and after an inspection's: used, last month,
+ *            month
  * </pre>
  */
 final class Batch {
 
-    private static final int ROOM_FOR_A_QUOTA = 64;
+    private static final int ROOM_FOR_A_QUOTA = 72;
     private static final int ROOM_FOR_A_CHARGE = 32;
     private static final int ADJUST = -1;
     private static final int INSPECT = -2;
@@ -76,9 +82,15 @@ final class Batch {
         return keys;
     }
 
-    byte[] argument() {
-        ByteBuffer argument =
-                buffer(Double.BYTES + Integer.BYTES + quotas.size() * ROOM_FOR_A_QUOTA + encoded.position());
+    @SuppressWarnings("EnumOrdinal")
+    byte[] argument(ZoneOffsets zones) {
+        Map<ZoneId, byte[]> offsets = new HashMap<>();
+        int size = Double.BYTES + Integer.BYTES + encoded.position();
+        for (Quota quota : quotas.keySet()) {
+            size += ROOM_FOR_A_QUOTA
+                    + offsets.computeIfAbsent(quota.period().alignment().zone(), zones::of).length;
+        }
+        ByteBuffer argument = buffer(size);
         argument.putDouble(receipt == null ? 0 : (double) receipt.number()).putInt(quotas.size());
         for (Quota quota : quotas.keySet()) {
             argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
@@ -89,7 +101,13 @@ final class Batch {
                     quota.capacity(),
                     quota.slotMicros(),
                     quota.blockMicros());
-            argument.put((byte) (quota.period().calendarMonth() ? 1 : 0)).put((byte) (quota.shadow() ? 1 : 0));
+            argument.put((byte) (quota.period().calendarMonth() ? 1 : 0))
+                    .put((byte) quota.mode().ordinal());
+            Alignment alignment = quota.period().alignment();
+            byte[] zone = requireNonNull(offsets.get(alignment.zone()));
+            argument.put((byte) (quota.followsTheCalendar() ? alignment.billingDay() : 0))
+                    .putShort((short) zone.length)
+                    .put(zone);
         }
         byte[] bytes = new byte[argument.put(encoded.duplicate().flip()).flip().limit()];
         argument.get(bytes);
@@ -115,7 +133,8 @@ final class Batch {
             }
             results.add(
                     operation instanceof Operation.Inspect
-                            ? new StoreResult(time, readings, (long) in.getDouble(), (long) in.getDouble())
+                            ? new StoreResult(
+                                    time, readings, (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble())
                             : new StoreResult(time, readings));
         }
         return results;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.SharedStore;
@@ -15,6 +16,7 @@ import dev.sluice.internal.time.BackgroundScheduler;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.SlotHash;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -68,8 +70,9 @@ public final class RedisStore implements SharedStore {
      *
      * @throws IllegalArgumentException if the settings name no usable address
      */
-    public static SharedStore open(RedisSettings settings, @Nullable SslBundle tls, String keyPrefix) {
-        return new RedisStore(settings, tls, new Script(Script.source(), keyPrefix));
+    public static SharedStore open(
+            RedisSettings settings, @Nullable SslBundle tls, String keyPrefix, InstantSource clock) {
+        return new RedisStore(settings, tls, new Script(Script.source(), keyPrefix, clock));
     }
 
     @Override
@@ -135,6 +138,11 @@ public final class RedisStore implements SharedStore {
     @Override
     public KeyValueStore documents() {
         return documents;
+    }
+
+    @Override
+    public MapStore maps() {
+        return new RedisMapStore(documents);
     }
 
     @Override

@@ -13,6 +13,7 @@ import io.lettuce.core.api.reactive.RedisReactiveCommands;
 import io.lettuce.core.codec.Base16;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.InstantSource;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +31,10 @@ final class Script {
     private final String sha1;
     private final String prefix;
 
-    Script(String source, String keyPrefix) {
+    private final ZoneOffsets zones;
+
+    Script(String source, String keyPrefix, InstantSource clock) {
+        this.zones = new ZoneOffsets(clock);
         this.source = source.getBytes(UTF_8);
         this.sha1 = Base16.digest(this.source);
         this.prefix = keyPrefix + ":" + FORMAT_VERSION + ":";
@@ -53,7 +57,7 @@ final class Script {
     Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt, RedisLink link) {
         Batch batch = new Batch(operations, receipt);
         byte[][] keys = batch.keys(prefix);
-        byte[] argument = batch.argument();
+        byte[] argument = batch.argument(zones);
         return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, argument)
                 .onErrorResume(
                         RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, argument))

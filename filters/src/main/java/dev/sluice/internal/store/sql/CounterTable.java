@@ -19,7 +19,7 @@ import reactor.core.publisher.Mono;
  */
 final class CounterTable {
     static final String DATABASE_CLOCK = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6))";
-    static final int SWEPT_AT_ONCE = 500;
+    static final int PAGE = 500;
 
     /** The table's definition. There is no index on {@code expires}: it would be a second order in which to lock. */
     private static final String CREATE = """
@@ -56,11 +56,27 @@ final class CounterTable {
     }
 
     Flux<Row> read(Connection connection, Collection<String> ids) {
+        return select(connection, "id IN (" + Sql.repeated("?", ids.size()) + ")", List.copyOf(ids));
+    }
+
+    /** The first rows between two ids, in order. */
+    Flux<Row> page(Connection connection, String after, String before) {
+        return select(connection, "id > ? AND id < ? ORDER BY id LIMIT " + PAGE, List.of(after, before));
+    }
+
+    Mono<Void> writeIfAbsent(Connection connection, String id, Write row) {
+        return Sql.update(
+                connection,
+                "INSERT INTO sluice_counters (id, state, expires) VALUES (?, ?, ? + " + clock
+                        + ") ON DUPLICATE KEY UPDATE id = id",
+                List.of(id, row.state().array(), row.lifetime()));
+    }
+
+    private Flux<Row> select(Connection connection, String condition, List<String> parameters) {
         return Sql.query(
                 connection,
-                "SELECT id, state, expires, " + clock + " FROM sluice_counters WHERE id IN ("
-                        + Sql.repeated("?", ids.size()) + ")",
-                List.copyOf(ids),
+                "SELECT id, state, expires, " + clock + " FROM sluice_counters WHERE " + condition,
+                parameters,
                 row -> new Row(
                         new String(requireNonNull(row.get(0, byte[].class)), UTF_8),
                         ByteBuffer.wrap(requireNonNull(row.get(1, byte[].class))),
@@ -86,7 +102,7 @@ final class CounterTable {
         return Sql.query(
                         connection,
                         "SELECT id FROM sluice_counters WHERE id > ? AND expires < " + clock + " ORDER BY id LIMIT "
-                                + SWEPT_AT_ONCE,
+                                + PAGE,
                         List.of(after),
                         row -> new String(requireNonNull(row.get(0, byte[].class)), UTF_8))
                 .collectList()

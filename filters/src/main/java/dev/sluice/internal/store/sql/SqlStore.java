@@ -7,6 +7,7 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.CounterCodec;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.Receipt;
@@ -41,7 +42,7 @@ import reactor.util.retry.Retry;
 
 /** Counters in MySQL or MariaDB, on the database's clock. A whole batch of operations is one transaction. */
 public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueStore {
-    private static final String FORMAT_VERSION = "1:";
+    static final String FORMAT_VERSION = "1:";
     private static final Duration BETWEEN_SWEEPS = Duration.ofMinutes(1);
     private static final Duration DEADLINE = Duration.ofSeconds(5);
 
@@ -82,6 +83,10 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
         Map<String, Charge> charges = new HashMap<>();
         operations.forEach(operation ->
                 operation.charges().forEach(charge -> charges.putIfAbsent(idOf(charge.counter()), charge)));
+        List.copyOf(charges.values()).stream()
+                .filter(charge -> charge.quota().isMonthly())
+                .map(charge -> new Charge(charge.limit(), charge.counter().ownersMonth(), 0))
+                .forEach(month -> charges.putIfAbsent(idOf(month.counter()), month));
         SortedSet<String> ids = new TreeSet<>(charges.keySet());
         if (receipt != null) {
             ids.add(idOf(receipt));
@@ -163,7 +168,7 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
                 .then();
     }
 
-    private <T> Mono<T> inTime(Function<Connection, Mono<T>> work) {
+    <T> Mono<T> inTime(Function<Connection, Mono<T>> work) {
         return withTable(work)
                 .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)))
                 .onErrorMap(error -> Sql.explain(error, true));
@@ -216,6 +221,11 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
     @Override
     public KeyValueStore documents() {
         return this;
+    }
+
+    @Override
+    public MapStore maps() {
+        return new SqlMapStore(this, table);
     }
 
     @Override

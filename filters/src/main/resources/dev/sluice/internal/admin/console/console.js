@@ -50,6 +50,7 @@ async function refresh() {
     show('#figures', views.figures(top, lastSecond));
     show('#callers', views.callers(top));
     show('#limits', views.limits(top));
+    show('#users', views.users(top));
     show('#interventions', views.interventions(interventions));
     show('#replicas', views.replicas(status));
     draw($('#chart'), top.seconds, lastSecond);

@@ -54,6 +54,10 @@ export const callers = top => withShadowsApart(top.callers, ({ subject: { tenant
     h('div', {}, button('select', tenant ? { tenant } : { ip }, tenant ?? ip, null, 'link'), quiet(limit, key && `key ${key}`)),
     h('span', { class: 'number' }, number(count))));
 
+export const users = top => rows(top.users.slice(0, MOST_ROWS).map(({ subject: { tenant, ip }, count }) => h('li', {},
+  button('select', tenant ? { tenant } : { ip }, tenant ?? ip, null, 'link'),
+  h('span', { class: 'number' }, number(count), h('span', { class: 'quiet' }, ` · ${percent(count, top.requests)} of requests`)))), 'Nobody was admitted.');
+
 export function limits(top) {
   const most = Math.max(...top.limits.map(({ count }) => count));
   return withShadowsApart(top.limits, ({ subject: { limit, shadow }, count }) =>
@@ -67,11 +71,12 @@ function counter(view, detail, buttons) {
   const { figures, capacity } = view;
   const refuses = figures?.waitSeconds > 0;
   const state = !figures ? view.note : refuses
-    ? `${view.shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}` : `${amount(figures.remaining, view.unit)} left`;
+    ? `${view.shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}`     : figures.overage > 0 ? `${amount(figures.overage, view.unit)} over`
+    : `${amount(figures.remaining, view.unit)} left`;
   return h('li', {},
     h('div', {},
-      h('strong', {}, view.limit), view.key && ` key ${view.key}`, state && h('span', { class: refuses ? 'refusing' : null }, ` · ${state}`),
-      quiet(view.rule, view.shadow && 'shadow', view.blockedBy && 'blocked', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
+      h('strong', {}, view.limit), view.key && ` key ${view.key}`, view.subject?.startsWith('ip=') === false && ` ${view.subject}`, state && h('span', { class: refuses ? 'refusing' : null }, ` · ${state}`),
+      quiet(view.rule, view.shadow && 'shadow', view.soft && 'soft', view.blockedBy && 'blocked', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
     h('div', { class: 'buttons' }, buttons),
     figures && bar(figures.used, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${view.limit}: ${figures.used} of ${capacity} used`));
 }

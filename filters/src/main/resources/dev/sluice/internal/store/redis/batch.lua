@@ -18,12 +18,12 @@ end
 
 local quotas, instances = {}, {}
 for i = 1, quota_count do
-  local name, count, period, capacity, slot, block, monthly, shadow
-  name, count, period, capacity, slot, block, monthly, shadow, at = decode('<sdddddBB', input, at)
+  local name, count, period, capacity, slot, block, monthly, mode, billing_day, zone
+  name, count, period, capacity, slot, block, monthly, mode, billing_day, zone, at = decode('<sdddddBBBHc0', input, at)
   instances[name] = instances[name] or algorithms[name]()
   quotas[i] = {
     algorithm = instances[name], count = count, period = period, capacity = capacity, slot = slot, block = block,
-    monthly = monthly == 1, shadow = shadow == 1,
+    monthly = monthly == 1, soft = mode == 1, shadow = mode == 2, billing_day = billing_day, zone = zone,
   }
 end
 
@@ -50,7 +50,7 @@ end
 local function report(state, is_changed, wait, delay)
   local remaining, reset, more = read(state)
   if is_changed then
-    state.lifetime = state.quota.monthly and lifetime(state, reset) or reset
+    state.lifetime = state.quota.billing_day > 0 and max(reset, state.quota.algorithm.keep_for(state)) or reset
   end
   if wait > 0 then
     exceeded = exceeded .. encode('<d', reported)
@@ -71,6 +71,7 @@ local function take(charges)
     end
     if state.block_end > now or state.used + cost > quota.capacity then
       wait = wait_for(state, cost)
+      cost = min(cost, MOST_USED - state.used)
       admitted = admitted and (wait == 0 or quota.shadow)
     end
     charged[i], costs[i], waits[i], position = state, cost, wait, after
@@ -95,7 +96,8 @@ local function inspect()
   states[key] = clears == 1 and cleared(keys[key], found) or found
   report(states[key], clears == 1, wait_for(states[key], cost), 0)
   replies = replies + 1
-  reply[replies] = encode('<dd', found.used, found.last_month or 0)
+  local month = found.last_month and found.quota.monthly and found.quota.algorithm.window_of(found)
+  reply[replies] = encode('<ddd', found.used, found.last_month or 0, month or 0)
 end
 
 repeat

@@ -31,7 +31,7 @@ end
 
 local function wait_for(state, cost)
   local quota, block_end = state.quota, state.block_end
-  local excess = state.used + cost - quota.capacity
+  local excess = quota.soft and 0 or state.used + cost - quota.capacity
   if excess <= 0 then
     return block_end > now and block_end - now or 0
   end
@@ -83,13 +83,10 @@ local function read(state)
   return debt < 0 and -debt or 0, reset, more
 end
 
-local function lifetime(state, reset)
-  local keep_for = state.quota.algorithm.keep_for
-  return keep_for and max(reset, keep_for(state)) or reset
-end
-
 local function cleared(key, state)
-  local fresh = load(key, '', state.quota)
-  fresh.last_month = state.last_month
+  local fresh, keep_window = load(key, '', state.quota), state.quota.algorithm.keep_window
+  if keep_window then
+    keep_window(fresh, state)
+  end
   return fresh
 end

@@ -7,6 +7,8 @@ import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.testing.Limiter;
 import dev.sluice.testing.RedisServer;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,6 +36,7 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
             end
             """;
 
+    private volatile Instant now = Instant.EPOCH;
     private final RedisServer server = RedisServer.started();
     private final RedisStore store = new RedisStore(
             Limiter.redisSettings("url=" + server.url()),
@@ -43,7 +46,8 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
                             + Script.source()
                                     .replace("448, 128, 16", "5, 4, 1")
                                     .replace("MOST_WORK = 10000", "MOST_WORK = 200"),
-                    "sluice"));
+                    "sluice",
+                    () -> this.now));
 
     DrivenRedis emptied() {
         server.commands().flushall();
@@ -60,6 +64,7 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
 
     @Override
     public List<StoreResult> runAt(long time, List<Operation> operations) {
+        now = Instant.EPOCH.plus(time, ChronoUnit.MICROS);
         server.commands().set("clock", Long.toString(time));
         List<StoreResult> results = new ArrayList<>();
         while (results.size() < operations.size()) {

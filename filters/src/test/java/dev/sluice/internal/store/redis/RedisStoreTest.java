@@ -23,6 +23,7 @@ import io.lettuce.core.KillArgs;
 import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.protocol.CommandType;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -41,7 +42,8 @@ class RedisStoreTest {
     final RedisServer redis = RedisServer.started();
 
     @AutoClose
-    SharedStore store = RedisStore.open(Limiter.redisSettings("url=" + redis.url()), null, "sluice");
+    SharedStore store =
+            RedisStore.open(Limiter.redisSettings("url=" + redis.url()), null, "sluice", InstantSource.system());
 
     @Test
     void aCounterIsOneSmallKeyThatExpiresJustAfterItsQuotaIsBack() {
@@ -220,7 +222,7 @@ class RedisStoreTest {
 
     private void use(String... properties) {
         store.close();
-        store = RedisStore.open(Limiter.redisSettings(properties), null, "sluice");
+        store = RedisStore.open(Limiter.redisSettings(properties), null, "sluice", InstantSource.system());
     }
 
     private void assertFailsWith(Reason reason) {

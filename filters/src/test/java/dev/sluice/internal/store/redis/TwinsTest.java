@@ -8,12 +8,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.testing.Charges;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.temporal.ChronoUnit;
+import java.time.zone.ZoneOffsetTransition;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -30,6 +35,11 @@ import net.jqwik.api.lifecycle.BeforeContainer;
 class TwinsTest {
 
     private static final List<String> PERIODS = List.of("7ms", "s", "15m", "d", "366d", "month");
+
+    private static final List<Limit> CALENDAR_LIMITS = Stream.of(
+                    "3/d", "3/w", "3/10d", "3/month", "3/month mode=soft name=soft")
+            .map(rate -> limit(rate + " algorithm=fixed-window"))
+            .toList();
 
     private static DrivenRedis redis;
 
@@ -83,6 +93,50 @@ class TwinsTest {
             assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(results);
             Reading reading = pick(random, pick(random, results).readings());
             boundary = reading.isExceeded() ? reading.waitMicros() : reading.resetMicros();
+        }
+    }
+
+    /** Each zone is tried around one of its changes of offset, if it has any, with a second zone that a counter moves to and from. */
+    @Property(seed = "4", tries = 1, shrinking = ShrinkingMode.OFF)
+    void javaAndLuaAgreeOnWindowsInEveryZone(@ForAll long seed) {
+        Random random = new Random(seed);
+        List<ZoneId> zones =
+                ZoneId.getAvailableZoneIds().stream().sorted().map(ZoneId::of).toList();
+        for (ZoneId zone : zones) {
+            DrivenStore java = DrivenStore.inMemory();
+            DrivenStore lua = redis.emptied();
+            Instant start = Instant.EPOCH
+                    .plus(DrivenStore.START, ChronoUnit.MICROS)
+                    .plus(random.nextInt(1500), ChronoUnit.DAYS);
+            ZoneOffsetTransition change = zone.getRules().nextTransition(start);
+            long now = ChronoUnit.MICROS.between(Instant.EPOCH, change == null ? start : change.getInstant())
+                    - anySize(random, TimeUnit.DAYS.toMicros(2));
+            long before = now;
+            List<Alignment> alignments = List.of(
+                    new Alignment(zone, 1 + random.nextInt(31)),
+                    new Alignment(zone, 1),
+                    new Alignment(pick(random, zones), 1 + random.nextInt(31)));
+            for (int step = 0; step < 5; step++) {
+                List<Operation> batch = new ArrayList<>();
+                for (Limit limit : CALENDAR_LIMITS) {
+                    Charge charge = charge(
+                            limit.withQuota(limit.quota().alignedTo(alignments.get(step < 2 ? 0 : random.nextInt(3)))),
+                            "a",
+                            2);
+                    batch.addAll(List.of(
+                            new Operation.Take(List.of(charge)),
+                            new Operation.Adjust(charge, before, 1, 0),
+                            new Operation.Inspect(charge, random.nextInt(9) == 0)));
+                }
+                List<StoreResult> results = java.runAt(now, batch);
+                assertThat(lua.runAt(now, batch)).as("%s, step %d", zone, step).isEqualTo(results);
+                before = now;
+                now += results.get(step < 2 ? 0 : 3 * random.nextInt(CALENDAR_LIMITS.size()))
+                                .readings()
+                                .get(0)
+                                .resetMicros()
+                        - random.nextInt(2);
+            }
         }
     }
 

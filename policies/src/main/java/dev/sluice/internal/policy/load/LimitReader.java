@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a limit's fields, which are the same in every layer and inline. */
@@ -42,6 +43,7 @@ final class LimitReader {
             "cost",
             "reserve",
             "refund-on",
+            "warn-at",
             "block-for",
             "mode",
             "on-store-failure");
@@ -122,6 +124,7 @@ final class LimitReader {
         Set<Integer> refundOn = costs.refundOn();
         List<By> by = by(definition);
         Coverage coverage = coverages.read(fields, by);
+        List<Integer> warnAt = warnAt(definition, quota, by, written);
         FailureMode mode =
                 problems.read(fields.get("on-store-failure"), text -> Syntax.choice(text, FailureMode.values()));
         if (quota == null || problems.errorCount() > errors) {
@@ -138,8 +141,32 @@ final class LimitReader {
                 coverage,
                 cost,
                 refundOn,
+                warnAt,
                 mode,
                 fields.location().origin());
+    }
+
+    private List<Integer> warnAt(Definition definition, @Nullable Quota quota, List<By> by, Fields written) {
+        Value value = definition.fields().get("warn-at");
+        if (value == null) {
+            return List.of();
+        }
+        if (Problems.items(value).isEmpty()) {
+            problems.error(value.location(), "expected a share such as 80%, found nothing");
+        } else if (quota != null && (quota.isInFlight() || quota.period().micros() < TimeUnit.MINUTES.toMicros(1))) {
+            problems.forbid(written, "warn-at", "only a limit for a minute or more can warn");
+        } else if (definition.home() != Home.TENANT
+                && by.stream().noneMatch(By::isCaller)
+                && by.stream().anyMatch(part -> part.kind() != By.Kind.GLOBAL)) {
+            problems.forbid(
+                    written,
+                    "warn-at",
+                    "only a limit by key, tenant, user or global can warn, or any client could raise events");
+        }
+        return problems.readEach(value.splitAtCommas(), Syntax::percentage).stream()
+                .distinct()
+                .sorted()
+                .toList();
     }
 
     /** What it counts by, in one fixed order, so that reordering the list does not make new counters. */

@@ -1,6 +1,7 @@
 package dev.sluice.internal.policy.load;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
@@ -11,6 +12,8 @@ import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
 import dev.sluice.request.Caller;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -26,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@code platform.yaml}, and keeps its limits as they were written for the tenants that change them. */
 final class PlatformReader {
 
-    private static final List<String> SECTIONS = List.of("version", "prices", "ip", "plans", "endpoints");
+    private static final List<String> SECTIONS = List.of("version", "time-zone", "prices", "ip", "plans", "endpoints");
 
     private final Problems problems;
     private final Map<String, Value> planValues = new LinkedHashMap<>();
@@ -38,19 +41,15 @@ final class PlatformReader {
     private final LimitReader limits;
     private final Platform platform;
     private final @Nullable Prices prices;
+    private final ZoneId timeZone;
 
     /** Several documents read as one, in which no name may stand twice. */
     PlatformReader(List<Value> documents, Problems problems) {
         this.problems = problems;
-        List<Value> priced = documents.stream()
-                .filter(Fields.class::isInstance)
-                .map(document -> ((Fields) document).get("prices"))
-                .filter(Objects::nonNull)
-                .toList();
-        priced.stream()
-                .skip(1)
-                .forEach(again -> problems.error(again.location(), "duplicate field; write all prices in one place"));
-        this.prices = priced.isEmpty() ? null : PricesReader.read(priced.get(0), problems);
+        Value priced = only("prices", documents);
+        this.prices = priced == null ? null : PricesReader.read(priced, problems);
+        this.timeZone =
+                requireNonNullElse(problems.read(only("time-zone", documents), Syntax::timeZone), ZoneOffset.UTC);
         this.limits = new LimitReader(problems, planNames, prices);
         documents.forEach(this::collect);
         checkPlans();
@@ -73,6 +72,19 @@ final class PlatformReader {
             all.putAll(ip);
             return all;
         });
+    }
+
+    /** A field that only one of the documents may have. */
+    private @Nullable Value only(String name, List<Value> documents) {
+        List<Value> values = documents.stream()
+                .filter(Fields.class::isInstance)
+                .map(document -> ((Fields) document).get(name))
+                .filter(Objects::nonNull)
+                .toList();
+        values.stream()
+                .skip(1)
+                .forEach(again -> problems.error(again.location(), "duplicate field; an earlier document has it too"));
+        return values.isEmpty() ? null : values.get(0);
     }
 
     private void collect(Value document) {
@@ -156,7 +168,8 @@ final class PlatformReader {
                 Collections.unmodifiableMap(compiled),
                 index(endpoints),
                 anonymous != null && anonymous.is("reject"),
-                prices);
+                prices,
+                timeZone);
     }
 
     private LimitIndex index(Map<String, Definition> definitions) {

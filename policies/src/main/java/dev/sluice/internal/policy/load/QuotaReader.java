@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Division;
+import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.load.Value.Fields;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -27,18 +27,13 @@ final class QuotaReader {
     private static final Algorithm[] CHOICES = Stream.of(Algorithm.values())
             .filter(algorithm -> algorithm != Algorithm.IN_FLIGHT)
             .toArray(Algorithm[]::new);
+
+    /** The others keep something for each request, of which a soft limit has no end. */
+    private static final List<Algorithm> MAY_BE_SOFT =
+            List.of(Algorithm.FIXED_WINDOW, Algorithm.TOKEN_BUCKET, Algorithm.SLIDING_WINDOW);
+
     private static final Map<String, Algorithm> OWN_FIELDS =
             Map.of("burst", Algorithm.TOKEN_BUCKET, "queue", Algorithm.LEAKY_BUCKET, "slots", Algorithm.SLIDING_WINDOW);
-
-    private enum Mode {
-        ENFORCE,
-        SHADOW;
-
-        @Override
-        public String toString() {
-            return name().toLowerCase(Locale.ROOT);
-        }
-    }
 
     private final Problems problems;
     private final Fields fields;
@@ -79,9 +74,10 @@ final class QuotaReader {
                 rate,
                 count == 0 ? 0 : capacity,
                 slotMicros,
-                block == null ? 0 : block.micros(),
-                mode == Mode.SHADOW);
+                block == null || mode == Mode.SOFT ? 0 : block.micros(),
+                requireNonNullElse(mode, Mode.ENFORCE));
         checkSize(quota);
+        checkSoft(quota);
         return quota;
     }
 
@@ -126,6 +122,19 @@ final class QuotaReader {
             }
         });
         return algorithm;
+    }
+
+    private void checkSoft(Quota quota) {
+        if (quota.mode() == Mode.SOFT && !MAY_BE_SOFT.contains(quota.algorithm())) {
+            problems.error(
+                    requireNonNullElse(written.get("mode"), written).location(),
+                    "only these can be soft: "
+                            + Phrases.listed(MAY_BE_SOFT.stream()
+                                    .map(Algorithm::toString)
+                                    .toList()));
+        } else if (quota.mode() == Mode.SOFT) {
+            problems.forbid(written, "block-for", "a soft limit never refuses, so it has no block-for");
+        }
     }
 
     private void checkSize(Quota quota) {

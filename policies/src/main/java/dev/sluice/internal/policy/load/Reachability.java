@@ -75,6 +75,6 @@ final class Reachability {
                 && limit.coverage().when().isEmpty()
                 && limit.cost().equals(Cost.ByMethod.ONE)
                 && !limit.quota().isInFlight()
-                && !limit.quota().shadow();
+                && limit.quota().canRefuse();
     }
 }

@@ -1,12 +1,15 @@
 package dev.sluice.internal.policy.load;
 
+import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.policy.By;
 import java.text.Normalizer;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.OffsetDateTime;
+import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeParseException;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -95,6 +98,35 @@ final class Syntax {
             throw new IllegalArgumentException("expected the name of a header, such as X-API-Key");
         }
         return text.toLowerCase(Locale.ROOT);
+    }
+
+    static int percentage(String text) {
+        if (!text.matches("([1-9]\\d?|100) ?%")) {
+            throw new IllegalArgumentException("expected a whole percentage from 1% to 100%, such as 80%");
+        }
+        return Integer.parseInt(text.replaceAll("\\D", ""));
+    }
+
+    static ZoneId timeZone(String text) {
+        ZoneId zone = Alignment.zoneOf(text);
+        if (zone == null) {
+            String ending = "/" + text.replace(' ', '_').toLowerCase(Locale.ROOT);
+            String similar = Alignment.zoneNames().stream()
+                    .filter(name -> name.toLowerCase(Locale.ROOT).endsWith(ending))
+                    .findFirst()
+                    .orElseGet(() -> Phrases.nearest(text, text.contains("/") ? Alignment.zoneNames() : List.of()));
+            throw new IllegalArgumentException("expected a zone such as Europe/Berlin, or an offset such as +05:30"
+                    + (similar == null ? "" : "; did you mean " + Phrases.quoted(similar) + "?"));
+        }
+        return zone;
+    }
+
+    static int billingDay(String text) {
+        Integer day = Alignment.billingDayOf(text);
+        if (day == null) {
+            throw new IllegalArgumentException("expected a day of the month, from 1 to 31");
+        }
+        return day;
     }
 
     static Instant expiry(String text) {

@@ -15,6 +15,7 @@ import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
 import dev.sluice.request.Caller;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -29,7 +30,8 @@ import org.jspecify.annotations.Nullable;
 /** Reads one tenant's document. */
 final class TenantReader {
 
-    private static final List<String> FIELDS = List.of("version", "tenant", "plan", "keys", "limits");
+    private static final List<String> FIELDS =
+            List.of("version", "tenant", "plan", "time-zone", "billing-day", "keys", "limits");
     private static final List<String> KEY_FIELDS = List.of("id", "sha256", "expires");
     private static final Pattern SHA256 = Pattern.compile("\\p{XDigit}{64}");
     private static final Set<String> HASHES_OF_NOTHING = Set.of(Digests.ofKey(""), Digests.ofKey("\n"));
@@ -88,6 +90,8 @@ final class TenantReader {
         }
         List<ApiKey> keys = keys(fields.get("keys"), requireNonNullElse(name, ""));
 
+        ZoneId timeZone = problems.read(fields.get("time-zone"), Syntax::timeZone);
+        Integer billingDay = problems.read(fields.get("billing-day"), Syntax::billingDay);
         List<Limit> own = new ArrayList<>();
         Set<String> changed = new HashSet<>();
         Map<String, Definition> known = platform == null || plan == null ? null : platform.definitionsFor(plan);
@@ -108,6 +112,8 @@ final class TenantReader {
                 new Tenant(
                         name,
                         requireNonNullElse(plan, ""),
+                        timeZone,
+                        billingDay,
                         List.copyOf(own),
                         Set.copyOf(changed),
                         nameValue.location().origin()),

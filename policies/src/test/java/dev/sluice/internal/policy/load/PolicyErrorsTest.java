@@ -128,7 +128,14 @@ class PolicyErrorsTest {
         {limit: 5/m, block-for: 15M}             | minute or month
         {limit: 5/m, mode: shaddow}              | did you mean "shadow"
         {limit: 5/m, by: "body:$.user"}          | dotted path
-        {limit: 5/m, cost: token}                | did you mean "tokens"
+        {limit: 5/m, by: key, warn-at: 0.8}      | such as 80%
+            {limit: 5/m, by: key, warn-at: [80%, 120%]} | 1% to 100%
+            {limit: 5/m, by: key, warn-at: }         | found nothing
+            {limit: 5/s, by: key, warn-at: 80%}      | a minute or more
+            {limit: 5/m, warn-at: 80%}               | by key, tenant, user or global
+            {in-flight: 5, mode: soft}               | only these can be soft
+            {limit: 5/m, mode: soft, block-for: 1h}  | never refuses
+            {limit: 5/m, cost: token}                | did you mean "tokens"
             {limit: 5/m, cost: "response-json:$.a"}  | dotted path
             {limit: 50 USD/month}                    | needs prices
             {limit: 50 dollars/month}                | 50 USD/month
@@ -173,7 +180,10 @@ class PolicyErrorsTest {
         {plans: {anonymous: reject, free: reject}}            | only the anonymous plan
         {plans: {anonymous: }}                                | check the indentation
         {plans: {anonymous: 5/s}}                             | expected limits by name
-        {tenant: acme}                                        | a file of its own
+        {time-zone: Berlin}                                   | did you mean "Europe/Berlin"
+            {time-zone: Europe/Berlim}                            | did you mean "Europe/Berlin"
+            {time-zone: PST}                                      | such as Europe/Berlin
+            {tenant: acme}                                        | a file of its own
         {ip: *missing}                                        | undefined alias
         """)
     void aMistakeInThePlatformIsNamed(String platform, String message) {
@@ -187,7 +197,8 @@ class PolicyErrorsTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
         {plan: pro}                                                        | missing field "tenant"
         {tenant: x}                                                        | missing field "plan"
-        {tenant: x, plan: pro, key: []}                                    | did you mean "keys"
+        {tenant: x, plan: pro, billing-day: 32}                            | from 1 to 31
+            {tenant: x, plan: pro, key: []}                                    | did you mean "keys"
         {tenant: x, plan: pro, keys: [{id: a}]}                            | missing field "sha256"
         {tenant: x, plan: pro, keys: [{id: a, sha256: HASH, expires: 01/03/2027}]}          | such as 2027-03-01
         {tenant: x, plan: pro, keys: [{id: a, sha256: HASH, expires: 2027-03-01T10:00:00}]} | with its zone

@@ -1,0 +1,56 @@
+package dev.sluice.internal.admin;
+
+import dev.sluice.internal.billing.Account;
+import dev.sluice.internal.billing.TenantDirectory;
+import dev.sluice.internal.identity.KeyCache;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.request.Caller;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The callers that the policy's files do not have, as commands find them. Its methods may throw a {@link StoreException}. */
+public interface KnownElsewhere {
+
+    /** What a command knows without a gateway. */
+    static KnownElsewhere nobody() {
+        return new KnownElsewhere() {};
+    }
+
+    /** A tenant as it was last seen; null if it has not been. */
+    default @Nullable Caller tenant(String name) {
+        return null;
+    }
+
+    default List<String> keysOf(String tenant) {
+        return List.of();
+    }
+
+    default @Nullable Caller ownerOfHash(String sha256) {
+        return null;
+    }
+
+    static KnownElsewhere in(TenantDirectory directory, @Nullable KeyCache cache) {
+        return new KnownElsewhere() {
+            @Override
+            public @Nullable Caller tenant(String name) {
+                Account account = directory.account(name);
+                return account == null ? null : account.asCaller();
+            }
+
+            /** Commands go on working for the keys in files while the store is down. */
+            @Override
+            public List<String> keysOf(String tenant) {
+                try {
+                    return directory.keysOf(tenant);
+                } catch (StoreException e) {
+                    return List.of();
+                }
+            }
+
+            @Override
+            public @Nullable Caller ownerOfHash(String sha256) {
+                return cache == null ? null : cache.known(sha256);
+            }
+        };
+    }
+}

@@ -1,0 +1,46 @@
+package dev.sluice.internal.identity;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.algorithm.Alignment;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.request.Caller;
+import java.util.Collection;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a caller from the claims of a JWT, a principal or an introspected token.
+ *
+ * @param defaultPlan the plan of a caller whose claims name none that exists
+ */
+public record Claims(String tenantClaim, String planClaim, String defaultPlan) {
+
+    /** The caller, who still has to be {@linkplain #enrol enrolled}. A zone or a day that is none is left out. */
+    public Caller callerOf(Map<String, Object> claims, @Nullable String subject) {
+        String issuer = text(claims.get("iss"));
+        String zone = text(claims.get("time_zone"));
+        String day = text(claims.get("billing_day"));
+        return new Caller(
+                text(claims.get(tenantClaim)),
+                requireNonNullElse(text(claims.get(planClaim)), defaultPlan),
+                null,
+                issuer == null || subject == null ? subject : issuer + " " + subject,
+                zone == null ? null : Alignment.zoneOf(zone.strip()),
+                day == null ? null : Alignment.billingDayOf(day.strip()));
+    }
+
+    Caller enrol(Caller caller, Policy policy) {
+        return policy.enrol(policy.hasPlan(caller.plan()) ? caller : caller.withPlan(defaultPlan));
+    }
+
+    /** A claim as text; null if it is missing, blank or more than one value. */
+    public static @Nullable String text(@Nullable Object claim) {
+        return claim == null
+                        || claim instanceof Collection
+                        || claim instanceof Map
+                        || claim.toString().isBlank()
+                ? null
+                : claim.toString();
+    }
+}
