@@ -13,6 +13,7 @@ enum Contender {
     SLUICE("The library in a default gateway, three layers"),
     TENFOLD("The same, ten times the tenants and rules"),
     SHIPPED("`sluice.jar`, three layers"),
+    LOOKED_UP("The same, with its keys cached from a key service"),
     CLUSTER("`sluice.jar` on a three-node Redis Cluster"),
     SQL("`sluice.jar` on MariaDB"),
     REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
@@ -40,7 +41,7 @@ enum Contender {
     }
 
     boolean isJar() {
-        return this == SHIPPED || this == CLUSTER || this == SQL;
+        return this == SHIPPED || this == LOOKED_UP || this == CLUSTER || this == SQL;
     }
 
     boolean isOnCluster() {
@@ -79,6 +80,10 @@ enum Contender {
                 isSluice()
                         ? sluice(directory)
                         : List.of("--spring.autoconfigure.exclude=" + SluiceAutoConfiguration.class.getName()));
+        if (this == LOOKED_UP) {
+            command.add("--spring.security.oauth2.resourceserver.opaquetoken.introspection-uri="
+                    + Workload.startKeyService());
+        }
         if (this == REQUEST_RATE_LIMITER || this == REQUEST_RATE_LIMITER_ON_CLUSTER) {
             command.addAll(threeLimiters(
                     "redisRateLimiter",
@@ -98,7 +103,10 @@ enum Contender {
     private List<String> sluice(Path directory) throws IOException {
         return List.of(
                 "--sluice.policies.directory="
-                        + (this == TENFOLD ? Workload.TENFOLD : Workload.USUAL).writeTo(directory.resolve(name())),
+                        + (this == TENFOLD
+                                        ? Workload.TENFOLD
+                                        : this == LOOKED_UP ? Workload.WITHOUT_FILES : Workload.USUAL)
+                                .writeTo(directory.resolve(name())),
                 "--sluice.trusted-proxies=127.0.0.1",
                 this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6),
                 ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit");

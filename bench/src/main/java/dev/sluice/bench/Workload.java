@@ -7,11 +7,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
+import reactor.netty.http.server.HttpServer;
 
 /** The policy that Sluice is measured with. Its limits refuse nothing, yet keep every counter alive. */
 record Workload(int tenants, int endpoints) {
 
     static final Workload USUAL = new Workload(2000, 50);
+    static final Workload WITHOUT_FILES = new Workload(0, 50);
     static final Workload TENFOLD = new Workload(20_000, 500);
 
     /** How many clients there are, which is as many as clients.lua has keys for. */
@@ -28,6 +30,22 @@ record Workload(int tenants, int endpoints) {
 
     static String keyOf(int client) {
         return "sluice_%048d".formatted(client);
+    }
+
+    /** Starts a key service in this process, which gives each key the tenant that it has in the files. Gives its URL. */
+    static String startKeyService() {
+        return "http://127.0.0.1:"
+                + HttpServer.create()
+                        .host("127.0.0.1")
+                        .handle((request, response) -> response.sendString(request.receive()
+                                .aggregate()
+                                .asString()
+                                .map(form -> Integer.parseInt(form.substring(form.indexOf('_') + 1)))
+                                .map(client ->
+                                        "{\"active\":true,\"tenant\":\"t%d\",\"plan\":\"pro\",\"client_id\":\"k%d\"}"
+                                                .formatted(client / KEYS_EACH, client))))
+                        .bindNow()
+                        .port();
     }
 
     Path writeTo(Path directory) throws IOException {
