@@ -19,6 +19,7 @@ import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.LivePolicy;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
+import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
@@ -105,20 +106,29 @@ final class AdminConfiguration {
                 ConfiguredStore store,
                 ObjectProvider<LivePolicy> policies,
                 Traffic traffic,
+                ObjectProvider<KeyCache> keys,
                 Environment environment,
                 TimeSource clock,
                 BackgroundScheduler scheduler) {
             LivePolicy policy = policies.getIfAvailable();
+            KeyCache cache = keys.getIfAvailable();
             String name = environment.getProperty("HOSTNAME", "gateway") + "/"
                     + UUID.randomUUID().toString().substring(0, 4);
             return new ReplicaRegistry(
                             store.documents(),
                             name,
-                            store::status,
+                            () -> withKeys(store.status(), cache),
                             () -> policy == null ? null : policy.status(),
                             traffic,
                             clock::now)
                     .start(scheduler);
+        }
+
+        private static Map<String, String> withKeys(Map<String, String> status, @Nullable KeyCache cache) {
+            if (cache != null) {
+                status.put("keys", cache.isFailing() ? "failing" : "up");
+            }
+            return status;
         }
 
         @Bean

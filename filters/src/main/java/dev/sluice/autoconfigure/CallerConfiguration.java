@@ -111,10 +111,10 @@ final class CallerConfiguration {
     }
 
     @Bean
-    Claims sluiceClaims(SluiceProperties properties, ObjectProvider<PolicySource> policies) {
+    Claims sluiceClaims(SluiceProperties properties, ObjectProvider<PolicySource> policies, CountedLog log) {
         SluiceProperties.Jwt jwt = properties.jwt();
         policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
-        return new Claims(jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan());
+        return new Claims(jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan(), log::warn);
     }
 
     @Bean

@@ -173,6 +173,25 @@ class KeysOverHttpTest {
     }
 
     @Test
+    void aKeyWithoutAnIdHasACounterOfItsOwnAtEveryAddress() {
+        service.issue(key, "plan", "pro", "sub", "ana").issue(key + "other", "plan", "pro", "sub", "ana");
+
+        assertThat(Stream.of(holder, gateway.client().with("X-API-Key: " + key), holderOf(key + "other")))
+                .map(one -> one.send("GET /").remaining("hourly"))
+                .containsExactly(9998L, 9997L, 9998L);
+    }
+
+    @Test
+    void anAnswerThatCannotBeMeantIsLogged() {
+        service.issue(key, "plan", "enterprise", "time_zone", "PST");
+
+        assertThat(holder.status("GET /")).isEqualTo(401);
+
+        assertThat(String.join("\n", gateway.log()))
+                .contains("names no plan of the policy", "names no tenant", "time_zone or billing_day is ignored");
+    }
+
+    @Test
     void aTokenForAnotherAudienceIsNoKey() {
         service.issue(key, "plan", "pro", "aud", List.of("other"));
 
@@ -184,6 +203,9 @@ class KeysOverHttpTest {
         assertThat(holder.with("Authorization: Bearer junk").status("GET /")).isEqualTo(200);
         assertThat(holder.with("Authorization: Bearer " + key + "ready").status("GET /"))
                 .isEqualTo(400);
+        service.issue(key + "unseen", "plan", "free");
+        await().until(() ->
+                holder.with("Authorization: Bearer " + key + "unseen").status("GET /") == 400);
     }
 
     @Test
@@ -194,6 +216,7 @@ class KeysOverHttpTest {
                         "Authorization: Basic " + HttpHeaders.encodeBasicAuth(key, "", UTF_8),
                         "Authorization: Basic " + HttpHeaders.encodeBasicAuth("api", key, UTF_8)))
                 .allMatch(header -> client.with(header).status("GET /") == 200);
+        assertThat(service.timesAskedAbout("api")).isZero();
         assertThat(Stream.of(key, key.replace("+", "%2B")))
                 .allMatch(written -> client.status("GET /?a=1&key=" + written) == 200);
         assertThat(client.with("Authorization: Basic !!!", "X-Other: " + key)

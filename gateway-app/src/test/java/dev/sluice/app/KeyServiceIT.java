@@ -72,7 +72,7 @@ class KeyServiceIT {
                   metered:
                     rows: {limit: 100/month, by: tenant, cost: "response-header:X-Rows", mode: soft, warn-at: 80%}
                 """);
-        Stream.of("forgotten", "warned", "managed", "told")
+        Stream.of("forgotten", "warned", "managed", "restored", "told")
                 .forEach(name -> service.issue(name + "-key", "tenant", name, "plan", "pro", "client_id", "CI"));
         service.issue("soft-key", "tenant", "soft", "plan", "metered");
         // It takes each event only at the second attempt.
@@ -173,6 +173,17 @@ class KeyServiceIT {
         holder(first, "managed").send("GET /");
         sluice("block --api-key managed-key --for 1h").ok();
         await().until(() -> client.send("GET /").body().contains("This key is blocked"));
+    }
+
+    @Test
+    void theDirectoryIsRestoredIfTheStoreLosesIt() {
+        holder(second, "restored").send("GET /");
+        await().until(() -> redis.commands().exists("sluice:1:directory") == 1
+                && sluice("usage --csv").ok().contains("restored"));
+
+        redis.commands().del(redis.commands().keys("sluice:1:[tcd]*").toArray(String[]::new));
+
+        await().until(() -> sluice("usage --csv").ok().contains("restored,pro,monthly"));
     }
 
     @Test

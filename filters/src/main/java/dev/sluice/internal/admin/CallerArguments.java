@@ -64,7 +64,7 @@ public final class CallerArguments {
     List<Caller> callers(Arguments arguments) {
         Caller caller = caller(arguments);
         return caller.key() == null && !arguments.has("user")
-                ? withEach(keyIdsOf(caller.tenant()), caller)
+                ? withEach(keyIdsOf(caller.tenant(), arguments.has("path")), caller)
                 : List.of(caller);
     }
 
@@ -83,9 +83,16 @@ public final class CallerArguments {
         });
     }
 
-    private Set<String> keyIdsOf(@Nullable String tenant) {
+    /** While the store is down, they are those of the tenant's file. Without a file, that is an error unless none will do. */
+    private Set<String> keyIdsOf(@Nullable String tenant, boolean noneWillDo) {
         Set<String> ids = new TreeSet<>(keyIds.getOrDefault(tenant, Set.of()));
-        ids.addAll(tenant == null ? List.of() : elsewhere.keysOf(tenant));
+        try {
+            ids.addAll(tenant == null ? List.of() : elsewhere.keysOf(tenant));
+        } catch (StoreException e) {
+            if (!noneWillDo && !policy.hasTenant(requireNonNull(tenant))) {
+                throw e;
+            }
+        }
         return ids;
     }
 
@@ -179,8 +186,15 @@ public final class CallerArguments {
             seen = null;
         }
         if (seen == null && plan == null && !policy.hasTenant(name)) {
-            throw AdminException.unknown(
-                    "tenant", name, policy.tenants().stream().map(Tenant::name).toList());
+            List<String> known = Stream.concat(
+                            policy.tenants().stream().map(Tenant::name), elsewhere.tenants().stream())
+                    .toList();
+            throw new AdminException(
+                    HttpStatus.NOT_FOUND,
+                    AdminException.unknown("tenant", name, known).getMessage()
+                            + (Phrases.nearest(name, known) == null
+                                    ? ". For one that has no file and has not called yet, add --plan"
+                                    : ""));
         }
         Caller caller = seen != null ? seen : new Caller(name, Caller.ANONYMOUS_PLAN, null, null);
         return policy.enrol(plan == null ? caller : caller.withPlan(plan));
@@ -192,7 +206,7 @@ public final class CallerArguments {
         if (inItsFile.contains(label(typed))) {
             return label(typed);
         }
-        Set<String> ids = keyIdsOf(tenant);
+        Set<String> ids = keyIdsOf(tenant, true);
         Optional<String> known = ids.contains(typed)
                 ? Optional.of(typed)
                 : ids.stream().filter(typed::equalsIgnoreCase).findFirst();

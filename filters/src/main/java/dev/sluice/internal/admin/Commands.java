@@ -162,6 +162,13 @@ public final class Commands {
         }
         Forgetting.Forgotten forgotten = forgetting.forget(call.arguments().allow("tenant key-hash reason"));
         Audit.write("forget", call, forgotten.shared() ? "on every replica" : "on this replica only");
+        String tenant = forgotten.tenant();
+        if (tenant != null && forgotten.shared() && directory.account(tenant) == null) {
+            return new Forgetting.Forgotten(
+                    tenant,
+                    true,
+                    "No key of that tenant has been seen. If you expected otherwise, check the spelling.");
+        }
         return forgotten;
     }
 

@@ -51,7 +51,11 @@ record CounterRef(
             known.policy().align(own, caller);
             Intervention block = interventions.blockOn(request.address(), caller, known.policy(), known.now());
             for (Limit limit : own) {
-                CounterRef counter = of(limit, request, caller, block);
+                boolean isAnotherKeysToo = block != null
+                        && block.target().key() != null
+                        && limit.keyOf(caller) == null
+                        && callers.size() > 1;
+                CounterRef counter = of(limit, request, caller, isAnotherKeysToo ? null : block);
                 counterRefs.putIfAbsent(
                         List.of(
                                 limit.id(),

@@ -150,6 +150,13 @@ final class Counters {
             // A tenant's month may start after the calendar's, and has then not been used yet.
             boolean isToCome =
                     wanted.equals(current.plusMonths(1)) && !wanted.isAfter(YearMonth.from(now.atZone(ZoneOffset.MAX)));
+            boolean isGone = wanted.isBefore(current.minusMonths(1));
+            if (isGone
+                    && !wanted.isBefore(
+                            YearMonth.from(now.atZone(ZoneOffset.UTC)).minusMonths(1))) {
+                // In the east a month ends early, which must not fail the export of all other tenants.
+                return view(counter, wanted, null, "no longer kept");
+            }
             if (!isToCome && !wanted.equals(current.minusMonths(1))) {
                 throw new AdminException(
                         HttpStatus.NOT_FOUND,

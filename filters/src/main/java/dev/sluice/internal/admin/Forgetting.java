@@ -39,7 +39,10 @@ public final class Forgetting implements AutoCloseable {
      *
      * @param shared false if the store does not answer, so that only this replica has forgotten it
      */
-    public record Forgotten(@Nullable String tenant, boolean shared) {}
+    public record Forgotten(
+            @Nullable String tenant,
+            boolean shared,
+            @Nullable String note) {}
 
     private record Request(
             @Nullable String tenant, @Nullable String keyHash) {}
@@ -79,9 +82,12 @@ public final class Forgetting implements AutoCloseable {
                                     JsonMapper.shared().writeValueAsString(request)),
                             KEPT)
                     .block();
-            return new Forgotten(request.tenant(), true);
+            return new Forgotten(request.tenant(), true, null);
         } catch (StoreException e) {
-            return new Forgotten(request.tenant(), false);
+            return new Forgotten(
+                    request.tenant(),
+                    false,
+                    "The store does not answer, so only one replica has heard. Run this again when it is back.");
         }
     }
 

@@ -30,7 +30,7 @@ final class InterventionArguments {
         String tenant = caller.tenant();
         if (arguments.has("key-hash") && (tenant == null || caller.key() == null)) {
             throw AdminException.wrongUsage(
-                    "The key service names no tenant or no client_id for that key. Revoke it there, and run: sluice forget --api-key");
+                    "The key service names no tenant for that key. Revoke it there, and run: sluice forget --api-key");
         }
         if (arguments.has("ip") == (tenant != null)) {
             throw AdminException.wrongUsage(

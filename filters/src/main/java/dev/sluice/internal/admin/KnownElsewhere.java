@@ -6,6 +6,7 @@ import dev.sluice.internal.identity.KeyCache;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.request.Caller;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The callers that the policy's files do not have, as commands find them. Its methods may throw a {@link StoreException}. */
@@ -19,6 +20,10 @@ public interface KnownElsewhere {
     /** A tenant as it was last seen; null if it has not been. */
     default @Nullable Caller tenant(String name) {
         return null;
+    }
+
+    default Set<String> tenants() {
+        return Set.of();
     }
 
     default List<String> keysOf(String tenant) {
@@ -37,14 +42,14 @@ public interface KnownElsewhere {
                 return account == null ? null : account.asCaller();
             }
 
-            /** Commands go on working for the keys in files while the store is down. */
+            @Override
+            public Set<String> tenants() {
+                return directory.recentPlans().keySet();
+            }
+
             @Override
             public List<String> keysOf(String tenant) {
-                try {
-                    return directory.keysOf(tenant);
-                } catch (StoreException e) {
-                    return List.of();
-                }
+                return directory.keysOf(tenant);
             }
 
             @Override

@@ -49,6 +49,10 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
                         + replica.store().get("reason") + "): limits on "
                         + replica.store().getOrDefault("failing", "it") + " follow their failure mode");
             }
+            if ("failing".equals(replica.store().get("keys"))) {
+                findings.add("The latest look-up in the key service has failed for " + replica.name()
+                        + ": keys that it has not cached get 503");
+            }
             PolicyStatus policy = replica.policy();
             if (policy != null) {
                 versions.add(policy.version());

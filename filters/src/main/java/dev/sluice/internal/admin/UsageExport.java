@@ -1,11 +1,11 @@
 package dev.sluice.internal.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.policy.load.Phrases;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -30,7 +30,7 @@ record UsageExport(MediaType type, Flux<String> parts) {
                         view -> row(view)
                                 + (withMore
                                         ? "," + text(view.unit()) + "," + text(view.subject()) + ","
-                                                + requireNonNull(view.figures()).overage()
+                                                + figure(view, CounterView.Figures::overage)
                                         : "")
                                 + "\r\n",
                         "tenant,plan,limit,key,period,used,capacity" + (withMore ? ",unit,subject,overage" : "")
@@ -63,7 +63,11 @@ record UsageExport(MediaType type, Flux<String> parts) {
         return Stream.of(view.tenant(), view.plan(), view.limit(), view.key(), view.period())
                         .map(UsageExport::text)
                         .collect(joining(","))
-                + "," + requireNonNull(view.figures()).used() + "," + view.capacity();
+                + "," + figure(view, CounterView.Figures::used) + "," + view.capacity();
+    }
+
+    private static String figure(CounterView view, Function<CounterView.Figures, BigDecimal> which) {
+        return view.figures() == null ? "" : which.apply(view.figures()).toPlainString();
     }
 
     /** An apostrophe keeps a spreadsheet from running it, and quotes from splitting it at a semicolon. */

@@ -122,7 +122,8 @@ final class UsageReport {
      */
     private List<CounterView> read(List<Caller> callers, List<Caller> wholeTenants) {
         Counters reader = commands.counters().afresh();
-        Interventions interventions = reader.interventionsFor(request);
+        // A bill must not depend on whether an override is in force when it is made.
+        Interventions interventions = month == null ? reader.interventionsFor(request) : Interventions.NONE;
         Set<Counter> seen = new HashSet<>();
         Function<Stream<CounterRef>, List<CounterView>> readNew = counters -> reader.read(
                 counters.filter(counter -> counter.charge() != null
@@ -160,7 +161,8 @@ final class UsageReport {
                 .toList();
         Stream<CounterView> used =
                 readNew.apply(Stream.concat(onRecord, derived.apply(withFormerKeys, this::monthlyOfAnyPlan))).stream()
-                        .filter(view -> requireNonNull(view.figures()).used().signum() > 0);
+                        .filter(view ->
+                                view.figures() == null || view.figures().used().signum() > 0);
         return Stream.concat(present.stream(), used)
                 .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
                 .toList();

@@ -28,12 +28,17 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
@@ -47,6 +52,7 @@ import reactor.core.publisher.Mono;
  */
 public final class QuotaWatch implements DecisionListener, AutoCloseable {
 
+    private static final Logger log = LoggerFactory.getLogger(QuotaWatch.class);
     private static final Duration BETWEEN_LOOKS = Duration.ofMillis(250);
     private static final int MOST_NOTED = 50_000;
     private static final int MOST_REMEMBERED = 100_000;
@@ -58,8 +64,8 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
     private record Suspect(
             Charge charge, Caller caller, @Nullable String subject) {}
 
-    /** The highest threshold that is known to have been raised, until the end of its period. */
-    private record Raised(int threshold, long until) {}
+    /** The thresholds that are known to have been raised, until the end of their period. */
+    private record Raised(Set<Integer> thresholds, long until) {}
 
     private final RateLimiter limiter;
     private final MapStore claims;
@@ -99,11 +105,11 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
             if ((reading.remaining() == 0
                             || reading.isExceeded()
                             || !status.limit().warnAt().isEmpty())
+                    && isWatched(status.charge(), event.caller())
                     && status.charge().canEverFit()) {
                 note(
                         status.charge(),
-                        highestReached(
-                                status.charge(), status.charge().quota().capacity() - reading.remaining(), reading),
+                        reached(status.charge(), status.charge().quota().capacity() - reading.remaining(), reading),
                         event);
             }
         }
@@ -113,17 +119,18 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
     @Override
     public void settled(DecisionEvent event) {
         for (Charge charge : event.charges()) {
-            if (charge.limit().cost() instanceof Cost.Measured) {
-                note(charge, EXHAUSTED, event);
+            if (charge.limit().cost() instanceof Cost.Measured && isWatched(charge, event.caller())) {
+                note(
+                        charge,
+                        IntStream.concat(
+                                charge.limit().warnAt().stream().mapToInt(percent -> percent), IntStream.of(EXHAUSTED)),
+                        event);
             }
         }
     }
 
-    private void note(Charge charge, int threshold, DecisionEvent event) {
-        if (threshold > 0
-                && isWatched(charge, event.caller())
-                && threshold > raisedOf(charge)
-                && noted.size() < MOST_NOTED) {
+    private void note(Charge charge, IntStream thresholds, DecisionEvent event) {
+        if (!thresholds.allMatch(raisedOf(charge)::contains) && noted.size() < MOST_NOTED) {
             noted.put(
                     charge.counter(),
                     new Suspect(
@@ -141,22 +148,21 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
         return wantsEvents && !limit.quota().shadow() && (!limit.perTenant() || !caller.equals(Caller.ANONYMOUS));
     }
 
-    private static int highestReached(Charge charge, long used, Reading reading) {
-        return reached(charge, used, reading).reduce(0, Math::max);
-    }
-
+    /** A quota has run out when nothing is left, or when less than a tenth is and a request does not fit. */
     private static IntStream reached(Charge charge, long used, Reading reading) {
         long capacity = charge.quota().capacity();
         return IntStream.concat(
                 charge.limit().warnAt().stream()
                         .mapToInt(percent -> percent)
                         .filter(percent -> used * 100 >= capacity * percent),
-                used >= capacity || reading.isExceeded() ? IntStream.of(EXHAUSTED) : IntStream.empty());
+                used >= capacity || (reading.isExceeded() && 10 * used > 9 * capacity)
+                        ? IntStream.of(EXHAUSTED)
+                        : IntStream.empty());
     }
 
-    private int raisedOf(Charge charge) {
+    private Set<Integer> raisedOf(Charge charge) {
         Raised known = raised.getIfPresent(charge.counter());
-        return known != null && clock.nowMicros() < known.until() ? known.threshold() : 0;
+        return known != null && clock.nowMicros() < known.until() ? known.thresholds() : Set.of();
     }
 
     /** What the store does not answer about is looked at again. The pause lets late costs reach it first. */
@@ -165,9 +171,16 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
                 .map(noted::remove)
                 .filter(Objects::nonNull)
                 .toList();
-        if (!suspects.isEmpty()) {
-            Thread.sleep(BETWEEN_LOOKS.toMillis());
+        try {
+            Thread.sleep(suspects.isEmpty() ? 0 : BETWEEN_LOOKS.toMillis());
+            lookAt(suspects);
+        } catch (InterruptedException stopping) {
+            suspects.forEach(suspect -> noted.putIfAbsent(suspect.charge().counter(), suspect));
+            throw stopping;
         }
+    }
+
+    private void lookAt(List<Suspect> suspects) {
         AtomicBoolean failing = new AtomicBoolean();
         Flux.fromIterable(suspects)
                 .flatMap(
@@ -190,13 +203,18 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
                 : suspect.charge();
         return limiter.inspect(charge).flatMap(result -> {
             long until = endOfThePeriod(charge.quota(), result);
-            int before = raisedOf(charge);
+            Set<Integer> before = raisedOf(charge);
             return Flux.fromStream(
                             reached(charge, result.used(), result.readings().get(0))
-                                    .filter(threshold -> threshold > before)
+                                    .filter(threshold -> !before.contains(threshold))
                                     .boxed())
                     .concatMap(threshold -> claim(eventOf(suspect, threshold, until, result), until - result.time())
-                            .doOnSuccess(done -> raised.put(charge.counter(), new Raised(threshold, until))))
+                            .doOnSuccess(done -> raised.put(
+                                    charge.counter(),
+                                    new Raised(
+                                            Stream.concat(raisedOf(charge).stream(), Stream.of(threshold))
+                                                    .collect(Collectors.toUnmodifiableSet()),
+                                            until))))
                     .then();
         });
     }
@@ -256,5 +274,13 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
     @Override
     public void close() {
         upkeep.dispose();
+        List<Suspect> last = List.copyOf(noted.values());
+        noted.clear();
+        lookAt(last);
+        if (!noted.isEmpty()) {
+            log.warn(
+                    "Stopping before the store is back. {} counters may have had an event, which their next request will raise",
+                    noted.size());
+        }
     }
 }

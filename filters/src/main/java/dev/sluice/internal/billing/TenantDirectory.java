@@ -25,15 +25,16 @@ import java.time.ZoneOffset;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -48,11 +49,13 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
     private static final int MONTHS_KEPT = 4;
 
     private static final Duration BETWEEN_WRITES = Duration.ofMillis(250);
+    private static final Duration BETWEEN_CHECKS = Duration.ofSeconds(2);
+    private static final Duration KEPT = Duration.ofDays(31L * MONTHS_KEPT);
 
-    /** What is in use is written again this often, in case the store has lost it. */
+    /** What is in use is written again this often, in case one shard has lost it. */
     private static final Duration REMEMBERED = Duration.ofMinutes(10);
 
-    private static final int MOST_REMEMBERED = 100_000;
+    private static final int MOST_REMEMBERED = 50_000;
     private static final int MOST_KEYS_LISTED = 1000;
     private static final int AT_ONCE = 32;
 
@@ -65,21 +68,23 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
     private final PendingEntries pending;
     private final Cache<String, Account> accounts = recent();
     private final Cache<KeyOf, Boolean> keys = recent();
-    private final Cache<Counter, Long> capacities = recent();
+    private final Cache<Counter, MonthlyCounter> counters = recent();
     private final Disposable.Composite upkeep = Disposables.composite();
     private Map<String, String> plans = Map.of();
     private Instant plansUntil = Instant.EPOCH;
+    private volatile String mark = "";
 
     public TenantDirectory(MapStore store, PolicySource policies, InstantSource clock, CountedLog log) {
         this.store = store;
         this.policies = policies;
         this.clock = clock;
         this.log = log;
-        this.pending = new PendingEntries(store, Duration.ofDays(31L * MONTHS_KEPT));
+        this.pending = new PendingEntries(store, KEPT);
     }
 
     public TenantDirectory start(BackgroundScheduler scheduler) {
         upkeep.add(scheduler.repeat("the tenants' directory", BETWEEN_WRITES, this::write));
+        upkeep.add(scheduler.repeat("the directory's mark", BETWEEN_CHECKS, this::restoreIfLost));
         return this;
     }
 
@@ -104,14 +109,12 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
             String tenant = charge.counter().tenant();
             if (tenant != null && charge.quota().isMonthly() && event.decision() instanceof Decision.Admitted) {
                 noteAccount(tenant, event.caller());
-                if (!Objects.equals(
-                                capacities.getIfPresent(charge.counter()),
-                                charge.quota().capacity())
-                        && add(
-                                "counters:" + digest(tenant),
-                                charge.counter().id(),
-                                MonthlyCounter.of(charge, event.request(), event.caller()))) {
-                    capacities.put(charge.counter(), charge.quota().capacity());
+                MonthlyCounter known = counters.getIfPresent(charge.counter());
+                if (known == null || known.capacity() != charge.quota().capacity()) {
+                    MonthlyCounter described = MonthlyCounter.of(charge, event.request(), event.caller());
+                    if (add("counters:" + digest(tenant), charge.counter().id(), described)) {
+                        counters.put(charge.counter(), described);
+                    }
                 }
             }
         }
@@ -206,6 +209,26 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
                     "The store has not taken the tenants' directory for too long; usage may be missing from the export until it is used again");
         }
         return isAdded;
+    }
+
+    /** A store that has come back empty has another mark. It is then told again what this replica remembers. */
+    private void restoreIfLost() {
+        if (accounts.estimatedSize() == 0) {
+            return;
+        }
+        String found = store.get("directory", "mark")
+                .switchIfEmpty(Mono.defer(() ->
+                        store.putIfAbsent("directory", "mark", UUID.randomUUID().toString(), KEPT)))
+                .onErrorReturn(StoreException.class, mark)
+                .block();
+        if (!mark.equals(found)) {
+            mark = requireNonNull(found);
+            accounts.asMap().forEach((tenant, account) -> add("tenants", digest(tenant), account));
+            counters.asMap()
+                    .forEach((counter, described) ->
+                            add("counters:" + digest(requireNonNull(counter.tenant())), counter.id(), described));
+            keys.invalidateAll();
+        }
     }
 
     private void write() {

@@ -88,7 +88,7 @@ public final class Callers {
         return sources;
     }
 
-    /** Beside a key that is known to be good, nothing else is looked up. */
+    /** Beside a key that is known to be good, the request waits for no other. If one is good too, the next request finds that. */
     private Mono<Caller> lookUp(List<Key> keys, ServerWebExchange exchange, Policy policy) {
         KeyCache known = cache;
         if (known == null || keys.isEmpty()) {
@@ -98,12 +98,20 @@ public final class Callers {
                 key -> key.secret().length() > LONGEST_LOOKED_UP || users.verifies(key.secret())
                         ? Mono.empty()
                         : known.find(key.secret(), key.sha256(), addresses.of(exchange))
-                                .map(caller -> claims.enrol(caller, policy));
+                                .map(caller -> claims.enrolKey(caller, policy));
         if (keys.size() == 1) {
             return find.apply(keys.get(0));
         }
         List<Key> good =
                 keys.stream().filter(key -> known.known(key.sha256()) != null).toList();
+        if (!good.isEmpty()) {
+            Flux.fromIterable(keys)
+                    .filter(key -> !good.contains(key))
+                    .take(MOST_LOOKED_UP)
+                    .concatMap(find)
+                    .onErrorComplete()
+                    .subscribe();
+        }
         return Flux.fromIterable(good.isEmpty() ? keys : good)
                 .take(MOST_LOOKED_UP)
                 .concatMap(find)

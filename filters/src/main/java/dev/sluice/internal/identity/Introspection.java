@@ -115,14 +115,17 @@ public final class Introspection implements AutoCloseable {
         Caller caller = claims.callerOf(members, Claims.text(members.get("sub")));
         String id = Claims.text(members.get("client_id"));
         String tenant = caller.tenant();
+        if (tenant == null && caller.user() == null) {
+            claims.warn()
+                    .accept(
+                            "The key service names no tenant for an active key, so nobody is billed for it; see sluice.jwt.tenant-claim");
+        }
         String expires = requireNonNullElse(Claims.text(members.get("exp")), "");
         return new Grant(
                 new Caller(
                         tenant == null ? null : names.intern(tenant),
                         names.intern(caller.plan()),
-                        id != null || caller.user() != null
-                                ? id
-                                : Digests.ofKey(key).substring(0, LENGTH_OF_A_MADE_UP_ID),
+                        id != null ? id : Digests.ofKey(key).substring(0, LENGTH_OF_A_MADE_UP_ID),
                         caller.user(),
                         caller.timeZone(),
                         caller.billingDay()),

@@ -8,6 +8,7 @@ import dev.sluice.internal.identity.Introspection.Grant;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -26,8 +27,10 @@ public final class KeyCache {
     private static final long RENEWED_AFTER = TimeUnit.SECONDS.toMicros(45);
     private static final long BETWEEN_RENEWALS = TimeUnit.SECONDS.toMicros(5);
 
-    /** How long a key that has been idle waits for a new answer, so that one which was revoked meanwhile does not pass. */
-    private static final Duration LONGEST_WAIT = Duration.ofMillis(50);
+    /** How long a key that has been idle waits for a new answer, so that one which was revoked meanwhile does not pass: three times what the service usually takes, within these microseconds. */
+    private static final long SHORTEST_WAIT = 50_000;
+
+    private static final long LONGEST_WAIT = 1_000_000;
 
     private static final int BYTES_OF_AN_ENTRY = 280;
     private static final int MOST_INACTIVE = 50_000;
@@ -78,6 +81,7 @@ public final class KeyCache {
     private final Cache<Digest, Boolean> inactive;
     private final Map<Digest, CompletableFuture<@Nullable Caller>> underWay = new ConcurrentHashMap<>();
     private volatile boolean isSlow;
+    private volatile long usualMicros;
     private long forgettings;
 
     /** Takes how long an answer is used while it cannot be renewed, and how much memory all may take. */
@@ -125,10 +129,14 @@ public final class KeyCache {
                 ? Mono.just(entry.caller)
                 : onTheLoopOf(
                         source,
-                        Mono.fromFuture(awaited, true).timeout(LONGEST_WAIT).onErrorResume(late -> {
-                            isSlow = true;
-                            return Mono.just(entry.caller);
-                        }));
+                        Mono.fromFuture(awaited, true)
+                                .timeout(Duration.of(
+                                        Math.max(SHORTEST_WAIT, Math.min(3 * usualMicros, LONGEST_WAIT)),
+                                        ChronoUnit.MICROS))
+                                .onErrorResume(late -> {
+                                    isSlow = true;
+                                    return Mono.just(entry.caller);
+                                }));
     }
 
     /** Drops the answers about these tenants and keys, and whatever is being asked just now. */
@@ -146,6 +154,11 @@ public final class KeyCache {
                     .removeIf(entry -> entry.caller.tenant() != null && tenants.contains(entry.caller.tenant()));
             inactive.invalidateAll();
         }
+    }
+
+    /** Whether the latest look-up has failed. */
+    public boolean isFailing() {
+        return service.isFailing();
     }
 
     public long size() {
@@ -182,6 +195,8 @@ public final class KeyCache {
     /** An answer from before a key was forgotten may be from before it was revoked, so it is not kept. */
     private synchronized void keep(Digest digest, @Nullable Grant grant, long asked, long forgettingsBefore) {
         isSlow = false;
+        long took = clock.micros() - asked;
+        usualMicros = usualMicros == 0 ? took : (3 * usualMicros + took) / 4;
         if (grant == null) {
             active.invalidate(digest);
         }

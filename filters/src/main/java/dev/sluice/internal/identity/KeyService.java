@@ -99,15 +99,12 @@ public final class KeyService {
 
     /** An address is checked only now, so that all it has queued is refused once its first look-ups have failed. */
     private Mono<Grant> askNow(String key, @Nullable String address) {
-        Charge failure = address == null ? null : new Charge(FAILURES, Counter.of(FAILURES, null, List.of(address)), 1);
-        if (failure != null
-                && failures.runNow(new Operation.Inspect(failure, false))
-                        .readings()
-                        .get(0)
-                        .isExceeded()) {
+        Charge inactive = chargeOf("inactive", address);
+        Charge failure = chargeOf("failed", address);
+        if (isSpent(inactive) || isSpent(failure)) {
             count("limited");
             return Mono.error(
-                    isFailing()
+                    isSpent(failure)
                             ? unavailable()
                             : new UncountableRequestException(
                                     429, "Too many unknown keys have come from this address."));
@@ -121,7 +118,7 @@ public final class KeyService {
                 .ask(key)
                 .timeout(deadline)
                 .doOnSuccess(grant -> answered(grant != null))
-                .switchIfEmpty(Mono.fromRunnable(() -> charge(failure)))
+                .switchIfEmpty(Mono.fromRunnable(() -> charge(inactive)))
                 .doOnError(error -> {
                     failed(error);
                     charge(failure);
@@ -148,6 +145,19 @@ public final class KeyService {
                                 .getClass()
                                 .getSimpleName())
                 + "); known keys keep working, and others get 503");
+    }
+
+    /** The service's own failures are counted apart, since they are no fault of the address. */
+    private static @Nullable Charge chargeOf(String result, @Nullable String address) {
+        return address == null ? null : new Charge(FAILURES, Counter.of(FAILURES, null, List.of(result, address)), 1);
+    }
+
+    private boolean isSpent(@Nullable Charge charge) {
+        return charge != null
+                && failures.runNow(new Operation.Inspect(charge, false))
+                        .readings()
+                        .get(0)
+                        .isExceeded();
     }
 
     private void charge(@Nullable Charge failure) {

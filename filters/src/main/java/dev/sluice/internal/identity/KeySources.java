@@ -61,7 +61,7 @@ public final class KeySources {
                 case AUTHORIZATION -> credentials(source.name(), request.getHeaders());
                 case BASIC ->
                     credentials("Basic", request.getHeaders()).stream()
-                            .flatMap(KeySources::passwordAndUser)
+                            .flatMap(KeySources::passwordOrUser)
                             .toList();
                 // A key in Base64 has plus signs, and never spaces.
                 case QUERY ->
@@ -104,11 +104,11 @@ public final class KeySources {
                         .collect(Collectors.joining(" or ", "Send a valid API key, as ", ".")));
     }
 
-    /** Some APIs take the key as the password, and others as the user. */
-    private static Stream<String> passwordAndUser(String encoded) {
+    /** Some APIs take the key as the password, and others as the user, with a password that is none. */
+    private static Stream<String> passwordOrUser(String encoded) {
         try {
             String[] parts = new String(Base64.getDecoder().decode(encoded), UTF_8).split(":", 2);
-            return Stream.of(parts[parts.length - 1], parts[0]);
+            return Stream.of(parts.length == 2 && !parts[1].matches("(?i)|x|x-oauth-basic") ? parts[1] : parts[0]);
         } catch (IllegalArgumentException notBase64) {
             return Stream.empty();
         }

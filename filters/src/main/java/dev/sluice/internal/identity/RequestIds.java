@@ -17,7 +17,7 @@ public final class RequestIds implements GlobalFilter, Ordered {
     public static final String HEADER = "X-Request-Id";
 
     private static final String ATTRIBUTE = RequestIds.class.getName();
-    private static final Pattern SANE = Pattern.compile("\\w[\\w.:/+=@|-]{0,199}");
+    private static final Pattern SANE = Pattern.compile("\\p{Alnum}[\\w.:/+=@|-]{0,199}");
 
     /** The request's own id if that is sane, and else a random UUID. */
     public static String of(ServerWebExchange exchange) {

@@ -52,7 +52,7 @@ public final class Fallback {
             Charge charge = charges.get(i);
             // A slot that is freed during an outage would stay taken here.
             if (!charge.quota().isInFlight() && modeOf(charge) == FailureMode.LOCAL) {
-                lastReadings.note(charge.counter(), result.readings().get(i));
+                lastReadings.note(charge, result.readings().get(i));
             }
         }
     }
@@ -122,7 +122,7 @@ public final class Fallback {
      * store that comes and goes would refill it each time.
      */
     private synchronized void carryOn(Charge charge) {
-        LastReadings.Known known = lastReadings.take(charge.counter());
+        LastReadings.Known known = lastReadings.take(charge);
         if (known != null) {
             Reading reading = known.reading();
             Charge share = shareOf(charge);

@@ -2,6 +2,7 @@ package dev.sluice.internal.limiter;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
 import java.util.function.LongSupplier;
@@ -18,12 +19,14 @@ final class LastReadings {
 
     /** Numbers only, so that overwriting it gives the garbage collector nothing to trace. */
     private static final class Entry {
+        private long capacity;
         private long remaining;
         private long reset;
         private long wait;
         private long time;
 
-        synchronized Entry set(Reading reading, long now) {
+        synchronized Entry set(Reading reading, long ofCapacity, long now) {
+            capacity = ofCapacity;
             remaining = reading.remaining();
             reset = reading.resetMicros();
             wait = reading.waitMicros();
@@ -31,8 +34,16 @@ final class LastReadings {
             return this;
         }
 
-        synchronized Known get() {
-            return new Known(new Reading(remaining, reset, reset, wait, 0), time);
+        /** If the limit has been changed since, the same is used of it. */
+        synchronized Known under(long newCapacity) {
+            return new Known(
+                    new Reading(
+                            Math.max(0, remaining + newCapacity - capacity),
+                            reset,
+                            reset,
+                            newCapacity > capacity ? 0 : wait,
+                            0),
+                    time);
         }
     }
 
@@ -45,19 +56,19 @@ final class LastReadings {
         this.clock = clock;
     }
 
-    void note(Counter counter, Reading reading) {
-        Entry entry = latest.getIfPresent(counter);
+    void note(Charge charge, Reading reading) {
+        Entry entry = latest.getIfPresent(charge.counter());
         if (entry == null) {
-            latest.put(counter, new Entry().set(reading, clock.getAsLong()));
+            latest.put(charge.counter(), new Entry().set(reading, charge.quota().capacity(), clock.getAsLong()));
         } else {
-            entry.set(reading, clock.getAsLong());
+            entry.set(reading, charge.quota().capacity(), clock.getAsLong());
         }
     }
 
     /** Removes and gives a counter's last reading; null if there is none. */
     @Nullable
-    Known take(Counter counter) {
-        Entry entry = latest.asMap().remove(counter);
-        return entry == null ? null : entry.get();
+    Known take(Charge charge) {
+        Entry entry = latest.asMap().remove(charge.counter());
+        return entry == null ? null : entry.under(charge.quota().capacity());
     }
 }

@@ -114,14 +114,12 @@ public final class MemoryStore implements Store {
 
     private CounterState stateOf(Charge charge, long now) {
         CounterState kept = counters.get(charge.counter());
-        if (kept != null) {
-            return kept.at(now, charge.quota());
-        }
-        CounterState month =
-                charge.quota().isMonthly() ? counters.get(charge.counter().ownersMonth()) : null;
+        CounterState current = kept == null ? CounterState.unused(charge.quota(), now) : kept.at(now, charge.quota());
+        boolean opensAMonth = charge.quota().isMonthly() && (kept == null || current.month() != kept.month());
+        CounterState month = opensAMonth ? counters.get(charge.counter().ownersMonth()) : null;
         return month == null
-                ? CounterState.unused(charge.quota(), now)
-                : month.at(now, charge.quota()).inTheSameMonth(0);
+                ? current
+                : (kept == null ? month.inTheSameMonth(0) : kept.joining(month)).at(now, charge.quota());
     }
 
     private void put(Charge charge, CounterState state) {

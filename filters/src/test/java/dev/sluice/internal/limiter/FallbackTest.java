@@ -62,6 +62,13 @@ class FallbackTest {
     }
 
     @Test
+    void aLimitThatWasRaisedSinceHasTheDifferenceLeft() {
+        inSharedStore(new Operation.Adjust(charge("5/month", "a"), 0, 0, 5));
+
+        assertThat(admittedLocally(charge("50/month", "a"), 100)).isEqualTo(45);
+    }
+
+    @Test
     void aDebtIsCarriedToo() {
         Charge charge = charge("10/h", "a");
         inSharedStore(new Operation.Adjust(charge, 0, 0, 30));

@@ -357,6 +357,19 @@ public abstract class StoreContract {
     }
 
     @Test
+    void aCounterThatWasIdleJoinsItsOwnersMonthToo() {
+        take(aligned("10/month name=idle", "UTC", 1));
+        now += TimeUnit.DAYS.toMicros(20);
+        take(aligned("10/month", "UTC", 1));
+        Charge idle = aligned("10/month name=idle", "UTC", 17);
+
+        assertThat(take(idle).readings().get(0).resetMicros())
+                .isEqualTo(
+                        take(aligned("10/month", "UTC", 17)).readings().get(0).resetMicros());
+        assertThat(inspect(idle, false).lastMonth()).isOne();
+    }
+
+    @Test
     void movingFromZoneToZoneGivesNoMoreDays() {
         long admitted = 0;
         for (int hour = 0; hour < 72; hour++, now += TimeUnit.HOURS.toMicros(1)) {

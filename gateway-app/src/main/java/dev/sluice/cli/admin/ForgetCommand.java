@@ -36,9 +36,7 @@ public final class ForgetCommand extends AdminCommand {
         report.print(
                 (forgotten.tenant() == null ? "The key" : "The keys of " + Table.text(forgotten.tenant()))
                         + " will be looked up again.\n"
-                        + (forgotten.shared()
-                                ? ""
-                                : "The store does not answer, so only one replica has heard. Run this again when it is back.\n"),
+                        + (forgotten.note() == null ? "" : forgotten.note() + "\n"),
                 forgotten);
         return forgotten.shared() ? ExitCode.OK : ExitCode.SOFTWARE;
     }

@@ -49,7 +49,7 @@ public record Counter(String id, @Nullable String tenant) {
     }
 
     /**
-     * Where a store keeps the latest month that its owner has used. A new counter starts in that. By a new billing day alone, it
+     * Where a store keeps the latest month that its owner has used. A counter that is new or has been idle joins that. By a new billing day alone, it
      * could start in a month that has been billed.
      */
     public Counter ownersMonth() {

@@ -150,6 +150,21 @@ public final class CounterState {
                 : 0;
     }
 
+    /** A monthly counter whose month has ended, moved on to another counter's month if that is a later one. */
+    public CounterState joining(CounterState other) {
+        return other.month() <= month()
+                ? this
+                : new CounterState(
+                        quota,
+                        new FixedWindow(
+                                quota,
+                                0,
+                                ((FixedWindow) other.usage).window(),
+                                other.month() == month() + 1 ? used() : 0),
+                        blockEnd,
+                        now);
+    }
+
     /** Another counter in the same month, which has used just this. */
     public CounterState inTheSameMonth(long used) {
         return new CounterState(quota, new FixedWindow(quota, used, ((FixedWindow) usage).window(), 0), 0, now);

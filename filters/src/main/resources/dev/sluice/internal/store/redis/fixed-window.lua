@@ -81,6 +81,14 @@ local function owners_month(key)
   return name
 end
 
+local function join_the_owners_month(state)
+  local own, _, ends, number, starts = state.ends and window_of(state), owners_month(state.opened_under)
+  if ends and (not own or number > own) then
+    state.used, state.last_month = 0, own == number - 1 and state.used or 0
+    state.ends, state.number, state.starts = ends, unless_usual(state.quota, number, starts, ends), starts
+  end
+end
+
 local function open_next(state)
   local quota = state.quota
   if quota.billing_day == 0 then
@@ -116,9 +124,8 @@ return {
       state.ends, state.used, state.last_month, state.number, state.starts = decode(ALIGNED_FORMAT, stored, at)
     end
     state.opened_under = state.quota.monthly and (not state.ends or state.ends <= now) and key
-    if state.opened_under and not state.ends then
-      local _, ends, number, starts = owners_month(key)
-      state.ends, state.number, state.starts = ends, ends and unless_usual(state.quota, number, starts, ends), starts
+    if state.opened_under then
+      join_the_owners_month(state)
     end
     if not state.ends or state.ends <= now then
       open_next(state)

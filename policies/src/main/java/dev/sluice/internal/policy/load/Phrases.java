@@ -37,7 +37,7 @@ public final class Phrases {
                 + (names.size() > LONGEST_LIST ? ", ..." : "");
     }
 
-    static @Nullable String nearest(String written, Collection<String> known) {
+    public static @Nullable String nearest(String written, Collection<String> known) {
         String typed = shortened(written).toLowerCase(Locale.ROOT);
         int least = Math.min(typed.length() / 3, 3) + 1;
         DamerauLevenshteinDistance distance = new DamerauLevenshteinDistance(least);
