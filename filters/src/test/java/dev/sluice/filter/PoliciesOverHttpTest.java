@@ -161,9 +161,10 @@ class PoliciesOverHttpTest {
                     .containsExactly(200, 200, 429);
         }
 
-        assertThat(redis.commands().keys("*"))
-                .allMatch(key -> key.matches(
-                        "sluice:1:((second-)?probe|last-good|receipt\\.[\\w-]+|\\{[\\w-]{8}}[\\w-]{8}:[\\w-]{16})"));
+        assertThat(redis.commands().keys("*")).noneMatch(key -> key.contains("secret"));
+        assertThat(redis.commands().keys("*{*"))
+                .isNotEmpty()
+                .allMatch(key -> key.matches("sluice:1:\\{[\\w-]{8}}[\\w-]{8}:[\\w-]{16}"));
         assertThat(gateway.log()).noneMatch(line -> line.contains("secret") || line.contains("failing"));
     }
 

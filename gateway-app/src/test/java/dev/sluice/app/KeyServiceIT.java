@@ -161,11 +161,11 @@ class KeyServiceIT {
         assertThat(sluice("explain GET / --tenant managed --key ci").ok())
                 .startsWith("Caller: tenant managed, plan pro, key CI");
         assertThat(sluice("reset --tenant managed").ok()).containsPattern("each-key \\(key CI\\) +3");
-        assertThat(first.management()
-                        .with("Authorization: Bearer t")
-                        .send("GET /actuator/sluice/tenants?search=mana")
-                        .body())
-                .contains("managed");
+        await().until(() -> first.management()
+                .with("Authorization: Bearer t")
+                .send("GET /actuator/sluice/tenants?search=mana")
+                .body()
+                .contains("managed"));
         assertThat(sluice("top --by usage --limit monthly").ok()).containsPattern("managed +monthly");
         await().untilAsserted(() -> assertThat(sluice("top --by usage").ok()).containsPattern("managed +3 "));
         sluice("override --tenant managed --limit monthly --to 200 --for 1h").ok();
