@@ -14,6 +14,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -54,6 +55,7 @@ class KeyDrill {
             .bindNow();
 
     @Test
+    @Timeout(value = 20, unit = TimeUnit.MINUTES)
     void aMillionKeys() throws IOException {
         try (Jar first = gateway(QUOTA);
                 Jar second = gateway(QUOTA)) {
