@@ -1,7 +1,9 @@
 package dev.sluice.internal.policy;
 
+import dev.sluice.request.Caller;
 import java.time.ZoneId;
 import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param plans by name, in lower case
  * @param rejectsAnonymous whether callers without a plan get a 401
+ * @param priorities plans, of which the first is the last to be shed
  */
 public record Platform(
         LimitIndex ip,
@@ -17,8 +20,16 @@ public record Platform(
         LimitIndex endpoints,
         boolean rejectsAnonymous,
         @Nullable Prices prices,
-        ZoneId timeZone) {
+        ZoneId timeZone,
+        List<String> priorities) {
     public Platform withPlans(Map<String, LimitIndex> others) {
-        return new Platform(ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous, prices, timeZone);
+        return new Platform(
+                ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous, prices, timeZone, priorities);
+    }
+
+    /** A plan's place in the queue for an overloaded upstream, where zero goes first. */
+    public int rankOf(String plan) {
+        int listed = priorities.indexOf(plan);
+        return listed >= 0 ? listed : priorities.size() + (plan.equals(Caller.ANONYMOUS_PLAN) ? 1 : 0);
     }
 }

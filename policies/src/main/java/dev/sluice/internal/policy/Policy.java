@@ -24,8 +24,8 @@ public final class Policy {
 
     private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
 
-    public static final Policy EMPTY =
-            new Policy(new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null, ZoneOffset.UTC), List.of(), List.of());
+    public static final Policy EMPTY = new Policy(
+            new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null, ZoneOffset.UTC, List.of()), List.of(), List.of());
 
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();

@@ -17,6 +17,7 @@ import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -29,7 +30,8 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@code platform.yaml}, and keeps its limits as they were written for the tenants that change them. */
 final class PlatformReader {
 
-    private static final List<String> SECTIONS = List.of("version", "time-zone", "prices", "ip", "plans", "endpoints");
+    private static final List<String> SECTIONS =
+            List.of("version", "time-zone", "prices", "priorities", "ip", "plans", "endpoints");
 
     private final Problems problems;
     private final Map<String, Value> planValues = new LinkedHashMap<>();
@@ -53,7 +55,7 @@ final class PlatformReader {
         this.limits = new LimitReader(problems, planNames, prices);
         documents.forEach(this::collect);
         checkPlans();
-        this.platform = compile();
+        this.platform = compile(priorities(only("priorities", documents)));
     }
 
     Platform platform() {
@@ -156,7 +158,18 @@ final class PlatformReader {
         }
     }
 
-    private Platform compile() {
+    private List<String> priorities(@Nullable Value written) {
+        Set<String> seen = new HashSet<>();
+        return problems.readEach(written == null ? null : written.splitAtCommas(), text -> {
+            String plan = CoverageReader.plan(text, planNames);
+            if (!seen.add(plan)) {
+                throw new IllegalArgumentException("duplicate plan; it is listed earlier too");
+            }
+            return plan;
+        });
+    }
+
+    private Platform compile(List<String> priorities) {
         endpoints
                 .values()
                 .forEach(endpoint -> problems.required(endpoint.fields(), "match", "an endpoint such as POST /login"));
@@ -169,7 +182,8 @@ final class PlatformReader {
                 index(endpoints),
                 anonymous != null && anonymous.is("reject"),
                 prices,
-                timeZone);
+                timeZone,
+                priorities);
     }
 
     private LimitIndex index(Map<String, Definition> definitions) {
