@@ -1,0 +1,51 @@
+package dev.sluice.internal.shedding;
+
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/**
+ * The requests that an upstream has. One that has outstayed its lease, and that a later one has overtaken, is not waiting in
+ * the upstream's queue. It is a slow upload, a long poll or a hang, and gives its place up. Otherwise a few of those could
+ * keep everybody else out.
+ */
+final class Places {
+
+    /** The oldest come first. */
+    private final Set<Ticket> held = new LinkedHashSet<>();
+
+    private int inFlight;
+    private long lastSent;
+    private long latestSentOfAnswered = Long.MIN_VALUE;
+
+    int held() {
+        return held.size();
+    }
+
+    int inFlight() {
+        return inFlight;
+    }
+
+    long lastSent() {
+        return lastSent;
+    }
+
+    void add(Ticket ticket) {
+        held.add(ticket);
+        inFlight++;
+        lastSent = ticket.since;
+    }
+
+    void remove(Ticket ticket, boolean isAnswered) {
+        held.remove(ticket);
+        inFlight--;
+        latestSentOfAnswered = isAnswered ? Math.max(latestSentOfAnswered, ticket.since) : latestSentOfAnswered;
+    }
+
+    void endLeasesFromBefore(long time) {
+        Iterator<Ticket> oldestFirst = held.iterator();
+        while (oldestFirst.hasNext() && oldestFirst.next().since < Math.min(time, latestSentOfAnswered)) {
+            oldestFirst.remove();
+        }
+    }
+}

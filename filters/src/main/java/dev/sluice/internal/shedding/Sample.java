@@ -1,0 +1,31 @@
+package dev.sluice.internal.shedding;
+
+/**
+ * One request that was sent to the upstream and has ended.
+ *
+ * @param isBacklogged whether its caller was asking for more than it got
+ */
+record Sample(long start, long end, Result result, boolean isBacklogged) {
+
+    /** A failure that comes sooner than this was the upstream's refusal, and not a timeout. */
+    private static final long SHORTEST_TIMEOUT = 100_000;
+
+    long latency() {
+        return end - start;
+    }
+
+    boolean isAnswer() {
+        return result == Result.ANSWERED;
+    }
+
+    boolean isRefusal() {
+        return result == Result.FAILED && latency() < SHORTEST_TIMEOUT;
+    }
+
+    /** The same as a failure, if its client left only after waiting longer than usual. */
+    Sample timedOutIfOver(long usualLatency) {
+        return result == Result.ABANDONED && latency() > usualLatency + SHORTEST_TIMEOUT
+                ? new Sample(start, end, Result.FAILED, isBacklogged)
+                : this;
+    }
+}

@@ -1,0 +1,12 @@
+package dev.sluice.internal.shedding;
+
+/** How a party stands among those that wait. */
+enum Standing {
+    /** It has a higher priority than a backlogged party, or has had far less. */
+    FAVOURED,
+
+    ORDINARY,
+
+    /** It asks for more than it gets. */
+    BACKLOGGED
+}

@@ -1,0 +1,119 @@
+package dev.sluice.internal.shedding;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class GateTest {
+
+    private static final long SECOND = Simulation.SECOND;
+    private static final long WAIT = Simulation.LONGEST_WAIT;
+
+    private final Gate gate = new Gate("upstream", 0, time -> time);
+    private final List<String> turns = new ArrayList<>();
+    private long now = SECOND;
+
+    @Test
+    void aFreePlaceGoesToTheHighestPriorityAndThenToWhoHasHadLeast() {
+        gate.setBounds(new Bounds(1, 1));
+        Ticket busy = queue(1, "busy");
+        Ticket again = queue(1, "busy");
+        Ticket lower = queue(2, "lower");
+        Ticket idle = queue(1, "idle");
+        Ticket higher = queue(0, "higher");
+
+        Stream.of(busy, higher, idle, again, lower).forEach(ticket -> gate.leave(ticket, Result.ANSWERED, now += 1000));
+
+        assertThat(turns).containsExactly("busy goes", "higher goes", "idle goes", "busy goes", "lower goes");
+    }
+
+    @Test
+    void aRequestThatLeavesTheQueueGetsNoTurnAndLeavingTwiceFreesOnePlace() {
+        gate.setBounds(new Bounds(1, 1));
+        Ticket first = gate.tryEnter(now);
+        gate.leave(queue(0, "gone"), Result.ABANDONED, now);
+        queue(1, "next");
+        queue(2, "last");
+
+        gate.leave(first, Result.ANSWERED, now);
+        gate.leave(first, Result.ABANDONED, now);
+
+        assertThat(turns).containsExactly("next goes");
+        assertThat(gate.status(now)).isEqualTo(new UpstreamStatus("upstream", false, 1, 1, 1));
+    }
+
+    @Test
+    void aFullQueueShedsWhoHasTheLeastClaim() {
+        gate.setBounds(new Bounds(1, 1));
+        gate.tryEnter(now);
+        IntStream.range(0, Gate.MOST_WAITING).forEach(i -> queue(1, "flooder"));
+
+        queue(0, "higher");
+
+        assertThat(turns).containsExactly("flooder is shed");
+        assertThat(gate.status(now).waiting()).isEqualTo(Gate.MOST_WAITING);
+    }
+
+    @Test
+    void beforeAnyAnswerARequestIsDelayedAndNeverShed() {
+        List<Ticket> tickets =
+                IntStream.range(0, 100).mapToObj(i -> queue(0, "a")).toList();
+        assertThat(turns).hasSizeLessThan(50);
+
+        tickets.forEach(ticket -> gate.expire(ticket, now + WAIT));
+
+        assertThat(turns).hasSize(100).containsOnly("a goes");
+    }
+
+    @Test
+    void theLimitStaysAtItsMinimumWhenEverythingFails() {
+        gate.setBounds(new Bounds(7, 100));
+
+        overload();
+
+        assertThat(gate.status(now)).isEqualTo(new UpstreamStatus("upstream", true, 7, 0, 0));
+    }
+
+    @Test
+    void requestsThatHangCannotKeepOthersOut() {
+        overload();
+        IntStream.range(0, 3).forEach(i -> queue(0, "slow upload"));
+        now += 2 * SECOND;
+        turns.clear();
+
+        for (int i = 0; i < 10; i++) {
+            Ticket ticket = queue(1, "other");
+            gate.leave(ticket, Result.ANSWERED, now += 10_000);
+            now += i < 3 ? 2 * SECOND : 0;
+        }
+
+        assertThat(turns.subList(turns.size() - 5, turns.size())).containsOnly("other goes");
+    }
+
+    @Test
+    void inShadowEveryRequestGoesOnAndThoseOverTheLimitAreNoted() {
+        gate.setBounds(new Bounds(1, 2));
+
+        IntStream.range(0, 5).forEach(i -> gate.enterInShadow(now, () -> turns.add("over")));
+
+        assertThat(turns).hasSize(3);
+        assertThat(gate.status(now).inFlight()).isEqualTo(5);
+    }
+
+    /** Has the upstream refuse everything for two seconds. */
+    private void overload() {
+        for (int i = 0; i < 200; i++) {
+            gate.leave(queue(0, "refused"), Result.FAILED, now += 10_000);
+        }
+        assertThat(gate.status(now).overloaded()).isTrue();
+    }
+
+    private Ticket queue(int rank, String name) {
+        return gate.queue(
+                new Party(rank, name), WAIT, now, goesOn -> turns.add(name + (goesOn ? " goes" : " is shed")));
+    }
+}
