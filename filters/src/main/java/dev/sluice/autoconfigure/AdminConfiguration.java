@@ -17,6 +17,7 @@ import dev.sluice.internal.identity.KeyCache;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.LivePolicy;
+import dev.sluice.internal.shedding.Upstreams;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import java.util.Map;
@@ -105,6 +106,7 @@ final class AdminConfiguration {
         ReplicaRegistry sluiceReplicaRegistry(
                 ConfiguredStore store,
                 ObjectProvider<LivePolicy> policies,
+                Upstreams upstreams,
                 Traffic traffic,
                 ObjectProvider<KeyCache> keys,
                 Environment environment,
@@ -119,6 +121,7 @@ final class AdminConfiguration {
                             name,
                             () -> withKeys(store.status(), cache),
                             () -> policy == null ? null : policy.status(),
+                            upstreams,
                             traffic,
                             clock::now)
                     .start(scheduler);

@@ -1,5 +1,8 @@
 package dev.sluice.autoconfigure;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.internal.gateway.LoadSheddingHandler;
 import dev.sluice.internal.gateway.RateLimitHandler;
 import java.time.Duration;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -12,14 +15,20 @@ final class RouteCheck implements SmartInitializingSingleton {
 
     private final RouteLocator routes;
     private final RateLimitHandler handler;
+    private final LoadSheddingHandler shedding;
 
-    RouteCheck(RouteLocator routes, RateLimitHandler handler) {
+    RouteCheck(RouteLocator routes, RateLimitHandler handler, LoadSheddingHandler shedding) {
+        this.shedding = shedding;
         this.routes = routes;
         this.handler = handler;
     }
 
     @Override
     public void afterSingletonsInstantiated() {
-        routes.getRoutes().doOnNext(handler::check).take(PATIENCE).blockLast();
+        shedding.check(requireNonNull(routes.getRoutes()
+                .doOnNext(handler::check)
+                .take(PATIENCE)
+                .collectList()
+                .block()));
     }
 }

@@ -4,27 +4,31 @@ import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.IdempotencyGatewayFilterFactory;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
+import dev.sluice.filter.LoadSheddingGatewayFilterFactory;
 import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
 import dev.sluice.internal.admin.InterventionSync;
 import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.gateway.LoadSheddingHandler;
 import dev.sluice.internal.gateway.Metering;
 import dev.sluice.internal.gateway.Planner;
 import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RateLimitStatusHandler;
+import dev.sluice.internal.gateway.Reporter;
 import dev.sluice.internal.idempotency.IdempotencyFilters;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.identity.RequestIds;
-import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.proxy.InterimResponses;
 import dev.sluice.internal.response.QuotaHeaders;
+import dev.sluice.internal.shedding.Upstreams;
 import dev.sluice.internal.store.AtomicKeyValueStore;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
-import java.util.List;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.availability.ApplicationAvailabilityAutoConfiguration;
@@ -55,6 +59,8 @@ import reactor.core.scheduler.Schedulers;
     EndpointRateLimitGatewayFilterFactory.class,
     RateLimitStatusGatewayFilterFactory.class,
     IdempotencyGatewayFilterFactory.class,
+    LoadSheddingGatewayFilterFactory.class,
+    Reporter.class,
     CompletionFilter.class,
     RequestIds.class,
     InterimResponses.class,
@@ -71,7 +77,7 @@ public final class SluiceAutoConfiguration {
             Planner planner,
             ConfiguredStore store,
             TokenMeters tokenMeters,
-            List<DecisionListener> listeners,
+            Reporter reporter,
             TimeSource clock) {
         return new RateLimitHandler(
                 policies.getIfAvailable(),
@@ -81,8 +87,25 @@ public final class SluiceAutoConfiguration {
                 store.limiter(),
                 new Metering(store.limiter(), tokenMeters),
                 new QuotaHeaders(properties.headers()),
-                listeners,
+                reporter,
                 clock);
+    }
+
+    @Bean
+    Upstreams sluiceUpstreams(TimeSource clock, ObjectProvider<MeterRegistry> meters) {
+        return new Upstreams(clock, meters.getIfUnique(CompositeMeterRegistry::new));
+    }
+
+    @Bean
+    LoadSheddingHandler sluiceLoadSheddingHandler(
+            Upstreams upstreams,
+            RateLimitHandler limits,
+            Reporter reporter,
+            TimeSource clock,
+            ObjectProvider<MeterRegistry> meters,
+            CountedLog log) {
+        return new LoadSheddingHandler(
+                upstreams, limits, reporter, clock, meters.getIfUnique(CompositeMeterRegistry::new), log);
     }
 
     @Bean

@@ -52,8 +52,7 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
 
     @Override
     public GatewayFilter apply(LimitArguments arguments) {
-        String route = arguments.getRouteId();
-        String where = route == null ? name() : RouteChains.describe(route) + ", " + name();
+        String where = describe(arguments, name());
         if (arguments.keySet().stream().anyMatch(key -> key.startsWith(NameUtils.GENERATED_NAME_PREFIX))) {
             throw new SetupException(where + ": expected a limit and an optional burst, as in " + name() + "=20/s,40");
         }
@@ -67,6 +66,12 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
         }
         return new RateLimitFilter(
                 name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, handler);
+    }
+
+    /** A filter and its route, as a message names them. */
+    static String describe(LimitArguments arguments, String filter) {
+        String route = arguments.getRouteId();
+        return route == null ? filter : RouteChains.describe(route) + ", " + filter;
     }
 
     static int order(@Nullable String text, String where) {

@@ -4,16 +4,19 @@ import dev.sluice.edge.EdgeConfiguration;
 import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
+import dev.sluice.filter.LoadSheddingGatewayFilterFactory;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import java.net.URI;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.route.builder.RouteLocatorBuilder;
 import org.springframework.context.annotation.Import;
@@ -45,7 +48,7 @@ final class Gateway {
     }
 
     /** Adds a route for every path, behind any others, with the three filters. */
-    Gateway withUpstream(URI upstream) {
+    Gateway withUpstream(URI upstream, boolean sheds) {
         return with(context -> context.registerBean(
                 "upstreamRoute",
                 RouteLocator.class,
@@ -55,15 +58,20 @@ final class Gateway {
                                 "upstream",
                                 route -> route.order(Ordered.LOWEST_PRECEDENCE)
                                         .alwaysTrue()
-                                        .filters(filters -> filters.filters(
-                                                context.getBean(IpRateLimitGatewayFilterFactory.class)
-                                                        .fromPolicy(),
-                                                context.getBean(KeyRateLimitGatewayFilterFactory.class)
-                                                        .fromPolicy(),
-                                                context.getBean(EndpointRateLimitGatewayFilterFactory.class)
-                                                        .fromPolicy()))
+                                        .filters(spec -> spec.filters(filters(context, sheds)))
                                         .uri(upstream))
                         .build()));
+    }
+
+    private static List<GatewayFilter> filters(GenericApplicationContext context, boolean sheds) {
+        List<GatewayFilter> filters = new ArrayList<>(List.of(
+                context.getBean(IpRateLimitGatewayFilterFactory.class).fromPolicy(),
+                context.getBean(KeyRateLimitGatewayFilterFactory.class).fromPolicy(),
+                context.getBean(EndpointRateLimitGatewayFilterFactory.class).fromPolicy()));
+        if (sheds) {
+            filters.add(context.getBean(LoadSheddingGatewayFilterFactory.class).filter());
+        }
+        return filters;
     }
 
     Gateway withPolicy(Policy policy) {

@@ -34,6 +34,9 @@ final class RunCommand implements Callable<Integer> {
             description = "Send every request here, through the three filters.")
     private @Nullable URI upstream;
 
+    @Option(names = "--shed", description = "With --upstream: shed load fairly when it is overloaded.")
+    private boolean sheds;
+
     @Option(names = "--policies", paramLabel = "DIR", description = "The directory of policy files.")
     private @Nullable String policies;
 
@@ -62,7 +65,7 @@ final class RunCommand implements Callable<Integer> {
         pass("sluice.policies.directory", policies);
         pass("spring.data.redis.url", redis);
         pass("server.port", port);
-        Gateway gateway = upstream == null ? new Gateway() : new Gateway().withUpstream(upstream);
+        Gateway gateway = upstream == null ? new Gateway() : new Gateway().withUpstream(upstream, sheds);
         Environment started = gateway.start(properties);
         if (started == null) {
             return ExitCode.SOFTWARE;
@@ -81,6 +84,11 @@ final class RunCommand implements Callable<Integer> {
                 throw new picocli.CommandLine.UnmatchedArgumentException(
                         requireNonNull(spec).commandLine(), List.of(argument.split("[=:\\s]", 2)[0]));
             }
+        }
+        if (sheds && upstream == null) {
+            throw new ParameterException(
+                    requireNonNull(spec).commandLine(),
+                    "--shed goes with --upstream; for a route of your own, add the filter LoadShedding");
         }
         if (upstream != null && !upstream.toString().matches("https?://[^/?#@]+/?")) {
             throw new ParameterException(

@@ -3,6 +3,7 @@ package dev.sluice.app;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Certificate;
 import dev.sluice.testing.Loopback;
@@ -86,6 +87,10 @@ class GrpcIT {
                     - {id: down, uri: "%s", predicates: [Path=/down/*]}
                     - {id: secure, uri: "https://127.0.0.1:%d", predicates: [Path=/secure/*]}
                     - {id: scarce, uri: "%5$s", predicates: [Path=/scarce/*], filters: [IpRateLimit=1/h]}
+                    - id: narrow
+                      uri: "%5$s"
+                      predicates: [Path=/narrow/*]
+                      filters: [{name: LoadShedding, args: {max: 1, longest-wait: 10ms}}, SetPath=/plain/Echo]
                     - {id: plain, uri: "%5$s", predicates: [Path=/**], filters: [IpRateLimit=1000/h]}
                 """.formatted(
                         certificate.file(),
@@ -134,6 +139,19 @@ class GrpcIT {
         assertThat(status.getDescription()).contains("allows 1 request per hour");
         assertThat(Long.parseLong(refused.trailers.get(PUSHBACK))).isBetween(3_500_000L, 3_600_000L);
         assertThat(new Call("down/Echo").finish().getCode()).isEqualTo(Status.Code.UNAVAILABLE);
+    }
+
+    @Test
+    void aShedCallIsUnavailableWithAPushback() throws Exception {
+        Call unanswered = new Call("narrow/Echo");
+        await().until(() -> gateway.metric("sluice.upstream.in.flight") == 1);
+
+        Call shed = new Call("narrow/Echo");
+
+        assertThat(shed.send("a").finish().getCode()).isEqualTo(Status.Code.UNAVAILABLE);
+        assertThat(Long.parseLong(shed.trailers.get(PUSHBACK))).isBetween(1000L, 5000L);
+        assertThat(unanswered.send("a").next()).isEqualTo("a");
+        assertThat(new Call("narrow/Echo").send("b").finish().getCode()).isEqualTo(Status.Code.OK);
     }
 
     @Test

@@ -73,6 +73,7 @@ class MonitoringIT {
                 Map.of("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url()),
                 "--upstream",
                 upstream.url(),
+                "--shed",
                 "--policies",
                 ".",
                 "--redis",

@@ -2,6 +2,7 @@ package dev.sluice.internal.admin;
 
 import dev.sluice.internal.admin.Status.Replica;
 import dev.sluice.internal.reload.PolicyStatus;
+import dev.sluice.internal.shedding.Upstreams;
 import dev.sluice.internal.store.JsonStore;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.StoreException;
@@ -40,6 +41,7 @@ public final class ReplicaRegistry implements AutoCloseable {
     private final String name;
     private final Supplier<Map<String, String>> store;
     private final Supplier<@Nullable PolicyStatus> policy;
+    private final Upstreams upstreams;
     private final Traffic traffic;
     private final InstantSource clock;
     private final Disposable.Composite upkeep = Disposables.composite();
@@ -49,12 +51,14 @@ public final class ReplicaRegistry implements AutoCloseable {
             String name,
             Supplier<Map<String, String>> store,
             Supplier<@Nullable PolicyStatus> policy,
+            Upstreams upstreams,
             Traffic traffic,
             InstantSource clock) {
         this.documents = new JsonStore(documents);
         this.name = name;
         this.store = store;
         this.policy = policy;
+        this.upstreams = upstreams;
         this.traffic = traffic;
         this.clock = clock;
     }
@@ -86,7 +90,10 @@ public final class ReplicaRegistry implements AutoCloseable {
     }
 
     private Report own(boolean stopped) {
-        return new Report(new Replica(name, clock.instant(), store.get(), policy.get()), traffic.top(), stopped);
+        return new Report(
+                new Replica(name, clock.instant(), store.get(), policy.get(), upstreams.status()),
+                traffic.top(),
+                stopped);
     }
 
     private Optional<List<Report>> others() {

@@ -1,7 +1,10 @@
 package dev.sluice.internal.admin;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.reload.PolicyStatus;
+import dev.sluice.internal.shedding.UpstreamStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -27,12 +30,14 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
      *
      * @param store as its health shows it
      * @param policy null if it has no policy files
+     * @param upstreams those behind {@code LoadShedding}
      */
     public record Replica(
             String name,
             Instant heard,
             Map<String, String> store,
-            @Nullable PolicyStatus policy) {}
+            @Nullable PolicyStatus policy,
+            @JsonSetter(nulls = Nulls.AS_EMPTY) List<UpstreamStatus> upstreams) {}
 
     static Status of(List<Replica> replicas, boolean sawTheOthers, List<String> warnings, Instant now) {
         List<String> findings = new ArrayList<>();
@@ -53,6 +58,9 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
                 findings.add("The latest look-up in the key service has failed for " + replica.name()
                         + ": keys that it has not cached get 503");
             }
+            replica.upstreams().stream()
+                    .filter(UpstreamStatus::overloaded)
+                    .forEach(upstream -> findings.add("The upstream " + upstream.upstream() + " is overloaded"));
             PolicyStatus policy = replica.policy();
             if (policy != null) {
                 versions.add(policy.version());

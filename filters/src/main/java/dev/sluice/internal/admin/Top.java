@@ -2,6 +2,8 @@ package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -43,10 +45,18 @@ public record Top(
     /** How often. */
     public record Row(Subject subject, long count) {}
 
-    /** One second, in Unix time. */
-    public record Second(long time, long admitted, long refused) {
+    /** One second, in Unix time. A replica that cannot shed reports no figure for that. */
+    public record Second(
+            long time,
+            long admitted,
+            long refused,
+            @JsonSetter(nulls = Nulls.AS_EMPTY) long shed) {
+        long requests() {
+            return admitted + refused + shed;
+        }
+
         Second plus(Second other) {
-            return new Second(time, admitted + other.admitted, refused + other.refused);
+            return new Second(time, admitted + other.admitted, refused + other.refused, shed + other.shed);
         }
     }
 

@@ -21,8 +21,10 @@ import org.springframework.web.server.ServerWebExchange;
 
 /** This replica's last five minutes, in bounded memory. */
 public final class Traffic implements DecisionListener {
-    /** A name that no limit can have. */
+    /** Names that no limit can have. */
     private static final String BLOCKED = "(blocked)";
+
+    private static final String SHED = "(shed)";
 
     private static final int MINUTES = 5;
 
@@ -33,6 +35,7 @@ public final class Traffic implements DecisionListener {
         private final long number;
         private final AtomicLongArray admitted = new AtomicLongArray(60);
         private final AtomicLongArray refused = new AtomicLongArray(60);
+        private final AtomicLongArray shed = new AtomicLongArray(60);
         private final HeavyHitters<Subject> limits = new HeavyHitters<>();
         private final HeavyHitters<Subject> callers = new HeavyHitters<>();
 
@@ -82,6 +85,13 @@ public final class Traffic implements DecisionListener {
 
     @Override
     public void decided(DecisionEvent decided, ServerWebExchange exchange) {
+        for (Limit limit : decided.shadowRefusals()) {
+            minute(clock.millis() / 60_000).note(decided, limit.name(), true);
+        }
+    }
+
+    @Override
+    public void concluded(DecisionEvent decided) {
         long second = clock.millis() / 1000;
         Minute minute = minute(second / 60);
         if (decided.outcome() == DecisionEvent.Outcome.ADMITTED) {
@@ -91,9 +101,9 @@ public final class Traffic implements DecisionListener {
             minute.refused.incrementAndGet((int) (second % 60));
             minute.note(
                     decided, decided.limit() == null ? BLOCKED : decided.limit().name(), false);
-        }
-        for (Limit limit : decided.shadowRefusals()) {
-            minute.note(decided, limit.name(), true);
+        } else if (decided.outcome() == DecisionEvent.Outcome.SHED) {
+            minute.shed.incrementAndGet((int) (second % 60));
+            minute.note(decided, SHED, false);
         }
     }
 
@@ -109,15 +119,16 @@ public final class Traffic implements DecisionListener {
                 minute.addTo(limits, callers, users);
                 IntStream.range(0, 60)
                         .mapToObj(second -> new Top.Second(
-                                minute.number * 60 + second, minute.admitted.get(second), minute.refused.get(second)))
-                        .filter(second -> second.admitted() + second.refused() > 0)
+                                minute.number * 60 + second,
+                                minute.admitted.get(second),
+                                minute.refused.get(second),
+                                minute.shed.get(second)))
+                        .filter(second -> second.requests() > 0)
                         .forEach(seconds::add);
             }
         }
         return new Top(
-                seconds.stream()
-                        .mapToLong(second -> second.admitted() + second.refused())
-                        .sum(),
+                seconds.stream().mapToLong(Top.Second::requests).sum(),
                 Top.ranked(limits),
                 Top.ranked(callers),
                 Top.ranked(users),

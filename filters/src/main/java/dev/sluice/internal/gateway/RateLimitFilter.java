@@ -24,7 +24,7 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
     private volatile @Nullable Latest latest;
 
     /** The route is held weakly, since {@link RouteChains} keeps this filter for as long as anything keeps the route. */
-    private record Latest(WeakReference<Route> route, LimitChain chain) {}
+    private record Latest(WeakReference<Route> route, LimitChain chain, boolean routeSheds) {}
 
     public RateLimitFilter(
             String name, Layer layer, @Nullable InlineLimit inline, int order, RateLimitHandler handler) {
@@ -46,19 +46,21 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
     }
 
     /** This filter's chain on a route. The latest is remembered, since a filter nearly always stands on one route. */
-    private LimitChain chainOn(Route route) {
+    private Latest chainOn(Route route) {
         Latest known = latest;
         if (known == null || !known.route().refersTo(route)) {
-            known = new Latest(new WeakReference<>(route), RouteChains.of(route).chainOf(this));
+            RouteChains chains = RouteChains.of(route);
+            known = new Latest(new WeakReference<>(route), chains.chainOf(this), chains.shedding() != null);
             latest = known;
         }
-        return known.chain();
+        return known;
     }
 
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-        return handler.handle(route, chainOn(route), exchange, next);
+        Latest known = chainOn(route);
+        return handler.handle(route, known.chain(), known.routeSheds(), exchange, next);
     }
 
     @Override

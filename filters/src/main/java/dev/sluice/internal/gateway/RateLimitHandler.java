@@ -13,7 +13,6 @@ import dev.sluice.internal.limiter.Permit;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.metering.Meter;
 import dev.sluice.internal.observability.DecisionEvent;
-import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -23,7 +22,6 @@ import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
-import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -35,7 +33,7 @@ import reactor.core.scheduler.Schedulers;
 /** Takes a live request through a chain of limits: plan, acquire, decide, and then answer it or let it go on. */
 public final class RateLimitHandler {
 
-    private static final String NO_POLICY = "The gateway has no policy yet.";
+    static final String NO_POLICY = "The gateway has no policy yet.";
 
     private final @Nullable PolicySource policies;
     private final Supplier<Interventions> interventions;
@@ -44,10 +42,11 @@ public final class RateLimitHandler {
     private final RateLimiter limiter;
     private final Metering metering;
     private final QuotaHeaders headers;
-    private final List<DecisionListener> listeners;
+    private final Reporter reporter;
     private final TimeSource clock;
 
-    private record Decided(Planned planned, Decision decision, Permit permit, Metering.Onward onward) {}
+    private record Decided(
+            Planned planned, Acquisition acquisition, Decision decision, Permit permit, Metering.Onward onward) {}
 
     public RateLimitHandler(
             @Nullable PolicySource policies,
@@ -57,7 +56,7 @@ public final class RateLimitHandler {
             RateLimiter limiter,
             Metering metering,
             QuotaHeaders headers,
-            List<DecisionListener> listeners,
+            Reporter reporter,
             TimeSource clock) {
         this.policies = policies;
         this.interventions = interventions;
@@ -66,7 +65,7 @@ public final class RateLimitHandler {
         this.limiter = limiter;
         this.metering = metering;
         this.headers = headers;
-        this.listeners = listeners;
+        this.reporter = reporter;
         this.clock = clock;
     }
 
@@ -91,7 +90,8 @@ public final class RateLimitHandler {
                 : Mono.just(state.caller());
     }
 
-    Mono<Void> handle(Route route, LimitChain chain, ServerWebExchange exchange, GatewayFilterChain next) {
+    Mono<Void> handle(
+            Route route, LimitChain chain, boolean routeSheds, ServerWebExchange exchange, GatewayFilterChain next) {
         RequestState state = stateOf(exchange);
         if (state == null) {
             return Refusal.unavailable(NO_POLICY).send(exchange);
@@ -112,12 +112,16 @@ public final class RateLimitHandler {
                             plan.charges(),
                             decided.decision(),
                             System.nanoTime() - start);
-                    listeners.forEach(listener -> listener.decided(event, exchange));
+                    if (routeSheds && !state.hasMetShedding() && decided.decision() instanceof Decision.Admitted) {
+                        reporter.admittedSoFar(event, state, exchange);
+                    } else {
+                        reporter.decided(event, state, exchange);
+                    }
                     state.hold(decided.permit());
                     if (!(decided.decision() instanceof Decision.Admitted admitted)) {
                         return refuse(decided, state, exchange);
                     }
-                    state.pass(chain, plan);
+                    state.pass(chain, plan, decided.acquisition());
                     tellWhenSettled(event, decided.permit(), state);
                     if (!plan.caller().equals(Caller.ANONYMOUS)) {
                         exchange.getAttributes().put(Caller.ATTRIBUTE, plan.caller());
@@ -141,8 +145,8 @@ public final class RateLimitHandler {
         Mono<Acquisition> acquiring =
                 limiter.acquire(plan.charges(), state.raw().eventLoop());
         if (!RequestOutcome.canChangeAny(plan.charges())) {
-            return acquiring.map(
-                    acquisition -> new Decided(planned, acquisition.decide(plan), Permit.NONE, Metering.UNMETERED));
+            return acquiring.map(acquisition ->
+                    new Decided(planned, acquisition, acquisition.decide(plan), Permit.NONE, Metering.UNMETERED));
         }
         // The answer is awaited even if the client leaves, since it may hold a slot or a reserve that has to be freed.
         return Mono.fromFuture(
@@ -158,6 +162,7 @@ public final class RateLimitHandler {
                             Decision decision = acquisition.decide(plan);
                             return new Decided(
                                     planned,
+                                    acquisition,
                                     decision,
                                     permit,
                                     decision instanceof Decision.Admitted
@@ -172,8 +177,7 @@ public final class RateLimitHandler {
     private void tellWhenSettled(DecisionEvent event, Permit permit, RequestState state) {
         if (!permit.isEmpty()) {
             Meter meter = state.meter();
-            (meter == null ? state.end() : meter.whenSettled())
-                    .thenRun(() -> listeners.forEach(listener -> listener.settled(event)));
+            (meter == null ? state.end() : meter.whenSettled()).thenRun(() -> reporter.settled(event));
         }
     }
 
@@ -206,7 +210,8 @@ public final class RateLimitHandler {
     }
 
     /** The request's state, which is made at its first filter; null while there is no policy. */
-    private @Nullable RequestState stateOf(ServerWebExchange exchange) {
+    @Nullable
+    RequestState stateOf(ServerWebExchange exchange) {
         RequestState known = exchange.getAttribute(RequestState.ATTRIBUTE);
         Policy policy = known == null ? policy() : null;
         if (policy == null) {
@@ -214,7 +219,11 @@ public final class RateLimitHandler {
         }
         RequestState state = new RequestState(policy, interventions.get(), addresses.of(exchange));
         exchange.getAttributes().put(RequestState.ATTRIBUTE, state);
-        exchange.getResponse().beforeCommit(() -> Mono.fromRunnable(() -> headers.write(state.statuses(), exchange)));
+        exchange.getResponse()
+                .beforeCommit(() -> Mono.fromRunnable(() -> {
+                    state.responding();
+                    headers.write(state.statuses(), exchange);
+                }));
         return state;
     }
 

@@ -17,6 +17,7 @@ public record RateLimitStatusFilter(RateLimitHandler handler, RateLimitStatusHan
         return handler.handle(
                 exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR),
                 LimitChain.STATUS,
+                false,
                 exchange,
                 limits::send);
     }

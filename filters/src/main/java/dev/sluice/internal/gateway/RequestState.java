@@ -10,9 +10,11 @@ import dev.sluice.internal.identity.Body;
 import dev.sluice.internal.identity.ExchangeRequest;
 import dev.sluice.internal.identity.RawRequest;
 import dev.sluice.internal.identity.ResolvedAddress;
+import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.Permit;
 import dev.sluice.internal.metering.Meter;
 import dev.sluice.internal.metering.ModelRequest;
+import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;
@@ -22,8 +24,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
 
 /** What one request has been through so far. Retries, forwards and later filters all find it on the exchange. */
 final class RequestState {
@@ -37,6 +41,7 @@ final class RequestState {
     private final ClientAddress address;
     private final List<LimitChain> passed = new ArrayList<>(1);
     private final List<Permit> permits = new ArrayList<>(0);
+    private final List<Acquisition> acquisitions = new ArrayList<>(1);
     private final List<Charge> paid = new ArrayList<>();
     private final List<LimitStatus> statuses = new ArrayList<>();
     private final CompletableFuture<Boolean> end = new CompletableFuture<>();
@@ -44,6 +49,9 @@ final class RequestState {
     private @Nullable ModelRequest modelRequest;
     private @Nullable Meter meter;
     private Caller caller = Caller.ANONYMOUS;
+    private @Nullable DecisionEvent unconcluded;
+    private @Nullable Runnable onResponse;
+    private boolean hasMetShedding;
 
     RequestState(Policy policy, Interventions interventions, ResolvedAddress source) {
         this.policy = policy;
@@ -100,7 +108,8 @@ final class RequestState {
         return passed.contains(chain);
     }
 
-    void pass(LimitChain chain, Plan plan) {
+    void pass(LimitChain chain, Plan plan, Acquisition acquisition) {
+        acquisitions.add(acquisition);
         passed.add(chain);
         paid.addAll(plan.charges());
         caller = plan.caller();
@@ -124,6 +133,41 @@ final class RequestState {
     /** The permits that have something to settle, of every chain so far. */
     List<Permit> permits() {
         return permits;
+    }
+
+    /** Gives back all that the request was charged. The result completes when the store has that. */
+    Mono<Void> refund() {
+        List<Permit> all = Stream.concat(permits.stream(), acquisitions.stream().map(Permit::ofFixedCharges))
+                .toList();
+        all.forEach(Permit::refund);
+        statuses.clear();
+        return Mono.when(all.stream().map(Permit::written).toList());
+    }
+
+    boolean hasMetShedding() {
+        return hasMetShedding;
+    }
+
+    void meetShedding() {
+        hasMetShedding = true;
+    }
+
+    /** Swaps the admission that load shedding may yet overturn, and gives the one from before. */
+    synchronized @Nullable DecisionEvent swapUnconcluded(@Nullable DecisionEvent next) {
+        DecisionEvent before = unconcluded;
+        unconcluded = next;
+        return before;
+    }
+
+    void onResponse(Runnable action) {
+        onResponse = action;
+    }
+
+    /** Notes that the response's head is about to be sent. */
+    void responding() {
+        if (onResponse != null) {
+            onResponse.run();
+        }
     }
 
     void note(List<LimitStatus> more) {

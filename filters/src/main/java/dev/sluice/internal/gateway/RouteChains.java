@@ -49,6 +49,7 @@ public final class RouteChains {
      */
     private final boolean showsStatus;
 
+    private final @Nullable LoadSheddingFilter shedding;
     private final @Nullable Set<String> plans;
     private final Map<RateLimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
     private final List<LimitChain> inOrder = new ArrayList<>();
@@ -61,6 +62,12 @@ public final class RouteChains {
         this.upstream = route.getUri();
         this.plans = plans;
         List<GatewayFilter> filters = new ArrayList<>(route.getFilters());
+        this.shedding = filters.stream()
+                .map(RouteChains::unwrap)
+                .filter(LoadSheddingFilter.class::isInstance)
+                .map(LoadSheddingFilter.class::cast)
+                .reduce((earlier, later) -> later)
+                .orElse(null);
         AnnotationAwareOrderComparator.sort(filters);
         this.showsStatus = filters.stream().anyMatch(filter -> unwrap(filter) instanceof RateLimitStatusFilter);
         if (filters.stream()
@@ -100,6 +107,12 @@ public final class RouteChains {
     LimitChain chainOf(RateLimitFilter filter) {
         LimitChain chain = chains.get(filter);
         return chain != null ? chain : linkAlone(filter);
+    }
+
+    /** The filter that sheds load. It is the last that is listed, so a route's own replaces one among the default filters. */
+    @Nullable
+    LoadSheddingFilter shedding() {
+        return shedding;
     }
 
     /** The chains, in the order in which a request meets them. */

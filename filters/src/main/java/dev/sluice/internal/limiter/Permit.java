@@ -1,5 +1,6 @@
 package dev.sluice.internal.limiter;
 
+import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Cost;
@@ -7,6 +8,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
@@ -32,6 +34,7 @@ public final class Permit {
     private volatile long bodyBytes;
     private volatile boolean wholeBody;
     private volatile boolean turnedAway;
+    private boolean isRefunded;
 
     private Permit(List<TakenCharges> charges, Disposable renewals) {
         this.charges = charges;
@@ -40,13 +43,7 @@ public final class Permit {
 
     /** The permit for what was acquired. In-flight slots are held from now until {@link #complete}. */
     public static Permit of(Acquisition acquisition) {
-        if (!(acquisition instanceof Acquisition.Granted granted)) {
-            return NONE;
-        }
-        List<TakenCharges> charges = granted.taken().stream()
-                .filter(status -> RequestOutcome.canChange(status.charge()))
-                .map(status -> new TakenCharges(status, granted.adjuster()))
-                .toList();
+        List<TakenCharges> charges = taken(acquisition, RequestOutcome::canChange);
         List<TakenCharges> slots = charges.stream()
                 .filter(taken -> taken.charge().quota().isInFlight())
                 .toList();
@@ -55,6 +52,20 @@ public final class Permit {
                 slots.isEmpty()
                         ? Disposables.disposed()
                         : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(TakenCharges::renew)));
+    }
+
+    /** The permit for the charges that {@link #of} leaves out. Only a {@link #refund} changes those. */
+    public static Permit ofFixedCharges(Acquisition acquisition) {
+        return new Permit(taken(acquisition, charge -> !RequestOutcome.canChange(charge)), Disposables.disposed());
+    }
+
+    private static List<TakenCharges> taken(Acquisition acquisition, Predicate<Charge> wanted) {
+        return acquisition instanceof Acquisition.Granted granted
+                ? granted.taken().stream()
+                        .filter(status -> wanted.test(status.charge()))
+                        .map(status -> new TakenCharges(status, granted.adjuster()))
+                        .toList()
+                : List.of();
     }
 
     /** Whether it has nothing to settle, and so need not be told how the request goes. */
@@ -106,6 +117,13 @@ public final class Permit {
         complete(true);
     }
 
+    /** Gives everything back, for good. */
+    public synchronized void refund() {
+        isRefunded = true;
+        renewals.dispose();
+        charges.forEach(taken -> taken.settle(0));
+    }
+
     /** Settles the rest, and frees the slots. Only the first call counts. Takes false for a request that was cut short. */
     public void complete(boolean completed) {
         if (isEmpty()) {
@@ -132,7 +150,8 @@ public final class Permit {
     private void settle(RequestOutcome next) {
         outcome = next;
         for (TakenCharges taken : charges) {
-            if (next.usage() != null || !taken.charge().limit().cost().isMetered()) {
+            if (!isRefunded
+                    && (next.usage() != null || !taken.charge().limit().cost().isMetered())) {
                 taken.settle(next.costOf(taken.charge()));
             }
         }

@@ -33,6 +33,7 @@ import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.SignalType;
 import tools.jackson.core.json.JsonWriteFeature;
 import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.json.JsonMapper;
@@ -69,8 +70,15 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
         ServerHttpResponse response = exchange.getResponse();
         return chain.filter(exchange)
                 .doOnSuccess(done -> writeWhenOver(exchange, start))
-                .doOnCancel(() -> write(
-                        exchange, response.isCommitted() ? statusOf(response) : RequestOutcome.CLIENT_LEFT, start))
+                // The filters hear of a cancellation first, and may have a last decision.
+                .doFinally(signal -> {
+                    if (signal == SignalType.CANCEL) {
+                        write(
+                                exchange,
+                                response.isCommitted() ? statusOf(response) : RequestOutcome.CLIENT_LEFT,
+                                start);
+                    }
+                })
                 .doOnError(error -> {
                     if (response.isCommitted()) {
                         write(exchange, statusOf(response), start);

@@ -37,7 +37,8 @@ public record DecisionEvent(
         REFUSED,
         BLOCKED,
         REJECTED,
-        UNAVAILABLE;
+        UNAVAILABLE,
+        SHED;
 
         private final String word = name().toLowerCase(Locale.ROOT);
 
@@ -56,6 +57,9 @@ public record DecisionEvent(
         }
         if (decision instanceof Decision.Blocked) {
             return Outcome.BLOCKED;
+        }
+        if (decision instanceof Decision.Shed) {
+            return Outcome.SHED;
         }
         return decision instanceof Decision.Rejected ? Outcome.REJECTED : Outcome.UNAVAILABLE;
     }

@@ -36,14 +36,24 @@ public final class DecisionMeters implements DecisionListener {
 
     @Override
     public void decided(DecisionEvent event, ServerWebExchange exchange) {
-        latency.record(event.nanos(), TimeUnit.NANOSECONDS);
-        String plan = event.caller().plan();
-        counters.computeIfAbsent(new Series(event.route(), event.limitName(), plan, event.outcome()), this::register)
-                .increment();
+        if (event.outcome() != DecisionEvent.Outcome.SHED) {
+            latency.record(event.nanos(), TimeUnit.NANOSECONDS);
+        }
         for (Limit limit : event.shadowRefusals()) {
-            registry.counter("sluice.shadow.refusals", tags(event.route(), limit.name(), plan))
+            registry.counter(
+                            "sluice.shadow.refusals",
+                            tags(event.route(), limit.name(), event.caller().plan()))
                     .increment();
         }
+    }
+
+    @Override
+    public void concluded(DecisionEvent event) {
+        counters.computeIfAbsent(
+                        new Series(
+                                event.route(), event.limitName(), event.caller().plan(), event.outcome()),
+                        this::register)
+                .increment();
     }
 
     private Counter register(Series series) {

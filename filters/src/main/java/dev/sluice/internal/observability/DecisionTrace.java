@@ -23,7 +23,10 @@ public final class DecisionTrace implements DecisionListener {
                     span,
                     "shadow_refusals",
                     event.shadowRefusals().stream().map(Limit::name).collect(joining(",")));
-            put(span, "decision_us", Long.toString(event.nanos() / 1000));
+            put(
+                    span,
+                    event.outcome() == DecisionEvent.Outcome.SHED ? "waited_us" : "decision_us",
+                    Long.toString(event.nanos() / 1000));
         });
     }
 

@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.ThreadLocalRandom;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -32,12 +33,18 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     private static final String ABNORMAL_USAGE =
             "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
 
+    private static final String REDUCED_CAPACITY =
+            "https://iana.org/assignments/http-problem-types#temporary-reduced-capacity";
+
+    /** A shed request is told to wait for a random time up to this, so that its like do not all come back together. */
+    private static final int LONGEST_SHED_SECONDS = 5;
+
     private static final String SHOULD_RETRY = "x-should-retry";
 
     /** The longest wait that an SDK is left to sleep through. */
     private static final long LONGEST_RETRY_SECONDS = 60;
 
-    /** The answer to any decision but an admission. */
+    /** The answer to any decision of the limits but an admission. */
     public static Refusal of(Decision decision, Instant now) {
         if (decision instanceof Decision.Refused refused) {
             return of(refused);
@@ -81,6 +88,17 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         body.put("retry-after", Waits.seconds(wait));
         String told = Long.toString(Waits.seconds(Math.min(wait, Waits.LONGEST_TOLD)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+    }
+
+    public static Refusal shed() {
+        int wait = ThreadLocalRandom.current().nextInt(LONGEST_SHED_SECONDS) + 1;
+        Map<String, Object> body = body(
+                REDUCED_CAPACITY,
+                HttpStatus.SERVICE_UNAVAILABLE,
+                "The service is overloaded just now. This request did not reach it, and spent no quota.");
+        body.put("retry-after", wait);
+        return new Refusal(
+                HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, Integer.toString(wait)), body);
     }
 
     public static Refusal uncountable(UncountableRequestException why) {

@@ -39,7 +39,9 @@ public record Entry(
         /** A limit refused it. Of the requests of one instant, these come last. */
         REFUSED,
         /** It could not be counted, and so met the IP layer only. */
-        TURNED_AWAY
+        TURNED_AWAY,
+        /** Its upstream was overloaded, and what it was charged was given back. */
+        SHED
     }
 
     public String path() {

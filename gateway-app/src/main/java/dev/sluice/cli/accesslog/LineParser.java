@@ -198,9 +198,12 @@ final class LineParser {
                     : json.path("layers").stringValue(null);
             // Whether a plan's layer asks for a key is for the policy that is replayed to say.
             boolean lackedAKey = status == 401 && (named == null || named.contains(Layer.KEY.toString()));
-            Passage passage = outcome.equals("refused")
-                    ? Passage.REFUSED
-                    : outcome.equals("rejected") && !lackedAKey ? Passage.TURNED_AWAY : Passage.USUAL;
+            Passage passage = switch (outcome) {
+                case "refused" -> Passage.REFUSED;
+                case "shed" -> Passage.SHED;
+                case "rejected" -> lackedAKey ? Passage.USUAL : Passage.TURNED_AWAY;
+                default -> Passage.USUAL;
+            };
             RequestLine request = RequestLine.of(
                     json.path("method").asString("") + " " + json.path("path").asString(""));
             Caller caller = new Caller(

@@ -33,7 +33,24 @@ public final class StatusCommand extends AdminCommand {
         String warnings = status.warnings().stream()
                 .map(warning -> "Warning: " + Table.text(warning) + "\n")
                 .collect(joining());
-        report.print(table + "\n" + ((findings + warnings).isEmpty() ? "All is well.\n" : findings + warnings), status);
+        report.print(
+                table + "\n" + upstreamsOf(status)
+                        + ((findings + warnings).isEmpty() ? "All is well.\n" : findings + warnings),
+                status);
         return findings.isEmpty() ? ExitCode.OK : ExitCode.SOFTWARE;
+    }
+
+    private static String upstreamsOf(Status status) {
+        Table table = new Table("UPSTREAM", "REPLICA", "STATE", ">LIMIT", ">IN FLIGHT", ">WAITING");
+        status.replicas()
+                .forEach(replica -> replica.upstreams()
+                        .forEach(upstream -> table.row(
+                                upstream.upstream(),
+                                replica.name(),
+                                upstream.overloaded() ? "overloaded" : "healthy",
+                                upstream.limit(),
+                                upstream.inFlight(),
+                                upstream.waiting())));
+        return table.toString().isEmpty() ? "" : table + "\n";
     }
 }

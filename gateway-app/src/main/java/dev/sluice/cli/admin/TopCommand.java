@@ -78,9 +78,11 @@ public final class TopCommand extends AdminCommand {
 
     private void printRefusals(Top top) {
         long refused = top.seconds().stream().mapToLong(Top.Second::refused).sum();
+        long shed = top.seconds().stream().mapToLong(Top.Second::shed).sum();
         report.print(
                 "In the last five minutes, " + Table.text(refused) + " of " + Table.text(top.requests())
-                        + " requests were refused.\n" + tables(top, false, "LIMIT", ">REFUSED")
+                        + " requests were refused" + (shed == 0 ? "" : ", and " + Table.text(shed) + " were shed")
+                        + ".\n" + tables(top, false, "LIMIT", ">REFUSED")
                         + tables(top, true, "SHADOW LIMIT", ">WOULD REFUSE")
                         + noteOn(top),
                 top);

@@ -115,7 +115,8 @@ final class Simulator {
         }
         boolean admitted = decision instanceof Decision.Admitted;
         for (LimitStatus status : decision.statuses()) {
-            if (!status.reading().isExceeded() && RequestOutcome.canChange(status.charge())) {
+            if (!status.reading().isExceeded()
+                    && (RequestOutcome.canChange(status.charge()) || entry.passage() == Passage.SHED)) {
                 settleLater(status.charge(), entry, admitted);
             }
         }
@@ -150,11 +151,16 @@ final class Simulator {
             }
         }
         boolean completed = entry.status() != RequestOutcome.CLIENT_LEFT;
-        long cost = new RequestOutcome(
-                        admitted ? new RequestOutcome.Response(entry.status(), name -> List.of(), completed) : null,
-                        new RequestOutcome.End(completed, entry.durationMicros(), entry.requestBytes(), admitted),
-                        entry.usage())
-                .costOf(charge);
+        long cost = admitted && entry.passage() == Passage.SHED
+                ? 0
+                : new RequestOutcome(
+                                admitted
+                                        ? new RequestOutcome.Response(entry.status(), name -> List.of(), completed)
+                                        : null,
+                                new RequestOutcome.End(
+                                        completed, entry.durationMicros(), entry.requestBytes(), admitted),
+                                entry.usage())
+                        .costOf(charge);
         if (cost != charge.cost()) {
             adjustments.add(new Due(end, Operation.Adjust.settling(charge, chargedAt, charge.cost(), cost)));
         }

@@ -49,4 +49,13 @@ public sealed interface Decision {
 
     /** The gateway cannot check it, and it may not pass unchecked. */
     record Unavailable(String why, List<LimitStatus> statuses) implements Decision {}
+
+    /** Its limits admitted it, but its upstream is overloaded. What it was charged is given back. */
+    record Shed() implements Decision {
+
+        @Override
+        public List<LimitStatus> statuses() {
+            return List.of();
+        }
+    }
 }

@@ -1,4 +1,4 @@
-// Admitted and refused requests for each second.
+// Admitted, refused and shed requests for each second.
 
 const SECONDS = 300;
 const colour = name => () => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
@@ -24,8 +24,9 @@ function create(element) {
       { label: 'Time', value: (_, time) => (time ? new Date(time * 1000).toLocaleTimeString() : '--') },
       line('Admitted', '--accent'),
       line('Refused', '--bad'),
+      line('Shed', '--shed'),
     ],
-  }, [[], [], []], element);
+  }, [[], [], [], []], element);
   new ResizeObserver(() => plot.setSize(size())).observe(element);
 }
 
@@ -34,5 +35,6 @@ export function draw(element, seconds, lastSecond) {
   const byTime = new Map(seconds.map(second => [second.time, second]));
   const times = Array.from({ length: SECONDS }, (_, index) => lastSecond - SECONDS + 1 + index);
   const counts = kind => times.map(time => byTime.get(time)?.[kind] ?? 0);
-  plot.setData([times, counts('admitted'), counts('refused')]);
+  const shed = seconds.some(second => second.shed > 0) ? counts('shed') : times.map(() => null);
+  plot.setData([times, counts('admitted'), counts('refused'), shed]);
 }

@@ -36,11 +36,12 @@ export function figures({ seconds }, lastSecond) {
   const recent = seconds.filter(({ time }) => time > lastSecond - 10 && time <= lastSecond);
   const rate = kind => (sum(recent, kind) / 10).toLocaleString([], { maximumFractionDigits: 1 });
   const figure = (name, kind, value) => h('div', {}, h('dt', { class: kind }, name), h('dd', {}, value));
-  const refused = sum(seconds, 'refused');
+  const [refused, shed] = [sum(seconds, 'refused'), sum(seconds, 'shed')];
   return [
     figure('Admitted/s', 'dot admitted', rate('admitted')),
     figure('Refused/s', 'dot bad', rate('refused')),
-    figure('Refused', null, percent(refused, refused + sum(seconds, 'admitted'))),
+    shed > 0 && figure('Shed/s', 'dot shed', rate('shed')),
+    figure('Refused', null, percent(refused, refused + shed + sum(seconds, 'admitted'))),
   ];
 }
 
@@ -112,10 +113,12 @@ export const interventions = all => rows(all.map(({ id, target, numbers, until, 
     button('lift', { id }, 'Lift', `Lift for ${whom}`));
 }), 'None is in force.');
 
-export const replicas = status => rows(status.replicas.map(({ name, heard, store, policy }) => {
+export const replicas = status => rows(status.replicas.map(({ name, heard, store, policy, upstreams }) => {
   const silent = new Date(status.time) - new Date(heard) > 5000;
   return h('li', {},
     h('div', {}, h('strong', { class: silent || store.reason || policy?.errors ? 'dot bad' : 'dot' }, name),
-      quiet(silent && 'silent', [store.store, store.state].filter(Boolean).join(' '), store.reason, store.breaker && `breaker ${store.breaker}`)),
+      quiet(silent && 'silent', [store.store, store.state].filter(Boolean).join(' '), store.reason, store.breaker && `breaker ${store.breaker}`),
+      upstreams.map(({ upstream, overloaded, limit, inFlight, waiting }) =>
+        quiet(upstream, overloaded ? `overloaded, limit ${number(limit)}` : 'healthy', `${number(inFlight)} in flight`, waiting > 0 && `${number(waiting)} waiting`))),
     policy && quiet(`policy ${policy.version}`, plural(policy.tenants, 'tenant'), policy.errors > 0 && plural(policy.errors, 'error')));
 }));

@@ -1,0 +1,65 @@
+package dev.sluice.internal.gateway;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.shedding.Bounds;
+import dev.sluice.internal.shedding.Gate;
+import java.lang.ref.WeakReference;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.core.Ordered;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** {@code LoadShedding} on a route. */
+public final class LoadSheddingFilter implements GatewayFilter, Ordered {
+
+    /** Its arguments. */
+    public record Settings(Bounds bounds, Duration longestWait, boolean isShadow) {}
+
+    /** The route is held weakly, as in {@link RateLimitFilter}. There is no gate if this filter has nothing to do there. */
+    private record Latest(
+            WeakReference<Route> route, @Nullable Gate gate) {}
+
+    private final Settings settings;
+    private final int order;
+    private final LoadSheddingHandler handler;
+    private volatile @Nullable Latest latest;
+
+    public LoadSheddingFilter(Settings settings, int order, LoadSheddingHandler handler) {
+        this.settings = settings;
+        this.order = order;
+        this.handler = handler;
+    }
+
+    Settings settings() {
+        return settings;
+    }
+
+    @Override
+    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
+        Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        Latest known = latest;
+        if (known == null || !known.route().refersTo(route)) {
+            LoadSheddingFilter chosen = requireNonNullElse(RouteChains.of(route).shedding(), this);
+            known = new Latest(new WeakReference<>(route), equals(chosen) ? handler.gateOf(route, settings) : null);
+            latest = known;
+        }
+        Gate gate = known.gate();
+        return gate == null ? next.filter(exchange) : handler.handle(route, gate, settings, exchange, next);
+    }
+
+    @Override
+    public int getOrder() {
+        return order;
+    }
+
+    @Override
+    public String toString() {
+        return "LoadShedding";
+    }
+}
