@@ -92,3 +92,18 @@ tests:
             exp_annotations:
               summary: Replicas have different versions of the policy
               description: A client's limits depend on the replica that it reaches. /actuator/health has each one's version and errors.
+
+  - name: shedding fires, and one burst of it does not
+    interval: 30s
+    input_series:
+      - series: 'sluice_decisions_total{job="sluice", outcome="shed", route="api"}'
+        values: 0 0 900x18 900+3000x20
+    alert_rule_test:
+      - {eval_time: 4m, alertname: SluiceShedding, exp_alerts: []}
+      - eval_time: 15m
+        alertname: SluiceShedding
+        exp_alerts:
+          - exp_labels: {job: sluice, route: api, severity: critical}
+            exp_annotations:
+              summary: The upstream of route api is overloaded, and requests are shed
+              description: It needs more capacity, or less traffic. sluice top shows who is shed.

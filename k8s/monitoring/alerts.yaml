@@ -51,3 +51,12 @@ groups:
         annotations:
           summary: Replicas have different versions of the policy
           description: A client's limits depend on the replica that it reaches. /actuator/health has each one's version and errors.
+
+      - alert: SluiceShedding
+        expr: sum by (namespace, job, route) (rate(sluice_decisions_total{outcome="shed"}[1m])) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The upstream of route {{ $labels.route }} is overloaded, and requests are shed
+          description: It needs more capacity, or less traffic. sluice top shows who is shed.
