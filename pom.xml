@@ -43,6 +43,7 @@
     <jqwik.version>1.9.3</jqwik.version>
     <archunit.version>1.5.1</archunit.version>
     <blockhound.version>1.0.18.RELEASE</blockhound.version>
+    <concurrency-limits.version>0.5.4</concurrency-limits.version>
     <bucket4j.version>8.19.0</bucket4j.version>
     <jmh.version>1.37</jmh.version>
     <spotless.version>3.11.0</spotless.version>

@@ -14,6 +14,7 @@ enum Contender {
     TENFOLD("The same, ten times the tenants and rules"),
     SHIPPED("`sluice.jar`, three layers"),
     LOOKED_UP("The same, with its keys cached from a key service"),
+    SHEDDING("`sluice.jar`, three layers and `LoadShedding`"),
     CLUSTER("`sluice.jar` on a three-node Redis Cluster"),
     SQL("`sluice.jar` on MariaDB"),
     REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
@@ -41,7 +42,7 @@ enum Contender {
     }
 
     boolean isJar() {
-        return this == SHIPPED || this == LOOKED_UP || this == CLUSTER || this == SQL;
+        return this == SHIPPED || this == LOOKED_UP || this == SHEDDING || this == CLUSTER || this == SQL;
     }
 
     boolean isOnCluster() {
@@ -109,7 +110,8 @@ enum Contender {
                                 .writeTo(directory.resolve(name())),
                 "--sluice.trusted-proxies=127.0.0.1",
                 this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6),
-                ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit");
+                ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit"
+                        + (this == SHEDDING ? ",LoadShedding" : ""));
     }
 
     private static List<String> threeLimiters(String bean, String... numbers) {

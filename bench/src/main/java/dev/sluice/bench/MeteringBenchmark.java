@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -71,7 +72,8 @@ public final class MeteringBenchmark {
                                                                 .delayElement(Duration.ofMillis(1))))
                                 .then()))
                 .bindNow();
-        Server gateway = servers.startSmallJar(POLICY, upstream.port());
+        Server gateway = servers.startJar(
+                "256m", Map.of("platform.yaml", POLICY), List.of("--upstream=http://127.0.0.1:" + upstream.port()));
 
         microsToFirstToken(gateway, WARM_UP_CALLS);
         long[][] micros = microsToFirstToken(gateway, CALLS);

@@ -25,7 +25,12 @@ enum Scenario {
             case ONE_CLIENT -> contender != Contender.TENFOLD;
             case BODIES ->
                 !contender.isOnCluster()
-                        && !Set.of(Contender.TENFOLD, Contender.LOOKED_UP, Contender.SQL, Contender.BUCKET4J)
+                        && !Set.of(
+                                        Contender.TENFOLD,
+                                        Contender.LOOKED_UP,
+                                        Contender.SHEDDING,
+                                        Contender.SQL,
+                                        Contender.BUCKET4J)
                                 .contains(contender);
             case REFUSED -> contender == Contender.SLUICE || contender == Contender.SHIPPED;
         };

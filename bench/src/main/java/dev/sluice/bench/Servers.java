@@ -3,6 +3,7 @@ package dev.sluice.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.autoconfigure.SluiceAutoConfiguration;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
@@ -25,10 +26,10 @@ import org.springframework.util.FileSystemUtils;
 import tools.jackson.databind.json.JsonMapper;
 
 /** The processes of one run, all on loopback. They end with this program. */
-final class Servers {
+public final class Servers {
 
     /** A process that listens on a port, with any others that belong to it. */
-    record Server(List<Process> processes, int port) {
+    public record Server(List<Process> processes, int port) {
         Duration cpu() {
             return processes.stream()
                     .map(process -> process.info().totalCpuDuration().orElseThrow())
@@ -57,7 +58,7 @@ final class Servers {
     private @Nullable Server database;
     private @Nullable Server cluster;
 
-    Servers() throws IOException, InterruptedException {
+    public Servers() throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
         int upstreamPort = freePort();
         upstream = nginx(upstreamPort, upstreamPort);
@@ -92,28 +93,48 @@ final class Servers {
                         port);
     }
 
-    /** Starts {@code sluice.jar} with a heap of 256 MB and this platform's file, in front of another upstream. */
-    Server startSmallJar(String policy, int upstreamPort) throws IOException, InterruptedException {
+    /** Starts {@code sluice.jar} on the Redis, with these policy files by name and more arguments. */
+    public Server startJar(String heap, Map<String, String> files, List<String> arguments)
+            throws IOException, InterruptedException {
         int port = freePort();
         int managementPort = freePort();
         managementPorts.put(Contender.SHIPPED, managementPort);
         Path policies = Files.createTempDirectory(directory, "policies");
-        Files.writeString(policies.resolve("platform.yaml"), policy);
-        return start(
-                List.of(
-                        Contender.jdkTool("java"),
-                        "-Xmx256m",
-                        "-jar",
-                        Contender.JAR,
-                        "run",
-                        "--policies=" + policies,
-                        "--upstream=http://127.0.0.1:" + upstreamPort,
-                        "--redis=redis://127.0.0.1:" + redis.port(),
-                        "--port=" + port,
-                        "--server.address=127.0.0.1",
-                        "--management.server.port=" + managementPort,
-                        "--management.server.address=127.0.0.1"),
-                port);
+        for (Map.Entry<String, String> file : files.entrySet()) {
+            Files.writeString(policies.resolve(file.getKey()), file.getValue());
+        }
+        List<String> command = new ArrayList<>(List.of(
+                Contender.jdkTool("java"),
+                "-Xmx" + heap,
+                "-jar",
+                Contender.JAR,
+                "run",
+                "--policies=" + policies,
+                "--redis=redis://127.0.0.1:" + redis.port(),
+                "--port=" + port,
+                "--server.address=127.0.0.1",
+                "--management.server.port=" + managementPort,
+                "--management.server.address=127.0.0.1"));
+        command.addAll(arguments);
+        return start(command, port);
+    }
+
+    /** Starts a default Spring Cloud Gateway without Sluice, with one more configuration class. */
+    public Server startHost(Class<?> configuration, List<String> arguments) throws IOException, InterruptedException {
+        int port = freePort();
+        List<String> command = new ArrayList<>(List.of(
+                Contender.jdkTool("java"),
+                "-Xmx1g",
+                "-cp",
+                System.getProperty("java.class.path"),
+                HostGateway.class.getName(),
+                "--spring.main.sources=" + configuration.getName(),
+                "--spring.autoconfigure.exclude=" + SluiceAutoConfiguration.class.getName(),
+                "--logging.level.root=off",
+                "--server.address=127.0.0.1",
+                "--server.port=" + port));
+        command.addAll(arguments);
+        return start(command, port);
     }
 
     /** Throws if a Sluice gateway has made any decision without its store. */
@@ -130,7 +151,11 @@ final class Servers {
     /** A copy of a resource, in a file for another program to read. */
     Path file(String resource, UnaryOperator<String> edit) throws IOException {
         String text = new ClassPathResource(resource, Servers.class).getContentAsString(UTF_8);
-        return Files.writeString(Files.createTempFile(directory, null, resource), edit.apply(text));
+        return write(resource, edit.apply(text));
+    }
+
+    public Path write(String suffix, String text) throws IOException {
+        return Files.writeString(Files.createTempFile(directory, null, suffix), text);
     }
 
     private Server redis(List<String> options) throws IOException, InterruptedException {
