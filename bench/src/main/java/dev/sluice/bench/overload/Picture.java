@@ -2,11 +2,13 @@ package dev.sluice.bench.overload;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Draws what was answered in time each second, with a panel for each way of protecting the upstream. */
 final class Picture {
@@ -52,8 +54,8 @@ final class Picture {
                 "<text x='%d' y='24' font-weight='bold'>%s</text>",
                 left, outcome.trial().protection().title.replace("`", ""));
         int step = PANEL / Load.END;
-        for (int top = Tenant.values().length - 1; top >= 0; top--) {
-            Tenant upTo = Tenant.values()[top];
+        for (Tenant upTo :
+                Stream.of(Tenant.values()).sorted(Comparator.reverseOrder()).toList()) {
             String edge = IntStream.range(0, Load.END)
                     .mapToObj(second -> {
                         long served = outcome.between(second, second + 1)
