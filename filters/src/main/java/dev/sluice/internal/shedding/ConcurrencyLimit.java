@@ -48,6 +48,11 @@ final class ConcurrencyLimit {
         return SHORTEST_LEASE + (regulator == null ? 0 : (long) (4 * regulator.ofSlowRequests()));
     }
 
+    /** What an overloaded upstream answers in a microsecond. */
+    double throughput() {
+        return regulator == null ? 0 : regulator.throughput();
+    }
+
     long queueDelay() {
         return regulator == null ? 0 : regulator.queueDelay();
     }

@@ -9,6 +9,8 @@ public final class Gate {
 
     static final int MOST_WAITING = 2000;
 
+    private static final int ALWAYS_ROOM_FOR = 32;
+
     /** A shorter wait says nothing of how fast requests arrive. */
     private static final long SHORTEST_TELLING_WAIT = 10_000;
 
@@ -39,9 +41,10 @@ public final class Gate {
         Ticket ticket = new Ticket(now, turn);
         queue.add(ticket, party, limit.idleLatency());
         sendWaiting(now);
-        if (queue.size() > MOST_WAITING) {
+        while (queue.size() > mostWaiting(longestWait)) {
             expire(queue.last(), now);
-        } else if (!limit.isOverloaded() && limit.idleLatency() > longestWait && !isAtMax()) {
+        }
+        if (!limit.isOverloaded() && limit.idleLatency() > longestWait && !isAtMax()) {
             // The upstream is too slow to show within the wait how it copes.
             expire(ticket, now);
         }
@@ -96,6 +99,13 @@ public final class Gate {
                 (int) Math.round(bounds.clamp(limit.limit())),
                 places.inFlight(),
                 queue.size());
+    }
+
+    /** More than an overloaded upstream can serve within the wait would only hold their connections, to be shed later. */
+    private double mostWaiting(long longestWait) {
+        return limit.isOverloaded()
+                ? Math.min(MOST_WAITING, ALWAYS_ROOM_FOR + limit.throughput() * longestWait)
+                : MOST_WAITING;
     }
 
     private boolean shouldShed(double waitingRate, long now) {

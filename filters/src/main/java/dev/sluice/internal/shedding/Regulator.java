@@ -14,9 +14,13 @@ final class Regulator {
     private static final double PROBE_DEPTH = 0.8;
     private static final double DEEP_PROBE_DEPTH = 0.5;
 
+    /** With no queue at all, a very fast upstream would be idle while each answer and the next request are on their way. */
+    private static final long QUEUE_LEFT_BY_A_PROBE = 2_500;
+
     /** For so long after a refusal, the upstream is taken to have no queue of its own. */
     private static final long REFUSAL_MEMORY = 4_000_000;
 
+    /** Favoured parties keep their throughput until the upstream queues for this long. */
     private static final long LONGEST_FAVOURED_DELAY = 150_000;
 
     private final ProbeSchedule probes;
@@ -79,6 +83,10 @@ final class Regulator {
 
     double idleLatency() {
         return idleLatency;
+    }
+
+    double throughput() {
+        return capacity / Math.max(1, idleLatency);
     }
 
     double ofSlowRequests() {
@@ -178,7 +186,9 @@ final class Regulator {
 
     private double target(long now) {
         double depth = ofBacklogged.isInDoubt() || ofOthers.isInDoubt() ? DEEP_PROBE_DEPTH : PROBE_DEPTH;
-        return probes.isProbing(now) ? Math.max(1, Math.rint(depth * capacity)) : usualLimit();
+        return probes.isProbing(now)
+                ? Math.max(1, Math.rint(depth * capacity + throughput() * QUEUE_LEFT_BY_A_PROBE))
+                : usualLimit();
     }
 
     /** The square root favours a replica with a small share, so that the replicas' shares even out. */
