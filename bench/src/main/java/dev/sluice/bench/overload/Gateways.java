@@ -3,6 +3,7 @@ package dev.sluice.bench.overload;
 import dev.sluice.bench.Servers;
 import dev.sluice.bench.Servers.Server;
 import java.io.IOException;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -34,11 +35,12 @@ final class Gateways {
         host = servers.startHost(Gradient2Filter.class, List.of(routes(servers, theirs)));
     }
 
-    List<String> urlsOf(Trial trial) {
+    List<URI> urlsOf(Trial trial) {
         return IntStream.range(0, trial.replicas())
                 .mapToObj(replica -> "http://127.0.0.1:"
                         + (trial.protection() == Protection.GRADIENT2 ? host : jars.get(replica)).port() + "/"
                         + routeOf(trial, replica))
+                .map(URI::create)
                 .toList();
     }
 

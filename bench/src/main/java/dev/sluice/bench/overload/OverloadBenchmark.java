@@ -24,7 +24,7 @@ public final class OverloadBenchmark {
     /** So many requests in a second leave two cores some time to spare. */
     private static final int MOST_AT_ONCE = 4000;
 
-    private static final int WARM_UP_SECONDS = 40;
+    private static final int WARM_UP_SECONDS = 45;
     private static final Path PICTURE = Path.of("docs/overload.svg");
 
     private OverloadBenchmark() {}
@@ -34,9 +34,11 @@ public final class OverloadBenchmark {
         List<Trial> trials = all().stream()
                 .filter(trial -> wanted.matcher(trial.name()).find())
                 .toList();
-        List<Trial> warmUps = Stream.of(Protection.LOAD_SHEDDING, Protection.GRADIENT2)
-                .map(protection -> new Trial(10, 8, 3, Load.THREEFOLD, protection))
-                .toList();
+        List<Trial> warmUps = List.of(
+                new Trial(11, 4, 3, Load.TENFOLD, Protection.GRADIENT2),
+                new Trial(10, 8, 3, Load.THREEFOLD, Protection.LOAD_SHEDDING),
+                new Trial(11, 4, 3, Load.TENFOLD, Protection.LOAD_SHEDDING),
+                new Trial(12, 4, 3, Load.TENFOLD, Protection.LOAD_SHEDDING));
         Map<Trial, WorkerPool> upstreams = Stream.concat(warmUps.stream(), trials.stream())
                 .collect(Collectors.toMap(trial -> trial, WorkerPool::new));
         Gateways gateways = new Gateways(new Servers(), upstreams);
