@@ -25,7 +25,7 @@ final class RouteCheck implements SmartInitializingSingleton {
 
     @Override
     public void afterSingletonsInstantiated() {
-        shedding.check(requireNonNull(routes.getRoutes()
+        shedding.configureGates(requireNonNull(routes.getRoutes()
                 .doOnNext(handler::check)
                 .take(PATIENCE)
                 .collectList()

@@ -5,7 +5,7 @@ import dev.sluice.internal.gateway.LoadSheddingHandler;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.RateSyntax;
-import dev.sluice.internal.shedding.Bounds;
+import dev.sluice.internal.shedding.GateSettings;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
@@ -21,7 +21,6 @@ public final class LoadSheddingGatewayFilterFactory extends AbstractGatewayFilte
     private static final int ORDER = RateLimitGatewayFilterFactory.DEFAULT_ORDER + 50;
 
     private static final List<String> ARGUMENTS = List.of("min", "max", "longest-wait", "mode", "order");
-    private static final Duration USUAL_WAIT = Duration.ofMillis(500);
     private static final Duration SHORTEST_WAIT = Duration.ofMillis(10);
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
 
@@ -49,17 +48,17 @@ public final class LoadSheddingGatewayFilterFactory extends AbstractGatewayFilte
                         + Phrases.suggestion(argument, ARGUMENTS));
             }
         }
-        Bounds bounds = new Bounds(
-                read(arguments, "min", LoadSheddingGatewayFilterFactory::count, Bounds.NONE.min()),
-                read(arguments, "max", LoadSheddingGatewayFilterFactory::count, Bounds.NONE.max()));
-        if (bounds.min() > bounds.max()) {
+        GateSettings usual = GateSettings.DEFAULTS;
+        GateSettings settings = new GateSettings(
+                read(arguments, "min", LoadSheddingGatewayFilterFactory::count, usual.min()),
+                read(arguments, "max", LoadSheddingGatewayFilterFactory::count, usual.max()),
+                read(arguments, "longest-wait", LoadSheddingGatewayFilterFactory::longestWait, usual.longestWait()),
+                read(arguments, "mode", LoadSheddingGatewayFilterFactory::isShadow, usual.isShadow()));
+        if (settings.min() > settings.max()) {
             throw new SetupException(where + ": min is more than max");
         }
         return new LoadSheddingFilter(
-                new LoadSheddingFilter.Settings(
-                        bounds,
-                        read(arguments, "longest-wait", LoadSheddingGatewayFilterFactory::longestWait, USUAL_WAIT),
-                        read(arguments, "mode", LoadSheddingGatewayFilterFactory::isShadow, false)),
+                settings,
                 arguments.containsKey("order")
                         ? RateLimitGatewayFilterFactory.order(arguments.get("order"), where)
                         : ORDER,

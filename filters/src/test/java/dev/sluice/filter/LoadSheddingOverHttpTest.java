@@ -45,6 +45,12 @@ class LoadSheddingOverHttpTest {
     static final RedisServer redis = RedisServer.started();
 
     @AutoClose
+    static final Upstream brief = new Upstream();
+
+    @AutoClose
+    static final Upstream shadow = new Upstream();
+
+    @AutoClose
     static final Upstream other = new Upstream();
 
     @AutoClose
@@ -78,25 +84,32 @@ class LoadSheddingOverHttpTest {
                 .tenant("charged", "pro", "charged-key")
                 .tenant("leaver", "pro", "leaver-key")
                 .tenant("small", "free", "small-key")
-                .route("brief", LIMITS + "{name: LoadShedding, args: {max: 1, longest-wait: 50ms}}, Idempotency")
                 .route("patient", LIMITS + "{name: LoadShedding, args: {max: 1, longest-wait: 1m}}")
                 .route("alone", "LoadShedding, {name: LoadShedding, args: {max: 1, longest-wait: 1m}}")
-                .route("shadow", LIMITS + "{name: LoadShedding, args: {max: 1, mode: shadow}}")
-                .routes("{id: other, uri: '%s', predicates: ['Path=/other/**'], filters: [LoadShedding]}"
-                        .formatted(other.url()))
+                .routes(route(
+                        "brief",
+                        brief,
+                        LIMITS + "{name: LoadShedding, args: {max: 1, longest-wait: 50ms}}, Idempotency"))
+                .routes(route(
+                        "retried",
+                        brief,
+                        "Retry=2, {name: LoadShedding, args: {max: 1, longest-wait: 50ms, order: 10}}"))
+                .routes(route("shadow", shadow, LIMITS + "{name: LoadShedding, args: {max: 1, mode: shadow}}"))
+                .routes(route("other", other, "LoadShedding").replace("]}", "], metadata: {response-timeout: 150}}"))
                 .start();
     }
 
     @BeforeEach
     void holdWhatAsksForIt() {
-        gateway.upstream().reset();
-        gateway.upstream()
-                .answer((request, response) -> request.uri().endsWith("/stream")
-                        ? response.sse()
-                                .sendString(Flux.just("data: a\n\n")
-                                        .concatWith(release.asMono().thenReturn("data: b\n\n")))
-                        : response.sendString((request.uri().endsWith("/hold") ? release.asMono() : Mono.<Void>empty())
-                                .thenReturn("ok")));
+        for (Upstream upstream : List.of(gateway.upstream(), brief, shadow)) {
+            upstream.reset();
+            upstream.answer((request, response) -> request.uri().endsWith("/stream")
+                    ? response.sse()
+                            .sendString(Flux.just("data: a\n\n")
+                                    .concatWith(release.asMono().thenReturn("data: b\n\n")))
+                    : response.sendString((request.uri().endsWith("/hold") ? release.asMono() : Mono.<Void>empty())
+                            .thenReturn("ok")));
+        }
     }
 
     @AfterEach
@@ -108,7 +121,7 @@ class LoadSheddingOverHttpTest {
 
     @Test
     void aShedRequestGetsA503ThatSaysSoAndHasOneOutcome() {
-        hold();
+        hold("brief", brief);
 
         List<Reply> replies = Stream.generate(() -> holder("small").send("GET /brief/a"))
                 .limit(12)
@@ -122,18 +135,18 @@ class LoadSheddingOverHttpTest {
         });
         assertThat(replies.stream().map(reply -> reply.header("Retry-After")).distinct())
                 .hasSizeGreaterThan(1);
-        assertThat(gateway.upstream().seen()).hasSize(1);
+        assertThat(brief.seen()).hasSize(1);
         assertThat(gateway.count("sluice.decisions", "route", "brief", "plan", "free"))
                 .isEqualTo(12);
         assertThat(gateway.count("sluice.decisions", "route", "brief", "plan", "free", "outcome", "shed"))
                 .isEqualTo(12);
-        await().until(() -> logged("\"tenant\":\"small\"", "\"outcome\":\"shed\",\"status\":503") == 12);
+        await().until(() -> logged("\"tenant\":\"small\"", "\"outcome\":\"shed\",\"status\":503", "waited_ms") == 12);
     }
 
     @Test
     void allThatItWasChargedIsGivenBackAndItsIdempotencyKeyIsUnused() {
         Client client = holder("charged").from("203.0.113.1").with("Idempotency-Key: once");
-        hold();
+        hold("brief", brief);
 
         assertThat(client.statuses(7, "POST /brief/a")).containsOnly(503);
         release.tryEmitEmpty();
@@ -149,7 +162,7 @@ class LoadSheddingOverHttpTest {
     @ParameterizedTest
     @ValueSource(strings = {"patient", "alone"})
     void routesToOneUpstreamShareAQueueInTheOrderOfThePriorities(String route) {
-        hold();
+        hold("patient", gateway.upstream());
         List<CompletableFuture<Reply>> replies = new ArrayList<>();
         for (String tenant : List.of("nobody", "small", "acme")) {
             replies.add(holder(tenant).sendAsync("GET /" + route + "/" + tenant));
@@ -167,7 +180,7 @@ class LoadSheddingOverHttpTest {
 
     @Test
     void aClientThatLeavesTheQueueNeverReachesTheUpstreamAndPaysNothing() throws IOException {
-        hold();
+        hold("patient", gateway.upstream());
         try (Socket leaver = gateway.client().open("GET /patient/left HTTP/1.1\nHost: x\nX-API-Key: leaver-key\n\n")) {
             await().until(() -> leaver.isConnected() && waiting() == 1);
         }
@@ -198,26 +211,39 @@ class LoadSheddingOverHttpTest {
 
     @Test
     void inShadowItOnlyCounts() {
-        hold();
+        hold("shadow", shadow);
 
         assertThat(holder("acme").statuses(3, "GET /shadow/a")).containsOnly(200);
 
         assertThat(gateway.count("sluice.shadow.sheds", "route", "shadow", "plan", "pro"))
                 .isEqualTo(3);
-        assertThat(gateway.count("sluice.decisions", "route", "shadow", "outcome", "admitted"))
+        assertThat(gateway.count("sluice.decisions", "route", "shadow", "plan", "pro", "outcome", "admitted"))
                 .isEqualTo(3);
     }
 
     @Test
-    void anUpstreamThatKeepsAnswering503IsOverloaded() {
-        other.answer((request, response) -> response.status(503).send());
+    void retryDoesNotSendAShedRequestOn() {
+        hold("brief", brief);
+
+        assertThat(gateway.client().statuses(3, "GET /retried/a")).containsOnly(503);
+
+        release.tryEmitEmpty();
+        held.join();
+        assertThat(gateway.client().status("GET /retried/b")).isEqualTo(200);
+        assertThat(brief.seen()).map(Upstream.Seen::uri).containsExactly("/brief/hold", "/retried/b");
+    }
+
+    @Test
+    void anUpstreamOnWhichEverythingTimesOutIsOverloaded() {
+        other.answer((request, response) -> Mono.never());
         try {
-            await().until(() -> gateway.client().statuses(20, "GET /other/a").contains(503)
+            await().until(() -> Client.flood(20, 20, i -> gateway.client().sendAsync("GET /other/a"))
+                            .containsKey(504)
                     && statusOf(other).overloaded());
         } finally {
             other.reset();
         }
-        assertThat(gateway.client().statuses(20, "GET /other/a")).containsOnly(200);
+        await().until(() -> gateway.client().status("GET /other/a") == 200);
     }
 
     @ParameterizedTest
@@ -236,17 +262,22 @@ class LoadSheddingOverHttpTest {
     }
 
     @Test
-    void routesToOneUpstreamCannotBoundItDifferently() throws IOException {
+    void routesToOneUpstreamNeedTheSameArguments() throws IOException {
         try (TestGateway unsure =
                 new TestGateway().route("a", "LoadShedding").route("b", "{name: LoadShedding, args: {max: 9}}")) {
-            assertThatThrownBy(unsure::start).hasMessageContaining("give them all the same min and max");
+            assertThatThrownBy(unsure::start).hasMessageContaining("give them all the same arguments");
         }
     }
 
     /** Takes the upstream's one place until it is released. */
-    private void hold() {
-        held = gateway.client().sendAsync("GET /patient/hold");
-        await().until(() -> !gateway.upstream().seen().isEmpty());
+    private void hold(String route, Upstream upstream) {
+        held = gateway.client().sendAsync("GET /" + route + "/hold");
+        await().until(() -> !upstream.seen().isEmpty());
+    }
+
+    private static String route(String id, Upstream upstream, String filters) {
+        return "{id: %s, uri: '%s', predicates: ['Path=/%1$s/**'], filters: [%s]}"
+                .formatted(id, upstream.url(), filters);
     }
 
     private static Client holder(String tenant) {

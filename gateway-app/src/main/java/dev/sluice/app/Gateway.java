@@ -47,8 +47,8 @@ final class Gateway {
         application.addInitializers(context -> Telemetry.addDefaults(context.getEnvironment()));
     }
 
-    /** Adds a route for every path, behind any others, with the three filters. */
-    Gateway withUpstream(URI upstream, boolean sheds) {
+    /** Adds a route for every path, behind any others, with the three filters and, if it has a mode, load shedding. */
+    Gateway withUpstream(URI upstream, @Nullable String sheddingMode) {
         return with(context -> context.registerBean(
                 "upstreamRoute",
                 RouteLocator.class,
@@ -58,18 +58,19 @@ final class Gateway {
                                 "upstream",
                                 route -> route.order(Ordered.LOWEST_PRECEDENCE)
                                         .alwaysTrue()
-                                        .filters(spec -> spec.filters(filters(context, sheds)))
+                                        .filters(spec -> spec.filters(filters(context, sheddingMode)))
                                         .uri(upstream))
                         .build()));
     }
 
-    private static List<GatewayFilter> filters(GenericApplicationContext context, boolean sheds) {
+    private static List<GatewayFilter> filters(GenericApplicationContext context, @Nullable String sheddingMode) {
         List<GatewayFilter> filters = new ArrayList<>(List.of(
                 context.getBean(IpRateLimitGatewayFilterFactory.class).fromPolicy(),
                 context.getBean(KeyRateLimitGatewayFilterFactory.class).fromPolicy(),
                 context.getBean(EndpointRateLimitGatewayFilterFactory.class).fromPolicy()));
-        if (sheds) {
-            filters.add(context.getBean(LoadSheddingGatewayFilterFactory.class).filter());
+        if (sheddingMode != null) {
+            filters.add(context.getBean(LoadSheddingGatewayFilterFactory.class)
+                    .apply(arguments -> arguments.with("mode", sheddingMode)));
         }
         return filters;
     }

@@ -37,6 +37,9 @@ final class RunCommand implements Callable<Integer> {
     @Option(names = "--shed", description = "With --upstream: shed load fairly when it is overloaded.")
     private boolean sheds;
 
+    @Option(names = "--shed=shadow", description = "The same, but only report what would be held back.")
+    private boolean shedsInShadow;
+
     @Option(names = "--policies", paramLabel = "DIR", description = "The directory of policy files.")
     private @Nullable String policies;
 
@@ -65,7 +68,9 @@ final class RunCommand implements Callable<Integer> {
         pass("sluice.policies.directory", policies);
         pass("spring.data.redis.url", redis);
         pass("server.port", port);
-        Gateway gateway = upstream == null ? new Gateway() : new Gateway().withUpstream(upstream, sheds);
+        Gateway gateway = upstream == null
+                ? new Gateway()
+                : new Gateway().withUpstream(upstream, shedsInShadow ? "shadow" : sheds ? "enforce" : null);
         Environment started = gateway.start(properties);
         if (started == null) {
             return ExitCode.SOFTWARE;
@@ -85,7 +90,7 @@ final class RunCommand implements Callable<Integer> {
                         requireNonNull(spec).commandLine(), List.of(argument.split("[=:\\s]", 2)[0]));
             }
         }
-        if (sheds && upstream == null) {
+        if ((sheds || shedsInShadow) && upstream == null) {
             throw new ParameterException(
                     requireNonNull(spec).commandLine(),
                     "--shed goes with --upstream; for a route of your own, add the filter LoadShedding");

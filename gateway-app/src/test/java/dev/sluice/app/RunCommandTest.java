@@ -14,6 +14,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 
@@ -49,6 +50,12 @@ class RunCommandTest {
         assertThat(output.getAll() + Cli.run(Map.of(), "run", "--sluice.admin.token:hunter2"))
                 .contains("Unknown option")
                 .doesNotContain("hunter2");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"--shed", "--shed=shadow"})
+    void sheddingNeedsAnUpstream(String option) {
+        assertThat(Cli.run(Map.of(), "run", option).output()).contains("--shed goes with --upstream");
     }
 
     @Test

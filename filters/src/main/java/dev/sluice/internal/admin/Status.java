@@ -59,7 +59,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
                         + ": keys that it has not cached get 503");
             }
             replica.upstreams().stream()
-                    .filter(UpstreamStatus::overloaded)
+                    .filter(upstream -> upstream.overloaded() && !upstream.shadow())
                     .forEach(upstream -> findings.add("The upstream " + upstream.upstream() + " is overloaded"));
             PolicyStatus policy = replica.policy();
             if (policy != null) {

@@ -2,10 +2,9 @@ package dev.sluice.internal.gateway;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.shedding.Bounds;
 import dev.sluice.internal.shedding.Gate;
+import dev.sluice.internal.shedding.GateSettings;
 import java.lang.ref.WeakReference;
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -18,25 +17,22 @@ import reactor.core.publisher.Mono;
 /** {@code LoadShedding} on a route. */
 public final class LoadSheddingFilter implements GatewayFilter, Ordered {
 
-    /** Its arguments. */
-    public record Settings(Bounds bounds, Duration longestWait, boolean isShadow) {}
-
     /** The route is held weakly, as in {@link RateLimitFilter}. There is no gate if this filter has nothing to do there. */
     private record Latest(
             WeakReference<Route> route, @Nullable Gate gate) {}
 
-    private final Settings settings;
+    private final GateSettings settings;
     private final int order;
     private final LoadSheddingHandler handler;
     private volatile @Nullable Latest latest;
 
-    public LoadSheddingFilter(Settings settings, int order, LoadSheddingHandler handler) {
+    public LoadSheddingFilter(GateSettings settings, int order, LoadSheddingHandler handler) {
         this.settings = settings;
         this.order = order;
         this.handler = handler;
     }
 
-    Settings settings() {
+    GateSettings settings() {
         return settings;
     }
 
@@ -46,11 +42,12 @@ public final class LoadSheddingFilter implements GatewayFilter, Ordered {
         Latest known = latest;
         if (known == null || !known.route().refersTo(route)) {
             LoadSheddingFilter chosen = requireNonNullElse(RouteChains.of(route).shedding(), this);
-            known = new Latest(new WeakReference<>(route), equals(chosen) ? handler.gateOf(route, settings) : null);
+            known = new Latest(
+                    new WeakReference<>(route), equals(chosen) ? handler.configureGate(route, settings) : null);
             latest = known;
         }
         Gate gate = known.gate();
-        return gate == null ? next.filter(exchange) : handler.handle(route, gate, settings, exchange, next);
+        return gate == null ? next.filter(exchange) : handler.handle(route, gate, exchange, next);
     }
 
     @Override

@@ -3,12 +3,13 @@ package dev.sluice.internal.gateway;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.observability.AccessLog;
 import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
-import dev.sluice.internal.shedding.Bounds;
 import dev.sluice.internal.shedding.Gate;
+import dev.sluice.internal.shedding.GateSettings;
 import dev.sluice.internal.shedding.Party;
 import dev.sluice.internal.shedding.Result;
 import dev.sluice.internal.shedding.Ticket;
@@ -16,12 +17,10 @@ import dev.sluice.internal.shedding.Upstreams;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -64,45 +63,40 @@ public final class LoadSheddingHandler {
         this.log = log;
     }
 
-    /** Throws if routes to one upstream bound its limit differently. */
-    public void check(List<Route> routes) {
-        Map<String, Bounds> bounds = new HashMap<>();
+    /** Sets up the routes' gates. It throws if routes to one upstream have different arguments. */
+    public void configureGates(List<Route> routes) {
+        Map<String, GateSettings> settings = new HashMap<>();
         for (Route route : routes) {
             LoadSheddingFilter filter = RouteChains.of(route).shedding();
-            if (filter != null && gateOf(route, filter.settings()) != null) {
-                String upstream = Upstreams.nameOf(route.getUri());
-                Bounds own = filter.settings().bounds();
-                if (!bounds.computeIfAbsent(upstream, unused -> own).equals(own)) {
-                    throw new SetupException(RouteChains.describe(route.getId()) + ", " + filter + ": routes to "
-                            + upstream + " share one limit, so give them all the same min and max");
-                }
+            Gate gate = filter == null ? null : configureGate(route, filter.settings());
+            if (gate != null
+                    && !settings.computeIfAbsent(gate.upstream(), first -> gate.settings())
+                            .equals(gate.settings())) {
+                throw new SetupException(RouteChains.describe(route.getId()) + ", " + filter + ": routes to "
+                        + gate.upstream() + " share one queue, so give them all the same arguments");
             }
         }
     }
 
     /** Null for a route that only forwards to another, which has the upstream. */
     @Nullable
-    Gate gateOf(Route route, LoadSheddingFilter.Settings settings) {
+    Gate configureGate(Route route, GateSettings settings) {
         if ("forward".equals(route.getUri().getScheme())) {
             return null;
         }
         Gate gate = upstreams.gateOf(route.getUri());
-        gate.setBounds(settings.bounds());
+        gate.configure(settings);
         return gate;
     }
 
-    Mono<Void> handle(
-            Route route,
-            Gate gate,
-            LoadSheddingFilter.Settings settings,
-            ServerWebExchange exchange,
-            GatewayFilterChain next) {
+    Mono<Void> handle(Route route, Gate gate, ServerWebExchange exchange, GatewayFilterChain next) {
         RequestState state = limits.stateOf(exchange);
         if (state == null) {
             return Refusal.unavailable(RateLimitHandler.NO_POLICY).send(exchange);
         }
         if (state.hasMetShedding()) {
-            return next.filter(exchange);
+            // Retry is running the chain again.
+            return state.isRefunded() ? Mono.empty() : next.filter(exchange);
         }
         state.meetShedding();
         Passage passage = new Passage(route, gate, state, exchange, next);
@@ -110,13 +104,13 @@ public final class LoadSheddingHandler {
         if (ticket != null) {
             return passage.send(ticket);
         }
-        if (settings.isShadow()) {
+        if (gate.settings().isShadow()) {
             return passage.send(gate.enterInShadow(clock.micros(), passage::noteShadow));
         }
         // The layers that the route has need not have asked who calls.
         return limits.callerOf(exchange)
                 .onErrorReturn(UncountableRequestException.class, Caller.ANONYMOUS)
-                .flatMap(caller -> passage.queue(caller, settings.longestWait()));
+                .flatMap(passage::queue);
     }
 
     /** One request's way through a gate. */
@@ -137,18 +131,17 @@ public final class LoadSheddingHandler {
         }
 
         /** The wait holds no thread. A request whose client leaves meanwhile counts as shed. */
-        Mono<Void> queue(Caller caller, Duration longestWait) {
+        Mono<Void> queue(Caller caller) {
             long start = System.nanoTime();
             Sinks.One<Boolean> turn = Sinks.one();
-            Ticket ticket = gate.queue(
-                    partyOf(caller), TimeUnit.MICROSECONDS.convert(longestWait), clock.micros(), turn::tryEmitValue);
+            Ticket ticket = gate.queue(partyOf(caller), clock.micros(), turn::tryEmitValue);
             AtomicBoolean isWaiting = new AtomicBoolean(true);
             Supplier<Mono<Void>> shed = () -> {
-                leave(ticket, Result.ABANDONED);
+                leave(ticket, Result.IRRELEVANT);
                 return shed(caller, System.nanoTime() - start);
             };
             return turn.asMono()
-                    .timeout(longestWait, Mono.defer(() -> {
+                    .timeout(gate.settings().longestWait(), Mono.defer(() -> {
                         gate.expire(ticket, clock.micros());
                         return turn.asMono();
                     }))
@@ -159,6 +152,7 @@ public final class LoadSheddingHandler {
                         }
                     })
                     .filter(goesOn -> isWaiting.getAndSet(false))
+                    .doOnNext(goesOn -> exchange.getAttributes().put(AccessLog.WAITED_NANOS, System.nanoTime() - start))
                     .flatMap(goesOn -> goesOn && state.raw().isConnected()
                             ? send(ticket)
                             : shed.get().then(Mono.defer(() -> Refusal.shed().send(exchange))));
@@ -169,7 +163,7 @@ public final class LoadSheddingHandler {
         Mono<Void> send(Ticket ticket) {
             reporter.conclude(state);
             state.onResponse(() -> leave(ticket, resultOfTheResponse()));
-            state.end().thenRun(() -> leave(ticket, Result.ABANDONED));
+            state.end().thenRun(() -> leave(ticket, wasSent() ? Result.ABANDONED : Result.IRRELEVANT));
             return next.filter(exchange).doOnError(error -> leave(ticket, resultOf(error)));
         }
 
@@ -181,8 +175,6 @@ public final class LoadSheddingHandler {
                             "plan",
                             state.caller().plan())
                     .increment();
-            log.warn("The upstream " + Upstreams.nameOf(route.getUri())
-                    + " is overloaded; LoadShedding is in shadow, or it would hold requests back");
         }
 
         /** Reports the request as shed. The result completes when the store has its refunds. */
@@ -200,7 +192,9 @@ public final class LoadSheddingHandler {
                     state,
                     exchange);
             if (state.raw().isConnected()) {
-                log.warn("The upstream " + Upstreams.nameOf(route.getUri()) + " is overloaded, and requests are shed");
+                int max = gate.settings().max();
+                log.warn("Requests to " + gate.upstream() + " were shed"
+                        + (max == GateSettings.DEFAULTS.max() ? "" : "; its max is " + max));
             }
             return state.refund();
         }
@@ -220,7 +214,7 @@ public final class LoadSheddingHandler {
 
         private Result resultOfTheResponse() {
             if (!wasSent()) {
-                return Result.ABANDONED;
+                return Result.IRRELEVANT;
             }
             HttpStatusCode status = requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK);
             return DISTRESS.contains(status.value()) ? Result.FAILED : Result.ANSWERED;
@@ -228,15 +222,18 @@ public final class LoadSheddingHandler {
 
         /** An error that the client has caused says nothing of the upstream. */
         private Result resultOf(Throwable error) {
-            boolean isTheClients = !state.raw().isConnected()
-                    || NestedExceptionUtils.getMostSpecificCause(error) instanceof UncountableRequestException
-                    || (error instanceof ErrorResponse response
-                            && response.getStatusCode().is4xxClientError());
-            return wasSent() && !isTheClients ? Result.FAILED : Result.ABANDONED;
+            boolean isTheClients =
+                    NestedExceptionUtils.getMostSpecificCause(error) instanceof UncountableRequestException
+                            || (error instanceof ErrorResponse response
+                                    && response.getStatusCode().is4xxClientError());
+            if (isTheClients || !wasSent()) {
+                return Result.IRRELEVANT;
+            }
+            return state.raw().isConnected() ? Result.FAILED : Result.ABANDONED;
         }
 
         private boolean wasSent() {
-            return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
+            return ServerWebExchangeUtils.isAlreadyRouted(exchange);
         }
     }
 }

@@ -52,6 +52,7 @@ final class RequestState {
     private @Nullable DecisionEvent unconcluded;
     private @Nullable Runnable onResponse;
     private boolean hasMetShedding;
+    private boolean isRefunded;
 
     RequestState(Policy policy, Interventions interventions, ResolvedAddress source) {
         this.policy = policy;
@@ -141,7 +142,12 @@ final class RequestState {
                 .toList();
         all.forEach(Permit::refund);
         statuses.clear();
+        isRefunded = true;
         return Mono.when(all.stream().map(Permit::written).toList());
+    }
+
+    boolean isRefunded() {
+        return isRefunded;
     }
 
     boolean hasMetShedding() {

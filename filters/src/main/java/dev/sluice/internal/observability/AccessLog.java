@@ -41,6 +41,9 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** One line of JSON for each request that matched a route. */
 public final class AccessLog implements WebFilter, Ordered, DecisionListener, AutoCloseable {
+    /** The attribute of an exchange that has how long it waited for a place at its upstream. */
+    public static final String WAITED_NANOS = AccessLog.class.getName() + ".waited";
+
     private static final String ATTRIBUTE = AccessLog.class.getName();
     private static final String WRITTEN = ATTRIBUTE + ".written";
 
@@ -113,7 +116,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                     exchange.getAttribute(ATTRIBUTE),
                     status,
                     clock.machineTime(),
-                    System.nanoTime() - start);
+                    System.nanoTime() - start,
+                    exchange.getAttributeOrDefault(WAITED_NANOS, 0L));
             CompletableFuture<UsageEvent> usage = exchange.getAttribute(UsageEvent.ATTRIBUTE);
             if (usage == null) {
                 lines.offer(entry.toLine(null));
@@ -146,7 +150,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
 
             int status,
             Instant end,
-            long nanos) {
+            long nanos,
+            long waitedNanos) {
         String toLine(@Nullable UsageEvent usage) {
             ObjectNode line = JsonMapper.shared()
                     .createObjectNode()
@@ -178,7 +183,8 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             long bytes = request.getHeaders().getContentLength();
             line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
                     .put("status", status)
-                    .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3));
+                    .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3))
+                    .put("waited_ms", waitedNanos == 0 ? null : BigDecimal.valueOf(waitedNanos / 1000, 3));
             return JSON.writeValueAsString(line.removeNulls());
         }
 

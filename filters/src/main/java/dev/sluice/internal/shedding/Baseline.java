@@ -46,8 +46,8 @@ final class Baseline {
         if (cohort == null) {
             return;
         }
-        cohort.add(sample);
-        if (cohort.isComplete() || cohort.age(sample.end()) > 2 * LONGEST_COHORT) {
+        cohort.add(sample.isAnswer() ? sample : sample.as(Result.IRRELEVANT));
+        if (cohort.isComplete(sample.end()) || cohort.age(sample.end()) > 2 * LONGEST_COHORT) {
             Latencies next = cohort.latencies();
             if (next != null && (best == null || sample.end() - bestSince > KEPT || isBetter(next, best))) {
                 best = next;
@@ -66,8 +66,9 @@ final class Baseline {
 
     /** Many more answers give a truer picture, unless they are clearly slower. */
     private static boolean isBetter(Latencies next, Latencies best) {
-        return next.count() > 1.5 * best.count()
-                ? best.chanceOf(next.median() / 1.1) > 0.2
-                : next.median() < best.median() && 2 * next.count() > best.count();
+        boolean hasManyMore = next.count() > 1.5 * best.count();
+        boolean hasFarFewer = next.count() <= 0.5 * best.count();
+        boolean isClearlySlower = best.chanceOf(1, next.median() / 1.1) <= 0.2;
+        return hasManyMore ? !isClearlySlower : !hasFarFewer && next.median() < best.median();
     }
 }

@@ -3,7 +3,10 @@ package dev.sluice.internal.shedding;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Requests that were sent one after another. It waits for the slowest, since the first answers are the fast ones. */
+/**
+ * Requests that were sent one after another. It waits for the slow ones, since the first answers are the fast ones. It leaves
+ * out long polls, which take far longer than the rest and keep no worker busy.
+ */
 final class Cohort {
 
     static final int LARGEST = 256;
@@ -24,9 +27,9 @@ final class Cohort {
     }
 
     void noteSent(long now) {
-        if (!isClosed || now == to) {
+        if (!isClosed) {
             to = now;
-            isClosed |= ++sent >= latencies.length;
+            isClosed = ++sent >= latencies.length;
         }
     }
 
@@ -36,7 +39,12 @@ final class Cohort {
     }
 
     void add(Sample sample) {
-        if (sample.start() >= from && sample.start() <= to) {
+        if (sample.start() >= from && sample.start() <= to && !isLongPoll(sample.latency())) {
+            if (sample.isRefusal() || sample.result() == Result.IRRELEVANT) {
+                // It took none of the upstream's time.
+                sent--;
+                return;
+            }
             ended++;
             timeOfAll += sample.latency();
             if (sample.isAnswer() && answers < latencies.length) {
@@ -49,8 +57,8 @@ final class Cohort {
         return now - from;
     }
 
-    boolean isComplete() {
-        return isClosed && ended >= sent;
+    boolean isComplete(long now) {
+        return isClosed && (ended >= sent || isLongPoll(now - to));
     }
 
     boolean hasManyUnanswered() {
@@ -61,5 +69,9 @@ final class Cohort {
     @Nullable
     Latencies latencies() {
         return 2 * answers > ended ? new Latencies(Arrays.copyOf(latencies, answers), timeOfAll) : null;
+    }
+
+    private boolean isLongPoll(long latency) {
+        return answers > 0 && latency > Math.max(Sample.SHORTEST_LONG_POLL, 20 * timeOfAll / ended);
     }
 }

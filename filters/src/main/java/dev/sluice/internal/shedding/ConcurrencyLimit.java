@@ -1,5 +1,6 @@
 package dev.sluice.internal.shedding;
 
+import java.util.function.Consumer;
 import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -11,15 +12,26 @@ final class ConcurrencyLimit {
 
     private static final long SHORTEST_LEASE = 1_000_000;
 
+    /** Refusals that are known not to come from load are ignored, until there has been none for so long. */
+    private static final long REFUSALS_IGNORED_FOR = 30_000_000;
+
+    private final Consumer<String> changes;
     private final LongUnaryOperator sharedTime;
     private final Baseline baseline = new Baseline();
     private OverloadDetector detector = new OverloadDetector(baseline);
+    private final DistressDetector distress = new DistressDetector(baseline);
+    private final LowLoadRefusals lowLoadRefusals = new LowLoadRefusals();
+    private FalseAlarmDetector falseAlarm = new FalseAlarmDetector(0, false);
     private @Nullable Regulator regulator;
     private Round round;
     private Round lastRound;
     private long lastTrouble;
+    private boolean hasShed;
+    private long ignoresRefusalsUntil = Long.MIN_VALUE;
 
-    ConcurrencyLimit(long now, LongUnaryOperator sharedTime) {
+    /** It tells {@code changes} when an overload begins and ends, as the rest of a sentence about the upstream. */
+    ConcurrencyLimit(long now, LongUnaryOperator sharedTime, Consumer<String> changes) {
+        this.changes = changes;
         this.sharedTime = sharedTime;
         this.round = new Round(now);
         this.lastRound = round;
@@ -36,6 +48,11 @@ final class ConcurrencyLimit {
     /** How far a request may go over the limit, while backlogged callers have so many in flight. */
     double reserve(Standing standing, int backloggedInFlight, long now) {
         return regulator == null ? 0 : regulator.reserve(standing, backloggedInFlight, now);
+    }
+
+    /** How far others may go over the limit while one party's burst waits for a healthy upstream. */
+    double reserveForBystanders() {
+        return detector.reserve();
     }
 
     /** Zero while it is unknown. */
@@ -59,10 +76,7 @@ final class ConcurrencyLimit {
 
     void endOverloadIfCalm(long now) {
         if (regulator != null && now - lastTrouble > CALM + 10 * regulator.idleLatency()) {
-            regulator = null;
-            baseline.resume(now);
-            detector = new OverloadDetector(baseline);
-            detector.add(lastRound);
+            endOverload(now);
         }
     }
 
@@ -80,25 +94,41 @@ final class ConcurrencyLimit {
     }
 
     /** Decides on a request that can wait no longer. True if it is to be shed; otherwise the limit has grown. */
-    boolean shouldShed(double waitingRate, long now) {
+    boolean shedOrWiden(double waitingRate, long now) {
         if (regulator == null && detector.judge(waitingRate, now)) {
-            regulate(now);
+            beginOverload("more requests only make it slower", now);
         }
         if (regulator != null) {
             lastTrouble = now;
             round.noteShed();
+            hasShed = true;
         }
         return regulator != null;
     }
 
     void add(Sample reported, boolean othersWait) {
         Sample sample = reported.timedOutIfOver(baseline.median());
+        if (sample.isRefusal() && sample.end() < ignoresRefusalsUntil) {
+            ignoresRefusalsUntil = sample.end() + REFUSALS_IGNORED_FOR;
+            sample = sample.as(Result.IRRELEVANT);
+        }
         round.add(sample);
         if (regulator == null) {
             baseline.add(sample);
             detector.add(sample, othersWait);
+            distress.add(sample);
         } else {
-            regulator.add(sample, othersWait);
+            regulator.add(sample);
+            if (sample.isAnswer()
+                    && regulator.wasAboveCapacity(sample)
+                    && falseAlarm.isFalseAlarmAfter(
+                            sample, baseline.median(), Math.min(baseline.cost(), regulator.idleLatency()))) {
+                endOverload(sample.end());
+            }
+        }
+        lowLoadRefusals.add(sample, regulator == null ? distress.usualConcurrency() + 1 : regulator.leastForRefusals());
+        if (lowLoadRefusals.takeIfMany()) {
+            ignoreRefusals(sample.end());
         }
         if (round.isOver(regulator == null ? baseline.cost() : regulator.ofSlowRequests())) {
             endRound(sample.end());
@@ -113,12 +143,32 @@ final class ConcurrencyLimit {
             return;
         }
         detector.add(lastRound);
-        if (detector.isDistressed()) {
-            regulate(now);
+        if (distress.isDistressedAfter(lastRound)) {
+            beginOverload("many requests fail or time out", now);
         }
     }
 
-    private void regulate(long now) {
+    private void ignoreRefusals(long now) {
+        ignoresRefusalsUntil = now + REFUSALS_IGNORED_FOR;
+        if (regulator != null && hasShed) {
+            regulator.forgetRefusals();
+        } else if (regulator != null) {
+            endOverload(now);
+        }
+    }
+
+    private void endOverload(long now) {
+        regulator = null;
+        baseline.resume(now);
+        detector = new OverloadDetector(baseline);
+        detector.add(lastRound);
+        changes.accept("is no longer overloaded");
+    }
+
+    private void beginOverload(String sign, long now) {
+        changes.accept("is overloaded: " + sign);
+        hasShed = false;
+        falseAlarm = new FalseAlarmDetector(now, distress.sawSlowAnswers() && lastRound.hasManyFailures());
         Latencies usual = baseline.latencies();
         regulator = new Regulator(
                 usual == null ? lastRound.meanLatency() : usual.cost(),

@@ -16,6 +16,8 @@ final class FairQueue {
 
     private static final double HALF_LIFE = 5_000_000;
     private static final long BETWEEN_DECAYS = 1_000_000;
+    private static final int SMALLEST_BURST = 8;
+    private static final double LEAST_COST = 1000;
     private static final int MOST_FLOWS = 10_000;
 
     /** One party's requests, and what it has had lately. */
@@ -63,7 +65,7 @@ final class FairQueue {
 
     void add(Ticket ticket, Party party, double usualCost) {
         decay(ticket.since);
-        Flow flow = flows.computeIfAbsent(party, unused -> new Flow(party.rank(), usualCost));
+        Flow flow = flows.computeIfAbsent(party, unused -> new Flow(party.rank(), Math.max(usualCost, LEAST_COST)));
         if (flows.size() > MOST_FLOWS) {
             flows.remove(flows.keySet().iterator().next());
         }
@@ -74,6 +76,11 @@ final class FairQueue {
             flow.tieBreaker = --tieBreakers;
             line.add(flow);
         }
+    }
+
+    /** Whether this is its party's only waiting request, behind a burst of others'. */
+    boolean isBystander(Ticket ticket) {
+        return size > SMALLEST_BURST && requireNonNull(ticket.flow).waiting.size() == 1;
     }
 
     Standing standingOfNext() {

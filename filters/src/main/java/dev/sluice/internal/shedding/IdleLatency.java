@@ -50,13 +50,13 @@ final class IdleLatency {
      * @param cannotWait whether to make do with the requests that have ended so far
      * @param throughputFell whether the upstream does less than at the probe before
      */
-    boolean learn(boolean cannotWait, boolean throughputFell) {
+    boolean learn(long now, boolean cannotWait, boolean throughputFell) {
         Cohort probed = cohort;
         if (probed == null) {
             return false;
         }
         probed.close();
-        if (!probed.isComplete() && !cannotWait) {
+        if (!probed.isComplete(now) && !cannotWait) {
             return false;
         }
         cohort = null;

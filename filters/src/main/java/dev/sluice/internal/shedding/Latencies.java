@@ -1,6 +1,7 @@
 package dev.sluice.internal.shedding;
 
 import java.util.Arrays;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** The latencies of a cohort's answers. */
@@ -30,6 +31,10 @@ final class Latencies {
         return Math.sqrt(sumOfSquares(cost)) / count();
     }
 
+    long slowest() {
+        return sorted[count() - 1];
+    }
+
     long median() {
         return sorted[count() / 2];
     }
@@ -39,9 +44,12 @@ final class Latencies {
         return sumOfSquares(0) / (cost * count() + 1);
     }
 
-    /** The chance that another answer like these takes at least so long. It is never zero. */
-    double chanceOf(double latency) {
-        return (LongStream.of(sorted).filter(own -> own >= latency).count() + 1.0) / (count() + 1);
+    /** The chance that so many more answers like these all take at least this long. The fewer these are, the less is ruled out. */
+    double chanceOf(int more, double latency) {
+        long asSlow = LongStream.of(sorted).filter(own -> own >= latency).count();
+        return IntStream.rangeClosed(1, more)
+                .mapToDouble(next -> (double) (asSlow + next) / (count() + next))
+                .reduce(1, (a, b) -> a * b);
     }
 
     private double sumOfSquares(double centre) {

@@ -26,8 +26,6 @@ final class OverloadDetector {
 
     private static final double RATE_MEMORY = 5_000_000;
 
-    private static final long LONGEST_DISTRESS = 500_000;
-    private static final long RECENTLY = 3_000_000;
     private static final int RECENT_ANSWERS = 32;
     private static final int ANSWERS_OF_A_STEP = 16;
 
@@ -46,8 +44,6 @@ final class OverloadDetector {
     private double peakThroughput;
     private double arrivalRate;
     private double usualArrivalRate;
-    private long sinceSlowAnswers;
-    private long distressedFor;
 
     OverloadDetector(Baseline baseline) {
         this.baseline = baseline;
@@ -55,6 +51,11 @@ final class OverloadDetector {
 
     double allowance() {
         return Math.max(widened, proven());
+    }
+
+    /** How far others may go over the allowance while one party's burst waits. */
+    double reserve() {
+        return SPARE_PLACES + allowance() / 4;
     }
 
     double peakThroughput() {
@@ -77,16 +78,6 @@ final class OverloadDetector {
         peakThroughput = Math.max(peakThroughput * kept, (peakThroughput + round.throughput()) / 2);
         arrivalRate = round.arrivalRate();
         usualArrivalRate += (arrivalRate - usualArrivalRate) * (1 - Math.exp(-round.length() / RATE_MEMORY));
-        boolean isSlow = round.meanLatencyOfAnswers() > 2 * baseline.cost() + NOISE;
-        sinceSlowAnswers = isSlow ? 0 : sinceSlowAnswers + round.length();
-        // If some requests hang while the others are as fast as ever, a part is broken. Fewer requests would not mend
-        // it.
-        boolean looksLikeLoad = sinceSlowAnswers < RECENTLY || !round.hasAnswers() || round.failsByRefusing();
-        distressedFor = round.hasManyFailures() && looksLikeLoad ? distressedFor + round.length() : 0;
-    }
-
-    boolean isDistressed() {
-        return distressedFor >= LONGEST_DISTRESS;
     }
 
     /**
@@ -125,13 +116,13 @@ final class OverloadDetector {
      */
     private boolean areAllDelayed(Latencies usual) {
         double longestCaused = 200_000 + 8 * usual.cost();
-        long[] latest = latestFirst().toArray();
+        long[] latest = latestFirst()
+                .filter(latency -> latency < longestCaused + Sample.SHORTEST_LONG_POLL)
+                .toArray();
         long fastest = Long.MAX_VALUE;
         for (int count = 1; count <= latest.length; count++) {
             fastest = Math.min(fastest, latest[count - 1]);
-            if (count >= 6
-                    && fastest < longestCaused
-                    && Math.pow(usual.chanceOf(fastest / 1.1 - NOISE), count) < 1e-4) {
+            if (count >= 6 && fastest < longestCaused && usual.chanceOf(count, fastest / 1.1 - NOISE) < 1e-4) {
                 return true;
             }
         }

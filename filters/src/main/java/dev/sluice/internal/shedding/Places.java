@@ -36,10 +36,11 @@ final class Places {
         lastSent = ticket.since;
     }
 
-    void remove(Ticket ticket, boolean isAnswered) {
-        held.remove(ticket);
+    /** False if it had given its place up. */
+    boolean remove(Ticket ticket, boolean isAnswered) {
         inFlight--;
         latestSentOfAnswered = isAnswered ? Math.max(latestSentOfAnswered, ticket.since) : latestSentOfAnswered;
+        return held.remove(ticket);
     }
 
     void endLeasesFromBefore(long time) {

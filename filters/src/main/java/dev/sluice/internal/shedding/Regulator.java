@@ -17,6 +17,13 @@ final class Regulator {
     /** With no queue at all, a very fast upstream would be idle while each answer and the next request are on their way. */
     private static final long QUEUE_LEFT_BY_A_PROBE = 2_500;
 
+    /** How much each answer raises the limit, and how much where that has lately brought refusals. */
+    private static final double STEP = 1.5;
+
+    private static final double CAUTIOUS_STEP = 0.125;
+
+    private static final long SHORTEST_SILENCE = 500_000;
+
     /** For so long after a refusal, the upstream is taken to have no queue of its own. */
     private static final long REFUSAL_MEMORY = 4_000_000;
 
@@ -40,7 +47,6 @@ final class Regulator {
     private double limit;
     private boolean wasAtCapacity;
     private boolean isDrained;
-    private boolean isMostlyRefused;
     private long lastAnswer;
     private long lastRefusal = Long.MIN_VALUE / 2;
 
@@ -98,6 +104,18 @@ final class Regulator {
         return (long) Math.max(0, latency - idleLatency);
     }
 
+    /** Whether the upstream had more than its capacity when this request was sent, and outside a probe. */
+    boolean wasAboveCapacity(Sample sample) {
+        return sample.concurrency() > 1.2 * capacity
+                && !probes.isProbing(sample.start() - (long) idleLatency)
+                && !isRefusing(sample.end());
+    }
+
+    void forgetRefusals() {
+        lastRefusal = Long.MIN_VALUE / 2;
+        limit = usualLimit();
+    }
+
     void noteSent(long now, int inFlight, boolean isBacklogged) {
         if (probes.isMeasuring(now)) {
             isDrained |= inFlight <= target(now) + 1;
@@ -107,11 +125,11 @@ final class Regulator {
         }
     }
 
-    void add(Sample sample, boolean othersWait) {
+    void add(Sample sample) {
         long now = sample.end();
         (sample.isBacklogged() ? ofBacklogged : ofOthers).add(sample);
         if (!probes.isMeasuring(now)) {
-            learn(probes.isDue(now));
+            learn(now);
         }
         if (probes.isDue(now)) {
             probes.begin(now, Math.max(latency, latencyOfBacklogged), ofSlowRequests());
@@ -121,14 +139,13 @@ final class Regulator {
         }
         lastAnswer = sample.isAnswer() ? now : lastAnswer;
         lastRefusal = sample.isRefusal() ? now : lastRefusal;
-        limit = limitAfter(sample, othersWait);
+        limit = limitAfter(sample);
     }
 
     void add(Round round) {
         boolean couldShowCapacity = round.hasShed() && wasAtCapacity;
         wasAtCapacity = limit >= capacity;
-        isMostlyRefused = round.isMostlyRefused();
-        if (!round.hasAnswers()) {
+        if (round.answers() == 0) {
             return;
         }
         double seen = capacitySeenIn(round);
@@ -149,10 +166,10 @@ final class Regulator {
         }
     }
 
-    private void learn(boolean cannotWait) {
+    private void learn(long now) {
         boolean throughputFell = capacityAtProbe < 0.8 * capacityBefore;
-        boolean learntOfBacklogged = ofBacklogged.learn(cannotWait, throughputFell);
-        if (ofOthers.learn(cannotWait, throughputFell) || learntOfBacklogged) {
+        boolean learntOfBacklogged = ofBacklogged.learn(now, probes.isDue(now), throughputFell);
+        if (ofOthers.learn(now, probes.isDue(now), throughputFell) || learntOfBacklogged) {
             capacity = Math.max(capacity, capacitySeenIn(latest));
         }
     }
@@ -166,18 +183,27 @@ final class Regulator {
         return backlogged * ofBacklogged.estimate() + (round.throughput() - backlogged) * ofOthers.estimate();
     }
 
-    /** The limit moves towards its target with each request that ends. It falls by half a place, so that some still go on. */
-    private double limitAfter(Sample sample, boolean othersWait) {
+    /** The limit moves a step with each request that ends. Towards its target it falls by half a place, so that some still go on. */
+    private double limitAfter(Sample sample) {
         long now = sample.end();
-        boolean isSilent = now - lastAnswer > Math.max(idleLatency, sample.latency() / 4.0);
-        if ((othersWait || isMostlyRefused) && (sample.isRefusal() || (sample.result() == Result.FAILED && isSilent))) {
+        boolean isSilent = now - lastAnswer > Math.max(SHORTEST_SILENCE, 2 * idleLatency);
+        if (sample.isRefusal()) {
+            return Math.max(Math.min(limit, leastForRefusals()), limit - 1);
+        }
+        if (sample.result() == Result.FAILED && isSilent) {
+            // The upstream is working through requests whose clients have left.
             return Math.max(1, limit - 1);
         }
         if (limit > target(now)) {
             return Math.max(target(now), limit - 0.5);
         }
-        double step = isRefusing(now) && limit >= 1.1 * capacity ? 0.125 : 1.5;
+        double step = isRefusing(now) && limit >= 1.1 * capacity ? CAUTIOUS_STEP : STEP;
         return sample.isAnswer() ? Math.min(target(now), limit + step) : limit;
+    }
+
+    /** Refusals lower the limit no further than this. */
+    double leastForRefusals() {
+        return Math.ceil(capacity / 2);
     }
 
     private boolean isRefusing(long now) {

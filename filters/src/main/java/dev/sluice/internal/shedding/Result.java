@@ -7,6 +7,9 @@ public enum Result {
     /** A sign of distress: a 502, 503 or 504, a timeout or a broken connection. */
     FAILED,
 
-    /** Its client left, or it ended for a reason that says nothing of the upstream. */
-    ABANDONED
+    /** Its client left. */
+    ABANDONED,
+
+    /** It says nothing of the upstream: the gateway answered it, or its client was at fault. */
+    IRRELEVANT
 }

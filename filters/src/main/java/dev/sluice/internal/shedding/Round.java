@@ -64,17 +64,13 @@ final class Round {
         return hasShed;
     }
 
-    boolean hasAnswers() {
-        return answers > 0;
+    int answers() {
+        return answers;
     }
 
     /** Whether a quarter of its requests failed, and more than a few. */
     boolean hasManyFailures() {
         return failures > 3 && 3 * failures >= answers;
-    }
-
-    boolean isMostlyRefused() {
-        return refusals > answers + 3;
     }
 
     boolean failsByRefusing() {
@@ -97,8 +93,9 @@ final class Round {
         return (double) timeOfAll / Math.max(1, ended);
     }
 
-    double meanLatencyOfAnswers() {
-        return (double) timeOfAnswers / Math.max(1, answers);
+    /** How many of the requests that it answered the upstream had on average. */
+    double usefulConcurrency() {
+        return (double) timeOfAnswers / length;
     }
 
     double meanLatencyOfBacklogged() {

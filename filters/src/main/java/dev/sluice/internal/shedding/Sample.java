@@ -3,9 +3,13 @@ package dev.sluice.internal.shedding;
 /**
  * One request that was sent to the upstream and has ended.
  *
+ * @param concurrency how many places were held when it was sent, its own included
  * @param isBacklogged whether its caller was asking for more than it got
  */
-record Sample(long start, long end, Result result, boolean isBacklogged) {
+record Sample(long start, long end, Result result, int concurrency, boolean isBacklogged) {
+
+    /** A request can be taken for a long poll only if it lasts longer than this. */
+    static final long SHORTEST_LONG_POLL = 3_000_000;
 
     /** A failure that comes sooner than this was the upstream's refusal, and not a timeout. */
     private static final long SHORTEST_TIMEOUT = 100_000;
@@ -24,8 +28,10 @@ record Sample(long start, long end, Result result, boolean isBacklogged) {
 
     /** The same as a failure, if its client left only after waiting longer than usual. */
     Sample timedOutIfOver(long usualLatency) {
-        return result == Result.ABANDONED && latency() > usualLatency + SHORTEST_TIMEOUT
-                ? new Sample(start, end, Result.FAILED, isBacklogged)
-                : this;
+        return result == Result.ABANDONED && latency() > usualLatency + SHORTEST_TIMEOUT ? as(Result.FAILED) : this;
+    }
+
+    Sample as(Result other) {
+        return new Sample(start, end, other, concurrency, isBacklogged);
     }
 }

@@ -23,6 +23,7 @@ public final class Ticket {
     /** Null if it did not queue, in which case nobody is charged for it. */
     FairQueue.@Nullable Flow flow;
 
+    int concurrency;
     boolean isBacklogged;
 
     Ticket(long now, Consumer<Boolean> turn) {

@@ -1,4 +1,5 @@
 package dev.sluice.internal.shedding;
 
 /** How one upstream stands on one replica. */
-public record UpstreamStatus(String upstream, boolean overloaded, int limit, int inFlight, int waiting) {}
+public record UpstreamStatus(
+        String upstream, boolean overloaded, boolean shadow, int limit, int inFlight, int waiting) {}

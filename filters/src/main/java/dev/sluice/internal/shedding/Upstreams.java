@@ -11,9 +11,13 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.ToIntFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The gate of each upstream. There are no more of them than routes have named. */
 public final class Upstreams {
+
+    private static final Logger log = LoggerFactory.getLogger(Upstreams.class);
 
     private final Map<String, Gate> gates = new ConcurrentSkipListMap<>();
     private final TimeSource clock;
@@ -43,7 +47,7 @@ public final class Upstreams {
         gauge("limit", name, UpstreamStatus::limit);
         gauge("in.flight", name, UpstreamStatus::inFlight);
         gauge("waiting", name, UpstreamStatus::waiting);
-        return new Gate(name, clock.micros(), time -> time + clock.nowMicros() - clock.micros());
+        return new Gate(name, clock.micros(), time -> time + clock.nowMicros() - clock.micros(), log::warn);
     }
 
     private void gauge(String figure, String upstream, ToIntFunction<UpstreamStatus> read) {

@@ -4,7 +4,7 @@
  *
  * <p>A {@link dev.sluice.internal.shedding.Gate} stands before each upstream. Its {@code FairQueue} says who goes next, and
  * its {@code ConcurrencyLimit} how many. That limit comes from an {@code OverloadDetector} while the upstream is healthy, and
- * only delays requests. It comes from a {@code Regulator} while the upstream is overloaded, and only then are requests shed.
+ * only delays requests. That detector or the {@code DistressDetector} finds an overload. The limit then comes from a {@code Regulator}, and only then are requests shed.
  */
 @NullMarked
 package dev.sluice.internal.shedding;

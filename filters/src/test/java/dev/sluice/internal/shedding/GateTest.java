@@ -13,13 +13,14 @@ class GateTest {
     private static final long SECOND = Simulation.SECOND;
     private static final long WAIT = Simulation.LONGEST_WAIT;
 
-    private final Gate gate = new Gate("upstream", 0, time -> time);
+    private final List<String> changes = new ArrayList<>();
+    private final Gate gate = new Gate("upstream", 0, time -> time, changes::add);
     private final List<String> turns = new ArrayList<>();
     private long now = SECOND;
 
     @Test
     void aFreePlaceGoesToTheHighestPriorityAndThenToWhoHasHadLeast() {
-        gate.setBounds(new Bounds(1, 1));
+        bound(1, 1);
         Ticket busy = queue(1, "busy");
         Ticket again = queue(1, "busy");
         Ticket lower = queue(2, "lower");
@@ -33,7 +34,7 @@ class GateTest {
 
     @Test
     void aRequestThatLeavesTheQueueGetsNoTurnAndLeavingTwiceFreesOnePlace() {
-        gate.setBounds(new Bounds(1, 1));
+        bound(1, 1);
         Ticket first = gate.tryEnter(now);
         gate.leave(queue(0, "gone"), Result.ABANDONED, now);
         queue(1, "next");
@@ -43,12 +44,12 @@ class GateTest {
         gate.leave(first, Result.ABANDONED, now);
 
         assertThat(turns).containsExactly("next goes");
-        assertThat(gate.status(now)).isEqualTo(new UpstreamStatus("upstream", false, 1, 1, 1));
+        assertThat(gate.status(now)).isEqualTo(new UpstreamStatus("upstream", false, false, 1, 1, 1));
     }
 
     @Test
     void aFullQueueShedsWhoHasTheLeastClaim() {
-        gate.setBounds(new Bounds(1, 1));
+        bound(1, 1);
         gate.tryEnter(now);
         IntStream.range(0, Gate.MOST_WAITING).forEach(i -> queue(1, "flooder"));
 
@@ -71,11 +72,11 @@ class GateTest {
 
     @Test
     void theLimitStaysAtItsMinimumWhenEverythingFails() {
-        gate.setBounds(new Bounds(7, 100));
+        bound(7, 100);
 
         overload();
 
-        assertThat(gate.status(now)).isEqualTo(new UpstreamStatus("upstream", true, 7, 0, 0));
+        assertThat(gate.status(now)).isEqualTo(new UpstreamStatus("upstream", true, false, 7, 0, 0));
     }
 
     @Test
@@ -96,7 +97,7 @@ class GateTest {
 
     @Test
     void inShadowEveryRequestGoesOnAndThoseOverTheLimitAreNoted() {
-        gate.setBounds(new Bounds(1, 2));
+        bound(1, 2);
 
         IntStream.range(0, 5).forEach(i -> gate.enterInShadow(now, () -> turns.add("over")));
 
@@ -104,16 +105,39 @@ class GateTest {
         assertThat(gate.status(now).inFlight()).isEqualTo(5);
     }
 
-    /** Has the upstream refuse everything for two seconds. */
+    @Test
+    void othersDoNotWaitBehindOnePartysBurst() {
+        IntStream.range(0, 100).forEach(i -> queue(0, "burst"));
+
+        queue(1, "bystander");
+
+        assertThat(turns).hasSizeLessThan(50).endsWith("bystander goes");
+    }
+
+    @Test
+    void itSaysWhenAnOverloadBeginsAndEnds() {
+        overload();
+        gate.status(now + 60 * SECOND);
+
+        assertThat(changes)
+                .containsExactly(
+                        "The upstream upstream is overloaded: many requests fail or time out",
+                        "The upstream upstream is no longer overloaded");
+    }
+
+    /** Has every request time out, for some seconds. */
     private void overload() {
-        for (int i = 0; i < 200; i++) {
-            gate.leave(queue(0, "refused"), Result.FAILED, now += 10_000);
+        for (int i = 0; i < 40; i++) {
+            gate.leave(queue(0, "late"), Result.FAILED, now += 150_000);
         }
         assertThat(gate.status(now).overloaded()).isTrue();
     }
 
+    private void bound(int min, int max) {
+        gate.configure(new GateSettings(min, max, GateSettings.DEFAULTS.longestWait(), false));
+    }
+
     private Ticket queue(int rank, String name) {
-        return gate.queue(
-                new Party(rank, name), WAIT, now, goesOn -> turns.add(name + (goesOn ? " goes" : " is shed")));
+        return gate.queue(new Party(rank, name), now, goesOn -> turns.add(name + (goesOn ? " goes" : " is shed")));
     }
 }

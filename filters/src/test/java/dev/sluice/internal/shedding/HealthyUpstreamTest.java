@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.shedding.Simulation.Fate;
 import dev.sluice.internal.shedding.Simulation.Work;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
@@ -12,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The gate sheds nothing that the upstream could have served. */
 @Tag("slow")
@@ -71,6 +73,18 @@ class HealthyUpstreamTest {
                 }));
     }
 
+    @ParameterizedTest
+    @ValueSource(longs = {Work.BROKEN, Work.CANCELLED, Work.LONG_POLL})
+    void whenOneCallersRequestsFailOrAreLeftOrLinger(long kind) {
+        for (Work work : List.of(Work.around(300), FAST.mixedWith(0.1, SLOW))) {
+            for (int from : List.of(0, 20)) {
+                // Finding out that refusals do not come from load can cost a few requests, once.
+                assertShedUnder(
+                        0.005, AMPLE, run -> run.offer("a", 20, work, 0, 90).offer("b", 50, random -> kind, from, 90));
+            }
+        }
+    }
+
     @Test
     void whenTheUpstreamIsBackAfterAnOutage() {
         Simulation run = new Simulation(1, 3, AMPLE)
@@ -83,13 +97,17 @@ class HealthyUpstreamTest {
     }
 
     private static void assertNothingIsShed(int workers, UnaryOperator<Simulation> traffic) {
+        assertShedUnder(0.001, workers, traffic);
+    }
+
+    private static void assertShedUnder(double share, int workers, UnaryOperator<Simulation> traffic) {
         for (int seed = 0; seed < 4; seed++) {
             Simulation run = new Simulation(seed, seed % 2 == 0 ? 1 : 3, workers);
             run.patience = 60 * Simulation.SECOND;
 
             assertThat(traffic.apply(run).run().share(Fate.SHED))
                     .as("seed " + seed)
-                    .isLessThan(0.001);
+                    .isLessThan(share);
         }
     }
 }

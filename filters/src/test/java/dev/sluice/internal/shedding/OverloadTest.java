@@ -137,7 +137,7 @@ class OverloadTest {
 
     @Test
     void answersFromACacheDoNotHideTheQueueBehindIt() {
-        Work work = Work.around(50).mixedWith(0.6, random -> 0);
+        Work work = Work.around(50).mixedWith(0.6, random -> Work.CACHED);
         Simulation run = new Simulation(1, 1, 8)
                 .offer("flooder", 280, work, 0, 20)
                 .offer("flooder", 1200, work, 20, 80)
@@ -159,6 +159,21 @@ class OverloadTest {
         assertThat(run.share(Fate.SERVED, "higher"::equals))
                 .as("30% without a gate")
                 .isGreaterThan(0.9);
+    }
+
+    @Test
+    void neitherLongPollsNorABrokenEndpointUpsetIt() {
+        for (int seed = 0; seed < 6; seed++) {
+            Simulation run = new Simulation(seed, 1, 10)
+                    .offer("higher", 100, Work.around(20), 0, 80)
+                    .offer("poller", 1, random -> Work.LONG_POLL, 0, 80)
+                    .offer("retrier", 100, random -> Work.BROKEN, 50, 80)
+                    .offer("flooder", 1500, Work.around(20), 30, 80)
+                    .run();
+
+            assertThat(run.usefulWorkers(40, 80)).isGreaterThan(9);
+            assertThat(run.share(Fate.SERVED, "higher"::equals)).isGreaterThan(0.99);
+        }
     }
 
     @Test

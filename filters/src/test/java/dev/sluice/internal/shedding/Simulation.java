@@ -16,7 +16,7 @@ import java.util.stream.Stream;
 final class Simulation {
 
     static final long SECOND = 1_000_000;
-    static final long LONGEST_WAIT = SECOND / 2;
+    static final long LONGEST_WAIT = GateSettings.DEFAULTS.longestWaitMicros();
 
     /** The time that a request takes to reach a worker, and its answer to come back. */
     private static final long NETWORK = 200;
@@ -30,8 +30,15 @@ final class Simulation {
 
     record Outcome(String tenant, long arrival, Fate fate, long latency, long work) {}
 
-    /** A worker's time for a request. One that takes none is answered without a worker, as from a cache. */
+    /** A worker's time for a request. */
     interface Work extends ToLongFunction<Random> {
+
+        /** These take no worker: an answer from a cache, a broken endpoint's 503, a long poll, and a client that soon leaves. */
+        long CACHED = 0;
+
+        long BROKEN = -1;
+        long LONG_POLL = -2;
+        long CANCELLED = -3;
 
         /** With a standard deviation of 30%. */
         static Work around(double millis) {
@@ -78,7 +85,7 @@ final class Simulation {
         long phase = random.nextInt(60_000_000);
         for (int replica = 0; replica < replicas; replica++) {
             long skew = phase + random.nextInt(5_000);
-            gates.add(new Gate("upstream", 0, time -> time + skew));
+            gates.add(new Gate("upstream", 0, time -> time + skew, change -> {}));
         }
     }
 
@@ -183,17 +190,22 @@ final class Simulation {
                 Party party = new Party(tenant.equals("higher") ? 0 : 1, tenant.equals("crowd") ? "t" + order : tenant);
                 ticket = gate.queue(
                         party,
-                        LONGEST_WAIT,
                         now,
                         goesOn -> after(
                                 NETWORK, goesOn ? this::reachTheUpstream : () -> end(Fate.SHED, Result.ABANDONED)));
                 after(LONGEST_WAIT, () -> gate.expire(ticket, now));
             }
-            after(patience, () -> end(Fate.LATE, Result.ABANDONED));
+            after(work == Work.LONG_POLL ? 60 * SECOND : patience, () -> end(Fate.LATE, Result.ABANDONED));
         }
 
         private void reachTheUpstream() {
-            if (work == 0) {
+            if (work == Work.BROKEN) {
+                after(10 * NETWORK, () -> end(Fate.FAILED, Result.FAILED));
+            } else if (work == Work.LONG_POLL) {
+                after(30 * SECOND, () -> end(Fate.SERVED, Result.ANSWERED));
+            } else if (work == Work.CANCELLED) {
+                after(SECOND / 3, () -> end(Fate.LATE, Result.ABANDONED));
+            } else if (work == Work.CACHED) {
                 after(10 * NETWORK, () -> end(Fate.SERVED, Result.ANSWERED));
             } else if ((busy >= workers && backlog.size() >= longestBacklog) || random.nextDouble() < failures) {
                 after(NETWORK + timeToFail, () -> end(Fate.FAILED, Result.FAILED));

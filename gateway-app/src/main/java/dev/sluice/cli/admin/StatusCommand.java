@@ -47,7 +47,8 @@ public final class StatusCommand extends AdminCommand {
                         .forEach(upstream -> table.row(
                                 upstream.upstream(),
                                 replica.name(),
-                                upstream.overloaded() ? "overloaded" : "healthy",
+                                (upstream.overloaded() ? "overloaded" : "healthy")
+                                        + (upstream.shadow() ? " (shadow)" : ""),
                                 upstream.limit(),
                                 upstream.inFlight(),
                                 upstream.waiting())));

@@ -82,7 +82,7 @@ public final class TopCommand extends AdminCommand {
         report.print(
                 "In the last five minutes, " + Table.text(refused) + " of " + Table.text(top.requests())
                         + " requests were refused" + (shed == 0 ? "" : ", and " + Table.text(shed) + " were shed")
-                        + ".\n" + tables(top, false, "LIMIT", ">REFUSED")
+                        + ".\n" + tables(top, false, "LIMIT", shed == 0 ? ">REFUSED" : ">REFUSED OR SHED")
                         + tables(top, true, "SHADOW LIMIT", ">WOULD REFUSE")
                         + noteOn(top),
                 top);

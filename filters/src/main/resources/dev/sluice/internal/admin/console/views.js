@@ -118,7 +118,7 @@ export const replicas = status => rows(status.replicas.map(({ name, heard, store
   return h('li', {},
     h('div', {}, h('strong', { class: silent || store.reason || policy?.errors ? 'dot bad' : 'dot' }, name),
       quiet(silent && 'silent', [store.store, store.state].filter(Boolean).join(' '), store.reason, store.breaker && `breaker ${store.breaker}`),
-      upstreams.map(({ upstream, overloaded, limit, inFlight, waiting }) =>
-        quiet(upstream, overloaded ? `overloaded, limit ${number(limit)}` : 'healthy', `${number(inFlight)} in flight`, waiting > 0 && `${number(waiting)} waiting`))),
+      upstreams.map(({ upstream, overloaded, shadow, limit, inFlight, waiting }) =>
+        quiet(upstream, overloaded ? `overloaded, limit ${number(limit)}` : 'healthy', shadow && 'shadow', `${number(inFlight)} in flight`, waiting > 0 && `${number(waiting)} waiting`))),
     policy && quiet(`policy ${policy.version}`, plural(policy.tenants, 'tenant'), policy.errors > 0 && plural(policy.errors, 'error')));
 }));

@@ -159,6 +159,10 @@ final class PlatformReader {
     }
 
     private List<String> priorities(@Nullable Value written) {
+        if (written instanceof Fields) {
+            problems.error(written.location(), "expected a list of plans, such as [pro, free], found a mapping");
+            return List.of();
+        }
         Set<String> seen = new HashSet<>();
         return problems.readEach(written == null ? null : written.splitAtCommas(), text -> {
             String plan = CoverageReader.plan(text, planNames);

@@ -182,7 +182,7 @@ class PolicyErrorsTest {
         {plans: {anonymous: 5/s}}                             | expected limits by name
         {priorities: [por], plans: {anonymous: reject, pro: unlimited}}     | did you mean "pro"
         {priorities: [pro, PRO], plans: {anonymous: reject, pro: unlimited}} | duplicate plan
-        {priorities: {pro: 1}, plans: {anonymous: reject, pro: unlimited}}  | found a mapping
+        {priorities: {pro: 1}, plans: {anonymous: reject, pro: unlimited}}  | expected a list of plans
         {time-zone: Berlin}                                   | did you mean "Europe/Berlin"
             {time-zone: Europe/Berlim}                            | did you mean "Europe/Berlin"
             {time-zone: PST}                                      | such as Europe/Berlin
