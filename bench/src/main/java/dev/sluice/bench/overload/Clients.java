@@ -135,5 +135,11 @@ final class Clients {
         protected void channelRead0(ChannelHandlerContext context, FullHttpResponse response) {
             ending.accept(response.status().code());
         }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+            // Its client gives up in time.
+            context.close();
+        }
     }
 }

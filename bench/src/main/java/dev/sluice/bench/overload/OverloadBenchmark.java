@@ -21,8 +21,8 @@ import reactor.core.scheduler.Schedulers;
 /** Runs the trials, prints them as Markdown tables, and draws one comparison. Light trials run side by side. */
 public final class OverloadBenchmark {
 
-    /** So many requests in a second leave two cores some time to spare. */
-    private static final int MOST_AT_ONCE = 4000;
+    /** So many requests in a second, over several upstreams, leave two cores some time to spare. */
+    private static final int MOST_AT_ONCE = 3200;
 
     private static final int WARM_UP_SECONDS = 45;
     private static final Path PICTURE = Path.of("docs/overload.svg");
@@ -86,12 +86,14 @@ public final class OverloadBenchmark {
         };
     }
 
+    /** Only trials of one protection run together. Clients that give up cost much processor time, which would spoil the others. */
     private static List<List<Trial>> batches(List<Trial> trials) {
         List<List<Trial>> batches = new ArrayList<>();
         for (Trial trial : trials.stream()
                 .sorted(Comparator.comparing(Trial::peakRate).reversed())
                 .toList()) {
             Optional<List<Trial>> withRoom = batches.stream()
+                    .filter(batch -> batch.get(0).protection() == trial.protection())
                     .filter(batch ->
                             batch.stream().mapToDouble(Trial::peakRate).sum() + trial.peakRate() <= MOST_AT_ONCE)
                     .findFirst();

@@ -7,6 +7,7 @@ final class IdleLatency {
 
     private double estimate;
     private boolean isMeasured;
+    private boolean isSettled;
     private double slowRequests;
     private boolean isInDoubt;
     private @Nullable Cohort cohort;
@@ -28,6 +29,11 @@ final class IdleLatency {
     /** Whether the latest probe may have left a queue standing, so that the next has to go deeper. */
     boolean isInDoubt() {
         return isInDoubt;
+    }
+
+    /** Whether the latest probe has borne the estimate out, with enough answers to be sure. */
+    boolean isSettled() {
+        return isSettled;
     }
 
     /** Notes a request that is sent while a probe has emptied the upstream's queue. */
@@ -83,5 +89,6 @@ final class IdleLatency {
             slowRequests += weight * (measured.weightedMean() - slowRequests);
         }
         isMeasured = true;
+        isSettled = Math.abs(gap) + error < 0.2 * estimate;
     }
 }

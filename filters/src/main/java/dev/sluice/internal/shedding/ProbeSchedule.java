@@ -11,24 +11,32 @@ final class ProbeSchedule {
     private static final long SHORTEST_CYCLE = 4_000_000;
     private static final long SHORTEST_PROBE = 100_000;
 
+    private static final int CYCLES_BETWEEN_REQUIRED = 8;
+
     private final LongUnaryOperator sharedTime;
     private long start = Long.MIN_VALUE / 2;
     private long end = start;
     private long next;
+    private boolean isNextRequired;
 
     ProbeSchedule(LongUnaryOperator sharedTime, long notBefore, double latency, double ofSlowRequests) {
         this.sharedTime = sharedTime;
-        this.next = firstAfter(notBefore, latency, ofSlowRequests);
+        planFirstAfter(notBefore, latency, ofSlowRequests);
     }
 
     boolean isDue(long now) {
         return now >= next;
     }
 
+    /** Whether the probe that is due is one that is made even if nothing has changed. */
+    boolean isRequired() {
+        return isNextRequired;
+    }
+
     void begin(long now, double latency, double ofSlowRequests) {
         start = next;
         end = start + length(latency);
-        next = firstAfter(Math.max(now, end), latency, ofSlowRequests);
+        planFirstAfter(Math.max(now, end), latency, ofSlowRequests);
     }
 
     boolean isProbing(long now) {
@@ -45,11 +53,13 @@ final class ProbeSchedule {
     }
 
     /** A slow upstream has longer cycles. They double, so that replicas which disagree still meet. */
-    private long firstAfter(long time, double latency, double ofSlowRequests) {
+    void planFirstAfter(long time, double latency, double ofSlowRequests) {
         long cycle = SHORTEST_CYCLE;
         while (cycle < 1.5 * length(latency) + 2 * ofSlowRequests) {
             cycle *= 2;
         }
-        return time + cycle - Math.floorMod(sharedTime.applyAsLong(time), cycle);
+        long shared = sharedTime.applyAsLong(time);
+        next = time + cycle - Math.floorMod(shared, cycle);
+        isNextRequired = (Math.floorDiv(shared, cycle) + 1) % CYCLES_BETWEEN_REQUIRED == 0;
     }
 }

@@ -6,7 +6,7 @@ import java.util.function.LongUnaryOperator;
  * Sets the limit of an overloaded upstream.
  *
  * <p>By Little's law, throughput times idle latency is how many requests the upstream works on at once: its capacity. The
- * limit is somewhat more, so that no worker is idle and new capacity shows as more throughput. Every few seconds a probe
+ * limit is somewhat more, so that no worker is idle and new capacity shows as more throughput. Now and then a probe
  * lowers the limit to a little under the capacity, to measure the idle latency again.
  */
 final class Regulator {
@@ -131,7 +131,9 @@ final class Regulator {
         if (!probes.isMeasuring(now)) {
             learn(now);
         }
-        if (probes.isDue(now)) {
+        if (probes.isDue(now) && isSteady() && !probes.isRequired()) {
+            probes.planFirstAfter(now, Math.max(latency, latencyOfBacklogged), ofSlowRequests());
+        } else if (probes.isDue(now)) {
             probes.begin(now, Math.max(latency, latencyOfBacklogged), ofSlowRequests());
             capacityBefore = capacityAtProbe;
             capacityAtProbe = capacity;
@@ -164,6 +166,14 @@ final class Regulator {
             latency = (latency + round.meanLatency()) / 2;
             idleLatency = workIn(round) / round.throughput();
         }
+    }
+
+    /** A probe costs a little throughput, and tells nothing new while the capacity stays where the last one found it. */
+    private boolean isSteady() {
+        return ofBacklogged.isSettled()
+                && !ofOthers.isInDoubt()
+                && capacity > 0.75 * capacityAtProbe
+                && capacity < 1.33 * capacityAtProbe;
     }
 
     private void learn(long now) {
