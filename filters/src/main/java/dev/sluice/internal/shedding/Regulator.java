@@ -131,13 +131,8 @@ final class Regulator {
         if (!probes.isMeasuring(now)) {
             learn(now);
         }
-        if (probes.isDue(now) && isSteady() && !probes.isRequired()) {
-            probes.planFirstAfter(now, Math.max(latency, latencyOfBacklogged), ofSlowRequests());
-        } else if (probes.isDue(now)) {
-            probes.begin(now, Math.max(latency, latencyOfBacklogged), ofSlowRequests());
-            capacityBefore = capacityAtProbe;
-            capacityAtProbe = capacity;
-            isDrained = false;
+        if (probes.isDue(now)) {
+            probeOrSkip(now);
         }
         lastAnswer = sample.isAnswer() ? now : lastAnswer;
         lastRefusal = sample.isRefusal() ? now : lastRefusal;
@@ -166,6 +161,18 @@ final class Regulator {
             latency = (latency + round.meanLatency()) / 2;
             idleLatency = workIn(round) / round.throughput();
         }
+    }
+
+    private void probeOrSkip(long now) {
+        double longest = Math.max(latency, latencyOfBacklogged);
+        if (isSteady() && !probes.isRequired()) {
+            probes.planFirstAfter(now, longest, ofSlowRequests());
+            return;
+        }
+        probes.begin(now, longest, ofSlowRequests());
+        capacityBefore = capacityAtProbe;
+        capacityAtProbe = capacity;
+        isDrained = false;
     }
 
     /** A probe costs a little throughput, and tells nothing new while the capacity stays where the last one found it. */

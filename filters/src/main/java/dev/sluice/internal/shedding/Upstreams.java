@@ -29,7 +29,7 @@ public final class Upstreams {
     }
 
     /** What routes to one upstream have in common: the scheme, the host and the port. */
-    public static String nameOf(URI uri) {
+    private static String nameOf(URI uri) {
         String authority = requireNonNullElse(uri.getAuthority(), "");
         return (uri.getScheme() + "://" + authority.substring(authority.indexOf('@') + 1)).toLowerCase(Locale.ROOT);
     }
