@@ -17,6 +17,12 @@ final class Regulator {
     /** With no queue at all, a very fast upstream would be idle while each answer and the next request are on their way. */
     private static final long QUEUE_LEFT_BY_A_PROBE = 2_500;
 
+    /** The upstream's queue holds at least so much work, so that its workers stay busy through a pause of the gateway. */
+    private static final long SHORTEST_QUEUE = 25_000;
+
+    /** A request is taken to keep a worker for at least so long, or the queue of a very fast upstream would be huge. */
+    private static final double SHORTEST_WORK = 2_500;
+
     /** How much each answer raises the limit, and how much where that has lately brought refusals. */
     private static final double STEP = 1.5;
 
@@ -236,6 +242,7 @@ final class Regulator {
 
     /** The square root favours a replica with a small share, so that the replicas' shares even out. */
     private double usualLimit() {
-        return Math.max(1, 1.25 * capacity + 1.5 * Math.sqrt(capacity));
+        double queue = capacity * Math.max(0.25, SHORTEST_QUEUE / Math.max(SHORTEST_WORK, ofSlowRequests()));
+        return Math.max(1, capacity + queue + 1.5 * Math.sqrt(capacity));
     }
 }

@@ -126,6 +126,14 @@ class OverloadTest {
     }
 
     @Test
+    void aFastUpstreamStaysBusyWhileTheGatewayPauses() {
+        Simulation run =
+                offered(5, 2, 1, 3).at(0, gateway -> gateway.pause = 20_000).run();
+
+        assertThat(run.usefulWorkers(20, 90)).isGreaterThan(0.99 * 2);
+    }
+
+    @Test
     void aCrowdOfWhichEachCallsOnceIsAnsweredInTime() {
         Simulation run = new Simulation(1, 3, 8)
                 .offer("crowd", 100, Work.around(50), 0, 10)

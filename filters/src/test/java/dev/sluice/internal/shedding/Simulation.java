@@ -78,6 +78,9 @@ final class Simulation {
 
     long timeToFail;
 
+    /** For so long in every fifth of a second the gateways hear no answer, as in a garbage collection. */
+    long pause;
+
     /** The replicas' clocks differ by up to 5 ms. */
     Simulation(long seed, int replicas, int workers) {
         this.random = new Random(seed);
@@ -163,7 +166,7 @@ final class Simulation {
             busy++;
             after((long) (call.work * slowdown), () -> {
                 busy--;
-                after(NETWORK, () -> call.end(Fate.SERVED, Result.ANSWERED));
+                after(NETWORK + Math.max(0, pause - now % (SECOND / 5)), () -> call.end(Fate.SERVED, Result.ANSWERED));
                 work();
             });
         }
