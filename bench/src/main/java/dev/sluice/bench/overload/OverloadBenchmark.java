@@ -2,7 +2,9 @@ package dev.sluice.bench.overload;
 
 import static java.util.Objects.requireNonNull;
 
+import com.sun.management.OperatingSystemMXBean;
 import dev.sluice.bench.Servers;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,7 +23,7 @@ import reactor.core.scheduler.Schedulers;
 /** Runs the trials, prints them as Markdown tables, and draws one comparison. Light trials run side by side. */
 public final class OverloadBenchmark {
 
-    /** So many requests in a second, over several upstreams, leave two cores some time to spare. */
+    /** Trials of this much weight leave two cores time to spare. Without that, a healthy upstream would be slow indeed. */
     private static final int MOST_AT_ONCE = 3200;
 
     private static final int WARM_UP_SECONDS = 45;
@@ -46,9 +48,12 @@ public final class OverloadBenchmark {
         for (Trial warmUp : warmUps) {
             run(List.of(warmUp), upstreams, gateways, WARM_UP_SECONDS);
         }
+        OperatingSystemMXBean machine = ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class);
         List<Outcome> outcomes = new ArrayList<>();
         for (List<Trial> batch : batches(trials)) {
+            machine.getCpuLoad();
             outcomes.addAll(run(batch, upstreams, gateways, Load.END));
+            System.err.printf(Locale.ROOT, "The processors were %.0f%% busy%n", 100 * machine.getCpuLoad());
         }
         outcomes.sort(Comparator.comparing(outcome -> trials.indexOf(outcome.trial())));
         print(outcomes);
@@ -90,12 +95,11 @@ public final class OverloadBenchmark {
     private static List<List<Trial>> batches(List<Trial> trials) {
         List<List<Trial>> batches = new ArrayList<>();
         for (Trial trial : trials.stream()
-                .sorted(Comparator.comparing(Trial::peakRate).reversed())
+                .sorted(Comparator.comparing(Trial::weight).reversed())
                 .toList()) {
             Optional<List<Trial>> withRoom = batches.stream()
                     .filter(batch -> batch.get(0).protection() == trial.protection())
-                    .filter(batch ->
-                            batch.stream().mapToDouble(Trial::peakRate).sum() + trial.peakRate() <= MOST_AT_ONCE)
+                    .filter(batch -> batch.stream().mapToDouble(Trial::weight).sum() + trial.weight() <= MOST_AT_ONCE)
                     .findFirst();
             withRoom.ifPresentOrElse(batch -> batch.add(trial), () -> batches.add(new ArrayList<>(List.of(trial))));
         }

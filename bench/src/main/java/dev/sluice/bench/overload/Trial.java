@@ -11,8 +11,9 @@ record Trial(int millis, int workers, int replicas, Load load, Protection protec
         return workers * 1000.0 / millis;
     }
 
-    double peakRate() {
-        return capacity() * load.peak;
+    /** What it asks of the processors, in shed requests a second. One that is served costs about three. */
+    double weight() {
+        return capacity() * load.peak * (load.isHarmless() ? 3 : 1);
     }
 
     /** The name by which a pattern picks it, and the start of its paths. */
