@@ -239,7 +239,7 @@ class IdempotencyOverHttpTest {
         assertThat(upload.apply("one", "tea").status()).isEqualTo(201);
         Reply repeat = upload.apply("\"an other\"", "tea");
         assertThat(repeat.header("Idempotent-Replayed")).isEqualTo("true");
-        assertThat(repeat.headers().allValues("Access-Control-Expose-Headers")).contains("Idempotent-Replayed");
+        assertThat(repeat.header("Access-Control-Expose-Headers")).contains("Idempotent-Replayed");
         assertThat(upload.apply("one", "coffee").status()).isEqualTo(422);
     }
 

@@ -1,6 +1,8 @@
 package dev.sluice.internal.response;
 
 import java.util.Collection;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 
@@ -11,9 +13,14 @@ public final class Cors {
 
     public static void expose(Collection<String> names, ServerWebExchange exchange) {
         if (isCrossOrigin(exchange) && !names.isEmpty()) {
-            exchange.getResponse()
-                    .getHeaders()
-                    .add(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS, String.join(", ", names));
+            // One line, since NGINX passes on only the first of a forward-auth answer.
+            HttpHeaders headers = exchange.getResponse().getHeaders();
+            headers.set(
+                    HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS,
+                    Stream.concat(
+                                    headers.getOrEmpty(HttpHeaders.ACCESS_CONTROL_EXPOSE_HEADERS).stream(),
+                                    names.stream())
+                            .collect(Collectors.joining(", ")));
         }
     }
 
