@@ -43,15 +43,21 @@ final class PolicyConfiguration {
         if (directory.isBlank()) {
             throw new SetupException("sluice.policies.directory: expected a directory, found nothing");
         }
-        return live(store, clock, scheduler, meters).watching(Path.of(directory));
+        return live(properties, store, clock, scheduler, meters).watching(Path.of(directory));
     }
 
     private static LivePolicy live(
+            SluiceProperties properties,
             ConfiguredStore store,
             TimeSource clock,
             BackgroundScheduler scheduler,
             ObjectProvider<MeterRegistry> meters) {
-        return new LivePolicy(store.documents(), clock, scheduler, meters.getIfUnique(CompositeMeterRegistry::new));
+        return new LivePolicy(
+                properties.visibility(),
+                store.documents(),
+                clock,
+                scheduler,
+                meters.getIfUnique(CompositeMeterRegistry::new));
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -67,7 +73,7 @@ final class PolicyConfiguration {
                 BackgroundScheduler scheduler,
                 ObjectProvider<MeterRegistry> meters,
                 ObjectProvider<Config> config) {
-            return live(store, clock, scheduler, meters)
+            return live(properties, store, clock, scheduler, meters)
                     .watching(new ConfigMapWatch(
                             config.getIfUnique(() -> Config.autoConfigure(null)),
                             properties.policies().kubernetes().namespace(),

@@ -5,7 +5,9 @@ import dev.sluice.internal.idempotency.IdempotencySettings;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.overload.EdgeSettings;
 import dev.sluice.internal.policy.FailureMode;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.proxy.Dialect;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.response.HeaderFamily;
@@ -23,6 +25,8 @@ import org.springframework.util.unit.DataSize;
  * Sluice's settings. A misspelt one stops start-up.
  *
  * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
+ * @param decideFor The proxy whose forward-auth calls sluice.jar answers, in place of proxying.
+ * @param leaveOut Whether it then does without the limits that need a body or a response.
  * @param trustedProxies Addresses and CIDR ranges of the proxies that are believed about who the client is.
  * @param clientAddressHeader The header in which they name the client.
  * @param proxyProtocol Whether they may name it in the PROXY protocol.
@@ -37,6 +41,8 @@ import org.springframework.util.unit.DataSize;
 record SluiceProperties(
         @Nullable StoreKind store,
         @DefaultValue Policies policies,
+        @Nullable Dialect decideFor,
+        boolean leaveOut,
         @DefaultValue List<String> trustedProxies,
         @DefaultValue(AddressHeader.FORWARDED_FOR) String clientAddressHeader,
         boolean proxyProtocol,
@@ -70,6 +76,10 @@ record SluiceProperties(
         require(
                 !proxyProtocol || !trustedProxies.isEmpty(),
                 "sluice.proxy-protocol: also list the proxies that speak it in sluice.trusted-proxies");
+        require(
+                decideFor == null || !trustedProxies.isEmpty(),
+                "sluice.decide-for: also list the proxies that may ask in sluice.trusted-proxies");
+        require(decideFor != null || !leaveOut, "sluice.leave-out: it goes with sluice.decide-for");
         require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
         require(storeTimeout == null || storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
         require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");
@@ -248,6 +258,10 @@ record SluiceProperties(
         return bufferBudget != null
                 ? bufferBudget.toBytes()
                 : Math.max(least, Runtime.getRuntime().maxMemory() / 4);
+    }
+
+    Visibility visibility() {
+        return decideFor == null ? Visibility.FULL : leaveOut ? Visibility.HEAD_ONLY_LEAVING_OUT : Visibility.HEAD_ONLY;
     }
 
     AddressRanges trustedRanges() {

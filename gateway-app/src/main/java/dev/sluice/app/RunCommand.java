@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.edge.forwardauth.ForwardAuthConfiguration;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,6 +41,17 @@ final class RunCommand implements Callable<Integer> {
     @Option(names = "--shed=shadow", description = "The same, but only report what would be held back.")
     private boolean shedsInShadow;
 
+    @Option(
+            names = "--decide-for",
+            paramLabel = "PROXY",
+            description = "Proxy nothing, and answer the forward-auth calls of nginx, traefik, caddy or envoy.")
+    private @Nullable String decideFor;
+
+    @Option(
+            names = "--leave-out",
+            description = "With --decide-for: do without the limits that need a body or a response.")
+    private boolean leavesOut;
+
     @Option(names = "--policies", paramLabel = "DIR", description = "The directory of policy files.")
     private @Nullable String policies;
 
@@ -68,6 +80,8 @@ final class RunCommand implements Callable<Integer> {
         pass("sluice.policies.directory", policies);
         pass("spring.data.redis.url", redis);
         pass("server.port", port);
+        pass(ForwardAuthConfiguration.PROPERTY, decideFor);
+        pass("sluice.leave-out", leavesOut ? true : null);
         Gateway gateway = upstream == null
                 ? new Gateway()
                 : new Gateway().withUpstream(upstream, shedsInShadow ? "shadow" : sheds ? "enforce" : null);
@@ -94,6 +108,10 @@ final class RunCommand implements Callable<Integer> {
             throw new ParameterException(
                     requireNonNull(spec).commandLine(),
                     "--shed goes with --upstream; for a route of your own, add the filter LoadShedding");
+        }
+        if (decideFor != null && upstream != null) {
+            throw new ParameterException(
+                    requireNonNull(spec).commandLine(), "--decide-for proxies nothing, so it takes no --upstream");
         }
         if (upstream != null && !upstream.toString().matches("https?://[^/?#@]+/?")) {
             throw new ParameterException(

@@ -1,6 +1,8 @@
 package dev.sluice.edge;
 
 import dev.sluice.edge.client.ServerSetup;
+import dev.sluice.edge.forwardauth.ForwardAuthCalls;
+import dev.sluice.edge.forwardauth.ForwardAuthConfiguration;
 import dev.sluice.edge.route.GuardedPredicates;
 import dev.sluice.edge.route.RouteFilters;
 import dev.sluice.edge.route.RouteMatcher;
@@ -13,6 +15,7 @@ import dev.sluice.edge.upstream.ProxyHeaders;
 import dev.sluice.edge.upstream.UpstreamFailures;
 import dev.sluice.edge.upstream.WebSockets;
 import dev.sluice.internal.overload.EdgeSettings;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.webflux.autoconfigure.WebHttpHandlerBuilderCustomizer;
 import org.springframework.context.annotation.Bean;
@@ -34,7 +37,8 @@ import org.springframework.web.reactive.DispatcherHandler;
     ProxyHeaders.class,
     WebSockets.class,
     UpstreamFailures.class,
-    SpanSanitizer.class
+    SpanSanitizer.class,
+    ForwardAuthConfiguration.class
 })
 public final class EdgeConfiguration {
 
@@ -46,10 +50,16 @@ public final class EdgeConfiguration {
     /** Installs the router on the traffic port. As beans of their own, these would serve the management port too. */
     @Bean
     WebHttpHandlerBuilderCustomizer trafficPort(
-            RouteMatcher matcher, RouteFilters filters, DispatcherHandler dispatcher, Environment environment) {
+            RouteMatcher matcher,
+            RouteFilters filters,
+            DispatcherHandler dispatcher,
+            ObjectProvider<ForwardAuthCalls> calls,
+            Environment environment) {
         boolean observed =
                 environment.getProperty("management.observations.enable.http.server.requests", Boolean.class, true);
-        return builder ->
-                TrafficHandler.install(builder, new Router(matcher, filters, dispatcher), dispatcher, observed);
+        return builder -> {
+            calls.ifAvailable(forwardAuth -> builder.filters(all -> all.add(0, forwardAuth::filter)));
+            TrafficHandler.install(builder, new Router(matcher, filters, dispatcher), dispatcher, observed);
+        };
     }
 }

@@ -11,6 +11,7 @@ import dev.sluice.request.Caller;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** Takes a request that an operator describes through the gateway's own admission, without spending anything. */
 final class Explainer {
@@ -42,7 +43,21 @@ final class Explainer {
                 .flatMap(chain -> admission(chain, List.of()).limits(given, caller).stream())
                 .filter(limit -> limit.upFront(given) > 0)
                 .toList();
-        return counters.readIfPossible(CounterRef.of(callers, limits, given, counters.interventionsFor(given), known));
+        Stream<CounterRef> leftOut = chains.stream()
+                .flatMap(chain -> admission(chain, List.of()).limitsLeftOutByThePolicy(given, callers.get(0)).stream())
+                .map(limit -> new CounterRef(
+                        limit,
+                        callers.get(0),
+                        null,
+                        null,
+                        null,
+                        "left out: it needs "
+                                + known.policy().platform().visibility().lackedBy(limit),
+                        null));
+        return counters.readIfPossible(Stream.concat(
+                        CounterRef.of(callers, limits, given, counters.interventionsFor(given), known).stream(),
+                        leftOut)
+                .toList());
     }
 
     /** The first chain that does not admit the request decides. */

@@ -8,6 +8,7 @@ import dev.sluice.internal.shedding.UpstreamStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -42,6 +43,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
     static Status of(List<Replica> replicas, boolean sawTheOthers, List<String> warnings, Instant now) {
         List<String> findings = new ArrayList<>();
         Set<String> versions = new TreeSet<>();
+        Set<String> allWarnings = new LinkedHashSet<>(warnings);
         for (Replica replica : replicas) {
             long silence = Duration.between(replica.heard(), now).toSeconds();
             if (silence > SILENT_AFTER.toSeconds()) {
@@ -65,6 +67,11 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             if (policy != null) {
                 versions.add(policy.version());
                 findings.addAll(policy.firstErrors());
+                if (!policy.leftOut().isEmpty()) {
+                    allWarnings.add(
+                            "Requests that are decided for another proxy do not meet these limits, which are left out: "
+                                    + Phrases.listed(policy.leftOut()));
+                }
             }
         }
         if (versions.size() > 1) {
@@ -73,6 +80,6 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
         if (!sawTheOthers) {
             findings.add("The store does not answer, so only this replica is shown");
         }
-        return new Status(now, replicas, findings.stream().distinct().toList(), warnings);
+        return new Status(now, replicas, findings.stream().distinct().toList(), List.copyOf(allWarnings));
     }
 }

@@ -1,7 +1,9 @@
 package dev.sluice.internal.reload;
 
+import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.InvalidPolicyException;
 import dev.sluice.internal.policy.load.LastGood;
 import dev.sluice.internal.policy.load.Listing;
@@ -34,10 +36,16 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     private final BackgroundScheduler scheduler;
     private final LastGoodStore lastGoodStore;
     private final List<Disposable> toStop = new CopyOnWriteArrayList<>();
+    private volatile List<String> leftOut = List.of();
     private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of());
 
-    public LivePolicy(KeyValueStore documents, TimeSource clock, BackgroundScheduler scheduler, MeterRegistry meters) {
-        this.loader = new PolicyLoader(clock::now);
+    public LivePolicy(
+            Visibility visibility,
+            KeyValueStore documents,
+            TimeSource clock,
+            BackgroundScheduler scheduler,
+            MeterRegistry meters) {
+        this.loader = new PolicyLoader(clock::now, visibility);
         this.scheduler = scheduler;
         this.lastGoodStore = new LastGoodStore(documents);
         Gauge.builder("sluice.policy.version", () -> Long.parseLong("0" + loaded.version(), 16))
@@ -78,7 +86,8 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
                 now.policy() == null ? "none" : now.version(),
                 tenants(),
                 now.errors().size(),
-                now.errors().stream().limit(MOST_SHOWN).map(Problem::toString).toList());
+                now.errors().stream().limit(MOST_SHOWN).map(Problem::toString).toList(),
+                leftOut);
     }
 
     String version() {
@@ -115,8 +124,8 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
      */
     private synchronized void update(Listing listing, boolean mustLoad) {
         LoadedPolicy next = loader.update(listing);
-        if (mustLoad) {
-            next.orThrow();
+        if (mustLoad && (next.policy() == null || next.errors().stream().anyMatch(Problem::isAboutWhatIsNotSeen))) {
+            throw new InvalidPolicyException(next.problems());
         }
         if (current() == null && loader.hasUngrantedFiles()) {
             next = lastGoodStore.tryToRead().map(loader::recall).orElse(next);
@@ -144,6 +153,15 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         Policy policy = next.policy();
         if (policy != null && !next.version().equals(before.version())) {
             log.info("Policy {} is in force: {}", next.version(), Phrases.counted(policy.counts()));
+            leftOut = policy.allLimits()
+                    .filter(policy::leavesOut)
+                    .map(Limit::name)
+                    .distinct()
+                    .limit(MOST_SHOWN)
+                    .toList();
+            if (!leftOut.isEmpty()) {
+                log.warn("These limits are left out: {}", Phrases.listed(leftOut));
+            }
         } else if (next.errors().isEmpty() && !before.errors().isEmpty()) {
             log.info("Policy {} has no errors now", next.version());
         }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.reload.LivePolicy;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
@@ -76,7 +77,8 @@ class ReleasedDocumentsTest {
         Files.copy(ReleasedData.DIRECTORY.resolve("policies/platform.yaml"), directory.resolve("platform.yaml"));
         Files.writeString(directory.resolve("tenants.yaml"), "tenant: [");
         try (BackgroundScheduler scheduler = new BackgroundScheduler();
-                LivePolicy live = new LivePolicy(documents, TimeSource.system(), scheduler, new SimpleMeterRegistry())
+                LivePolicy live = new LivePolicy(
+                                Visibility.FULL, documents, TimeSource.system(), scheduler, new SimpleMeterRegistry())
                         .watching(directory)) {
             assertThat(List.of("acme", "globex"))
                     .allSatisfy(key ->

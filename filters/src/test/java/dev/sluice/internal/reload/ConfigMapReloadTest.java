@@ -10,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.filter.TestGateway;
 import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.ConfigMaps;
 import dev.sluice.internal.store.MemoryKeyValueStore;
 import dev.sluice.internal.time.BackgroundScheduler;
@@ -155,7 +156,11 @@ class ConfigMapReloadTest {
         AtomicInteger version = new AtomicInteger(1);
         try (Upstream server = new Upstream();
                 LivePolicy policy = new LivePolicy(
-                        new MemoryKeyValueStore(), TimeSource.system(), scheduler, new SimpleMeterRegistry())) {
+                        Visibility.FULL,
+                        new MemoryKeyValueStore(),
+                        TimeSource.system(),
+                        scheduler,
+                        new SimpleMeterRegistry())) {
             server.answer((request, response) -> request.uri().contains("watch=true")
                     ? response.sendWebsocket((in, out) -> out.sendString(Mono.delay(Duration.ofMillis(100))
                             .map(tick -> json.asJson(new WatchEvent(bookmark(version.incrementAndGet()), "BOOKMARK")))))
@@ -181,8 +186,12 @@ class ConfigMapReloadTest {
     void oneEditAmongTwoThousandTenantsParsesOneFile() {
         api.apply("sluice-platform", PLATFORM);
         IntStream.range(0, 2000).forEach(i -> api.apply("t" + i, tenant("t" + i, "pro", "k" + i)));
-        try (LivePolicy policy =
-                new LivePolicy(new MemoryKeyValueStore(), TimeSource.system(), scheduler, new SimpleMeterRegistry())) {
+        try (LivePolicy policy = new LivePolicy(
+                Visibility.FULL,
+                new MemoryKeyValueStore(),
+                TimeSource.system(),
+                scheduler,
+                new SimpleMeterRegistry())) {
             policy.watching(new ConfigMapWatch(configFor(Loopback.url(api.port())), null, Duration.ofHours(1)));
             Set<Tenant> before = Collections.newSetFromMap(new IdentityHashMap<>());
             before.addAll(await().atMost(Duration.ofSeconds(60))

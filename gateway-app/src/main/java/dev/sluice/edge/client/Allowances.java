@@ -3,7 +3,9 @@ package dev.sluice.edge.client;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.overload.EdgeSettings;
+import io.netty.handler.codec.http.HttpRequest;
 import java.time.Duration;
+import java.util.function.Consumer;
 
 /** What all clients' connections share: their timeouts, their caps, and the log of those that overstep them. */
 record Allowances(
@@ -14,4 +16,5 @@ record Allowances(
         FairLimit connections,
         FairLimit requests,
         ExchangeBuffers buffers,
-        CountedLog log) {}
+        CountedLog log,
+        Consumer<HttpRequest> translation) {}

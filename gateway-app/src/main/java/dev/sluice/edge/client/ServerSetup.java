@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.sun.management.UnixOperatingSystemMXBean;
 import dev.sluice.edge.flow.Backpressure;
+import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.overload.EdgeSettings;
@@ -15,6 +16,7 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.reactor.netty.NettyReactiveWebServerFactory;
 import org.springframework.boot.reactor.netty.autoconfigure.NettyServerProperties;
 import org.springframework.boot.web.server.Http2;
@@ -53,6 +55,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
             ExchangeBuffers buffers,
             CountedLog log,
             MeterRegistry meters,
+            ObjectProvider<ForwardAuthCalls> forwardAuth,
             Environment environment) {
         // A request has a connection to its upstream too.
         long files = openFileLimit() - SPARE_FILES;
@@ -66,6 +69,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 () -> log.warn("A request was ended to stay within sluice.edge.max-requests"));
         connections.report("sluice.edge.connections", meters);
         requests.report("sluice.edge.requests", meters);
+        ForwardAuthCalls calls = forwardAuth.getIfAvailable();
         this.allowances = new Allowances(
                 settings,
                 requireNonNullElse(netty.getIdleTimeout(), IDLE_TIMEOUT),
@@ -74,7 +78,8 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 connections,
                 requests,
                 buffers,
-                log);
+                log,
+                calls == null ? head -> {} : calls::translate);
         // The default is not written as a property, since Gateway would then speak HTTP/2 to every upstream that can.
         this.http2 = environment.getProperty("server.http2.enabled", Boolean.class, true);
     }

@@ -81,6 +81,13 @@ public record Admission(
         return Plan.of(caller, Charge.ofAll(limits, request, Caller.ANONYMOUS, limit -> true), now, why::decision);
     }
 
+    /** The limits that would cover a request, if this gateway did not leave them out. */
+    public List<Limit> limitsLeftOutByThePolicy(Request request, Caller caller) {
+        List<Limit> limits = new ArrayList<>();
+        ALL_LAYERS.forEach(layer -> chain.addLimits(layer, policy, request, counted(caller), limits));
+        return limits.stream().filter(policy::leavesOut).toList();
+    }
+
     /** The limits that cover a request, with the numbers of any override. */
     public List<Limit> limits(Request request, Caller caller) {
         return limits(ALL_LAYERS, request, counted(caller));
@@ -91,7 +98,7 @@ public record Admission(
         for (Layer layer : layers) {
             chain.addLimits(layer, policy, request, caller, limits);
         }
-        limits.removeIf(leftOut);
+        limits.removeIf(limit -> leftOut.test(limit) || policy.leavesOut(limit));
         interventions.override(limits, caller, now);
         policy.align(limits, caller);
         return limits;

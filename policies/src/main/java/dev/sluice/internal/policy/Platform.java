@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param plans by name, in lower case
  * @param rejectsAnonymous whether callers without a plan get a 401
  * @param priorities plans, of which the first is the last to be shed
+ * @param visibility that of the gateway which has read it
  */
 public record Platform(
         LimitIndex ip,
@@ -21,10 +22,18 @@ public record Platform(
         boolean rejectsAnonymous,
         @Nullable Prices prices,
         ZoneId timeZone,
-        List<String> priorities) {
+        List<String> priorities,
+        Visibility visibility) {
     public Platform withPlans(Map<String, LimitIndex> others) {
         return new Platform(
-                ip, Collections.unmodifiableMap(others), endpoints, rejectsAnonymous, prices, timeZone, priorities);
+                ip,
+                Collections.unmodifiableMap(others),
+                endpoints,
+                rejectsAnonymous,
+                prices,
+                timeZone,
+                priorities,
+                visibility);
     }
 
     /** A plan's place in the queue for an overloaded upstream, where zero goes first. */

@@ -25,7 +25,9 @@ public final class Policy {
     private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
 
     public static final Policy EMPTY = new Policy(
-            new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null, ZoneOffset.UTC, List.of()), List.of(), List.of());
+            new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null, ZoneOffset.UTC, List.of(), Visibility.FULL),
+            List.of(),
+            List.of());
 
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();
@@ -122,6 +124,11 @@ public final class Policy {
                 ? limit
                 : limit.withQuota(
                         limit.quota().alignedTo(limit.perTenant() ? own : new Alignment(platform.timeZone(), 1))));
+    }
+
+    /** Whether this gateway cannot enforce the limit, and has been told to do without it. */
+    public boolean leavesOut(Limit limit) {
+        return platform.visibility().lackedBy(limit) != null;
     }
 
     public boolean rejects(Caller caller) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Items;
@@ -72,8 +73,8 @@ public final class InlineLimit {
     }
 
     private @Nullable Limit read(String called, String route, Problems problems, @Nullable Set<String> plans) {
-        Limit limit =
-                new LimitReader(problems, plans, null).read(new Definition(called, layer, Home.ROUTE, route, fields));
+        Limit limit = new LimitReader(problems, plans, null, Visibility.FULL)
+                .read(new Definition(called, layer, Home.ROUTE, route, fields));
         if (problems.errorCount() > 0) {
             throw new InvalidPolicyException(problems.inOrder());
         }

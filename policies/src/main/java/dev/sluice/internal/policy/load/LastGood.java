@@ -3,6 +3,7 @@ package dev.sluice.internal.policy.load;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.policy.Visibility;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
@@ -130,7 +131,7 @@ public record LastGood(List<PolicyFile.Saved> platforms, List<Entry> files) {
                             .filter(saved -> saved.digest().equals(digest))
                             .findAny()
                             .map(PolicyFile::of)
-                            .map(PlatformFile::parse)
+                            .map(file -> PlatformFile.parse(file, Visibility.FULL))
                             .orElse(null));
             TenantDocument document = platform != null && platform.isGood()
                     ? TenantDocument.parse(PolicyFile.of(entry.file()), platform, new Problems(), new AtomicLong())

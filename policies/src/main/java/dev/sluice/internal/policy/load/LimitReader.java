@@ -12,6 +12,7 @@ import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -56,9 +57,11 @@ final class LimitReader {
     private final Problems problems;
     private final CoverageReader coverages;
     private final @Nullable Prices prices;
+    private final Visibility visibility;
 
     /** Takes the plans that {@code exempt} may name, or null where they are not known. */
-    LimitReader(Problems problems, @Nullable Set<String> plans, @Nullable Prices prices) {
+    LimitReader(Problems problems, @Nullable Set<String> plans, @Nullable Prices prices, Visibility visibility) {
+        this.visibility = visibility;
         this.prices = prices;
         this.problems = problems;
         this.coverages = new CoverageReader(problems, plans);
@@ -131,7 +134,7 @@ final class LimitReader {
             return null;
         }
         boolean byCaller = by.stream().anyMatch(By::isCaller);
-        return new Limit(
+        Limit limit = new Limit(
                 definition.name(),
                 idOf(definition, quota, cost, by, byCaller),
                 definition.layer(),
@@ -144,6 +147,11 @@ final class LimitReader {
                 warnAt,
                 mode,
                 fields.location().origin());
+        String lacked = visibility == Visibility.HEAD_ONLY ? visibility.lackedBy(limit) : null;
+        if (lacked != null) {
+            problems.error(written.location(), "this limit needs " + lacked + ", " + Problem.NOT_SEEN);
+        }
+        return limit;
     }
 
     private List<Integer> warnAt(Definition definition, @Nullable Quota quota, List<By> by, Fields written) {

@@ -3,6 +3,7 @@ package dev.sluice.internal.policy.load;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.policy.Platform;
+import dev.sluice.internal.policy.Visibility;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -12,13 +13,13 @@ import org.jspecify.annotations.Nullable;
  * @param reader null if it is not YAML, or empty
  */
 record PlatformFile(PolicyFile file, @Nullable PlatformReader reader, List<Problem> problems) {
-    static PlatformFile parse(PolicyFile file) {
+    static PlatformFile parse(PolicyFile file, Visibility visibility) {
         Problems problems = new Problems();
         List<Value> documents = YamlDocuments.parse(file, problems);
         if (documents.isEmpty() && problems.errorCount() == 0) {
             problems.error(file.location(0), "expected ip, plans or endpoints, found an empty file");
         }
-        PlatformReader reader = documents.isEmpty() ? null : new PlatformReader(documents, problems);
+        PlatformReader reader = documents.isEmpty() ? null : new PlatformReader(documents, visibility, problems);
         return new PlatformFile(file, reader, problems.inOrder());
     }
 

@@ -8,6 +8,7 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -46,16 +47,16 @@ final class PlatformReader {
     private final ZoneId timeZone;
 
     /** Several documents read as one, in which no name may stand twice. */
-    PlatformReader(List<Value> documents, Problems problems) {
+    PlatformReader(List<Value> documents, Visibility visibility, Problems problems) {
         this.problems = problems;
         Value priced = only("prices", documents);
         this.prices = priced == null ? null : PricesReader.read(priced, problems);
         this.timeZone =
                 requireNonNullElse(problems.read(only("time-zone", documents), Syntax::timeZone), ZoneOffset.UTC);
-        this.limits = new LimitReader(problems, planNames, prices);
+        this.limits = new LimitReader(problems, planNames, prices, visibility);
         documents.forEach(this::collect);
         checkPlans();
-        this.platform = compile(priorities(only("priorities", documents)));
+        this.platform = compile(priorities(only("priorities", documents)), visibility);
     }
 
     Platform platform() {
@@ -173,7 +174,7 @@ final class PlatformReader {
         });
     }
 
-    private Platform compile(List<String> priorities) {
+    private Platform compile(List<String> priorities, Visibility visibility) {
         endpoints
                 .values()
                 .forEach(endpoint -> problems.required(endpoint.fields(), "match", "an endpoint such as POST /login"));
@@ -187,7 +188,8 @@ final class PlatformReader {
                 anonymous != null && anonymous.is("reject"),
                 prices,
                 timeZone,
-                priorities);
+                priorities,
+                visibility);
     }
 
     private LimitIndex index(Map<String, Definition> definitions) {

@@ -8,6 +8,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.OwnershipClaim.Subject;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -26,18 +27,20 @@ import org.jspecify.annotations.Nullable;
 public final class PolicyLoader {
 
     private final TenantVersions versions;
+    private final Visibility visibility;
     private @Nullable Listing listing;
     private @Nullable PlatformFile offeredPlatform;
     private @Nullable PlatformFile platform;
     private Map<String, TenantFile> offered = Map.of();
 
-    public PolicyLoader(InstantSource clock) {
+    public PolicyLoader(InstantSource clock, Visibility visibility) {
+        this.visibility = visibility;
         this.versions = new TenantVersions(clock);
     }
 
     /** Loads files once, for which the time makes no difference. */
     public static LoadedPolicy load(Listing listing) {
-        return new PolicyLoader(InstantSource.fixed(Instant.EPOCH)).update(listing);
+        return new PolicyLoader(InstantSource.fixed(Instant.EPOCH), Visibility.FULL).update(listing);
     }
 
     public static LoadedPolicy load(Path directory) {
@@ -108,7 +111,7 @@ public final class PolicyLoader {
             return;
         }
         if (offeredPlatform == null || !offeredPlatform.file().equals(files.get(0))) {
-            offeredPlatform = PlatformFile.parse(files.get(0));
+            offeredPlatform = PlatformFile.parse(files.get(0), visibility);
         }
         problems.addAll(offeredPlatform.problems());
         platform = offeredPlatform.isGood() ? offeredPlatform : platform;

@@ -10,6 +10,9 @@ import java.util.Locale;
  */
 public record Problem(Severity severity, Origin origin, String field, String message) {
 
+    static final String NOT_SEEN =
+            "which --decide-for does not see. Remove it, or pass --leave-out to do without such limits";
+
     /** An error keeps its document from loading. A warning does not. */
     public enum Severity {
         ERROR,
@@ -29,5 +32,10 @@ public record Problem(Severity severity, Origin origin, String field, String mes
     @Override
     public String toString() {
         return Phrases.printable(origin + ": " + severity + ": " + (field.isEmpty() ? "" : field + ": ") + message);
+    }
+
+    /** Whether it is about a limit that a gateway which decides for another proxy cannot enforce. */
+    public boolean isAboutWhatIsNotSeen() {
+        return message.endsWith(NOT_SEEN);
     }
 }

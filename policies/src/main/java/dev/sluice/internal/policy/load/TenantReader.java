@@ -10,6 +10,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -50,7 +51,10 @@ final class TenantReader {
         this.platform = platform;
         this.plans = platform == null ? null : platform.planNames();
         this.limits = new LimitReader(
-                problems, plans, platform == null ? null : platform.platform().prices());
+                problems,
+                plans,
+                platform == null ? null : platform.platform().prices(),
+                platform == null ? Visibility.FULL : platform.platform().visibility());
     }
 
     /**

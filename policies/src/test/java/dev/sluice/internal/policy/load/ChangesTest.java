@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -35,7 +36,7 @@ class ChangesTest {
 
     private final Map<String, String> files =
             new TreeMap<>(Map.of("platform", PLATFORM, "a", tenant("a", "pro", "ka"), "b", tenant("b", "pro", "kb")));
-    private PolicyLoader loader = new PolicyLoader(InstantSource.system());
+    private PolicyLoader loader = new PolicyLoader(InstantSource.system(), Visibility.FULL);
     private LoadedPolicy loaded = update();
 
     @Test
@@ -290,7 +291,7 @@ class ChangesTest {
 
     @Test
     void aBrokenFileDisputesWhatItCanBeSeenToClaim() {
-        loader = new PolicyLoader(InstantSource.system());
+        loader = new PolicyLoader(InstantSource.system(), Visibility.FULL);
         files.put("a", tenant("a", "pr0", "ka"));
         write("b", tenant("b", "pro", "kb", "ka"));
 
@@ -386,7 +387,7 @@ class ChangesTest {
 
     private void restart() {
         LastGood handedOn = loader.lastGood();
-        loader = new PolicyLoader(InstantSource.system());
+        loader = new PolicyLoader(InstantSource.system(), Visibility.FULL);
         update();
         loaded = requireNonNullElse(loader.recall(handedOn), loaded);
     }
