@@ -51,6 +51,7 @@ import reactor.core.scheduler.Schedulers;
     PolicyConfiguration.class,
     CallerConfiguration.class,
     StoreConfiguration.class,
+    ServiceConnectionConfiguration.class,
     ReportConfiguration.class,
     BillingConfiguration.class,
     AdminConfiguration.class,

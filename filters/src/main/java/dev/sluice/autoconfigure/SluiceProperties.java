@@ -11,6 +11,7 @@ import dev.sluice.internal.proxy.Dialect;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.response.HeaderFamily;
+import dev.sluice.internal.store.redis.RedisSettings;
 import inet.ipaddr.IPAddress;
 import java.time.Duration;
 import java.util.List;
@@ -24,7 +25,7 @@ import org.springframework.util.unit.DataSize;
 /**
  * Sluice's settings. A misspelt one stops start-up.
  *
- * @param store Where counters live. Redis if a spring.data.redis address is set, else memory.
+ * @param store Where counters live. Redis if the address of one is set, else memory.
  * @param decideFor The proxy whose forward-auth calls sluice.jar answers, in place of proxying.
  * @param leaveOut Whether it then does without the limits that need a body or a response.
  * @param trustedProxies Addresses and CIDR ranges of the proxies that are believed about who the client is.
@@ -64,7 +65,7 @@ record SluiceProperties(
         @DefaultValue Body body,
         @DefaultValue Memory memory,
         @DefaultValue Local local,
-        @DefaultValue Redis redis) {
+        @DefaultValue @NestedConfigurationProperty RedisSettings redis) {
 
     SluiceProperties {
         require(
@@ -80,6 +81,9 @@ record SluiceProperties(
                 decideFor == null || !trustedProxies.isEmpty(),
                 "sluice.decide-for: also list the proxies that may ask in sluice.trusted-proxies");
         require(decideFor != null || !leaveOut, "sluice.leave-out: it goes with sluice.decide-for");
+        require(
+                redis.keyPrefix().matches("[\\w.:-]+"),
+                "sluice.redis.key-prefix: expected letters, digits and . : _ -");
         require(ipv6Prefix >= 1 && ipv6Prefix <= 128, "sluice.ipv6-prefix: expected 1 to 128");
         require(storeTimeout == null || storeTimeout.toMillis() > 0, "sluice.store-timeout: expected at least 1ms");
         require(callerTimeout.toMillis() > 0, "sluice.caller-timeout: expected at least 1ms");
@@ -229,17 +233,6 @@ record SluiceProperties(
     record Local(@DefaultValue("1") int replicas) {
         Local {
             require(replicas > 0, "sluice.local.replicas: expected at least 1");
-        }
-    }
-
-    /**
-     * The Redis store.
-     *
-     * @param keyPrefix What every key starts with. Gateways share counters if they share this.
-     */
-    record Redis(@DefaultValue("sluice") String keyPrefix) {
-        Redis {
-            require(keyPrefix.matches("[\\w.:-]+"), "sluice.redis.key-prefix: expected letters, digits and . : _ -");
         }
     }
 

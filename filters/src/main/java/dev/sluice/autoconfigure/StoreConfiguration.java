@@ -12,7 +12,6 @@ import dev.sluice.internal.store.MemoryMapStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.redis.RedisSettings;
-import dev.sluice.internal.store.redis.RedisStore;
 import dev.sluice.internal.store.sql.SqlSettings;
 import dev.sluice.internal.store.sql.SqlStore;
 import dev.sluice.internal.time.BackgroundScheduler;
@@ -25,7 +24,6 @@ import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.cloud.CloudPlatform;
 import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -50,11 +48,12 @@ final class StoreConfiguration {
             SluiceProperties properties,
             Environment environment,
             ObjectProvider<MeterRegistry> registry,
+            ObjectProvider<ChosenRedis> serviceConnection,
             ObjectProvider<SslBundles> bundles) {
-        RedisSettings redis = SetupException.ifInvalid(
-                () -> RedisSettings.bind(ConfigurationPropertySources.get(environment), Binder.get(environment)));
+        ChosenRedis redis =
+                SetupException.ifInvalid(() -> ChosenRedis.of(environment, serviceConnection::getIfAvailable));
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
-        StoreKind kind = kind(properties, redis, environment);
+        StoreKind kind = kind(properties, redis.settings(), environment);
         if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), time::micros);
@@ -65,8 +64,9 @@ final class StoreConfiguration {
                     new MemoryMapStore(properties.memory().maxCounters()),
                     monthly -> Flux.empty());
         }
-        SharedStore store = SetupException.ifInvalid(
-                () -> kind == StoreKind.SQL ? sqlStore(environment) : redisStore(redis, bundles, properties, time));
+        SharedStore store = SetupException.ifInvalid(() -> kind == StoreKind.SQL
+                ? sqlStore(environment)
+                : redis.open(bundles, properties.redis().keyPrefix(), time));
         DistributedRateLimiter shared = new DistributedRateLimiter(
                 store,
                 requireNonNullElse(properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
@@ -88,19 +88,9 @@ final class StoreConfiguration {
         if (!redis.hasAddress() && CloudPlatform.KUBERNETES.isActive(environment)) {
             throw new SetupException(
                     "On Kubernetes each replica would count for itself, and together admit several times the limit. "
-                            + "Set spring.data.redis.url, or sluice.store=memory if that is what you want");
+                            + "Set sluice.redis.url, or sluice.store=memory if that is what you want");
         }
         return redis.hasAddress() ? StoreKind.REDIS : StoreKind.MEMORY;
-    }
-
-    private static SharedStore redisStore(
-            RedisSettings redis, ObjectProvider<SslBundles> bundles, SluiceProperties properties, TimeSource clock) {
-        String bundle = requireNonNullElse(redis.ssl().bundle(), "");
-        return RedisStore.open(
-                redis,
-                bundle.isBlank() ? null : bundles.getObject().getBundle(bundle),
-                properties.redis().keyPrefix(),
-                clock::now);
     }
 
     private static SharedStore sqlStore(Environment environment) {

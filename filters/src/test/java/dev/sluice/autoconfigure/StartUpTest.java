@@ -37,7 +37,11 @@ class StartUpTest {
             sluice.admin=hunter2                          | such as sluice.admin.token
             sluice.trusted-proxy=10.0.0.1                 | did you mean sluice.trusted-proxies?
             sluice.store=redis://:hunter2@host            | sluice.store: expected one of memory, redis, sql
-            spring.data.redis.port=redis://:hunter2@host  | spring.data.redis.port: expected a value of the type Integer
+            spring.data.redis.port=redis://:hunter2@host  | spring.data.redis.port: expected a number
+            sluice.redis.url=hunter2@host                 | sluice.redis.url: expected redis://host:6379
+            sluice.redis.ulr=redis://:hunter2@host        | did you mean sluice.redis.url?
+            sluice.redis.password=hunter2                 | sluice.redis: also set the url or the host
+            sluice.redis.database=x                       | sluice.redis.database: expected a value of the type int
             spring.data.redis.ssl.enable=true             | ssl.enable: unknown setting; did you mean "enabled"?
             spring.data.redis.ssl=true                    | such as spring.data.redis.ssl.enabled
             spring.data.redis.sentinel.master=main        | expected nodes

@@ -48,7 +48,9 @@ public final class Limiter implements AutoCloseable {
                 .map(property ->
                         property.replace(RedisSettings.PREFIX + ".", "").split("=", 2))
                 .forEach(parts -> source.put(RedisSettings.PREFIX + "." + parts[0], parts[1]));
-        return RedisSettings.bind(List.of(source), new Binder(source));
+        RedisSettings settings = RedisSettings.bind(RedisSettings.PREFIX, List.of(source), new Binder(source));
+        settings.check(RedisSettings.PREFIX);
+        return settings;
     }
 
     public Mono<Acquisition> acquire(Charge... charges) {

@@ -8,6 +8,7 @@ import dev.sluice.filter.LoadSheddingGatewayFilterFactory;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.store.redis.RedisSettings;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.route.builder.RouteLocatorBuilder;
@@ -73,6 +75,18 @@ final class Gateway {
                     .apply(arguments -> arguments.with("mode", sheddingMode)));
         }
         return filters;
+    }
+
+    /** Stops start-up if another Redis would win over the one on the command line. */
+    Gateway withoutOwnRedis() {
+        return with(context -> {
+            if (Binder.get(context.getEnvironment())
+                    .bindOrCreate(RedisSettings.OWN_PREFIX, RedisSettings.class)
+                    .hasAddress()) {
+                throw new SetupException(
+                        "--redis and " + RedisSettings.OWN_PREFIX + " both name a Redis. Keep one of them");
+            }
+        });
     }
 
     Gateway withPolicy(Policy policy) {

@@ -85,7 +85,7 @@ final class RunCommand implements Callable<Integer> {
         Gateway gateway = upstream == null
                 ? new Gateway()
                 : new Gateway().withUpstream(upstream, shedsInShadow ? "shadow" : sheds ? "enforce" : null);
-        Environment started = gateway.start(properties);
+        Environment started = (redis == null ? gateway : gateway.withoutOwnRedis()).start(properties);
         if (started == null) {
             return ExitCode.SOFTWARE;
         }

@@ -22,20 +22,22 @@ import org.springframework.boot.context.properties.bind.Name;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
+import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
 
 /**
- * Spring Boot's {@code spring.data.redis.*} properties, as far as they say how to reach Redis. As with Boot, a URL's TLS,
+ * The properties under {@code spring.data.redis} or {@code sluice.redis}, as far as they say how to reach Redis. As with Boot, a URL's TLS,
  * credentials and database hold for the servers of any topology. Its methods throw an {@link IllegalArgumentException}
  * with a message for the operator, free of passwords.
  */
 public record RedisSettings(
         @Nullable String url,
         @Nullable String host,
-        @Nullable Integer port,
+        @Nullable String port,
         @DefaultValue("0") int database,
         @Nullable String username,
         @Nullable String password,
         @DefaultValue("sluice") String clientName,
+        @DefaultValue("sluice") String keyPrefix,
         @DefaultValue("3s") Duration connectTimeout,
         @DefaultValue Ssl ssl,
         @DefaultValue Sentinel sentinel,
@@ -46,6 +48,7 @@ public record RedisSettings(
         boolean asksEveryNode) {
 
     public static final String PREFIX = "spring.data.redis";
+    public static final String OWN_PREFIX = "sluice.redis";
 
     static final Pattern HOST_AND_PORT = Pattern.compile("\\[?([\\w.:%-]+?)]?:([1-9]\\d{0,4})");
 
@@ -83,8 +86,18 @@ public record RedisSettings(
     /** {@code spring.data.redis.masterreplica}: servers of which one at a time is the primary. */
     public record Masterreplica(@DefaultValue List<String> nodes) {}
 
+    public RedisSettings {
+        // Beside a Service that is named sluice-redis, Kubernetes sets SLUICE_REDIS_PORT to tcp://ADDRESS.
+        port = hasText(port) && !port.startsWith("tcp://") ? port.strip() : null;
+    }
+
+    /** Those with these properties, which are named without a prefix. */
+    public static RedisSettings of(Map<String, ?> properties) {
+        return new Binder(new MapConfigurationPropertySource(properties)).bindOrCreate("", RedisSettings.class);
+    }
+
     /** Binds them. An unknown property of TLS or of the topology is an error, also in the environment. */
-    public static RedisSettings bind(Iterable<ConfigurationPropertySource> sources, Binder binder) {
+    public static RedisSettings bind(String prefix, Iterable<ConfigurationPropertySource> sources, Binder binder) {
         Map.of(
                         "ssl",
                         Ssl.class,
@@ -95,7 +108,7 @@ public record RedisSettings(
                         "masterreplica",
                         Masterreplica.class)
                 .forEach((group, type) -> {
-                    ConfigurationPropertyName parent = ConfigurationPropertyName.of(PREFIX + "." + group);
+                    ConfigurationPropertyName parent = ConfigurationPropertyName.of(prefix + "." + group);
                     List<String> known = Stream.of(type.getRecordComponents())
                             .map(part -> DataObjectPropertyName.toDashedForm(part.getName()))
                             .toList();
@@ -111,7 +124,7 @@ public record RedisSettings(
                         }
                     }
                 });
-        return binder.bindOrCreate(PREFIX, RedisSettings.class);
+        return binder.bindOrCreate(prefix, RedisSettings.class);
     }
 
     /** Compares letters only, since the environment has its own spelling of dashes and of a list's entries. */
@@ -129,15 +142,31 @@ public record RedisSettings(
                 || topologies().findAny().isPresent();
     }
 
-    /** Throws if they name no usable address. */
-    void check() {
+    /** Whether anything is set but the prefix of the keys. */
+    public boolean isAboutAServer() {
+        return !equals(of(Map.of("key-prefix", keyPrefix)));
+    }
+
+    /** Throws if they name no usable address. The message names the property under this prefix. */
+    public void check(String prefix) {
+        try {
+            check();
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(prefix + e.getMessage(), e);
+        }
+    }
+
+    private void check() {
+        if (port != null && (!port.matches("\\d{1,5}") || Integer.parseInt(port) > 65_535)) {
+            throw new IllegalArgumentException(".port: expected a number, such as 6379");
+        }
         if (topologies().count() > 1) {
             throw new IllegalArgumentException(
-                    PREFIX + ": expected only one of sentinel.nodes, cluster.nodes and masterreplica.nodes");
+                    ": expected only one of sentinel.nodes, cluster.nodes and masterreplica.nodes");
         }
         if (hasText(sentinel.master()) == sentinel.nodes().isEmpty()) {
             throw new IllegalArgumentException(
-                    PREFIX + ".sentinel: expected nodes, and as master the name that they know the primary by");
+                    ".sentinel: expected nodes, and as master the name that they know the primary by");
         }
         server();
         topologies().flatMap(List::stream).forEach(RedisSettings::hostAndPort);
@@ -185,7 +214,7 @@ public record RedisSettings(
                 ? parse(url.strip())
                 : RedisURI.Builder.redis(
                                 hasText(host) ? host : "localhost",
-                                requireNonNullElse(port, RedisURI.DEFAULT_REDIS_PORT))
+                                port == null ? RedisURI.DEFAULT_REDIS_PORT : Integer.parseInt(port))
                         .withDatabase(database)
                         .build();
         if (uri.getDatabase() == 0 && topologies().findAny().isPresent()) {
@@ -226,14 +255,14 @@ public record RedisSettings(
     private static RedisURI hostAndPort(String address) {
         Matcher parts = HOST_AND_PORT.matcher(address.strip());
         if (!parts.matches()) {
-            throw new IllegalArgumentException(PREFIX + ": expected each of the nodes as host:port");
+            throw new IllegalArgumentException(": expected each of the nodes as host:port");
         }
         return RedisURI.create(parts.group(1), Integer.parseInt(parts.group(2)));
     }
 
     @SuppressWarnings("UnusedException") // The cause quotes the URL, password and all.
     private static RedisURI parse(String url) {
-        String expected = PREFIX + ".url: expected redis://host:6379, or rediss:// for TLS, "
+        String expected = ".url: expected redis://host:6379, or rediss:// for TLS, "
                 + "with any password percent-encoded as in redis://user:p%40ss@host";
         try {
             if (url.matches("rediss?://.+")) {

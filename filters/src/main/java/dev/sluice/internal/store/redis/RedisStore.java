@@ -55,7 +55,6 @@ public final class RedisStore implements SharedStore {
     private volatile @Nullable Server single;
 
     RedisStore(RedisSettings settings, @Nullable SslBundle tls, Script script) {
-        settings.check();
         this.settings = settings;
         this.script = script;
         this.clients = new RedisClients(settings, tls);
@@ -65,11 +64,7 @@ public final class RedisStore implements SharedStore {
         this.single = settings.cluster().nodes().isEmpty() ? singleServer() : null;
     }
 
-    /**
-     * The store, whether or not Redis is up.
-     *
-     * @throws IllegalArgumentException if the settings name no usable address
-     */
+    /** The store, whether or not Redis is up. It takes settings that have been checked. */
     public static SharedStore open(
             RedisSettings settings, @Nullable SslBundle tls, String keyPrefix, InstantSource clock) {
         return new RedisStore(settings, tls, new Script(Script.source(), keyPrefix, clock));

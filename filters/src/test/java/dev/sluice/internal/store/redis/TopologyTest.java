@@ -99,7 +99,7 @@ class TopologyTest {
         Function<String, RedisSettings> bind = variable -> {
             var sources = ConfigurationPropertySources.from(
                     new SystemEnvironmentPropertySource("systemEnvironment", Map.of(variable, "false")));
-            return RedisSettings.bind(sources, new Binder(sources));
+            return RedisSettings.bind(RedisSettings.PREFIX, sources, new Binder(sources));
         };
         assertThat(Stream.of("SPRING_DATA_REDIS_SSL_VERIFY_HOSTNAME", "SPRING_DATA_REDIS_SSL_VERIFYHOSTNAME")
                         .map(bind))
@@ -108,6 +108,13 @@ class TopologyTest {
                 .hasSize(1);
         assertThatThrownBy(() -> bind.apply("SPRING_DATA_REDIS_SSL_ENABLE"))
                 .hasMessageContaining("did you mean \"enabled\"");
+    }
+
+    @Test
+    void theVariableThatKubernetesSetsForAServiceIsNoAddress() {
+        assertThat(RedisSettings.of(Map.of("port", "tcp://10.0.0.7:6379")).isAboutAServer())
+                .isFalse();
+        assertThat(RedisSettings.of(Map.of("port", "6380")).hasAddress()).isTrue();
     }
 
     @Test
