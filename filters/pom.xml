@@ -86,6 +86,7 @@
     <dependency>
       <groupId>org.springframework.security</groupId>
       <artifactId>spring-security-oauth2-jose</artifactId>
+      <optional>true</optional>
     </dependency>
 
     <dependency>

@@ -23,6 +23,7 @@ import dev.sluice.internal.identity.KeySources;
 import dev.sluice.internal.identity.PrincipalResolver;
 import dev.sluice.internal.identity.ProxyProtocol;
 import dev.sluice.internal.identity.QueryRedaction;
+import dev.sluice.internal.identity.TokenVerifier;
 import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.overload.CountedLog;
@@ -46,6 +47,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 import org.springframework.core.io.ResourceLoader;
+import org.springframework.util.ClassUtils;
 import org.springframework.web.server.WebExceptionHandler;
 
 /** Puts together what identifies a request. */
@@ -79,13 +81,18 @@ final class CallerConfiguration {
 
     @Bean
     @Nullable
-    JwtVerifier sluiceJwtVerifier(
+    TokenVerifier sluiceTokenVerifier(
             SluiceProperties properties,
             Environment environment,
             ResourceLoader resources,
             TimeSource clock,
             BackgroundScheduler scheduler) {
         JwtSettings settings = jwtSettings(environment);
+        if (settings.namesKeys()
+                && !ClassUtils.isPresent("org.springframework.security.oauth2.jwt.NimbusJwtDecoder", null)) {
+            throw new SetupException(JwtSettings.PREFIX
+                    + ": add the dependency org.springframework.security:spring-security-oauth2-jose");
+        }
         return settings.namesKeys()
                 ? SetupException.ifInvalid(() -> new JwtVerifier(
                         settings.withAudiences(properties.jwt().audiences()), resources, clock, scheduler))
@@ -160,7 +167,7 @@ final class CallerConfiguration {
             KeySources sources,
             ObjectProvider<CallerResolver> resolvers,
             ObjectProvider<KeyCache> cache,
-            ObjectProvider<JwtVerifier> tokens,
+            ObjectProvider<TokenVerifier> tokens,
             Claims claims,
             ClientAddresses addresses,
             TenantDirectory directory) {

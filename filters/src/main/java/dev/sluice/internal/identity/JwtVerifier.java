@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -38,7 +39,7 @@ import org.springframework.security.oauth2.jwt.NimbusJwtDecoder;
 import reactor.core.publisher.Mono;
 
 /** Verifies JWTs with Spring Security's decoder. A signature is dear, so a token that passed is remembered briefly. */
-public final class JwtVerifier implements AutoCloseable {
+public final class JwtVerifier implements TokenVerifier {
 
     private static final Duration REMEMBERED = Duration.ofSeconds(10);
     private static final int MOST_CHARACTERS_KEPT = 8_000_000;
@@ -83,9 +84,10 @@ public final class JwtVerifier implements AutoCloseable {
                 : new JwkSetPoller(settings, clock::micros).start(scheduler);
     }
 
-    /** The verified token; empty if it is no JWT, or fails verification. An unknown key may have just been rotated in. */
-    Mono<Jwt> verify(String token) {
-        if (!looksLikeOne(token)) {
+    /** Tries again after a fetch if the key is unknown, since it may have just been rotated in. */
+    @Override
+    public Mono<Map<String, Object>> verify(String token) {
+        if (!takes(token)) {
             return Mono.empty();
         }
         List<PublicJwtKey> tried = keys.current();
@@ -93,11 +95,13 @@ public final class JwtVerifier implements AutoCloseable {
         return decoded.onErrorResume(
                         error -> error.getCause() instanceof UnknownKeyException,
                         error -> keys.refresh(tried).then(decoded))
-                .onErrorComplete(JwtException.class);
+                .onErrorComplete(JwtException.class)
+                .map(Jwt::getClaims);
     }
 
     /** Whether it has three parts, of which the first starts as JSON does in Base64. */
-    static boolean looksLikeOne(String token) {
+    @Override
+    public boolean takes(String token) {
         return token.startsWith("e")
                 && token.chars().filter(character -> character == '.').count() == 2;
     }

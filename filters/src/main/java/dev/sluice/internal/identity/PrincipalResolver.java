@@ -7,30 +7,23 @@ import java.security.Principal;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import org.springframework.security.authentication.AuthenticationTrustResolver;
-import org.springframework.security.authentication.AuthenticationTrustResolverImpl;
-import org.springframework.security.core.Authentication;
-import org.springframework.security.oauth2.core.ClaimAccessor;
-import org.springframework.security.oauth2.core.OAuth2AuthenticatedPrincipal;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Finds the user: the host app's principal, or else the subject of a verified JWT. */
 public final class PrincipalResolver {
 
-    private static final AuthenticationTrustResolver TRUST = new AuthenticationTrustResolverImpl();
-
-    private final @Nullable JwtVerifier tokens;
+    private final @Nullable TokenVerifier tokens;
     private final Claims claims;
 
-    public PrincipalResolver(@Nullable JwtVerifier tokens, Claims claims) {
+    public PrincipalResolver(@Nullable TokenVerifier tokens, Claims claims) {
         this.tokens = tokens;
         this.claims = claims;
     }
 
     /** Whether a token is one that is verified here, and so is not to be looked up. */
     boolean verifies(String token) {
-        return tokens != null && JwtVerifier.looksLikeOne(token);
+        return tokens != null && tokens.takes(token);
     }
 
     /** Whether a request could have a user. Most cannot, and then need no further steps. */
@@ -40,24 +33,9 @@ public final class PrincipalResolver {
 
     Mono<Caller> identify(ServerWebExchange exchange, List<String> bearerTokens, Policy policy) {
         return exchange.<Principal>getPrincipal()
-                .mapNotNull(principal -> ofPrincipal(principal, policy))
+                .filter(principal -> !Authentications.isAnonymous(principal))
+                .mapNotNull(principal -> caller(principal.getName(), Authentications.claimsOf(principal), policy))
                 .switchIfEmpty(Mono.defer(() -> ofTokens(bearerTokens, policy)));
-    }
-
-    private @Nullable Caller ofPrincipal(Principal principal, Policy policy) {
-        Map<String, Object> attributes = Map.of();
-        if (principal instanceof Authentication authentication) {
-            // Spring Security's anonymous principal has one name for everybody, who would then share one counter.
-            if (!TRUST.isAuthenticated(authentication)) {
-                return null;
-            }
-            if (authentication.getPrincipal() instanceof ClaimAccessor token) {
-                attributes = token.getClaims();
-            } else if (authentication.getPrincipal() instanceof OAuth2AuthenticatedPrincipal introspected) {
-                attributes = introspected.getAttributes();
-            }
-        }
-        return caller(principal.getName(), attributes, policy);
     }
 
     private Mono<Caller> ofTokens(List<String> bearerTokens, Policy policy) {
@@ -68,7 +46,8 @@ public final class PrincipalResolver {
         if (bearerTokens.size() > 1 && bearerTokens.stream().distinct().count() > 1) {
             throw new UncountableRequestException("The request has two different bearer tokens. Send one.");
         }
-        return tokens.verify(bearerTokens.get(0)).mapNotNull(jwt -> caller(jwt.getSubject(), jwt.getClaims(), policy));
+        return tokens.verify(bearerTokens.get(0))
+                .mapNotNull(verified -> caller(Claims.text(verified.get("sub")), verified, policy));
     }
 
     private @Nullable Caller caller(@Nullable String name, Map<String, Object> attributes, Policy policy) {
