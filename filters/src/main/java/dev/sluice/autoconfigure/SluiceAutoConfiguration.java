@@ -52,6 +52,7 @@ import reactor.core.scheduler.Schedulers;
     CallerConfiguration.class,
     StoreConfiguration.class,
     ServiceConnectionConfiguration.class,
+    SecurityConfiguration.class,
     ReportConfiguration.class,
     BillingConfiguration.class,
     AdminConfiguration.class,

@@ -48,12 +48,7 @@ public final class Routes {
                     .orElseThrow(() -> AdminException.unknown(
                             "route", id, routes.stream().map(Route::getId).toList()));
         }
-        ServerWebExchange synthetic = exchangeFor(request, call);
-        return Flux.fromIterable(routes)
-                .filterWhen(
-                        route -> Mono.defer(() -> Mono.from(route.getPredicate().apply(synthetic)))
-                                .onErrorReturn(false))
-                .next()
+        return RouteChains.firstTaking(Flux.fromIterable(routes), exchangeFor(request, call))
                 .blockOptional(DEADLINE)
                 .orElseThrow(() -> new AdminException(
                         HttpStatus.NOT_FOUND,

@@ -15,6 +15,7 @@ import dev.sluice.internal.metering.Meter;
 import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.response.Refusal;
@@ -104,14 +105,7 @@ public final class RateLimitHandler {
                 .flatMap(planned -> decide(planned, state))
                 .flatMap(decided -> {
                     Plan plan = decided.planned().plan();
-                    DecisionEvent event = new DecisionEvent(
-                            route.getId(),
-                            chain.policyLayers(),
-                            state.request(exchange),
-                            plan.caller(),
-                            plan.charges(),
-                            decided.decision(),
-                            System.nanoTime() - start);
+                    DecisionEvent event = eventOf(decided, route.getId(), chain, state.request(exchange), start);
                     if (routeSheds && !state.hasMetShedding() && decided.decision() instanceof Decision.Admitted) {
                         reporter.admittedSoFar(event, state, exchange);
                     } else {
@@ -119,7 +113,7 @@ public final class RateLimitHandler {
                     }
                     state.hold(decided.permit());
                     if (!(decided.decision() instanceof Decision.Admitted admitted)) {
-                        return refuse(decided, state, exchange);
+                        return refusalOf(decided, state, exchange).send(exchange);
                     }
                     state.pass(chain, plan, decided.acquisition());
                     tellWhenSettled(event, decided.permit(), state);
@@ -137,6 +131,33 @@ public final class RateLimitHandler {
                                                     state.raw()::isConnected),
                                             next));
                 });
+    }
+
+    /** Charges the IP layer for a request that the host app turns away. It gives a refusal if that is to be the answer instead. */
+    Mono<Refusal> turnAway(String route, LimitChain chain, RequestState state, ServerWebExchange exchange) {
+        long start = System.nanoTime();
+        Request request = state.request(exchange);
+        Plan plan = state.admission(chain, clock.now()).reject(request, Caller.ANONYMOUS, Rejection.NO_KEY);
+        return decide(new Planned(plan, exchange), state)
+                .doOnCancel(() -> state.end().complete(false))
+                .mapNotNull(decided -> {
+                    reporter.decided(eventOf(decided, route, chain, request, start), state, exchange);
+                    state.hold(decided.permit());
+                    Refusal refusal = refusalOf(decided, state, exchange);
+                    return decided.decision() instanceof Decision.Rejected ? null : refusal;
+                });
+    }
+
+    private static DecisionEvent eventOf(Decided decided, String route, LimitChain chain, Request request, long start) {
+        Plan plan = decided.planned().plan();
+        return new DecisionEvent(
+                route,
+                chain.policyLayers(),
+                request,
+                plan.caller(),
+                plan.charges(),
+                decided.decision(),
+                System.nanoTime() - start);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
@@ -181,8 +202,8 @@ public final class RateLimitHandler {
         }
     }
 
-    /** Answers a request that is not admitted. Any slot that it has taken is free before its client can send the next. */
-    private Mono<Void> refuse(Decided decided, RequestState state, ServerWebExchange exchange) {
+    /** Prepares the answer to a request that is not admitted. Any slot that it has taken is free before its client can send the next. */
+    private Refusal refusalOf(Decided decided, RequestState state, ServerWebExchange exchange) {
         state.note(decided.decision().statuses());
         Refusal refusal = decided.decision() instanceof Decision.Rejected rejected
                         && rejected.rejection().equals(Rejection.NO_KEY)
@@ -192,7 +213,7 @@ public final class RateLimitHandler {
             permit.turnAway();
             exchange.getResponse().beforeCommit(permit::written);
         }
-        return refusal.send(exchange);
+        return refusal;
     }
 
     /** Goes on when the request's turn in any queue has come. The wait holds no thread, and ends if the client leaves. */

@@ -27,6 +27,9 @@ import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotationAwareOrderComparator;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** Groups a route's filters into chains and names their inline limits, which takes seeing the whole route. */
 public final class RouteChains {
@@ -98,6 +101,14 @@ public final class RouteChains {
 
     public static RouteChains of(Route route) {
         return KNOWN.get(route, unused -> new RouteChains(route, null));
+    }
+
+    /** The first of the routes whose predicates take a request. */
+    public static Mono<Route> firstTaking(Flux<Route> routes, ServerWebExchange exchange) {
+        return routes.filterWhen(
+                        route -> Mono.defer(() -> Mono.from(route.getPredicate().apply(exchange)))
+                                .onErrorReturn(false))
+                .next();
     }
 
     /**
