@@ -16,6 +16,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferLimitException;
 import org.springframework.http.HttpHeaders;
@@ -27,13 +28,17 @@ import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
+import org.springframework.web.server.WebHandler;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Checks the admin token on the management port, and reads the arguments from the query or a form. */
-public final class AdminAuthFilter implements WebFilter {
+/**
+ * Checks the admin token on the management port, and reads the arguments from the query or a form. It hands a call straight
+ * to the endpoint, since a host app's Spring Security would take the token for one of its own, and refuse it.
+ */
+public final class AdminAuthFilter implements WebFilter, Ordered {
     public static final String OPERATOR = "X-Sluice-Operator";
 
     /** A header that marks every response of the admin API. */
@@ -47,9 +52,11 @@ public final class AdminAuthFilter implements WebFilter {
     private final PathPattern pattern;
     private final TokenCheck token;
     private final int ipv6Prefix;
+    private final WebHandler dispatcher;
 
     /** Takes the endpoint's path. */
-    public AdminAuthFilter(String path, TokenCheck token, int ipv6Prefix) {
+    public AdminAuthFilter(String path, TokenCheck token, int ipv6Prefix, WebHandler dispatcher) {
+        this.dispatcher = dispatcher;
         this.pattern = PathPatternParser.defaultInstance.parse(path + "/{name}");
         this.token = token;
         this.ipv6Prefix = ipv6Prefix;
@@ -69,7 +76,7 @@ public final class AdminAuthFilter implements WebFilter {
         response.set(MARK, "1");
         response.setCacheControl("no-store");
         if (AdminEndpoint.CONSOLE.containsKey(match.getUriVariables().get("name"))) {
-            return chain.filter(exchange);
+            return dispatcher.handle(exchange);
         }
 
         // The socket's peer: a header that names another would buy new guesses.
@@ -86,11 +93,16 @@ public final class AdminAuthFilter implements WebFilter {
                     values.putAll(form);
                     Call call =
                             new Call(new Arguments(values), operatorOf(request), peer.toCanonicalString(), exchange);
-                    return Mono.defer(() -> chain.filter(withoutBody(exchange)))
+                    return Mono.defer(() -> dispatcher.handle(withoutBody(exchange)))
                             .contextWrite(context -> context.put(Call.class, call));
                 })
                 .onErrorResume(error -> Mono.just(unreadable(error).send(exchange)))
                 .flatMap(Function.identity());
+    }
+
+    @Override
+    public int getOrder() {
+        return HIGHEST_PRECEDENCE;
     }
 
     private static Refusal unreadable(Throwable why) {

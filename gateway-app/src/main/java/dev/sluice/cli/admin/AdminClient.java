@@ -84,7 +84,9 @@ final class AdminClient {
         }
         // Only the admin API's answers have this, so an upstream's 200 is not taken for success.
         if (response.headers().firstValue(AdminAuthFilter.MARK).isEmpty()) {
-            throw notTheApi();
+            throw response.statusCode() == 404 || response.statusCode() == 200
+                    ? notTheApi()
+                    : intercepted(response.statusCode());
         }
         if (response.statusCode() == 200) {
             return response.body();
@@ -98,6 +100,12 @@ final class AdminClient {
     private CommandFailure notTheApi() {
         return CommandFailure.failed("There is no admin API at " + url
                 + ". It is on the management port, and only if sluice.admin.token is set");
+    }
+
+    private CommandFailure intercepted(int status) {
+        return CommandFailure.failed("The answer from " + url + " is a " + status
+                + ", and not from the admin API. Either a proxy or the app's own security is in the way, "
+                + "or this is not the management port, or sluice.admin.token is not set there");
     }
 
     private static String form(Arguments arguments) {
