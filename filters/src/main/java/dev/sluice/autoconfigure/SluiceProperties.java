@@ -11,6 +11,7 @@ import dev.sluice.internal.proxy.Dialect;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.response.HeaderFamily;
+import dev.sluice.internal.store.MemoryStores;
 import dev.sluice.internal.store.redis.RedisSettings;
 import inet.ipaddr.IPAddress;
 import java.time.Duration;
@@ -219,7 +220,8 @@ record SluiceProperties(
      *
      * @param maxCounters How many counters it keeps. Those used least often make room.
      */
-    record Memory(@DefaultValue("200000") long maxCounters) {
+    record Memory(
+            @DefaultValue("" + MemoryStores.USUAL_SIZE) long maxCounters) {
         Memory {
             require(maxCounters > 0, "sluice.memory.max-counters: expected at least 1");
         }

@@ -7,9 +7,7 @@ import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.limiter.DistributedRateLimiter;
 import dev.sluice.internal.limiter.Fallback;
 import dev.sluice.internal.limiter.LocalRateLimiter;
-import dev.sluice.internal.store.MemoryKeyValueStore;
-import dev.sluice.internal.store.MemoryMapStore;
-import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.MemoryStores;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.redis.RedisSettings;
 import dev.sluice.internal.store.sql.SqlSettings;
@@ -48,20 +46,23 @@ final class StoreConfiguration {
             SluiceProperties properties,
             Environment environment,
             ObjectProvider<MeterRegistry> registry,
+            ObjectProvider<MemoryStores> ofATest,
             ObjectProvider<ChosenRedis> serviceConnection,
             ObjectProvider<SslBundles> bundles) {
         ChosenRedis redis =
                 SetupException.ifInvalid(() -> ChosenRedis.of(environment, serviceConnection::getIfAvailable));
         MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
-        StoreKind kind = kind(properties, redis.settings(), environment);
+        StoreKind kind =
+                ofATest.getIfAvailable() != null ? StoreKind.MEMORY : kind(properties, redis.settings(), environment);
         if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
-            MemoryStore memory = new MemoryStore(properties.memory().maxCounters(), time::micros);
+            MemoryStores memory = ofATest.getIfAvailable(
+                    () -> new MemoryStores(properties.memory().maxCounters(), time::micros));
             return new ConfiguredStore(
                     kind,
-                    new LocalRateLimiter(memory),
-                    new MemoryKeyValueStore(),
-                    new MemoryMapStore(properties.memory().maxCounters()),
+                    new LocalRateLimiter(memory.counters()),
+                    memory.documents(),
+                    memory.maps(),
                     monthly -> Flux.empty());
         }
         SharedStore store = SetupException.ifInvalid(() -> kind == StoreKind.SQL

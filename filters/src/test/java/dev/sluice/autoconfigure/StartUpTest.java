@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.filter.TestGateway;
+import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -54,6 +56,16 @@ class StartUpTest {
         """)
     void aMistakeInASettingStopsIt(String setting, String message) {
         assertStops(gateway.set(setting), message);
+    }
+
+    @Test
+    void aSpringBootBefore41StopsIt() {
+        for (String old : List.of("3.5.16", "4.0.10")) {
+            assertThatThrownBy(() -> BootVersionCheck.check(old))
+                    .hasMessage("Sluice needs Spring Boot 4.1 or later, and this app has " + old + ".");
+        }
+        Stream.of("4.1.0", "4.10.0", "10.0.0").forEach(BootVersionCheck::check);
+        gateway.route("api", "IpRateLimit=5/s").start();
     }
 
     @Test

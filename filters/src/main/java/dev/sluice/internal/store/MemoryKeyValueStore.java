@@ -36,4 +36,8 @@ public final class MemoryKeyValueStore implements AtomicKeyValueStore {
     public Mono<Void> delete(String name) {
         return Mono.fromRunnable(() -> documents.remove(name));
     }
+
+    void clear() {
+        documents.clear();
+    }
 }

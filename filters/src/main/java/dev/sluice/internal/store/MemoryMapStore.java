@@ -51,6 +51,10 @@ public final class MemoryMapStore implements MapStore {
                 .flatMapIterable(stored -> stored.entries().entrySet());
     }
 
+    void clear() {
+        maps.clear();
+    }
+
     private Map<String, String> change(String map, Duration lifetime, Consumer<Map<String, String>> change) {
         return requireNonNull(maps.compute(map, (name, before) -> {
                     Map<String, String> entries = before == null ? new ConcurrentHashMap<>() : before.entries();

@@ -73,6 +73,10 @@ public final class MemoryStore implements Store {
         }
     }
 
+    synchronized void clear() {
+        counters.clear();
+    }
+
     long size() {
         return List.copyOf(counters.keySet()).size();
     }
