@@ -116,6 +116,7 @@
       <id>lint</id>
       <modules>
         <module>bench</module>
+        <module>host-app</module>
       </modules>
       <properties>
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
@@ -182,6 +183,12 @@
       <id>bench</id>
       <modules>
         <module>bench</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>host-app</id>
+      <modules>
+        <module>host-app</module>
       </modules>
     </profile>
     <!-- NullAway checks type arguments too where every javac can read their annotations from class files. -->

@@ -23,3 +23,15 @@ jobs:
           java-version: ${{ matrix.java }}
           cache: maven
       - run: bin/test
+
+  oldest-spring-boot:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: 17
+          cache: maven
+      - run: bin/test-boot 4.1.3 2025.1.5
