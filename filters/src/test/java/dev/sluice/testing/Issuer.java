@@ -30,11 +30,18 @@ import tools.jackson.databind.json.JsonMapper;
 public final class Issuer implements AutoCloseable {
 
     private final Upstream server = new Upstream();
+    private final String type;
     private volatile String algorithm;
     private volatile String keyId;
     private volatile KeyPair key;
 
     public Issuer() {
+        this("at+jwt");
+    }
+
+    /** Takes the type that its tokens name in their header. */
+    public Issuer(String type) {
+        this.type = type;
         rotate("RS256");
         answer(true);
     }
@@ -86,7 +93,7 @@ public final class Issuer implements AutoCloseable {
         for (int i = 0; i < claims.length; i += 2) {
             payload.put((String) claims[i], claims[i + 1]);
         }
-        String signed = Stream.of(Map.of("alg", algorithm, "kid", keyId, "typ", "at+jwt"), payload)
+        String signed = Stream.of(Map.of("alg", algorithm, "kid", keyId, "typ", type), payload)
                 .map(part -> Base64URL.encode(JsonMapper.shared().writeValueAsBytes(part))
                         .toString())
                 .collect(Collectors.joining("."));

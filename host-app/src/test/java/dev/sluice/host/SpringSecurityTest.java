@@ -49,7 +49,7 @@ class SpringSecurityTest {
     private static final String GUESS = "Authorization: Bearer a.b.c";
 
     @AutoClose
-    static final Issuer issuer = new Issuer();
+    static final Issuer issuer = new Issuer("JWT");
 
     @AutoClose
     static final Upstream upstream = new Upstream();
