@@ -8,6 +8,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.BeanWrapper;
+import org.springframework.beans.PropertyAccessorFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
@@ -63,7 +65,9 @@ final class ServiceConnectionConfiguration {
             address.put("cluster.nodes", joined(cluster.getNodes()));
         } else if (servers != null) {
             address.put("masterreplica.nodes", joined(servers.getNodes()));
-            address.put("database", servers.getDatabase());
+            // The connections of Spring Boot 4.1 name no database here.
+            BeanWrapper bean = PropertyAccessorFactory.forBeanPropertyAccess(servers);
+            address.put("database", bean.isReadableProperty("database") ? bean.getPropertyValue("database") : null);
         } else if (server != null) {
             address.put("host", server.getHost());
             address.put("port", server.getPort());

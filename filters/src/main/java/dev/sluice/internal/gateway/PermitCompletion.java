@@ -3,6 +3,7 @@ package dev.sluice.internal.gateway;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.limiter.Permit;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -10,7 +11,6 @@ import java.util.function.BooleanSupplier;
 import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
@@ -98,7 +98,7 @@ final class PermitCompletion {
                 return super.writeWith(Flux.<DataBuffer>from(body)
                         .delayUntil(buffer -> unsent.addAndGet(-buffer.readableByteCount()) == 0 ? end : Mono.empty())
                         .concatWith(end.then(Mono.empty()))
-                        .doOnDiscard(DataBuffer.class, DataBufferUtils::release));
+                        .doOnDiscard(DataBuffer.class, BodyBuffer::release));
             }
 
             @Override

@@ -5,6 +5,7 @@ import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
+import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.Layer;
@@ -23,7 +24,6 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -174,7 +174,7 @@ public final class SecurityLimits {
             return unlessRefused(
                     exchange,
                     Mono.defer(() -> super.writeWith(body)),
-                    Flux.from(body).doOnNext(DataBufferUtils::release).then());
+                    Flux.from(body).doOnNext(BodyBuffer::release).then());
         }
 
         @Override

@@ -9,7 +9,6 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.core.io.buffer.DataBuffer;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
@@ -60,7 +59,7 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
                         .thenReturn(part))
                 .filter(part -> part.length > 0)
                 .map(bufferFactory()::wrap)
-                .doOnDiscard(DataBuffer.class, DataBufferUtils::release));
+                .doOnDiscard(DataBuffer.class, BodyBuffer::release));
     }
 
     /** A stream of events is not held back, and so not kept. */

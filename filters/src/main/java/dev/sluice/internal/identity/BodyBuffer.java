@@ -220,4 +220,9 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         }
         stopped.tryEmitEmpty();
     }
+
+    /** Stands in for {@code DataBufferUtils::release}, which compiles to a class that Spring Boot 4.1 lacks. */
+    public static void release(DataBuffer buffer) {
+        DataBufferUtils.release(buffer);
+    }
 }

@@ -28,7 +28,6 @@ import org.reactivestreams.Publisher;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferFactory;
-import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -231,7 +230,7 @@ public final class Meter {
 
     /** Buffers are copied and released at once, since {@code concatMap} discards a {@code Flux.just} that it has passed on already. */
     private static Flux<byte[]> bytesOf(Publisher<? extends DataBuffer> body) {
-        return Flux.from(body).map(BodyBuffer::drain).doOnDiscard(DataBuffer.class, DataBufferUtils::release);
+        return Flux.from(body).map(BodyBuffer::drain).doOnDiscard(DataBuffer.class, BodyBuffer::release);
     }
 
     /** What takes more of each budget that the stream has outrun, and is empty if it got that; null if there is none. */

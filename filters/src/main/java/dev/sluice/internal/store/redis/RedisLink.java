@@ -68,8 +68,9 @@ final class RedisLink implements AutoCloseable {
         });
     }
 
+    @SuppressWarnings("deprecation") // Its successor is not in the Lettuce of Spring Boot 4.1.
     static RedisReactiveCommands<byte[], byte[]> commandsOf(StatefulRedisConnection<byte[], byte[]> connection) {
-        return connection.commands(RedisReactiveCommands.<byte[], byte[]>factory());
+        return connection.reactive();
     }
 
     /**
