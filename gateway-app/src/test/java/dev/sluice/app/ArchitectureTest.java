@@ -77,7 +77,7 @@ class ArchitectureTest {
 
     @Test
     void theLibrarysPublicTypesAreThoseThatTheDocsNameOrSpringNeeds() throws IOException {
-        String docs = Files.readString(Path.of("../docs/routes.md"));
+        String docs = Files.readString(Path.of("../docs/library.md"));
 
         assertThat(SLUICE.stream()
                         .filter(type -> !type.getPackageName().matches("dev\\.sluice\\.(internal|app|edge|cli).*"))
