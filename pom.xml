@@ -41,6 +41,7 @@
     <picocli.version>4.7.7</picocli.version>
     <uplot.version>1.6.30</uplot.version>
     <jqwik.version>1.9.3</jqwik.version>
+    <json-schema-validator.version>3.0.9</json-schema-validator.version>
     <archunit.version>1.5.1</archunit.version>
     <blockhound.version>1.0.18.RELEASE</blockhound.version>
     <concurrency-limits.version>0.5.4</concurrency-limits.version>

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@code cost}, {@code reserve} and {@code refund-on}. */
 final class CostReader {
 
-    private static final List<String> MEASURES = List.of(
+    static final List<String> MEASURES = List.of(
             "request-bytes",
             "duration-ms",
             "response-header:NAME",

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@code platform.yaml}, and keeps its limits as they were written for the tenants that change them. */
 final class PlatformReader {
 
-    private static final List<String> SECTIONS =
+    static final List<String> SECTIONS =
             List.of("version", "time-zone", "prices", "priorities", "ip", "plans", "endpoints");
 
     private final Problems problems;

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@code prices}. */
 final class PricesReader {
 
+    static final List<String> FIELDS = List.of("currency", "models");
+    static final List<String> MODEL_FIELDS = List.of("input", "cached-input", "cache-write", "output");
+
     private static final int MOST_MODELS = 1000;
 
     private PricesReader() {}
@@ -20,7 +23,7 @@ final class PricesReader {
     /** The prices; null if they have an error. */
     static @Nullable Prices read(Value value, Problems problems) {
         int errors = problems.errorCount();
-        Fields fields = problems.fields(value, List.of("currency", "models"), "currency and models");
+        Fields fields = problems.fields(value, FIELDS, "currency and models");
         if (fields == null) {
             return null;
         }
@@ -46,9 +49,7 @@ final class PricesReader {
 
     private static Prices.Model model(String pattern, Value value, Problems problems) {
         Fields fields = problems.fields(
-                value,
-                List.of("input", "cached-input", "cache-write", "output"),
-                "the prices of a million tokens, such as {input: 2.50, output: 10}");
+                value, MODEL_FIELDS, "the prices of a million tokens, such as {input: 2.50, output: 10}");
         if (fields == null) {
             return new Prices.Model(new Glob(pattern), 0, 0, 0, 0);
         }

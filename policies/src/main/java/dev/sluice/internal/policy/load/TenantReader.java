@@ -31,9 +31,9 @@ import org.jspecify.annotations.Nullable;
 /** Reads one tenant's document. */
 final class TenantReader {
 
-    private static final List<String> FIELDS =
+    static final List<String> FIELDS =
             List.of("version", "tenant", "plan", "time-zone", "billing-day", "keys", "limits");
-    private static final List<String> KEY_FIELDS = List.of("id", "sha256", "expires");
+    static final List<String> KEY_FIELDS = List.of("id", "sha256", "expires");
     private static final Pattern SHA256 = Pattern.compile("\\p{XDigit}{64}");
     private static final Set<String> HASHES_OF_NOTHING = Set.of(Digests.ofKey(""), Digests.ofKey("\n"));
 
