@@ -20,7 +20,8 @@ enum Contender {
     REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
     REQUEST_RATE_LIMITER_ON_CLUSTER("Three `RequestRateLimiter` on that cluster"),
     BUCKET4J("Three Bucket4j on Lettuce"),
-    NGINX("NGINX, three `limit_req`");
+    NGINX("NGINX, three `limit_req`"),
+    DECIDING("NGINX, with `sluice.jar` deciding three layers");
 
     static final String JAR =
             Path.of("gateway-app/target/sluice.jar").toAbsolutePath().toString();
@@ -42,7 +43,12 @@ enum Contender {
     }
 
     boolean isJar() {
-        return this == SHIPPED || this == LOOKED_UP || this == SHEDDING || this == CLUSTER || this == SQL;
+        return this == SHIPPED
+                || this == LOOKED_UP
+                || this == SHEDDING
+                || this == CLUSTER
+                || this == SQL
+                || this == DECIDING;
     }
 
     boolean isOnCluster() {
@@ -73,10 +79,8 @@ enum Contender {
                         : (isOnCluster()
                                         ? "--spring.data.redis.cluster.nodes=127.0.0.1:"
                                         : "--spring.data.redis.url=redis://127.0.0.1:")
-                                + store,
-                ROUTE + "id=api",
-                ROUTE + "uri=http://127.0.0.1:" + upstream,
-                ROUTE + "predicates[0]=Path=/api/**"));
+                                + store));
+        command.addAll(this == DECIDING ? List.of("--decide-for=nginx") : route(upstream));
         command.addAll(
                 isSluice()
                         ? sluice(directory)
@@ -109,9 +113,17 @@ enum Contender {
                                         : this == LOOKED_UP ? Workload.WITHOUT_FILES : Workload.USUAL)
                                 .writeTo(directory.resolve(name())),
                 "--sluice.trusted-proxies=127.0.0.1",
-                this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6),
-                ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit"
-                        + (this == SHEDDING ? ",LoadShedding" : ""));
+                this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6));
+    }
+
+    private List<String> route(int upstream) {
+        List<String> route = new ArrayList<>(List.of(
+                ROUTE + "id=api", ROUTE + "uri=http://127.0.0.1:" + upstream, ROUTE + "predicates[0]=Path=/api/**"));
+        if (isSluice()) {
+            route.add(ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit"
+                    + (this == SHEDDING ? ",LoadShedding" : ""));
+        }
+        return route;
     }
 
     private static List<String> threeLimiters(String bean, String... numbers) {

@@ -32,7 +32,8 @@ enum Scenario {
                                         Contender.SQL,
                                         Contender.BUCKET4J)
                                 .contains(contender);
-            case REFUSED -> contender == Contender.SLUICE || contender == Contender.SHIPPED;
+            case REFUSED ->
+                contender == Contender.SLUICE || contender == Contender.SHIPPED || contender == Contender.DECIDING;
         };
     }
 }

@@ -81,7 +81,7 @@ public final class Servers {
         int managementPort = freePort();
         managementPorts.put(contender, managementPort);
         int port = freePort();
-        return contender == Contender.NGINX
+        Server gateway = contender == Contender.NGINX
                 ? nginx(port, upstream.port())
                 : start(
                         contender.command(
@@ -91,6 +91,33 @@ public final class Servers {
                                 storeOf(contender).port(),
                                 directory),
                         port);
+        return contender == Contender.DECIDING ? nginxAsking(gateway) : gateway;
+    }
+
+    /** NGINX on the shipped configuration, as one process. It cannot fail open, so that every request is decided. */
+    private Server nginxAsking(Server sluice) throws IOException, InterruptedException {
+        int port = freePort();
+        String config = Files.readString(Path.of("proxies/nginx.conf"))
+                .replace(":8080", ":" + sluice.port())
+                .replace(":3000", ":" + upstream.port())
+                .replace(
+                        "listen 8000;",
+                        "listen 127.0.0.1:" + port
+                                + "; access_log off; keepalive_requests 100000000; proxy_buffers 16 4k;")
+                .replace("error_page 502 504 = @unchecked;", "");
+        Server nginx = start(
+                List.of(
+                        "nginx",
+                        "-p",
+                        directory.toString(),
+                        "-c",
+                        write(".conf", config).toString(),
+                        "-e",
+                        "stderr",
+                        "-g",
+                        "daemon off; master_process off; pid asking.pid;"),
+                port);
+        return new Server(List.of(sluice.processes().get(0), nginx.processes().get(0)), port);
     }
 
     /** Starts {@code sluice.jar} on the Redis, with these policy files by name and more arguments. */
