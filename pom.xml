@@ -12,15 +12,29 @@
 
   <groupId>dev.sluice</groupId>
   <artifactId>sluice-parent</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Sluice</name>
   <description>A rate-limiting edge gateway, and the Spring Cloud Gateway filters it is made of</description>
+
+  <inceptionYear>2026</inceptionYear>
+
+  <!-- Left out, these would be inherited from Spring Boot's POM. Whoever publishes Sluice puts their own here. -->
+  <url/>
+  <developers>
+    <developer/>
+  </developers>
+  <scm>
+    <url/>
+    <connection/>
+    <developerConnection/>
+  </scm>
 
   <licenses>
     <license>
       <name>Apache-2.0</name>
       <url>https://www.apache.org/licenses/LICENSE-2.0</url>
+      <distribution>repo</distribution>
     </license>
   </licenses>
 
@@ -33,6 +47,10 @@
 
   <properties>
     <java.version>17</java.version>
+    <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
+    <!-- Failsafe has a switch of its own. -->
+    <skipTests>false</skipTests>
+    <skipITs>${skipTests}</skipITs>
     <spring-cloud.version>2026.0.0</spring-cloud.version>
     <resilience4j.version>2.4.0</resilience4j.version>
     <ipaddress.version>5.6.2</ipaddress.version>
@@ -95,6 +113,33 @@
         <configuration>
           <argLine>${test.jvm} -Dtest.fork=${surefire.forkNumber}</argLine>
         </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <configuration>
+          <excludePackageNames>dev.sluice.internal.*</excludePackageNames>
+          <doclint>all,-missing</doclint>
+          <quiet>true</quiet>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>

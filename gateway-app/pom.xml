@@ -6,12 +6,17 @@
   <parent>
     <groupId>dev.sluice</groupId>
     <artifactId>sluice-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>sluice-gateway-app</artifactId>
   <name>Sluice gateway</name>
   <description>The runnable gateway and its command line</description>
+
+  <properties>
+    <!-- It has no API. -->
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+  </properties>
 
   <dependencies>
     <dependency>
@@ -177,6 +182,18 @@
   </build>
 
   <profiles>
+    <!-- Puts a CycloneDX bill of materials in the jar, and in target/classes/META-INF/sbom. -->
+    <profile>
+      <id>sbom</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.cyclonedx</groupId>
+            <artifactId>cyclonedx-maven-plugin</artifactId>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- A build that does not compile tests has no jar of test servers to depend on. -->
     <profile>
       <id>test-servers</id>

@@ -12,7 +12,7 @@ resources:
 images:
   - name: sluice
     newName: sluice
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 patches:
   - path: gateway.yaml
