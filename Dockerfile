@@ -11,8 +11,14 @@ WORKDIR /app
 COPY --from=build /layers/dependencies/ ./
 COPY --from=build /layers/snapshot-dependencies/ ./
 COPY --from=build /layers/application/ ./
+# The rest of the memory is for Netty's buffers and the JVM itself. In a small container it would choose the serial collector.
+RUN echo '-XX:MaxRAMPercentage=50 -XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError' >jvm.options
+# Starts a gateway once and stops it, to cache the classes that it loads. The cache holds only for the same JVM and options.
+COPY policies/examples/starter /tmp/policies
+RUN java @jvm.options -XX:AOTCacheOutput=sluice.aot -Dspring.context.exit=onRefresh -jar /app/sluice.jar \
+      run --upstream http://127.0.0.1:1 --redis redis://127.0.0.1:1 --policies /tmp/policies \
+    && chmod a+r sluice.aot && rm -r /tmp/policies
 USER 10001:10001
 EXPOSE 8080 8081
-# The rest of the memory is for Netty's buffers and the JVM itself. In a small container it would choose the serial collector.
-ENTRYPOINT ["java", "-XX:MaxRAMPercentage=50", "-XX:+UseG1GC", "-XX:+UseCompactObjectHeaders", "-XX:+ExitOnOutOfMemoryError", "-jar", "sluice.jar"]
+ENTRYPOINT ["java", "@/app/jvm.options", "-XX:AOTCache=/app/sluice.aot", "-jar", "/app/sluice.jar"]
 CMD ["run"]
