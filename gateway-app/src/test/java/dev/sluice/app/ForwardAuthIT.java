@@ -203,6 +203,12 @@ class ForwardAuthIT {
     }
 
     @Test
+    void aCallThatCannotBeDecodedIsRefusedInTheDialectToo() {
+        assertThat(statusFromAnotherAddress(through("nginx").with("X-Test: a\u0001b"), "GET /"))
+                .isEqualTo(400);
+    }
+
+    @Test
     void onlyATrustedProxyMayAskAndOnlyInItsDialect() {
         Client caddy = sluices.get("caddy").client();
 

@@ -1,11 +1,11 @@
 package dev.sluice.edge.client;
 
+import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.overload.EdgeSettings;
-import io.netty.handler.codec.http.HttpRequest;
 import java.time.Duration;
-import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What all clients' connections share: their timeouts, their caps, and the log of those that overstep them. */
 record Allowances(
@@ -17,4 +17,4 @@ record Allowances(
         FairLimit requests,
         ExchangeBuffers buffers,
         CountedLog log,
-        Consumer<HttpRequest> translation) {}
+        @Nullable ForwardAuthCalls forwardAuth) {}

@@ -46,7 +46,9 @@ public final class ClientRequest implements FairLimit.Member {
         this.allowances = allowances;
         this.head = head;
         this.size = sizeOf(head);
-        allowances.translation().accept(head);
+        if (allowances.forwardAuth() != null) {
+            allowances.forwardAuth().translate(head);
+        }
         this.target = RequestTarget.of(head.uri());
         this.room = allowances.buffers().budget().reservation(this::owner);
         head.setUri(target.escaped());

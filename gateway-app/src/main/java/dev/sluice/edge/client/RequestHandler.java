@@ -67,6 +67,12 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     static RequestHandler addTo(ChannelPipeline pipeline, ConnectionHandler connection, Allowances allowances) {
         RequestHandler handler = new RequestHandler(pipeline.channel(), connection, allowances);
         pipeline.addAfter(NettyPipeline.HttpTrafficHandler, NAME, handler).addBefore(NAME, null, handler.backpressure);
+        if (allowances.forwardAuth() != null) {
+            pipeline.addAfter(
+                    NettyPipeline.HttpTrafficHandler,
+                    null,
+                    allowances.forwardAuth().refusals());
+        }
         return handler;
     }
 

@@ -69,7 +69,6 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 () -> log.warn("A request was ended to stay within sluice.edge.max-requests"));
         connections.report("sluice.edge.connections", meters);
         requests.report("sluice.edge.requests", meters);
-        ForwardAuthCalls calls = forwardAuth.getIfAvailable();
         this.allowances = new Allowances(
                 settings,
                 requireNonNullElse(netty.getIdleTimeout(), IDLE_TIMEOUT),
@@ -79,7 +78,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 requests,
                 buffers,
                 log,
-                calls == null ? head -> {} : calls::translate);
+                forwardAuth.getIfAvailable());
         // The default is not written as a property, since Gateway would then speak HTTP/2 to every upstream that can.
         this.http2 = environment.getProperty("server.http2.enabled", Boolean.class, true);
     }

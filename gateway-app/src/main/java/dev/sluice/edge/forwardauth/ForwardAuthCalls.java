@@ -4,6 +4,7 @@ import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.proxy.Dialect;
 import dev.sluice.internal.response.Refusal;
+import io.netty.channel.ChannelHandler;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import java.util.Map;
@@ -24,11 +25,13 @@ public final class ForwardAuthCalls {
     private final Dialect dialect;
     private final ClientAddresses addresses;
     private final CountedLog log;
+    private final ChannelHandler refusals;
 
     ForwardAuthCalls(Dialect dialect, ClientAddresses addresses, CountedLog log) {
         this.dialect = dialect;
         this.addresses = addresses;
         this.log = log;
+        this.refusals = new RefusalEncoder(dialect);
     }
 
     /** Puts the client's target and host in the call's place, before anything has read those. */
@@ -40,12 +43,15 @@ public final class ForwardAuthCalls {
         }
     }
 
+    /** The handler that a call's answer has to pass. */
+    public ChannelHandler refusals() {
+        return refusals;
+    }
+
     /** The first step of a call. As a bean of the type {@code WebFilter}, it would guard the management port too. */
     public Mono<Void> filter(ServerWebExchange call, WebFilterChain next) {
-        ServerWebExchange exchange = call.mutate()
-                .request(withTheClientsMethod(call.getRequest()))
-                .response(new ForwardAuthResponse(call.getResponse(), dialect))
-                .build();
+        ServerWebExchange exchange =
+                call.mutate().request(withTheClientsMethod(call.getRequest())).build();
         if (!addresses.of(call).throughProxy()) {
             return refuse(HttpStatus.FORBIDDEN, "Only the proxies in sluice.trusted-proxies may ask.", exchange);
         }
