@@ -45,6 +45,8 @@ class ForwardAuthIT {
               login: {match: POST /login, by: "header:X-Test", limit: 100/d}
               host: {match: /host, when: {host: "*.example.com"}, by: "query:id", limit: 1/d}
               slots: {match: /slots, in-flight: 1}
+              short: {match: /short, algorithm: leaky-bucket, limit: 60/m, queue: 2}
+              long: {match: /long, algorithm: leaky-bucket, limit: 60/m, queue: 3}
             """;
 
     @TempDir
@@ -249,13 +251,15 @@ class ForwardAuthIT {
             assertThat(strict.output())
                     .contains(
                             "platform.yaml:8: error: endpoints.slots: this limit needs the end of the request",
-                            "--leave-out");
+                            "endpoints.long: this limit needs more than 2 seconds for its queue",
+                            "--leave-out")
+                    .doesNotContain("endpoints.short");
         }
         Map<String, String> admin =
                 Map.of("SLUICE_ADMIN_URL", sluices.get("nginx").management().url(), "SLUICE_ADMIN_TOKEN", TOKEN);
 
         assertThat(through("nginx").statuses(3, "GET /slots")).containsOnly(200);
-        assertThat(Cli.run(admin, "status").output()).contains("left out: slots");
+        assertThat(Cli.run(admin, "status").output()).containsPattern("left out: .*slots");
         assertThat(Cli.run(admin, "explain", "GET", "/slots").ok()).containsPattern("slots .*left out");
     }
 

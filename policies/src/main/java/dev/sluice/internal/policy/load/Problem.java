@@ -11,7 +11,7 @@ import java.util.Locale;
 public record Problem(Severity severity, Origin origin, String field, String message) {
 
     static final String NOT_SEEN =
-            "which --decide-for does not see. Remove it, or pass --leave-out to do without such limits";
+            "which --decide-for does not have. Change it, or pass --leave-out to do without such limits";
 
     /** An error keeps its document from loading. A warning does not. */
     public enum Severity {
