@@ -15,6 +15,7 @@ static_resources:
                 max_request_headers_kb: 16
                 common_http_protocol_options:
                   headers_with_underscores_action: DROP_HEADER
+                upgrade_configs: [{upgrade_type: websocket}]
                 route_config:
                   virtual_hosts:
                     - name: api
@@ -23,16 +24,19 @@ static_resources:
                         - match: {prefix: /}
                           route: {cluster: api}
                 http_filters:
-                  # A client's own headers of these names must not pass for an anonymous caller, nor while Sluice is away.
-                  - name: envoy.filters.http.header_mutation
+                  # A client's own X-Sluice headers must not pass for an anonymous caller, nor while Sluice is away.
+                  - name: envoy.filters.http.lua
                     typed_config:
-                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
-                      mutations:
-                        request_mutations:
-                          - remove: x-sluice-tenant
-                          - remove: x-sluice-plan
-                          - remove: x-sluice-key
-                          - remove: x-sluice-user
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+                      default_source_code:
+                        inline_string: |
+                          function envoy_on_request(request)
+                            local forged = {}
+                            for name in pairs(request:headers()) do
+                              if name:match("^x%Wsluice%W") then table.insert(forged, name) end
+                            end
+                            for _, name in ipairs(forged) do request:headers():remove(name) end
+                          end
                   - name: envoy.filters.http.ext_authz
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
@@ -40,8 +44,12 @@ static_resources:
                       # A limit may count by any header. By default Envoy would send only Authorization.
                       allowed_headers:
                         patterns: [{safe_regex: {regex: ".*"}}]
+                      # With an x-envoy header, a client could set the call's timeout, and so make it fail.
                       disallowed_headers:
-                        patterns: [{exact: connection}, {exact: upgrade}, {exact: expect}, {exact: transfer-encoding}]
+                        patterns:
+                          [{exact: connection}, {exact: upgrade}, {exact: expect}, {exact: transfer-encoding}, {prefix: x-envoy-}]
+                      # Or else a repeated header would be joined into one new value, with a fresh counter.
+                      encode_raw_headers: true
                       http_service:
                         # The wait is longer than sluice.caller-timeout.
                         server_uri: {uri: "http://127.0.0.1:8080", cluster: sluice, timeout: 3s}

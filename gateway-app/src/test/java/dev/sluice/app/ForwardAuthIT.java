@@ -204,6 +204,25 @@ class ForwardAuthIT {
         assertThat(api.seen().toString()).doesNotContain("forged");
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"nginx", "caddy"})
+    void onlyAWebSocketMayUpgrade(String proxy) {
+        for (String protocol : List.of("websocket", "h2c")) {
+            statusFromAnotherAddress(through(proxy).with("Connection: Upgrade", "Upgrade: " + protocol), "GET /");
+        }
+
+        assertThat(api.seen()).extracting(seen -> seen.headers().get("Upgrade")).containsExactly("websocket", null);
+    }
+
+    @Test
+    void aHealthCheckSpendsNothingButAClientsRequestForItsPathDoes() {
+        Reply ping = sluices.get("caddy").client().send("GET /ping");
+
+        assertThat(ping.status()).isEqualTo(204);
+        assertThat(ping.header("RateLimit")).isNull();
+        assertThat(through("caddy").send("GET /ping").remaining("daily")).isPositive();
+    }
+
     @Test
     void aCallThatCannotBeDecodedIsRefusedInTheDialectToo() {
         assertThat(statusFromAnotherAddress(through("nginx").with("X-Test: a\u0001b"), "GET /"))

@@ -21,6 +21,7 @@ import reactor.core.publisher.Mono;
 public final class ForwardAuthCalls {
 
     private static final String HOST = "X-Forwarded-Host";
+    private static final String PING = "/ping";
 
     private final Dialect dialect;
     private final ClientAddresses addresses;
@@ -38,7 +39,7 @@ public final class ForwardAuthCalls {
     public void translate(HttpRequest head) {
         String targetHeader = dialect.targetHeader();
         if (targetHeader != null) {
-            head.setUri(head.headers().get(targetHeader, "/"));
+            head.setUri(head.headers().get(targetHeader, head.uri()));
             head.headers().set(HttpHeaderNames.HOST, head.headers().get(HOST, ""));
         }
     }
@@ -55,6 +56,10 @@ public final class ForwardAuthCalls {
         if (!addresses.of(call).throughProxy()) {
             return refuse(HttpStatus.FORBIDDEN, "Only the proxies in sluice.trusted-proxies may ask.", exchange);
         }
+        if (isHealthCheck(call.getRequest())) {
+            call.getResponse().setStatusCode(HttpStatus.NO_CONTENT);
+            return call.getResponse().setComplete();
+        }
         for (String header : new @Nullable String[] {dialect.methodHeader(), dialect.targetHeader()}) {
             if (header != null
                     && call.getRequest().getHeaders().getOrEmpty(header).size() != 1) {
@@ -65,6 +70,14 @@ public final class ForwardAuthCalls {
             }
         }
         return next.filter(exchange);
+    }
+
+    /** Whether the proxy only asks if Sluice is there. A call about a client's request to the same path has the target's header. */
+    private boolean isHealthCheck(ServerHttpRequest call) {
+        String header = dialect.targetHeader();
+        return header != null
+                && !call.getHeaders().containsHeader(header)
+                && call.getPath().value().equals(PING);
     }
 
     /** The connection keeps the call's own method, or the answer about a HEAD would lack the body that the proxy waits for. */
