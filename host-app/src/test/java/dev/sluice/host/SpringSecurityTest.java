@@ -9,7 +9,9 @@ import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Issuer;
 import dev.sluice.testing.Upstream;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -25,6 +27,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.security.authentication.BadCredentialsException;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.web.server.SecurityWebFilterChain;
@@ -62,6 +65,13 @@ class SpringSecurityTest {
         SecurityWebFilterChain security(ServerHttpSecurity http) {
             return http.authorizeExchange(exchanges -> exchanges.anyExchange().authenticated())
                     .csrf(csrf -> csrf.disable())
+                    .formLogin(form -> form.authenticationManager(attempt -> {
+                        passwordsChecked.incrementAndGet();
+                        return attempt.getCredentials().equals("right")
+                                ? Mono.just(UsernamePasswordAuthenticationToken.authenticated(
+                                        attempt.getName(), null, List.of()))
+                                : Mono.error(new BadCredentialsException("Wrong"));
+                    }))
                     .oauth2ResourceServer(server -> server.jwt(Customizer.withDefaults()))
                     .httpBasic(basic -> basic.authenticationManager(attempt -> {
                                 passwordsChecked.incrementAndGet();
@@ -138,6 +148,34 @@ class SpringSecurityTest {
         assertThat(refused.header("WWW-Authenticate")).isNull();
         assertThat(user("pro").status("GET /inline")).isEqualTo(429);
         assertThat(user("pro").status("GET /api/a")).isEqualTo(200);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"GET /inline", "GET /narrow"})
+    void aRequestElsewhereDoesNotEarnAnotherGuess(String request) {
+        Client guesser = client.with("Authorization: Basic YTpi");
+        guesser.statuses(2, request);
+        assertThat(client.status("GET /api/a")).isNotEqualTo(429);
+        passwordsChecked.set(0);
+
+        assertThat(guesser.status(request)).isEqualTo(429);
+        assertThat(passwordsChecked).hasValue(0);
+    }
+
+    @Test
+    void aRightPasswordBeyondTheLimitGetsNoSession() {
+        Supplier<Reply> login =
+                () -> client.post("/login", "application/x-www-form-urlencoded", "username=ana&password=right");
+        assertThat(login.get().header("Set-Cookie")).startsWith("SESSION=");
+        passwordsChecked.set(0);
+
+        Reply refused = login.get();
+
+        assertThat(passwordsChecked)
+                .as("the limit exempts a plan, so the password is checked")
+                .hasValue(1);
+        assertThat(refused.status()).isEqualTo(429);
+        assertThat(refused.header("Set-Cookie")).isNull();
     }
 
     @Test

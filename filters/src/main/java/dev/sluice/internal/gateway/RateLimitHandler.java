@@ -144,7 +144,12 @@ public final class RateLimitHandler {
                     reporter.decided(eventOf(decided, route, chain, request, start), state, exchange);
                     state.hold(decided.permit());
                     Refusal refusal = refusalOf(decided, state, exchange);
-                    return decided.decision() instanceof Decision.Rejected ? null : refusal;
+                    if (decided.decision() instanceof Decision.Rejected) {
+                        // The app may yet let it through, and then it is not charged again.
+                        state.pass(chain, plan, decided.acquisition());
+                        return null;
+                    }
+                    return refusal;
                 });
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.internal.gateway;
 
+import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.LimitChain;
@@ -13,11 +14,17 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
-import java.util.Collections;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.boot.web.server.context.WebServerApplicationContext;
 import org.springframework.cloud.gateway.route.Route;
@@ -25,8 +32,12 @@ import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpHeaders;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.ServerWebExchangeDecorator;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -50,12 +61,17 @@ public final class SecurityLimits {
     private final ClientAddresses addresses;
     private final TimeSource clock;
 
-    /** The addresses that have used a limit up in this way. Their counters are read before their next guess is checked. */
-    private final Set<String> exhausted = Collections.newSetFromMap(Caffeine.newBuilder()
+    /**
+     * The addresses that have used a limit up in this way, and when it is whole again. Until then, their counters are read before a
+     * guess is checked.
+     */
+    private final Cache<String, Instant> exhausted = Caffeine.newBuilder()
             .maximumSize(MOST_REMEMBERED)
             .executor(Runnable::run)
-            .<String, Boolean>build()
-            .asMap());
+            .build();
+
+    /** The IP limits of a request: the policy's, and those of the route that it would take. */
+    private record IpLimits(@Nullable Route route, LimitChain chain) {}
 
     public SecurityLimits(
             RateLimitHandler handler,
@@ -78,12 +94,13 @@ public final class SecurityLimits {
         Mono<Void> watched = Mono.defer(() -> security.filter(
                         exchange.mutate().response(new Watched(exchange)).build()))
                 .then(unlessRefused(exchange, Mono.empty(), Mono.empty()));
-        RequestState state = exhausted.contains(networkOf(exchange)) ? handler.stateOf(exchange) : null;
+        Instant until = exhausted.getIfPresent(networkOf(exchange));
+        RequestState state = until != null && until.isAfter(clock.now()) ? handler.stateOf(exchange) : null;
         return state == null
                 ? watched
-                : isStillExhausted(state, exchange)
-                        .filter(Boolean::booleanValue)
-                        .flatMap(yes -> handler.turnAway("", IP_LAYER, state, exchange))
+                : limitsOf(exchange)
+                        .filterWhen(limits -> isExceeded(limits.chain(), state, exchange))
+                        .flatMap(limits -> turnAway(limits, state, exchange))
                         .map(refusal -> refusal.send(exchange))
                         .defaultIfEmpty(watched)
                         .flatMap(Function.identity());
@@ -95,19 +112,14 @@ public final class SecurityLimits {
         return next.filter(exchange);
     }
 
-    /** Reads the policy's IP limits, but none that this caller may turn out to be exempt from. */
-    private Mono<Boolean> isStillExhausted(RequestState state, ServerWebExchange exchange) {
-        Plan plan = new Admission(state.policy(), state.interventions(), IP_LAYER, clock.now(), Limit::needsCaller)
+    /** Reads the limits, but none that this caller may turn out to be exempt from. */
+    private Mono<Boolean> isExceeded(LimitChain chain, RequestState state, ServerWebExchange exchange) {
+        Plan plan = new Admission(state.policy(), state.interventions(), chain, clock.now(), Limit::needsCaller)
                 .reject(state.request(exchange), Caller.ANONYMOUS, Rejection.NO_KEY);
         return Flux.fromIterable(plan.charges())
                 .filter(charge -> charge.quota().canRefuse())
                 .flatMap(limiter::inspect)
                 .any(result -> result.readings().get(0).isExceeded())
-                .doOnNext(isExceeded -> {
-                    if (!isExceeded && !plan.charges().isEmpty()) {
-                        exhausted.remove(networkOf(exchange));
-                    }
-                })
                 .onErrorReturn(false)
                 .publishOn(Schedulers.fromExecutor(state.raw().eventLoop()));
     }
@@ -119,32 +131,52 @@ public final class SecurityLimits {
                 : charge(exchange)
                         .filter(refusal -> !exchange.getResponse().isCommitted())
                         .map(refusal -> {
-                            Stream.of(HttpHeaders.WWW_AUTHENTICATE, HttpHeaders.LOCATION, HttpHeaders.CONTENT_LENGTH)
-                                    .forEach(exchange.getResponse().getHeaders()::remove);
+                            forgetAnswer(exchange.getResponse());
                             return discard.then(refusal.send(exchange));
                         })
                         .defaultIfEmpty(answer)
                         .flatMap(Function.identity()));
     }
 
-    /** Spends the policy's IP limits, and those of the route that the request would have taken. */
+    /** Removes all that tells a right guess from a wrong one. A login's session is lost with its cookie, which is set at the commit. */
+    private static void forgetAnswer(ServerHttpResponse response) {
+        Stream.of(
+                        HttpHeaders.WWW_AUTHENTICATE,
+                        HttpHeaders.LOCATION,
+                        HttpHeaders.CONTENT_LENGTH,
+                        HttpHeaders.SET_COOKIE)
+                .forEach(response.getHeaders()::remove);
+        response.beforeCommit(
+                () -> Mono.fromRunnable(() -> response.getCookies().clear()));
+    }
+
     private Mono<Refusal> charge(ServerWebExchange exchange) {
         RequestState state = handler.stateOf(exchange);
-        if (state == null) {
-            return Mono.empty();
+        return state == null ? Mono.empty() : limitsOf(exchange).flatMap(limits -> turnAway(limits, state, exchange));
+    }
+
+    private Mono<Refusal> turnAway(IpLimits limits, RequestState state, ServerWebExchange exchange) {
+        Route route = limits.route();
+        if (route != null) {
+            exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR, route);
         }
-        return RouteChains.firstTaking(routes.getRoutes(), exchange)
-                .map(route -> {
-                    exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR, route);
-                    return handler.turnAway(route.getId(), withInlineLimitsOf(route), state, exchange);
-                })
-                .defaultIfEmpty(Mono.defer(() -> handler.turnAway("", IP_LAYER, state, exchange)))
-                .flatMap(Function.identity())
-                .doOnSuccess(refusal -> {
-                    if (state.statuses().stream().anyMatch(status -> status.refuses() || status.requestsLeft() == 0)) {
-                        exhausted.add(networkOf(exchange));
-                    }
-                });
+        return handler.turnAway(route == null ? "" : route.getId(), limits.chain(), state, exchange)
+                .doOnSuccess(refusal -> state.statuses().stream()
+                        .filter(status -> status.refuses() || status.requestsLeft() == 0)
+                        .map(status -> Math.max(
+                                status.reading().resetMicros(), status.reading().waitMicros()))
+                        .forEach(micros -> exhausted
+                                .asMap()
+                                .merge(
+                                        networkOf(exchange),
+                                        clock.now().plus(micros, ChronoUnit.MICROS),
+                                        BinaryOperator.maxBy(Comparator.naturalOrder()))));
+    }
+
+    private Mono<IpLimits> limitsOf(ServerWebExchange exchange) {
+        return RouteChains.firstTaking(routes.getRoutes(), new HeadOnly(exchange))
+                .map(route -> new IpLimits(route, withInlineLimitsOf(route)))
+                .defaultIfEmpty(new IpLimits(null, IP_LAYER));
     }
 
     private static LimitChain withInlineLimitsOf(Route route) {
@@ -157,6 +189,32 @@ public final class SecurityLimits {
 
     private String networkOf(ServerWebExchange exchange) {
         return addresses.of(exchange).client().network();
+    }
+
+    /** An exchange for predicates that run outside Gateway. They can neither take its body nor leave a buffer in its attributes. */
+    private static final class HeadOnly extends ServerWebExchangeDecorator {
+
+        private final Map<String, Object> attributes;
+
+        HeadOnly(ServerWebExchange exchange) {
+            super(exchange);
+            this.attributes = new HashMap<>(exchange.getAttributes());
+        }
+
+        @Override
+        public Map<String, Object> getAttributes() {
+            return attributes;
+        }
+
+        @Override
+        public ServerHttpRequest getRequest() {
+            return new ServerHttpRequestDecorator(super.getRequest()) {
+                @Override
+                public Flux<DataBuffer> getBody() {
+                    return Flux.empty();
+                }
+            };
+        }
     }
 
     /** The response that Spring Security writes to. */
