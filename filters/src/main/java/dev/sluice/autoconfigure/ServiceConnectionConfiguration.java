@@ -16,6 +16,7 @@ import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDeta
 import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails.Node;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.core.env.Environment;
 
 /** Finds the Redis of a service connection, such as Testcontainers and Boot's Compose support make. */
@@ -26,11 +27,17 @@ final class ServiceConnectionConfiguration {
     /** Boot's stand-in for a service connection. It names localhost where no property is set. */
     private static final String FROM_PROPERTIES = "PropertiesDataRedisConnectionDetails";
 
+    /** It is lazy, so that an app with several connections can start if Sluice has a Redis of its own. */
     @Bean
+    @Lazy
     @Nullable
     ChosenRedis sluiceServiceConnection(
             ObjectProvider<DataRedisConnectionDetails> connections, Environment environment) {
         DataRedisConnectionDetails details = connections.getIfUnique();
+        if (details == null && connections.stream().findAny().isPresent()) {
+            throw new SetupException("The app has several Redis connections. Make one @Primary, or set "
+                    + RedisSettings.OWN_PREFIX + ".url");
+        }
         if (details == null || details.getClass().getSimpleName().equals(FROM_PROPERTIES)) {
             return null;
         }

@@ -1,6 +1,7 @@
 package dev.sluice.host;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Client;
@@ -8,11 +9,15 @@ import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisAutoConfiguration;
 import org.springframework.boot.data.redis.autoconfigure.DataRedisConnectionDetails;
+import org.springframework.boot.data.redis.autoconfigure.DataRedisReactiveAutoConfiguration;
 import org.springframework.boot.health.contributor.ReactiveHealthIndicator;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.data.redis.core.ReactiveStringRedisTemplate;
@@ -52,6 +57,22 @@ class OwnRedisTest {
                     .set("own", "1")
                     .block();
             assertThat(apps.commands().keys("*")).containsExactly("own");
+        }
+    }
+
+    @Test
+    void ofTwoServiceConnectionsNoneIsGuessed() {
+        Supplier<SpringApplicationBuilder> app = () -> new SpringApplicationBuilder(HostApp.class)
+                .properties("server.port=0", "upstream=" + Loopback.url(Loopback.freePort()))
+                .properties("spring.autoconfigure.exclude=" + DataRedisAutoConfiguration.class.getName() + ","
+                        + DataRedisReactiveAutoConfiguration.class.getName())
+                .initializers(context -> Stream.of("one", "two")
+                        .forEach(name ->
+                                context.getBeanFactory().registerSingleton(name, new DataRedisConnectionDetails() {})));
+
+        assertThatThrownBy(() -> app.get().run()).hasStackTraceContaining("The app has several Redis connections");
+        try (var chosen = app.get().run("--sluice.redis.url=" + sluices.url())) {
+            assertCountsIn(sluices, chosen);
         }
     }
 

@@ -104,8 +104,8 @@ final class AdminClient {
 
     private CommandFailure intercepted(int status) {
         return CommandFailure.failed("The answer from " + url + " is a " + status
-                + ", and not from the admin API. Either a proxy or the app's own security is in the way, "
-                + "or this is not the management port, or sluice.admin.token is not set there");
+                + ", and not from the admin API. Either sluice.admin.token is not set there, "
+                + "or this is not the management port, or a proxy is in the way");
     }
 
     private static String form(Arguments arguments) {
