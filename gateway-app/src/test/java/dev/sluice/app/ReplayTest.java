@@ -27,6 +27,8 @@ import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import tools.jackson.databind.JsonNode;
 
 class ReplayTest {
@@ -108,7 +110,7 @@ class ReplayTest {
         assertThat(sluice("replay", "--policies", policy(EXACT), log).ok())
                 .contains(
                         "Of 4 requests",
-                        "Skipped 2 lines without a client and a time: " + log + ":1, " + log + ":8",
+                        "Skipped 2 lines without a request that could be read: " + log + ":1, " + log + ":8",
                         "Skipped 1 line too far out of order");
         assertThat(replay(EXACT, "--fail-above", "1%", log))
                 .returns(1, Cli::exitCode)
@@ -140,7 +142,7 @@ class ReplayTest {
                 .returns(1, Cli::exitCode)
                 .extracting(Cli::output)
                 .asString()
-                .contains("notes", "Combined", "Envoy", "ALB");
+                .contains("notes:1: this line is in no format", "hello", "--log-format", "combined", "envoy", "alb");
         assertThat(replay(EXACT, write("empty", "\n")).output()).contains("there is no line");
         assertThat(replay(EXACT, write("cut", Arrays.copyOf(gzip(line(0, "a", "GET /", 200)), 30)))
                         .output())
@@ -148,6 +150,80 @@ class ReplayTest {
         assertThat(replay(EXACT, good + "x").output()).contains("cannot be read");
         assertThat(replay(EXACT, good, good).exitCode()).isEqualTo(2);
         assertThat(replay(EXACT, "--html", good, good).exitCode()).isEqualTo(2);
+    }
+
+    @Test
+    void theReportShowsHowALineWasRead() {
+        String log = repeated(3, "web-1 | " + line(0, "203.0.113.7", "POST /login?secret", 401));
+
+        assertThat(sluice("replay", "--policies", policy(EXACT), log).ok())
+                .contains(
+                        "The format is common, wrapped by Compose. " + log
+                                + ":1 was read as POST /login from 203.0.113.7 at",
+                        "answered with 401")
+                .doesNotContain("secret", "Warning");
+        assertThat(sluice("suggest", log).ok()).contains("# The format is common");
+    }
+
+    @Test
+    void aPartOfALogDoesNotStandForTheWholeThoughErrorsMayBeMixedIn() {
+        String good = (line(0, "203.0.113.7", "GET /", 200) + "\n").repeat(20);
+        String errors = "2027/01/15 12:00:00 [error] 7#7: no live upstreams, request: \"GET / HTTP/1.1\"\n".repeat(50);
+        String other = write("other", good + good.replace("200 12", "200 12 0.003"));
+
+        assertThat(replay(
+                                EXACT,
+                                write(
+                                        "mixed",
+                                        errors + good + "203.0.113.7 - - [15/Jan/2027:12:00:00 +0000] \"GET /cut"))
+                        .json()
+                        .get("requests")
+                        .asInt())
+                .isEqualTo(20);
+        assertThat(replay(EXACT, other))
+                .returns(1, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .contains("other:21: this line is in no format", "like 19 others");
+        assertThat(replay(EXACT, "--log-format", "common", "--log-format", "%h %l %u %t \"%r\" %>s %b %T", other)
+                        .json()
+                        .get("requests")
+                        .asInt())
+                .isEqualTo(40);
+        assertThat(replay(EXACT, "--log-format", "combined", other).output())
+                .contains("does not fit the format that you gave");
+    }
+
+    @Test
+    void aLogOfNothingButProxiesIsRefusedAndOneOfASingleHostGetsAWarning() {
+        String proxied = repeated(3, line(0, "10.0.0.2", "GET /", 200));
+
+        assertThat(replay(EXACT, "--trusted-proxies", "10.0.0.0/8", proxied))
+                .returns(1, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .contains("Every client in this log is one of --trusted-proxies");
+        assertThat(replay(EXACT, proxied).ok()).contains("Warning: every request is from 10.0.0.2");
+        assertThat(replay(EXACT, repeated(3, line(0, "api.example.com", "GET /", 200)))
+                        .ok())
+                .contains("Warning: every request is from api.example.com");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            --log-format=combind                  | did you mean "combined"?
+            --log-format= - [] ""                 | Put it in single quotes
+            --log-format=$remote_addr "$request"  | it has no time
+            --log-format=%t "%r"                  | it has no client
+            --field=ip=a                          | unknown name "ip"; expected one of client
+            --field=client                        | expected NAME=PATH
+            """)
+    void aWrongDescriptionIsWrongUsage(String option, String message) {
+        assertThat(replay(EXACT, option, repeated(1, line(0, "a", "GET /", 200))))
+                .returns(2, Cli::exitCode)
+                .extracting(Cli::output)
+                .asString()
+                .contains(message);
     }
 
     @Test
@@ -179,8 +255,9 @@ class ReplayTest {
         String log = write(
                 "envoy",
                 Stream.of(0, 50, 61)
-                        .map(second -> "[%s] \"GET / HTTP/1.1\" 200 - 0 1 60000 1 \"203.0.113.7\" \"-\""
-                                .formatted(NOON.plusSeconds(second)))
+                        .map(second ->
+                                "[%s] \"GET / HTTP/1.1\" 200 - 0 1 60000 1 \"203.0.113.7\" \"-\" \"id\" \"api\" \"-\""
+                                        .formatted(NOON.plusSeconds(second).plusMillis(1)))
                         .collect(joining("\n")));
 
         assertThat(replay("ip: {slots: {in-flight: 1}}", log)

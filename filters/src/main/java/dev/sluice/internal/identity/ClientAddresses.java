@@ -15,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,18 +26,6 @@ public final class ClientAddresses {
     private static final Logger log = LoggerFactory.getLogger(ClientAddresses.class);
 
     private static final String ATTRIBUTE = ResolvedAddress.class.getName();
-    private static final AddressRanges PRIVATE = new AddressRanges(Stream.of(
-                    "10.0.0.0/8",
-                    "172.16.0.0/12",
-                    "192.168.0.0/16",
-                    "100.64.0.0/10",
-                    "127.0.0.0/8",
-                    "169.254.0.0/16",
-                    "fc00::/7",
-                    "fe80::/10",
-                    "::1")
-            .map(Addresses::range)
-            .toList());
 
     private static final AttributeKey<Peer> PEER = AttributeKey.valueOf(Peer.class.getName());
 
@@ -89,7 +76,7 @@ public final class ClientAddresses {
         if (speaksForOthers
                 && trusted.isEmpty()
                 && !warned.get()
-                && PRIVATE.contains(peer.ip())
+                && AddressRanges.PRIVATE.contains(peer.ip())
                 && !warned.getAndSet(true)) {
             log.warn(
                     "{} sends {}, but sluice.trusted-proxies is empty, so all clients behind it share its limits. "

@@ -29,6 +29,15 @@ final class Clients {
         return memo.get(hops).orElse(null);
     }
 
+    boolean isAddress(String hops) {
+        ClientAddress client = of(hops);
+        return client != null && !isName(client);
+    }
+
+    static boolean isName(ClientAddress client) {
+        return client.proxy() && client.ip().equals(NO_ADDRESS);
+    }
+
     private Optional<ClientAddress> read(String hops) {
         String[] entries = hops.split(",", -1);
         ClientAddress client = null;

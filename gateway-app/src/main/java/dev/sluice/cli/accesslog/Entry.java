@@ -32,7 +32,10 @@ public record Entry(
         Caller caller,
         RequestOutcome.@Nullable Usage usage,
         List<Layer> layers,
-        Passage passage) {
+        Passage passage)
+        implements Line {
+    static final List<Layer> ALL_LAYERS = List.of(Layer.values());
+
     /** What the gateway made of it. Only Sluice's own log can tell. */
     public enum Passage {
         USUAL,
@@ -47,6 +50,11 @@ public record Entry(
     public String path() {
         int query = target.indexOf('?');
         return query < 0 ? target : target.substring(0, query);
+    }
+
+    /** About how many bytes it takes. */
+    int weight() {
+        return 300 + target.length() + (userAgent == null ? 0 : userAgent.length());
     }
 
     /** The tenant, or else the address. */

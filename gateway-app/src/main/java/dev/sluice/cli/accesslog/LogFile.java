@@ -9,7 +9,6 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.BoundedInputStream;
 import org.jspecify.annotations.Nullable;
@@ -17,12 +16,11 @@ import org.jspecify.annotations.Nullable;
 /** One log, as far as it has been read. A file whose turn has not come is not kept open. */
 final class LogFile {
     static final String STANDARD_INPUT = "-";
-    private static final String FORMATS =
-            "Common or Combined (Apache, NGINX, ingress-nginx), Envoy's default with X-Forwarded-For, AWS ALB, or Sluice's JSON; plain or gzipped";
 
     private final String name;
     private final Path path;
     private final LineParser parser;
+    private final Legibility legibility;
     private final SkippedLines skipped;
     private @Nullable Lines lines;
     private @Nullable BoundedInputStream bytes;
@@ -31,23 +29,16 @@ final class LogFile {
     private @Nullable Entry next;
 
     /** Reads up to the first request. */
-    LogFile(String name, Path path, LineParser parser, SkippedLines skipped) {
+    LogFile(String name, Path path, Formats formats, EntryReader entries, SkippedLines skipped) {
         this.name = name;
         this.path = path;
-        this.parser = parser;
+        this.parser = new LineParser(formats, entries);
+        this.legibility = new Legibility(formats);
         this.skipped = skipped;
-        long before = skipped.count();
         advance();
-        if (next == null && skipped.count() > before) {
-            throw CommandFailure.failed(name + ": no line has a client and a time. Expected " + FORMATS);
-        }
         if (size() > 0) {
             close();
         }
-    }
-
-    static CommandFailure nothingIn(List<String> names) {
-        return CommandFailure.failed(Phrases.listed(names) + ": there is no line. Expected " + FORMATS);
     }
 
     /** The next one; null at the end. */
@@ -75,11 +66,7 @@ final class LogFile {
                 number++;
                 if (!line.isBlank()) {
                     // Files that were joined have byte order marks inside.
-                    next = parser.parse(
-                            line.charAt(0) == '\uFEFF' ? line.substring(1).strip() : line.strip());
-                    if (next == null) {
-                        skipped.add(origin());
-                    }
+                    take((line.charAt(0) == '\uFEFF' ? line.substring(1) : line).strip());
                 }
             }
         } catch (IOException e) {
@@ -90,6 +77,17 @@ final class LogFile {
         }
         if (next == null) {
             close();
+            legibility.check();
+        }
+    }
+
+    private void take(String text) {
+        Line line = parser.parse(text);
+        legibility.note(line, text, this::origin);
+        if (line instanceof Entry entry) {
+            next = entry;
+        } else if (line != Line.Other.COMMENT) {
+            skipped.add(origin());
         }
     }
 

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.Progress;
-import dev.sluice.cli.Table;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
 import java.io.IOException;
@@ -14,13 +13,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -28,47 +24,31 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.springframework.util.ReflectionUtils;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** The logs that a command is given, and how to read their clients. */
 public final class Logs {
-    private static final int BATCH = 4096;
-
-    /**
-     * What reading came to.
-     *
-     * @param skipped lines without a client or a time
-     * @param late lines that were too far out of order
-     */
-    public record Reading(Set<Format> formats, SkippedLines skipped, SkippedLines late) {
-        /** What was skipped, in sentences; none if every line was used. */
-        public List<String> remarks() {
-            return Stream.of(
-                            remark(skipped, "without a client and a time"),
-                            remark(
-                                    late,
-                                    "too far out of order (over five minutes, or more than the heap can sort; give joined files one by one)"))
-                    .flatMap(Optional::stream)
-                    .toList();
-        }
-
-        private static Optional<String> remark(SkippedLines lines, String why) {
-            return lines.count() == 0
-                    ? Optional.empty()
-                    : Optional.of("Skipped " + Table.counted(lines.count(), "line") + " " + why + ": "
-                            + String.join(", ", lines.first())
-                            + (lines.count() > lines.first().size() ? ", ..." : ""));
-        }
-    }
+    private static final int BYTES_IN_A_BATCH = 1 << 20;
 
     @Parameters(
             paramLabel = "LOG",
             arity = "1..*",
             description = "Access logs, plain or gzipped; - for standard input.")
     private List<String> names = List.of();
+
+    @Option(
+            names = "--log-format",
+            paramLabel = "FORMAT",
+            description = "A format's name, NGINX's log_format or Apache's LogFormat. Default: recognise a known one.")
+    private List<String> logFormats = List.of();
+
+    @Option(
+            names = "--field",
+            paramLabel = "NAME=PATH",
+            description = "Where a log of JSON has a field, as in client=request.client_ip.")
+    private List<String> fields = List.of();
 
     @Option(
             names = "--trusted-proxies",
@@ -106,26 +86,20 @@ public final class Logs {
 
     /** Parses on a second thread, one batch ahead of the consumer. */
     public Reading read(boolean keepsUserAgents, Consumer<Entry> consumer) {
-        Reading reading = new Reading(EnumSet.noneOf(Format.class), new SkippedLines(), new SkippedLines());
-        List<LogFile> files = open(new LineParser(clients(), keepsUserAgents), reading.skipped());
-        Merge merge = new Merge(files, reading.late());
+        Reading reading = new Reading();
+        List<LogFile> files =
+                open(Formats.of(logFormats, fields), new EntryReader(clients(), keepsUserAgents), reading.skipped());
+        Merge merge = new Merge(files, reading);
         ExecutorService parser = Executors.newSingleThreadExecutor();
         try (Progress progress =
                 new Progress(files.stream().mapToLong(LogFile::size).sum())) {
             Supplier<List<Entry>> batches = () -> {
                 progress.show(() -> files.stream().mapToLong(LogFile::bytesRead).sum());
-                return Stream.generate(merge::next)
-                        .limit(BATCH)
-                        .takeWhile(Objects::nonNull)
-                        .map(Objects::requireNonNull)
-                        .toList();
+                return merge.next(BYTES_IN_A_BATCH);
             };
             for (List<Entry> batch = batches.get(); !batch.isEmpty(); ) {
                 CompletableFuture<List<Entry>> next = CompletableFuture.supplyAsync(batches, parser);
-                for (Entry entry : batch) {
-                    reading.formats().add(entry.format());
-                    consumer.accept(entry);
-                }
+                batch.forEach(consumer);
                 batch = next.join();
             }
         } catch (CompletionException e) {
@@ -133,13 +107,11 @@ public final class Logs {
         } finally {
             parser.shutdownNow();
         }
-        if (reading.formats().isEmpty()) {
-            throw LogFile.nothingIn(names);
-        }
+        reading.check(names);
         return reading;
     }
 
-    private List<LogFile> open(LineParser parser, SkippedLines skipped) {
+    private List<LogFile> open(Formats formats, EntryReader entries, SkippedLines skipped) {
         Set<Path> seen = new HashSet<>();
         List<LogFile> files = new ArrayList<>();
         for (String name : names) {
@@ -149,7 +121,8 @@ public final class Logs {
             files.add(new LogFile(
                     name.equals(LogFile.STANDARD_INPUT) ? "standard input" : name,
                     copies.getOrDefault(name, Path.of(name)),
-                    parser,
+                    formats,
+                    entries,
                     skipped));
         }
         return files;

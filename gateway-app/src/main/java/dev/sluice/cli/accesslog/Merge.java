@@ -3,6 +3,7 @@ package dev.sluice.cli.accesslog;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
@@ -15,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 final class Merge {
     private static final long DISORDER = TimeUnit.MINUTES.toMicros(5);
 
-    /** The most lines that wait to be sorted, which take about a third of the heap. Beyond it, lines go on sooner. */
-    private static final long MOST_WAITING = Runtime.getRuntime().maxMemory() / 1000;
+    /** The most bytes that wait to be sorted. Beyond it, lines go on sooner. */
+    private static final long MOST_WAITING = Runtime.getRuntime().maxMemory() / 4;
 
     private record Waiting(long time, long rank, Entry entry) implements Comparable<Waiting> {
         @Override
@@ -31,24 +32,35 @@ final class Merge {
     private final Deque<Waiting> inOrder = new ArrayDeque<>();
 
     private final PriorityQueue<Waiting> outOfOrder = new PriorityQueue<>();
-    private final SkippedLines late;
+    private final Reading reading;
+    private long waitingBytes;
     private long sequence;
     private long clock;
 
-    Merge(List<LogFile> logs, SkippedLines late) {
+    Merge(List<LogFile> logs, Reading reading) {
         logs.stream().filter(file -> file.next() != null).forEach(files::add);
-        this.late = late;
+        this.reading = reading;
     }
 
-    /** The next one; null at the end. */
-    @Nullable
-    Entry next() {
+    /** The next ones, of about so many bytes; none at the end. */
+    List<Entry> next(int bytes) {
+        List<Entry> batch = new ArrayList<>();
+        Entry entry;
+        for (int taken = 0; taken < bytes && (entry = next()) != null; taken += entry.weight()) {
+            batch.add(entry);
+        }
+        return batch;
+    }
+
+    private @Nullable Entry next() {
         while (!files.isEmpty() && !canRelease()) {
             LogFile file = files.remove();
             Entry entry = requireNonNull(file.next());
             if (entry.time() < clock) {
-                late.add(file.origin());
+                reading.late().add(file.origin());
             } else {
+                reading.note(entry, file::origin);
+                waitingBytes += entry.weight();
                 Waiting waiting = new Waiting(
                         entry.time(), sequence++ + (entry.passage() == Entry.Passage.REFUSED ? 1L << 62 : 0), entry);
                 (inOrder.isEmpty() || inOrder.getLast().compareTo(waiting) < 0 ? inOrder : outOfOrder).add(waiting);
@@ -63,14 +75,13 @@ final class Merge {
             return null;
         }
         clock = first.time();
+        waitingBytes -= first.entry().weight();
         return first.entry();
     }
 
     private boolean canRelease() {
         Waiting first = earliest().peek();
-        return first != null
-                && (first.time() + DISORDER < files.element().position()
-                        || inOrder.size() + outOfOrder.size() >= MOST_WAITING);
+        return first != null && (first.time() + DISORDER < files.element().position() || waitingBytes >= MOST_WAITING);
     }
 
     private Queue<Waiting> earliest() {

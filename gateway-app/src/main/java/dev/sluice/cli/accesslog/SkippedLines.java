@@ -1,8 +1,10 @@
 package dev.sluice.cli.accesslog;
 
+import dev.sluice.cli.Table;
 import dev.sluice.internal.policy.Origin;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Lines that were left out: how many, and the first few. */
 public final class SkippedLines {
@@ -21,7 +23,11 @@ public final class SkippedLines {
         return count;
     }
 
-    public List<String> first() {
-        return first;
+    /** A sentence about them, if there are any. */
+    Optional<String> remark(String why) {
+        return count == 0
+                ? Optional.empty()
+                : Optional.of("Skipped " + Table.counted(count, "line") + " " + why + ": " + String.join(", ", first)
+                        + (count > first.size() ? ", ..." : ""));
     }
 }

@@ -57,6 +57,9 @@ final class LogCapabilities {
         if (limit.layer() == Layer.KEY && !knowsCallers(format)) {
             return "plan";
         }
+        if (!limit.refundOn().isEmpty() && !format.has(Fact.STATUS)) {
+            return "status";
+        }
         Cost cost = limit.cost();
         if ((limit.quota().isInFlight() || cost instanceof Cost.DurationMs) && !format.has(Fact.DURATION)) {
             return "duration";

@@ -6,6 +6,7 @@ import dev.sluice.cli.Chart;
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Format;
 import dev.sluice.cli.accesslog.Logs;
+import dev.sluice.cli.accesslog.Reading;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
@@ -52,7 +53,7 @@ public final class Replay {
                 .flatMap(one -> one.policy().allLimits())
                 .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT))
                         || !limit.coverage().when().isEmpty());
-        Logs.Reading reading = logs.read(needsUserAgents, this::take);
+        Reading reading = logs.read(needsUserAgents, this::take);
         return new Result(
                 all.requests,
                 all.refused,
@@ -62,7 +63,8 @@ public final class Replay {
                 reading.late().count(),
                 Result.instant(from),
                 Result.instant(to),
-                reading.formats().stream().map(Format::toString).toList(),
+                reading.examples().stream().map(Reading.Example::format).toList(),
+                reading.examples(),
                 byLimit(),
                 byEndpoint(),
                 refusedClients.ranked(Result.Client::refused),

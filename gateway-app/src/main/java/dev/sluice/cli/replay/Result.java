@@ -1,5 +1,6 @@
 package dev.sluice.cli.replay;
 
+import dev.sluice.cli.accesslog.Reading;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -12,6 +13,7 @@ import tools.jackson.databind.annotation.JsonNaming;
  *
  * @param rejected requests that would have got another 4xx, such as for a missing key
  * @param late lines that were too far out of order to be used
+ * @param readAs how one line of each format was read
  * @param against null unless two policies were compared
  */
 @JsonNaming(SnakeCaseStrategy.class)
@@ -25,6 +27,7 @@ public record Result(
         Instant from,
         Instant to,
         List<String> formats,
+        List<Reading.Example> readAs,
         List<OfLimit> limits,
         List<Endpoint> endpoints,
         List<Client> clients,

@@ -17,8 +17,8 @@ public record ResultPage(Result result, Page page, int mostRows) {
         page.heading(1, "What this policy would have done");
         page.paragraph(totals());
         page.paragraph("From " + result.from().truncatedTo(ChronoUnit.SECONDS) + " to "
-                + result.to().truncatedTo(ChronoUnit.SECONDS) + ", in the format "
-                + String.join(" and ", result.formats()) + ".");
+                + result.to().truncatedTo(ChronoUnit.SECONDS) + ".");
+        result.readAs().forEach(example -> page.paragraph(example.toString()));
         if (!result.remarks().isEmpty()) {
             page.list(result.remarks());
         }

@@ -26,7 +26,6 @@ import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -48,7 +47,7 @@ final class Simulator {
         long requests;
         long refused;
 
-        final Map<Format, Boolean> judged = new EnumMap<>(Format.class);
+        final Map<Format, Boolean> judged = new HashMap<>();
     }
 
     /**

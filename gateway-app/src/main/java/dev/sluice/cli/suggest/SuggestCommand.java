@@ -57,6 +57,7 @@ public final class SuggestCommand implements Callable<Integer> {
         Result result = new Replay(policy, null, false).run(logs);
 
         Page traffic = new TextPage();
+        result.readAs().forEach(example -> traffic.paragraph(example.toString()));
         Table peaks = new Table("AN ADDRESS'S PEAK IN ONE", ">MEDIAN", ">90%", ">99%", ">MOST");
         survey.peaks()
                 .forEach(spread -> peaks.row(

@@ -3,9 +3,24 @@ package dev.sluice.internal.request;
 import inet.ipaddr.IPAddress;
 import inet.ipaddr.format.util.DualIPv4v6Tries;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** A set of addresses and CIDR ranges. */
 public final class AddressRanges {
+
+    /** Those that the internet does not route. */
+    public static final AddressRanges PRIVATE = new AddressRanges(Stream.of(
+                    "10.0.0.0/8",
+                    "172.16.0.0/12",
+                    "192.168.0.0/16",
+                    "100.64.0.0/10",
+                    "127.0.0.0/8",
+                    "169.254.0.0/16",
+                    "fc00::/7",
+                    "fe80::/10",
+                    "::1")
+            .map(Addresses::range)
+            .toList());
 
     private final DualIPv4v6Tries ranges = new DualIPv4v6Tries();
 
