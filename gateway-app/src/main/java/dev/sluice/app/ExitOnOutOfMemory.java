@@ -41,7 +41,7 @@ final class ExitOnOutOfMemory extends UnsynchronizedAppenderBase<ILoggingEvent> 
     }
 
     /** A lack of buffers outside the heap is the same error, but passes when a request ends. */
-    private static void check(Throwable error) {
+    static void check(Throwable error) {
         for (Throwable cause = error; cause != null; cause = cause.getCause()) {
             String what = cause instanceof OutOfMemoryError ? String.valueOf(cause.getMessage()) : "";
             if (what.contains("heap") || what.contains("GC overhead") || what.contains("Metaspace")) {

@@ -57,7 +57,13 @@ import picocli.CommandLine.ScopeType;
 public record Sluice(Map<String, String> environment) implements CliEnvironment {
 
     public static void main(String[] args) {
-        int exitCode = commandLine(System.getenv()).execute(args);
+        int exitCode;
+        try {
+            exitCode = commandLine(System.getenv()).execute(args);
+        } catch (OutOfMemoryError error) {
+            ExitOnOutOfMemory.check(error);
+            throw error;
+        }
         // A gateway that has started lives on in its own threads.
         if (exitCode != ExitCode.OK) {
             System.exit(exitCode);

@@ -16,11 +16,18 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a log's requests in order, and adds up what becomes of them. */
 public final class Replay {
+    private static final double COUNTERS_SHARE_OF_THE_HEAP = 0.4;
+
+    static final String SHORT_OF_MEMORY =
+            "The heap could not hold every counter, so those furthest from refusing were dropped, and more requests might be refused than this. "
+                    + "For exact figures, give Java a larger heap with -Xmx";
+
     private static final class Counts {
         private long requests;
         private long refused;
@@ -43,8 +50,9 @@ public final class Replay {
 
     /** Takes the policy to compare with, if any, and whether nobody in the log had a key. */
     public Replay(Policy policy, @Nullable Policy against, boolean allAnonymous) {
-        this.simulator = new Simulator(policy, allAnonymous);
-        this.before = against == null ? null : new Simulator(against, allAnonymous);
+        double share = against == null ? COUNTERS_SHARE_OF_THE_HEAP : COUNTERS_SHARE_OF_THE_HEAP / 2;
+        this.simulator = new Simulator(policy, allAnonymous, share);
+        this.before = against == null ? null : new Simulator(against, allAnonymous, share);
     }
 
     public Result run(Logs logs) {
@@ -69,9 +77,17 @@ public final class Replay {
                 byEndpoint(),
                 refusedClients.ranked(Result.Client::refused),
                 notJudged(reading.formats()),
-                Stream.concat(reading.remarks().stream(), doubts(reading.formats()))
+                Stream.of(
+                                reading.remarks().stream(),
+                                doubts(reading.formats()),
+                                Stream.of(SHORT_OF_MEMORY).filter(remark -> !isExact()))
+                        .flatMap(Function.identity())
                         .toList(),
                 before == null ? null : comparison());
+    }
+
+    boolean isExact() {
+        return simulator.droppedCounters() == 0 && (before == null || before.droppedCounters() == 0);
     }
 
     Chart chart() {

@@ -75,6 +75,9 @@ public final class ReplayCommand implements Callable<Integer> {
         if (failAbove != null && (result.late() * 100 > result.requests() || result.skipped() > result.requests())) {
             throw CommandFailure.failed("Too much of the log was skipped for it to show anything");
         }
+        if (failAbove != null && !replay.isExact()) {
+            throw CommandFailure.failed(Replay.SHORT_OF_MEMORY);
+        }
         if (BigDecimal.valueOf(100 * result.refused())
                         .compareTo(mostPercent.multiply(BigDecimal.valueOf(result.requests())))
                 > 0) {

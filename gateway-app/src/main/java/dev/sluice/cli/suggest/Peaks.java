@@ -7,17 +7,19 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
  * Each address's most requests in any second, minute and hour. One that is silent for an hour is forgotten, and counts
- * anew.
+ * anew. If the addresses of one hour outgrow their share of the heap, it follows only every second one, by a hash, and so on.
  */
 final class Peaks {
     static final List<Integer> WINDOWS = List.of(1, 60, 3600);
     private static final int HOUR = 3600;
+    private static final long MOST_BYTES = Runtime.getRuntime().maxMemory() / 3;
 
     /** The seconds of its last hour in which a client sent anything, with its running total at the end of each. */
     private static final class Client {
@@ -37,6 +39,10 @@ final class Peaks {
             for (int i = 0; i < peaks.length; i++) {
                 peaks[i] = (int) Math.max(peaks[i], total - totalsBefore[firstAfter(second - WINDOWS.get(i))]);
             }
+        }
+
+        long bytes() {
+            return 240 + 2L * Long.BYTES * seconds.length;
         }
 
         long lastSecond() {
@@ -72,6 +78,10 @@ final class Peaks {
             Stream.generate(TreeMap<Integer, Long>::new).limit(WINDOWS.size()).toList();
     private long clients;
     private long now;
+    private long bytes;
+
+    /** How many addresses each one that is followed stands for. It is a power of two. */
+    private int sampling = 1;
 
     void note(Entry entry) {
         long second = entry.time() / 1_000_000;
@@ -79,8 +89,26 @@ final class Peaks {
             forgetUpTo(second - HOUR);
             now = second;
         }
-        active.computeIfAbsent(entry.address().network(), unused -> new Client())
-                .note(second);
+        String address = entry.address().network();
+        if (isFollowed(address)) {
+            Client client = active.computeIfAbsent(address, unused -> new Client());
+            bytes -= client.size == 0 ? 0 : client.bytes();
+            client.note(second);
+            bytes += client.bytes();
+        }
+        if (bytes > MOST_BYTES) {
+            sampling *= 2;
+            active.keySet().removeIf(other -> !isFollowed(other));
+            bytes = active.values().stream().mapToLong(Client::bytes).sum();
+        }
+    }
+
+    int sampling() {
+        return sampling;
+    }
+
+    private boolean isFollowed(String address) {
+        return sampling == 1 || new SplittableRandom(address.hashCode()).nextInt(Integer.MAX_VALUE) % sampling == 0;
     }
 
     /** Ends the count. */
@@ -109,8 +137,10 @@ final class Peaks {
             if (client.lastSecond() > second) {
                 return;
             }
-            clients++;
-            IntStream.range(0, WINDOWS.size()).forEach(i -> clientsByPeak.get(i).merge(client.peaks[i], 1L, Long::sum));
+            clients += sampling;
+            bytes -= client.bytes();
+            IntStream.range(0, WINDOWS.size())
+                    .forEach(i -> clientsByPeak.get(i).merge(client.peaks[i], (long) sampling, Long::sum));
         }
     }
 }

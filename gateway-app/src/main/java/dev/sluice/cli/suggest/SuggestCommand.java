@@ -67,6 +67,10 @@ public final class SuggestCommand implements Callable<Integer> {
                         spread.p99(),
                         spread.most()));
         traffic.table(peaks);
+        if (survey.sampling() > 1) {
+            traffic.paragraph("These are the peaks of one address in " + survey.sampling()
+                    + ", since the heap could not hold all. The busiest may be missing.");
+        }
         traffic.table(endpoints("BUSIEST", survey.busiest()));
         traffic.table(endpoints("SLOWEST", survey.slowest()));
         traffic.table(endpoints("LOGIN-LIKE", survey.logins()));

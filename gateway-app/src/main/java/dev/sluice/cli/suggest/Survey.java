@@ -13,8 +13,13 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.PropertyNamingStrategies.SnakeCaseStrategy;
 import tools.jackson.databind.annotation.JsonNaming;
 
-/** What a log's traffic is like. */
-record Survey(List<Peaks.Spread> peaks, List<Endpoint> busiest, List<Endpoint> slowest, List<Endpoint> logins) {
+/**
+ * What a log's traffic is like.
+ *
+ * @param sampling the peaks are those of one address in so many
+ */
+record Survey(
+        List<Peaks.Spread> peaks, int sampling, List<Endpoint> busiest, List<Endpoint> slowest, List<Endpoint> logins) {
     private static final int MOST_ROWS = 10;
     private static final int ENOUGH_TO_TIME = 5;
     private static final Pattern LOGIN = Pattern.compile(
@@ -70,6 +75,7 @@ record Survey(List<Peaks.Spread> peaks, List<Endpoint> busiest, List<Endpoint> s
                 .toList();
         return new Survey(
                 peaks.spreads(),
+                peaks.sampling(),
                 all.stream().limit(MOST_ROWS).toList(),
                 all.stream()
                         .filter(endpoint -> endpoint.meanMs() != null

@@ -158,7 +158,7 @@ class AgreementTest {
     }
 
     private static List<String> replayed(Policy policy, Path log) {
-        Simulator simulator = new Simulator(policy, false);
+        Simulator simulator = new Simulator(policy, false, 1);
         List<String> answers = new ArrayList<>();
         CommandLine.populateCommand(new Logs(), log.toString()).read(false, entry -> {
             Simulator.Outcome outcome = simulator.decide(new LoggedRequest(entry, new RequestPath(entry.path())));
