@@ -136,6 +136,9 @@
       </resource>
       <resource>
         <directory>../policies/examples/demo</directory>
+        <includes>
+          <include>platform.yaml</include>
+        </includes>
         <targetPath>dev/sluice/app/demo</targetPath>
       </resource>
     </resources>

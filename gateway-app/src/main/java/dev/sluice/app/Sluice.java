@@ -17,6 +17,7 @@ import dev.sluice.cli.admin.UsageCommand;
 import dev.sluice.cli.docs.DocsCommand;
 import dev.sluice.cli.replay.ReplayCommand;
 import dev.sluice.cli.suggest.SuggestCommand;
+import dev.sluice.cli.test.TestCommand;
 import dev.sluice.internal.admin.AdminException;
 import dev.sluice.internal.policy.load.Phrases;
 import java.io.PrintWriter;
@@ -36,6 +37,7 @@ import picocli.CommandLine.ScopeType;
             RunCommand.class,
             DemoCommand.class,
             CheckCommand.class,
+            TestCommand.class,
             KeyCommand.class,
             ExplainCommand.class,
             UsageCommand.class,

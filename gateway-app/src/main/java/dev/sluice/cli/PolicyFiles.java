@@ -8,6 +8,7 @@ import dev.sluice.internal.policy.load.PolicyInputs;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;
 import java.nio.file.Path;
+import java.util.List;
 
 /** Policies for a command to work on. */
 public final class PolicyFiles {
@@ -18,10 +19,13 @@ public final class PolicyFiles {
         PolicyInputs inputs = new PolicyInputs();
         inputs.add(path);
         LoadedPolicy loaded = PolicyLoader.load(inputs.listing());
-        if (!loaded.errors().isEmpty()) {
-            throw CommandFailure.failed(
-                    loaded.errors().stream().map(Problem::toString).collect(joining("\n")));
-        }
+        failOn(loaded.errors());
         return loaded.orThrow();
+    }
+
+    public static void failOn(List<Problem> errors) {
+        if (!errors.isEmpty()) {
+            throw CommandFailure.failed(errors.stream().map(Problem::toString).collect(joining("\n")));
+        }
     }
 }

@@ -61,7 +61,7 @@ public final class PolicyDirectory {
     private static boolean isRead(Path path, Problems problems) {
         SourceLocation location = SourceLocation.of(path.toString(), 0);
         if (Files.isDirectory(path)) {
-            if (holdsPolicies(path)) {
+            if (!nameOf(path).equals(TestCases.DIRECTORY) && holdsPolicies(path)) {
                 problems.warn(location, "not read: policy files belong directly in " + path.getParent());
             }
         } else if (SAVED_AS_TEXT.matcher(nameOf(path)).matches()) {

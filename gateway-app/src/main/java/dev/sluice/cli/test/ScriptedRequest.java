@@ -1,0 +1,110 @@
+package dev.sluice.cli.test;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.identity.Fields;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.load.TestCase;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.ModelCall;
+import dev.sluice.internal.request.Pairs;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.request.UncountableRequestException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One request of a step, as limits see it. */
+record ScriptedRequest(TestCase.Step step, long number) implements Request {
+
+    @Override
+    public String method() {
+        return step.request().method();
+    }
+
+    @Override
+    public RequestPath path() {
+        return new RequestPath(numbered(step.request().target()).split("\\?", 2)[0]);
+    }
+
+    @Override
+    public ClientAddress address() {
+        return ClientAddress.of(step.request().address(), 64, false);
+    }
+
+    @Override
+    public List<String> headers(String name) {
+        return valueIn(step.request().headers(), name);
+    }
+
+    @Override
+    public List<String> queryParameters(String name) {
+        return Pairs.inQuery(numbered(step.request().target()), name);
+    }
+
+    @Override
+    public List<String> cookies(String name) {
+        return Pairs.inCookies(headers("cookie"), name);
+    }
+
+    @Override
+    public String bodyField(String name) {
+        return bodyValues(name).stream()
+                .findAny()
+                .orElseThrow(() -> new UncountableRequestException("The body has no field " + name + "."));
+    }
+
+    @Override
+    public List<String> bodyValues(String name) {
+        return valueIn(step.request().body(), name).stream().map(Fields::fold).toList();
+    }
+
+    @Override
+    public ModelCall modelCall() {
+        return ModelCall.isFreeMethod(method())
+                ? ModelCall.FREE
+                : new ModelCall(
+                        step.request().model(), false, step.answer().tokens().input(), ModelCall.NO_CAP, false);
+    }
+
+    @Override
+    public long contentLength() {
+        return step.request().bytes();
+    }
+
+    /** What it truly costs a limit once it is over. */
+    long trueCost(Charge charge, boolean admitted) {
+        TestCase.Answer answer = step.answer();
+        Long cost = answer.cost();
+        Map<String, Long> inTheJson = cost != null && charge.limit().cost() instanceof Cost.ResponseJson json
+                ? Map.of(json.path(), cost)
+                : Map.of();
+        return new RequestOutcome(
+                        admitted
+                                ? new RequestOutcome.Response(
+                                        answer.status(),
+                                        name -> cost == null ? List.of() : List.of(cost.toString()),
+                                        true)
+                                : null,
+                        new RequestOutcome.End(true, answer.micros(), contentLength(), admitted),
+                        new RequestOutcome.Usage(
+                                modelCall(),
+                                admitted && answer.status() < 300 ? answer.tokens() : TokenUsage.NONE,
+                                inTheJson,
+                                true))
+                .costOf(charge);
+    }
+
+    private List<String> valueIn(Map<String, String> values, String name) {
+        return Stream.ofNullable(values.get(name.toLowerCase(Locale.ROOT)))
+                .map(this::numbered)
+                .toList();
+    }
+
+    private String numbered(String text) {
+        return text.replace("{n}", Long.toString(number));
+    }
+}

@@ -1,0 +1,263 @@
+package dev.sluice.internal.policy.load;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.algorithm.Division;
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.policy.ApiKey;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.load.TestCase.Outcome;
+import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.request.Addresses;
+import dev.sluice.request.Caller;
+import inet.ipaddr.IPAddress;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads one step of a test case, and checks the names in it against the policy. */
+final class StepReader {
+
+    /** A case may have these too, for all of its steps. */
+    static final List<String> OF_A_REQUEST = List.of(
+            "send",
+            "ip",
+            "tenant",
+            "plan",
+            "key",
+            "user",
+            "headers",
+            "body",
+            "bytes",
+            "model",
+            "status",
+            "takes",
+            "input-tokens",
+            "output-tokens",
+            "reported-cost");
+
+    private static final List<String> FIELDS = Stream.concat(
+                    OF_A_REQUEST.stream(),
+                    Stream.of("wait", "times", "every", "expect", "refused-by", "retry-after", "remaining"))
+            .toList();
+    private static final Pattern REQUEST = Pattern.compile("(\\p{Alpha}+) (/\\S*)");
+    private static final IPAddress USUAL_ADDRESS = Addresses.range("203.0.113.1");
+    private static final long MOST_TIMES = 2_000_000;
+    private static final long LONGEST_STEP = 10 * TimeUnit.MICROSECONDS.convert(Period.LONGEST);
+
+    private final Problems problems;
+    private final Policy policy;
+
+    StepReader(Problems problems, Policy policy) {
+        this.problems = problems;
+        this.policy = policy;
+    }
+
+    /** Null if it has an error. */
+    TestCase.@Nullable Step read(Value written, Fields ofTheCase) {
+        int errors = problems.errorCount();
+        Fields own = problems.fields(written, FIELDS, "a step, such as {send: GET /, expect: admitted}");
+        if (own == null) {
+            return null;
+        }
+        Fields fields = own.over(ofTheCase);
+        long times = requireNonNullElse(problems.read(fields.get("times"), RateSyntax::positiveCount), 1L);
+        long every = micros(fields, "every");
+        if (times > MOST_TIMES || (double) times * every > LONGEST_STEP) {
+            problems.error(own.location(), "expected at most " + MOST_TIMES + " requests in a step, within ten years");
+        }
+        TestCase.Sent request = request(fields);
+        TestCase.Step step = request == null
+                ? null
+                : new TestCase.Step(
+                        own.location().origin(),
+                        micros(fields, "wait"),
+                        times,
+                        every,
+                        request,
+                        answer(fields),
+                        expectation(fields, times));
+        return problems.errorCount() > errors ? null : step;
+    }
+
+    private TestCase.@Nullable Sent request(Fields fields) {
+        MatchResult line = problems.read(
+                problems.required(fields, "send", "a request such as GET /api/items"), StepReader::requestLine);
+        return line == null
+                ? null
+                : new TestCase.Sent(
+                        line.group(1).toUpperCase(Locale.ROOT),
+                        line.group(2),
+                        requireNonNullElse(problems.read(fields.get("ip"), StepReader::address), USUAL_ADDRESS),
+                        callers(fields),
+                        texts(fields.get("headers"), ""),
+                        texts(fields.get("body"), ""),
+                        count(fields, "bytes"),
+                        problems.read(fields.get("model"), text -> text.toLowerCase(Locale.ROOT)));
+    }
+
+    /** A tenant with a file uses its first key, unless another is named. Any other is made up, on the plan that is named. */
+    private Function<Instant, Caller> callers(Fields fields) {
+        String tenant = problems.read(fields.get("tenant"), Syntax::label);
+        String plan = problems.read(fields.get("plan"), text -> CoverageReader.plan(text, policy.planNames()));
+        String key = problems.read(fields.get("key"), Syntax::label);
+        String user = problems.read(fields.get("user"), text -> text);
+        if (tenant != null && policy.hasTenant(tenant)) {
+            problems.forbid(fields, "plan", "this tenant has a file, which gives its plan");
+            return ofAFile(tenant, key, user, fields);
+        }
+        if (plan == null && !fields.has("plan")) {
+            problems.forbid(fields, "tenant", "no file has this tenant; if it needs none, add its plan");
+            problems.forbid(fields, "key", "a key needs a tenant or a plan");
+        }
+        boolean hasAKey = key != null || (user == null && plan != null && !plan.equals(Caller.ANONYMOUS_PLAN));
+        Caller caller = new Caller(
+                hasAKey ? requireNonNullElse(tenant, "a tenant on " + plan) : tenant,
+                requireNonNullElse(plan, Caller.ANONYMOUS_PLAN),
+                hasAKey ? requireNonNullElse(key, "a key") : null,
+                user);
+        return now -> caller;
+    }
+
+    private Function<Instant, Caller> ofAFile(
+            String tenant, @Nullable String named, @Nullable String user, Fields fields) {
+        List<ApiKey> keys = policy.keys().stream()
+                .filter(key -> key.tenant().equals(tenant))
+                .sorted(Comparator.comparing((ApiKey key) -> key.origin().line())
+                        .thenComparing(ApiKey::id))
+                .toList();
+        List<String> ids = keys.stream().map(ApiKey::id).distinct().toList();
+        if (named != null && !ids.contains(named)) {
+            problems.forbid(fields, "key", "unknown key; " + Phrases.suggestion(named, ids));
+        }
+        String id = named != null || ids.isEmpty() ? named : ids.get(0);
+        Caller caller = policy.enrol(new Caller(tenant, Caller.ANONYMOUS_PLAN, id, user));
+        return now -> id == null || keys.stream().anyMatch(key -> key.id().equals(id) && key.isValidAt(now))
+                ? caller
+                : Caller.ANONYMOUS;
+    }
+
+    private TestCase.Answer answer(Fields fields) {
+        return new TestCase.Answer(
+                requireNonNullElse(problems.read(fields.get("status"), StepReader::status), 200),
+                micros(fields, "takes"),
+                TokenUsage.of(count(fields, "input-tokens"), count(fields, "output-tokens")),
+                problems.read(fields.get("reported-cost"), RateSyntax::count));
+    }
+
+    private TestCase.Expectation expectation(Fields fields, long times) {
+        Map<Outcome, Long> outcomes = new EnumMap<>(Outcome.class);
+        Value expect = problems.required(
+                fields,
+                "expect",
+                "admitted, refused or rejected; or how many of each, as in {admitted: 5, refused: 1}");
+        if (expect instanceof Fields counts) {
+            counts.entries()
+                    .forEach((name, count) -> problems.readEach(
+                                    new Value.Text(count.location(), name), StepReader::outcome)
+                            .forEach(outcome -> outcomes.put(outcome, count(counts, name))));
+            if (outcomes.values().stream().mapToLong(Long::longValue).sum() != times) {
+                problems.error(expect.location(), "these have to add up to the step's times, which is " + times);
+            }
+            outcomes.values().removeIf(count -> count == 0);
+        } else {
+            Stream.ofNullable(problems.read(expect, StepReader::outcome))
+                    .forEach(outcome -> outcomes.put(outcome, times));
+        }
+        Map<String, Long> remaining = new LinkedHashMap<>();
+        problems.entries(fields.get("remaining"), "what is left by the limit's name, as in {hourly: 59}")
+                .forEach((name, left) -> problems.readEach(new Value.Text(left.location(), name), this::limit)
+                        .forEach(limit ->
+                                remaining.put(limit, requireNonNullElse(problems.read(left, StepReader::amount), 0L))));
+        Value refusedBy = fields.get("refused-by");
+        return new TestCase.Expectation(
+                outcomes,
+                problems.readEach(refusedBy == null ? null : refusedBy.splitAtCommas(), this::limit),
+                problems.read(
+                        fields.get("retry-after"),
+                        text -> Division.up(RateSyntax.duration(text).micros(), 1_000_000)),
+                remaining);
+    }
+
+    /** A mapping's texts by their names in lower case. Those of a mapping inside it have dotted names. */
+    private Map<String, String> texts(@Nullable Value mapping, String prefix) {
+        Map<String, String> texts = new HashMap<>();
+        problems.entries(mapping, "values by name, as in {username: ana}").forEach((name, value) -> {
+            String path = prefix + name.toLowerCase(Locale.ROOT);
+            if (value instanceof Fields) {
+                texts.putAll(texts(value, path + "."));
+            } else {
+                texts.put(path, requireNonNullElse(problems.read(value, text -> text), ""));
+            }
+        });
+        return texts;
+    }
+
+    private long micros(Fields fields, String name) {
+        return requireNonNullElse(
+                problems.read(
+                        fields.get(name), text -> RateSyntax.duration(text).micros()),
+                0L);
+    }
+
+    private long count(Fields fields, String name) {
+        return requireNonNullElse(problems.read(fields.get(name), RateSyntax::count), 0L);
+    }
+
+    private String limit(String name) {
+        return policy.allLimits()
+                .map(Limit::name)
+                .filter(name::equalsIgnoreCase)
+                .findAny()
+                .orElseThrow(() -> new IllegalArgumentException("unknown limit; "
+                        + Phrases.suggestion(
+                                name,
+                                policy.allLimits().map(Limit::name).distinct().toList())));
+    }
+
+    private static Outcome outcome(String text) {
+        return Syntax.choice(text, Outcome.values());
+    }
+
+    private static long amount(String text) {
+        return RateSyntax.currencyOf(text) == null ? RateSyntax.count(text) : RateSyntax.amount(text);
+    }
+
+    private static MatchResult requestLine(String text) {
+        Matcher line = REQUEST.matcher(text);
+        if (!line.matches()) {
+            throw new IllegalArgumentException("expected a method and a path, such as GET /api/items?page=2");
+        }
+        EndpointSyntax.method(line.group(1));
+        return line;
+    }
+
+    private static IPAddress address(String text) {
+        IPAddress address = Addresses.hop(text);
+        if (address == null) {
+            throw new IllegalArgumentException("expected an address such as 203.0.113.7");
+        }
+        return address;
+    }
+
+    private static int status(String text) {
+        if (!text.matches("[1-5]\\d\\d")) {
+            throw new IllegalArgumentException("expected the upstream's status, from 100 to 599");
+        }
+        return Integer.parseInt(text);
+    }
+}
