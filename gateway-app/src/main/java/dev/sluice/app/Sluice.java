@@ -14,6 +14,7 @@ import dev.sluice.cli.admin.ResetCommand;
 import dev.sluice.cli.admin.StatusCommand;
 import dev.sluice.cli.admin.TopCommand;
 import dev.sluice.cli.admin.UsageCommand;
+import dev.sluice.cli.diff.DiffCommand;
 import dev.sluice.cli.docs.DocsCommand;
 import dev.sluice.cli.replay.ReplayCommand;
 import dev.sluice.cli.suggest.SuggestCommand;
@@ -38,6 +39,7 @@ import picocli.CommandLine.ScopeType;
             DemoCommand.class,
             CheckCommand.class,
             TestCommand.class,
+            DiffCommand.class,
             KeyCommand.class,
             ExplainCommand.class,
             UsageCommand.class,

@@ -22,7 +22,7 @@ import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /** A limit in plain words, for those who call the API. Exempt addresses are nobody's business. */
-final class Sentences {
+public final class Sentences {
     private Sentences() {}
 
     static String of(Limit limit, boolean withoutAKey) {
@@ -38,13 +38,18 @@ final class Sentences {
         if (limit.quota().capacity() == 0 && !isSoft) {
             return "No requests are allowed" + where + except + "." + exemption(coverage);
         }
-        String amount = limit.quota().isInFlight()
+        return rate(limit) + where + except + ", " + whose(limit, withoutAKey) + "."
+                + timing(limit.quota(), limit.cost())
+                + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
+                + refunds(limit) + block(limit.quota()) + exemption(coverage);
+    }
+
+    /** Such as "10,000 requests per hour". */
+    public static String rate(Limit limit) {
+        return limit.quota().isInFlight()
                 ? Table.counted(limit.quota().count(), "request") + " at a time"
                 : amount(limit.cost(), limit.quota().count()) + " per "
                         + limit.quota().period().inWords();
-        return amount + where + except + ", " + whose(limit, withoutAKey) + "." + timing(limit.quota(), limit.cost())
-                + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
-                + refunds(limit) + block(limit.quota()) + exemption(coverage);
     }
 
     private static String amount(Cost cost, long count) {
@@ -136,8 +141,9 @@ final class Sentences {
                 : " A request costs the time that it takes.";
     }
 
-    private static String refunds(Limit limit) {
-        List<String> statuses = limit.refundOn().stream()
+    /** Each status, or a whole class of them such as 5xx. */
+    public static List<String> refundedStatuses(Limit limit) {
+        return limit.refundOn().stream()
                 .sorted()
                 .map(status ->
                         IntStream.range(0, 100).allMatch(i -> limit.refundOn().contains(status / 100 * 100 + i))
@@ -145,6 +151,10 @@ final class Sentences {
                                 : status.toString())
                 .distinct()
                 .toList();
+    }
+
+    private static String refunds(Limit limit) {
+        List<String> statuses = refundedStatuses(limit);
         return statuses.isEmpty()
                 ? ""
                 : " A request that is answered with " + String.join(" or ", statuses) + " does not count.";

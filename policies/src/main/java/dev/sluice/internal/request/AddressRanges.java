@@ -2,6 +2,7 @@ package dev.sluice.internal.request;
 
 import inet.ipaddr.IPAddress;
 import inet.ipaddr.format.util.DualIPv4v6Tries;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -30,6 +31,13 @@ public final class AddressRanges {
 
     public boolean contains(IPAddress address) {
         return !isEmpty() && ranges.elementContains(address);
+    }
+
+    /** Each range as text, in order. */
+    public List<String> texts() {
+        List<String> texts = new ArrayList<>();
+        ranges.iterator().forEachRemaining(range -> texts.add(range.toCanonicalString()));
+        return texts;
     }
 
     public boolean isEmpty() {

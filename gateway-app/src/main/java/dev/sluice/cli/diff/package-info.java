@@ -1,0 +1,5 @@
+/** The command {@code diff}: what a change of policy does in effect. */
+@NullMarked
+package dev.sluice.cli.diff;
+
+import org.jspecify.annotations.NullMarked;
