@@ -1,8 +1,11 @@
 package dev.sluice.app;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.partitioningBy;
 
 import dev.sluice.cli.Report;
+import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.LoadedPolicy;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.PolicyInputs;
@@ -10,6 +13,7 @@ import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +26,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "check",
         description =
-                "Check policy files, or ConfigMap manifests, as the gateway would load them. Exits 1 on an error.")
+                "Check policy files, ConfigMap manifests, or the routes of an application.yml, as the gateway would. Exits 1 on an error.")
 final class CheckCommand implements Callable<Integer> {
     @Parameters(
             paramLabel = "PATH",
@@ -35,6 +39,32 @@ final class CheckCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        Map<Boolean, List<String>> areRoutes =
+                paths.stream().collect(partitioningBy(path -> RoutesFile.isOne(Path.of(path))));
+        List<String> ofPolicies = requireNonNull(areRoutes.get(false));
+        List<String> ofRoutes = requireNonNull(areRoutes.get(true));
+        List<Problem> problems = new ArrayList<>();
+        Map<String, Integer> found = new LinkedHashMap<>();
+        Policy policy = null;
+        if (!ofPolicies.isEmpty()) {
+            LoadedPolicy loaded = load(ofPolicies);
+            problems.addAll(loaded.problems());
+            policy = loaded.policy();
+            found.putAll(policy == null ? Map.of() : policy.counts());
+        }
+        if (!ofRoutes.isEmpty()) {
+            try (RouteChecker checker = new RouteChecker(policy)) {
+                for (String path : ofRoutes) {
+                    checker.check(Path.of(path));
+                }
+                problems.addAll(checker.problems());
+                found.put("routes", checker.routes());
+            }
+        }
+        return print(problems, found);
+    }
+
+    private static LoadedPolicy load(List<String> paths) throws IOException {
         PolicyInputs inputs = new PolicyInputs();
         for (String path : paths) {
             if (path.equals("-")) {
@@ -43,19 +73,22 @@ final class CheckCommand implements Callable<Integer> {
                 inputs.add(Path.of(path));
             }
         }
-        LoadedPolicy loaded = PolicyLoader.load(inputs.listing());
-        int errors = loaded.errors().size();
-        Map<String, Integer> counts = new LinkedHashMap<>(
-                errors > 0 ? Map.of("errors", errors) : loaded.orThrow().counts());
-        if (loaded.problems().size() > errors) {
-            counts.put("warnings", loaded.problems().size() - errors);
+        return PolicyLoader.load(inputs.listing());
+    }
+
+    /** Gives the exit code. */
+    private int print(List<Problem> problems, Map<String, Integer> found) {
+        int errors = (int) problems.stream().filter(Problem::isError).count();
+        Map<String, Integer> counts = new LinkedHashMap<>(errors > 0 ? Map.of("errors", errors) : found);
+        if (problems.size() > errors) {
+            counts.put("warnings", problems.size() - errors);
         }
 
         Map<String, Object> json = new LinkedHashMap<>();
         json.put("valid", errors == 0);
-        json.putAll(errors == 0 ? loaded.orThrow().counts() : Map.of());
-        json.put("problems", loaded.problems().stream().map(CheckCommand::json).toList());
-        String lines = loaded.problems().stream().map(problem -> problem + "\n").collect(joining());
+        json.putAll(errors == 0 ? found : Map.of());
+        json.put("problems", problems.stream().map(CheckCommand::json).toList());
+        String lines = problems.stream().map(problem -> problem + "\n").collect(joining());
         report.print(lines + (errors > 0 ? "Invalid: " : "OK: ") + Phrases.counted(counts) + "\n", json);
         return errors > 0 ? ExitCode.SOFTWARE : ExitCode.OK;
     }

@@ -50,7 +50,7 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
         Latest known = latest;
         if (known == null || !known.route().refersTo(route)) {
             RouteChains chains = RouteChains.of(route);
-            known = new Latest(new WeakReference<>(route), chains.chainOf(this), chains.shedding() != null);
+            known = new Latest(new WeakReference<>(route), chains.chainOf(this), chains.sheds());
             latest = known;
         }
         return known;

@@ -126,6 +126,10 @@ public final class RouteChains {
         return shedding;
     }
 
+    public boolean sheds() {
+        return shedding != null;
+    }
+
     /** The chains, in the order in which a request meets them. */
     public synchronized List<LimitChain> all() {
         return List.copyOf(inOrder);

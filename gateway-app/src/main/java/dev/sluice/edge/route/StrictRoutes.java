@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
 import org.springframework.cloud.gateway.config.GatewayProperties;
@@ -15,6 +16,9 @@ import reactor.core.publisher.Mono;
 
 /** Stops start-up on routes that Gateway would accept although a typo has cost them their limits, or all of them. */
 public final class StrictRoutes implements SmartInitializingSingleton {
+
+    public static final String ADVICE =
+            "A route's filters go under \"filters\", and a filter's arguments under \"args\"";
 
     private static final String ITEMS = "(\\[\\d+](\\.name|\\.args\\b.*)?)?";
     private static final Pattern ABOUT_ROUTES =
@@ -26,11 +30,9 @@ public final class StrictRoutes implements SmartInitializingSingleton {
 
     StrictRoutes(RouteLocator routes, Environment environment) {
         this.routes = routes;
-        List<String> unknown = unknownFields(environment);
+        List<String> unknown = unknownFields(ConfigurationPropertySources.get(environment));
         if (!unknown.isEmpty()) {
-            throw new SetupException(
-                    String.join(": unknown field\n", unknown)
-                            + ": unknown field\nA route's filters go under \"filters\", and a filter's arguments under \"args\"");
+            throw new SetupException(String.join(": unknown field\n", unknown) + ": unknown field\n" + ADVICE);
         }
     }
 
@@ -47,9 +49,9 @@ public final class StrictRoutes implements SmartInitializingSingleton {
     }
 
     /** Boot's own check for unbound properties does not look into a list inside a list. */
-    private static List<String> unknownFields(Environment environment) {
+    public static List<String> unknownFields(Iterable<ConfigurationPropertySource> sources) {
         List<String> unknown = new ArrayList<>();
-        for (var source : ConfigurationPropertySources.get(environment)) {
+        for (var source : sources) {
             if (source instanceof IterableConfigurationPropertySource names) {
                 names.stream()
                         .map(name -> ABOUT_ROUTES.matcher(name.toString()))
