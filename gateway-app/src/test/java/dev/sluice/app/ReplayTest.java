@@ -257,7 +257,9 @@ class ReplayTest {
                 Stream.of(0, 50, 61)
                         .map(second ->
                                 "[%s] \"GET / HTTP/1.1\" 200 - 0 1 60000 1 \"203.0.113.7\" \"-\" \"id\" \"api\" \"-\""
-                                        .formatted(NOON.plusSeconds(second).plusMillis(1)))
+                                        .formatted(NOON.plusSeconds(second)
+                                                .toString()
+                                                .replace("Z", ".000Z")))
                         .collect(joining("\n")));
 
         assertThat(replay("ip: {slots: {in-flight: 1}}", log)

@@ -16,8 +16,8 @@ enum Wrapper {
     TIMESTAMPS("--timestamps", Wrapper.TIME + " "),
     KUBECTL("kubectl's --prefix", "\\[pod/[^] ]++] "),
     COMPOSE("Compose", "[A-Za-z][\\w.-]*+ ++\\| "),
-    STERN("stern", Wrapper.LABEL + "{2}"),
     STERN_WITH_NAMESPACE("stern", Wrapper.LABEL + "{3}"),
+    STERN("stern", Wrapper.LABEL + "{2}"),
     GREP("grep", "[\\w./-]{0,255}[./_-]log[\\w.-]*+:(?:\\d++:(?!:))?");
 
     private static final String TIME = "\\d{4}-\\d\\d-\\d\\dT[\\d:.]++(?:Z|[-+][\\d:]++)";
