@@ -6,11 +6,13 @@ import static java.util.stream.Collectors.partitioningBy;
 
 import dev.sluice.cli.Report;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.LoadedPolicy;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.PolicyInputs;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;
+import dev.sluice.internal.proxy.Dialect;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -18,9 +20,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -33,6 +37,12 @@ final class CheckCommand implements Callable<Integer> {
             arity = "1..*",
             description = "Directories or files, which are checked together; - for standard input.")
     private List<String> paths = List.of();
+
+    @Option(
+            names = "--decide-for",
+            paramLabel = "PROXY",
+            description = "Also find the limits that cannot hold behind this proxy.")
+    private @Nullable Dialect decideFor;
 
     @Mixin
     private final Report report = new Report();
@@ -64,7 +74,7 @@ final class CheckCommand implements Callable<Integer> {
         return print(problems, found);
     }
 
-    private static LoadedPolicy load(List<String> paths) throws IOException {
+    private LoadedPolicy load(List<String> paths) throws IOException {
         PolicyInputs inputs = new PolicyInputs();
         for (String path : paths) {
             if (path.equals("-")) {
@@ -73,7 +83,7 @@ final class CheckCommand implements Callable<Integer> {
                 inputs.add(Path.of(path));
             }
         }
-        return PolicyLoader.load(inputs.listing());
+        return PolicyLoader.load(inputs.listing(), decideFor == null ? Visibility.FULL : Visibility.HEAD_ONLY);
     }
 
     /** Gives the exit code. */

@@ -274,6 +274,14 @@ class ForwardAuthIT {
                             "--leave-out")
                     .doesNotContain("endpoints.short");
         }
+        assertThat(Cli.run(
+                                Map.of(),
+                                "check",
+                                "--decide-for",
+                                "nginx",
+                                directory.resolve("platform.yaml").toString())
+                        .output())
+                .contains("endpoints.slots: this limit needs", "Invalid: 2 errors");
         Map<String, String> admin =
                 Map.of("SLUICE_ADMIN_URL", sluices.get("nginx").management().url(), "SLUICE_ADMIN_TOKEN", TOKEN);
 

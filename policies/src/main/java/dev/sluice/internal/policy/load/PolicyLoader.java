@@ -40,7 +40,11 @@ public final class PolicyLoader {
 
     /** Loads files once, for which the time makes no difference. */
     public static LoadedPolicy load(Listing listing) {
-        return new PolicyLoader(InstantSource.fixed(Instant.EPOCH), Visibility.FULL).update(listing);
+        return load(listing, Visibility.FULL);
+    }
+
+    public static LoadedPolicy load(Listing listing, Visibility visibility) {
+        return new PolicyLoader(InstantSource.fixed(Instant.EPOCH), visibility).update(listing);
     }
 
     public static LoadedPolicy load(Path directory) {
