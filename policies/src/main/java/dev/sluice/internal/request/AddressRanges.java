@@ -24,13 +24,15 @@ public final class AddressRanges {
             .toList());
 
     private final DualIPv4v6Tries ranges = new DualIPv4v6Tries();
+    private final boolean isEmpty;
 
     public AddressRanges(List<IPAddress> ranges) {
         ranges.forEach(this.ranges::add);
+        this.isEmpty = ranges.isEmpty();
     }
 
     public boolean contains(IPAddress address) {
-        return !isEmpty() && ranges.elementContains(address);
+        return !isEmpty && ranges.elementContains(address);
     }
 
     /** Each range as text, in order. */
@@ -41,6 +43,6 @@ public final class AddressRanges {
     }
 
     public boolean isEmpty() {
-        return ranges.isEmpty();
+        return isEmpty;
     }
 }
