@@ -251,6 +251,18 @@ class ReplayTest {
     }
 
     @Test
+    void aLimitThatFollowsATimeZoneIsOneRow() {
+        JsonNode limits = replay(
+                        "time-zone: Asia/Tokyo\nip: {daily: {limit: 2/d, algorithm: fixed-window}}",
+                        repeated(3, line(0, "a", "GET /", 200)))
+                .json()
+                .get("limits");
+
+        assertThat(limits).hasSize(1);
+        assertThat(limits.at("/0/refused").asInt()).isEqualTo(1);
+    }
+
+    @Test
     void aSlotIsHeldForAsLongAsItsRequestRan() {
         String log = write(
                 "envoy",

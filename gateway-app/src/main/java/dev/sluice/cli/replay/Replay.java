@@ -117,17 +117,16 @@ public final class Replay {
     }
 
     private List<Result.OfLimit> byLimit() {
-        return simulator.scores().entrySet().stream()
-                .filter(scored -> scored.getValue().requests > 0)
+        return simulator.scores().stream()
                 .map(scored -> {
-                    Limit limit = scored.getKey();
+                    Limit limit = scored.limit;
                     return new Result.OfLimit(
                             limit.name(),
                             limit.inWords(),
                             limit.origin().toString(),
                             limit.quota().shadow(),
-                            scored.getValue().requests,
-                            scored.getValue().refused);
+                            scored.requests,
+                            scored.refused);
                 })
                 .sorted(Comparator.comparingLong(Result.OfLimit::refused)
                         .reversed()
@@ -174,12 +173,12 @@ public final class Replay {
     }
 
     private Stream<String> doubts(Set<Format> formats) {
-        return simulator.scores().entrySet().stream()
-                .filter(scored -> scored.getValue().refused > 0)
+        return simulator.scores().stream()
+                .filter(scored -> scored.refused > 0)
                 .flatMap(scored -> formats.stream()
-                        .map(format -> simulator.capabilities().doubt(scored.getKey(), format))
+                        .map(format -> simulator.capabilities().doubt(scored.limit, format))
                         .filter(Objects::nonNull)
-                        .map(doubt -> "The limit " + scored.getKey().name() + " may refuse less than this: " + doubt))
+                        .map(doubt -> "The limit " + scored.limit.name() + " may refuse less than this: " + doubt))
                 .distinct()
                 .sorted();
     }

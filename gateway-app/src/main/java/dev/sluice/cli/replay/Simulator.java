@@ -1,7 +1,5 @@
 package dev.sluice.cli.replay;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Entry.Passage;
 import dev.sluice.cli.accesslog.Format;
@@ -17,13 +15,16 @@ import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.request.Caller;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Decides each request of a log under one policy, as the gateway would have. */
@@ -32,13 +33,19 @@ final class Simulator {
     /** The rejection of a request that the gateway could not count. The log does not say why. */
     private static final Rejection AS_LOGGED = new Rejection(400, "");
 
-    /** One limit's figures. Plans' limits of one name are apart. */
+    /** One limit's figures. */
     static final class Score {
+        final Limit limit;
         long requests;
         long refused;
 
-        final Map<Format, Boolean> judged = new HashMap<>();
+        Score(Limit limit) {
+            this.limit = limit;
+        }
     }
+
+    /** Tells apart plans' limits of one name. A limit that follows a tenant's calendar is a new object for each request. */
+    private record Row(Origin origin, String id, long count) {}
 
     /**
      * What became of a request.
@@ -48,11 +55,19 @@ final class Simulator {
      */
     record Outcome(@Nullable Limit refusedBy, boolean rejected) {}
 
+    /** What the requests of one format and the same layers meet: a chain, but for the limits that the format cannot judge. */
+    private record Scope(Format format, List<Layer> layers, LimitChain chain, Predicate<Limit> leftOut) {
+        boolean isFor(Entry entry) {
+            return format.equals(entry.format()) && layers.equals(entry.layers());
+        }
+    }
+
     private final Policy policy;
     private final LogCapabilities capabilities;
-    private final IdentityHashMap<Limit, Score> scores = new IdentityHashMap<>();
-    private final Map<List<Layer>, LimitChain> chains = new HashMap<>();
+    private final Map<Row, Score> scores = new HashMap<>();
+    private final Map<List<Object>, Scope> scopes = new HashMap<>();
     private final SimulatedLimiter limiter;
+    private @Nullable Scope latest;
 
     Simulator(Policy policy, boolean allAnonymous, double shareOfTheHeap) {
         this.limiter = new SimulatedLimiter(shareOfTheHeap);
@@ -68,8 +83,8 @@ final class Simulator {
         return capabilities;
     }
 
-    IdentityHashMap<Limit, Score> scores() {
-        return scores;
+    Collection<Score> scores() {
+        return scores.values();
     }
 
     long droppedCounters() {
@@ -82,14 +97,11 @@ final class Simulator {
         if (entry.layers().isEmpty() && entry.passage() != Passage.TURNED_AWAY) {
             return new Outcome(null, false);
         }
-        LimitChain chain =
-                chains.computeIfAbsent(entry.layers(), layers -> LimitChain.of(Set.copyOf(layers), List.of()));
-        Admission admission = new Admission(
-                policy,
-                Interventions.NONE,
-                capabilities.knowsCallers(entry.format()) ? chain : chain.withoutKeyCheck(),
-                limiter.now(),
-                limit -> !canSimulate(limit, entry.format()));
+        if (latest == null || !latest.isFor(entry)) {
+            latest = scopes.computeIfAbsent(List.of(entry.format(), entry.layers()), unused -> scopeOf(entry));
+        }
+        Admission admission =
+                new Admission(policy, Interventions.NONE, latest.chain(), limiter.now(), latest.leftOut());
         Caller caller = policy.enrol(entry.caller());
         Plan plan = entry.passage() == Passage.TURNED_AWAY
                 ? admission.reject(request, caller, AS_LOGGED)
@@ -104,14 +116,21 @@ final class Simulator {
         return new Outcome(null, !admitted);
     }
 
-    private boolean canSimulate(Limit limit, Format format) {
-        return scores.computeIfAbsent(limit, unused -> new Score())
-                .judged
-                .computeIfAbsent(format, unused -> capabilities.lacking(limit, format) == null);
+    private Scope scopeOf(Entry entry) {
+        Format format = entry.format();
+        LimitChain chain = LimitChain.of(Set.copyOf(entry.layers()), List.of());
+        IdentityHashMap<Limit, Boolean> leftOut = new IdentityHashMap<>();
+        return new Scope(
+                format,
+                entry.layers(),
+                capabilities.knowsCallers(format) ? chain : chain.withoutKeyCheck(),
+                limit -> leftOut.computeIfAbsent(limit, unused -> capabilities.lacking(limit, format) != null));
     }
 
     private void score(LimitStatus status) {
-        Score score = requireNonNull(scores.get(status.limit()));
+        Limit limit = status.limit();
+        Score score = scores.computeIfAbsent(
+                new Row(limit.origin(), limit.id(), limit.quota().count()), unused -> new Score(limit));
         score.requests++;
         score.refused += status.reading().isExceeded() ? 1 : 0;
     }
