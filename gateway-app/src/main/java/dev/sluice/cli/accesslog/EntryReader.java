@@ -6,7 +6,6 @@ import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.request.Caller;
 import java.math.BigDecimal;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -18,8 +17,11 @@ final class EntryReader {
     private static final List<Layer> OF_A_PREFLIGHT = List.of(Layer.IP, Layer.ENDPOINT);
     private static final long LONGEST_DURATION = TimeUnit.DAYS.toMicros(100);
     private static final long SECOND = 1_000_000;
-    private static final Map<Field, Double> MICROS_IN = new EnumMap<>(
-            Map.of(Field.DURATION_S, 1e6, Field.DURATION_MS, 1e3, Field.DURATION_US, 1.0, Field.DURATION_NS, 1e-3));
+    private static final List<Map.Entry<Field, Double>> MICROS_IN = List.of(
+            Map.entry(Field.DURATION_S, 1e6),
+            Map.entry(Field.DURATION_MS, 1e3),
+            Map.entry(Field.DURATION_US, 1.0),
+            Map.entry(Field.DURATION_NS, 1e-3));
 
     private final Clients clients;
     private final boolean keepsUserAgents;
@@ -101,7 +103,7 @@ final class EntryReader {
 
     /** In microseconds; negative if the format has none. */
     private static long durationIn(Map<Field, String> fields, long start, long end) {
-        for (Map.Entry<Field, Double> unit : MICROS_IN.entrySet()) {
+        for (Map.Entry<Field, Double> unit : MICROS_IN) {
             String text = fields.get(unit.getKey());
             if (text != null) {
                 double sum = 0;
@@ -125,7 +127,9 @@ final class EntryReader {
                 | Fact.REQUEST_BYTES.bitIf(fields.containsKey(Field.REQUEST_BYTES))
                 | Fact.DURATION.bitIf(hasDuration)
                 | Fact.FRACTIONS_OF_SECONDS.bitIf(hasFractions || (isSame && latest.has(Fact.FRACTIONS_OF_SECONDS)));
-        latest = isSame && latest.facts() == facts ? latest : new Format(name, facts);
+        if (!isSame || latest.facts() != facts) {
+            latest = new Format(name, facts);
+        }
         return latest;
     }
 

@@ -1,6 +1,7 @@
 package dev.sluice.cli.accesslog;
 
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The format in which a line was read.
@@ -29,6 +30,17 @@ public record Format(String name, int facts) {
     static Format of(String name, Fact... facts) {
         return new Format(
                 name, Stream.of(facts).mapToInt(fact -> fact.bitIf(true)).sum());
+    }
+
+    /** It is spelt out, as is {@link #hashCode}, because a record's own are slow and every line needs them often. */
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Format format && facts == format.facts && name.equals(format.name);
+    }
+
+    @Override
+    public int hashCode() {
+        return name.hashCode() + facts;
     }
 
     public boolean has(Fact fact) {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 import org.springframework.core.io.ClassPathResource;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * The formats that a log's lines may have.
@@ -96,7 +97,7 @@ record Formats(List<Named> layouts, boolean takesW3c, boolean areGiven) {
                     .toList()) {
                 List<String> words = List.of(line.strip().split(" ", -1));
                 if (line.startsWith(" ")) {
-                    Layout layout = line.contains("$") ? new TextLayout(line.strip()) : JsonLayout.of(words);
+                    Layout layout = line.contains("$") ? onDemand(line.strip()) : JsonLayout.of(words);
                     names.forEach(name -> known.add(new Named(name, layout)));
                 } else if (!line.startsWith("#")) {
                     names = words;
@@ -106,5 +107,11 @@ record Formats(List<Named> layouts, boolean takesW3c, boolean areGiven) {
             throw new UncheckedIOException(e);
         }
         return List.copyOf(known);
+    }
+
+    /** Most logs fit the first formats that are tried, and compiling all would delay every run. */
+    private static Layout onDemand(String description) {
+        SingletonSupplier<Layout> compiled = SingletonSupplier.of(() -> new TextLayout(description));
+        return line -> compiled.obtain().fieldsOf(line);
     }
 }

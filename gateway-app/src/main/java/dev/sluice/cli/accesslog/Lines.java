@@ -59,7 +59,8 @@ final class Lines implements Closeable {
             while (at < end && buffer[at] != '\n' && buffer[at] != '\r' && buffer[at] != 0) {
                 at++;
             }
-            line.append(buffer, start, Math.min(at - start, LONGEST - line.length()));
+            // A string is made of characters much faster than a builder takes them.
+            line.append(String.valueOf(buffer, start, Math.min(at - start, LONGEST - line.length())));
             afterReturn &= at == start;
             // Zeros are what rotation by truncating leaves at the start of a file.
             char stop = at < end ? buffer[at++] : 0;

@@ -8,7 +8,6 @@ import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.PriorityQueue;
-import java.util.Queue;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -19,19 +18,26 @@ final class Merge {
     /** The most bytes that wait to be sorted. Beyond it, lines go on sooner. */
     private static final long MOST_WAITING = Runtime.getRuntime().maxMemory() / 4;
 
-    private record Waiting(long time, long rank, Entry entry) implements Comparable<Waiting> {
+    /** Of the requests of one instant, those that were refused come last. */
+    private static final Comparator<Entry> BY_TIME = (one, other) -> one.time() != other.time()
+            ? Long.compare(one.time(), other.time())
+            : Boolean.compare(one.passage() == Entry.Passage.REFUSED, other.passage() == Entry.Passage.REFUSED);
+
+    /** A line that is out of order. Its sequence keeps those of one instant as the log has them. */
+    private record OutOfOrder(Entry entry, long sequence) implements Comparable<OutOfOrder> {
         @Override
-        public int compareTo(Waiting other) {
-            return time != other.time ? Long.compare(time, other.time) : Long.compare(rank, other.rank);
+        public int compareTo(OutOfOrder other) {
+            int byTime = BY_TIME.compare(entry, other.entry);
+            return byTime != 0 ? byTime : Long.compare(sequence, other.sequence);
         }
     }
 
     private final PriorityQueue<LogFile> files = new PriorityQueue<>(Comparator.comparingLong(LogFile::position));
 
     /** The lines that came in order, as most do, and need no sorting. */
-    private final Deque<Waiting> inOrder = new ArrayDeque<>();
+    private final Deque<Entry> inOrder = new ArrayDeque<>();
 
-    private final PriorityQueue<Waiting> outOfOrder = new PriorityQueue<>();
+    private final PriorityQueue<OutOfOrder> outOfOrder = new PriorityQueue<>();
     private final Reading reading;
     private long waitingBytes;
     private long sequence;
@@ -61,32 +67,35 @@ final class Merge {
             } else {
                 reading.note(entry, file::origin);
                 waitingBytes += entry.weight();
-                Waiting waiting = new Waiting(
-                        entry.time(), sequence++ + (entry.passage() == Entry.Passage.REFUSED ? 1L << 62 : 0), entry);
-                (inOrder.isEmpty() || inOrder.getLast().compareTo(waiting) < 0 ? inOrder : outOfOrder).add(waiting);
+                if (inOrder.isEmpty() || BY_TIME.compare(inOrder.getLast(), entry) <= 0) {
+                    inOrder.add(entry);
+                } else {
+                    outOfOrder.add(new OutOfOrder(entry, sequence++));
+                }
             }
             file.advance();
             if (file.next() != null) {
                 files.add(file);
             }
         }
-        Waiting first = earliest().poll();
-        if (first == null) {
-            return null;
+        Entry first = isInOrderNext() ? inOrder.poll() : outOfOrder.remove().entry();
+        if (first != null) {
+            clock = first.time();
+            waitingBytes -= first.weight();
         }
-        clock = first.time();
-        waitingBytes -= first.entry().weight();
-        return first.entry();
+        return first;
     }
 
     private boolean canRelease() {
-        Waiting first = earliest().peek();
+        Entry first = isInOrderNext() ? inOrder.peek() : outOfOrder.element().entry();
         return first != null && (first.time() + DISORDER < files.element().position() || waitingBytes >= MOST_WAITING);
     }
 
-    private Queue<Waiting> earliest() {
-        return outOfOrder.isEmpty() || (!inOrder.isEmpty() && inOrder.element().compareTo(outOfOrder.element()) < 0)
-                ? inOrder
-                : outOfOrder;
+    private boolean isInOrderNext() {
+        return outOfOrder.isEmpty()
+                || (!inOrder.isEmpty()
+                        && BY_TIME.compare(
+                                        inOrder.element(), outOfOrder.element().entry())
+                                <= 0);
     }
 }

@@ -105,7 +105,9 @@ public final class Reading {
                         && entry.caller().tenant() == null
                 ? 1
                 : 0;
-        first = first == null ? entry : first;
+        if (first == null) {
+            first = entry;
+        }
         hasSeveralClients = hasSeveralClients || !first.client().equals(entry.client());
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.cli.accesslog;
 
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.springframework.http.HttpMethod;
 
@@ -11,11 +12,12 @@ import org.springframework.http.HttpMethod;
 record RequestLine(String method, String target) {
     private static final Pattern AUTHORITY = Pattern.compile("^\\w+://[^/?]*/?");
     private static final Pattern METHOD = Pattern.compile("[A-Za-z-]{1,20}");
+    private static final Set<String> USUAL_METHODS = Set.of("GET", "POST");
 
     static RequestLine of(String line) {
         int space = line.indexOf(' ');
         String method = line.substring(0, Math.max(0, space));
-        if (!METHOD.matcher(method).matches()) {
+        if (!USUAL_METHODS.contains(method) && !METHOD.matcher(method).matches()) {
             return new RequestLine("-", "/");
         }
         int protocol = line.lastIndexOf(" HTTP/");

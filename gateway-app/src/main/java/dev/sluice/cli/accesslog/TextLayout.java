@@ -2,6 +2,7 @@ package dev.sluice.cli.accesslog;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
@@ -22,13 +23,16 @@ final class TextLayout implements Layout {
     private static final Pattern VARIABLE = Pattern.compile("\\$(?:\\{(\\w+)}|(\\w+))");
 
     private static final String NUMBER = "[-+]?\\d++(?:\\.\\d++)?|-?";
-    private static final String HOP = "[\\w.:%\\[\\]-]{1,260}";
+    private static final String HOP = "[\\w.:%\\[\\]-]+";
     private static final String TIME =
             "(?:\\d\\d?/\\w{3}/\\d{4}[: ]|\\d{4}-\\d\\d-\\d\\d[T \\t])\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d++)?"
                     + "(?:Z| ?[-+]\\d\\d:?\\d\\d)?|\\d{10,19}(?:\\.\\d++)?";
 
     /** An address where a format has none is a client that would be missed. */
     private static final String NO_ADDRESS = "(?!\\[?(?:(?:\\d{1,3}\\.){3}\\d|\\p{XDigit}{0,4}:\\p{XDigit}{0,4}:))";
+
+    /** Text without a quote or an escape. Java runs this form several times faster than a possessive one. */
+    private static final String PLAIN = "(?>[^\"\\\\]*)";
 
     private static final String NAME = NO_ADDRESS + "[^\\s\"\\[-][^\\s\"]{0,255}";
 
@@ -59,8 +63,10 @@ final class TextLayout implements Layout {
     private static final Map<String, String> EXCLUDED =
             Map.of("http_referer", NO_ADDRESS + "(?![A-Z]++ /|[A-Za-z][\\w-]*+/\\d)", "http_user_agent", NO_ADDRESS);
 
+    private record Group(Field field, int number) {}
+
     private final Pattern pattern;
-    private final Map<Field, Integer> groups = new EnumMap<>(Field.class);
+    private final List<Group> groups = new ArrayList<>();
 
     /** Throws an {@link IllegalArgumentException} if the description lacks what every request needs. */
     TextLayout(String description) {
@@ -85,9 +91,9 @@ final class TextLayout implements Layout {
             field.variables().stream()
                     .filter(names::contains)
                     .findFirst()
-                    .ifPresent(name -> groups.put(field, names.indexOf(name) + 1));
+                    .ifPresent(name -> groups.add(new Group(field, names.indexOf(name) + 1)));
         }
-        String lacking = Field.lacking(groups::containsKey);
+        String lacking = Field.lacking(field -> groups.stream().anyMatch(group -> group.field() == field));
         if (lacking != null) {
             throw new IllegalArgumentException(
                     "it has no " + lacking + ". It needs $remote_addr, a time such as $time_local, "
@@ -102,7 +108,9 @@ final class TextLayout implements Layout {
             return null;
         }
         Map<Field, String> fields = new EnumMap<>(Field.class);
-        groups.forEach((field, group) -> fields.put(field, match.group(group)));
+        for (Group group : groups) {
+            fields.put(group.field(), match.group(group.number()));
+        }
         return fields;
     }
 
@@ -127,7 +135,7 @@ final class TextLayout implements Layout {
             // Not every server escapes a quote, so one closes the field only before what the format has next.
             String after =
                     following.length() > 1 && following.charAt(1) != '$' ? literal(following.substring(1, 2)) : " ";
-            return "(?:[^\"\\\\]++|\\\\.|\"(?!" + after + "|$))*+";
+            return PLAIN + "(?:(?:\\\\.|\"(?!" + after + "|$))" + PLAIN + ")*+";
         }
         if (next == '$') {
             return name.equals("uri") ? "[^?\\s\"]*+" : "[^/?\\s\"]*+";
@@ -138,6 +146,6 @@ final class TextLayout implements Layout {
         if (name.equals("request") || name.equals("http_user_agent")) {
             return ".*?";
         }
-        return name.startsWith("upstream_") || name.endsWith("forwarded_for") ? "(?:[^\\s,]++|, ?| : )*+" : "\\S*+";
+        return name.startsWith("upstream_") || name.endsWith("forwarded_for") ? "(?:[^\\s,]++|, ?| : )*+" : "(?>\\S*)";
     }
 }

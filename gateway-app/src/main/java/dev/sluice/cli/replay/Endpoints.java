@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.cli.accesslog.Entry;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.StringJoiner;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -42,21 +41,29 @@ public final class Endpoints<T> {
     }
 
     private static String fold(String method, String path) {
-        StringJoiner name = new StringJoiner("/", method + " ", "");
-        for (String segment :
-                path.substring(0, Math.min(path.length(), LONGEST)).split("/", -1)) {
-            Matcher id = mayBeAnId(segment) ? ID.matcher(segment) : null;
-            name.add(id != null && id.matches() ? "{id}" + requireNonNullElse(id.group(1), "") : segment);
+        StringBuilder name = new StringBuilder(method).append(' ');
+        int length = Math.min(path.length(), LONGEST);
+        int start = 0;
+        int digits = 0;
+        boolean hasAnAt = false;
+        for (int i = 0; i <= length; i++) {
+            char next = i < length ? path.charAt(i) : '/';
+            if (next == '/') {
+                String segment = path.substring(start, i);
+                name.append(digits == 0 && !hasAnAt ? segment : digits == segment.length() ? "{id}" : folded(segment));
+                name.append(i < length ? "/" : "");
+                start = i + 1;
+                digits = 0;
+                hasAnAt = false;
+            }
+            digits += next >= '0' && next <= '9' ? 1 : 0;
+            hasAnAt |= next == '@';
         }
         return name.toString();
     }
 
-    private static boolean mayBeAnId(String segment) {
-        for (int i = 0; i < segment.length(); i++) {
-            if (Character.isDigit(segment.charAt(i)) || segment.charAt(i) == '@') {
-                return true;
-            }
-        }
-        return false;
+    private static String folded(String segment) {
+        Matcher id = ID.matcher(segment);
+        return id.matches() ? "{id}" + requireNonNullElse(id.group(1), "") : segment;
     }
 }

@@ -25,12 +25,13 @@ public final class SimulatedLimiter {
 
     private static final int BYTES_OF_A_COUNTER = 300;
     private static final int FEWEST_TO_SWEEP = 50_000;
-    private static final int REQUESTS_BETWEEN_SWEEPS = 500_000;
+    private static final int REQUESTS_BETWEEN_SWEEPS = 1_000_000;
     private static final long RENEWAL = TimeUnit.MICROSECONDS.convert(Quota.LEASE) - 1;
 
     private record Due(long time, Runnable action) {}
 
     private final Map<Counter, CounterState> counters = new HashMap<>();
+
     private final PriorityQueue<Due> pending = new PriorityQueue<>(Comparator.comparingLong(Due::time));
     private final long mostCounters;
     private long now;
@@ -116,7 +117,7 @@ public final class SimulatedLimiter {
             counters.values().removeIf(state -> shareUsed(state) <= median);
             dropped += before - counters.size();
         }
-        nextSweep = Math.min(mostCounters, Math.max(FEWEST_TO_SWEEP, counters.size() * 3L / 2));
+        nextSweep = Math.min(mostCounters, Math.max(FEWEST_TO_SWEEP, counters.size() * 2L));
     }
 
     private static double shareUsed(CounterState state) {
