@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.load.Problem;
+import dev.sluice.internal.policy.load.YamlErrors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -23,6 +24,8 @@ import org.springframework.boot.origin.PropertySourceOrigin;
 import org.springframework.boot.origin.TextResourceOrigin;
 import org.springframework.core.env.PropertySource;
 import org.springframework.core.io.FileSystemResource;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+import org.yaml.snakeyaml.error.YAMLException;
 
 /** An {@code application.yml}, as Spring reads it. Each of its documents is checked by itself, since each may be a profile's. */
 record RoutesFile(String name, ConfigurationPropertySource properties, Binder binder) {
@@ -52,13 +55,16 @@ record RoutesFile(String name, ConfigurationPropertySource properties, Binder bi
                             source,
                             new Binder(List.of(source), new PropertySourcesPlaceholdersResolver(documents))))
                     .toList();
-        } catch (RuntimeException notYaml) {
-            int line = Pattern.compile("line (\\d+), column")
-                    .matcher(String.valueOf(notYaml.getMessage()))
-                    .results()
-                    .map(place -> Integer.parseInt(place.group(1)))
-                    .reduce(0, (earlier, later) -> later);
-            problems.add(new Problem(Problem.Severity.ERROR, new Origin(path.toString(), line), "", "not valid YAML"));
+        } catch (MarkedYAMLException e) {
+            problems.add(new Problem(
+                    Problem.Severity.ERROR,
+                    new Origin(path.toString(), e.getProblemMark().getLine() + 1),
+                    "",
+                    YamlErrors.explain(e, line -> line)));
+            return List.of();
+        } catch (YAMLException e) {
+            problems.add(new Problem(
+                    Problem.Severity.ERROR, new Origin(path.toString(), 0), "", "not valid YAML: " + e.getMessage()));
             return List.of();
         }
     }

@@ -93,7 +93,9 @@ final class YamlDocuments {
             return documents;
         } catch (MarkedYAMLException e) {
             Mark mark = e.getProblemMark();
-            problems.error(lines.apply(mark == null ? 0 : mark.getLine() + 1), explain(e, lines));
+            problems.error(
+                    lines.apply(mark == null ? 0 : mark.getLine() + 1),
+                    YamlErrors.explain(e, line -> lines.apply(line).origin().line()));
         } catch (YAMLException e) {
             problems.error(lines.apply(0), e instanceof ReaderException ? NOT_TEXT : String.valueOf(e.getMessage()));
         }
@@ -125,27 +127,6 @@ final class YamlDocuments {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-    }
-
-    /** Words a syntax error. It does not quote the line, which may hold a key that was pasted in by mistake. */
-    private static String explain(MarkedYAMLException e, IntFunction<SourceLocation> lines) {
-        String problem = String.valueOf(e.getProblem());
-        if (problem.endsWith("but got {")) {
-            return "inside { } or [ ], YAML takes the brace of a path variable for its own; "
-                    + "quote the value, as in \"POST /projects/{id}\"";
-        }
-        if (String.valueOf(e.getContext()).contains("scanning an alias") || problem.contains("undefined alias")) {
-            problem += "; a pattern that starts with * needs quotes";
-        }
-        if (problem.contains("(TAB)")) {
-            return "YAML does not allow a tab here; use spaces";
-        }
-        Mark start = e.getContextMark();
-        return "not valid YAML: " + problem
-                + (start == null || e.getContext() == null
-                        ? ""
-                        : " (" + e.getContext() + " that starts on line "
-                                + lines.apply(start.getLine() + 1).origin().line() + ")");
     }
 
     private Value convert(Node node, SourceLocation location, int depth) {

@@ -1,0 +1,32 @@
+package dev.sluice.internal.policy.load;
+
+import java.util.function.IntUnaryOperator;
+import org.yaml.snakeyaml.error.Mark;
+import org.yaml.snakeyaml.error.MarkedYAMLException;
+
+/** What a user is told of YAML that cannot be parsed. */
+public final class YamlErrors {
+
+    private YamlErrors() {}
+
+    /** Words a syntax error. It does not quote the line, which may hold a key that was pasted in by mistake. */
+    public static String explain(MarkedYAMLException e, IntUnaryOperator lineInTheFile) {
+        String problem = String.valueOf(e.getProblem());
+        if (problem.endsWith("but got {")) {
+            return "inside { } or [ ], YAML takes the brace of a path variable for its own; "
+                    + "quote the value, as in \"POST /projects/{id}\"";
+        }
+        if (String.valueOf(e.getContext()).contains("scanning an alias") || problem.contains("undefined alias")) {
+            problem += "; a pattern that starts with * needs quotes";
+        }
+        if (problem.contains("(TAB)")) {
+            return "YAML does not allow a tab here; use spaces";
+        }
+        Mark start = e.getContextMark();
+        return "not valid YAML: " + problem
+                + (start == null || e.getContext() == null
+                        ? ""
+                        : " (" + e.getContext() + " that starts on line "
+                                + lineInTheFile.applyAsInt(start.getLine() + 1) + ")");
+    }
+}
