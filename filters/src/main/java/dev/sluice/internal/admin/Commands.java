@@ -19,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.http.HttpStatus;
@@ -177,6 +178,7 @@ public final class Commands {
                 counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " limit reason"));
         try {
             List<CounterView> cleared = counters().clear(counterRefs);
+            cleared.stream().flatMap(view -> Stream.ofNullable(view.asReset())).forEach(directory::note);
             Audit.write(
                     "reset",
                     call,

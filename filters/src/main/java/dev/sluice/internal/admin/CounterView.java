@@ -1,13 +1,17 @@
 package dev.sluice.internal.admin;
 
+import dev.sluice.internal.billing.MonthlyReset;
 import java.math.BigDecimal;
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A counter as an operator sees it.
  *
+ * @param counter its id, by which commands can name it; null if it is not known which counter is meant
+ * @param owner the tenant whose counter it is; null if it is no tenant's
  * @param key the id of the key whose counter it is, if it is one key's
  * @param subject what else tells it from the tenant's others, such as a model
  * @param period the month, for a monthly quota
@@ -21,6 +25,8 @@ public record CounterView(
         String limit,
         String rule,
         String by,
+        @Nullable String counter,
+        @Nullable String owner,
         @Nullable String key,
         @Nullable String subject,
         String origin,
@@ -36,11 +42,58 @@ public record CounterView(
     /**
      * What the store says.
      *
+     * @param used in a report of usage, this takes in what resets of a monthly quota have given back
      * @param overage what is used beyond the capacity
      * @param waitSeconds until a request would fit; 0 if it would now
      */
     public record Figures(
             BigDecimal used, BigDecimal remaining, BigDecimal overage, long resetSeconds, long waitSeconds) {}
+
+    /** The same with what it had used before those of these resets that were in its month. */
+    CounterView plus(List<MonthlyReset> resets) {
+        Figures sum = figures;
+        for (MonthlyReset reset : resets) {
+            if (sum != null && reset.period().equals(period)) {
+                sum = new Figures(
+                        sum.used().add(reset.used()),
+                        sum.remaining(),
+                        sum.overage().add(reset.overage()),
+                        sum.resetSeconds(),
+                        sum.waitSeconds());
+            }
+        }
+        return new CounterView(
+                tenant,
+                plan,
+                limit,
+                rule,
+                by,
+                counter,
+                owner,
+                key,
+                subject,
+                origin,
+                shadow,
+                soft,
+                overriddenUntil,
+                period,
+                unit,
+                capacity,
+                sum,
+                note,
+                blockedBy);
+    }
+
+    /** What stays on the bill when these figures are reset; null if it is no monthly quota, or has used nothing. */
+    @Nullable
+    MonthlyReset asReset() {
+        return counter == null
+                        || period == null
+                        || figures == null
+                        || figures.used().signum() == 0
+                ? null
+                : new MonthlyReset(counter, period, figures.used(), figures.overage());
+    }
 
     public boolean refuses() {
         return !shadow && figures != null && figures.waitSeconds() > 0;

@@ -191,6 +191,7 @@ final class Counters {
             CounterView.@Nullable Figures figures,
             @Nullable String note) {
         Limit limit = counter.limit();
+        Charge charge = counter.charge();
         Intervention override = interventions.overrideOf(limit, counter.caller(), now);
         return new CounterView(
                 counter.caller().tenant(),
@@ -198,6 +199,8 @@ final class Counters {
                 limit.name(),
                 limit.inWords(),
                 limit.by().stream().map(By::toString).collect(joining(", ")),
+                charge == null ? null : charge.counter().id(),
+                limit.perTenant() ? counter.caller().tenant() : null,
                 counter.key(),
                 counter.subject(),
                 limit.origin().toString(),

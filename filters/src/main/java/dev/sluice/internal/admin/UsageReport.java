@@ -8,6 +8,7 @@ import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.billing.Account;
 import dev.sluice.internal.billing.MonthlyCounter;
+import dev.sluice.internal.billing.MonthlyReset;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
@@ -31,6 +32,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
+import org.springframework.util.function.SingletonSupplier;
 
 /** Finds what was used by the caller that is named, or else by every tenant. */
 final class UsageReport {
@@ -42,6 +44,7 @@ final class UsageReport {
     private final CallerArguments known;
     private final TenantDirectory directory;
     private final Map<String, List<Caller>> formerKeys;
+    private final SingletonSupplier<Map<String, List<MonthlyReset>>> resets;
     private final SyntheticRequest request;
     private final @Nullable YearMonth month;
 
@@ -50,6 +53,7 @@ final class UsageReport {
         this.commands = commands;
         this.known = commands.callerArguments();
         this.directory = directory;
+        this.resets = SingletonSupplier.of(directory::resets);
         this.month = arguments.has("period") ? arguments.require("period", UsageReport::month) : null;
         this.request = new SyntheticRequest(arguments, known.address(arguments));
         this.formerKeys = formerKeys.missingFrom(known.policy()).stream()
@@ -125,12 +129,12 @@ final class UsageReport {
         // A bill must not depend on whether an override is in force when it is made.
         Interventions interventions = month == null ? reader.interventionsFor(request) : Interventions.NONE;
         Set<Counter> seen = new HashSet<>();
-        Function<Stream<CounterRef>, List<CounterView>> readNew = counters -> reader.read(
+        Function<Stream<CounterRef>, List<CounterView>> readNew = counters -> withResets(reader.read(
                 counters.filter(counter -> counter.charge() != null
                                 && isWanted(counter.limit())
                                 && seen.add(counter.charge().counter()))
                         .toList(),
-                month);
+                month));
         BiFunction<List<Caller>, Function<Caller, List<Limit>>, Stream<CounterRef>> derived =
                 (whose, limits) -> CounterRef.of(
                                 whose,
@@ -165,6 +169,14 @@ final class UsageReport {
                                 view.figures() == null || view.figures().used().signum() > 0);
         return Stream.concat(present.stream(), used)
                 .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
+                .toList();
+    }
+
+    private List<CounterView> withResets(List<CounterView> views) {
+        return views.stream()
+                .map(view -> view.period() == null
+                        ? view
+                        : view.plus(resets.obtain().getOrDefault(view.counter(), List.of())))
                 .toList();
     }
 

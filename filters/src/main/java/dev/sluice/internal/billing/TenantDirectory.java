@@ -39,7 +39,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /**
  * What the policy's files cannot tell, shared by all replicas: the tenants and keys that were identified elsewhere, and each
- * tenant's counters of monthly quotas. It is kept in maps for each month, which expire by themselves.
+ * tenant's counters of monthly quotas, with their resets. It is kept in maps for each month, which expire by themselves.
  *
  * <p>The methods that read it block, and throw a {@link StoreException}.
  */
@@ -118,6 +118,20 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
                 }
             }
         }
+    }
+
+    /** Notes a reset. If the store does not take it now, it is written with the next entries. */
+    public void note(MonthlyReset reset) {
+        add("resets", UUID.randomUUID().toString(), reset);
+        write();
+    }
+
+    /** The resets of monthly counters, by the counter's id. */
+    public Map<String, List<MonthlyReset>> resets() {
+        pending.write();
+        return requireNonNull(newestFirst("resets", MonthlyReset.class)
+                .collect(Collectors.groupingBy(MonthlyReset::counter))
+                .block());
     }
 
     /** Every tenant, by name. */

@@ -43,7 +43,9 @@ public final class ResetCommand extends AdminCommand {
                     view.title(),
                     view.amount(figures.used()),
                     view.amount(figures.remaining()),
-                    CounterRows.blockOn(view));
+                    view.blockedBy() == null && view.period() != null
+                            ? "what was used stays in the export"
+                            : CounterRows.blockOn(view));
             used |= figures.used().signum() > 0;
         }
         report.print(
