@@ -86,7 +86,8 @@ public final class ReplicaRegistry implements AutoCloseable {
                                 Stream.of(traffic.top()),
                                 others.orElse(List.of()).stream().map(Report::top))
                         .toList(),
-                others.isEmpty());
+                others.isEmpty(),
+                clock.instant());
     }
 
     private Report own(boolean stopped) {

@@ -4,9 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import dev.sluice.internal.request.Addresses;
+import inet.ipaddr.IPAddress;
+import java.time.Instant;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -28,6 +31,8 @@ public record Top(
         @Nullable List<Row> users,
         List<Second> seconds,
         boolean partial) {
+    static final int SECONDS = 300;
+
     private static final int MOST_ROWS = 50;
 
     /** Who was refused, by what. A row about a limit as a whole has no caller, and one about usage no limit. */
@@ -42,8 +47,30 @@ public record Top(
         }
     }
 
-    /** How often. */
-    public record Row(Subject subject, long count) {}
+    /**
+     * One of a row's latest requests. Only that of a refused caller has more than its time.
+     *
+     * @param time in Unix time, rounded down to ten seconds
+     * @param counter the id of the counter that refused it, if one did
+     * @param subject what tells that counter from the caller's others
+     */
+    public record Example(
+            long time,
+            @Nullable String ip,
+            @Nullable String plan,
+            @Nullable String counter,
+            @Nullable String subject) {}
+
+    /** How often. The report of a replica of 0.1.0 has no example. */
+    public record Row(Subject subject, long count, @Nullable Example example) {
+        Row plus(Row other) {
+            return new Row(subject, count + other.count, time() >= other.time() ? example : other.example);
+        }
+
+        long time() {
+            return example == null ? 0 : example.time();
+        }
+    }
 
     /** One second, in Unix time. A replica that cannot shed reports no figure for that. */
     public record Second(
@@ -60,35 +87,57 @@ public record Top(
         }
     }
 
-    static Top sum(List<Top> replicas, boolean partial) {
-        Map<Long, Second> seconds = new TreeMap<>();
-        replicas.forEach(top -> top.seconds().forEach(second -> seconds.merge(second.time(), second, Second::plus)));
-        return new Top(
-                replicas.stream().mapToLong(Top::requests).sum(),
-                sum(replicas, Top::limits),
-                sum(replicas, Top::callers),
-                sum(replicas, top -> requireNonNullElse(top.users(), List.of())),
-                List.copyOf(seconds.values()),
+    /** Adds up the replicas' reports. One that has stopped reporting grows old, so what is over five minutes old is left out. */
+    static Top sum(List<Top> replicas, boolean partial, Instant now) {
+        long oldest = now.getEpochSecond() - SECONDS;
+        Function<Function<Top, List<Row>>, Stream<Row>> recent = rows -> replicas.stream()
+                .flatMap(top -> rows.apply(top).stream())
+                .filter(row -> row.example() == null || row.time() >= oldest);
+        return of(
+                recent.apply(Top::limits),
+                recent.apply(Top::callers),
+                recent.apply(top -> requireNonNullElse(top.users(), List.of())),
+                replicas.stream().flatMap(top -> top.seconds().stream()).filter(second -> second.time() >= oldest),
                 partial);
     }
 
+    static Top of(Stream<Row> limits, Stream<Row> callers, Stream<Row> users, Stream<Second> seconds, boolean partial) {
+        Collection<Second> sums = seconds.collect(
+                        Collectors.toMap(Second::time, second -> second, Second::plus, TreeMap::new))
+                .values();
+        return new Top(
+                sums.stream().mapToLong(Second::requests).sum(),
+                ranked(limits),
+                ranked(callers),
+                ranked(users),
+                List.copyOf(sums),
+                partial);
+    }
+
+    /** The addresses within a range that have been refused, or have been among the busiest. */
+    List<String> addressesIn(IPAddress range) {
+        return Stream.concat(callers.stream(), requireNonNullElse(users, List.<Row>of()).stream())
+                .flatMap(row -> Stream.ofNullable(
+                        row.subject().ip() != null || row.example() == null
+                                ? row.subject().ip()
+                                : row.example().ip()))
+                .distinct()
+                .filter(address -> range.contains(Addresses.range(address)))
+                .toList();
+    }
+
     /** The most refused, and apart from them those of shadow limits. */
-    static List<Row> ranked(Map<Subject, Long> counts) {
+    private static List<Row> ranked(Stream<Row> rows) {
+        Collection<Row> sums = rows.collect(Collectors.toMap(Row::subject, row -> row, Row::plus))
+                .values();
         return Stream.of(false, true)
-                .flatMap(shadow -> counts.entrySet().stream()
-                        .filter(count -> count.getKey().shadow() == shadow)
-                        .map(count -> new Row(count.getKey(), count.getValue()))
+                .flatMap(shadow -> sums.stream()
+                        .filter(row -> row.subject().shadow() == shadow)
                         .sorted(Comparator.comparing(Row::count)
                                 .reversed()
                                 .thenComparing(row ->
                                         row.subject().caller() + row.subject().limit()))
                         .limit(MOST_ROWS))
                 .toList();
-    }
-
-    private static List<Row> sum(List<Top> replicas, Function<Top, List<Row>> rows) {
-        return ranked(replicas.stream()
-                .flatMap(top -> rows.apply(top).stream())
-                .collect(Collectors.toMap(Row::subject, Row::count, Long::sum)));
     }
 }

@@ -3,145 +3,148 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admin.Top.Subject;
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.observability.DecisionEvent;
 import dev.sluice.internal.observability.DecisionListener;
-import dev.sluice.internal.policy.Limit;
 import dev.sluice.request.Caller;
 import java.time.InstantSource;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
 
-/** This replica's last five minutes, in bounded memory. */
+/** This replica's last five minutes, in bounded memory. They are kept in slots of ten seconds, of which none is older than that. */
 public final class Traffic implements DecisionListener {
-    /** Names that no limit can have. */
-    private static final String BLOCKED = "(blocked)";
 
-    private static final String SHED = "(shed)";
-
-    private static final int MINUTES = 5;
+    private static final int SECONDS_IN_A_SLOT = 10;
 
     /** So many sets of counts, so that event loops seldom wait for each other. */
     private static final int STRIPES = 8;
 
-    private static final class Minute {
+    private static final class Slot {
         private final long number;
-        private final AtomicLongArray admitted = new AtomicLongArray(60);
-        private final AtomicLongArray refused = new AtomicLongArray(60);
-        private final AtomicLongArray shed = new AtomicLongArray(60);
-        private final HeavyHitters<Subject> limits = new HeavyHitters<>();
-        private final HeavyHitters<Subject> callers = new HeavyHitters<>();
+        private final AtomicLongArray admitted = new AtomicLongArray(SECONDS_IN_A_SLOT);
+        private final AtomicLongArray refused = new AtomicLongArray(SECONDS_IN_A_SLOT);
+        private final AtomicLongArray shed = new AtomicLongArray(SECONDS_IN_A_SLOT);
+        private final HeavyHitters limits = new HeavyHitters();
+        private final HeavyHitters callers = new HeavyHitters();
+        private final List<HeavyHitters> users =
+                Stream.generate(HeavyHitters::new).limit(STRIPES).toList();
 
-        private final List<HeavyHitters<Subject>> users =
-                Stream.generate(HeavyHitters<Subject>::new).limit(STRIPES).toList();
-
-        Minute(long number) {
+        Slot(long number) {
             this.number = number;
         }
 
-        synchronized void note(DecisionEvent decided, String limit, boolean shadow) {
-            Caller caller = decided.caller();
-            String ip = caller.tenant() == null ? decided.request().address().network() : null;
-            limits.add(new Subject(null, null, null, limit, shadow));
-            callers.add(new Subject(caller.tenant(), caller.key(), ip, limit, shadow));
+        /** Takes the charge that was refused, if a limit refused it. */
+        void noteRefused(DecisionEvent event, String limit, @Nullable Charge charge) {
+            Caller caller = event.caller();
+            boolean shadow = charge != null && charge.quota().shadow();
+            limits.add(new Subject(null, null, null, limit, shadow), this::anyExample);
+            callers.add(
+                    new Subject(caller.tenant(), caller.key(), addressUnlessKnown(event), limit, shadow),
+                    () -> new Top.Example(
+                            start(),
+                            event.request().address().network(),
+                            caller.plan(),
+                            charge == null ? null : charge.counter().id(),
+                            charge == null ? null : Subjects.describe(charge.limit(), event.request(), caller)));
         }
 
-        void noteAdmitted(DecisionEvent decided) {
-            String tenant = decided.caller().tenant();
-            Subject user = new Subject(
-                    tenant, null, tenant == null ? decided.request().address().network() : null, "", false);
-            HeavyHitters<Subject> stripe = users.get(Math.floorMod(user.hashCode(), STRIPES));
-            synchronized (stripe) {
-                stripe.add(user);
-            }
+        void noteAdmitted(DecisionEvent event) {
+            Subject user = new Subject(event.caller().tenant(), null, addressUnlessKnown(event), "", false);
+            users.get(Math.floorMod(user.hashCode(), STRIPES)).add(user, this::anyExample);
         }
 
-        synchronized void addTo(Map<Subject, Long> byLimit, Map<Subject, Long> byCaller, Map<Subject, Long> byUser) {
-            for (HeavyHitters<Subject> stripe : users) {
-                synchronized (stripe) {
-                    stripe.addTo(byUser);
-                }
-            }
-            limits.addTo(byLimit);
-            callers.addTo(byCaller);
+        Stream<Top.Second> seconds() {
+            return IntStream.range(0, SECONDS_IN_A_SLOT)
+                    .mapToObj(second -> new Top.Second(
+                            start() + second, admitted.get(second), refused.get(second), shed.get(second)))
+                    .filter(second -> second.requests() > 0);
+        }
+
+        private long start() {
+            return number * SECONDS_IN_A_SLOT;
+        }
+
+        private Top.Example anyExample() {
+            return new Top.Example(start(), null, null, null, null);
+        }
+
+        private static @Nullable String addressUnlessKnown(DecisionEvent event) {
+            return event.caller().tenant() == null ? event.request().address().network() : null;
         }
     }
 
     private final InstantSource clock;
-
-    /** The five whole minutes before this one, and this one. */
-    private final AtomicReferenceArray<@Nullable Minute> minutes = new AtomicReferenceArray<>(MINUTES + 1);
+    private final AtomicReferenceArray<@Nullable Slot> slots =
+            new AtomicReferenceArray<>(Top.SECONDS / SECONDS_IN_A_SLOT);
 
     public Traffic(InstantSource clock) {
         this.clock = clock;
     }
 
     @Override
-    public void decided(DecisionEvent decided, ServerWebExchange exchange) {
-        for (Limit limit : decided.shadowRefusals()) {
-            minute(clock.millis() / 60_000).note(decided, limit.name(), true);
+    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+        for (LimitStatus status : event.decision().statuses()) {
+            if (status.reading().isExceeded() && !status.refuses()) {
+                slotOf(clock.millis() / 1000).noteRefused(event, status.limit().name(), status.charge());
+            }
         }
     }
 
+    /** What no limit has refused is listed under a name that no limit can have. */
     @Override
-    public void concluded(DecisionEvent decided) {
+    public void concluded(DecisionEvent event) {
         long second = clock.millis() / 1000;
-        Minute minute = minute(second / 60);
-        if (decided.outcome() == DecisionEvent.Outcome.ADMITTED) {
-            minute.admitted.incrementAndGet((int) (second % 60));
-            minute.noteAdmitted(decided);
-        } else if (decided.limit() != null || decided.outcome() == DecisionEvent.Outcome.BLOCKED) {
-            minute.refused.incrementAndGet((int) (second % 60));
-            minute.note(
-                    decided, decided.limit() == null ? BLOCKED : decided.limit().name(), false);
-        } else if (decided.outcome() == DecisionEvent.Outcome.SHED) {
-            minute.shed.incrementAndGet((int) (second % 60));
-            minute.note(decided, SHED, false);
+        Slot slot = slotOf(second);
+        int place = (int) (second % SECONDS_IN_A_SLOT);
+        Decision decision = event.decision();
+        if (decision instanceof Decision.Admitted) {
+            slot.admitted.incrementAndGet(place);
+            slot.noteAdmitted(event);
+            return;
+        }
+        (decision instanceof Decision.Shed ? slot.shed : slot.refused).incrementAndGet(place);
+        if (decision instanceof Decision.Refused refused) {
+            Charge charge = refused.binding().charge();
+            slot.noteRefused(event, charge.limit().name(), charge);
+        } else {
+            Object why = decision instanceof Decision.Rejected rejected
+                    ? rejected.rejection().status()
+                    : event.outcome();
+            slot.noteRefused(event, "(" + why + ")", null);
         }
     }
 
     Top top() {
-        long now = clock.millis() / 60_000;
-        Map<Subject, Long> limits = new HashMap<>();
-        Map<Subject, Long> callers = new HashMap<>();
-        Map<Subject, Long> users = new HashMap<>();
-        List<Top.Second> seconds = new ArrayList<>();
-        for (long number = now - MINUTES; number <= now; number++) {
-            Minute minute = minutes.get(Math.floorMod(number, minutes.length()));
-            if (minute != null && minute.number == number) {
-                minute.addTo(limits, callers, users);
-                IntStream.range(0, 60)
-                        .mapToObj(second -> new Top.Second(
-                                minute.number * 60 + second,
-                                minute.admitted.get(second),
-                                minute.refused.get(second),
-                                minute.shed.get(second)))
-                        .filter(second -> second.requests() > 0)
-                        .forEach(seconds::add);
-            }
-        }
-        return new Top(
-                seconds.stream().mapToLong(Top.Second::requests).sum(),
-                Top.ranked(limits),
-                Top.ranked(callers),
-                Top.ranked(users),
-                seconds,
+        long now = clock.millis() / 1000 / SECONDS_IN_A_SLOT;
+        List<Slot> recent = LongStream.rangeClosed(now - slots.length() + 1, now)
+                .boxed()
+                .flatMap(number -> Stream.ofNullable(slots.get(Math.floorMod(number, slots.length())))
+                        .filter(slot -> slot.number == number))
+                .toList();
+        return Top.of(
+                recent.stream().flatMap(slot -> slot.limits.rows().stream()),
+                recent.stream().flatMap(slot -> slot.callers.rows().stream()),
+                recent.stream().flatMap(slot -> slot.users.stream()).flatMap(stripe -> stripe.rows().stream()),
+                recent.stream().flatMap(Slot::seconds),
                 false);
     }
 
-    private Minute minute(long number) {
-        int place = Math.floorMod(number, minutes.length());
-        Minute known = minutes.get(place);
+    private Slot slotOf(long second) {
+        long number = second / SECONDS_IN_A_SLOT;
+        int place = Math.floorMod(number, slots.length());
+        Slot known = slots.get(place);
         return known != null && known.number == number
                 ? known
-                : requireNonNull(minutes.updateAndGet(
-                        place, other -> other != null && other.number == number ? other : new Minute(number)));
+                : requireNonNull(slots.updateAndGet(
+                        place, other -> other != null && other.number == number ? other : new Slot(number)));
     }
 }

@@ -2,21 +2,23 @@ package dev.sluice.internal.admin;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.HashMap;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class HeavyHittersTest {
     @Test
     void aFloodOfStrangersNeitherGrowsItNorHidesAHeavyHitter() {
-        HeavyHitters<String> hitters = new HeavyHitters<>();
-        for (int i = 0; i < 1_000_000; i++) {
-            hitters.add(i > 500_000 && i % 100 == 0 ? "heavy" : "stranger" + i);
+        HeavyHitters hitters = new HeavyHitters();
+        Top.Example example = new Top.Example(0, null, null, null, null);
+        for (int i = 0; i < 200_000; i++) {
+            hitters.add(
+                    new Top.Subject(i > 100_000 && i % 20 == 0 ? "heavy" : "stranger" + i, null, null, "", false),
+                    () -> example);
         }
 
-        Map<String, Long> counts = new HashMap<>();
-        hitters.addTo(counts);
-        assertThat(counts).hasSizeLessThanOrEqualTo(1000);
-        assertThat(counts.get("heavy")).isBetween(4999L - 2000, 4999L);
+        assertThat(hitters.rows())
+                .hasSizeLessThanOrEqualTo(200)
+                .filteredOn(row -> "heavy".equals(row.subject().tenant()))
+                .singleElement()
+                .satisfies(row -> assertThat(row.count()).isBetween(4999L - 2000, 4999L));
     }
 }

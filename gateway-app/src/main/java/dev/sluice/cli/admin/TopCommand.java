@@ -90,13 +90,18 @@ public final class TopCommand extends AdminCommand {
 
     private static String tables(Top top, boolean shadow, String limit, String count) {
         Table limits = new Table(limit, count, ">OF ALL REQUESTS");
-        Table callers = new Table("CALLER", limit, count);
+        Table callers = new Table("CALLER", limit, count, "LATELY FROM");
         rows(top.limits(), shadow)
                 .forEach(row ->
                         limits.row(row.subject().limit(), row.count(), Table.percent(row.count(), top.requests())));
         rows(top.callers(), shadow)
-                .forEach(
-                        row -> callers.row(row.subject().caller(), row.subject().limit(), row.count()));
+                .forEach(row -> callers.row(
+                        row.subject().caller(),
+                        row.subject().limit(),
+                        row.count(),
+                        row.example() == null || row.subject().tenant() == null
+                                ? null
+                                : row.example().ip()));
         return limits.toString().isEmpty() ? "" : "\n" + limits + "\n" + callers;
     }
 
