@@ -1,10 +1,13 @@
 package dev.sluice.internal.admin;
 
 import dev.sluice.internal.admission.Intervention;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a block, an override or a lift did.
  *
  * @param shared false if the store does not answer, so that for now it holds on one replica only
+ * @param warning why it may be a mistake; null if nothing says so
  */
-public record Change(Intervention intervention, boolean shared) {}
+public record Change(
+        Intervention intervention, boolean shared, @Nullable String warning) {}

@@ -10,7 +10,9 @@ import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.store.StoreException;
+import inet.ipaddr.IPAddress;
 import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -31,6 +33,9 @@ public final class Commands {
 
     /** A tenant that a search has found. */
     record Match(String tenant, String plan) {}
+
+    /** The addresses that were seen in a range, and the warning that a block of it would get. */
+    record Range(List<String> addresses, @Nullable String warning) {}
 
     private final Supplier<CallerArguments> callerArguments;
     private final RateLimiter limiter;
@@ -87,6 +92,11 @@ public final class Commands {
                 UsageReport report = usage(arguments);
                 yield UsageExport.csv(report.parts(), report.needsMoreColumns());
             }
+            case "counter" ->
+                counters()
+                        .readIfPossible(List.of(counterCommands().withId(arguments.allow("counter tenant key plan"))))
+                        .get(0);
+            case "addresses" -> addressesIn(callerArguments.get().range(arguments.allow("ip")));
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
             case "top" -> registry.top();
@@ -95,7 +105,16 @@ public final class Commands {
                 throw AdminException.unknown(
                         "command",
                         name,
-                        List.of("explain", "usage", "usage.csv", "tenants", "interventions", "top", "status"));
+                        List.of(
+                                "explain",
+                                "usage",
+                                "usage.csv",
+                                "counter",
+                                "addresses",
+                                "tenants",
+                                "interventions",
+                                "top",
+                                "status"));
         };
     }
 
@@ -142,6 +161,10 @@ public final class Commands {
                 arguments.allow(CallerArguments.ARGUMENTS + " limit period"), counterCommands(), directory, formerKeys);
     }
 
+    private Range addressesIn(IPAddress range) {
+        return new Range(registry.top().addressesIn(range), InterventionArguments.warningFor(range));
+    }
+
     private List<Match> search(Arguments arguments) {
         String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
         Map<String, String> plans = new HashMap<>(directory.recentPlans());
@@ -175,7 +198,7 @@ public final class Commands {
 
     private List<CounterView> reset(Call call) {
         List<CounterRef> counterRefs =
-                counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " limit reason"));
+                counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " counter limit reason"));
         try {
             List<CounterView> cleared = counters().clear(counterRefs);
             cleared.stream().flatMap(view -> Stream.ofNullable(view.asReset())).forEach(directory::note);
@@ -202,7 +225,9 @@ public final class Commands {
                     InterventionSync.MOST
                             + " blocks and overrides are in force, which is the most; lift some, or block a range");
         }
-        return audited(action, call, new Change(intervention, interventionSync.post(intervention)));
+        String range = intervention.target().ip();
+        String warning = range == null ? null : InterventionArguments.warningFor(Addresses.range(range));
+        return audited(action, call, new Change(intervention, interventionSync.post(intervention), warning));
     }
 
     private Change lift(Call call) {
@@ -215,7 +240,7 @@ public final class Commands {
                         "block or override",
                         id,
                         all.stream().map(Intervention::id).toList()));
-        return audited("lift", call, new Change(found, interventionSync.lift(found)));
+        return audited("lift", call, new Change(found, interventionSync.lift(found), null));
     }
 
     private static Change audited(String action, Call call, Change change) {

@@ -1,12 +1,16 @@
 package dev.sluice.internal.admin;
 
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.request.Caller;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.springframework.http.HttpStatus;
 
 /** Finds the counters and limits that a command names. */
 record CounterCommands(CallerArguments callerArguments, Counters counters, List<Limit> inlineLimits) {
@@ -15,6 +19,9 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
      * are reset only by name.
      */
     List<CounterRef> toReset(Arguments arguments) {
+        if (arguments.has("counter")) {
+            return List.of(withId(arguments));
+        }
         List<Caller> callers = callers(arguments);
         SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
         if (arguments.has("limit")) {
@@ -32,6 +39,25 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
                     "Nothing to reset. Name a --limit, and whose counter it is with --tenant, --ip, --user or --value");
         }
         return found;
+    }
+
+    /** The counter that the argument {@code counter} names by its id, under the numbers that the caller has. */
+    CounterRef withId(Arguments arguments) {
+        Caller caller = callerArguments.caller(arguments);
+        List<Limit> limits = new ArrayList<>(limitsOf(caller));
+        counters.interventionsFor(new SyntheticRequest(arguments, null))
+                .override(limits, caller, callerArguments.now());
+        callerArguments.policy().align(limits, caller);
+        for (Limit limit : limits) {
+            Counter counter = Counter.withId(arguments.require("counter"), limit, caller.tenant());
+            if (counter != null) {
+                return new CounterRef(
+                        limit, caller, limit.keyOf(caller), null, new Charge(limit, counter, 1), null, null);
+            }
+        }
+        throw new AdminException(
+                HttpStatus.NOT_FOUND,
+                "That counter is under none of this caller's limits. The policy may have changed since");
     }
 
     /** The callers' limits that {@code --limit} names. Inline ones of several routes may share a name. */

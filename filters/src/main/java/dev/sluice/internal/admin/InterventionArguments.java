@@ -1,6 +1,7 @@
 package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Intervention.Numbers;
@@ -14,16 +15,38 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.RateSyntax;
 import dev.sluice.request.Caller;
+import inet.ipaddr.IPAddress;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Makes blocks and overrides out of a command's arguments. */
 final class InterventionArguments {
     private static final int LONGEST_REASON = 200;
 
+    /** The widest ranges that are usually one organisation's. */
+    private static final int WIDEST_IPV4_PREFIX = 16;
+
+    private static final int WIDEST_IPV6_PREFIX = 32;
+
     private InterventionArguments() {}
+
+    /** The warning for a block of a range; null unless that is very wide. */
+    static @Nullable String warningFor(IPAddress range) {
+        int prefix = requireNonNullElse(range.getPrefixLength(), range.getBitCount());
+        if (prefix == 0) {
+            return "This is every " + (range.isIPv4() ? "IPv4" : "IPv6")
+                    + " address: all clients that have one are refused.";
+        }
+        return prefix < (range.isIPv4() ? WIDEST_IPV4_PREFIX : WIDEST_IPV6_PREFIX)
+                ? String.format(
+                        Locale.ROOT,
+                        "This is a very wide range, of %,d addresses. It may hold many clients that have done nothing.",
+                        range.getCount())
+                : null;
+    }
 
     static Intervention block(Arguments arguments, CallerArguments callerArguments, String operator) {
         Caller caller = callerArguments.caller(arguments);

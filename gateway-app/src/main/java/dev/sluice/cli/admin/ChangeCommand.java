@@ -17,6 +17,7 @@ abstract class ChangeCommand extends AdminCommand {
         Change change = change(command, Change.class);
         report.print(
                 Table.text(inWords.apply(change.intervention())) + "\n"
+                        + (change.warning() == null ? "" : "Warning: " + change.warning() + "\n")
                         + (change.shared()
                                 ? ""
                                 : "The store does not answer, so until it does this holds on one replica only.\n"),

@@ -6,6 +6,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Limit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +55,13 @@ public record Counter(String id, @Nullable String tenant) {
      */
     public Counter ownersMonth() {
         return new Counter(id.substring(0, id.indexOf('}') + 1) + "month", tenant);
+    }
+
+    /** The counter that has this id under a limit; null if the id is of another limit, or is none. */
+    public static @Nullable Counter withId(String id, Limit limit, @Nullable String tenant) {
+        String form =
+                "\\{[\\w-]{" + OWNER_LENGTH + "}}" + Pattern.quote(limit.id()) + ":[\\w-]{" + SUBJECT_LENGTH + "}";
+        return id.matches(form) ? new Counter(id, limit.perTenant() ? tenant : null) : null;
     }
 
     /** The same subject's counter under another limit. */
