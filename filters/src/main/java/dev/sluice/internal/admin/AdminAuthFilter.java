@@ -44,6 +44,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
     /** A header that marks every response of the admin API. */
     public static final String MARK = "X-Sluice-Admin";
 
+    private static final String PASS = "X-Sluice-Pass";
     private static final Pattern BEARER = Pattern.compile("(?i)Bearer\\s+(.+)");
     private static final int LONGEST_OPERATOR = 64;
     private static final String OWN_FILES_ONLY =
@@ -87,6 +88,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
         if (refusal != null) {
             return refusal.send(exchange);
         }
+        response.set(PASS, token.pass());
         return exchange.getFormData()
                 .map(form -> {
                     Map<String, List<String>> values = new LinkedHashMap<>(request.getQueryParams());
@@ -118,7 +120,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
         Matcher bearer =
                 BEARER.matcher(requireNonNullElse(request.getHeaders().getFirst(HttpHeaders.AUTHORIZATION), ""));
         Refusal refusal = bearer.matches()
-                ? token.refusalOf(bearer.group(1).strip(), network)
+                ? token.refusalOf(bearer.group(1).strip(), request.getHeaders().getFirst(PASS), network)
                 : TokenCheck.unauthorized("Send the admin token as Authorization: Bearer.");
         String type = request.getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
         return refusal == null

@@ -67,6 +67,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             if (policy != null) {
                 versions.add(policy.version());
                 findings.addAll(policy.firstErrors());
+                findings.addAll(policy.consequences());
                 if (!policy.leftOut().isEmpty()) {
                     allWarnings.add(
                             "Requests that are decided for another proxy do not meet these limits, which are left out: "

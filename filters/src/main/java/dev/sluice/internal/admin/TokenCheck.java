@@ -18,26 +18,39 @@ import dev.sluice.internal.store.Operation;
 import java.security.MessageDigest;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 
-/** Compares tokens in constant time, and lets each address make only so many wrong guesses. */
+/**
+ * Compares tokens in constant time, and lets each address make only so many wrong guesses. Whoever has shown the right token gets a
+ * pass. With that, others' guesses from the same address, as through a port-forward, do not lock them out.
+ */
 public final class TokenCheck {
     private static final Limit GUESSES =
             requireNonNull(new InlineLimit(Layer.IP, Map.of("limit", "10/10m"), "admin").on("", "guesses", null));
 
     private final byte[] digest;
     private final MemoryStore guesses;
+    private final String pass = UUID.randomUUID().toString();
 
     public TokenCheck(String token, LongSupplier clock) {
         this.guesses = new MemoryStore(10_000, clock);
         this.digest = digestOf(token);
     }
 
+    String pass() {
+        return pass;
+    }
+
     /** The answer to a wrong token; null for the right one. An address that has no guesses left is not told even that. */
-    synchronized @Nullable Refusal refusalOf(String guess, String network) {
+    synchronized @Nullable Refusal refusalOf(String guess, @Nullable String shownPass, String network) {
+        boolean isRight = MessageDigest.isEqual(digest, digestOf(guess));
+        if (isRight && shownPass != null && MessageDigest.isEqual(digestOf(pass), digestOf(shownPass))) {
+            return null;
+        }
         Charge charge = new Charge(GUESSES, Counter.of(GUESSES, null, List.of(network)), 1);
         Reading reading =
                 guesses.runNow(new Operation.Inspect(charge, false)).readings().get(0);
@@ -48,7 +61,7 @@ public final class TokenCheck {
                     Map.of(HttpHeaders.RETRY_AFTER, Long.toString(wait)),
                     "Too many wrong tokens. Try again in " + Phrases.duration(wait) + ".");
         }
-        if (MessageDigest.isEqual(digest, digestOf(guess))) {
+        if (isRight) {
             return null;
         }
         guesses.runNow(new Operation.Take(List.of(charge)));

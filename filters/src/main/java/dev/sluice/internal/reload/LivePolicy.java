@@ -37,7 +37,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     private final LastGoodStore lastGoodStore;
     private final List<Disposable> toStop = new CopyOnWriteArrayList<>();
     private volatile List<String> leftOut = List.of();
-    private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of());
+    private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of(), List.of());
 
     public LivePolicy(
             Visibility visibility,
@@ -87,6 +87,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
                 tenants(),
                 now.errors().size(),
                 now.errors().stream().limit(MOST_SHOWN).map(Problem::toString).toList(),
+                now.consequences(),
                 leftOut);
     }
 
@@ -147,9 +148,9 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
         if (fresh.size() > MOST_SHOWN) {
             log.warn("There are {} more problems, which `sluice check` lists", fresh.size() - MOST_SHOWN);
         }
-        if (!next.held().isEmpty() && !next.held().equals(before.held())) {
-            log.warn("The last good version stays in force for {}", Phrases.listed(next.held()));
-        }
+        next.consequences().stream()
+                .filter(sentence -> !before.consequences().contains(sentence))
+                .forEach(sentence -> log.warn("{}", sentence));
         Policy policy = next.policy();
         if (policy != null && !next.version().equals(before.version())) {
             log.info("Policy {} is in force: {}", next.version(), Phrases.counted(policy.counts()));

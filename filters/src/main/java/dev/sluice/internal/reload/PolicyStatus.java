@@ -9,6 +9,7 @@ import java.util.List;
  * How one replica's policy stands.
  *
  * @param version "none" until it has a policy
+ * @param consequences what has become of the tenants that have an error, in sentences
  * @param leftOut the names of the limits that it does without, since it only decides for another proxy
  */
 public record PolicyStatus(
@@ -16,6 +17,9 @@ public record PolicyStatus(
         int tenants,
         int errors,
         List<String> firstErrors,
+
+        @JsonSetter(nulls = Nulls.AS_EMPTY) @JsonInclude(JsonInclude.Include.NON_EMPTY)
+        List<String> consequences,
 
         @JsonSetter(nulls = Nulls.AS_EMPTY) @JsonInclude(JsonInclude.Include.NON_EMPTY)
         List<String> leftOut) {}

@@ -76,14 +76,15 @@ public final class PolicyLoader {
 
         offered.values().forEach(file -> report(file, problems));
         if (platform == null) {
-            return new LoadedPolicy(null, "", List.of(), problems.inOrder());
+            return new LoadedPolicy(null, "", List.of(), List.of(), problems.inOrder());
         }
         List<TenantDocument> inForce = conflicts.inForce().toList();
         Set<Subject> withheld = conflicts.withheld();
         Policy policy = assemble(platform, inForce, withheld);
         Reachability.check(policy, problems);
 
-        return new LoadedPolicy(policy, versionOf(platform, inForce, withheld), versions.held(), problems.inOrder());
+        return new LoadedPolicy(
+                policy, versionOf(platform, inForce, withheld), versions.held(), versions.absent(), problems.inOrder());
     }
 
     /** Whether {@link #recall} could make a difference. */

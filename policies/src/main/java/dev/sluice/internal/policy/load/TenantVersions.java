@@ -33,6 +33,9 @@ final class TenantVersions {
     /** The tenants that are on an earlier version, each with its source. */
     private final Map<String, PolicyFile> held = new LinkedHashMap<>();
 
+    /** The names of the files with a tenant that is not in force in any version. */
+    private final List<String> absent = new ArrayList<>();
+
     TenantVersions(InstantSource clock) {
         this.clock = clock;
     }
@@ -123,11 +126,24 @@ final class TenantVersions {
         lastGood.values().stream()
                 .filter(document -> !chosen.isGranted(document.id()))
                 .forEach(document -> held.put(document.id(), document.source()));
+        Map<String, Long> heldInEach =
+                held.values().stream().collect(Collectors.groupingBy(PolicyFile::id, Collectors.counting()));
+        absent.clear();
+        files.values().stream()
+                .filter(file -> file.documents().stream()
+                                .filter(document -> !chosen.isGranted(document.id()))
+                                .count()
+                        > heldInEach.getOrDefault(file.file().id(), 0L))
+                .forEach(file -> absent.add(file.file().name()));
     }
 
     /** The names of the files with a tenant whose last good version is in force instead. */
     List<String> held() {
         return held.values().stream().map(PolicyFile::name).distinct().toList();
+    }
+
+    List<String> absent() {
+        return List.copyOf(absent);
     }
 
     boolean holds(PolicyFile file) {
