@@ -35,17 +35,18 @@ public final class AdminEndpoint {
      * The console's files, which need no token. They hold no data, and a browser could not send the token with its
      * request for them.
      */
-    static final Map<String, String> CONSOLE = Map.of(
-            "console", "console/console.html",
-            "console.css", "console/console.css",
-            "console.js", "console/console.js",
-            "api.js", "console/api.js",
-            "chart.js", "console/chart.js",
-            "dom.js", "console/dom.js",
-            "views.js", "console/views.js",
-            "icon.svg", "console/icon.svg",
-            "uplot.js", "uplot/uPlot.iife.min.js",
-            "uplot.css", "uplot/uPlot.min.css");
+    static final Map<String, String> CONSOLE = Map.ofEntries(
+            Map.entry("console", "console/console.html"),
+            Map.entry("console.css", "console/console.css"),
+            Map.entry("console.js", "console/console.js"),
+            Map.entry("actions.js", "console/actions.js"),
+            Map.entry("api.js", "console/api.js"),
+            Map.entry("chart.js", "console/chart.js"),
+            Map.entry("dom.js", "console/dom.js"),
+            Map.entry("views.js", "console/views.js"),
+            Map.entry("icon.svg", "console/icon.svg"),
+            Map.entry("uplot.js", "uplot/uPlot.iife.min.js"),
+            Map.entry("uplot.css", "uplot/uPlot.min.css"));
 
     private final Commands commands;
 

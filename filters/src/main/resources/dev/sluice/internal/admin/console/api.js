@@ -1,18 +1,28 @@
 // The admin API. The token lives in this tab only.
 
+const FIELDS = {
+  ip: 'Address', tenant: 'Tenant', plan: 'Plan', key: 'Key id', user: 'User', value: 'Counted value', header: 'Header', route: 'Route',
+  to: 'New limit', for: 'For how long', reason: 'Reason',
+};
+
+// The API names its arguments as the command line does.
+export const inPageWords = text => text
+  .replace(/\badd (?=--)/g, 'fill in ')
+  .replace(/--value (\S+=[A-Z]+)/g, '--value with $1')
+  .replace(/(?<![\w"-])--([a-z]+)\b(?!-)/g, (option, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : option));
+
 export class Failure extends Error {
   constructor(status, message) {
-    super(message);
+    super(inPageWords(message));
     this.status = status;
-  }
-
-  get isAboutTheToken() {
-    return this.status === 401 || this.status === 429;
   }
 }
 
 export const hasToken = () => sessionStorage.getItem('token') !== null;
-export const signOut = () => sessionStorage.removeItem('token');
+export const signOut = () => sessionStorage.clear();
+
+// A pass comes with each answer to the right token. It keeps this tab in when others guess from the same address.
+export const hasPass = () => sessionStorage.getItem('pass') !== null;
 
 export function signIn(token, operator) {
   sessionStorage.setItem('token', token.trim());
@@ -25,10 +35,12 @@ async function call(url, options) {
   const headers = {
     Authorization: `Bearer ${sessionStorage.getItem('token')}`,
     'X-Sluice-Operator': encodeURIComponent(sessionStorage.getItem('operator')),
+    'X-Sluice-Pass': sessionStorage.getItem('pass'),
   };
   const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(20_000) }).catch(() => {
     throw new Failure(0, 'The gateway does not answer.');
   });
+  if (hasToken() && response.headers.has('X-Sluice-Pass')) sessionStorage.setItem('pass', response.headers.get('X-Sluice-Pass'));
   if (!response.ok) {
     const problem = await response.json().catch(() => ({}));
     throw new Failure(response.status, problem.detail ?? `The gateway answered ${response.status}.`);

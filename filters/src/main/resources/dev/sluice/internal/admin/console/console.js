@@ -1,49 +1,61 @@
 // Ties the page together: signing in, polling, and what the buttons do.
+import * as actions from './actions.js';
 import * as api from './api.js';
 import { draw } from './chart.js';
 import { $, h, show } from './dom.js';
 import * as views from './views.js';
 
 const BETWEEN_POLLS = 1000;
-const TOAST_TIME = 6000;
+const STALE_AFTER = 4000;
+const TOAST_TIME = 10_000;
+const MOST_REFUSALS = 6;
 const LAG = 2; // Seconds until every replica has reported.
 
-const valuesOf = form => Object.fromEntries(new FormData(form));
-const whom = ({ tenant, key, ip }) => [tenant, key && `key ${key}`, ip].filter(Boolean).join(', ');
+const ADDRESS = /^(\d+\.){3}\d+$|^[\da-f]*:[\da-f:]*:[\da-f:.]*$/i;
+const RANGE = /^[\da-f]*[.:][\da-f.:]*\/\d+$/i;
 
-const DIALOGS = {
-  reset: values => ({ title: `Reset ${values.limit} for ${whom(values) || values.value}`, note: 'All of the quota comes back, and what was used is forgotten.', fields: [], verb: 'Reset' }),
-  override: values => ({ title: `Override ${values.limit} for ${values.tenant}`, note: 'Give a count for the limit’s own period. What was used stays used.', fields: ['to', 'for'], verb: 'Override' }),
-  block: values => ({ title: `Block ${whom(values) || 'a range'}`, note: 'Its requests get a 429 that says until when.', fields: whom(values) ? ['for'] : ['ip', 'for'], verb: 'Block' }),
-};
+// What the last poll brought, and when.
+let latest = { top: { callers: [] }, interventions: [], at: Date.now(), failure: '' };
 
-let party;
+// What the card of usage shows, as a function that asks for it; and the request that is explained.
+let looked;
 let explained;
-let pending;
+
+// The row of what was just lifted keeps its place for a while, so that no other moves under the pointer.
+const lifted = new Map();
 let toastTimer;
 
-function toast(message) {
-  show('#toast', message);
+function toast(message, undo) {
+  show('#toast', views.toast(message, undo));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => show('#toast'), TOAST_TIME);
 }
 
 function showSignIn(message) {
   api.signOut();
-  $('main').hidden = true;
+  $('main').hidden = $('#sign-out').hidden = true;
   $('#sign-in').hidden = false;
   show('#sign-in .error', message);
   $('#sign-in input').focus();
+}
+
+function withTheLifted(inForce) {
+  const all = [...inForce];
+  for (const [id, { place, intervention }] of lifted) {
+    if (!all.some(other => other.id === id)) all.splice(place, 0, { ...intervention, isLifted: true });
+  }
+  return all;
 }
 
 // The status goes first and alone, so that a wrong token costs one guess.
 async function refresh() {
   try {
     const status = await api.read('status');
-    const [top, interventions] = await Promise.all([api.read('top'), api.read('interventions')]);
+    const [top, inForce] = await Promise.all([api.read('top'), api.read('interventions')]);
     const lastSecond = Math.floor(new Date(status.time) / 1000) - LAG;
+    latest = { top, interventions: withTheLifted(inForce), time: new Date(status.time), at: Date.now(), failure: '' };
     $('#sign-in').hidden = true;
-    $('main').hidden = false;
+    $('main').hidden = $('#sign-out').hidden = false;
     document.title = status.findings.length ? '⚠ Sluice' : 'Sluice';
     show('#banner', [...status.findings, ...status.warnings].map(finding => h('p', {}, finding)));
     show('#summary', views.summary(status));
@@ -51,16 +63,13 @@ async function refresh() {
     show('#callers', views.callers(top));
     show('#limits', views.limits(top));
     show('#users', views.users(top));
-    show('#interventions', views.interventions(interventions));
+    show('#interventions', views.interventions(latest.interventions));
     show('#replicas', views.replicas(status));
     draw($('#chart'), top.seconds, lastSecond);
-    await showUsage();
+    await Promise.all([showLooked(), showExplanation()]);
   } catch (failure) {
-    if (failure.isAboutTheToken || $('main').hidden) {
-      showSignIn(failure.message);
-    } else {
-      show('#banner', h('p', {}, `${failure.message} What you see is out of date.`));
-    }
+    latest.failure = failure.message;
+    if (failure.status === 401 || !api.hasPass()) showSignIn(failure.message);
   }
 }
 
@@ -69,54 +78,83 @@ async function poll() {
   setTimeout(poll, BETWEEN_POLLS);
 }
 
-async function showUsage() {
-  const asked = party;
-  if (!asked) return;
-  const view = await api.read('usage', asked).then(counters => views.usage(asked, counters), views.error);
-  if (asked === party) show('#party', view);
+// It has a timer of its own, since a gateway that hangs fails no request for a long time.
+function showStaleness() {
+  const isStale = api.hasPass() && Date.now() - latest.at > STALE_AFTER;
+  document.body.classList.toggle('stale', isStale);
+  show('#stale', isStale && `Out of date since ${new Date(latest.at).toLocaleTimeString()}. ${latest.failure || 'The gateway does not answer.'}`);
+}
+
+async function showLooked() {
+  const asked = looked;
+  const view = await asked?.().catch(views.error);
+  if (asked === looked) show('#party', view);
 }
 
 async function showExplanation() {
-  if (!explained) return;
-  const { tenant, ip, value } = explained;
-  show('#explanation', await api.read('explain', explained).then(answer => views.explanation({ tenant, ip, value }, answer), views.error));
+  const asked = explained;
+  const view = asked && await api.read('explain', asked).then(views.explanation, views.error);
+  if (asked === explained) show('#explanation', view);
 }
 
-async function select(chosen) {
-  party = chosen;
-  $('#search input').value = chosen.tenant ?? chosen.ip;
-  await showUsage();
+async function withItsCounter(row) {
+  const { subject: { tenant, key }, example } = row;
+  const view = example?.counter && await api.read('counter', { tenant, key, plan: example.plan, counter: example.counter }).catch(() => null);
+  return { ...row, view };
+}
+
+async function viewOfParty(party) {
+  const isIts = ({ tenant, ip }) => (party.tenant ? tenant === party.tenant : ip === party.ip);
+  const rows = latest.top.callers.filter(({ subject, example }) => isIts(subject) || (party.ip && example?.ip === party.ip));
+  const [usage, refusals] = await Promise.all([
+    api.read('usage', party).then(counters => ({ counters }), failure => ({ counters: [], failure })),
+    Promise.all(rows.slice(0, MOST_REFUSALS).map(withItsCounter)),
+  ]);
+  const blocks = latest.interventions.filter(({ id, target, numbers }) =>
+    !numbers && (isIts(target) || usage.counters.some(({ blockedBy }) => blockedBy === id)));
+  return views.party(party, { ...usage, refusals, blocks });
+}
+
+async function look(view) {
+  looked = view;
+  await showLooked();
   $('#party').focus();
 }
 
-function openDialog(command, values) {
-  const { title, note, fields, verb } = DIALOGS[command](values);
-  pending = { command, values };
-  $('#action').reset();
-  for (const input of $('#action').querySelectorAll('input')) {
-    input.disabled = input.parentElement.hidden = ![...fields, 'reason'].includes(input.name);
-  }
-  show('#action-title', title);
-  show('#action-note', note);
-  show('#action .error');
-  show('#action .primary', verb);
-  $('dialog').showModal();
+function select(party) {
+  $('#search input').value = party.tenant ?? party.ip;
+  return look(() => viewOfParty(party));
 }
 
-async function carryOut(command, values) {
-  const result = await api.change(command, values);
-  $('dialog').close();
-  toast(result.shared === false ? 'The store does not answer, so until it does this holds on one replica only.' : 'Done.');
-  await Promise.all([refresh(), showExplanation()]);
+async function search(text) {
+  if (ADDRESS.test(text) || (text.includes(':') && text.endsWith('/64'))) return select({ ip: text });
+  if (RANGE.test(text)) return look(async () => views.range(text, (await api.read('addresses', { ip: text })).addresses));
+  const matches = await api.read('tenants', { search: text });
+  const meant = matches.find(({ tenant }) => tenant === text.toLowerCase() || matches.length === 1);
+  return meant ? select({ tenant: meant.tenant }) : look(async () => views.tenants(text, matches));
+}
+
+async function report(message, undo) {
+  toast(message, undo);
+  await refresh();
 }
 
 const ACTIONS = {
   select,
-  reset: values => openDialog('reset', values),
-  override: values => openDialog('override', values),
-  block: values => openDialog('block', values),
-  lift: values => carryOut('lift', values),
+  ...Object.fromEntries(['reset', 'unlock', 'override', 'block'].map(name => [name, values => actions.openDialog(name, values)])),
+  async lift({ id }) {
+    const place = latest.interventions.findIndex(one => one.id === id);
+    const { message, intervention } = await actions.lift(id);
+    lifted.set(id, { place, intervention });
+    setTimeout(() => lifted.delete(id), TOAST_TIME);
+    await report(message, intervention);
+  },
+  undo: async intervention => report(await actions.restore(intervention, latest.time)),
   cancel: () => $('dialog').close(),
+  signOut() {
+    api.signOut();
+    location.reload();
+  },
   async download() {
     const href = URL.createObjectURL(await api.download('usage.csv'));
     h('a', { href, download: 'usage.csv' }).click();
@@ -130,15 +168,17 @@ const FORMS = {
     $('#sign-in input').value = '';
     await refresh();
   },
-  search: ({ party: text }) => select(/^(\d+\.){3}\d+$|^[\da-f]*:[\da-f:]*:[\da-f:./]*$/i.test(text.trim()) ? { ip: text } : { tenant: text }),
+  search: ({ party }) => search(party.trim()).catch(failure => show('#party', views.error(failure))),
   async explain(values) {
     explained = values;
     await showExplanation();
   },
-  action: values => carryOut(pending.command, { ...pending.values, ...values }).catch(failure => show('#action .error', failure.message)),
+  action: values => actions.submitDialog(values).then(message => message && report(message), failure => show('#action .error', failure.message)),
 };
 
+// The second click of a double click is dropped.
 document.addEventListener('click', async event => {
+  if (event.detail > 1 && event.target.closest('button')) return event.preventDefault();
   const { action, values = '{}' } = event.target.closest('[data-action]')?.dataset ?? {};
   try {
     await ACTIONS[action]?.(JSON.parse(values));
@@ -149,7 +189,7 @@ document.addEventListener('click', async event => {
 
 document.addEventListener('submit', event => {
   event.preventDefault();
-  FORMS[event.target.getAttribute('id')](valuesOf(event.target));
+  FORMS[event.target.getAttribute('id')](Object.fromEntries(new FormData(event.target)));
 });
 
 document.addEventListener('input', async ({ target }) => {
@@ -173,4 +213,5 @@ if (linked) {
   history.replaceState(null, '', location.pathname);
 }
 if (!api.hasToken()) showSignIn();
+setInterval(showStaleness, 250);
 poll();

@@ -2,7 +2,7 @@
 
 export const $ = selector => document.querySelector(selector);
 
-const present = children => children.flat().filter(child => child || child === 0);
+const present = children => children.flat(Infinity).filter(child => child || child === 0);
 
 export function h(tag, attributes, ...children) {
   const element = document.createElement(tag);
@@ -13,9 +13,16 @@ export function h(tag, attributes, ...children) {
   return element;
 }
 
-// Changes only what differs, so that an update every second disturbs neither focus nor a selection.
+// Changes only what differs, so that an update every second does not disturb a selection.
+// The focus follows its button when that moves, and stays in this part of the page when it goes.
 export function show(selector, ...children) {
-  patch($(selector), h('div', {}, ...children));
+  const part = $(selector);
+  const focused = part.contains(document.activeElement) && document.activeElement;
+  patch(part, h('div', {}, ...children));
+  if (focused && !focused.isConnected) {
+    const twin = [...part.querySelectorAll('button')].find(button => button.cloneNode().isEqualNode(focused.cloneNode()));
+    (twin ?? part).focus({ preventScroll: true });
+  }
 }
 
 function patch(parent, model) {

@@ -1,4 +1,5 @@
 // What each part of the page shows, from the admin API's answers.
+import { inPageWords } from './api.js';
 import { h } from './dom.js';
 
 const MOST_ROWS = 6;
@@ -22,7 +23,24 @@ function duration(seconds) {
   return `${Math.round(seconds / size)} ${unit}`;
 }
 
+const link = party => button('select', party, party.tenant ?? party.ip, null, 'link');
+
+// What is listed in place of a limit, for a request that no limit refused.
+const CAUSES = { '(401)': 'no valid key (401)', '(blocked)': 'blocked', '(shed)': 'shed', '(unavailable)': 'could not be checked (503)' };
+const cause = limit => CAUSES[limit] ?? limit.replace(/^\((\d+)\)$/, 'bad request ($1)');
+
 export const error = failure => h('p', { class: 'error' }, failure.message);
+export const whom = ({ tenant, key, ip }) => [tenant, key && `key ${key}`, ip].filter(Boolean).join(', ');
+export const about = ({ target, numbers }) => `the ${numbers ? `override of ${target.limit} for` : 'block of'} ${whom(target)}`;
+
+// A value that may be a secret or a person's name comes as a digest, and is not shown.
+function whose({ owner, key, subject }) {
+  const parts = [...(subject ?? '').matchAll(/(\w+)(?::([^=]+))?=(.*?)(?= \w+(?::[^= ]+)?=|$)/g)].map(([, kind, name = kind, value]) =>
+    ({ ip: `address ${value}`, model: `model ${value}`, path: `${name} ${value}` })[kind] ?? `one ${name}`);
+  return [owner && `tenant ${owner}`, key && `key ${key}`, ...parts].filter(Boolean).join(', ') || 'all callers together';
+}
+
+export const toast = (message, undo) => [h('span', {}, message), undo && button('undo', undo, 'Undo')];
 
 export function summary({ replicas, findings }) {
   const versions = new Set(replicas.map(replica => replica.policy?.version).filter(Boolean));
@@ -50,68 +68,95 @@ function withShadowsApart(all, row) {
   return [rows(of(false), 'Nobody was refused.'), of(true).length > 0 && [h('h3', {}, 'Shadow limits would have refused'), rows(of(true))]].flat();
 }
 
-export const callers = top => withShadowsApart(top.callers, ({ subject: { tenant, key, ip, limit }, count }) =>
+export const callers = top => withShadowsApart(top.callers, ({ subject: { tenant, key, ip, limit }, count, example }) =>
   h('li', {},
-    h('div', {}, button('select', tenant ? { tenant } : { ip }, tenant ?? ip, null, 'link'), quiet(limit, key && `key ${key}`)),
+    h('div', {}, link(tenant ? { tenant } : { ip }), quiet(cause(limit), key && `key ${key}`, tenant && example && `from ${example.ip}`)),
     h('span', { class: 'number' }, number(count))));
 
 export const users = top => rows(top.users.slice(0, MOST_ROWS).map(({ subject: { tenant, ip }, count }) => h('li', {},
-  button('select', tenant ? { tenant } : { ip }, tenant ?? ip, null, 'link'),
+  link(tenant ? { tenant } : { ip }),
   h('span', { class: 'number' }, number(count), h('span', { class: 'quiet' }, ` · ${percent(count, top.requests)} of requests`)))), 'Nobody was admitted.');
 
 export function limits(top) {
   const most = Math.max(...top.limits.map(({ count }) => count));
   return withShadowsApart(top.limits, ({ subject: { limit, shadow }, count }) =>
     h('li', {},
-      h('strong', {}, limit),
+      h('strong', {}, cause(limit)),
       h('span', { class: 'number' }, number(count), h('span', { class: 'quiet' }, ` · ${percent(count, top.requests)} of requests`)),
       bar(count, most, shadow ? 'shadow' : 'bad', `Refusals by ${limit}`)));
 }
 
-function counter(view, detail, buttons) {
-  const { figures, capacity } = view;
-  const refuses = figures?.waitSeconds > 0;
-  const state = !figures ? view.note : refuses
-    ? `${view.shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}`     : figures.overage > 0 ? `${amount(figures.overage, view.unit)} over`
-    : `${amount(figures.remaining, view.unit)} left`;
-  return h('li', {},
-    h('div', {},
-      h('strong', {}, view.limit), view.key && ` key ${view.key}`, view.subject?.startsWith('ip=') === false && ` ${view.subject}`, state && h('span', { class: refuses ? 'refusing' : null }, ` · ${state}`),
-      quiet(view.rule, view.shadow && 'shadow', view.soft && 'soft', view.blockedBy && 'blocked', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
-    h('div', { class: 'buttons' }, buttons),
-    figures && bar(figures.used, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${view.limit}: ${figures.used} of ${capacity} used`));
+function stateOf({ figures, unit, shadow, note }) {
+  if (!figures) return note && inPageWords(note);
+  if (figures.waitSeconds > 0) return `${shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}`;
+  return figures.overage > 0 && figures.remaining === 0 ? `${amount(figures.overage, unit)} over` : `${amount(figures.remaining, unit)} left`;
 }
 
-const reset = (party, view) => button('reset', { ...party, key: view.key, limit: view.limit }, 'Reset', `Reset ${view.limit}`);
+// Its buttons name the counter by its id, so they act on the very one that is shown.
+function counter(view, detail) {
+  const { figures, capacity, tenant, plan, key, limit } = view;
+  const refuses = figures?.waitSeconds > 0;
+  const state = view.blockedBy ? 'blocked' : stateOf(view);
+  const verb = /(body|user)\b/.test(view.by) && !view.period ? 'Unlock' : 'Reset';
+  const shown = { verb, limit, whose: whose(view), monthly: Boolean(view.period) };
+  return h('li', {},
+    h('div', {},
+      h('strong', {}, limit), state && h('span', { class: refuses || view.blockedBy ? 'refusing' : null }, ` · ${state}`),
+      quiet(view.rule, view.counter && `for ${shown.whose}`, view.shadow && 'shadow', view.soft && 'soft', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
+    h('div', { class: 'buttons' },
+      figures && button('reset', { shown, counter: view.counter, tenant, plan, key }, verb, `${verb} ${limit}`),
+      view.owner && button('override', { tenant, plan, limit }, 'Override', `Override ${limit}`)),
+    figures && bar(capacity - figures.remaining, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${limit}: ${figures.remaining} of ${capacity} left`));
+}
 
-export function usage(party, counters) {
-  const name = party.tenant ?? party.ip;
+function intervention(one) {
+  const { target, numbers, until, operator, reason, isLifted } = one;
+  const name = [whom(target), target.limit].filter(Boolean).join(', ');
+  return h('li', {},
+    h('div', {}, h('strong', {}, name), isLifted ? ' · lifted' : numbers ? ` · ${numbers.rule}` : h('span', { class: 'refusing' }, ' · blocked'),
+      quiet(`until ${when(until)}`, operator, reason)),
+    !isLifted && button('lift', { id: one.id }, 'Lift', `Lift for ${name}`));
+}
+
+export const interventions = all => rows(all.map(intervention), 'None is in force.');
+
+function refusal({ subject: { limit }, count, example, view }) {
+  const detail = `${plural(count, 'request')}${example ? `, lately from ${example.ip}` : ''}`;
+  return view ? counter({ ...view, subject: example.subject }, detail) : h('li', {}, h('div', {}, h('strong', {}, cause(limit)), quiet(detail)));
+}
+
+// Blocking is offered even if the counters could not be read.
+export function party(chosen, { blocks, refusals, counters, failure }) {
   const keys = [...new Set(counters.map(view => view.key).filter(Boolean))];
+  const others = counters.filter(view => !refusals.some(({ example }) => example?.counter === view.counter));
   return [
     h('div', { class: 'heading' },
-      h('p', {}, h('strong', {}, name), counters[0] && h('span', { class: 'quiet' }, ` on plan ${counters[0].plan}`)),
-      h('div', { class: 'buttons' }, button('block', party, party.tenant ? 'Block tenant' : 'Block address'))),
-    rows(counters.map(view => counter(view, view.figures.resetSeconds > 0 && `all back in ${duration(view.figures.resetSeconds)}`, [
-      reset(party, view),
-      party.tenant && button('override', { ...party, limit: view.limit }, 'Override', `Override ${view.limit}`),
-    ])), 'No limit has a counter for it.'),
-    keys.length > 0 && h('div', { class: 'fields' }, keys.map(key => button('block', { ...party, key }, `Block key ${key}`))),
+      h('p', {}, h('strong', {}, whom(chosen)), chosen.tenant && counters[0] && h('span', { class: 'quiet' }, ` on plan ${counters[0].plan}`)),
+      button('block', chosen, chosen.tenant ? 'Block tenant' : 'Block address')),
+    blocks.length > 0 && h('div', { class: 'verdict bad' }, rows(blocks.map(intervention))),
+    refusals.length > 0 && [h('h3', {}, 'Refused in the last five minutes by'), rows(refusals.map(refusal))],
+    failure ? error(failure) : [
+      refusals.length > 0 && others.length > 0 && h('h3', {}, 'Its other limits'),
+      rows(others.map(view => counter(view, view.figures?.resetSeconds > 0 && `all back in ${duration(view.figures.resetSeconds)}`)),
+        refusals.length === 0 && 'No limit has a counter for it.'),
+    ],
+    keys.length > 0 && h('div', { class: 'fields' }, keys.map(key => button('block', { ...chosen, key }, `Block key ${key}`))),
   ];
 }
 
-export const explanation = (party, { route, tenant, plan, address, limits: views, status, verdict }) => [
-  h('p', { class: status === 200 ? 'verdict' : 'verdict bad' }, verdict),
-  h('h3', {}, [tenant ?? 'no tenant', `plan ${plan}`, address, `route ${route}`].filter(Boolean).join(' · ')),
-  rows(views.map(view => counter(view, view.origin, view.figures?.waitSeconds > 0 && reset(party, view))), 'No limit matches.'),
+export const tenants = (text, matches) =>
+  rows(matches.map(({ tenant, plan }) => h('li', {}, link({ tenant }), quiet(`plan ${plan}`))), `No tenant has “${text}” in its name.`);
+
+export const range = (ip, addresses) => [
+  h('div', { class: 'heading' }, h('strong', {}, ip), button('block', { ip }, 'Block range')),
+  rows(addresses.map(address => h('li', {}, link({ ip: address }))), 'None of the busiest or most refused callers is in this range.'),
 ];
 
-export const interventions = all => rows(all.map(({ id, target, numbers, until, operator, reason }) => {
-  const whom = target.ip ?? [target.tenant, target.key && `key ${target.key}`, target.limit].filter(Boolean).join(', ');
-  return h('li', {},
-    h('div', {}, h('strong', {}, whom), numbers ? ` · ${numbers.rule}` : h('span', { class: 'refusing' }, ' · blocked'),
-      quiet(`until ${when(until)}`, operator, reason)),
-    button('lift', { id }, 'Lift', `Lift for ${whom}`));
-}), 'None is in force.');
+export const explanation = ({ route, tenant, plan, address, limits: views, status, verdict }) => [
+  h('p', { class: status === 200 ? 'verdict' : 'verdict bad' }, verdict),
+  h('h3', {}, [tenant ?? 'no tenant', `plan ${plan}`, address, `route ${route}`].filter(Boolean).join(' · ')),
+  rows(views.map(view => counter(view, view.origin)), 'No limit matches.'),
+];
 
 export const replicas = status => rows(status.replicas.map(({ name, heard, store, policy, upstreams }) => {
   const silent = new Date(status.time) - new Date(heard) > 5000;
