@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.algorithm.Division;
-import dev.sluice.internal.policy.load.Phrases;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -42,10 +41,11 @@ public final class HtmlPage implements Page {
             body.append("<tr>");
             for (Table.Column column : columns) {
                 String tag = line == 0 ? "th" : "td";
-                body.append("<%s%s>%s</%s>"
+                body.append("<%s%s data-heading=\"%s\">%s</%s>"
                         .formatted(
                                 tag,
                                 column.numeric() ? " class=\"number\"" : "",
+                                escape(column.cells().get(0)),
                                 escape(column.cells().get(line)),
                                 tag));
             }
@@ -54,7 +54,7 @@ public final class HtmlPage implements Page {
         body.append("</table></div>\n");
     }
 
-    /** Draws two counts over time. Each count has its own scale: refusals would vanish beside the requests. */
+    /** Draws two counts over time. Each count has its own scale: refusals would vanish beside the requests. One bar, or none, is no chart. */
     @Override
     public void chart(Chart chart) {
         bars(chart, chart.wholeLabel(), chart.wholes(), "whole");
@@ -63,8 +63,11 @@ public final class HtmlPage implements Page {
 
     private void bars(Chart chart, String label, List<Long> counts, String kind) {
         long most = counts.stream().max(Long::compare).orElse(0L);
-        String caption = escape(
-                label + " in each " + Phrases.duration(chart.step().toSeconds()) + ", at most " + Table.text(most));
+        if (most == 0 || counts.size() < 2) {
+            return;
+        }
+        String caption = escape(label + " in each " + Dates.length(chart.step()).replaceFirst("^1 ", "") + ", at most "
+                + Table.text(most));
         body.append(
                 "<figure><figcaption>%s</figcaption><svg class=\"%s\" role=\"img\" aria-label=\"%s\" viewBox=\"0 0 %s %s\" preserveAspectRatio=\"none\">\n"
                         .formatted(caption, kind, caption, counts.size(), CHART_HEIGHT));
@@ -78,17 +81,15 @@ public final class HtmlPage implements Page {
                                 height,
                                 element(
                                         "title",
-                                        chart.start().plus(chart.step().multipliedBy(i)) + ": "
+                                        Dates.moment(chart.start()
+                                                        .plus(chart.step().multipliedBy(i))) + ": "
                                                 + Table.text(counts.get(i)))));
             }
         }
         body.append("</svg><div class=\"axis\">")
-                .append(element("span", chart.start().toString()))
+                .append(element("span", Dates.moment(chart.start())))
                 .append(element(
-                        "span",
-                        chart.start()
-                                .plus(chart.step().multipliedBy(counts.size()))
-                                .toString()))
+                        "span", Dates.moment(chart.start().plus(chart.step().multipliedBy(counts.size())))))
                 .append("</div></figure>\n");
     }
 

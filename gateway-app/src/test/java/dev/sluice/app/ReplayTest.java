@@ -352,6 +352,25 @@ class ReplayTest {
     }
 
     @Test
+    void theReportLeadsWithWhoIsHurtAndWhatWasNotJudged() throws IOException {
+        Path report = directory.resolve("lead.html");
+        String log = write("lead", line(0, "a", "GET /", 200) + "\n" + line(61, "a", "GET /", 200));
+        String unjudged = "endpoints: {login: {match: /login, by: 'body:name', limit: 1/h}}\n";
+
+        assertThat(sluice("replay", "--policies", policy(unjudged + "ip: {edge: 1/h}"), log)
+                        .ok())
+                .startsWith(
+                        "Of 2 requests, 1 would have been refused (50.0%), from 1 client. The worst hit is a, with 1 refusal.\n\n"
+                                + "That leaves out 1 limit that this log cannot judge: login.")
+                .contains("15 Jan 2027, 12:00:00 to 12:01:01");
+        sluice("replay", "--policies", policy(unjudged), "--html", report.toString(), log)
+                .ok();
+        assertThat(Files.readString(report))
+                .contains("none would have been refused", "That leaves out 1 limit", "Requests in each second")
+                .doesNotContain("Refusals in each");
+    }
+
+    @Test
     void thePublicPageHasPlainSentencesAndNothingPrivate() throws IOException {
         String policy = policy("""
                 ip: {edge: {limit: 200/s, burst: 400, exempt: [10.9.0.0/16, "plan:pro"]}}

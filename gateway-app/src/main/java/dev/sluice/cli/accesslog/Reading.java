@@ -1,6 +1,7 @@
 package dev.sluice.cli.accesslog;
 
 import dev.sluice.cli.CommandFailure;
+import dev.sluice.cli.Dates;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.load.Phrases;
@@ -26,7 +27,7 @@ public final class Reading {
         @Override
         public String toString() {
             return "The format is " + format + ". " + line + " was read as " + method + " " + path + " from " + client
-                    + " at " + time + (status == 0 ? "" : ", answered with " + status) + ".";
+                    + " on " + Dates.moment(time) + " UTC" + (status == 0 ? "" : ", answered with " + status) + ".";
         }
     }
 

@@ -1,11 +1,10 @@
 package dev.sluice.cli.replay;
 
 import dev.sluice.cli.Chart;
+import dev.sluice.cli.Dates;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.policy.load.Phrases;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiConsumer;
@@ -13,21 +12,100 @@ import org.jspecify.annotations.Nullable;
 
 /** Lays out a replay's result. */
 public record ResultPage(Result result, Page page, int mostRows) {
+    /** So many clients are on the first screen. */
+    private static final int FIRST_CLIENTS = 10;
+
+    /** What a reader must not miss comes first: who is hurt, and what the figures leave out. */
     public String render(@Nullable Chart chart) {
         page.heading(1, "What this policy would have done");
-        page.paragraph(totals());
-        page.paragraph("From " + result.from().truncatedTo(ChronoUnit.SECONDS) + " to "
-                + result.to().truncatedTo(ChronoUnit.SECONDS) + ".");
-        result.readAs().forEach(example -> page.paragraph(example.toString()));
+        page.paragraph(totals() + worstHit());
+        if (!result.notJudged().isEmpty()) {
+            page.paragraph(notJudged());
+        }
         if (!result.remarks().isEmpty()) {
             page.list(result.remarks());
-        }
-        if (chart != null) {
-            page.chart(chart);
         }
         if (result.against() != null) {
             comparison(result.against());
         }
+        clients(
+                "The worst-hit clients",
+                result.clients().stream().limit(FIRST_CLIENTS).toList());
+        unjudgedLimits();
+        if (chart != null) {
+            page.chart(chart);
+        }
+        limitsAndEndpoints();
+        if (mostRows > FIRST_CLIENTS) {
+            clients(
+                    "More clients",
+                    result.clients().stream().skip(FIRST_CLIENTS).toList());
+        }
+        page.heading(2, "The log");
+        page.paragraph("The log covers " + Dates.span(result.from(), result.to()) + ". All times are in UTC.");
+        result.readAs().forEach(example -> page.paragraph(example.toString()));
+        return page.render();
+    }
+
+    public String totals() {
+        return "Of " + Table.counted(result.requests(), "request") + ", "
+                + (result.refused() == 0
+                        ? "none would have been refused."
+                        : Table.text(result.refused()) + " would have been refused ("
+                                + Table.percent(result.refused(), result.requests()) + "), from "
+                                + Table.counted(result.clientsRefused(), "client") + ".")
+                + (result.rejected() == 0
+                        ? ""
+                        : " Another " + Table.text(result.rejected()) + " would have got a 400 or a 401.");
+    }
+
+    private String worstHit() {
+        return result.clients().stream()
+                .findFirst()
+                .map(worst -> " The worst hit is " + worst.client() + ", with "
+                        + Table.counted(worst.refused(), "refusal") + ".")
+                .orElse("");
+    }
+
+    private String notJudged() {
+        long count = result.notJudged().stream()
+                .map(row -> List.of(row.limit(), row.origin()))
+                .distinct()
+                .count();
+        return "That leaves out " + Table.counted(count, "limit") + " that this log cannot judge: "
+                + Phrases.listed(result.notJudged().stream()
+                        .map(Result.Unjudged::limit)
+                        .distinct()
+                        .toList())
+                + ". The gateway may therefore refuse more.";
+    }
+
+    private void clients(String heading, List<Result.Client> clients) {
+        section(
+                heading,
+                clients,
+                new Table("CLIENT", ">REFUSED", "BY", "WHEN"),
+                (table, row) -> table.row(
+                        row.client(),
+                        row.refused(),
+                        Phrases.listed(row.limits()),
+                        row.first() == null || row.last() == null ? null : Dates.span(row.first(), row.last())));
+    }
+
+    private void unjudgedLimits() {
+        section(
+                "Not judged",
+                result.notJudged(),
+                new Table("NOT JUDGED", "THE LOG HAS NO", "FROM"),
+                (table, row) -> table.row(row.limit(), row.lacks(), row.origin()));
+        if (result.notJudged().stream()
+                .anyMatch(row -> Set.of("key", "tenant", "plan").contains(row.lacks()))) {
+            page.paragraph(
+                    "With --anonymous, every request counts as one without a key. Sluice's own access log has the keys' ids.");
+        }
+    }
+
+    private void limitsAndEndpoints() {
         section(
                 "By limit",
                 result.limits(),
@@ -45,37 +123,6 @@ public record ResultPage(Result result, Page page, int mostRows) {
                 new Table("ENDPOINT", ">REQUESTS", ">REFUSED", ">SHARE"),
                 (table, row) -> table.row(
                         row.endpoint(), row.requests(), row.refused(), Table.percent(row.refused(), row.requests())));
-        section(
-                "The worst-hit clients",
-                result.clients(),
-                new Table("CLIENT", ">REFUSED", "BY", "FIRST", "LAST"),
-                (table, row) -> table.row(
-                        row.client(),
-                        row.refused(),
-                        Phrases.listed(row.limits()),
-                        seconds(row.first()),
-                        seconds(row.last())));
-        section(
-                "Not judged",
-                result.notJudged(),
-                new Table("NOT JUDGED", "THE LOG HAS NO", "FROM"),
-                (table, row) -> table.row(row.limit(), row.lacks(), row.origin()));
-        if (result.notJudged().stream()
-                .anyMatch(row -> Set.of("key", "tenant", "plan").contains(row.lacks()))) {
-            page.paragraph(
-                    "With --anonymous, every request counts as one without a key. Sluice's own access log has the keys' ids.");
-        }
-        return page.render();
-    }
-
-    public String totals() {
-        return "Of " + Table.counted(result.requests(), "request") + ", " + Table.text(result.refused())
-                + " would have been refused ("
-                + Table.percent(result.refused(), result.requests()) + "), from "
-                + Table.counted(result.clientsRefused(), "client") + "."
-                + (result.rejected() == 0
-                        ? ""
-                        : " Another " + Table.text(result.rejected()) + " would have got a 400 or a 401.");
     }
 
     private void comparison(Result.Comparison against) {
@@ -97,9 +144,5 @@ public record ResultPage(Result result, Page page, int mostRows) {
             page.heading(2, heading);
             page.table(rows.size() > mostRows ? table.row("...") : table);
         }
-    }
-
-    private static @Nullable Instant seconds(@Nullable Instant time) {
-        return time == null ? null : time.truncatedTo(ChronoUnit.SECONDS);
     }
 }
