@@ -381,19 +381,46 @@ class ReplayTest {
 
         assertThat(sluice("docs", "--policies", policy).ok())
                 .contains(
-                        "- hourly: 60 requests per hour, for each IP address. It refills steadily, and you can use up to 60 at once.")
+                        "- 60 requests per hour, for each IP address. It refills steadily, and you can use up to 60 requests at once.",
+                        "| Limit | Without an API key | Pro |",
+                        "| Requests per hour | 60 for each IP address | – |")
                 .contains(
-                        "- monthly: 1,000,000 requests per month, for each account. The count starts again on the first of each month, at 00:00 UTC. A request that is answered with 304 or 5xx does not count.")
+                        "- 1,000,000 requests per month, for each account. The count starts again on the first of each month, at 00:00 UTC. A request that is answered with 304 or 5xx does not count.")
                 .contains(
                         "to GET /search/\\*\\*, for each API key.",
-                        "refused for 15m",
+                        "refused for 15 minutes",
                         "| RateLimit-Remaining |",
                         "Retry-After")
                 .doesNotContain("acme", "777", "hidden", "10.9");
         assertThat(sluice("docs", "--policies", policy, "--html", "--headers", "x-ratelimit")
                         .ok())
-                .contains("<h2>The pro plan</h2>", "X-RateLimit-Reset")
+                .contains("<h3>Pro</h3>", "X-RateLimit-Reset")
                 .doesNotContain("RateLimit-Policy", "acme", "hidden");
+    }
+
+    @Test
+    void thePublicPageHasTheChosenPlansInThePolicysUnits() {
+        String policy = policy("""
+                ip: {edge: {limit: 9/s, exempt: ["plan:internal", "plan:staff"]}}
+                plans:
+                  anonymous: reject
+                  free: {uploads: {limit: 500MB/h, cost: request-bytes}}
+                  internal: {weekly: 5000/week}
+                  staff: unlimited
+                """);
+
+        assertThat(sluice("docs", "--policies", policy).ok())
+                .contains("| Data sent per hour | 500 MB for each API key |", "up to 500 MB at once")
+                .doesNotContainIgnoringCase("internal", "staff", "524");
+        assertThat(sluice("docs", "--policies", policy, "--plans", "staff,internal")
+                        .ok())
+                .contains(
+                        "| Limit | Staff | Internal |",
+                        "5,000 requests per week",
+                        "not apply on the staff or internal plan")
+                .doesNotContain("Free");
+        assertThat(sluice("docs", "--policies", policy, "--plans", "fre").output())
+                .contains("did you mean \"free\"");
     }
 
     private long refusedByAPlainCount() {

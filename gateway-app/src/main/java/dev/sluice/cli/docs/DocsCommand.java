@@ -18,8 +18,11 @@ import dev.sluice.request.Caller;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -45,6 +48,14 @@ public final class DocsCommand implements Runnable {
             description = "The families that sluice.headers names. Default: all.")
     private List<String> families = List.of();
 
+    @Option(
+            names = "--plans",
+            paramLabel = "NAME",
+            split = ",",
+            description =
+                    "The plans to publish, in this order. Default: those that have limits, but for one named internal.")
+    private List<String> chosenPlans = List.of();
+
     @Spec
     private @Nullable CommandSpec spec;
 
@@ -52,6 +63,7 @@ public final class DocsCommand implements Runnable {
     public void run() {
         Policy policy = PolicyFiles.load(policies);
         Platform platform = policy.platform();
+        Map<String, List<Limit>> plans = published(policy);
         Page page = html ? new HtmlPage() : new MarkdownPage();
         page.heading(1, "Rate limits");
         page.paragraph(
@@ -60,19 +72,20 @@ public final class DocsCommand implements Runnable {
                         + (platform.rejectsAnonymous()
                                 ? "Without one, a request gets status 401."
                                 : "Without one, your IP address stands in for the key and the account."));
-        section(page, "For everyone", aligned(platform.ip(), policy), false, null);
-        platform.plans().forEach((name, plan) -> {
+        if (plans.values().stream().anyMatch(limits -> !limits.isEmpty())) {
+            page.heading(2, "Plans");
+            page.table(PlanTable.of(plans));
+        }
+        plans.forEach((name, limits) -> {
             boolean anonymous = name.equals(Caller.ANONYMOUS_PLAN);
-            if (!anonymous || !platform.rejectsAnonymous()) {
-                section(
-                        page,
-                        anonymous ? "Without an API key" : "The " + name + " plan",
-                        aligned(plan, policy),
-                        anonymous,
-                        "There are no limits of its own.");
-            }
+            page.heading(3, PlanTable.titleOf(name));
+            page.list(
+                    limits.isEmpty()
+                            ? List.of("There are no limits of its own.")
+                            : sentences(limits, anonymous, plans.keySet()));
         });
-        section(page, "Endpoints", aligned(platform.endpoints(), policy), false, null);
+        section(page, "For everyone", sentences(visible(platform.ip(), policy), false, plans.keySet()));
+        section(page, "Endpoints", sentences(visible(platform.endpoints(), policy), false, plans.keySet()));
         if (platform.prices() != null) {
             prices(page, platform.prices());
         }
@@ -89,24 +102,45 @@ public final class DocsCommand implements Runnable {
         out.flush();
     }
 
-    private static List<Limit> aligned(LimitIndex index, Policy policy) {
+    /** The plans that the page shows, with their limits. A plan without limits is usually for the company's own use. */
+    private Map<String, List<Limit>> published(Policy policy) {
+        Platform platform = policy.platform();
+        Map<String, List<Limit>> plans = new LinkedHashMap<>();
+        for (String name : chosenPlans.isEmpty() ? platform.plans().keySet() : chosenPlans) {
+            LimitIndex plan = platform.plans().get(name.strip().toLowerCase(Locale.ROOT));
+            if (plan == null) {
+                throw CommandFailure.wrongUsage(
+                        "--plans: " + Phrases.suggestion(name, platform.plans().keySet()));
+            }
+            plans.put(name.strip().toLowerCase(Locale.ROOT), visible(plan, policy));
+        }
+        if (platform.rejectsAnonymous()) {
+            plans.remove(Caller.ANONYMOUS_PLAN);
+        }
+        if (chosenPlans.isEmpty()) {
+            plans.entrySet()
+                    .removeIf(plan -> plan.getValue().isEmpty() || plan.getKey().equals("internal"));
+        }
+        return plans;
+    }
+
+    private static List<Limit> visible(LimitIndex index, Policy policy) {
         List<Limit> limits = new ArrayList<>(index.all());
+        limits.removeIf(limit -> limit.quota().shadow());
         policy.align(limits, Caller.ANONYMOUS);
         return limits;
     }
 
-    private static void section(
-            Page page, String heading, List<Limit> limits, boolean withoutAKey, @Nullable String whenEmpty) {
-        List<String> sentences = limits.stream()
-                .filter(limit -> !limit.quota().shadow())
-                .map(limit -> limit.name() + ": " + Sentences.of(limit, withoutAKey))
+    private static List<String> sentences(List<Limit> limits, boolean withoutAKey, Set<String> plans) {
+        return limits.stream()
+                .map(limit -> Sentences.of(limit, withoutAKey, plans))
                 .toList();
+    }
+
+    private static void section(Page page, String heading, List<String> sentences) {
         if (!sentences.isEmpty()) {
             page.heading(2, heading);
             page.list(sentences);
-        } else if (whenEmpty != null) {
-            page.heading(2, heading);
-            page.paragraph(whenEmpty);
         }
     }
 

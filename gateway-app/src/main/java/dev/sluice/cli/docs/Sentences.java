@@ -2,6 +2,7 @@ package dev.sluice.cli.docs;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.cli.Dates;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Quota;
@@ -12,48 +13,64 @@ import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Endpoint;
 import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.response.Waits;
+import java.time.Duration;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.Collection;
 import java.util.List;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /** A limit in plain words, for those who call the API. Exempt addresses are nobody's business. */
 public final class Sentences {
     private Sentences() {}
 
-    static String of(Limit limit, boolean withoutAKey) {
+    /** Takes the plans that may be named. */
+    static String of(Limit limit, boolean withoutAKey, Collection<String> plans) {
         Coverage coverage = limit.coverage();
-        String where = coverage.hasEveryEndpoint() || all(coverage.match()).equals("/**")
-                ? ""
-                : " to " + all(coverage.match());
-        String except = coverage.except().isEmpty() ? "" : ", except to " + all(coverage.except());
-        except += coverage.when().stream()
-                .map(Sentences::condition)
-                .collect(joining(" and ", coverage.when().isEmpty() ? "" : ", when ", ""));
         boolean isSoft = limit.quota().mode() == Mode.SOFT;
         if (limit.quota().capacity() == 0 && !isSoft) {
-            return "No requests are allowed" + where + except + "." + exemption(coverage);
+            return "No requests are allowed" + where(coverage) + "." + exemption(coverage, plans);
         }
-        return rate(limit) + where + except + ", " + whose(limit, withoutAKey) + "."
+        return rate(limit) + where(coverage) + ", " + whose(limit, withoutAKey) + "."
                 + timing(limit.quota(), limit.cost())
                 + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
-                + refunds(limit) + block(limit.quota()) + exemption(coverage);
+                + refunds(limit) + block(limit.quota()) + exemption(coverage, plans) + " Responses call this limit “"
+                + limit.name() + "”.";
+    }
+
+    /** Such as " to GET /search"; empty for a limit that covers every request. */
+    static String where(Coverage coverage) {
+        return (coverage.hasEveryEndpoint() || all(coverage.match()).equals("/**")
+                        ? ""
+                        : " to " + all(coverage.match()))
+                + (coverage.except().isEmpty() ? "" : ", except to " + all(coverage.except()))
+                + coverage.when().stream()
+                        .map(Sentences::condition)
+                        .collect(joining(" and ", coverage.when().isEmpty() ? "" : ", when ", ""));
     }
 
     /** Such as "10,000 requests per hour". */
     public static String rate(Limit limit) {
-        return limit.quota().isInFlight()
-                ? Table.counted(limit.quota().count(), "request") + " at a time"
-                : amount(limit.cost(), limit.quota().count()) + " per "
-                        + limit.quota().period().inWords();
+        return amount(limit.cost(), limit.quota().count()) + " " + per(limit.quota());
     }
 
-    private static String amount(Cost cost, long count) {
-        return cost instanceof Cost.Money ? cost.inWords(count) : Table.counted(count, cost.unit());
+    /** Such as "per hour". */
+    static String per(Quota quota) {
+        return quota.isInFlight() ? "at a time" : "per " + period(quota);
+    }
+
+    private static String period(Quota quota) {
+        String words = quota.period().inWords();
+        return words.equals("7 days") ? "week" : words;
+    }
+
+    static String amount(Cost cost, long count) {
+        String words = cost.inWords(count);
+        return words.startsWith(count + " ") && !(cost instanceof Cost.Money)
+                ? Table.counted(count, cost.unit())
+                : words;
     }
 
     private static String condition(Condition condition) {
@@ -67,7 +84,7 @@ public final class Sentences {
                 + condition.patterns().stream().map(Glob::toString).collect(joining(" or "));
     }
 
-    private static String whose(Limit limit, boolean withoutAKey) {
+    static String whose(Limit limit, boolean withoutAKey) {
         List<String> parts = limit.by().stream()
                 .filter(by -> by.kind() != By.Kind.GLOBAL)
                 .map(by -> withoutAKey && by.isCaller() && by.kind() != By.Kind.USER ? By.IP : by)
@@ -91,16 +108,14 @@ public final class Sentences {
     private static String timing(Quota quota, Cost cost) {
         return switch (quota.algorithm()) {
             case TOKEN_BUCKET ->
-                " It refills steadily, and you can use up to "
-                        + (cost instanceof Cost.Money ? cost.inWords(quota.capacity()) : Table.text(quota.capacity()))
-                        + " at once.";
+                " It refills steadily, and you can use up to " + amount(cost, quota.capacity()) + " at once.";
             case LEAKY_BUCKET ->
                 " Requests are passed on at that pace, and up to " + Table.text(quota.capacity() - 1)
                         + " can wait their turn.";
             case FIXED_WINDOW ->
-                switch (quota.period().inWords()) {
+                switch (period(quota)) {
                     case "month" -> " The count starts again on the first of each month, at " + midnight(quota) + ".";
-                    case "7 days" -> " The count starts again on Mondays, at " + midnight(quota) + ".";
+                    case "week" -> " The count starts again on Mondays, at " + midnight(quota) + ".";
                     case "day" -> " The count starts again at " + midnight(quota) + ".";
                     default -> " The count starts again every " + quota.period().inWords() + ", by the clock.";
                 };
@@ -137,7 +152,7 @@ public final class Sentences {
             return " What a request costs is known once it is answered.";
         }
         return cost instanceof Cost.RequestBytes
-                ? " A request costs the size of its body."
+                ? " A request costs the size of its body. A KB is 1,024 bytes, and headers count in bytes."
                 : " A request costs the time that it takes.";
     }
 
@@ -163,14 +178,14 @@ public final class Sentences {
     private static String block(Quota quota) {
         return quota.blockMicros() == 0
                 ? ""
-                : " If you exceed it, you are refused for " + Phrases.duration(Waits.seconds(quota.blockMicros()))
-                        + ".";
+                : " If you exceed it, you are refused for "
+                        + Dates.length(Duration.ofSeconds(Waits.seconds(quota.blockMicros()))) + ".";
     }
 
-    private static String exemption(Coverage coverage) {
-        return coverage.exemptPlans().isEmpty()
-                ? ""
-                : " It does not apply on the " + String.join(" or ", new TreeSet<>(coverage.exemptPlans())) + " plan.";
+    private static String exemption(Coverage coverage, Collection<String> plans) {
+        List<String> named =
+                plans.stream().filter(coverage.exemptPlans()::contains).toList();
+        return named.isEmpty() ? "" : " It does not apply on the " + String.join(" or ", named) + " plan.";
     }
 
     private static String all(List<Endpoint> endpoints) {

@@ -95,6 +95,7 @@ public sealed interface Cost {
 
     /** The size of the request's body, which is known beforehand unless it is sent in chunks. */
     record RequestBytes(long reserve) implements Measured {
+        private static final List<String> SIZES = List.of("KB", "MB", "GB", "TB");
 
         @Override
         public long upFront(Request request, long capacity) {
@@ -104,6 +105,13 @@ public sealed interface Cost {
         @Override
         public String unit() {
             return "byte";
+        }
+
+        /** In the largest unit of which it is a whole number, as a policy writes it. */
+        @Override
+        public String inWords(long amount) {
+            int power = amount <= 0 ? 0 : Math.min(Long.numberOfTrailingZeros(amount) / 10, SIZES.size());
+            return power == 0 ? Measured.super.inWords(amount) : (amount >> (10 * power)) + " " + SIZES.get(power - 1);
         }
     }
 
