@@ -3,6 +3,7 @@ package dev.sluice.autoconfigure;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.idempotency.IdempotencySettings;
 import dev.sluice.internal.identity.AddressHeader;
+import dev.sluice.internal.identity.BodyReader;
 import dev.sluice.internal.overload.EdgeSettings;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Visibility;
@@ -207,7 +208,7 @@ record SluiceProperties(
      * @param timeout How long all of it may take to arrive.
      */
     record Body(
-            @DefaultValue("64KB") DataSize maxSize,
+            @DefaultValue(BodyReader.DEFAULT_SIZE) DataSize maxSize,
             @DefaultValue("10s") Duration timeout) {
         Body {
             require(maxSize.toBytes() > 0 && maxSize.toMegabytes() <= 64, "sluice.body.max-size: expected 1B to 64MB");

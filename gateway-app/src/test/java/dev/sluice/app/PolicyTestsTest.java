@@ -29,6 +29,8 @@ class PolicyTestsTest {
                     hourly: {limit: 2/h, refund-on: 5xx}
                 endpoints:
                   units: {match: /units, by: ip, limit: 10/h, cost: "response-header:X-Cost", when: {host: api.test}}
+                  login: {match: POST /login, by: "body:name", limit: 9/h}
+                  large: {match: /chat, when: {model: big*}, limit: 0/h}
                 """);
         Files.writeString(
                 directory.resolve("acme.yaml"),
@@ -70,6 +72,7 @@ class PolicyTestsTest {
             times: 3, expect: {admitted: 2, refused: 1}, retry-after: 1h | a: expected a wait of 3600s, but
             expect: admitted, remaining: {hourly: 2}              | a: expected 2 requests to remain of hourly, found 1 request
             expect: admitted, remaining: {units: 2}               | a: the limit units does not cover the last request
+            expect: admitted, refused-by:                         | error: [0].steps[0].refused-by: expected a limit's name
             times: 2                                              | error: [0].steps[0]: missing field "expect"
             expect: admited                                       | error: [0].steps[0].expect: "admited": did you mean "admitted"?
             times: 3, expect: {admitted: 2}                       | error: [0].steps[0].expect: these have to add up
@@ -84,6 +87,25 @@ class PolicyTestsTest {
 
         assertThat(run.exitCode()).isOne();
         assertThat(run.output()).contains(directory.resolve("tests/a.yaml") + ":4: " + message);
+    }
+
+    @Test
+    void aBodyIsReadAsInTheGatewayAndAStepAddsToItsCase() throws IOException {
+        assertThat(test("""
+                - name: bodies
+                  tenant: acme
+                  send: POST /login
+                  body: {name: ana}
+                  headers: {Host: api.test}
+                  steps:
+                    - {send: "POST /login?name=bo", expect: rejected}
+                    - {body: {name: %s}, expect: rejected}
+                    - {bytes: 65KB, expect: rejected}
+                    - {headers: {Content-Encoding: gzip}, expect: rejected}
+                    - {body: {password: a}, expect: admitted}
+                    - {send: POST /chat, body: {model: big-1}, expect: refused, refused-by: large}
+                    - {send: GET /units, headers: {Accept: a}, expect: admitted, remaining: {units: 9}}
+                """.formatted("a".repeat(321))).ok()).isEqualTo("OK: 1 case\n");
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.sluice.internal.identity;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.request.UncountableRequestException;
@@ -23,6 +24,8 @@ import reactor.core.publisher.Mono;
 
 /** Reads a request's body for the limits that count by it, within a size, a deadline and the buffer budget. */
 public final class BodyReader {
+
+    public static final String DEFAULT_SIZE = "64KB";
 
     private static final Set<Charset> JSON_CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
     private static final Body EMPTY = path -> List.of();
@@ -47,11 +50,12 @@ public final class BodyReader {
     @SuppressWarnings("FutureReturnValueIgnored")
     public Mono<ServerWebExchange> read(ServerWebExchange exchange, CompletableFuture<?> end, Consumer<Body> reader) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
-        Function<byte[], Body> parser = parserFor(headers);
-        if (parser == null || headers.getContentLength() > largest) {
-            reader.accept(parser == null ? UNSUPPORTED : Body.unreadable(BodyBuffer.tooLarge(largest)));
+        Body refused = refusedByItsHeaders(headers, largest);
+        if (refused != null) {
+            reader.accept(refused);
             return Mono.just(exchange);
         }
+        Function<byte[], Body> parser = requireNonNull(parserFor(headers));
         // A ReadBody predicate has used the body up, and left a copy that Gateway puts back later.
         ServerHttpRequest cached =
                 exchange.getAttribute(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
@@ -66,6 +70,14 @@ public final class BodyReader {
                                     : buffer.size() == 0 ? EMPTY : parser.apply(buffer.bytes()));
                     return cached != null ? exchange : buffer.replayIn(exchange).build();
                 }));
+    }
+
+    /** An unreadable body, if the headers already show that it is one; else null. */
+    public static @Nullable Body refusedByItsHeaders(HttpHeaders headers, long largest) {
+        if (parserFor(headers) == null) {
+            return UNSUPPORTED;
+        }
+        return headers.getContentLength() > largest ? Body.unreadable(BodyBuffer.tooLarge((int) largest)) : null;
     }
 
     private static @Nullable Function<byte[], Body> parserFor(HttpHeaders headers) {

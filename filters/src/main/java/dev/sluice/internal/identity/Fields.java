@@ -21,7 +21,7 @@ public final class Fields {
     private Fields() {}
 
     /** The one value of a field. An upstream might prefer the query to the body, so it may not be there too. */
-    static String valueOf(String name, Body body, Set<String> queryNames) {
+    public static String valueOf(String name, Body body, Set<String> queryNames) {
         String path = pathOf(name);
         Set<String> values = Set.copyOf(valuesOf(name, body));
         if (queryNames.stream().map(Fields::pathOf).anyMatch(other -> (other + ".").startsWith(path + "."))) {
@@ -40,7 +40,7 @@ public final class Fields {
                 .orElseThrow(() -> new UncountableRequestException("The body needs a value for " + name + "."));
     }
 
-    static List<String> valuesOf(String name, Body body) {
+    public static List<String> valuesOf(String name, Body body) {
         return body.values(pathOf(name)).stream().map(Fields::fold).toList();
     }
 

@@ -1,7 +1,11 @@
 package dev.sluice.cli.test;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.identity.Body;
+import dev.sluice.internal.identity.BodyReader;
 import dev.sluice.internal.identity.Fields;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.TokenUsage;
@@ -11,11 +15,13 @@ import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
-import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.MediaType;
+import org.springframework.util.unit.DataSize;
 
 /** One request of a step, as limits see it. */
 record ScriptedRequest(TestCase.Step step, long number) implements Request {
@@ -52,14 +58,13 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
 
     @Override
     public String bodyField(String name) {
-        return bodyValues(name).stream()
-                .findAny()
-                .orElseThrow(() -> new UncountableRequestException("The body has no field " + name + "."));
+        return Fields.valueOf(
+                name, body(), Pairs.namesInQuery(numbered(step.request().target())));
     }
 
     @Override
     public List<String> bodyValues(String name) {
-        return valueIn(step.request().body(), name).stream().map(Fields::fold).toList();
+        return Fields.valuesOf(name, body());
     }
 
     @Override
@@ -96,6 +101,18 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
                                 inTheJson,
                                 true))
                 .costOf(charge);
+    }
+
+    /** It is JSON unless a header says otherwise, and is read up to the gateway's default size. */
+    private Body body() {
+        HttpHeaders headers = new HttpHeaders();
+        headers.setContentType(MediaType.APPLICATION_JSON);
+        step.request().headers().forEach(headers::set);
+        headers.setContentLength(contentLength());
+        return requireNonNullElse(
+                BodyReader.refusedByItsHeaders(
+                        headers, DataSize.parse(BodyReader.DEFAULT_SIZE).toBytes()),
+                path -> valueIn(step.request().body(), path));
     }
 
     private List<String> valueIn(Map<String, String> values, String name) {

@@ -35,7 +35,11 @@ public final class TestCommand implements Callable<Integer> {
         Path directory = policies.resolve(TestCases.DIRECTORY);
         TestCases read =
                 Files.isDirectory(directory) ? TestCases.read(directory, policy) : new TestCases(List.of(), List.of());
-        PolicyFiles.failOn(read.errors());
+        if (!read.errors().isEmpty()) {
+            throw CommandFailure.failed(
+                    read.errors().stream().map(problem -> problem + "\n").collect(Collectors.joining())
+                            + "No case was run. Mend this first");
+        }
         if (read.cases().isEmpty()) {
             throw CommandFailure.failed(
                     "There is no case to run. Put them in a file such as " + directory.resolve("limits.yaml"));

@@ -1,7 +1,9 @@
 package dev.sluice.internal.request;
 
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Names and values in a query or a Cookie header. */
@@ -32,5 +34,15 @@ public final class Pairs {
                 .map(pair -> pair.split("=", 2))
                 .filter(pair -> RequestPath.decode(pair[0].strip()).equals(name))
                 .map(pair -> pair.length == 2 ? pair[1] : "");
+    }
+
+    /** The names of a target's query parameters. */
+    public static Set<String> namesInQuery(String target) {
+        int query = target.indexOf('?');
+        return query < 0
+                ? Set.of()
+                : Stream.of(target.substring(query + 1).replace('+', ' ').split("&", -1))
+                        .map(pair -> RequestPath.decode(pair.split("=", 2)[0]))
+                        .collect(Collectors.toSet());
     }
 }

@@ -21,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.regex.MatchResult;
@@ -80,7 +81,7 @@ final class StepReader {
         if (times > MOST_TIMES || (double) times * every > LONGEST_STEP) {
             problems.error(own.location(), "expected at most " + MOST_TIMES + " requests in a step, within ten years");
         }
-        TestCase.Sent request = request(fields);
+        TestCase.Sent request = request(fields, ofTheCase);
         TestCase.Step step = request == null
                 ? null
                 : new TestCase.Step(
@@ -94,9 +95,12 @@ final class StepReader {
         return problems.errorCount() > errors ? null : step;
     }
 
-    private TestCase.@Nullable Sent request(Fields fields) {
+    private TestCase.@Nullable Sent request(Fields fields, Fields ofTheCase) {
         MatchResult line = problems.read(
                 problems.required(fields, "send", "a request such as GET /api/items"), StepReader::requestLine);
+        Map<String, String> body = merged("body", fields, ofTheCase);
+        String model =
+                requireNonNullElse(problems.read(fields.get("model"), text -> text), body.getOrDefault("model", ""));
         return line == null
                 ? null
                 : new TestCase.Sent(
@@ -104,10 +108,10 @@ final class StepReader {
                         line.group(2),
                         requireNonNullElse(problems.read(fields.get("ip"), StepReader::address), USUAL_ADDRESS),
                         callers(fields),
-                        texts(fields.get("headers"), ""),
-                        texts(fields.get("body"), ""),
+                        merged("headers", fields, ofTheCase),
+                        body,
                         count(fields, "bytes"),
-                        problems.read(fields.get("model"), text -> text.toLowerCase(Locale.ROOT)));
+                        model.isEmpty() ? null : model.toLowerCase(Locale.ROOT));
     }
 
     /** A tenant with a file uses its first key, unless another is named. Any other is made up, on the plan that is named. */
@@ -184,6 +188,9 @@ final class StepReader {
                         .forEach(limit ->
                                 remaining.put(limit, requireNonNullElse(problems.read(left, StepReader::amount), 0L))));
         Value refusedBy = fields.get("refused-by");
+        if (refusedBy != null && Problems.items(refusedBy).isEmpty()) {
+            problems.error(refusedBy.location(), "expected a limit's name, found nothing");
+        }
         return new TestCase.Expectation(
                 outcomes,
                 problems.readEach(refusedBy == null ? null : refusedBy.splitAtCommas(), this::limit),
@@ -191,6 +198,15 @@ final class StepReader {
                         fields.get("retry-after"),
                         text -> Division.up(RateSyntax.duration(text).micros(), 1_000_000)),
                 remaining);
+    }
+
+    /** The case's values, and the step's over them. */
+    private Map<String, String> merged(String name, Fields step, Fields ofTheCase) {
+        Map<String, String> texts = texts(ofTheCase.get(name), "");
+        if (!Objects.equals(step.get(name), ofTheCase.get(name))) {
+            texts.putAll(texts(step.get(name), ""));
+        }
+        return texts;
     }
 
     /** A mapping's texts by their names in lower case. Those of a mapping inside it have dotted names. */
