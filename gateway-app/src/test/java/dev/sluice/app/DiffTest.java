@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -39,7 +40,7 @@ class DiffTest {
     @Test
     void anotherSpellingChangesNothing() throws IOException {
         String respelt = PLATFORM.replace("100/s", "{limit: 100 per second, burst: 100, algorithm: token-bucket}")
-                .replace("[GET /search, GET /find]", "[get /find, GET /search]")
+                .replace("[GET /search, GET /find]", "[get /Find/, GET /search, HEAD /search]")
                 .replace("[tenant, ip]", "[ip, tenant]");
 
         assertThat(diff(respelt, TENANTS).ok()).isEqualTo("Nothing changes.\n");
@@ -69,7 +70,6 @@ class DiffTest {
             30/m             | 30/m, except: /find/a               | false | except
             30/m             | 30/m, when: {host: a}               | false | when
             30/m             | 30/m, exempt: 10.0.0.0/8            | false | exempt
-            30/m             | 30/m, exempt: "plan:pro"            | false | exempt
             30/m             | 30/m, refund-on: 5xx                | false | refund-on
             30/m             | 30/m, warn-at: 80%                  | false | warn-at
             30/m             | 30/m, block-for: 1h                 | false | block-for
@@ -112,6 +112,33 @@ class DiffTest {
                         Digests.ofKey("rotated").substring(0, 8) + ": added",
                         "are let in -\\> get a 401; time-zone: UTC -\\> Europe/Berlin")
                 .doesNotContain(Digests.ofKey("rotated"));
+    }
+
+    @Test
+    void aLimitReachesOnlyThoseThatAreNotExempt() throws IOException {
+        String exempting = PLATFORM.replace("30/m", "30/m, exempt: 'plan:pro'");
+        String old = write(exempting, TENANTS);
+
+        assertThat(diff(exempting, TENANTS).ok()).contains("search, on pro (acme, bolt, dune): removed");
+        assertThat(Cli.run(Map.of(), "diff", old, write(exempting.replace("30/m", "40/m"), TENANTS))
+                        .ok())
+                .contains("search, on anonymous, free (core)");
+        assertThat(Cli.run(
+                                Map.of(),
+                                "diff",
+                                old,
+                                write(exempting, TENANTS.replace("dune, plan: pro", "dune, plan: free")))
+                        .ok())
+                .contains("search, for dune: added");
+    }
+
+    @Test
+    void aPatternWithACommaIsNotTwo() throws IOException {
+        UnaryOperator<String> with = patterns -> PLATFORM.replace("30/m", "30/m, when: {host: " + patterns + "}");
+
+        assertThat(Cli.run(Map.of(), "diff", write(with.apply("'a, b'"), TENANTS), write(with.apply("[a, b]"), TENANTS))
+                        .ok())
+                .contains("host is \"a, b\" -> host is \"a\" or \"b\"");
     }
 
     @Test

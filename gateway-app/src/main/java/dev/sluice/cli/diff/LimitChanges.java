@@ -76,8 +76,8 @@ final class LimitChanges {
     }
 
     private List<Effect> effectsOn(Caller was, Caller is) {
-        Map<String, Limit> old = byName(before.limitsOf(was));
-        Map<String, Limit> next = byName(after.limitsOf(is));
+        Map<String, Limit> old = limitsOf(was, before);
+        Map<String, Limit> next = limitsOf(is, after);
         return Change.namesIn(next, old)
                 .flatMap(name -> effect(name, old.get(name), next.get(name)).stream())
                 .toList();
@@ -96,9 +96,12 @@ final class LimitChanges {
         return limit == null ? null : described.computeIfAbsent(limit, LimitFields::of);
     }
 
-    private static Map<String, Limit> byName(List<Limit> limits) {
+    /** By name, and without those that the caller's plan is exempt from. */
+    private static Map<String, Limit> limitsOf(Caller caller, Policy policy) {
         Map<String, Limit> byName = new LinkedHashMap<>();
-        limits.forEach(limit -> byName.put(limit.name().toLowerCase(Locale.ROOT), limit));
+        policy.limitsOf(caller).stream()
+                .filter(limit -> !limit.coverage().exemptPlans().contains(caller.plan()))
+                .forEach(limit -> byName.put(limit.name().toLowerCase(Locale.ROOT), limit));
         return byName;
     }
 }

@@ -8,17 +8,25 @@ import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Limit;
 import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A limit's fields in one spelling, so that two ways of writing the same limit compare as equal. */
 final class LimitFields {
+
+    /** A path variable, which may have an expression; or else a run of other text. */
+    private static final Pattern PART = Pattern.compile("(\\{\\w++})|\\{.*}|([^{]++)");
 
     private LimitFields() {}
 
@@ -48,28 +56,57 @@ final class LimitFields {
                         + (limit.perTenant() && limit.by().stream().noneMatch(By::isCaller)
                                 ? " within the tenant"
                                 : ""));
-        fields.put("match", sorted(coverage.match().stream()));
-        fields.put("except", sorted(coverage.except().stream()));
+        fields.put("match", matchOf(limit));
         fields.put(
-                "when",
-                sorted(coverage.when().stream()
-                        .map(condition -> condition + " is " + sorted(condition.patterns().stream()))));
-        fields.put(
-                "exempt",
-                sorted(Stream.concat(
-                        coverage.exemptAddresses().texts().stream(),
-                        coverage.exemptPlans().stream().map(plan -> "plan:" + plan))));
+                "except",
+                endpoints(coverage.except().stream().map(Object::toString).toList()));
+        fields.put("when", sorted(coverage.when().stream().map(LimitFields::condition)));
+        fields.put("exempt", sorted(coverage.exemptAddresses().texts().stream()));
         fields.put("cost", cost(limit.cost()));
         fields.put("reserve", limit.cost() instanceof Cost.Measured measured ? Table.text(measured.reserve()) : "");
         fields.put("refund-on", String.join(", ", Sentences.refundedStatuses(limit)));
         fields.put("warn-at", sorted(limit.warnAt().stream().map(share -> share + "%")));
         fields.put(
                 "block-for",
-                quota.blockMicros() == 0 ? "" : new Period(quota.blockMicros(), false, Alignment.UTC).inWords());
+                quota.blockMicros() == 0
+                        ? ""
+                        : new Period(quota.blockMicros(), false, Alignment.UTC)
+                                .inWords()
+                                .replaceFirst("^(?=\\D)", "1 "));
         fields.put("mode", quota.mode().toString());
         fields.put("on-store-failure", Objects.toString(limit.onStoreFailure(), ""));
         fields.values().removeIf(String::isEmpty);
         return fields;
+    }
+
+    /** Letter case and a closing slash make no difference to it, nor does the name of a variable that the limit does not count by. */
+    private static String matchOf(Limit limit) {
+        List<String> all = limit.coverage().match().stream()
+                .map(endpoint -> endpoint.toString().replaceFirst("/.*", "")
+                        + PART.matcher(endpoint.pattern())
+                                .replaceAll(part -> Matcher.quoteReplacement(
+                                        part.group(2) != null
+                                                ? part.group().toLowerCase(Locale.ROOT)
+                                                : part.group(1) == null || limit.countsBy(By.Kind.PATH)
+                                                        ? part.group()
+                                                        : "{id}")))
+                .toList();
+        return all.contains("/**") ? "" : endpoints(all);
+    }
+
+    /** {@code GET} covers {@code HEAD}. */
+    private static String endpoints(List<String> all) {
+        return sorted(all.stream()
+                .filter(one -> !(one.startsWith("HEAD ") && all.contains("GET " + one.substring("HEAD ".length())))));
+    }
+
+    private static String condition(Condition condition) {
+        return condition + " is "
+                + condition.patterns().stream()
+                        .map(pattern -> '"' + pattern.toString().toLowerCase(Locale.ROOT) + '"')
+                        .sorted()
+                        .distinct()
+                        .collect(Collectors.joining(" or "));
     }
 
     private static String cost(Cost cost) {
