@@ -138,6 +138,9 @@ final class RouteChecker implements AutoCloseable {
             Map<String, Route> earlier) {
         String id = requireNonNullElse(definition.id(), UUID.randomUUID().toString());
         List<GatewayFilter> own = filters(file, place + ".filters", id, definition.filters());
+        if (definition.uri() == null) {
+            problems.add(file.problem(Severity.ERROR, place, RouteChains.describe(id) + " needs a uri"));
+        }
         String uri = requireNonNullElse(definition.uri(), "${uri}");
         attempt(file, place, () -> {
             Route route = Route.async()

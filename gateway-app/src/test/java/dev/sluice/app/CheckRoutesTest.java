@@ -76,6 +76,13 @@ class CheckRoutesTest {
     }
 
     @Test
+    void aRouteNeedsAUri() throws IOException {
+        assertThat(check("spring.cloud.gateway.server.webflux.routes:\n  - {id: a, filters: [IpRateLimit]}")
+                        .output())
+                .contains("application.yml:2: error: route \"a\" needs a uri");
+    }
+
+    @Test
     void whatIsNotYamlIsAnError() throws IOException {
         assertThat(check("spring:\n  a: [b\n  c: d").output()).contains("application.yml:3: error: not valid YAML");
     }

@@ -251,6 +251,23 @@ class ReplayTest {
     }
 
     @Test
+    void forwardedAddressesAreNeverLostInSilence() {
+        String json =
+                "{\"ip\":\"198.51.100.%d\",\"xff\":\"203.0.113.7\",\"time\":1800000000,\"request\":\"GET / HTTP/1.1\"}\n";
+        String log = write("cdn", json.formatted(1) + json.formatted(2));
+
+        assertThat(replay(EXACT, "--field", "client=ip", log).ok())
+                .contains("Warning: most lines have a forwarded address");
+        assertThat(replay(EXACT, "--field", "client=ip", "--trusted-proxies", "198.51.100.0/24", log)
+                        .ok())
+                .doesNotContain("Warning");
+        assertThat(replay(EXACT, "--field", "client=ip", "--field", "forwarded-for=xf", log)
+                        .output())
+                .contains("--field forwarded-for: no line has xf");
+        assertThat(replay(EXACT, "--field", "client=pi", log).output()).contains("--field client: no line has pi");
+    }
+
+    @Test
     void aLimitThatFollowsATimeZoneIsOneRow() {
         JsonNode limits = replay(
                         "time-zone: Asia/Tokyo\nip: {daily: {limit: 2/d, algorithm: fixed-window}}",

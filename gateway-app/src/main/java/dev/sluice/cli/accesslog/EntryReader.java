@@ -50,7 +50,7 @@ final class EntryReader {
         RequestLine request = RequestLine.of(requestLineIn(fields));
         String agent = keepsUserAgents ? valueOf(Field.USER_AGENT, fields) : "";
         return new Entry(
-                formatOf(format, fields, duration >= 0, hasFractions),
+                formatOf(format, fields, duration >= 0, hasFractions, ignoresHops(fields, hops, peer)),
                 start != Times.NONE ? start : end - Math.max(0, hasFractions ? duration : duration / SECOND * SECOND),
                 address,
                 request.method(),
@@ -80,6 +80,11 @@ final class EntryReader {
             return peer;
         }
         return Clients.isName(nearest) && clients.isAddress(forwarded) ? forwarded : forwarded + "," + peer;
+    }
+
+    private static boolean ignoresHops(Map<Field, String> fields, String hops, String peer) {
+        String forwarded = valueOf(Field.FORWARDED_FOR, fields);
+        return !forwarded.isEmpty() && hops.equals(peer) && !forwarded.contains(peer);
     }
 
     private static String requestLineIn(Map<Field, String> fields) {
@@ -117,7 +122,8 @@ final class EntryReader {
     }
 
     /** Some servers leave out a fraction that is zero, so a format keeps its fractions once it has shown one. */
-    private Format formatOf(String name, Map<Field, String> fields, boolean hasDuration, boolean hasFractions) {
+    private Format formatOf(
+            String name, Map<Field, String> fields, boolean hasDuration, boolean hasFractions, boolean ignoresHops) {
         boolean isSame = latest.name().equals(name);
         int facts = Fact.QUERY.bitIf(fields.containsKey(Field.REQUEST)
                         || fields.containsKey(Field.PATH)
@@ -126,6 +132,7 @@ final class EntryReader {
                 | Fact.USER_AGENT.bitIf(fields.containsKey(Field.USER_AGENT))
                 | Fact.REQUEST_BYTES.bitIf(fields.containsKey(Field.REQUEST_BYTES))
                 | Fact.DURATION.bitIf(hasDuration)
+                | Fact.IGNORED_HOPS.bitIf(ignoresHops)
                 | Fact.FRACTIONS_OF_SECONDS.bitIf(hasFractions || (isSame && latest.has(Fact.FRACTIONS_OF_SECONDS)));
         if (!isSame || latest.facts() != facts) {
             latest = new Format(name, facts);

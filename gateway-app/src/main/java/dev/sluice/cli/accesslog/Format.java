@@ -19,7 +19,10 @@ public record Format(String name, int facts) {
         USER_AGENT,
         DURATION,
         REQUEST_BYTES,
-        FRACTIONS_OF_SECONDS;
+        FRACTIONS_OF_SECONDS,
+
+        /** A forwarded address, from a peer that is not trusted. */
+        IGNORED_HOPS;
 
         @SuppressWarnings("EnumOrdinal")
         int bitIf(boolean holds) {

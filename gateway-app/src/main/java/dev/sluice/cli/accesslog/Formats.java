@@ -19,7 +19,7 @@ import org.springframework.util.function.SingletonSupplier;
  * @param takesW3c whether a log may also describe itself, in a line {@code #Fields:}
  * @param areGiven whether the user has chosen them
  */
-record Formats(List<Named> layouts, boolean takesW3c, boolean areGiven) {
+record Formats(List<Named> layouts, boolean takesW3c, boolean areGiven, GivenFields fields) {
 
     static final String W3C = "w3c";
 
@@ -33,10 +33,12 @@ record Formats(List<Named> layouts, boolean takesW3c, boolean areGiven) {
         List<Named> layouts = formats.isEmpty()
                 ? KNOWN
                 : formats.stream().flatMap(Formats::named).toList();
+        GivenFields given = new GivenFields(fields);
         if (!fields.isEmpty()) {
-            return new Formats(withFields(fields, layouts, !formats.isEmpty()), false, true);
+            return new Formats(withFields(given, layouts, !formats.isEmpty()), false, true, given);
         }
-        return new Formats(layouts, formats.isEmpty() || formats.stream().anyMatch(Formats::isW3c), !formats.isEmpty());
+        return new Formats(
+                layouts, formats.isEmpty() || formats.stream().anyMatch(Formats::isW3c), !formats.isEmpty(), given);
     }
 
     static List<String> names() {
@@ -68,18 +70,13 @@ record Formats(List<Named> layouts, boolean takesW3c, boolean areGiven) {
     }
 
     /** Fields that describe a whole request stand alone. Fewer are changes to the known formats. */
-    private static List<Named> withFields(List<String> fields, List<Named> bases, boolean areChosen) {
-        JsonLayout own;
-        try {
-            own = JsonLayout.of(fields);
-        } catch (IllegalArgumentException e) {
-            throw CommandFailure.wrongUsage("--field: " + e.getMessage());
-        }
+    private static List<Named> withFields(GivenFields fields, List<Named> bases, boolean areChosen) {
+        JsonLayout own = fields.layout();
         List<Named> layouts = !areChosen && Field.lacking(own.paths()::containsKey) == null
-                ? List.of(new Named("custom JSON", own))
+                ? List.of(new Named("custom JSON", fields.watching(own)))
                 : bases.stream()
                         .filter(base -> base.layout() instanceof JsonLayout)
-                        .map(base -> new Named(base.name(), own.over((JsonLayout) base.layout())))
+                        .map(base -> new Named(base.name(), fields.watching(own.over((JsonLayout) base.layout()))))
                         .toList();
         if (layouts.isEmpty()) {
             throw CommandFailure.wrongUsage("--field is for JSON, and this --log-format has no such fields");

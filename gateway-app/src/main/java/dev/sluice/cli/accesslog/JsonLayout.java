@@ -1,5 +1,7 @@
 package dev.sluice.cli.accesslog;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.policy.load.Phrases;
 import java.math.BigDecimal;
 import java.util.EnumMap;
@@ -49,15 +51,25 @@ record JsonLayout(Map<Field, List<String>> paths) implements Layout {
             return null;
         }
         Map<Field, String> fields = new EnumMap<>(Field.class);
-        paths.forEach((field, candidates) -> {
-            for (String path : candidates) {
-                String text = textAt(path, line.json());
-                if (text != null) {
-                    fields.putIfAbsent(field, text);
-                }
+        for (Field field : paths.keySet()) {
+            String text = textOf(field, line);
+            if (text != null) {
+                fields.put(field, text);
             }
-        });
+        }
         return Field.lacking(fields::containsKey) == null ? fields : null;
+    }
+
+    /** Null if the line lacks the field. */
+    @Nullable
+    String textOf(Field field, Text line) {
+        for (String path : requireNonNull(paths.get(field))) {
+            String text = textAt(path, line.json());
+            if (text != null) {
+                return text;
+            }
+        }
+        return null;
     }
 
     /** Follows a path, whose dots may also be part of a name. A header that is missing from the headers was not sent. */

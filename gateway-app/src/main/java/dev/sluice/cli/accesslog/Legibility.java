@@ -85,6 +85,7 @@ final class Legibility {
     }
 
     private CommandFailure refusal(Misfits lines, String what) {
+        formats.fields().check();
         Example first = requireNonNull(lines.first);
         String advice = first.line().startsWith("{")
                 ? "Say where its fields are, as in: --field client=ip --field time=ts --field method=http.method --field path=http.url"

@@ -87,8 +87,8 @@ public final class Logs {
     /** Parses on a second thread, one batch ahead of the consumer. */
     public Reading read(boolean keepsUserAgents, Consumer<Entry> consumer) {
         Reading reading = new Reading();
-        List<LogFile> files =
-                open(Formats.of(logFormats, fields), new EntryReader(clients(), keepsUserAgents), reading.skipped());
+        Formats formats = Formats.of(logFormats, fields);
+        List<LogFile> files = open(formats, new EntryReader(clients(), keepsUserAgents), reading.skipped());
         Merge merge = new Merge(files, reading);
         ExecutorService parser = Executors.newSingleThreadExecutor();
         try (Progress progress =
@@ -108,6 +108,7 @@ public final class Logs {
             parser.shutdownNow();
         }
         reading.check(names);
+        formats.fields().check();
         return reading;
     }
 

@@ -39,6 +39,7 @@ public final class Reading {
     private final SkippedLines late = new SkippedLines();
     private long requests;
     private long ofProxies;
+    private long withIgnoredHops;
     private @Nullable Entry first;
     private boolean hasSeveralClients;
 
@@ -75,6 +76,10 @@ public final class Reading {
                     + ". If that is a proxy or your own host, these figures mean nothing. "
                     + "List your proxies in --trusted-proxies, and show where the client is with --log-format");
         }
+        if (withIgnoredHops > requests / 2) {
+            remarks.add(
+                    "Warning: most lines have a forwarded address, which was ignored. If they came through your proxies, these figures mean nothing until you list those in --trusted-proxies");
+        }
         if (ofProxies > 0) {
             remarks.add(Table.counted(ofProxies, "request")
                     + " had no client but a trusted proxy, and counted as that proxy's");
@@ -101,6 +106,7 @@ public final class Reading {
                             entry.status()));
         }
         requests++;
+        withIgnoredHops += entry.format().has(Format.Fact.IGNORED_HOPS) ? 1 : 0;
         ofProxies += entry.address().proxy()
                         && !Clients.isName(entry.address())
                         && entry.caller().tenant() == null
