@@ -23,7 +23,7 @@ public final class PolicyFiles {
         return loaded.orThrow();
     }
 
-    public static void failOn(List<Problem> errors) {
+    private static void failOn(List<Problem> errors) {
         if (!errors.isEmpty()) {
             throw CommandFailure.failed(errors.stream().map(Problem::toString).collect(joining("\n")));
         }

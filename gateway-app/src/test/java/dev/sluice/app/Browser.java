@@ -13,13 +13,14 @@ import java.util.List;
 import java.util.Map;
 import org.openqa.selenium.By;
 import org.openqa.selenium.OutputType;
+import org.openqa.selenium.WebDriverException;
 import org.openqa.selenium.WebElement;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
 
 /** Headless Chromium, through the {@code chromedriver} on the PATH. */
-final class Browser implements AutoCloseable {
+class Browser implements AutoCloseable {
     private final ChromeDriver driver;
 
     Browser() throws IOException {
@@ -59,6 +60,21 @@ final class Browser implements AutoCloseable {
         await().atMost(Duration.ofSeconds(30))
                 .ignoreExceptions()
                 .untilAsserted(() -> assertThat(find(selector).getText()).contains(text));
+    }
+
+    /** Waits for the element, and tries again if the page replaces it meanwhile. */
+    void click(String selector) {
+        await().ignoreExceptionsInstanceOf(WebDriverException.class)
+                .untilAsserted(() -> find(selector).click());
+    }
+
+    void fill(String selector, CharSequence... keys) {
+        find(selector).clear();
+        find(selector).sendKeys(keys);
+    }
+
+    Object script(String code) {
+        return driver.executeScript(code);
     }
 
     /** Goes to whatever has the focus. */

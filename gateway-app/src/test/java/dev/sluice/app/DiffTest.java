@@ -134,11 +134,11 @@ class DiffTest {
 
     @Test
     void aPatternWithACommaIsNotTwo() throws IOException {
-        UnaryOperator<String> with = patterns -> PLATFORM.replace("30/m", "30/m, when: {host: " + patterns + "}");
+        UnaryOperator<String> with = patterns -> PLATFORM.replace("30/m", "30/m, when: {header:A: " + patterns + "}");
 
         assertThat(Cli.run(Map.of(), "diff", write(with.apply("'a, b'"), TENANTS), write(with.apply("[a, b]"), TENANTS))
                         .ok())
-                .contains("host is \"a, b\" -> host is \"a\" or \"b\"");
+                .contains("header:a is \"a, b\" -> header:a is \"a\" or \"b\"");
     }
 
     @Test

@@ -197,8 +197,10 @@ class OnCallIT {
             gateway.client().with("X-API-Key: noisy-1").statuses(30, "GET /trial");
         }
 
-        await().untilAsserted(() -> assertThat(sluice("top").ok())
-                .containsPattern("(?s)noisy, key noisy-1 +daily +57\n.*SHADOW LIMIT.*noisy, key noisy-1 +trial +59\n"));
+        await().untilAsserted(
+                        () -> assertThat(sluice("top").ok())
+                                .containsPattern(
+                                        "(?s)noisy, key noisy-1 +daily +57 +127.0.0.1\n.*SHADOW LIMIT.*noisy, key noisy-1 +trial +59 "));
     }
 
     @Test

@@ -159,7 +159,7 @@ class ReplayTest {
         assertThat(sluice("replay", "--policies", policy(EXACT), log).ok())
                 .contains(
                         "The format is common, wrapped by Compose. " + log
-                                + ":1 was read as POST /login from 203.0.113.7 at",
+                                + ":1 was read as POST /login from 203.0.113.7 on 15 Jan 2027, 12:00:00 UTC",
                         "answered with 401")
                 .doesNotContain("secret", "Warning");
         assertThat(sluice("suggest", log).ok()).contains("# The format is common");
@@ -329,9 +329,7 @@ class ReplayTest {
         assertThat(sluice("replay", "--policies", policy(EXACT), "--html", report.toString(), log)
                         .ok())
                 .contains("/<script>\\u001b[2J/{id}");
-        assertThat(Files.readString(report))
-                .contains("<svg", "/&lt;script&gt;")
-                .doesNotContain("<script", "http:", "https:");
+        assertThat(Files.readString(report)).contains("/&lt;script&gt;").doesNotContain("<script", "http:", "https:");
     }
 
     @Test
@@ -383,7 +381,7 @@ class ReplayTest {
         sluice("replay", "--policies", policy(unjudged), "--html", report.toString(), log)
                 .ok();
         assertThat(Files.readString(report))
-                .contains("none would have been refused", "That leaves out 1 limit", "Requests in each second")
+                .contains("none would have been refused", "That leaves out 1 limit", "<svg", "Requests in each second")
                 .doesNotContain("Refusals in each");
     }
 
