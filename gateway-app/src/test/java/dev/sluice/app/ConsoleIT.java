@@ -114,9 +114,9 @@ class ConsoleIT {
 
     @Test
     void aCallersTextStaysText() {
-        as("km").statuses(20, "GET /daily");
+        page.search("<img");
 
-        page.awaitText("#callers", MARKUP);
+        page.awaitText("#party", MARKUP + " on plan pro");
 
         assertThat(page.script("return document.querySelectorAll('main img').length"))
                 .isEqualTo(0L);
@@ -130,7 +130,7 @@ class ConsoleIT {
 
         page.awaitText("#callers", "office · key shop-east · from 203.0.113.7");
         page.click("#callers [data-values*='shop-east']");
-        page.awaitText("#party", "for address 203.0.113.7 · 29 requests, lately from 203.0.113.7");
+        page.awaitText("#party", "for address 203.0.113.7 · refused 29 times, lately from 203.0.113.7");
         page.snapshot();
 
         page.click("[aria-label='Reset office']");
@@ -219,7 +219,7 @@ class ConsoleIT {
 
         assertThat(as("billed").statuses(4, "GET /monthly")).containsExactly(200, 200, 200, 429);
         assertThat(admin().send("GET /actuator/sluice/usage.csv").body())
-                .containsPattern("billed,pro,monthly,,[-\\d]+,6,3,");
+                .containsPattern("billed,pro,monthly,,[-\\d]+,6,3\r\n");
     }
 
     @Test
@@ -310,7 +310,7 @@ class ConsoleIT {
         Path fresh = Files.writeString(directory.resolve("fresh.yaml"), "tenant: fresh\nplan: pr");
 
         page.awaitText("#banner", "shop-west.yaml:2: error: plan: \"<b>\"");
-        page.awaitText("#banner", "The last good version stays in force for shop-west");
+        page.awaitText("#banner", "The last good version stays in force for ./shop-west.yaml");
         page.awaitText("#banner", "fresh.yaml, so its keys count as anonymous");
         page.snapshot();
 

@@ -121,7 +121,7 @@ function intervention(one) {
 export const interventions = all => rows(all.map(intervention), 'None is in force.');
 
 function refusal({ subject: { limit }, count, example, view }) {
-  const detail = `${plural(count, 'request')}${example ? `, lately from ${example.ip}` : ''}`;
+  const detail = `refused ${plural(count, 'time')}${example ? `, lately from ${example.ip}` : ''}`;
   return view ? counter({ ...view, subject: example.subject }, detail) : h('li', {}, h('div', {}, h('strong', {}, cause(limit)), quiet(detail)));
 }
 

@@ -1,0 +1,98 @@
+package dev.sluice.app;
+
+import static java.util.Objects.requireNonNullElse;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.testing.Loopback;
+import dev.sluice.testing.Processes;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Types the tutorial's commands into one shell, and compares what they print with what the tutorial shows. */
+class TutorialIT {
+
+    private static final Pattern STEP = Pattern.compile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?");
+    private static final String END_OF_A_STEP = "@@@";
+
+    /** What differs from run to run: a request's id, a month, and times. */
+    private static final Pattern VARYING = Pattern.compile(
+            "\\p{XDigit}{8}-[-\\p{XDigit}]{27}|\\d{4}-\\d\\d|\\b(1[12]\\d\\d|\\d{10})\\b|t=\\d+|\\b\\d+[dhms]( \\d+[hms])?\\b");
+
+    /** A busy machine may take longer to reload a policy than the tutorial sleeps. */
+    private static final String PRELUDE = """
+            trap 'kill $(jobs -p) 2>/dev/null' EXIT
+            status() { curl -s localhost:8081/actuator/health | grep -o '"version":"[^"]*"'; }
+            cat() { before=$(status); command cat "$@"; }
+            echo() { before=$(status); builtin echo "$@"; }
+            sleep() { while [[ $(status) == "$before" ]]; do command sleep 0.1; done; }
+            """;
+
+    @TempDir
+    Path clone;
+
+    @Test
+    void itsCommandsPrintWhatItShows() throws IOException {
+        List<MatchResult> steps = STEP.matcher(Files.readString(Path.of("../docs/tutorial.md")))
+                .results()
+                .toList();
+
+        List<String> printed = List.of(run(steps.stream()
+                        .map(step -> step.group(1) + "printf " + END_OF_A_STEP + "\n")
+                        .collect(Collectors.joining()))
+                .split(END_OF_A_STEP, -1));
+
+        assertThat(steps).hasSizeGreaterThan(10);
+        for (int i = 0; i < steps.size(); i++) {
+            assertThat(plain(printed.get(i)))
+                    .as(steps.get(i).group(1))
+                    .isEqualTo(plain(requireNonNullElse(steps.get(i).group(2), "")));
+        }
+    }
+
+    /** Runs them on the built jar, with free ports of the loopback address in place of the tutorial's. */
+    private String run(String commands) throws IOException {
+        Path sluice = Files.createDirectory(clone.resolve("bin")).resolve("sluice");
+        Files.writeString(
+                sluice,
+                "#!/bin/sh\nexec '%s/bin/java' -XX:TieredStopAtLevel=1 -jar '%s' \"$@\"\n"
+                        .formatted(
+                                System.getProperty("java.home"),
+                                Path.of("target/sluice.jar").toAbsolutePath()));
+        assertThat(sluice.toFile().setExecutable(true)).isTrue();
+        String script = """
+                export TMPDIR=$PWD SERVER_ADDRESS=127.0.0.1 SERVER_PORT=8080 MANAGEMENT_SERVER_ADDRESS=127.0.0.1 MANAGEMENT_SERVER_PORT=8081
+                export SLUICE_ADMIN_URL=http://127.0.0.1:8081 SLUICE_STORETIMEOUT=10s
+                """ + PRELUDE + commands;
+        for (String port : List.of("8080", "8081", "3000", "6390")) {
+            script = script.replaceAll("\\b" + port + "\\b", Integer.toString(Loopback.freePort()));
+        }
+        Path output = clone.resolve("output");
+        Process shell = Processes.start(new ProcessBuilder("bash", "-c", script)
+                .directory(clone.toFile())
+                .redirectErrorStream(true)
+                .redirectOutput(output.toFile()));
+        try {
+            await().atMost(Duration.ofMinutes(4)).until(() -> !shell.isAlive());
+        } finally {
+            shell.destroy();
+        }
+        return Files.readString(output);
+    }
+
+    private static String plain(String output) {
+        return VARYING.matcher(output)
+                .replaceAll("?")
+                .replaceAll("[ \r]+", " ")
+                .replace(" \n", "\n")
+                .strip();
+    }
+}
