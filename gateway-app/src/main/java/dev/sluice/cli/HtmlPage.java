@@ -57,13 +57,16 @@ public final class HtmlPage implements Page {
     /** Draws two counts over time. Each count has its own scale: refusals would vanish beside the requests. One bar, or none, is no chart. */
     @Override
     public void chart(Chart chart) {
-        bars(chart, chart.wholeLabel(), chart.wholes(), "whole");
-        bars(chart, chart.partLabel(), chart.parts(), "part");
+        if (chart.wholes().size() > 1) {
+            heading(2, "Over time");
+            bars(chart, chart.wholeLabel(), chart.wholes(), "whole");
+            bars(chart, chart.partLabel(), chart.parts(), "part");
+        }
     }
 
     private void bars(Chart chart, String label, List<Long> counts, String kind) {
         long most = counts.stream().max(Long::compare).orElse(0L);
-        if (most == 0 || counts.size() < 2) {
+        if (most == 0) {
             return;
         }
         String caption = escape(label + " in each " + Dates.length(chart.step()).replaceFirst("^1 ", "") + ", at most "

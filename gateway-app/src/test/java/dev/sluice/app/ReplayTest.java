@@ -398,7 +398,7 @@ class ReplayTest {
                 .contains(
                         "- 60 requests per hour, for each IP address. It refills steadily, and you can use up to 60 requests at once.",
                         "| Limit | Without an API key | Pro |",
-                        "| Requests per hour | 60 for each IP address | – |")
+                        "| Requests per hour | 60 for each IP address | No such limit |")
                 .contains(
                         "- 1,000,000 requests per month, for each account. The count starts again on the first of each month, at 00:00 UTC. A request that is answered with 304 or 5xx does not count.")
                 .contains(

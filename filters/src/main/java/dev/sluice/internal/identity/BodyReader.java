@@ -77,7 +77,7 @@ public final class BodyReader {
         if (parserFor(headers) == null) {
             return UNSUPPORTED;
         }
-        return headers.getContentLength() > largest ? Body.unreadable(BodyBuffer.tooLarge((int) largest)) : null;
+        return headers.getContentLength() > largest ? Body.unreadable(BodyBuffer.tooLarge(largest)) : null;
     }
 
     private static @Nullable Function<byte[], Body> parserFor(HttpHeaders headers) {

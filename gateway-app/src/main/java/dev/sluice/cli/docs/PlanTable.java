@@ -52,6 +52,6 @@ final class PlanTable {
                                 + (limit.quota().mode() == Mode.SOFT ? " included " : " ")
                                 + Sentences.whose(limit, plan.equals(Caller.ANONYMOUS_PLAN)))
                 .collect(Collectors.joining("; "));
-        return amounts.isEmpty() ? "–" : amounts;
+        return amounts.isEmpty() ? "No such limit" : amounts;
     }
 }

@@ -1,6 +1,7 @@
 // Admitted, refused and shed requests for each second.
 
-const SECONDS = 300;
+// The gateway forgets ten seconds at once, so the very start of the five minutes would show as no traffic.
+const SECONDS = 285;
 const colour = name => () => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 const faint = name => () => `${colour(name)()}26`;
 const line = (label, name) => ({ label, stroke: colour(name), fill: faint(name), width: 2, points: { show: false } });
