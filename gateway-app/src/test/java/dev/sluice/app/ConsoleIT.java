@@ -218,6 +218,11 @@ class ConsoleIT {
         page.awaitText("#party", "monthly · 3 left");
 
         assertThat(as("billed").statuses(4, "GET /monthly")).containsExactly(200, 200, 200, 429);
+        assertThat(admin().send("GET /actuator/sluice/usage?tenant=billed&limit=monthly")
+                        .json()
+                        .at("/0/figures/overage")
+                        .asInt())
+                .isEqualTo(3);
         assertThat(admin().send("GET /actuator/sluice/usage.csv").body())
                 .containsPattern("billed,pro,monthly,,[-\\d]+,6,3\r\n");
     }

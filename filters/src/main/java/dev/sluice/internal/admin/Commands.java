@@ -21,7 +21,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.http.HttpStatus;
@@ -200,16 +199,12 @@ public final class Commands {
         List<CounterRef> counterRefs =
                 counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " counter limit reason"));
         try {
-            List<CounterView> cleared = counters().clear(counterRefs);
-            cleared.stream().flatMap(view -> Stream.ofNullable(view.asReset())).forEach(directory::note);
-            Audit.write(
-                    "reset",
-                    call,
-                    cleared.stream()
-                            .map(view -> view.title() + " had used "
-                                    + requireNonNull(view.figures()).used())
-                            .toList());
+            List<CounterView> cleared = new Resets(counters(), directory).reset(counterRefs);
+            Audit.write("reset", call, cleared.stream().map(Resets::hadUsed).toList());
             return cleared;
+        } catch (AdminException e) {
+            Audit.write("reset", call, String.valueOf(e.getMessage()));
+            throw e;
         } catch (StoreException e) {
             Audit.write("reset", call, "the store failed, and may have taken part of it");
             throw e;

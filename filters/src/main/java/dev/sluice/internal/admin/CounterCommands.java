@@ -36,7 +36,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
                         .toList();
         if (found.isEmpty()) {
             throw AdminException.wrongUsage(
-                    "Nothing to reset. Name a --limit, and whose counter it is with --tenant, --ip, --user or --value");
+                    "Nothing to reset. Say whose counter it is with --tenant, --ip, --user or --value. For a monthly, in-flight or global limit, add --limit");
         }
         return found;
     }

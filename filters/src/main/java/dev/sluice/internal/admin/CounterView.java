@@ -51,17 +51,20 @@ public record CounterView(
 
     /** The same with what it had used before those of these resets that were in its month. */
     CounterView plus(List<MonthlyReset> resets) {
-        Figures sum = figures;
-        for (MonthlyReset reset : resets) {
-            if (sum != null && reset.period().equals(period)) {
-                sum = new Figures(
-                        sum.used().add(reset.used()),
-                        sum.remaining(),
-                        sum.overage().add(reset.overage()),
-                        sum.resetSeconds(),
-                        sum.waitSeconds());
-            }
+        BigDecimal earlier = resets.stream()
+                .filter(reset -> reset.period().equals(period))
+                .map(MonthlyReset::used)
+                .reduce(BigDecimal.ZERO, BigDecimal::add);
+        if (figures == null || earlier.signum() == 0) {
+            return this;
         }
+        BigDecimal used = figures.used().add(earlier);
+        Figures sum = new Figures(
+                used,
+                figures.remaining(),
+                used.subtract(capacity).max(BigDecimal.ZERO),
+                figures.resetSeconds(),
+                figures.waitSeconds());
         return new CounterView(
                 tenant,
                 plan,
@@ -92,7 +95,7 @@ public record CounterView(
                         || figures == null
                         || figures.used().signum() == 0
                 ? null
-                : new MonthlyReset(counter, period, figures.used(), figures.overage());
+                : new MonthlyReset(counter, period, figures.used());
     }
 
     public boolean refuses() {

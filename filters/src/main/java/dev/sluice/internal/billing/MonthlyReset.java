@@ -8,4 +8,4 @@ import java.math.BigDecimal;
  * @param counter the counter's id
  * @param period the month, such as 2027-01
  */
-public record MonthlyReset(String counter, String period, BigDecimal used, BigDecimal overage) {}
+public record MonthlyReset(String counter, String period, BigDecimal used) {}

@@ -120,10 +120,10 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
         }
     }
 
-    /** Notes a reset. If the store does not take it now, it is written with the next entries. */
+    /** Notes a reset. If the store does not take it now, this throws, and it is written with the next entries. */
     public void note(MonthlyReset reset) {
         add("resets", UUID.randomUUID().toString(), reset);
-        write();
+        pending.write();
     }
 
     /** The resets of monthly counters, by the counter's id. */
