@@ -252,6 +252,16 @@ class ConsoleIT {
     }
 
     @Test
+    void aLiftIsUndoneAlsoForATenantThatHasNeverCalled() {
+        block("tenant=newco&plan=pro");
+
+        page.click("[aria-label='Lift for newco']");
+        page.click("#toast [data-action=undo]");
+
+        page.awaitText("#interventions", "newco · blocked");
+    }
+
+    @Test
     void aBlockComesFirstOnItsTenantsCard() {
         block("tenant=stopped");
         page.awaitText("#interventions", "stopped");

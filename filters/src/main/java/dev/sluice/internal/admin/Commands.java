@@ -3,6 +3,8 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.RouteChains;
@@ -13,6 +15,7 @@ import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.store.StoreException;
 import inet.ipaddr.IPAddress;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -37,6 +40,13 @@ public final class Commands {
     record Range(List<String> addresses, @Nullable String warning) {}
 
     private final Supplier<CallerArguments> callerArguments;
+
+    /** What was lifted here a moment ago, and can be put back. */
+    private final Cache<String, Intervention> lifted = Caffeine.newBuilder()
+            .maximumSize(InterventionSync.MOST)
+            .expireAfterWrite(Duration.ofMinutes(1))
+            .build();
+
     private final RateLimiter limiter;
     private final Routes routes;
     private final InterventionSync interventionSync;
@@ -138,9 +148,11 @@ public final class Commands {
                                 callerArguments.get(),
                                 call.operator()));
             case "lift" -> lift(call);
+            case "restore" -> restore(call);
             case "forget" -> forget(call);
             default ->
-                throw AdminException.unknown("command", name, List.of("reset", "override", "block", "lift", "forget"));
+                throw AdminException.unknown(
+                        "command", name, List.of("reset", "override", "block", "lift", "restore", "forget"));
         };
     }
 
@@ -235,7 +247,17 @@ public final class Commands {
                         "block or override",
                         id,
                         all.stream().map(Intervention::id).toList()));
+        lifted.put(found.id(), found);
         return audited("lift", call, new Change(found, interventionSync.lift(found), null));
+    }
+
+    private Change restore(Call call) {
+        Intervention found = lifted.getIfPresent(call.arguments().allow("id").require("id"));
+        if (found == null || !found.holdsAt(clock.instant())) {
+            throw new AdminException(
+                    HttpStatus.NOT_FOUND, "That has ended, or this replica has not lifted it in the last minute");
+        }
+        return post("restore", call, found);
     }
 
     private static Change audited(String action, Call call, Change change) {

@@ -72,11 +72,4 @@ export async function lift(id) {
   return { message: inWords(result, 'Lift'), intervention: result.intervention };
 }
 
-// Puts what was lifted back in force, for the time that it had left. Only the rule of a limit in money has its amount as it is typed.
-export async function restore({ target: { ip, tenant, key, keyHash, limit }, numbers, until, reason }, now) {
-  const whose = keyHash ? { 'key-hash': keyHash } : { ip, tenant, key };
-  const values = { ...whose, reason, for: `${Math.max(1, Math.floor((new Date(until) - now) / 1000))}s` };
-  return inWords(await (numbers
-    ? api.change('override', { ...values, limit, to: /^[\d.]+ [A-Z]{3} /.test(numbers.rule) ? numbers.rule : `${numbers.count}` })
-    : api.change('block', values)));
-}
+export const restore = async id => inWords(await api.change('restore', { id }));

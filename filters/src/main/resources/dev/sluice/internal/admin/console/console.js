@@ -53,7 +53,7 @@ async function refresh() {
     const status = await api.read('status');
     const [top, inForce] = await Promise.all([api.read('top'), api.read('interventions')]);
     const lastSecond = Math.floor(new Date(status.time) / 1000) - LAG;
-    latest = { top, interventions: withTheLifted(inForce), time: new Date(status.time), at: Date.now(), failure: '' };
+    latest = { top, interventions: withTheLifted(inForce), at: Date.now(), failure: '' };
     $('#sign-in').hidden = true;
     $('main').hidden = $('#sign-out').hidden = false;
     document.title = status.findings.length ? '⚠ Sluice' : 'Sluice';
@@ -93,7 +93,7 @@ async function showLooked() {
 
 async function showExplanation() {
   const asked = explained;
-  const view = asked && await api.read('explain', asked).then(views.explanation, views.error);
+  const view = asked && await api.read('explain', asked).then(answer => views.explanation(answer, asked.value), views.error);
   if (asked === explained) show('#explanation', view);
 }
 
@@ -147,9 +147,9 @@ const ACTIONS = {
     const { message, intervention } = await actions.lift(id);
     lifted.set(id, { place, intervention });
     setTimeout(() => lifted.delete(id), TOAST_TIME);
-    await report(message, intervention);
+    await report(message, { id });
   },
-  undo: async intervention => report(await actions.restore(intervention, latest.time)),
+  undo: async ({ id }) => report(await actions.restore(id)),
   cancel: () => $('dialog').close(),
   signOut() {
     api.signOut();
