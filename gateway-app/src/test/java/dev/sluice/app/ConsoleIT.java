@@ -148,6 +148,16 @@ class ConsoleIT {
     }
 
     @Test
+    void aLongValueInARefusedPathIsNotKept() {
+        as("exporter").statuses(9, "POST /projects/a-secret-of-many-letters/exports");
+
+        await().untilAsserted(() -> assertThat(
+                        admin().send("GET /actuator/sluice/top").body())
+                .contains("path:id=a-se…")
+                .doesNotContain("many-letters"));
+    }
+
+    @Test
     void aTenantFromAJwtHasItsCountersAndActions() {
         Client user = gateway.client().with(issuer.bearer("sub", "ana", "tenant", "from-jwt", "plan", "pro"));
         assertThat(user.statuses(40, "GET /daily")).endsWith(429);
@@ -203,9 +213,17 @@ class ConsoleIT {
 
         page.search("site");
         page.click("[aria-label='Unlock login']");
-        page.confirm("Unlock login for one username");
+        page.type("ana");
+        page.confirm("Unlock a user");
         page.awaitText("#party", "login · 1 left");
         assertThat(login.get()).isEqualTo(200);
+
+        page.fill("#explain [name=value]", "username=ana");
+        page.fill("#explain [name=ip]", "127.0.0.1");
+        page.explain("POST", "/login", "site");
+        page.click("#explanation [aria-label='Unlock login']");
+        page.confirm("Unlock login for username ana");
+        page.awaitText("#explanation", "login · 1 left");
     }
 
     @Test

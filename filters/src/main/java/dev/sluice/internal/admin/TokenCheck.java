@@ -48,7 +48,8 @@ public final class TokenCheck {
     /** The answer to a wrong token; null for the right one. An address that has no guesses left is not told even that. */
     synchronized @Nullable Refusal refusalOf(String guess, @Nullable String shownPass, String network) {
         boolean isRight = MessageDigest.isEqual(digest, digestOf(guess));
-        if (isRight && shownPass != null && MessageDigest.isEqual(digestOf(pass), digestOf(shownPass))) {
+        boolean hasThePass = shownPass != null && MessageDigest.isEqual(digestOf(pass), digestOf(shownPass));
+        if (isRight && hasThePass) {
             return null;
         }
         Charge charge = new Charge(GUESSES, Counter.of(GUESSES, null, List.of(network)), 1);

@@ -14,6 +14,7 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -24,6 +25,9 @@ import org.springframework.web.server.ServerWebExchange;
 public final class Traffic implements DecisionListener {
 
     private static final int SECONDS_IN_A_SLOT = 10;
+
+    /** A digest, or a path's variable that is long enough to be a secret. */
+    private static final Pattern LONG_VALUE = Pattern.compile("(?<!\\bip|\\bmodel)(=\\S{4})\\S{12,}");
 
     /** So many sets of counts, so that event loops seldom wait for each other. */
     private static final int STRIPES = 8;
@@ -54,7 +58,9 @@ public final class Traffic implements DecisionListener {
                             event.request().address().network(),
                             caller.plan(),
                             charge == null ? null : charge.counter().id(),
-                            charge == null ? null : Subjects.describe(charge.limit(), event.request(), caller)));
+                            charge == null
+                                    ? null
+                                    : shortened(Subjects.describe(charge.limit(), event.request(), caller))));
         }
 
         void noteAdmitted(DecisionEvent event) {
@@ -75,6 +81,11 @@ public final class Traffic implements DecisionListener {
 
         private Top.Example anyExample() {
             return new Top.Example(start(), null, null, null, null);
+        }
+
+        /** Examples are written to the store, so they keep only the start of such a value. */
+        private static @Nullable String shortened(@Nullable String subject) {
+            return subject == null ? null : LONG_VALUE.matcher(subject).replaceAll("$1…");
         }
 
         private static @Nullable String addressUnlessKnown(DecisionEvent event) {

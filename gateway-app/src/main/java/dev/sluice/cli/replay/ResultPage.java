@@ -30,7 +30,9 @@ public record ResultPage(Result result, Page page, int mostRows) {
         }
         clients(
                 "The worst-hit clients",
-                result.clients().stream().limit(FIRST_CLIENTS).toList());
+                mostRows > FIRST_CLIENTS
+                        ? result.clients().stream().limit(FIRST_CLIENTS).toList()
+                        : result.clients());
         unjudgedLimits();
         if (chart != null) {
             page.chart(chart);

@@ -9,10 +9,10 @@ const DIALOGS = {
     title: `${verb} ${limit} for ${whose}`,
     note: monthly ? 'All of this month’s quota comes back. What was used stays in the export, and so on the bill.' : 'All of the quota comes back.',
   }),
-  unlock: () => ({
-    command: 'reset', values: {}, verb: 'Unlock', fields: ['value'],
+  unlock: ({ from, ...values }) => ({
+    command: 'reset', values, verb: 'Unlock', fields: ['value', 'from'], from,
     title: 'Unlock a user',
-    note: 'This resets the limits that count by this name, such as those on logging in.',
+    note: 'This resets the limits that count by this name, such as those on logging in. One that also counts by address needs the address.',
   }),
   override: values => ({
     command: 'override', values, verb: 'Override', fields: ['to', 'for'],
@@ -34,6 +34,7 @@ export function openDialog(name, given) {
   for (const input of $('#action').querySelectorAll('input')) {
     input.disabled = input.parentElement.hidden = ![...pending.fields, 'reason'].includes(input.name);
   }
+  $('#action [name=from]').value = pending.from ?? '';
   show('#action-title', pending.title);
   show('#action-note', pending.note);
   show('#action .error');
@@ -51,8 +52,8 @@ function inWords(result, verb) {
 }
 
 // A very wide block has to be confirmed by a second press. The result is undefined until then.
-export async function submitDialog(typed) {
-  const values = { ...pending.values, ...typed };
+export async function submitDialog({ from, ...typed }) {
+  const values = { ip: from, ...pending.values, ...typed };
   if (pending.command === 'block' && values.ip && pending.confirmed !== values.ip) {
     const { warning } = await api.read('addresses', { ip: values.ip });
     pending.confirmed = values.ip;

@@ -33,10 +33,10 @@ export const error = failure => h('p', { class: 'error' }, failure.message);
 export const whom = ({ tenant, key, ip }) => [tenant, key && `key ${key}`, ip].filter(Boolean).join(', ');
 export const about = ({ target, numbers }) => `the ${numbers ? `override of ${target.limit} for` : 'block of'} ${whom(target)}`;
 
-// A value that may be a secret or a person's name comes as a digest, and is not shown.
-function whose({ owner, key, subject }) {
+// A value that may be a secret or a person's name comes as a digest. It is shown only if the operator has typed it.
+function whose({ owner, key, subject, typed }) {
   const parts = [...(subject ?? '').matchAll(/(\w+)(?::([^=]+))?=(.*?)(?= \w+(?::[^= ]+)?=|$)/g)].map(([, kind, name = kind, value]) =>
-    ({ ip: `address ${value}`, model: `model ${value}`, path: `${name} ${value}` })[kind] ?? `one ${name}`);
+    ({ ip: `address ${value}`, model: `model ${value}`, path: `${name} ${value}` })[kind] ?? (typed ? `${name} ${typed.replace(`${name}=`, '')}` : `one ${name}`));
   return [owner && `tenant ${owner}`, key && `key ${key}`, ...parts].filter(Boolean).join(', ') || 'all callers together';
 }
 
@@ -92,7 +92,8 @@ function stateOf({ figures, unit, shadow, note }) {
   return figures.overage > 0 && figures.remaining === 0 ? `${amount(figures.overage, unit)} over` : `${amount(figures.remaining, unit)} left`;
 }
 
-// Its buttons name the counter by its id, so they act on the very one that is shown.
+// Its buttons name the counter by its id, so they act on the very one that is shown. One row of refusals
+// may stand for several users, though, so there the operator has to say which.
 function counter(view, detail) {
   const { figures, capacity, tenant, plan, key, limit } = view;
   const refuses = figures?.waitSeconds > 0;
@@ -104,7 +105,9 @@ function counter(view, detail) {
       h('strong', {}, limit), state && h('span', { class: refuses || view.blockedBy ? 'refusing' : null }, ` · ${state}`),
       quiet(view.rule, view.counter && `for ${shown.whose}`, view.shadow && 'shadow', view.soft && 'soft', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
     h('div', { class: 'buttons' },
-      figures && button('reset', { shown, counter: view.counter, tenant, plan, key }, verb, `${verb} ${limit}`),
+      figures && (verb === 'Unlock' && view.refusedFrom
+        ? button('unlock', { limit, tenant, plan, key, from: view.refusedFrom }, verb, `${verb} ${limit}`)
+        : button('reset', { shown, counter: view.counter, tenant, plan, key }, verb, `${verb} ${limit}`)),
       view.owner && button('override', { tenant, plan, limit }, 'Override', `Override ${limit}`)),
     figures && bar(capacity - figures.remaining, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${limit}: ${figures.remaining} of ${capacity} left`));
 }
@@ -122,7 +125,7 @@ export const interventions = all => rows(all.map(intervention), 'None is in forc
 
 function refusal({ subject: { limit }, count, example, view }) {
   const detail = `refused ${plural(count, 'time')}${example ? `, lately from ${example.ip}` : ''}`;
-  return view ? counter({ ...view, subject: example.subject }, detail) : h('li', {}, h('div', {}, h('strong', {}, cause(limit)), quiet(detail)));
+  return view ? counter({ ...view, subject: example.subject, refusedFrom: example.ip }, detail) : h('li', {}, h('div', {}, h('strong', {}, cause(limit)), quiet(detail)));
 }
 
 // Blocking is offered even if the counters could not be read.
@@ -152,10 +155,10 @@ export const range = (ip, addresses) => [
   rows(addresses.map(address => h('li', {}, link({ ip: address }))), 'None of the busiest or most refused callers is in this range.'),
 ];
 
-export const explanation = ({ route, tenant, plan, address, limits: views, status, verdict }) => [
+export const explanation = ({ route, tenant, plan, address, limits: views, status, verdict }, typed) => [
   h('p', { class: status === 200 ? 'verdict' : 'verdict bad' }, verdict),
   h('h3', {}, [tenant ?? 'no tenant', `plan ${plan}`, address, `route ${route}`].filter(Boolean).join(' · ')),
-  rows(views.map(view => counter(view, view.origin)), 'No limit matches.'),
+  rows(views.map(view => counter({ ...view, typed }, view.origin)), 'No limit matches.'),
 ];
 
 export const replicas = status => rows(status.replicas.map(({ name, heard, store, policy, upstreams }) => {
