@@ -24,8 +24,6 @@ import org.springframework.boot.origin.PropertySourceOrigin;
 import org.springframework.boot.origin.TextResourceOrigin;
 import org.springframework.core.env.PropertySource;
 import org.springframework.core.io.FileSystemResource;
-import org.yaml.snakeyaml.error.MarkedYAMLException;
-import org.yaml.snakeyaml.error.YAMLException;
 
 /** An {@code application.yml}, as Spring reads it. Each of its documents is checked by itself, since each may be a profile's. */
 record RoutesFile(String name, ConfigurationPropertySource properties, Binder binder) {
@@ -55,16 +53,8 @@ record RoutesFile(String name, ConfigurationPropertySource properties, Binder bi
                             source,
                             new Binder(List.of(source), new PropertySourcesPlaceholdersResolver(documents))))
                     .toList();
-        } catch (MarkedYAMLException e) {
-            problems.add(new Problem(
-                    Problem.Severity.ERROR,
-                    new Origin(path.toString(), e.getProblemMark().getLine() + 1),
-                    "",
-                    YamlErrors.explain(e, line -> line)));
-            return List.of();
-        } catch (YAMLException e) {
-            problems.add(new Problem(
-                    Problem.Severity.ERROR, new Origin(path.toString(), 0), "", "not valid YAML: " + e.getMessage()));
+        } catch (RuntimeException e) {
+            problems.add(YamlErrors.problemOf(e, path.toString()));
             return List.of();
         }
     }

@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy.load;
 
+import dev.sluice.internal.policy.Origin;
 import java.util.function.IntUnaryOperator;
 import org.yaml.snakeyaml.error.Mark;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
@@ -9,8 +10,20 @@ public final class YamlErrors {
 
     private YamlErrors() {}
 
+    /** The problem behind a parser's failure on a whole file. */
+    public static Problem problemOf(RuntimeException failure, String file) {
+        return failure instanceof MarkedYAMLException e && e.getProblemMark() != null
+                ? new Problem(
+                        Problem.Severity.ERROR,
+                        new Origin(file, e.getProblemMark().getLine() + 1),
+                        "",
+                        explain(e, line -> line))
+                : new Problem(
+                        Problem.Severity.ERROR, new Origin(file, 0), "", "not valid YAML: " + failure.getMessage());
+    }
+
     /** Words a syntax error. It does not quote the line, which may hold a key that was pasted in by mistake. */
-    public static String explain(MarkedYAMLException e, IntUnaryOperator lineInTheFile) {
+    static String explain(MarkedYAMLException e, IntUnaryOperator lineInTheFile) {
         String problem = String.valueOf(e.getProblem());
         if (problem.endsWith("but got {")) {
             return "inside { } or [ ], YAML takes the brace of a path variable for its own; "
