@@ -108,7 +108,7 @@ class SettlingOverHttpTest {
                         .get("detail")
                         .asString())
                 .isEqualTo(
-                        "The limit \"it\" allows 1024 bytes per 365 days. This request costs 1025, which can never fit. Waiting will not help.");
+                        "The limit \"it\" allows 1 KB per 365 days. This request costs 1025 bytes, which can never fit. Waiting will not help.");
     }
 
     @Test

@@ -38,6 +38,11 @@ class DemoIT {
         }
     }
 
+    @Test
+    void theScriptDoesNotBuildAJarThatIsUpToDate() {
+        assertThat(shell("MAVEN_OPTS=-XX:NoSuchOption ../bin/sluice --version")).startsWith("sluice ");
+    }
+
     private static String shell(String line) {
         try (InputStream output = Processes.start(new ProcessBuilder("sh", "-c", line).redirectErrorStream(true))
                 .getInputStream()) {

@@ -161,7 +161,8 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         rate += quota.capacity() == quota.count() ? ". " : ", up to " + quota.capacity() + " at once. ";
         return binding.charge().canEverFit()
                 ? rate + again + "."
-                : rate + "This request costs " + binding.charge().cost()
+                : rate + "This request costs "
+                        + binding.limit().cost().inWords(binding.charge().cost())
                         + ", which can never fit. Waiting will not help.";
     }
 
