@@ -59,16 +59,17 @@ final class Lines implements Closeable {
             while (at < end && buffer[at] != '\n' && buffer[at] != '\r' && buffer[at] != 0) {
                 at++;
             }
-            // A string is made of characters much faster than a builder takes them.
-            line.append(String.valueOf(buffer, start, Math.min(at - start, LONGEST - line.length())));
+            String piece = String.valueOf(buffer, start, Math.min(at - start, LONGEST - line.length()));
             afterReturn &= at == start;
             // Zeros are what rotation by truncating leaves at the start of a file.
             char stop = at < end ? buffer[at++] : 0;
             boolean endsALine = stop == '\r' || (stop == '\n' && !afterReturn);
             afterReturn = stop == '\r';
             if (endsALine) {
-                return line.toString();
+                // Most lines are one piece, which need not be copied again.
+                return line.isEmpty() ? piece : line.append(piece).toString();
             }
+            line.append(piece);
         }
         return line.isEmpty() ? null : line.toString();
     }
