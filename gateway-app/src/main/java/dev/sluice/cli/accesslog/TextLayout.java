@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -63,10 +64,11 @@ final class TextLayout implements Layout {
     private static final Map<String, String> EXCLUDED =
             Map.of("http_referer", NO_ADDRESS + "(?![A-Z]++ /|[A-Za-z][\\w-]*+/\\d)", "http_user_agent", NO_ADDRESS);
 
-    private record Group(Field field, int number) {}
+    /** It is kept, because a new one for each line is costly. */
+    private final ThreadLocal<Matcher> matcher;
 
-    private final Pattern pattern;
-    private final List<Group> groups = new ArrayList<>();
+    /** What each group of the expression holds. */
+    private final List<Field> groups = new ArrayList<>();
 
     /** Throws an {@link IllegalArgumentException} if the description lacks what every request needs. */
     TextLayout(String description) {
@@ -75,25 +77,31 @@ final class TextLayout implements Layout {
                 .map(variable ->
                         requireNonNullElse(variable.group(1), variable.group(2)).toLowerCase(Locale.ROOT))
                 .toList();
+        Map<Integer, Field> wanted = new HashMap<>();
+        for (Field field : Field.values()) {
+            field.variables().stream()
+                    .filter(names::contains)
+                    .findFirst()
+                    .ifPresent(name -> wanted.put(names.indexOf(name), field));
+        }
         StringBuilder expression = new StringBuilder();
         int end = 0;
         for (int i = 0; i < names.size(); i++) {
             expression.append(
                     literal(description.substring(end, variables.get(i).start())));
             end = variables.get(i).end();
+            Field field = wanted.get(i);
+            if (field != null) {
+                groups.add(field);
+            }
             expression
-                    .append('(')
+                    .append(field == null ? "(?:" : "(")
                     .append(shapeOf(names.get(i), description.substring(end)))
                     .append(')');
         }
-        this.pattern = Pattern.compile(expression + literal(description.substring(end)), Pattern.DOTALL);
-        for (Field field : Field.values()) {
-            field.variables().stream()
-                    .filter(names::contains)
-                    .findFirst()
-                    .ifPresent(name -> groups.add(new Group(field, names.indexOf(name) + 1)));
-        }
-        String lacking = Field.lacking(field -> groups.stream().anyMatch(group -> group.field() == field));
+        Pattern pattern = Pattern.compile(expression + literal(description.substring(end)), Pattern.DOTALL);
+        this.matcher = ThreadLocal.withInitial(() -> pattern.matcher(""));
+        String lacking = Field.lacking(groups::contains);
         if (lacking != null) {
             throw new IllegalArgumentException(
                     "it has no " + lacking + ". It needs $remote_addr, a time such as $time_local, "
@@ -103,13 +111,13 @@ final class TextLayout implements Layout {
 
     @Override
     public @Nullable Map<Field, String> fieldsOf(Text line) {
-        Matcher match = pattern.matcher(line.characters());
+        Matcher match = matcher.get().reset(line.characters());
         if (!match.matches()) {
             return null;
         }
         Map<Field, String> fields = new EnumMap<>(Field.class);
-        for (Group group : groups) {
-            fields.put(group.field(), match.group(group.number()));
+        for (int i = 0; i < groups.size(); i++) {
+            fields.put(groups.get(i), match.group(i + 1));
         }
         return fields;
     }
