@@ -22,7 +22,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.springframework.util.ReflectionUtils;
 import picocli.CommandLine.Option;
@@ -31,6 +32,8 @@ import picocli.CommandLine.Parameters;
 /** The logs that a command is given, and how to read their clients. */
 public final class Logs {
     private static final int BYTES_IN_A_BATCH = 1 << 20;
+
+    private record Grouped<G>(Entry entry, G group) {}
 
     @Parameters(
             paramLabel = "LOG",
@@ -84,8 +87,11 @@ public final class Logs {
         }
     }
 
-    /** Parses on a second thread, one batch ahead of the consumer. */
-    public Reading read(boolean keepsUserAgents, Consumer<Entry> consumer) {
+    /**
+     * Gives each request to the consumer, with its group. A second thread parses and groups one batch ahead, since the consumer has
+     * the most to do.
+     */
+    public <G> Reading read(boolean keepsUserAgents, Function<Entry, G> grouping, BiConsumer<Entry, G> consumer) {
         Reading reading = new Reading();
         Formats formats = Formats.of(logFormats, fields);
         List<LogFile> files = open(formats, new EntryReader(clients(), keepsUserAgents), reading.skipped());
@@ -93,13 +99,15 @@ public final class Logs {
         ExecutorService parser = Executors.newSingleThreadExecutor();
         try (Progress progress =
                 new Progress(files.stream().mapToLong(LogFile::size).sum())) {
-            Supplier<List<Entry>> batches = () -> {
+            Supplier<List<Grouped<G>>> batches = () -> {
                 progress.show(() -> files.stream().mapToLong(LogFile::bytesRead).sum());
-                return merge.next(BYTES_IN_A_BATCH);
+                return merge.next(BYTES_IN_A_BATCH).stream()
+                        .map(entry -> new Grouped<>(entry, grouping.apply(entry)))
+                        .toList();
             };
-            for (List<Entry> batch = batches.get(); !batch.isEmpty(); ) {
-                CompletableFuture<List<Entry>> next = CompletableFuture.supplyAsync(batches, parser);
-                batch.forEach(consumer);
+            for (List<Grouped<G>> batch = batches.get(); !batch.isEmpty(); ) {
+                CompletableFuture<List<Grouped<G>>> next = CompletableFuture.supplyAsync(batches, parser);
+                batch.forEach(one -> consumer.accept(one.entry(), one.group()));
                 batch = next.join();
             }
         } catch (CompletionException e) {

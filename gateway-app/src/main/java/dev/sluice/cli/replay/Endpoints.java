@@ -12,6 +12,7 @@ import java.util.regex.Pattern;
 /** Groups requests into endpoints: the method, and the path with its ids folded into {@code {id}}. */
 public final class Endpoints<T> {
     private static final String OTHERS = "(others)";
+    private static final String ID_MARK = "{id}";
     private static final int MOST = 20_000;
     private static final int LONGEST = 200;
 
@@ -41,17 +42,22 @@ public final class Endpoints<T> {
     }
 
     private static String fold(String method, String path) {
-        StringBuilder name = new StringBuilder(method).append(' ');
         int length = Math.min(path.length(), LONGEST);
+        StringBuilder name = new StringBuilder(method.length() + length + ID_MARK.length() + 1)
+                .append(method)
+                .append(' ');
+        int copied = 0;
         int start = 0;
         int digits = 0;
         boolean hasAnAt = false;
         for (int i = 0; i <= length; i++) {
             char next = i < length ? path.charAt(i) : '/';
             if (next == '/') {
-                String segment = path.substring(start, i);
-                name.append(digits == 0 && !hasAnAt ? segment : digits == segment.length() ? "{id}" : folded(segment));
-                name.append(i < length ? "/" : "");
+                if (digits > 0 || hasAnAt) {
+                    name.append(path, copied, start)
+                            .append(digits == i - start ? ID_MARK : folded(path.substring(start, i)));
+                    copied = i;
+                }
                 start = i + 1;
                 digits = 0;
                 hasAnAt = false;
@@ -59,11 +65,11 @@ public final class Endpoints<T> {
             digits += next >= '0' && next <= '9' ? 1 : 0;
             hasAnAt |= next == '@';
         }
-        return name.toString();
+        return name.append(path, copied, length).toString();
     }
 
     private static String folded(String segment) {
         Matcher id = ID.matcher(segment);
-        return id.matches() ? "{id}" + requireNonNullElse(id.group(1), "") : segment;
+        return id.matches() ? ID_MARK + requireNonNullElse(id.group(1), "") : segment;
     }
 }

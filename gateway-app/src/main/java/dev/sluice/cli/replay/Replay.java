@@ -61,7 +61,7 @@ public final class Replay {
                 .flatMap(one -> one.policy().allLimits())
                 .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT))
                         || !limit.coverage().when().isEmpty());
-        Reading reading = logs.read(needsUserAgents, this::take);
+        Reading reading = logs.read(needsUserAgents, endpoints::of, this::take);
         return new Result(
                 all.requests,
                 all.refused,
@@ -94,14 +94,14 @@ public final class Replay {
         return timeline.chart();
     }
 
-    private void take(Entry entry) {
+    private void take(Entry entry, Counts endpoint) {
         LoggedRequest request = new LoggedRequest(entry, new RequestPath(entry.path()));
         Simulator.Outcome outcome = simulator.decide(request);
         Limit refusedBefore = before == null ? null : before.decide(request).refusedBy();
         boolean refused = outcome.refusedBy() != null;
         from = all.requests == 0 ? entry.time() : from;
         to = entry.time();
-        for (Counts counts : List.of(all, endpoints.of(entry))) {
+        for (Counts counts : List.of(all, endpoint)) {
             counts.requests++;
             counts.refused += refused ? 1 : 0;
         }

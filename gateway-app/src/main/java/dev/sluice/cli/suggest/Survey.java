@@ -65,9 +65,9 @@ record Survey(
     static Survey of(Logs logs) {
         Peaks peaks = new Peaks();
         Endpoints<Figures> endpoints = new Endpoints<>(Figures::new);
-        logs.read(false, entry -> {
+        logs.read(false, endpoints::of, (entry, endpoint) -> {
             peaks.note(entry);
-            endpoints.of(entry).note(entry);
+            endpoint.note(entry);
         });
         List<Endpoint> all = endpoints.all().entrySet().stream()
                 .map(named -> named.getValue().named(named.getKey()))

@@ -98,8 +98,9 @@ class MisreadTest {
             CommandLine.populateCommand(new Logs(), "--trusted-proxies=10.0.0.0/8", log.toString())
                     .read(
                             false,
-                            entry -> read.add(entry.time() / 1_000_000 + " " + entry.client() + " " + entry.method()
-                                    + " " + entry.target()));
+                            Entry::target,
+                            (entry, target) -> read.add(entry.time() / 1_000_000 + " " + entry.client() + " "
+                                    + entry.method() + " " + target));
         } catch (CommandFailure refusal) {
             return false;
         }

@@ -2,6 +2,7 @@ package dev.sluice.cli.replay;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Logs;
 import dev.sluice.cli.replay.ScriptedGateway.Call;
 import dev.sluice.internal.admin.Arguments;
@@ -160,8 +161,8 @@ class AgreementTest {
     private static List<String> replayed(Policy policy, Path log) {
         Simulator simulator = new Simulator(policy, false, 1);
         List<String> answers = new ArrayList<>();
-        CommandLine.populateCommand(new Logs(), log.toString()).read(false, entry -> {
-            Simulator.Outcome outcome = simulator.decide(new LoggedRequest(entry, new RequestPath(entry.path())));
+        CommandLine.populateCommand(new Logs(), log.toString()).read(false, Entry::path, (entry, path) -> {
+            Simulator.Outcome outcome = simulator.decide(new LoggedRequest(entry, new RequestPath(path)));
             answers.add(
                     outcome.rejected()
                             ? "rejected"
