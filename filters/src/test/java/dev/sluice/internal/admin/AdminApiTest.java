@@ -10,6 +10,8 @@ import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.RedisServer;
+import io.lettuce.core.AclCategory;
+import io.lettuce.core.AclSetuserArgs;
 import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
@@ -120,6 +122,24 @@ class AdminApiTest {
                             .toString())
                     .contains("saves nothing to disk"));
             assertThat(punctual.log()).anyMatch(line -> line.matches("WARN .* saves nothing to disk.*"));
+        }
+    }
+
+    @Test
+    void aMonthlyResetThatTheStoreFailsTellsWhatWasUsed() throws IOException {
+        try (RedisServer redis = RedisServer.started();
+                TestGateway own =
+                        gateway("spring.data.redis.url=" + redis.url()).start()) {
+            own.client().with("X-API-Key: noisy-1").statuses(2, "GET /");
+            redis.commands().aclSetuser("default", AclSetuserArgs.Builder.removeCategory(AclCategory.WRITE));
+
+            Reply reply = own.management()
+                    .with("Authorization: Bearer " + TOKEN)
+                    .send("POST /actuator/sluice/reset?tenant=noisy&limit=monthly");
+
+            assertThat(reply.status()).isEqualTo(503);
+            assertThat(reply.json().get("detail").asString()).contains("failed during the reset", "had used 2");
+            assertThat(own.log()).anyMatch(line -> line.contains("had used 2"));
         }
     }
 
