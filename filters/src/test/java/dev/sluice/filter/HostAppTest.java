@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.identify.CallerResolver;
 import dev.sluice.request.Caller;
 import dev.sluice.testing.Client;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.security.Principal;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
@@ -36,7 +37,8 @@ class HostAppTest {
                 RouteLocatorBuilder builder,
                 Environment environment,
                 IpRateLimitGatewayFilterFactory ip,
-                KeyRateLimitGatewayFilterFactory key) {
+                KeyRateLimitGatewayFilterFactory key,
+                LoadSheddingGatewayFilterFactory shedding) {
             String upstream = environment.getRequiredProperty("upstream");
             GatewayFilter hidden = ip.apply(limit -> limit.name("hidden").limit("1/d"));
             return builder.routes()
@@ -59,6 +61,11 @@ class HostAppTest {
                             route -> route.path("/wrapped")
                                     .filters(filters -> filters.filter((exchange, chain) ->
                                             hidden.filter(exchange, chain).checkpoint("wrapper")))
+                                    .uri(upstream))
+                    .route(
+                            "shed",
+                            route -> route.path("/shed")
+                                    .filters(filters -> filters.filter(shedding.filter()))
                                     .uri(upstream))
                     .route(route -> route.path("/no-id")
                             .filters(filters -> filters.filter(
@@ -110,6 +117,16 @@ class HostAppTest {
     void filtersFromTheJavaDslMakeOneDecisionOnTheClientsPath() {
         assertThat(client.statuses(3, "GET /dsl/a")).containsExactly(200, 200, 429);
         assertThat(client.send("GET /dsl/b").header("RateLimit")).contains("\"dsl-ip-1\";r=0", "\"daily\";r=18");
+    }
+
+    @Test
+    void loadSheddingFromTheJavaDslGivesItsUpstreamALimit() {
+        assertThat(client.status("GET /shed")).isEqualTo(200);
+        assertThat(gateway.bean(MeterRegistry.class)
+                        .get("sluice.upstream.limit")
+                        .gauge()
+                        .value())
+                .isPositive();
     }
 
     @ParameterizedTest
