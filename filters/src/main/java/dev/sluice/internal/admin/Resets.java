@@ -6,8 +6,7 @@ import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.store.StoreException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
 
@@ -16,11 +15,10 @@ record Resets(Counters counters, TenantDirectory directory) {
 
     /** Gives each counter as it was. Monthly ones go one by one, so that a failure of the store leaves at most one in doubt. */
     List<CounterView> reset(List<CounterRef> counterRefs) {
-        Map<Boolean, List<CounterRef>> areMonthly = counterRefs.stream()
-                .collect(Collectors.partitioningBy(
-                        counter -> counter.limit().quota().isMonthly()));
-        List<CounterView> cleared = new ArrayList<>(counters.clear(requireNonNull(areMonthly.get(false))));
-        requireNonNull(areMonthly.get(true)).forEach(counter -> cleared.add(resetMonthly(counter)));
+        Predicate<CounterRef> isMonthly = counter -> counter.limit().quota().isMonthly();
+        List<CounterView> cleared = new ArrayList<>(
+                counters.clear(counterRefs.stream().filter(isMonthly.negate()).toList()));
+        counterRefs.stream().filter(isMonthly).forEach(counter -> cleared.add(resetMonthly(counter)));
         return cleared;
     }
 
