@@ -48,6 +48,7 @@ public final class TokenCheck {
     /** The answer to a wrong token; null for the right one. An address that has no guesses left is not told even that. */
     synchronized @Nullable Refusal refusalOf(String guess, @Nullable String shownPass, String network) {
         boolean isRight = MessageDigest.isEqual(digest, digestOf(guess));
+        // The pass is compared whatever the guess, or the time taken would tell a right guess.
         boolean hasThePass = shownPass != null && MessageDigest.isEqual(digestOf(pass), digestOf(shownPass));
         if (isRight && hasThePass) {
             return null;
