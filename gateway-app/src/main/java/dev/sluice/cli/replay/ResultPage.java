@@ -28,21 +28,15 @@ public record ResultPage(Result result, Page page, int mostRows) {
         if (result.against() != null) {
             comparison(result.against());
         }
-        clients(
-                "The worst-hit clients",
-                mostRows > FIRST_CLIENTS
-                        ? result.clients().stream().limit(FIRST_CLIENTS).toList()
-                        : result.clients());
+        // A short page has one table of clients, which says when it is cut.
+        int first = mostRows > FIRST_CLIENTS ? FIRST_CLIENTS : result.clients().size();
+        clients("The worst-hit clients", result.clients().stream().limit(first).toList());
         unjudgedLimits();
         if (chart != null) {
             page.chart(chart);
         }
         limitsAndEndpoints();
-        if (mostRows > FIRST_CLIENTS) {
-            clients(
-                    "More clients",
-                    result.clients().stream().skip(FIRST_CLIENTS).toList());
-        }
+        clients("More clients", result.clients().stream().skip(first).toList());
         page.heading(2, "The log");
         page.paragraph("The log covers " + Dates.span(result.from(), result.to()) + ". All times are in UTC.");
         result.readAs().forEach(example -> page.paragraph(example.toString()));
