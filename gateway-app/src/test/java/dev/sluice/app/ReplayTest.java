@@ -319,6 +319,16 @@ class ReplayTest {
         assertThat(replay("ip: {x: {limit: 1/h, by: cookie:a}}", "--fail-above", "1%", log)
                         .output())
                 .contains("No limit could be judged");
+        String unjudged = "ip: {x: {limit: 1/h, by: cookie:a}}";
+        assertThat(sluice(
+                                "replay",
+                                "--policies",
+                                policy(unjudged),
+                                "--against",
+                                policy(unjudged.replace("1/h", "2/h")),
+                                log)
+                        .output())
+                .contains("That leaves out 2 limits of the two policies");
     }
 
     @Test

@@ -68,7 +68,8 @@ public record ResultPage(Result result, Page page, int mostRows) {
                 .map(row -> List.of(row.limit(), row.origin()))
                 .distinct()
                 .count();
-        return "That leaves out " + Table.counted(count, "limit") + " that this log cannot judge: "
+        return "That leaves out " + Table.counted(count, "limit")
+                + (result.against() == null ? "" : " of the two policies") + " that this log cannot judge: "
                 + Phrases.listed(result.notJudged().stream()
                         .map(Result.Unjudged::limit)
                         .distinct()
