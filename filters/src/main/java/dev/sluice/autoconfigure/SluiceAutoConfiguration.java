@@ -17,6 +17,7 @@ import dev.sluice.internal.gateway.Reporter;
 import dev.sluice.internal.idempotency.IdempotencyFilters;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.identity.JoinedBodies;
 import dev.sluice.internal.identity.RequestIds;
 import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.overload.CountedLog;
@@ -66,6 +67,7 @@ import reactor.core.scheduler.Schedulers;
     CompletionFilter.class,
     RequestIds.class,
     InterimResponses.class,
+    JoinedBodies.class,
     RouteCheck.class
 })
 public final class SluiceAutoConfiguration {

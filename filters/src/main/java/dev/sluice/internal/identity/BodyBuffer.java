@@ -17,6 +17,7 @@ import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferFactory;
 import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -57,6 +58,12 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
     /** One for a large body, which takes half the room: it stays in parts, and each is let go of as it is replayed. */
     public static BodyBuffer inParts(int largest, BufferBudget.Reservation room) {
         return new BodyBuffer(largest, room, true);
+    }
+
+    /** Whether a request's headers announce a body. Netty marks one of HTTP/2 as chunked if it has no length. */
+    public static boolean hasBody(ServerHttpRequest request) {
+        return request.getHeaders().getContentLength() > 0
+                || request.getHeaders().containsHeader(HttpHeaders.TRANSFER_ENCODING);
     }
 
     /** A request's body, for whoever will replay it. A ReadBody predicate may have used it up, and left a copy. */

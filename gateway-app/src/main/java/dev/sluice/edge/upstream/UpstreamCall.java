@@ -67,7 +67,7 @@ final class UpstreamCall {
         this.request = response.request();
         this.target = target;
         this.longestSilence = longestSilence;
-        this.hasBody = hasBody(exchange.getRequest());
+        this.hasBody = BodyBuffer.hasBody(exchange.getRequest());
         this.asksForWebSocket = WebSockets.isHandshake(exchange.getRequest());
         this.headers = proxy.headers().ofRequest(exchange, request);
         if (hasBody && !headers.contains(HttpHeaderNames.CONTENT_LENGTH)) {
@@ -82,11 +82,6 @@ final class UpstreamCall {
             protocol = HttpClients.Protocol.HTTP_2;
         }
         this.client = origin.client(request.channel().eventLoop(), protocol);
-    }
-
-    static boolean hasBody(ServerHttpRequest request) {
-        return request.getHeaders().getContentLength() > 0
-                || request.getHeaders().containsHeader(org.springframework.http.HttpHeaders.TRANSFER_ENCODING);
     }
 
     Mono<Void> send() {

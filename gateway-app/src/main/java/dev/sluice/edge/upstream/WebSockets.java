@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.edge.client.EdgeResponse;
 import dev.sluice.edge.flow.Loops;
+import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.Unpooled;
@@ -43,7 +44,7 @@ public final class WebSockets {
     static boolean isHandshake(ServerHttpRequest request) {
         return "websocket".equalsIgnoreCase(request.getHeaders().getUpgrade())
                 && request.getMethod().equals(HttpMethod.GET)
-                && !UpstreamCall.hasBody(request);
+                && !BodyBuffer.hasBody(request);
     }
 
     /** Gateway's own check, except that a site's own pages pass behind a balancer that ends TLS or changes the host. */
