@@ -1,6 +1,6 @@
 package dev.sluice.edge;
 
-import dev.sluice.edge.client.ServerSetup;
+import dev.sluice.edge.downstream.ServerSetup;
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.edge.forwardauth.ForwardAuthConfiguration;
 import dev.sluice.edge.route.GuardedPredicates;

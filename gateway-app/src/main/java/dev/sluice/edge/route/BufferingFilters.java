@@ -72,9 +72,10 @@ final class BufferingFilters {
         return new OrderedGatewayFilter(
                 (exchange, next) -> Mono.using(
                         () -> buffers.reservation(exchange),
-                        room -> next.filter(decorate.apply(
+                        reservation -> next.filter(decorate.apply(
                                 exchange,
-                                body -> counted(body, room, buffers.budget().largestShare())))),
+                                body -> counted(
+                                        body, reservation, buffers.budget().largestShare())))),
                 order);
     }
 
@@ -102,10 +103,10 @@ final class BufferingFilters {
                 .build();
     }
 
-    private static Flux<DataBuffer> counted(Flux<DataBuffer> body, BufferBudget.Reservation room, long largest) {
+    private static Flux<DataBuffer> counted(Flux<DataBuffer> body, BufferBudget.Reservation reservation, long largest) {
         AtomicLong size = new AtomicLong();
         return body.handle((part, out) -> {
-            if (room.resize(size.addAndGet(part.readableByteCount() + OVERHEAD))) {
+            if (reservation.resize(size.addAndGet(part.readableByteCount() + OVERHEAD))) {
                 out.next(part);
             } else {
                 DataBufferUtils.release(part);
@@ -113,7 +114,7 @@ final class BufferingFilters {
                         size.get() > largest
                                 ? new UncountableRequestException(
                                         413, "The body is too large for a route that keeps all of it in memory.")
-                                : ExchangeBuffers.noRoom(room));
+                                : ExchangeBuffers.noRoom(reservation));
             }
         });
     }

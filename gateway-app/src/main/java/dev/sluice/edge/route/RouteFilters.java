@@ -28,7 +28,7 @@ public final class RouteFilters extends FilteringWebHandler {
     private static final Set<Class<?>> REPLACED =
             Set.of(NettyRoutingFilter.class, NettyWriteResponseFilter.class, WebsocketRoutingFilter.class);
 
-    /** The last is in a class that is not public. */
+    /** NoLoadBalancerClientFilter is not public, so these are matched by name. */
     private static final Set<String> ONLY_FOR_OTHER_SCHEMES = Set.of(
             RouteToRequestUrlFilter.class.getSimpleName(),
             ForwardPathFilter.class.getSimpleName(),

@@ -1,6 +1,6 @@
 package dev.sluice.edge.route;
 
-import dev.sluice.edge.client.EdgeResponse;
+import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;

@@ -2,7 +2,7 @@ package dev.sluice.edge.route;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.edge.client.ClientRequest;
+import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.internal.response.Refusal;
 import java.util.List;
 import org.springframework.http.HttpStatus;

@@ -1,6 +1,6 @@
 package dev.sluice.edge.route;
 
-import dev.sluice.edge.client.EdgeResponse;
+import dev.sluice.edge.downstream.EdgeResponse;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;

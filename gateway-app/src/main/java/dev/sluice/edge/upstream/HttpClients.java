@@ -2,7 +2,7 @@ package dev.sluice.edge.upstream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.edge.flow.Backpressure;
+import dev.sluice.edge.backpressure.Backpressure;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.util.AttributeKey;

@@ -1,6 +1,6 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.edge.client.ClientRequest;
+import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.identity.CallerHeaders;
 import dev.sluice.internal.identity.ClientAddresses;

@@ -2,8 +2,8 @@ package dev.sluice.edge.upstream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.edge.client.ClientRequest;
-import dev.sluice.edge.client.RequestTarget;
+import dev.sluice.edge.downstream.ClientRequest;
+import dev.sluice.edge.downstream.RequestTarget;
 import java.net.URI;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +26,7 @@ final class RequestFilter implements GatewayFilter {
     /** Gateway's own, which runs until the response's head. */
     private final @Nullable Duration responseTimeout;
 
-    private final @Nullable Duration longestSilence;
+    private final @Nullable Duration idleTimeout;
 
     RequestFilter(Proxy proxy, Route route) {
         this.proxy = proxy;
@@ -40,7 +40,7 @@ final class RequestFilter implements GatewayFilter {
                 response == null ? proxy.clients().properties().getResponseTimeout() : Duration.ofMillis(response);
         Duration silence = proxy.settings().upstreamTimeout();
         this.responseTimeout = unlimited ? null : untilTheHead;
-        this.longestSilence =
+        this.idleTimeout =
                 unlimited ? null : untilTheHead != null && untilTheHead.compareTo(silence) > 0 ? untilTheHead : silence;
     }
 
@@ -64,13 +64,13 @@ final class RequestFilter implements GatewayFilter {
                         ClientRequest.of(exchange)
                                 .target()
                                 .after(exchange.getRequest().getURI()),
-                        longestSilence)
+                        idleTimeout)
                 : new UpstreamCall(
                         proxy,
                         exchange,
                         new Origin(url, connectTimeout, proxy.clients()),
                         RequestTarget.of(url),
-                        longestSilence);
+                        idleTimeout);
         return responseTimeout == null
                 ? call.send()
                 : call.send().timeout(responseTimeout, Mono.error(UpstreamFailures::timeout));

@@ -1,6 +1,6 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.edge.client.EdgeResponse;
+import dev.sluice.edge.downstream.EdgeResponse;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufHolder;
 import io.netty.buffer.Unpooled;

@@ -1,8 +1,8 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.edge.client.ClientRequest;
-import dev.sluice.edge.client.EdgeResponse;
-import dev.sluice.edge.flow.Relay;
+import dev.sluice.edge.backpressure.BodyWriter;
+import dev.sluice.edge.downstream.ClientRequest;
+import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.identity.BodyBuffer;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -45,14 +45,14 @@ import reactor.util.context.ContextView;
 final class UpstreamCall {
 
     private static final Set<String> IDEMPOTENT = Set.of("GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE");
-    private static final int LARGEST_KEPT = 1024 * 1024;
+    private static final int MAX_KEPT = 1024 * 1024;
 
     private final Proxy proxy;
     private final ServerWebExchange exchange;
     private final EdgeResponse response;
     private final ClientRequest request;
     private final String target;
-    private final @Nullable Duration longestSilence;
+    private final @Nullable Duration idleTimeout;
     private final boolean hasBody;
     private final boolean asksForWebSocket;
     private final HttpHeaders headers;
@@ -60,13 +60,13 @@ final class UpstreamCall {
     private volatile @Nullable UpstreamHandler handler;
 
     UpstreamCall(
-            Proxy proxy, ServerWebExchange exchange, Origin origin, String target, @Nullable Duration longestSilence) {
+            Proxy proxy, ServerWebExchange exchange, Origin origin, String target, @Nullable Duration idleTimeout) {
         this.proxy = proxy;
         this.exchange = exchange;
         this.response = EdgeResponse.of(exchange);
         this.request = response.request();
         this.target = target;
-        this.longestSilence = longestSilence;
+        this.idleTimeout = idleTimeout;
         this.hasBody = BodyBuffer.hasBody(exchange.getRequest());
         this.asksForWebSocket = WebSockets.isHandshake(exchange.getRequest());
         this.headers = proxy.headers().ofRequest(exchange, request);
@@ -93,10 +93,10 @@ final class UpstreamCall {
         if (!hasBody) {
             return withOneMoreAttempt(null);
         }
-        if (sent.getHeaders().getContentLength() > LARGEST_KEPT) {
+        if (sent.getHeaders().getContentLength() > MAX_KEPT) {
             return attempt(HttpClients.singleUse(client), sent.getBody());
         }
-        BodyBuffer kept = new BodyBuffer(LARGEST_KEPT, proxy.buffers().reservation(exchange));
+        BodyBuffer kept = new BodyBuffer(MAX_KEPT, proxy.buffers().reservation(exchange));
         Flux<DataBuffer> body = kept.replay(response.bufferFactory());
         return kept.read(sent.getBody())
                 .then(Mono.defer(() -> kept.failure() == null
@@ -139,7 +139,7 @@ final class UpstreamCall {
     private Mono<Void> write(HttpClientRequest head, NettyOutbound out, @Nullable Flux<DataBuffer> body) {
         Channel channel = ((Connection) out).channel();
         UpstreamHandler current = UpstreamHandler.begin(
-                channel, request, longestSilence, proxy.buffers().budget());
+                channel, request, idleTimeout, proxy.buffers().budget());
         handler = current;
         head.requestHeaders().remove(HttpHeaderNames.TRANSFER_ENCODING);
         for (CharSequence supplied :
@@ -155,7 +155,7 @@ final class UpstreamCall {
         if (body == null) {
             return Mono.empty();
         }
-        return Relay.send(body, out, channel, () -> false).onErrorResume(error -> {
+        return BodyWriter.send(body, out, channel, () -> false).onErrorResume(error -> {
             // A write fails once the upstream has closed, but what it answered before can still be read.
             if (!(error instanceof IOException)) {
                 current.fail(error);

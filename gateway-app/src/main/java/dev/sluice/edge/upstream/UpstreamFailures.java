@@ -1,6 +1,6 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.edge.client.ClientRequest;
+import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;

@@ -1,10 +1,10 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.edge.client.ClientRequest;
-import dev.sluice.edge.client.RequestTarget;
-import dev.sluice.edge.flow.Backpressure;
-import dev.sluice.edge.flow.Deadline;
-import dev.sluice.edge.flow.Loops;
+import dev.sluice.edge.backpressure.Backpressure;
+import dev.sluice.edge.backpressure.Deadline;
+import dev.sluice.edge.backpressure.Loops;
+import dev.sluice.edge.downstream.ClientRequest;
+import dev.sluice.edge.downstream.RequestTarget;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.BufferBudget;
 import io.netty.channel.Channel;
@@ -38,7 +38,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
     private final Deadline silence;
     private final Backpressure backpressure;
     private @Nullable ClientRequest request;
-    private @Nullable Duration longestSilence;
+    private @Nullable Duration idleTimeout;
     private boolean reused;
     private boolean answered;
     private boolean switched;
@@ -51,7 +51,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
 
     /** Follows a request that is about to be sent on this channel. Takes null for no limit on its silence. */
     static UpstreamHandler begin(
-            Channel channel, ClientRequest request, @Nullable Duration longestSilence, BufferBudget budget) {
+            Channel channel, ClientRequest request, @Nullable Duration idleTimeout, BufferBudget budget) {
         UpstreamHandler handler = channel.pipeline().get(UpstreamHandler.class);
         if (handler == null) {
             handler = new UpstreamHandler(channel, budget);
@@ -63,9 +63,9 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
             handler.reused = true;
         }
         handler.request = request;
-        handler.longestSilence = longestSilence;
+        handler.idleTimeout = idleTimeout;
         handler.answered = false;
-        handler.restartSilence();
+        handler.restartIdleTimeout();
         return handler;
     }
 
@@ -112,13 +112,13 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
 
     @Override
     public void flush(ChannelHandlerContext context) {
-        restartSilence();
+        restartIdleTimeout();
         context.flush();
     }
 
     @Override
     public void read(ChannelHandlerContext context) {
-        restartSilence();
+        restartIdleTimeout();
         context.read();
     }
 
@@ -157,9 +157,9 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
         silence.clear();
     }
 
-    private void restartSilence() {
-        if (request != null && longestSilence != null && !switched) {
-            silence.set(longestSilence);
+    private void restartIdleTimeout() {
+        if (request != null && idleTimeout != null && !switched) {
+            silence.set(idleTimeout);
         }
     }
 
@@ -175,8 +175,8 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
     /** Starts the wait for the upstream to read. A WebSocket may be quiet, but its upstream has to take what it is sent. */
     @Override
     public void stalled() {
-        if (longestSilence != null && request != null) {
-            silence.set(longestSilence);
+        if (idleTimeout != null && request != null) {
+            silence.set(idleTimeout);
         }
     }
 
@@ -188,7 +188,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
     }
 
     @Override
-    public void outOfRoom(BufferBudget.Reservation room) {
-        fail(ExchangeBuffers.noRoom(room));
+    public void outOfRoom(BufferBudget.Reservation reservation) {
+        fail(ExchangeBuffers.noRoom(reservation));
     }
 }

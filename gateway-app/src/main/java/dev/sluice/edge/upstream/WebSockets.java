@@ -2,8 +2,8 @@ package dev.sluice.edge.upstream;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.edge.client.EdgeResponse;
-import dev.sluice.edge.flow.Loops;
+import dev.sluice.edge.backpressure.Loops;
+import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ClientAddresses;
 import dev.sluice.internal.response.Refusal;

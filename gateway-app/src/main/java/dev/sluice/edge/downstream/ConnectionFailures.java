@@ -1,4 +1,4 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import dev.sluice.internal.overload.CountedLog;
 import io.netty.channel.ChannelHandlerContext;

@@ -1,4 +1,4 @@
-package dev.sluice.edge.flow;
+package dev.sluice.edge.backpressure;
 
 import io.netty.channel.Channel;
 import io.netty.util.concurrent.ScheduledFuture;

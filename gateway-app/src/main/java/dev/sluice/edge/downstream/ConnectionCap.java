@@ -1,4 +1,4 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * A cap on how many of something are open. Any one owner may use all of it. A newcomer is always let in, and room is made
  * at the cost of whoever has the most, so a flood pushes out only its own.
  */
-final class FairLimit {
+final class ConnectionCap {
 
     /** Something that is open. It is asked from any thread. */
     interface Member {
@@ -42,7 +42,7 @@ final class FairLimit {
     private final Set<Member> members = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean makingRoom = new AtomicBoolean();
 
-    FairLimit(int most, Runnable evicted) {
+    ConnectionCap(int most, Runnable evicted) {
         this.most = most;
         this.evicted = evicted;
     }

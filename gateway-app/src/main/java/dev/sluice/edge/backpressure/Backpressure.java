@@ -1,4 +1,4 @@
-package dev.sluice.edge.flow;
+package dev.sluice.edge.backpressure;
 
 import dev.sluice.internal.overload.BufferBudget;
 import io.netty.buffer.ByteBuf;
@@ -27,16 +27,16 @@ public final class Backpressure extends ChannelDuplexHandler {
 
         void drained();
 
-        void outOfRoom(BufferBudget.Reservation room);
+        void outOfRoom(BufferBudget.Reservation reservation);
     }
 
     /** How much a socket is read at a time, which is about as much as waits for a slow peer. */
-    public static final int LARGEST_READ = 16 * 1024;
+    public static final int MAX_READ = 16 * 1024;
 
     /** What Netty keeps for each write, beside its bytes. */
     private static final int OVERHEAD = 256;
 
-    private final BufferBudget.Reservation room;
+    private final BufferBudget.Reservation reservation;
     private final Listener listener;
     private @Nullable Source source;
     private long waiting;
@@ -44,13 +44,13 @@ public final class Backpressure extends ChannelDuplexHandler {
     private boolean stalled;
     private boolean paused;
 
-    public Backpressure(BufferBudget.Reservation room, Listener listener) {
-        this.room = room;
+    public Backpressure(BufferBudget.Reservation reservation, Listener listener) {
+        this.reservation = reservation;
         this.listener = listener;
     }
 
     public static AdaptiveRecvByteBufAllocator smallReads() {
-        AdaptiveRecvByteBufAllocator reads = new AdaptiveRecvByteBufAllocator(512, 2048, LARGEST_READ);
+        AdaptiveRecvByteBufAllocator reads = new AdaptiveRecvByteBufAllocator(512, 2048, MAX_READ);
         reads.maxMessagesPerRead(8);
         return reads;
     }
@@ -78,7 +78,7 @@ public final class Backpressure extends ChannelDuplexHandler {
      */
     @Override
     public void flush(ChannelHandlerContext context) {
-        if (waiting >= LARGEST_READ) {
+        if (waiting >= MAX_READ) {
             flushNow(context);
         } else if (!flushIsDue) {
             flushIsDue = true;
@@ -108,15 +108,15 @@ public final class Backpressure extends ChannelDuplexHandler {
         }
         if (waiting > BufferBudget.ALLOWANCE) {
             setPaused(true);
-            if (!room.resize(waiting + (source == null ? 0 : source.readAhead))) {
-                listener.outOfRoom(room);
+            if (!reservation.resize(waiting + (source == null ? 0 : source.readAhead))) {
+                listener.outOfRoom(reservation);
             }
         }
     }
 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
-        room.close();
+        reservation.close();
     }
 
     private void written(int size) {
@@ -125,7 +125,7 @@ public final class Backpressure extends ChannelDuplexHandler {
             listener.stalled();
         } else if (stalled) {
             stalled = false;
-            room.resize(0);
+            reservation.resize(0);
             listener.drained();
             setPaused(false);
         }

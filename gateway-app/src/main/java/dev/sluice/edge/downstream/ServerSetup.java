@@ -1,10 +1,10 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.sun.management.UnixOperatingSystemMXBean;
-import dev.sluice.edge.flow.Backpressure;
+import dev.sluice.edge.backpressure.Backpressure;
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.CountedLog;
@@ -45,7 +45,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
      */
     private static final long UNSENT_IN_KERNEL = 128 * 1024;
 
-    private final Allowances allowances;
+    private final EdgeContext edge;
     private final boolean http2;
 
     public ServerSetup(
@@ -60,16 +60,16 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
         // A request has a connection to its upstream too.
         long files = openFileLimit() - SPARE_FILES;
         long heap = Runtime.getRuntime().maxMemory();
-        FairLimit connections = new FairLimit(
+        ConnectionCap connections = new ConnectionCap(
                 requireNonNullElse(
                         settings.maxConnections(), (int) Math.min(heap / HEAP_PER_CONNECTION, files * 2 / 3)),
                 () -> log.warn("A connection was closed to stay within sluice.edge.max-connections"));
-        FairLimit requests = new FairLimit(
+        ConnectionCap requests = new ConnectionCap(
                 requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 3)),
                 () -> log.warn("A request was ended to stay within sluice.edge.max-requests"));
         connections.report("sluice.edge.connections", meters);
         requests.report("sluice.edge.requests", meters);
-        this.allowances = new Allowances(
+        this.edge = new EdgeContext(
                 settings,
                 requireNonNullElse(netty.getIdleTimeout(), IDLE_TIMEOUT),
                 netty.getMaxInitialLineLength().toBytes(),
@@ -93,7 +93,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 // Nothing else finds out that the client of a quiet WebSocket is gone.
                 .childOption(ChannelOption.SO_KEEPALIVE, true)
                 .http2Settings(settings -> settings.maxConcurrentStreams(STREAMS_PER_CONNECTION)
-                        .maxHeaderListSize(allowances.longestLine() + allowances.largestHeader()))
+                        .maxHeaderListSize(edge.maxLineLength() + edge.maxHeaderSize()))
                 .doOnChannelInit((observer, channel, remote) -> accept(channel))
                 .childObserve((connection, state) -> {
                     if (state == ConnectionObserver.State.CONFIGURED
@@ -101,7 +101,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                         RequestHandler.addTo(
                                 stream.pipeline(),
                                 requireNonNull(stream.parent().pipeline().get(ConnectionHandler.class)),
-                                allowances);
+                                edge);
                     }
                 }));
     }
@@ -110,7 +110,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
         if (channel instanceof EpollSocketChannel socket) {
             socket.config().setTcpNotSentLowAt(UNSENT_IN_KERNEL);
         }
-        ConnectionHandler.addTo(channel.pipeline(), allowances);
+        ConnectionHandler.addTo(channel.pipeline(), edge);
     }
 
     private static long openFileLimit() {

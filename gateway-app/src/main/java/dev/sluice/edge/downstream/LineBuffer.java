@@ -1,4 +1,4 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import static java.util.Objects.requireNonNull;
 

@@ -3,6 +3,6 @@
  * it.
  */
 @NullMarked
-package dev.sluice.edge.flow;
+package dev.sluice.edge.backpressure;
 
 import org.jspecify.annotations.NullMarked;

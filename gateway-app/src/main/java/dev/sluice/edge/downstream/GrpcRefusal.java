@@ -1,4 +1,4 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 

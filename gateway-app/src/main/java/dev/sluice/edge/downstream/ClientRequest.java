@@ -1,8 +1,8 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.edge.flow.Loops;
+import dev.sluice.edge.backpressure.Loops;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.response.Refusal;
@@ -20,37 +20,37 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.netty.Connection;
 
 /** A request from its header until its response is written, as its connection knows it. */
-public final class ClientRequest implements FairLimit.Member {
+public final class ClientRequest implements ConnectionCap.Member {
 
     /**
      * The most header fields. Tables of headers are slow with more, and no honest client comes near. Node's limit is
      * the same.
      */
-    private static final int MOST_HEADERS = 2000;
+    private static final int MAX_HEADERS = 2000;
 
     private static final int BYTES_PER_HEADER = 160;
     private static final Pattern GRPC = Pattern.compile("(?i)application/grpc([+;].*)?");
 
     private final RequestHandler handler;
-    private final Allowances allowances;
+    private final EdgeContext edge;
     private final RequestTarget target;
     private final HttpRequest head;
     private final int size;
     private final long since = System.nanoTime();
-    private final BufferBudget.Reservation room;
+    private final BufferBudget.Reservation reservation;
     private volatile @Nullable ServerWebExchange exchange;
     private volatile boolean answered;
 
-    ClientRequest(RequestHandler handler, Allowances allowances, HttpRequest head) {
+    ClientRequest(RequestHandler handler, EdgeContext edge, HttpRequest head) {
         this.handler = handler;
-        this.allowances = allowances;
+        this.edge = edge;
         this.head = head;
         this.size = sizeOf(head);
-        if (allowances.forwardAuth() != null) {
-            allowances.forwardAuth().translate(head);
+        if (edge.forwardAuth() != null) {
+            edge.forwardAuth().translate(head);
         }
         this.target = RequestTarget.of(head.uri());
-        this.room = allowances.buffers().budget().reservation(this::owner);
+        this.reservation = edge.buffers().budget().reservation(this::owner);
         head.setUri(target.escaped());
     }
 
@@ -65,16 +65,16 @@ public final class ClientRequest implements FairLimit.Member {
     public @Nullable Refusal admit(ServerWebExchange its) {
         exchange = its;
         int headers = head.headers().size();
-        if (headers > MOST_HEADERS) {
+        if (headers > MAX_HEADERS) {
             return Refusal.plain(
                     HttpStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
                     Map.of(),
-                    "A request may have up to " + MOST_HEADERS + " header fields.");
+                    "A request may have up to " + MAX_HEADERS + " header fields.");
         }
-        if (!room.resize(size + (long) headers * BYTES_PER_HEADER + target.weight())) {
-            return Refusal.uncountable(ExchangeBuffers.noRoom(room));
+        if (!reservation.resize(size + (long) headers * BYTES_PER_HEADER + target.weight())) {
+            return Refusal.uncountable(ExchangeBuffers.noRoom(reservation));
         }
-        allowances.requests().add(this);
+        edge.requests().add(this);
         return null;
     }
 
@@ -127,16 +127,14 @@ public final class ClientRequest implements FairLimit.Member {
     }
 
     void ended() {
-        allowances.requests().remove(this);
-        room.close();
+        edge.requests().remove(this);
+        reservation.close();
     }
 
     @Override
     public String owner() {
         ServerWebExchange known = exchange;
-        return known == null
-                ? handler.connection().owner()
-                : allowances.buffers().ownerOf(known);
+        return known == null ? handler.connection().owner() : edge.buffers().ownerOf(known);
     }
 
     @Override

@@ -1,9 +1,9 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.edge.flow.Backpressure;
-import dev.sluice.edge.flow.Deadline;
+import dev.sluice.edge.backpressure.Backpressure;
+import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.JsonResponse;
@@ -43,7 +43,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
 
     private final Channel channel;
     private final ConnectionHandler connection;
-    private final Allowances allowances;
+    private final EdgeContext edge;
     private final Backpressure backpressure;
     private final Deadline toSend;
     private final Deadline toRead;
@@ -52,26 +52,24 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     private boolean undecodable;
     private @Nullable Channel tunnel;
 
-    private RequestHandler(Channel channel, ConnectionHandler connection, Allowances allowances) {
+    private RequestHandler(Channel channel, ConnectionHandler connection, EdgeContext edge) {
         this.channel = channel;
         this.connection = connection;
-        this.allowances = allowances;
+        this.edge = edge;
         this.backpressure = new Backpressure(
-                allowances.buffers().budget().reservation(() -> request == null ? connection.owner() : request.owner()),
+                edge.buffers().budget().reservation(() -> request == null ? connection.owner() : request.owner()),
                 this);
         this.toSend = new Deadline(channel, this::bodyTimedOut);
         this.toRead = new Deadline(channel, this::readingTimedOut);
     }
 
     /** Adds one behind Reactor Netty's traffic handler, which holds a pipelined request back until its turn. */
-    static RequestHandler addTo(ChannelPipeline pipeline, ConnectionHandler connection, Allowances allowances) {
-        RequestHandler handler = new RequestHandler(pipeline.channel(), connection, allowances);
+    static RequestHandler addTo(ChannelPipeline pipeline, ConnectionHandler connection, EdgeContext edge) {
+        RequestHandler handler = new RequestHandler(pipeline.channel(), connection, edge);
         pipeline.addAfter(NettyPipeline.HttpTrafficHandler, NAME, handler).addBefore(NAME, null, handler.backpressure);
-        if (allowances.forwardAuth() != null) {
+        if (edge.forwardAuth() != null) {
             pipeline.addAfter(
-                    NettyPipeline.HttpTrafficHandler,
-                    null,
-                    allowances.forwardAuth().refusals());
+                    NettyPipeline.HttpTrafficHandler, null, edge.forwardAuth().refusals());
         }
         return handler;
     }
@@ -103,7 +101,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             return;
         }
         if (message instanceof HttpRequest head) {
-            request = new ClientRequest(this, allowances, head);
+            request = new ClientRequest(this, edge, head);
             inBody = true;
             connection.decoded(request.size(), true);
             connection.requestBegan();
@@ -126,7 +124,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     @Override
     public void read(ChannelHandlerContext context) {
         if (inBody && request != null && !request.isGrpc()) {
-            toSend.set(allowances.settings().clientTimeout());
+            toSend.set(edge.settings().clientTimeout());
         }
         context.read();
     }
@@ -151,7 +149,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     @Override
     public void channelInactive(ChannelHandlerContext context) {
         if (request != null && inBody && !request.isGrpc()) {
-            allowances.log().warn("A request was cut off before the end of its body");
+            edge.log().warn("A request was cut off before the end of its body");
         }
         end();
         context.fireChannelInactive();
@@ -195,12 +193,12 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         bare.release();
         String detail = switch (status) {
             case URI_TOO_LONG ->
-                "The request's first line, with its URL, is longer than " + allowances.longestLine() + " bytes.";
+                "The request's first line, with its URL, is longer than " + edge.maxLineLength() + " bytes.";
             case REQUEST_HEADER_FIELDS_TOO_LARGE ->
-                "The request's header fields are larger than " + allowances.largestHeader() + " bytes.";
+                "The request's header fields are larger than " + edge.maxHeaderSize() + " bytes.";
             default -> "The request is not valid HTTP.";
         };
-        allowances.log().warn("A request was refused: " + detail);
+        edge.log().warn("A request was refused: " + detail);
         return responseOf(Refusal.plain(status, Map.of(), detail));
     }
 
@@ -231,7 +229,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     /** Ends the request with 408. While nothing is read, it is the gateway that waits for something else. */
     private void bodyTimedOut() {
         if (channel.config().isAutoRead()) {
-            allowances.log().warn("A client sent nothing of its body for sluice.edge.client-timeout");
+            edge.log().warn("A client sent nothing of its body for sluice.edge.client-timeout");
             channel.pipeline()
                     .context(this)
                     .fireExceptionCaught(new UncountableRequestException(408, "The body did not arrive in time."));
@@ -239,13 +237,13 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     }
 
     private void readingTimedOut() {
-        allowances.log().warn("A client read nothing of its response for sluice.edge.client-timeout");
+        edge.log().warn("A client read nothing of its response for sluice.edge.client-timeout");
         channel.close();
     }
 
     @Override
     public void stalled() {
-        toRead.set(allowances.settings().clientTimeout());
+        toRead.set(edge.settings().clientTimeout());
     }
 
     @Override
@@ -254,7 +252,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     }
 
     @Override
-    public void outOfRoom(BufferBudget.Reservation room) {
+    public void outOfRoom(BufferBudget.Reservation reservation) {
         channel.close();
     }
 }

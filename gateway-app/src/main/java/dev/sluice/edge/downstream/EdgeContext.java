@@ -1,4 +1,4 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.internal.identity.ExchangeBuffers;
@@ -8,13 +8,13 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** What all clients' connections share: their timeouts, their caps, and the log of those that overstep them. */
-record Allowances(
+record EdgeContext(
         EdgeSettings settings,
         Duration idleTimeout,
-        long longestLine,
-        long largestHeader,
-        FairLimit connections,
-        FairLimit requests,
+        long maxLineLength,
+        long maxHeaderSize,
+        ConnectionCap connections,
+        ConnectionCap requests,
         ExchangeBuffers buffers,
         CountedLog log,
         @Nullable ForwardAuthCalls forwardAuth) {}

@@ -1,8 +1,8 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.edge.flow.Relay;
+import dev.sluice.edge.backpressure.BodyWriter;
 import dev.sluice.internal.identity.BodyBuffer;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -25,7 +25,7 @@ import reactor.core.publisher.Mono;
 import reactor.netty.Connection;
 import reactor.netty.http.server.HttpServerResponse;
 
-/** A response whose body goes through a {@link Relay}, whichever filter writes it. */
+/** A response whose body goes through a {@link BodyWriter}, whichever filter writes it. */
 public final class EdgeResponse extends AbstractServerHttpResponse {
 
     private final HttpServerResponse netty;
@@ -38,7 +38,7 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
         this.request = RequestHandler.currentOn(((Connection) netty).channel());
     }
 
-    /** Puts one in the place of each of Spring's. */
+    /** Replaces Spring's response with an EdgeResponse. */
     public static HttpHandler inPlaceOfSprings(HttpHandler next) {
         return (request, springs) -> {
             ServerHttpResponse response =
@@ -97,10 +97,10 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
             return problem.doOnNext(json -> GrpcRefusal.rewrite(netty, BodyBuffer.drain(json)))
                     .then();
         }
-        return Relay.send(body, netty, request.channel(), this::hasTrailers);
+        return BodyWriter.send(body, netty, request.channel(), this::hasTrailers);
     }
 
-    /** Writes a stream. A relay flushes by itself. With no limit on the prefetch, nothing is queued on the way to it. */
+    /** Writes a stream. A BodyWriter flushes by itself. With no limit on the prefetch, nothing is queued on the way to it. */
     @Override
     protected Mono<Void> writeAndFlushWithInternal(Publisher<? extends Publisher<? extends DataBuffer>> body) {
         return writeWithInternal(Flux.from(body).concatMap(part -> part, Integer.MAX_VALUE));

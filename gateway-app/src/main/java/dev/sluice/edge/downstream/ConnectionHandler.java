@@ -1,6 +1,6 @@
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
-import dev.sluice.edge.flow.Deadline;
+import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.ByteBuf;
@@ -26,7 +26,7 @@ import reactor.netty.NettyPipeline;
  * idle time, and the close. It stands where the bytes are plain and not yet decoded.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
-final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.Member {
+final class ConnectionHandler extends ChannelDuplexHandler implements ConnectionCap.Member {
 
     private enum State {
         /** It has not made a request yet. */
@@ -58,9 +58,9 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     private static final Duration LINGER = Duration.ofSeconds(2);
 
     private final Channel channel;
-    private final Allowances allowances;
+    private final EdgeContext edge;
     private final Deadline deadline;
-    private final BufferBudget.Reservation room;
+    private final BufferBudget.Reservation reservation;
     private volatile State state = State.NEW;
     private volatile long since = System.nanoTime();
     private volatile @Nullable String owner;
@@ -76,33 +76,33 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     /** The size of the read that is being decoded; 0 between reads. */
     private int reading;
 
-    private ConnectionHandler(Channel channel, Allowances allowances) {
+    private ConnectionHandler(Channel channel, EdgeContext edge) {
         this.channel = channel;
-        this.allowances = allowances;
+        this.edge = edge;
         this.deadline = new Deadline(channel, this::timedOut);
-        this.room = allowances.buffers().budget().reservation(this::owner);
+        this.reservation = edge.buffers().budget().reservation(this::owner);
     }
 
-    static void addTo(ChannelPipeline pipeline, Allowances allowances) {
-        ConnectionHandler handler = new ConnectionHandler(pipeline.channel(), allowances);
+    static void addTo(ChannelPipeline pipeline, EdgeContext edge) {
+        ConnectionHandler handler = new ConnectionHandler(pipeline.channel(), edge);
         Stream.of(NettyPipeline.SslHandler, NettyPipeline.ProxyProtocolDecoder)
                 .filter(name -> pipeline.get(name) != null)
                 .findFirst()
                 .ifPresentOrElse(
                         name -> pipeline.addAfter(name, NAME, handler), () -> pipeline.addFirst(NAME, handler));
-        pipeline.addBefore(NAME, null, new ConnectionFailures(allowances.log()));
+        pipeline.addBefore(NAME, null, new ConnectionFailures(edge.log()));
     }
 
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
-        deadline.set(allowances.settings().headerTimeout());
-        allowances.connections().add(this);
+        deadline.set(edge.settings().headerTimeout());
+        edge.connections().add(this);
     }
 
     @Override
     public void handlerRemoved(ChannelHandlerContext context) {
-        allowances.connections().remove(this);
-        room.close();
+        edge.connections().remove(this);
+        reservation.close();
     }
 
     @Override
@@ -124,7 +124,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
         reading = 0;
         if (wasWaiting && since == before && http2 == null && state != State.CLOSING) {
             if (state == State.IDLE) {
-                deadline.set(allowances.settings().headerTimeout());
+                deadline.set(edge.settings().headerTimeout());
             }
             state = State.HEADER;
         }
@@ -137,7 +137,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
             lines.shrink();
         }
         long held = http2 != null ? undecoded + http2.unreadBodies() : isInBody() ? 0 : undecoded * GROWTH;
-        if (!room.resize(held)) {
+        if (!reservation.resize(held)) {
             closeNow();
         }
     }
@@ -148,13 +148,13 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
      */
     private void joinPipeline(ChannelPipeline pipeline) {
         if (pipeline.get(Http2FrameCodec.class) != null) {
-            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, allowances.log()));
+            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, edge.log()));
         } else if (pipeline.get(NettyPipeline.HttpTrafficHandler) != null) {
-            http1 = RequestHandler.addTo(pipeline, this, allowances);
+            http1 = RequestHandler.addTo(pipeline, this, edge);
             lines = new LineBuffer(pipeline.get(HttpServerCodec.class));
             ChannelHandlerContext upgrades = pipeline.context(HttpServerUpgradeHandler.class);
             if (upgrades != null) {
-                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this, allowances.log()));
+                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this, edge.log()));
             }
         }
     }
@@ -200,9 +200,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
             deadline.clear();
         } else {
             deadline.set(
-                    state == State.IDLE
-                            ? allowances.idleTimeout()
-                            : allowances.settings().clientTimeout());
+                    state == State.IDLE ? edge.idleTimeout() : edge.settings().clientTimeout());
         }
     }
 
@@ -212,11 +210,11 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
 
     private void timedOut() {
         if (state == State.HEADER && http1 != null) {
-            allowances.log().warn("A request's header did not arrive within sluice.edge.header-timeout");
+            edge.log().warn("A request's header did not arrive within sluice.edge.header-timeout");
             http1.refuseAndClose(Refusal.plain(
                     HttpStatus.REQUEST_TIMEOUT, Map.of(), "The request's header did not arrive in time."));
         } else if (state == State.NEW) {
-            allowances.log().warn("A connection made no request within sluice.edge.header-timeout");
+            edge.log().warn("A connection made no request within sluice.edge.header-timeout");
         }
         if (state != State.CLOSING && http2 != null) {
             // It says GOAWAY first, and would wait for ever on a client that does not read that.
@@ -260,7 +258,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements FairLimit.
     public String owner() {
         String known = owner;
         if (known == null) {
-            known = allowances.buffers().addresses().networkOf(channel);
+            known = edge.buffers().addresses().networkOf(channel);
             owner = known;
         }
         return known;

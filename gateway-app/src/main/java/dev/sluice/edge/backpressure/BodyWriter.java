@@ -1,4 +1,4 @@
-package dev.sluice.edge.flow;
+package dev.sluice.edge.backpressure;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -27,9 +27,9 @@ import reactor.util.context.Context;
  * demand, queues over a megabyte for each slow peer.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
-public final class Relay implements CoreSubscriber<DataBuffer> {
+public final class BodyWriter implements CoreSubscriber<DataBuffer> {
 
-    private static final int LARGEST_IN_ONE_WRITE = 64 * 1024;
+    private static final int MAX_SINGLE_WRITE = 64 * 1024;
 
     private final NettyOutbound out;
     private final Channel channel;
@@ -45,7 +45,7 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
     private boolean flushIsDue;
     private boolean over;
 
-    private Relay(NettyOutbound out, Channel channel, BooleanSupplier hasTrailers, MonoSink<Void> done) {
+    private BodyWriter(NettyOutbound out, Channel channel, BooleanSupplier hasTrailers, MonoSink<Void> done) {
         this.out = out;
         this.channel = channel;
         this.hasTrailers = hasTrailers;
@@ -56,7 +56,7 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
     public static Mono<Void> send(
             Publisher<? extends DataBuffer> body, NettyOutbound out, Channel channel, BooleanSupplier hasTrailers) {
         return Mono.create(done -> {
-            body.subscribe(new Relay(out, channel, hasTrailers, done));
+            body.subscribe(new BodyWriter(out, channel, hasTrailers, done));
         });
     }
 
@@ -85,7 +85,7 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
         inOrder(this::complete);
     }
 
-    /** Ends the relay. Unless it is cancelled, Reactor Netty reports the error a second time, and Reactor logs that. */
+    /** Ends the write. Unless it is cancelled, Reactor Netty reports the error a second time, and Reactor logs that. */
     @Override
     public void onError(Throwable error) {
         source.cancel();
@@ -134,7 +134,7 @@ public final class Relay implements CoreSubscriber<DataBuffer> {
         } else {
             channel.write(bytes);
         }
-        if (unflushed >= (held != null ? LARGEST_IN_ONE_WRITE : Backpressure.LARGEST_READ)) {
+        if (unflushed >= (held != null ? MAX_SINGLE_WRITE : Backpressure.MAX_READ)) {
             flush();
         } else if (!flushIsDue) {
             flushIsDue = true;

@@ -1,5 +1,5 @@
 /** The clients' side: their connections, what those may hold and for how long, and the responses to them. */
 @NullMarked
-package dev.sluice.edge.client;
+package dev.sluice.edge.downstream;
 
 import org.jspecify.annotations.NullMarked;
