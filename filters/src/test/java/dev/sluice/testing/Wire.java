@@ -14,6 +14,7 @@ import java.util.regex.Pattern;
 public final class Wire implements AutoCloseable {
 
     private static final Pattern LENGTH = Pattern.compile("(?im)^content-length: *(\\d+)");
+    private static final Pattern CHUNKED = Pattern.compile("(?im)^transfer-encoding: *chunked");
 
     private final Socket socket;
     private final InputStream in;
@@ -40,11 +41,23 @@ public final class Wire implements AutoCloseable {
         return until("\r\n\r\n").replace("\r\n", "\n");
     }
 
-    /** A head, and the body that its Content-Length announces. */
+    /** A head, and the body that it announces, without the framing of chunks. */
     public String message() throws IOException {
         String head = head();
         Matcher length = LENGTH.matcher(head);
-        return length.find() ? head + new String(bytes(Integer.parseInt(length.group(1))), ISO_8859_1) : head;
+        if (length.find()) {
+            return head + text(Integer.parseInt(length.group(1)));
+        }
+        StringBuilder message = new StringBuilder(head);
+        for (int size = CHUNKED.matcher(head).find() ? 1 : 0; size > 0; until("\r\n")) {
+            size = Integer.parseInt(until("\r\n").strip(), 16);
+            message.append(text(size));
+        }
+        return message.toString();
+    }
+
+    private String text(int length) throws IOException {
+        return new String(bytes(length), ISO_8859_1);
     }
 
     public String until(String end) throws IOException {

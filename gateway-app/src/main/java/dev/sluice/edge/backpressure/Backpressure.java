@@ -57,8 +57,12 @@ public final class Backpressure extends ChannelDuplexHandler {
 
     /** Names the connection from which the next writes come. */
     public void setSource(@Nullable Connection connection) {
-        setPaused(false);
+        Source before = paused ? source : null;
         source = connection == null ? null : new Source(connection);
+        paused = false;
+        if (before != null) {
+            before.setPaused(false);
+        }
     }
 
     @Override
@@ -69,7 +73,7 @@ public final class Backpressure extends ChannelDuplexHandler {
                         ? holder.content().readableBytes()
                         : message instanceof ByteBuf bytes ? bytes.readableBytes() : 0);
         waiting += size;
-        context.write(message, promise.unvoid().addListener(done -> written(size)));
+        context.write(message, promise.unvoid().addListener(done -> written(size, context)));
     }
 
     /**
@@ -119,7 +123,7 @@ public final class Backpressure extends ChannelDuplexHandler {
         reservation.close();
     }
 
-    private void written(int size) {
+    private void written(int size, ChannelHandlerContext context) {
         waiting -= size;
         if (stalled && waiting > 0) {
             listener.stalled();
@@ -127,15 +131,25 @@ public final class Backpressure extends ChannelDuplexHandler {
             stalled = false;
             reservation.resize(0);
             listener.drained();
+            if (paused) {
+                // A source may deliver as soon as it is resumed, and this is the middle of a flush.
+                context.executor().execute(this::resume);
+            }
+        }
+    }
+
+    private void resume() {
+        if (paused && !stalled) {
             setPaused(false);
         }
     }
 
+    /** Pauses or resumes the source. That comes last, because the source may call back into this handler. */
     private void setPaused(boolean next) {
-        if (source != null && (next || paused)) {
+        paused = next;
+        if (source != null) {
             source.setPaused(next);
         }
-        paused = next;
     }
 
     /** A connection is asked for its channel each time: once it is back in its pool, it answers with a dummy. */

@@ -35,7 +35,9 @@ public final class BodyWriter implements CoreSubscriber<DataBuffer> {
     private final Channel channel;
     private final BooleanSupplier hasTrailers;
     private final MonoSink<Void> done;
-    private final AtomicInteger handedOver = new AtomicInteger();
+
+    /** The steps that are running or waiting for the event loop. */
+    private final AtomicInteger steps = new AtomicInteger();
 
     /** The parts that wait for the head; null once that has been written. */
     private @Nullable List<ByteBuf> held = new ArrayList<>(2);
@@ -108,19 +110,23 @@ public final class BodyWriter implements CoreSubscriber<DataBuffer> {
     }
 
     /**
-     * Runs a step on the event loop, in its turn. A filter may move a body to another thread and back, and what comes
-     * back must not overtake.
+     * Runs a step on the event loop, in its turn. A filter may move a body to another thread and back, and a
+     * write may make the source deliver more. Neither may overtake an earlier step.
      */
     private void inOrder(Runnable step) {
-        if (channel.eventLoop().inEventLoop() && handedOver.get() == 0) {
-            step.run();
-            return;
+        if (steps.getAndIncrement() == 0 && channel.eventLoop().inEventLoop()) {
+            run(step);
+        } else {
+            channel.eventLoop().execute(() -> run(step));
         }
-        handedOver.incrementAndGet();
-        channel.eventLoop().execute(() -> {
+    }
+
+    private void run(Runnable step) {
+        try {
             step.run();
-            handedOver.decrementAndGet();
-        });
+        } finally {
+            steps.decrementAndGet();
+        }
     }
 
     private void write(ByteBuf bytes) {
@@ -129,7 +135,9 @@ public final class BodyWriter implements CoreSubscriber<DataBuffer> {
             return;
         }
         unflushed += bytes.readableBytes();
-        if (held != null) {
+        if (!bytes.isReadable()) {
+            bytes.release();
+        } else if (held != null) {
             held.add(bytes);
         } else {
             channel.write(bytes);
@@ -138,7 +146,7 @@ public final class BodyWriter implements CoreSubscriber<DataBuffer> {
             flush();
         } else if (!flushIsDue) {
             flushIsDue = true;
-            channel.eventLoop().execute(this::flushIfDue);
+            channel.eventLoop().execute(() -> inOrder(this::flushIfDue));
         }
     }
 

@@ -155,7 +155,9 @@ final class UpstreamCall {
         if (body == null) {
             return Mono.empty();
         }
-        return BodyWriter.send(body, out, channel, () -> false).onErrorResume(error -> {
+        // The head does not wait for the body, since the server of a stream may speak first.
+        Flux<DataBuffer> headFirst = body.startWith(response.bufferFactory().wrap(new byte[0]));
+        return BodyWriter.send(headFirst, out, channel, () -> false).onErrorResume(error -> {
             // A write fails once the upstream has closed, but what it answered before can still be read.
             if (!(error instanceof IOException)) {
                 current.fail(error);
