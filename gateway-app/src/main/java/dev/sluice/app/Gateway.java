@@ -12,6 +12,7 @@ import dev.sluice.internal.store.redis.RedisSettings;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.SpringApplication;
@@ -43,6 +44,9 @@ final class Gateway {
                 .putIfAbsent(
                         ReactorNetty.IO_WORKER_COUNT,
                         Integer.toString(Runtime.getRuntime().availableProcessors()));
+        // Netty would read the hosts file only once.
+        System.getProperties()
+                .putIfAbsent("io.netty.hostsFileRefreshInterval", Long.toString(TimeUnit.SECONDS.toNanos(20)));
         application.setLogStartupInfo(false);
         application.addInitializers(context -> ExitOnOutOfMemory.install());
         application.addInitializers(context -> checkPorts(context.getEnvironment()));

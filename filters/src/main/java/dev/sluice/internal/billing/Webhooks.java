@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.proxy.HttpUrls;
+import dev.sluice.internal.proxy.OutboundHttp;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.net.URI;
 import java.security.GeneralSecurityException;
@@ -40,13 +41,11 @@ public final class Webhooks implements AutoCloseable {
             .maxBackoff(Duration.ofHours(1))
             .jitter(0.25);
 
-    private final ConnectionProvider connections = ConnectionProvider.builder("sluice-events")
+    private final ConnectionProvider connections = OutboundHttp.pool("sluice-events")
             .maxConnections(AT_ONCE)
             .pendingAcquireMaxCount(MOST_WAITING)
-            .maxIdleTime(Duration.ofSeconds(4))
             .build();
-    private final HttpClient client =
-            HttpClient.create(connections).proxyWithSystemProperties().responseTimeout(DEADLINE);
+    private final HttpClient client = OutboundHttp.client(connections).responseTimeout(DEADLINE);
     private final Set<String> waiting = ConcurrentHashMap.newKeySet();
     private final Sinks.Empty<Void> closed = Sinks.empty();
     private final URI url;

@@ -6,10 +6,10 @@ import static java.util.Objects.requireNonNullElse;
 import com.github.benmanes.caffeine.cache.Interner;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.proxy.HttpUrls;
+import dev.sluice.internal.proxy.OutboundHttp;
 import dev.sluice.request.Caller;
 import java.net.URI;
 import java.net.URLEncoder;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -34,9 +34,6 @@ public final class Introspection implements AutoCloseable {
     private static final int LARGEST_ANSWER = 64 * 1024;
     private static final int LENGTH_OF_A_MADE_UP_ID = 12;
 
-    /** Node closes an idle connection after five seconds. */
-    private static final Duration LONGEST_IDLE = Duration.ofSeconds(4);
-
     /**
      * What an active key stands for.
      *
@@ -44,10 +41,9 @@ public final class Introspection implements AutoCloseable {
      */
     record Grant(Caller caller, long expires) {}
 
-    private final ConnectionProvider connections = ConnectionProvider.builder("sluice-keys")
-            .maxConnections(MOST_CONNECTIONS)
-            .maxIdleTime(LONGEST_IDLE)
-            .build();
+    private final ConnectionProvider connections =
+            OutboundHttp.pool("sluice-keys").maxConnections(MOST_CONNECTIONS).build();
+
     private final Interner<String> names = Interner.newWeakInterner();
     private final URI url;
     private final WebClient client;
@@ -59,7 +55,7 @@ public final class Introspection implements AutoCloseable {
         this.url = HttpUrls.parse(settings.introspectionUri(), IntrospectionSettings.PREFIX + ".introspection-uri");
         this.claims = claims;
         this.audiences = audiences;
-        HttpClient http = HttpClient.create(connections).proxyWithSystemProperties();
+        HttpClient http = OutboundHttp.client(connections);
         http.warmup().block();
         this.client = WebClient.builder()
                 .clientConnector(new ReactorClientHttpConnector(http))

@@ -8,6 +8,7 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.InlineLimit;
+import dev.sluice.internal.proxy.OutboundHttp;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.time.BackgroundScheduler;
@@ -28,9 +29,9 @@ import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
-import reactor.netty.http.client.HttpClient;
 import reactor.netty.http.client.HttpClientRequest;
 import reactor.netty.http.client.HttpClientResponse;
+import reactor.netty.resources.ConnectionProvider;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -52,8 +53,8 @@ final class JwkSetPoller implements JwtKeys {
     private final JwtSettings settings;
     private final MemoryStore refreshes;
     private final WebClient client = WebClient.builder()
-            .clientConnector(new ReactorClientHttpConnector(
-                    HttpClient.create().proxyWithSystemProperties().followRedirect(JwkSetPoller::isSafeRedirect)))
+            .clientConnector(new ReactorClientHttpConnector(OutboundHttp.client(ConnectionProvider.newConnection())
+                    .followRedirect(JwkSetPoller::isSafeRedirect)))
             .build();
     private final Disposable.Composite polling = Disposables.composite();
     private CompletableFuture<?> refreshing = CompletableFuture.completedFuture(true);

@@ -3,6 +3,7 @@ package dev.sluice.edge.upstream;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.backpressure.Backpressure;
+import dev.sluice.internal.proxy.OutboundHttp;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.util.AttributeKey;
@@ -41,7 +42,8 @@ public final class HttpClients {
     private final Map<EventLoop, LoopResources> loops = new ConcurrentHashMap<>();
 
     public HttpClients(HttpClient gateways, HttpClientProperties properties, SslBundles bundles) {
-        this.gateways = gateways.disableRetry(true)
+        this.gateways = OutboundHttp.withShortDnsCache(gateways)
+                .disableRetry(true)
                 .option(ChannelOption.RECVBUF_ALLOCATOR, Backpressure.smallReads())
                 .option(ChannelOption.SO_KEEPALIVE, true)
                 // An upstream may answer and close in the middle of an upload. The failed write must not lose that

@@ -1,0 +1,30 @@
+package dev.sluice.internal.proxy;
+
+import java.time.Duration;
+import reactor.netty.http.client.HttpClient;
+import reactor.netty.resources.ConnectionProvider;
+
+/** How Sluice's HTTP clients follow a name that moves: within a minute, however steady their traffic is. */
+public final class OutboundHttp {
+
+    private static final Duration MAX_LIFE = Duration.ofSeconds(30);
+    private static final Duration MAX_DNS_TTL = Duration.ofSeconds(20);
+
+    /** Node closes an idle connection after five seconds. */
+    private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(4);
+
+    private OutboundHttp() {}
+
+    public static ConnectionProvider.Builder pool(String name) {
+        return ConnectionProvider.builder(name).maxIdleTime(IDLE_TIMEOUT).maxLifeTime(MAX_LIFE);
+    }
+
+    public static HttpClient withShortDnsCache(HttpClient client) {
+        return client.resolver(resolver -> resolver.cacheMaxTimeToLive(MAX_DNS_TTL));
+    }
+
+    /** A client for Sluice's own calls, which heeds the JVM's proxy settings. */
+    public static HttpClient client(ConnectionProvider connections) {
+        return withShortDnsCache(HttpClient.create(connections)).proxyWithSystemProperties();
+    }
+}
