@@ -12,10 +12,13 @@ COPY --from=build /layers/dependencies/ ./
 COPY --from=build /layers/snapshot-dependencies/ ./
 COPY --from=build /layers/application/ ./
 # The rest of the memory is for Netty's buffers and the JVM itself. In a small container it would choose the serial collector.
-RUN echo '-XX:MaxRAMPercentage=50 -XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError' >jvm.options
+# Before JDK 25.0.5, machine code in the cache can crash on a CPU other than the one that built it (JDK-8388703).
+RUN echo '-XX:MaxRAMPercentage=50 -XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:+ExitOnOutOfMemoryError' \
+      '-XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching' >jvm.options
 # Starts a gateway once and stops it, to cache the classes that it loads. The cache holds only for the same JVM and options.
+# On a large machine the heap would be too large for compressed pointers, and no small container could use the cache.
 COPY policies/examples/starter /tmp/policies
-RUN java @jvm.options -XX:AOTCacheOutput=sluice.aot -Dspring.context.exit=onRefresh -jar /app/sluice.jar \
+RUN java @jvm.options -Xmx512m -XX:AOTCacheOutput=sluice.aot -Dspring.context.exit=onRefresh -jar /app/sluice.jar \
       run --upstream http://127.0.0.1:1 --redis redis://127.0.0.1:1 --policies /tmp/policies \
     && chmod a+r sluice.aot && rm -r /tmp/policies
 USER 10001:10001
