@@ -5,10 +5,12 @@ import dev.sluice.internal.request.Addresses;
 import inet.ipaddr.IPAddress;
 import io.netty.channel.Channel;
 import io.netty.util.AttributeKey;
+import java.lang.reflect.Field;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.reactor.netty.NettyReactiveWebServerFactory;
 import org.springframework.boot.web.server.WebServerFactoryCustomizer;
+import org.springframework.util.Assert;
 import reactor.netty.NettyPipeline;
 import reactor.netty.http.server.ProxyProtocolSupportType;
 
@@ -25,10 +27,25 @@ public final class ProxyProtocol implements WebServerFactoryCustomizer<NettyReac
     private static final AttributeKey<InetSocketAddress> SOURCE =
             AttributeKey.valueOf("remoteAddressFromProxyProtocol");
 
+    private static final String UNSUPPORTED = "sluice.proxy-protocol does not work with this version of Reactor Netty";
+
     private final AddressRanges trusted;
 
     public ProxyProtocol(AddressRanges trusted) {
         this.trusted = trusted;
+        verifyAttribute();
+    }
+
+    /** Stops start-up if this version of Reactor Netty leaves the source elsewhere. All clients would share one address. */
+    private static void verifyAttribute() {
+        try {
+            Class<?> reader = Class.forName("reactor.netty.http.server.HAProxyMessageReader");
+            Field key = reader.getDeclaredField("REMOTE_ADDRESS_FROM_PROXY_PROTOCOL");
+            key.setAccessible(true);
+            Assert.state(SOURCE.equals(key.get(null)), UNSUPPORTED);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(UNSUPPORTED, e);
+        }
     }
 
     @Override
