@@ -6,6 +6,7 @@ x-gateway: &gateway
   read_only: true
   tmpfs: ["/tmp:exec"]
   mem_limit: 1g
+  stop_grace_period: 135s
   depends_on: [redis, api]
 
 services:

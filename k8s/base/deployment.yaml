@@ -24,8 +24,8 @@ spec:
     spec:
       serviceAccountName: sluice
       enableServiceLinks: false
-      # 10 s for the load balancer to let go, 30 s for running requests, 5 s for what is owed to Redis.
-      terminationGracePeriodSeconds: 50
+      # 10 s for the load balancer to let go, 120 s for running requests, and up to 15 s to settle and stop.
+      terminationGracePeriodSeconds: 145
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001

@@ -3,16 +3,24 @@ spring:
   application.name: sluice
   main.banner-mode: "off"
   cloud.discovery.enabled: false
+  # A call to a model can take this long.
+  lifecycle.timeout-per-shutdown-phase: 2m
   web.resources.add-mappings: false
   # These cost every request something; docs/performance.md says what each is for.
   netty.leak-detection: disabled
+  # The CircuitBreaker filter would let only 25 requests run at once.
+  cloud.circuitbreaker.bulkhead.resilience4j.enabled: false
   cloud.gateway.server.webflux:
     metrics.enabled: false
     httpclient:
       connect-timeout: 5000
       max-header-size: 64KB
       # Gunicorn closes an idle connection after 2 s, and Node and Apache after 5 s.
-      pool: {max-idle-time: 1500ms, eviction-interval: 5s, leasing-strategy: lifo}
+      # A connection's life is limited so that traffic follows a name that moves.
+      pool: {max-idle-time: 1500ms, max-life-time: 30s, eviction-interval: 5s, leasing-strategy: lifo}
+
+# The CircuitBreaker filter would end every request after one second. sluice.edge.upstream-timeout ends a silent one.
+resilience4j.timelimiter.configs.default.timeout-duration: 24h
 
 server:
   port: 8080

@@ -1,5 +1,6 @@
 package dev.sluice.edge;
 
+import dev.sluice.edge.downstream.Drain;
 import dev.sluice.edge.downstream.ServerSetup;
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.edge.forwardauth.ForwardAuthConfiguration;
@@ -28,6 +29,7 @@ import org.springframework.web.reactive.DispatcherHandler;
 @Configuration(proxyBeanMethods = false)
 @Import({
     ServerSetup.class,
+    Drain.class,
     StrictRoutes.class,
     RouteMatcher.class,
     GuardedPredicates.class,

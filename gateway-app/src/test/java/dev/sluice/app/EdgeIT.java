@@ -21,6 +21,7 @@ import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -68,6 +69,14 @@ class EdgeIT implements WebSocketCases {
                   - {id: glob, uri: "%2$s", predicates: [Path=/glob/*-*-*.csv]}
                   - {id: nested, uri: "%2$s", predicates: ["Path=/nested/{x:(?:a|b)+}"]}
                   - {id: strip, uri: "%3$s", predicates: [Path=/strip/**], filters: [StripPrefix=1]}
+                  - {id: set, uri: "%3$s", predicates: [Path=/set], filters: ["SetRequestHeader=X-Foo, ours"]}
+                  - {id: root, uri: "%3$s", predicates: [Path=/, Method=OPTIONS]}
+                  - {id: breaker, uri: "%2$s", predicates: [Path=/breaker], filters: [CircuitBreaker=api]}
+                  - {id: broken, uri: "%1$s", predicates: [Path=/broken], filters: [CircuitBreaker=broken]}
+                  - id: fallback
+                    uri: "%1$s"
+                    predicates: [Path=/fallback]
+                    filters: [{name: CircuitBreaker, args: {fallbackUri: "forward:/open"}}]
                   - {id: host, uri: "%3$s", predicates: [Path=/host], filters: [PreserveHostHeader]}
                   - {id: socket, uri: "%2$s", predicates: [Path=/socket/**], filters: [%4$s]}
                   - id: own-cors
@@ -191,6 +200,7 @@ class EdgeIT implements WebSocketCases {
                         }))));
 
         assertThatThrownBy(() -> client.send("GET /open?key=s3cr3t")).hasCauseInstanceOf(IOException.class);
+        await().until(() -> Files.readString(accessLog()).contains("\"status\":200,\"cut\":\"upstream\""));
         assertThat(gateway.output()).doesNotContain("s3cr3t");
     }
 
@@ -533,6 +543,92 @@ class EdgeIT implements WebSocketCases {
                 assertThat(wire.message()).endsWith("/raw/" + i);
             }
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            GET /raw HTTP/1.1                                             | 400
+            GET /raw HTTP/1.1~Host: a~Host: b                             | 400
+            GET /raw HTTP/1.1~Host: a, b                                  | 400
+            GET /raw HTTP/1.1~Host: a/b                                   | 400
+            GET /raw HTTP/1.1~Host:                                       | 400
+            GET http://user@a/raw HTTP/1.1~Host: a                        | 400
+            GET * HTTP/1.1~Host: a                                        | 400
+            GET raw HTTP/1.1~Host: a                                      | 400
+            GET /raw HTTP/1.1~Host: a~X-A : b                             | 400
+            GET /raw HTTP/3.0~Host: a                                     | 505
+            CONNECT a:443 HTTP/1.1~Host: a:443                            | 501
+            POST /raw HTTP/1.1~Host: a~Transfer-Encoding: gzip, chunked   | 501
+            POST /raw HTTP/1.1~Host: a~Transfer-Encoding: chunked, gzip   | 400
+            POST /raw HTTP/1.1~Host: a~Transfer-Encoding: gzip            | 400
+            POST /raw HTTP/1.0~Transfer-Encoding: chunked                 | 400
+            POST /raw HTTP/1.1~Host: a~Content-Length: 1~Content-Length: 2 | 400
+            POST /raw HTTP/1.1~Host: a~Content-Length: 5~Transfer-Encoding: chunked | 400
+            """)
+    void aRequestThatCannotBeForwardedAsItIsEndsItsConnection(String head, int status) throws IOException {
+        raw.answer(RawUpstream::ok);
+
+        try (Wire wire = client.connect()) {
+            assertThat(wire.send(head.replace('~', '\n') + "\n\n0\n\nGET /raw HTTP/1.1\nHost: x\n\n")
+                            .rest())
+                    .matches("(?s)HTTP/1.[01] " + status + ".*")
+                    .containsIgnoringCase("\ndate: ")
+                    .doesNotContain("200 OK");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            GET /set HTTP/1.1~Host: x~Connection: X-Foo                  | X-Foo: ours
+            GET /set HTTP/1.1~Host: x~Connection: X-Foo~X-Foo: ours      | X-Foo: ours
+            GET http://other.test:81/host HTTP/1.1~Host: x               | host: other.test:81
+            GET /host HTTP/1.1~Host: [::1]:81                            | host: [::1]:81
+            GET /host HTTP/1.1~Host: my_service                          | host: my_service
+            OPTIONS * HTTP/1.1~Host: x                                   | OPTIONS * HTTP/1.1
+            OPTIONS /raw HTTP/1.1~Host: x~Max-Forwards: 3                | Max-Forwards: 2
+            OPTIONS /raw HTTP/1.1~Host: x~Max-Forwards: 0                | "Max-Forwards is 0
+            GET /raw HTTP/1.1~Host: x~Max-Forwards: 0                    | Max-Forwards: 0
+            POST /raw HTTP/1.1~Host: x~Connection: Content-Length~Content-Length: 0 | Content-Length: 0
+            """)
+    void whatAnIntermediaryHasToKeepOrChange(String head, String seen) throws IOException {
+        raw.answer(RawUpstream::ok);
+
+        assertThat(exchange(head.replace('~', '\n') + "\n\n"))
+                .containsIgnoringCase(seen)
+                .containsIgnoringCase("\ndate: ");
+    }
+
+    @Test
+    void aResponseInATransferCodingThatWasNotAskedForIsABadGateway() throws IOException {
+        raw.answer(request -> "HTTP/1.1 200 OK\nTransfer-Encoding: gzip, chunked\n\n1\na\n0\n\n");
+
+        assertThat(exchange("GET /raw HTTP/1.1\nHost: x\n\n")).startsWith("HTTP/1.1 502");
+    }
+
+    @Test
+    void aPipelinedRequestThatAsksToCloseIsTheLastToBeAnswered() throws IOException {
+        raw.answer(request -> RawUpstream.ok(request.split(" ", -1)[1]));
+        String get = "GET /raw/%d HTTP/1.1\nHost: x\n%s\n";
+
+        try (Wire wire = client.connect()) {
+            wire.send(IntStream.range(0, 4)
+                    .mapToObj(i -> get.formatted(i, i == 2 ? "Connection: close\n" : ""))
+                    .collect(joining()));
+
+            assertThat(wire.rest())
+                    .containsSubsequence("/raw/0", "/raw/1", "close", "/raw/2")
+                    .endsWith("/raw/2");
+        }
+    }
+
+    @Test
+    void aCircuitBreakerLetsManySlowRequestsRunAndOpensOnFailures() {
+        upstream.answer((request, response) -> Mono.delay(Duration.ofMillis(1200))
+                .then(response.send(request.receive().retain()).then()));
+
+        assertThat(Client.flood(40, 40, i -> client.sendAsync("GET /breaker"))).isEqualTo(Map.of(200, 40L));
+        assertThat(client.post("/fallback", "text/plain", "body").body()).isEqualTo("body");
+        assertThat(client.statuses(101, "GET /broken")).startsWith(502).endsWith(503);
     }
 
     @Test

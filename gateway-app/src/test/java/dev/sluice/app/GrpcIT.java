@@ -31,11 +31,13 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -64,6 +66,9 @@ class GrpcIT {
     @AutoClose("shutdownNow")
     static Server secure;
 
+    @AutoClose("shutdownNow")
+    static Server dying;
+
     @AutoClose
     static Jar gateway;
 
@@ -76,6 +81,7 @@ class GrpcIT {
     static void start() throws IOException {
         Certificate certificate = Certificate.in(directory);
         plain = serve(InsecureServerCredentials.create());
+        dying = serve(InsecureServerCredentials.create());
         secure = serve(TlsServerCredentials.create(
                 certificate.file().toFile(), certificate.key().toFile()));
         Files.writeString(directory.resolve("application.yml"), """
@@ -90,14 +96,18 @@ class GrpcIT {
                     - id: narrow
                       uri: "%5$s"
                       predicates: [Path=/narrow/*]
-                      filters: [{name: LoadShedding, args: {max: 1, longest-wait: 10ms}}, SetPath=/plain/Echo]
-                    - {id: plain, uri: "%5$s", predicates: [Path=/**], filters: [IpRateLimit=1000/h]}
+                      filters: [{name: LoadShedding, args: {max: 1, longest-wait: 10ms}}, SetPath=/plain/Late]
+                    - {id: slot, uri: "%2$s", predicates: [Path=/slot], filters: [{name: IpRateLimit, args: {in-flight: 1}}]}
+                    - {id: comma, uri: "%5$s", predicates: [Path=/comma/*], filters: [{name: IpRateLimit, args: {limit: 1/h, cost: request-bytes}}]}
+                    - {id: dying, uri: "%6$s", predicates: [Path=/dying/*], filters: [SetPath=/plain/Echo]}
+                    - {id: plain, uri: "%5$s", predicates: [Path=/plain/*], filters: [IpRateLimit=10000/h]}
                 """.formatted(
                         certificate.file(),
                         raw.url(),
                         Loopback.url(Loopback.freePort()),
                         secure.getPort(),
-                        Loopback.url(plain.getPort())));
+                        Loopback.url(plain.getPort()),
+                        Loopback.url(dying.getPort())));
         gateway = Jar.run(directory, Jar.FIND_LEAKS);
     }
 
@@ -139,6 +149,112 @@ class GrpcIT {
         assertThat(status.getDescription()).contains("allows 1 request per hour");
         assertThat(Long.parseLong(refused.trailers.get(PUSHBACK))).isBetween(3_500_000L, 3_600_000L);
         assertThat(new Call("down/Echo").finish().getCode()).isEqualTo(Status.Code.UNAVAILABLE);
+    }
+
+    @Test
+    void aServerMaySpeakFirst() throws Exception {
+        Call call = new Call("plain/Flood");
+
+        assertThat(call.next()).hasSize(10_000);
+        call.call.cancel("enough", null);
+    }
+
+    @Test
+    void anUpstreamThatDiesInMidStreamIsUnavailable() throws Exception {
+        Call call = new Call("dying/Echo");
+        assertThat(call.send("a").next()).isEqualTo("a");
+
+        dying.shutdownNow();
+
+        assertThat(call.status.join().getCode()).isEqualTo(Status.Code.UNAVAILABLE);
+    }
+
+    @Test
+    void theGatewaysOwnAnswersHaveTheirCodesAndPlainCommas() {
+        try (Http2Client connection = new Http2Client(gateway.client())) {
+            List<Http2Client.Call> calls = Stream.of("/none/Echo", "/comma/Echo")
+                    .map(path -> connection
+                            .open("POST " + path, true, "content-type: application/grpc", "content-length: 5")
+                            .write(new byte[5], true))
+                    .toList();
+            connection.flush();
+
+            assertThat(calls.get(0).header("grpc-status")).isEqualTo("12");
+            assertThat(calls.get(1).header("grpc-message")).contains(", which can never fit");
+        }
+    }
+
+    @Test
+    void callsThatMissTheirDeadlinesLeaveTheOthersAlone() throws Exception {
+        Call lasting = new Call("plain/Echo");
+
+        for (int round = 0; round < 3; round++) {
+            List<Call> late = Stream.generate(() -> new Call("plain/Echo", 100))
+                    .limit(200)
+                    .toList();
+            assertThat(late).allMatch(call -> call.status.join().getCode() == Status.Code.DEADLINE_EXCEEDED);
+        }
+
+        assertThat(lasting.send("a").next()).isEqualTo("a");
+        assertThat(lasting.finish().getCode()).isEqualTo(Status.Code.OK);
+    }
+
+    @Test
+    void aFloodOfResetsEndsItsConnection() {
+        try (Http2Client connection = new Http2Client(gateway.client())) {
+            for (int i = 0; i < 50_000 && !connection.isToldToGoAway() && connection.isOpen(); i++) {
+                try {
+                    connection.open("POST /none/Echo", true).cancel();
+                } catch (Exception closed) {
+                    break;
+                }
+            }
+
+            await().until(() -> !connection.isOpen());
+            assertThat(gateway.output()).contains("sluice.edge.max-resets");
+        }
+    }
+
+    @Test
+    void aLargeUploadToASlowReaderCompletes() throws IOException {
+        raw.run(wire -> {
+            wire.head();
+            for (int i = 0; i < 100; i++) {
+                wire.bytes(300_000);
+                Thread.sleep(5);
+            }
+            wire.send(RawUpstream.ok("whole"));
+        });
+
+        try (Http2Client connection = new Http2Client(gateway.client())) {
+            Http2Client.Call call = connection
+                    .open("POST /raw", true, "content-length: 30000000")
+                    .write(new byte[30_000_000], true);
+            connection.flush();
+
+            assertThat(call.body()).isEqualTo("whole");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aClientThatLeavesWhileItsUploadIsPausedFreesItsSlot(boolean closesConnection) throws IOException {
+        raw.run(wire -> Thread.sleep(wire.head().startsWith("POST") ? 100_000 : 0));
+
+        try (Http2Client connection = new Http2Client(gateway.client())) {
+            Http2Client.Call call = connection.open("POST /slot", true).write(new byte[30_000_000], true);
+            connection.flush();
+            await().during(Duration.ofMillis(300)).until(() -> gateway.metric("sluice.buffered") > 0);
+            assertThat(gateway.client().status("GET /slot")).isEqualTo(429);
+
+            if (closesConnection) {
+                connection.close();
+            } else {
+                call.cancel();
+            }
+
+            await().until(() -> gateway.client().status("GET /slot") == 502);
+        }
     }
 
     @Test
@@ -194,22 +310,27 @@ class GrpcIT {
                 NettyServerBuilder.forAddress(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), credentials);
         for (String service : List.of("plain", "secure", "scarce")) {
             server.addService(ServerServiceDefinition.builder(service)
-                    .addMethod(method(service + "/Echo"), GrpcIT::echo)
+                    .addMethod(method(service + "/Echo"), (call, headers) -> echo(call, false))
+                    .addMethod(method(service + "/Late"), (call, headers) -> echo(call, true))
                     .addMethod(method(service + "/Flood"), GrpcIT::flood)
                     .build());
         }
         return server.build().start();
     }
 
-    private static ServerCall.Listener<String> echo(ServerCall<String, String> call, Metadata headers) {
+    private static ServerCall.Listener<String> echo(ServerCall<String, String> call, boolean sendsHeadLate) {
         call.request(Integer.MAX_VALUE);
-        call.sendHeaders(new Metadata());
+        if (!sendsHeadLate) {
+            call.sendHeaders(new Metadata());
+        }
         return new ServerCall.Listener<>() {
             private int count;
 
             @Override
             public void onMessage(String message) {
-                count++;
+                if (count++ == 0 && sendsHeadLate) {
+                    call.sendHeaders(new Metadata());
+                }
                 call.sendMessage(message);
             }
 
@@ -263,7 +384,12 @@ class GrpcIT {
         private volatile Metadata trailers;
 
         Call(String name) {
-            call = channel.newCall(method(name), CallOptions.DEFAULT.withDeadlineAfter(30, TimeUnit.SECONDS));
+            this(name, 30_000);
+        }
+
+        Call(String name, int deadlineMillis) {
+            call = channel.newCall(
+                    method(name), CallOptions.DEFAULT.withDeadlineAfter(deadlineMillis, TimeUnit.MILLISECONDS));
             call.start(this, new Metadata());
             call.request(Integer.MAX_VALUE);
         }

@@ -126,7 +126,7 @@ final class Http2Client implements AutoCloseable {
 
     @Override
     public void close() {
-        connection.pipeline().firstContext().close();
+        connection.eventLoop().execute(() -> connection.unsafe().close(connection.voidPromise()));
     }
 
     /** A stream. It keeps the response's headers and trailers together. */

@@ -59,7 +59,7 @@ final class Jar implements AutoCloseable {
     static Jar run(Path directory, Map<String, String> environment, String... arguments) throws IOException {
         Stream<String> loopback = Stream.of(
                 "run",
-                "--port=0",
+                "--server.port=0",
                 "--server.address=" + Loopback.HOST,
                 "--management.server.port=" + Loopback.freePort(),
                 "--management.server.address=" + Loopback.HOST);

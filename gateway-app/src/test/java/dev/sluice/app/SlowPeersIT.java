@@ -14,7 +14,6 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -210,7 +209,7 @@ class SlowPeersIT {
     }
 
     @Test
-    void tooManyRequestsPushOutOnlyThoseOfTheAddressWithTheMost() throws IOException {
+    void atTheCapOnRequestsOnlyTheBusiestCallersNewcomerIsRefused() throws IOException {
         Sinks.Empty<Void> release = Sinks.empty();
         upstream.run(wire -> {
             wire.head();
@@ -218,18 +217,20 @@ class SlowPeersIT {
             wire.send(RawUpstream.ok("ok"));
         });
         String from = "GET /patient HTTP/1.1\nHost: x\nX-Forwarded-For: 203.0.113.";
-        Wire oldest = send(from + "1\n\n");
-        List<Wire> flood = new ArrayList<>();
-        for (int i = 0; i < 25; i++) {
-            flood.add(send(from + "2\n\n"));
-            int open = Math.min(i + 2, 20);
-            await().pollInterval(Duration.ofMillis(5)).until(() -> gateway.metric("sluice.edge.requests") == open);
+        List<Wire> running = new ArrayList<>();
+        for (int i = 0; i < 20; i++) {
+            running.add(send(from + "2\n\n"));
         }
+        await().until(() -> upstream.openConnections() == 20);
 
-        assertThat(flood.get(0).message()).startsWith("HTTP/1.1 503").contains("too many requests");
+        assertThat(send(from + "2\n\n").message()).startsWith("HTTP/1.1 503").contains("too many requests");
+        running.add(send(from + "1\n\n"));
+        await().until(() -> upstream.openConnections() == 21);
+
         release.tryEmitEmpty();
-        assertThat(oldest.message()).endsWith("ok");
-        assertThat(flood.get(24).message()).endsWith("ok");
+        for (Wire wire : running) {
+            assertThat(wire.message()).endsWith("ok");
+        }
     }
 
     @Test
@@ -248,7 +249,7 @@ class SlowPeersIT {
         }
 
         assertThat(wires.get(1).rest()).isEmpty();
-        assertThat(gateway.metric("sluice.edge.connections")).isLessThanOrEqualTo(40);
+        await().until(() -> gateway.metric("sluice.edge.connections") <= 40);
         assertThat(socket.send("ping").until("ping")).isEqualTo("ping");
     }
 

@@ -76,7 +76,6 @@ class StockGatewayIT {
                 - {id: size, uri: UPSTREAM, predicates: [Path=/size], filters: [{name: RequestSize, args: {maxSize: 2B}}]}
                 - {id: forward, uri: "forward:/paths/forwarded", predicates: [Path=/forward]}
                 - {id: set-uri, uri: "no://op", predicates: [Path=/set-uri], filters: ["SetRequestUri=UPSTREAM/elsewhere?a=1"]}
-                - {id: balanced, uri: "lb://service", predicates: [Path=/balanced]}
                 - {id: heavy, uri: UPSTREAM, predicates: [Path=/weight, "Weight=group, 1"], filters: [PrefixPath=/heavy]}
                 - {id: light, uri: UPSTREAM, predicates: [Path=/weight, "Weight=group, 0"], filters: [PrefixPath=/light], order: -1}
                 - {id: timeout, uri: UPSTREAM, predicates: [Path=/timeout/**], metadata: {response-timeout: 200}}
@@ -167,7 +166,6 @@ class StockGatewayIT {
         POST /size                |                                                    | body | 413
         POST /forward?a=1         |                                                    | body | 200
         GET /set-uri?b=2          |                                                    |      | 200
-        GET /balanced             |                                                    |      | 503
         GET /weight               |                                                    |      | 200
         GET /timeout/hangs-once   |                                                    |      | 504
         GET /tls?a=1              |                                                    |      | 200
@@ -266,6 +264,7 @@ class StockGatewayIT {
     /** Without the framing, which is each connection's own. */
     private static String sorted(io.netty.handler.codec.http.HttpHeaders headers) {
         return headers.names().stream()
+                .filter(name -> !name.equalsIgnoreCase("Date"))
                 .map(name -> name.toLowerCase(Locale.ROOT))
                 .filter(name -> !name.matches("content-length|transfer-encoding|x-http2-.*|x-request-id"))
                 .distinct()

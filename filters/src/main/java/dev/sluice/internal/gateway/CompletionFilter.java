@@ -3,6 +3,7 @@ package dev.sluice.internal.gateway;
 import dev.sluice.internal.identity.RawRequest;
 import io.netty.channel.Channel;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.core.Ordered;
@@ -13,6 +14,8 @@ import reactor.core.publisher.SignalType;
 /** Notices when a request is over. A filter with a late {@code order} cannot: it is done before the body is written. */
 public final class CompletionFilter implements GlobalFilter, Ordered {
     private static final String ATTRIBUTE = CompletionFilter.class.getName();
+
+    private final AtomicInteger detached = new AtomicInteger();
 
     /** Keeps a request and its in-flight slots until the result is run, for work that goes on when its client leaves. */
     public static Runnable putOff(ServerWebExchange exchange) {
@@ -31,7 +34,7 @@ public final class CompletionFilter implements GlobalFilter, Ordered {
 
     /** Ends the request, or has it end with its WebSocket or its detached work. Only the first end counts. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    private static void end(ServerWebExchange exchange, SignalType signal) {
+    private void end(ServerWebExchange exchange, SignalType signal) {
         RequestState state = exchange.getAttribute(RequestState.ATTRIBUTE);
         if (state == null) {
             return;
@@ -39,12 +42,21 @@ public final class CompletionFilter implements GlobalFilter, Ordered {
         CompletableFuture<?> over = signal == SignalType.CANCEL ? exchange.getAttribute(ATTRIBUTE) : null;
         Channel socket = RawRequest.webSocketOf(exchange.getRequest());
         if (over != null) {
-            over.thenRun(() -> state.end().complete(false));
+            detached.incrementAndGet();
+            over.thenRun(() -> {
+                state.end().complete(false);
+                detached.decrementAndGet();
+            });
         } else if (socket != null) {
             socket.closeFuture().addListener(closed -> state.end().complete(true));
         } else {
             state.end().complete(signal == SignalType.ON_COMPLETE);
         }
+    }
+
+    /** How many requests go on although their clients have left. */
+    public int detached() {
+        return detached.get();
     }
 
     @Override

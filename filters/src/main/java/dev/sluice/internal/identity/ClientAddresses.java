@@ -59,10 +59,16 @@ public final class ClientAddresses {
 
     /** Whose a connection is, before any request on it has named a client. */
     public String networkOf(Channel connection) {
+        return ClientAddress.of(peerOf(connection).ip(), ipv6Prefix, false).network();
+    }
+
+    public boolean isFromTrustedProxy(Channel connection) {
+        return peerOf(connection).trusted();
+    }
+
+    private Peer peerOf(Channel connection) {
         InetAddress socket = connection.remoteAddress() instanceof InetSocketAddress inet ? inet.getAddress() : null;
-        return ClientAddress.of(
-                        peerOf(socket, ProxyProtocol.sourceOf(connection)).ip(), ipv6Prefix, false)
-                .network();
+        return peerOf(socket, ProxyProtocol.sourceOf(connection));
     }
 
     public ResolvedAddress of(RawRequest raw) {

@@ -10,10 +10,22 @@ public record ExchangeBuffers(BufferBudget budget, ClientAddresses addresses) {
 
     private static final String TENANT = ExchangeBuffers.class.getName();
 
+    private static final String LISTENER = TENANT + ".listener";
+
+    /** Makes the caller's tenant the request's owner. It throws what the listener does. */
     public static void belongTo(Caller caller, ServerWebExchange exchange) {
         if (caller.tenant() != null) {
             exchange.getAttributes().put(TENANT, caller.tenant());
+            Runnable listener = exchange.getAttribute(LISTENER);
+            if (listener != null) {
+                listener.run();
+            }
         }
+    }
+
+    /** Sets what runs when a request's tenant becomes known. It may throw an {@link UncountableRequestException}. */
+    public static void onNewOwner(ServerWebExchange exchange, Runnable listener) {
+        exchange.getAttributes().put(LISTENER, listener);
     }
 
     public BufferBudget.Reservation reservation(ServerWebExchange exchange) {

@@ -13,6 +13,7 @@ import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.limiter.Step;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.response.Refusal;
 import java.time.Duration;
@@ -243,7 +244,10 @@ public final class Meter {
                 : Flux.fromIterable(steps)
                         .concatMap(step -> step.take(limiter, raw.eventLoop()))
                         .next()
-                        .doOnNext(refused -> isCut = true)
+                        .doOnNext(refused -> {
+                            isCut = true;
+                            Cut.LIMIT.mark(exchange);
+                        })
                         .map(refused -> refused instanceof Acquisition.Failed failed
                                 ? Refusal.unavailable(failed.why())
                                 : Refusal.of(new Decision.Refused(refused.statuses())));

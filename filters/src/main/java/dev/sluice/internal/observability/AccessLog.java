@@ -10,6 +10,7 @@ import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -76,14 +77,16 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                 // The filters hear of a cancellation first, and may have a last decision.
                 .doFinally(signal -> {
                     if (signal == SignalType.CANCEL) {
-                        write(
-                                exchange,
-                                response.isCommitted() ? statusOf(response) : RequestOutcome.CLIENT_LEFT,
-                                start);
+                        int unanswered =
+                                Cut.of(exchange) == null ? RequestOutcome.CLIENT_LEFT : HttpStatus.BAD_GATEWAY.value();
+                        write(exchange, response.isCommitted() ? statusOf(response) : unanswered, start);
                     }
                 })
                 .doOnError(error -> {
                     if (response.isCommitted()) {
+                        if (addresses.of(exchange).raw().isConnected()) {
+                            Cut.UPSTREAM.mark(exchange);
+                        }
                         write(exchange, statusOf(response), start);
                     } else {
                         // The status is chosen further out.
@@ -115,6 +118,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
                     addresses.of(exchange),
                     exchange.getAttribute(ATTRIBUTE),
                     status,
+                    Cut.of(exchange),
                     clock.machineTime(),
                     System.nanoTime() - start,
                     exchange.getAttributeOrDefault(WAITED_NANOS, 0L));
@@ -149,6 +153,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             @Nullable DecisionEvent event,
 
             int status,
+            @Nullable Cut cut,
             Instant end,
             long nanos,
             long waitedNanos) {
@@ -183,6 +188,7 @@ public final class AccessLog implements WebFilter, Ordered, DecisionListener, Au
             long bytes = request.getHeaders().getContentLength();
             line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
                     .put("status", status)
+                    .put("cut", cut == null ? null : cut.toString())
                     .put("duration_ms", BigDecimal.valueOf(nanos / 1000, 3))
                     .put("waited_ms", waitedNanos == 0 ? null : BigDecimal.valueOf(waitedNanos / 1000, 3));
             return JSON.writeValueAsString(line.removeNulls());

@@ -2,6 +2,7 @@ package dev.sluice.internal.response;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
 import org.springframework.http.server.reactive.ServerHttpResponse;
@@ -20,6 +21,7 @@ public final class JsonResponse {
         response.getHeaders().setContentType(type);
         response.getHeaders().setContentLength(json.length);
         response.getHeaders().setCacheControl("no-store");
+        response.getHeaders().set(HttpHeaders.DATE, HttpDate.now());
         Cors.allowReading(exchange);
         return response.writeWith(Mono.just(response.bufferFactory().wrap(json)));
     }

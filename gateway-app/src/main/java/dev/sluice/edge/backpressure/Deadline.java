@@ -28,7 +28,7 @@ public final class Deadline {
 
     public void set(Duration fromNow) {
         isSet = true;
-        due = System.nanoTime() + fromNow.toNanos();
+        due = now() + fromNow.toNanos();
         if (timer == null || due - timerDue < 0) {
             startTimer();
         }
@@ -41,9 +41,7 @@ public final class Deadline {
     private void startTimer() {
         stopTimer();
         timerDue = due;
-        timer = channel.isOpen()
-                ? channel.eventLoop().schedule(this::wake, due - System.nanoTime(), TimeUnit.NANOSECONDS)
-                : null;
+        timer = channel.isOpen() ? channel.eventLoop().schedule(this::wake, due - now(), TimeUnit.NANOSECONDS) : null;
     }
 
     private void stopTimer() {
@@ -54,11 +52,15 @@ public final class Deadline {
 
     private void wake() {
         timer = null;
-        if (isSet && due - System.nanoTime() > 0) {
+        if (isSet && due - now() > 0) {
             startTimer();
         } else if (isSet) {
             isSet = false;
             action.run();
         }
+    }
+
+    private long now() {
+        return channel.eventLoop().ticker().nanoTime();
     }
 }

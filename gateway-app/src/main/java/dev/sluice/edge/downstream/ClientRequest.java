@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.edge.backpressure.Loops;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.proxy.Cut;
+import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -12,7 +14,6 @@ import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import java.util.Map;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
@@ -20,7 +21,7 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.netty.Connection;
 
 /** A request from its header until its response is written, as its connection knows it. */
-public final class ClientRequest implements ConnectionCap.Member {
+public final class ClientRequest {
 
     /**
      * The most header fields. Tables of headers are slow with more, and no honest client comes near. Node's limit is
@@ -29,17 +30,22 @@ public final class ClientRequest implements ConnectionCap.Member {
     private static final int MAX_HEADERS = 2000;
 
     private static final int BYTES_PER_HEADER = 160;
-    private static final Pattern GRPC = Pattern.compile("(?i)application/grpc([+;].*)?");
+
+    private static final String TOO_MANY = "The gateway has too many requests under way.";
 
     private final RequestHandler handler;
     private final EdgeContext edge;
     private final RequestTarget target;
     private final HttpRequest head;
+    private final String sentTarget;
     private final int size;
     private final long since = System.nanoTime();
     private final BufferBudget.Reservation reservation;
     private volatile @Nullable ServerWebExchange exchange;
-    private volatile boolean answered;
+    private boolean answered;
+
+    /** The owner under which the cap counts it; null if the cap does not. */
+    private @Nullable String counted;
 
     ClientRequest(RequestHandler handler, EdgeContext edge, HttpRequest head) {
         this.handler = handler;
@@ -49,7 +55,8 @@ public final class ClientRequest implements ConnectionCap.Member {
         if (edge.forwardAuth() != null) {
             edge.forwardAuth().translate(head);
         }
-        this.target = RequestTarget.of(head.uri());
+        this.sentTarget = head.uri();
+        this.target = RequestTarget.of(isAboutTheServer() ? "/" : sentTarget);
         this.reservation = edge.buffers().budget().reservation(this::owner);
         head.setUri(target.escaped());
     }
@@ -59,7 +66,7 @@ public final class ClientRequest implements ConnectionCap.Member {
     }
 
     /**
-     * Counts it against the caps, now that its client can be known. It gives a refusal, or null if the request may go
+     * Checks it and counts it against the caps, now that its client can be known. It gives a refusal, or null if the request may go
      * on.
      */
     public @Nullable Refusal admit(ServerWebExchange its) {
@@ -74,8 +81,48 @@ public final class ClientRequest implements ConnectionCap.Member {
         if (!reservation.resize(size + (long) headers * BYTES_PER_HEADER + target.weight())) {
             return Refusal.uncountable(ExchangeBuffers.noRoom(reservation));
         }
-        edge.requests().add(this);
-        return null;
+        // The address comes first, since a client could name the header in which a proxy gives that.
+        String address = owner();
+        if (edge.forwardAuth() == null) {
+            HopByHop.removeFrom(head);
+            Refusal invalid = RequestRules.check(head, sentTarget);
+            if (invalid != null) {
+                return invalid;
+            }
+        }
+        ExchangeBuffers.onNewOwner(its, this::countUnderTenant);
+        return count(address) ? null : Refusal.unavailable(TOO_MANY);
+    }
+
+    private synchronized boolean count(String owner) {
+        counted = edge.requests().tryAdd(owner) ? owner : null;
+        if (counted == null) {
+            edge.log().warn("A request was refused to stay within sluice.edge.max-requests");
+        }
+        return counted != null;
+    }
+
+    /** Moves it from its address to its tenant.  */
+    private synchronized void countUnderTenant() {
+        String tenant = owner();
+        if (counted != null && !counted.equals(tenant)) {
+            uncount();
+            if (!count(tenant)) {
+                throw new UncountableRequestException(503, TOO_MANY);
+            }
+        }
+    }
+
+    private synchronized void uncount() {
+        if (counted != null) {
+            edge.requests().remove(counted);
+            counted = null;
+        }
+    }
+
+    /** Whether it is {@code OPTIONS *}, which is routed as the path {@code /}. */
+    public boolean isAboutTheServer() {
+        return sentTarget.equals("*");
     }
 
     public RequestTarget target() {
@@ -104,7 +151,7 @@ public final class ClientRequest implements ConnectionCap.Member {
     /** Whether it is gRPC. gRPC-Web is not, since that is plain HTTP. */
     public boolean isGrpc() {
         String type = channel() instanceof Http2StreamChannel ? head.headers().get(HttpHeaderNames.CONTENT_TYPE) : null;
-        return type != null && GRPC.matcher(type).matches();
+        return type != null && Grpc.isContentType(type);
     }
 
     /** Names the source of its response's body, which is then not read while the client does not read. */
@@ -127,29 +174,39 @@ public final class ClientRequest implements ConnectionCap.Member {
     }
 
     void ended() {
-        edge.requests().remove(this);
+        uncount();
         reservation.close();
     }
 
-    @Override
-    public String owner() {
-        ServerWebExchange known = exchange;
-        return known == null ? handler.connection().owner() : edge.buffers().ownerOf(known);
-    }
-
-    @Override
-    public boolean isBusy() {
+    boolean isAnswered() {
         return answered;
     }
 
-    @Override
-    public long since() {
-        return since;
+    HttpRequest head() {
+        return head;
     }
 
-    @Override
-    public void evict() {
-        channel().eventLoop().execute(() -> handler.evict(this));
+    void mark(Cut reason) {
+        ServerWebExchange known = exchange;
+        if (known != null) {
+            reason.mark(known);
+        }
+    }
+
+    /** Closes its connection or stream, which alone tells a client that it does not have the whole response. */
+    public void cut(Cut reason) {
+        Loops.run(channel(), () -> handler.cut(this, reason));
+    }
+
+    /** Whether it is a gRPC call whose deadline has passed. */
+    public boolean isOverdue() {
+        return isGrpc() && Grpc.hasPassed(head.headers().get("grpc-timeout", ""), System.nanoTime() - since);
+    }
+
+    /** The tenant or, if it has none, the address. */
+    public String owner() {
+        ServerWebExchange known = exchange;
+        return known == null ? handler.connection().owner() : edge.buffers().ownerOf(known);
     }
 
     private static int sizeOf(HttpRequest head) {

@@ -1,32 +1,33 @@
 package dev.sluice.edge.downstream;
 
-import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * A cap on how many of something are open. Any one owner may use all of it. A newcomer is always let in, and room is made
- * at the cost of whoever has the most, so a flood pushes out only its own.
+ * The open connections, and the cap on their number. Any one owner may use all of the cap. A newcomer is let in, and idle
+ * connections of whoever has the most are then closed, so a flood pushes out only its own.
  */
-final class ConnectionCap {
+final class ConnectionCap<M extends ConnectionCap.Member> {
 
-    /** Something that is open. It is asked from any thread. */
+    /** An open connection. It is asked from any thread. */
     interface Member {
         String owner();
 
-        /** Whether it is doing its work, rather than waiting. Those go last. */
         boolean isBusy();
 
-        /** When it began, by {@link System#nanoTime}. Of those that wait, the one that has waited longest goes first. */
+        /** When it last became idle, by {@link System#nanoTime}. */
         long since();
 
+        /** Closes the connection, unless it has become busy. */
         void evict();
     }
 
@@ -37,38 +38,48 @@ final class ConnectionCap {
     private static final Comparator<Candidate> FIRST_TO_GO =
             Comparator.comparing(Candidate::busy).thenComparingLong(Candidate::since);
 
-    private final int most;
-    private final Runnable evicted;
-    private final Set<Member> members = ConcurrentHashMap.newKeySet();
-    private final AtomicBoolean makingRoom = new AtomicBoolean();
+    /** The fewest connections that may be open beyond the cap while others are being closed. */
+    private static final int MIN_HEADROOM = 128;
 
-    ConnectionCap(int most, Runnable evicted) {
-        this.most = most;
-        this.evicted = evicted;
+    private final int max;
+    private final Executor sweeper;
+    private final Set<M> members = ConcurrentHashMap.newKeySet();
+    private final AtomicBoolean sweepIsDue = new AtomicBoolean();
+
+    /** Takes a thread other than an event loop, since a sweep sorts all connections. */
+    ConnectionCap(int max, Executor sweeper) {
+        this.max = max;
+        this.sweeper = sweeper;
     }
 
-    void add(Member member) {
+    /** False if the connection has to be closed, because newcomers arrive faster than others can be closed. */
+    boolean add(M member) {
         members.add(member);
-        if (members.size() > most && !makingRoom.getAndSet(true)) {
-            try {
-                makeRoom();
-            } finally {
-                makingRoom.set(false);
-            }
+        int open = members.size();
+        if (open > max && !sweepIsDue.getAndSet(true)) {
+            sweeper.execute(this::sweep);
         }
+        return open - max <= Math.max(max / 8, MIN_HEADROOM);
     }
 
-    void remove(Member member) {
+    void remove(M member) {
         members.remove(member);
     }
 
-    void report(String name, MeterRegistry meters) {
-        Gauge.builder(name, members, Set::size).register(meters);
-        Gauge.builder(name + ".max", () -> most).register(meters);
+    Collection<M> members() {
+        return Collections.unmodifiableSet(members);
+    }
+
+    int max() {
+        return max;
     }
 
     /** Evicts members. It has to look at every one, so it frees a fiftieth at once. */
-    private void makeRoom() {
+    private void sweep() {
+        sweepIsDue.set(false);
+        if (members.size() <= max) {
+            return;
+        }
         Map<String, List<Candidate>> byOwner = new HashMap<>();
         members.forEach(member -> byOwner.computeIfAbsent(member.owner(), unused -> new ArrayList<>())
                 .add(new Candidate(member, member.isBusy(), member.since())));
@@ -81,11 +92,10 @@ final class ConnectionCap {
         }
         ranked.sort(
                 Comparator.comparingInt(Ranked::ownersCount).reversed().thenComparing(Ranked::candidate, FIRST_TO_GO));
-        for (Ranked next : ranked.subList(0, Math.max(0, ranked.size() - most + most / 50))) {
-            if (members.remove(next.candidate().member())) {
-                evicted.run();
-                next.candidate().member().evict();
-            }
-        }
+        ranked.stream()
+                .limit(Math.max(0, ranked.size() - max + max / 50))
+                .map(Ranked::candidate)
+                .filter(candidate -> !candidate.busy())
+                .forEach(candidate -> candidate.member().evict());
     }
 }

@@ -2,20 +2,22 @@ package dev.sluice.edge.downstream;
 
 import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPipeline;
-import io.netty.channel.ChannelPromise;
-import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpServerUpgradeHandler;
 import io.netty.handler.codec.http2.Http2FrameCodec;
-import io.netty.util.ReferenceCountUtil;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -23,7 +25,7 @@ import reactor.netty.NettyPipeline;
 
 /**
  * Looks after a client's connection outside its requests: the wait for a header, the memory that half of one takes, the
- * idle time, and the close. It stands where the bytes are plain and not yet decoded.
+ * idle time, and shutdown. It stands where the bytes are plain and not yet decoded.
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 final class ConnectionHandler extends ChannelDuplexHandler implements ConnectionCap.Member {
@@ -35,28 +37,17 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
         HEADER,
         BUSY,
         /** The response is out, and the rest of the request's body is thrown away. */
-        DRAINING,
-        IDLE,
-        CLOSING
+        DISCARDING,
+        IDLE
     }
 
     private static final String NAME = "sluice.connection";
 
-    /** The most that HTTP/1 grows by when it is decoded, as a run of tiny header lines does. */
-    private static final int GROWTH = 32;
+    /** How long a connection may be idle at shutdown. A client that is using it sends a request sooner, and is told to close. */
+    private static final Duration DRAIN_IDLE_TIMEOUT = Duration.ofSeconds(2);
 
-    /**
-     * How many undecoded bytes count as none. It covers a header's spaces and line ends, which {@link #decoded} is not
-     * told of.
-     */
-    private static final int SLACK = BufferBudget.ALLOWANCE / GROWTH;
-
-    /**
-     * How long input is still read before a close. A socket that is closed with input unread sends a reset, which can
-     * destroy the response before it is read.
-     */
-    private static final Duration LINGER = Duration.ofSeconds(2);
-
+    private final UndecodedBytes undecoded = new UndecodedBytes();
+    private final Set<RequestHandler> running = Collections.newSetFromMap(new IdentityHashMap<>(1));
     private final Channel channel;
     private final EdgeContext edge;
     private final Deadline deadline;
@@ -68,13 +59,6 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
     private @Nullable RequestHandler http1;
     private @Nullable LineBuffer lines;
     private @Nullable Http2Handler http2;
-    private int requests;
-
-    /** Bytes that were read and have not reached a request: half a header, or requests that wait their turn. */
-    private long undecoded;
-
-    /** The size of the read that is being decoded; 0 between reads. */
-    private int reading;
 
     private ConnectionHandler(Channel channel, EdgeContext edge) {
         this.channel = channel;
@@ -90,13 +74,28 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
                 .findFirst()
                 .ifPresentOrElse(
                         name -> pipeline.addAfter(name, NAME, handler), () -> pipeline.addFirst(NAME, handler));
-        pipeline.addBefore(NAME, null, new ConnectionFailures(edge.log()));
+        pipeline.addBefore(NAME, null, new ConnectionFailures(edge.log()))
+                .addBefore(
+                        NAME,
+                        null,
+                        new LingeringClose(() -> handler.http1 != null && handler.http1.mayHaveUnreadInput()));
     }
 
     @Override
     public void handlerAdded(ChannelHandlerContext context) {
         deadline.set(edge.settings().headerTimeout());
-        edge.connections().add(this);
+        if (!edge.connections().add(this)) {
+            evict();
+        } else if (edge.isDraining()) {
+            drain();
+        }
+    }
+
+    /** Closes the streams too. Netty keeps one open until its data has been read, which may be never. */
+    @Override
+    public void channelInactive(ChannelHandlerContext context) {
+        context.fireChannelInactive();
+        List.copyOf(running).forEach(request -> request.channel().close());
     }
 
     @Override
@@ -107,22 +106,21 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        if (state == State.CLOSING) {
-            ReferenceCountUtil.release(message);
-            return;
-        }
+
         if (!hasRead) {
             hasRead = true;
             owner = null;
             joinPipeline(context.pipeline());
         }
-        reading = ((ByteBuf) message).readableBytes();
-        undecoded = (isInBody() ? 0 : undecoded) + reading;
+        if (isInBody()) {
+            undecoded.clear();
+        }
+        undecoded.beginRead(((ByteBuf) message).readableBytes());
         boolean wasWaiting = state == State.NEW || state == State.IDLE;
         long before = since;
         context.fireChannelRead(message);
-        reading = 0;
-        if (wasWaiting && since == before && http2 == null && state != State.CLOSING) {
+        undecoded.endRead();
+        if (wasWaiting && since == before && http2 == null) {
             if (state == State.IDLE) {
                 deadline.set(edge.settings().headerTimeout());
             }
@@ -136,7 +134,9 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
         if (lines != null) {
             lines.shrink();
         }
-        long held = http2 != null ? undecoded + http2.unreadBodies() : isInBody() ? 0 : undecoded * GROWTH;
+        long held = http2 != null
+                ? undecoded.count() + http2.unreadBodies()
+                : isInBody() ? 0 : undecoded.count() * UndecodedBytes.GROWTH;
         if (!reservation.resize(held)) {
             closeNow();
         }
@@ -148,59 +148,60 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
      */
     private void joinPipeline(ChannelPipeline pipeline) {
         if (pipeline.get(Http2FrameCodec.class) != null) {
-            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, edge.log()));
+            pipeline.addAfter(NettyPipeline.HttpCodec, null, new Http2Handler(this, edge));
         } else if (pipeline.get(NettyPipeline.HttpTrafficHandler) != null) {
             http1 = RequestHandler.addTo(pipeline, this, edge);
             lines = new LineBuffer(pipeline.get(HttpServerCodec.class));
             ChannelHandlerContext upgrades = pipeline.context(HttpServerUpgradeHandler.class);
             if (upgrades != null) {
-                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this, edge.log()));
+                pipeline.addBefore(upgrades.name(), null, new Http2Handler(this, edge));
             }
         }
     }
 
     void decodedFrame(Http2Handler handler) {
+        boolean isFirst = http2 == null;
         http2 = handler;
         http1 = null;
-        undecoded = 0;
-    }
-
-    /** Notes that so many bytes have reached a request. With the end of a header, all that earlier reads brought has. */
-    void decoded(long bytes, boolean endsHeader) {
-        if (http2 == null) {
-            undecoded = endsHeader && reading > 0 ? Math.min(undecoded - bytes, reading) : undecoded - bytes;
-            undecoded = undecoded < SLACK ? 0 : undecoded;
+        undecoded.clear();
+        if (isFirst && edge.isDraining()) {
+            handler.goAway();
         }
     }
 
-    void requestBegan() {
-        requests++;
+    void decoded(long bytes, boolean endsHeader) {
+        if (http2 == null) {
+            undecoded.decoded(bytes, endsHeader);
+        }
+    }
+
+    void requestBegan(RequestHandler on) {
+        running.add(on);
         settle();
     }
 
-    void requestEnded() {
-        requests--;
+    void requestEnded(RequestHandler on) {
+        running.remove(on);
         settle();
     }
 
     void bodyEnded() {
-        if (state == State.DRAINING) {
-            undecoded = 0;
+        if (state == State.DISCARDING) {
+            undecoded.clear();
             settle();
         }
     }
 
     private void settle() {
-        if (state == State.CLOSING) {
-            return;
-        }
+
         since = System.nanoTime();
-        state = requests > 0 ? State.BUSY : isInBody() ? State.DRAINING : State.IDLE;
+        state = !running.isEmpty() ? State.BUSY : isInBody() ? State.DISCARDING : State.IDLE;
         if (state == State.BUSY) {
             deadline.clear();
+        } else if (state == State.IDLE) {
+            deadline.set(edge.isDraining() ? DRAIN_IDLE_TIMEOUT : edge.idleTimeout());
         } else {
-            deadline.set(
-                    state == State.IDLE ? edge.idleTimeout() : edge.settings().clientTimeout());
+            deadline.set(edge.settings().clientTimeout());
         }
     }
 
@@ -213,38 +214,46 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
             edge.log().warn("A request's header did not arrive within sluice.edge.header-timeout");
             http1.refuseAndClose(Refusal.plain(
                     HttpStatus.REQUEST_TIMEOUT, Map.of(), "The request's header did not arrive in time."));
-        } else if (state == State.NEW) {
+        } else if (state == State.NEW && !edge.isDraining()) {
             edge.log().warn("A connection made no request within sluice.edge.header-timeout");
         }
-        if (state != State.CLOSING && http2 != null) {
+        if (http2 != null) {
             // It says GOAWAY first, and would wait for ever on a client that does not read that.
             channel.close();
-            state = State.CLOSING;
-            deadline.set(LINGER);
+            new Deadline(channel, this::closeNow).set(LingeringClose.TIMEOUT);
         } else {
             closeNow();
         }
     }
 
-    @Override
-    public void close(ChannelHandlerContext context, ChannelPromise promise) {
-        if (state == State.CLOSING
-                || http1 == null
-                || !http1.mayHaveUnreadInput()
-                || !channel.isActive()
-                || !(channel instanceof DuplexChannel socket)) {
-            context.close(promise);
-            return;
-        }
-        state = State.CLOSING;
-        deadline.set(LINGER);
-        channel.closeFuture().addListener(closed -> promise.trySuccess());
-        socket.shutdownOutput();
-        socket.config().setAutoRead(true);
+    /** Tells the connection that the gateway is shutting down. To be called from any thread. */
+    void drain() {
+        channel.eventLoop().execute(() -> {
+            if (state == State.NEW || state == State.IDLE) {
+                deadline.set(DRAIN_IDLE_TIMEOUT);
+            }
+            if (http2 != null) {
+                http2.goAway();
+            } else if (http1 != null) {
+                http1.drain();
+            }
+        });
     }
 
-    private void closeNow() {
-        ChannelHandlerContext context = channel.pipeline().context(this);
+    /** Ends the connection and its requests, because shutdown can wait no longer. To be called from any thread. */
+    void cutOff() {
+        channel.eventLoop().execute(() -> {
+            if (http2 != null) {
+                running.forEach(stream -> stream.mark(Cut.SHUTDOWN));
+            } else if (http1 != null) {
+                http1.cut(Cut.SHUTDOWN);
+            }
+            closeNow();
+        });
+    }
+
+    void closeNow() {
+        ChannelHandlerContext context = channel.pipeline().context(LingeringClose.class);
         if (context != null) {
             context.close();
         }
@@ -276,6 +285,11 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
 
     @Override
     public void evict() {
-        channel.eventLoop().execute(this::closeNow);
+        channel.eventLoop().execute(() -> {
+            if (!isBusy() && channel.isOpen()) {
+                edge.log().warn("A connection was closed to stay within sluice.edge.max-connections");
+                closeNow();
+            }
+        });
     }
 }

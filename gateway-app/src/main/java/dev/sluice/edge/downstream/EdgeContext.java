@@ -1,20 +1,43 @@
 package dev.sluice.edge.downstream;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.overload.EdgeSettings;
 import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** What all clients' connections share: their timeouts, their caps, and the log of those that overstep them. */
+/**
+ * What all clients' connections share: their timeouts, their caps, and the log of those that overstep them.
+ *
+ * @param drainTimeout empty until shutdown begins
+ */
 record EdgeContext(
         EdgeSettings settings,
         Duration idleTimeout,
         long maxLineLength,
         long maxHeaderSize,
-        ConnectionCap connections,
-        ConnectionCap requests,
+        ConnectionCap<ConnectionHandler> connections,
+        RequestCap requests,
+        AtomicReference<@Nullable Duration> drainTimeout,
         ExchangeBuffers buffers,
         CountedLog log,
-        @Nullable ForwardAuthCalls forwardAuth) {}
+        @Nullable ForwardAuthCalls forwardAuth) {
+
+    private static final Duration WEBSOCKET_SPREAD = Duration.ofSeconds(30);
+
+    /** How long a WebSocket stays open at shutdown. It is random, so that their clients do not all come back together. */
+    Duration timeLeftForWebSocket() {
+        long spread = Math.min(
+                WEBSOCKET_SPREAD.toMillis(), requireNonNull(drainTimeout.get()).toMillis() / 2);
+        return Duration.ofMillis(ThreadLocalRandom.current().nextLong(spread + 1));
+    }
+
+    boolean isDraining() {
+        return drainTimeout.get() != null;
+    }
+}

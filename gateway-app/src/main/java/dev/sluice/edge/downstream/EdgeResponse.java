@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.edge.backpressure.BodyWriter;
 import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.proxy.Cut;
+import dev.sluice.internal.response.Refusal;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpVersion;
@@ -77,6 +79,15 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
         netty.trailerHeaders(out -> trailers.subscribe(out::add));
     }
 
+    /** Ends a response that has begun and cannot be completed. gRPC can still say why, in its trailers. */
+    public void breakOff(Refusal why) {
+        if (request.isGrpc()) {
+            setTrailers(Mono.just(Grpc.statusOf(why.status().value(), why.detail())));
+        } else {
+            request.cut(Cut.UPSTREAM);
+        }
+    }
+
     @Override
     @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
     public <T> T getNativeResponse() {
@@ -94,7 +105,7 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
                 && MediaType.APPLICATION_PROBLEM_JSON_VALUE.equals(
                         netty.responseHeaders().get(HttpHeaderNames.CONTENT_TYPE))
                 && body instanceof Mono<? extends DataBuffer> problem) {
-            return problem.doOnNext(json -> GrpcRefusal.rewrite(netty, BodyBuffer.drain(json)))
+            return problem.doOnNext(json -> Grpc.rewrite(netty, BodyBuffer.drain(json)))
                     .then();
         }
         return BodyWriter.send(body, netty, request.channel(), this::hasTrailers);

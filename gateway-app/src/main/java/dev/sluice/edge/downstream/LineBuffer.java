@@ -26,6 +26,11 @@ final class LineBuffer {
                 (ByteBuf) requireNonNull(ReflectionUtils.getField(BUFFER, ReflectionUtils.getField(DECODER, codec)));
     }
 
+    /** Stops start-up if this version of Netty keeps the buffer elsewhere. */
+    static void verify() {
+        new LineBuffer(new HttpServerCodec()).shrink();
+    }
+
     /** Between reads it holds nothing: half a line waits elsewhere. */
     void shrink() {
         if (buffer.capacity() > KEPT) {
@@ -34,7 +39,9 @@ final class LineBuffer {
     }
 
     private static Field field(Class<?> type, String name) {
-        Field field = requireNonNull(ReflectionUtils.findField(type, name));
+        Field field = requireNonNull(
+                ReflectionUtils.findField(type, name),
+                () -> "This version of Netty has no " + type.getSimpleName() + "." + name);
         ReflectionUtils.makeAccessible(field);
         return field;
     }

@@ -5,30 +5,33 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.edge.backpressure.Backpressure;
 import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.UncountableRequestException;
-import dev.sluice.internal.response.JsonResponse;
+import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.Refusal;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPipeline;
 import io.netty.channel.ChannelPromise;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
 import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.handler.codec.http2.Http2ResetFrame;
+import io.netty.handler.codec.http2.Http2StreamChannel;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.MediaType;
 import reactor.netty.Connection;
 import reactor.netty.NettyPipeline;
 
@@ -45,11 +48,12 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     private final ConnectionHandler connection;
     private final EdgeContext edge;
     private final Backpressure backpressure;
+    private final @Nullable Http1Handler http1;
     private final Deadline toSend;
     private final Deadline toRead;
     private @Nullable ClientRequest request;
     private boolean inBody;
-    private boolean undecodable;
+    private boolean closesUnasked;
     private @Nullable Channel tunnel;
 
     private RequestHandler(Channel channel, ConnectionHandler connection, EdgeContext edge) {
@@ -59,6 +63,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         this.backpressure = new Backpressure(
                 edge.buffers().budget().reservation(() -> request == null ? connection.owner() : request.owner()),
                 this);
+        this.http1 = channel instanceof Http2StreamChannel ? null : new Http1Handler(edge.forwardAuth() != null);
         this.toSend = new Deadline(channel, this::bodyTimedOut);
         this.toRead = new Deadline(channel, this::readingTimedOut);
     }
@@ -67,6 +72,9 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     static RequestHandler addTo(ChannelPipeline pipeline, ConnectionHandler connection, EdgeContext edge) {
         RequestHandler handler = new RequestHandler(pipeline.channel(), connection, edge);
         pipeline.addAfter(NettyPipeline.HttpTrafficHandler, NAME, handler).addBefore(NAME, null, handler.backpressure);
+        if (handler.http1 != null) {
+            pipeline.addBefore(NettyPipeline.HttpTrafficHandler, null, handler.http1);
+        }
         if (edge.forwardAuth() != null) {
             pipeline.addAfter(
                     NettyPipeline.HttpTrafficHandler, null, edge.forwardAuth().refusals());
@@ -91,7 +99,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     }
 
     boolean mayHaveUnreadInput() {
-        return inBody || undecodable;
+        return inBody || closesUnasked || (http1 != null && http1.isPastLast());
     }
 
     @Override
@@ -104,7 +112,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             request = new ClientRequest(this, edge, head);
             inBody = true;
             connection.decoded(request.size(), true);
-            connection.requestBegan();
+            connection.requestBegan(this);
         }
         if (message instanceof HttpContent content) {
             connection.decoded(content.content().readableBytes(), false);
@@ -134,16 +142,46 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         if (message instanceof HttpResponse response && response.status().code() == HttpStatus.CONTINUE.value()) {
             context.write(message, promise);
         } else if (request == null && message instanceof FullHttpResponse response) {
-            context.write(explained(response), promise);
+            closesUnasked = true;
+            context.write(RawResponses.explained(response, edge), promise);
         } else {
-            if (request != null && message instanceof HttpResponse) {
+            if (request != null && message instanceof HttpResponse response) {
                 request.answered();
+                complete(response, request);
             }
             if (message instanceof LastHttpContent) {
                 end();
             }
             context.write(message, promise);
         }
+    }
+
+    /** Adds the headers that are the gateway's duty. */
+    private void complete(HttpResponse response, ClientRequest to) {
+        HttpHeaders headers = response.headers();
+        if (!to.isHttp10()) {
+            // Reactor Netty would repeat whatever version the client named.
+            response.setProtocolVersion(HttpVersion.HTTP_1_1);
+        }
+        if (!headers.contains(HttpHeaderNames.DATE)) {
+            headers.set(HttpHeaderNames.DATE, HttpDate.now());
+        }
+        if (http1 != null && !response.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
+            closesUnasked = edge.isDraining() || !HttpUtil.isKeepAlive(response);
+            if (closesUnasked || http1.isLast(to.head())) {
+                headers.set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
+            }
+        }
+    }
+
+    /** Closes a stream that was reset. Netty would keep it open until its data has been read, which may be never. */
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (event instanceof Http2ResetFrame) {
+            // Closed before the codec has dealt with the reset, the stream would answer it with another.
+            context.executor().execute(channel::close);
+        }
+        context.fireUserEventTriggered(event);
     }
 
     @Override
@@ -170,50 +208,49 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         tunnel = upstream;
         channel.pipeline().remove(NettyPipeline.HttpTrafficHandler);
         channel.pipeline().remove(HttpServerCodec.class);
+        drain();
     }
 
-    void evict(ClientRequest which) {
+    /** At shutdown, chooses when a WebSocket is closed. Any other request is waited for. */
+    void drain() {
+        if (tunnel != null && edge.isDraining()) {
+            new Deadline(channel, () -> cut(Cut.SHUTDOWN)).set(edge.timeLeftForWebSocket());
+        }
+    }
+
+    void mark(Cut reason) {
+        if (request != null) {
+            request.mark(reason);
+        }
+    }
+
+    void cut(ClientRequest which, Cut reason) {
         if (which.equals(request)) {
-            refuseAndClose(Refusal.unavailable("The gateway has too many requests under way."));
+            cut(reason);
         }
     }
 
-    /** Sends a refusal and closes. A response that has begun can only be cut off. */
-    void refuseAndClose(Refusal refusal) {
-        if (request == null || !request.isBusy()) {
-            channel.pipeline().context(this).writeAndFlush(responseOf(refusal));
+    /** Ends the request, if there is one, and closes. The request may have run, so the answer invites no retry. */
+    void cut(Cut reason) {
+        if (request != null) {
+            request.mark(reason);
+            if (!request.isAnswered()) {
+                refuseAndClose(Refusal.plain(
+                        HttpStatus.BAD_GATEWAY, Map.of(), "The gateway stopped waiting for the upstream."));
+                return;
+            }
+            if (request.isHttp10()) {
+                // Its response may end with the connection, so a plain close would look like the end.
+                channel.config().setOption(ChannelOption.SO_LINGER, 0);
+            }
         }
+        closesUnasked = false;
         channel.close();
     }
 
-    /** Adds the reason to the bare status with which Reactor Netty answers a request that it cannot decode. */
-    private FullHttpResponse explained(FullHttpResponse bare) {
-        undecodable = true;
-        HttpStatus status = HttpStatus.valueOf(bare.status().code());
-        bare.release();
-        String detail = switch (status) {
-            case URI_TOO_LONG ->
-                "The request's first line, with its URL, is longer than " + edge.maxLineLength() + " bytes.";
-            case REQUEST_HEADER_FIELDS_TOO_LARGE ->
-                "The request's header fields are larger than " + edge.maxHeaderSize() + " bytes.";
-            default -> "The request is not valid HTTP.";
-        };
-        edge.log().warn("A request was refused: " + detail);
-        return responseOf(Refusal.plain(status, Map.of(), detail));
-    }
-
-    private static FullHttpResponse responseOf(Refusal refusal) {
-        byte[] json = JsonResponse.bytesOf(refusal.body());
-        FullHttpResponse response = new DefaultFullHttpResponse(
-                HttpVersion.HTTP_1_1,
-                HttpResponseStatus.valueOf(refusal.status().value()),
-                Unpooled.wrappedBuffer(json));
-        refusal.headers().forEach(response.headers()::set);
-        response.headers()
-                .set(HttpHeaderNames.CONTENT_TYPE, MediaType.APPLICATION_PROBLEM_JSON_VALUE)
-                .setInt(HttpHeaderNames.CONTENT_LENGTH, json.length)
-                .set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
-        return response;
+    void refuseAndClose(Refusal refusal) {
+        channel.pipeline().context(this).writeAndFlush(RawResponses.of(refusal));
+        channel.close();
     }
 
     private void end() {
@@ -222,7 +259,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             request = null;
             toSend.clear();
             backpressure.setSource(null);
-            connection.requestEnded();
+            connection.requestEnded(this);
         }
     }
 
@@ -238,7 +275,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
 
     private void readingTimedOut() {
         edge.log().warn("A client read nothing of its response for sluice.edge.client-timeout");
-        channel.close();
+        cut(Cut.SLOW_CLIENT);
     }
 
     @Override
@@ -253,6 +290,6 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
 
     @Override
     public void outOfRoom(BufferBudget.Reservation reservation) {
-        channel.close();
+        cut(Cut.BUFFER_BUDGET);
     }
 }

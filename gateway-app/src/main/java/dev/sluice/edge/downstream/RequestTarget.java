@@ -6,7 +6,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.net.URI;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
 /**
@@ -18,6 +20,7 @@ import org.springframework.util.StringUtils;
 public record RequestTarget(String sent, String escaped) {
 
     private static final Pattern AROUND = Pattern.compile("^[^/?#]*://[^/?#]*+|#.*", Pattern.DOTALL);
+    private static final Pattern ABSOLUTE = Pattern.compile("(?i)https?://([^/?#\\x00-\\x20\\x7F]++)");
     private static final Pattern CONTROL = Pattern.compile("[\\x00-\\x20\\x7F]");
     private static final String BARE = "%(?!\\p{XDigit}{2})|[|^`{}\\\\\"<>\\x80-\\xFF]";
     private static final Pattern NOT_ASCII = Pattern.compile("[\\x80-\\xFF]");
@@ -41,6 +44,12 @@ public record RequestTarget(String sent, String escaped) {
                 sent,
                 escape(BARE_IN_PATH, UNICODE_ESCAPE.matcher(pathOf(sent)).replaceAll("%$1"))
                         + escape(BARE_IN_QUERY, queryOf(sent)));
+    }
+
+    /** The host and port of a target such as {@code http://host/path}; null for any other. */
+    static @Nullable String authorityOf(String target) {
+        Matcher absolute = target.startsWith("/") ? null : ABSOLUTE.matcher(target);
+        return absolute != null && absolute.lookingAt() ? absolute.group(1) : null;
     }
 
     /** What to ask the upstream for: of the path and the query, each as it was sent unless a filter has rewritten it. */

@@ -9,6 +9,7 @@ import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.overload.EdgeSettings;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
@@ -16,6 +17,8 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.reactor.netty.NettyReactiveWebServerFactory;
 import org.springframework.boot.reactor.netty.autoconfigure.NettyServerProperties;
@@ -23,6 +26,7 @@ import org.springframework.boot.web.server.Http2;
 import org.springframework.boot.web.server.WebServerFactoryCustomizer;
 import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.core.env.Environment;
+import reactor.core.scheduler.Schedulers;
 import reactor.netty.ConnectionObserver;
 
 /** Sets up the traffic port. The management port is left alone, so that no flood keeps a probe out. */
@@ -47,6 +51,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
 
     private final EdgeContext edge;
     private final boolean http2;
+    private volatile @Nullable Channel listener;
 
     public ServerSetup(
             EdgeSettings settings,
@@ -60,15 +65,18 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
         // A request has a connection to its upstream too.
         long files = openFileLimit() - SPARE_FILES;
         long heap = Runtime.getRuntime().maxMemory();
-        ConnectionCap connections = new ConnectionCap(
+        ConnectionCap<ConnectionHandler> connections = new ConnectionCap<>(
                 requireNonNullElse(
-                        settings.maxConnections(), (int) Math.min(heap / HEAP_PER_CONNECTION, files * 2 / 3)),
-                () -> log.warn("A connection was closed to stay within sluice.edge.max-connections"));
-        ConnectionCap requests = new ConnectionCap(
-                requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 3)),
-                () -> log.warn("A request was ended to stay within sluice.edge.max-requests"));
-        connections.report("sluice.edge.connections", meters);
-        requests.report("sluice.edge.requests", meters);
+                        settings.maxConnections(), (int) Math.min(heap / HEAP_PER_CONNECTION, files * 3 / 5)),
+                Schedulers.boundedElastic()::schedule);
+        RequestCap requests = new RequestCap(
+                requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 4)));
+        Gauge.builder("sluice.edge.connections", () -> connections.members().size())
+                .register(meters);
+        Gauge.builder("sluice.edge.connections.max", connections::max).register(meters);
+        Gauge.builder("sluice.edge.requests", requests::size).register(meters);
+        Gauge.builder("sluice.edge.requests.max", requests::max).register(meters);
+        LineBuffer.verify();
         this.edge = new EdgeContext(
                 settings,
                 requireNonNullElse(netty.getIdleTimeout(), IDLE_TIMEOUT),
@@ -76,6 +84,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 server.getMaxHttpRequestHeaderSize().toBytes(),
                 connections,
                 requests,
+                new AtomicReference<>(),
                 buffers,
                 log,
                 forwardAuth.getIfAvailable());
@@ -93,7 +102,11 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 // Nothing else finds out that the client of a quiet WebSocket is gone.
                 .childOption(ChannelOption.SO_KEEPALIVE, true)
                 .http2Settings(settings -> settings.maxConcurrentStreams(STREAMS_PER_CONNECTION)
-                        .maxHeaderListSize(edge.maxLineLength() + edge.maxHeaderSize()))
+                        .maxHeaderListSize(edge.maxLineLength() + edge.maxHeaderSize())
+                        // Netty's caps count honest cancellations too. Http2Handler has its own.
+                        .maxDecodedRstFramesPerWindow(0, 0)
+                        .maxEncodedRstFramesPerWindow(0, 0))
+                .doOnBound(bound -> listener = bound.channel())
                 .doOnChannelInit((observer, channel, remote) -> accept(channel))
                 .childObserve((connection, state) -> {
                     if (state == ConnectionObserver.State.CONFIGURED
@@ -104,6 +117,17 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                                 edge);
                     }
                 }));
+    }
+
+    EdgeContext edge() {
+        return edge;
+    }
+
+    void stopListening() {
+        Channel open = listener;
+        if (open != null) {
+            open.close().awaitUninterruptibly();
+        }
     }
 
     private void accept(Channel channel) {

@@ -15,7 +15,6 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.NettyWriteResponseFilter;
 import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.CacheRequestBodyGatewayFilterFactory;
-import org.springframework.cloud.gateway.filter.factory.RetryGatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.cache.ResponseCacheGatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.rewrite.ModifyRequestBodyGatewayFilterFactory;
 import org.springframework.cloud.gateway.filter.factory.rewrite.ModifyResponseBodyGatewayFilterFactory;
@@ -34,10 +33,9 @@ import reactor.core.publisher.Mono;
  */
 final class BufferingFilters {
 
-    private static final Set<Class<?>> OF_REQUESTS = Set.of(
-            RetryGatewayFilterFactory.class,
-            CacheRequestBodyGatewayFilterFactory.class,
-            ModifyRequestBodyGatewayFilterFactory.class);
+    private static final Set<Class<?>> OF_REQUESTS =
+            Set.of(CacheRequestBodyGatewayFilterFactory.class, ModifyRequestBodyGatewayFilterFactory.class);
+
     private static final Set<Class<?>> OF_RESPONSES =
             Set.of(ModifyResponseBodyGatewayFilterFactory.class, ResponseCacheGatewayFilter.class);
 
@@ -47,9 +45,9 @@ final class BufferingFilters {
     private BufferingFilters() {}
 
     /** The steps that count the bodies which this route's filters keep. Most routes have none. */
-    static List<GatewayFilter> guardsOf(Route route, ExchangeBuffers buffers) {
+    static List<GatewayFilter> guardsOf(Route route, boolean cachesBodies, ExchangeBuffers buffers) {
         List<GatewayFilter> guards = new ArrayList<>();
-        if (has(route, OF_REQUESTS)) {
+        if (cachesBodies || has(route, OF_REQUESTS)) {
             guards.add(guard(new AdaptCachedBodyGlobalFilter().getOrder(), buffers, BufferingFilters::countingRequest));
         }
         if (has(route, OF_RESPONSES)) {
@@ -97,7 +95,12 @@ final class BufferingFilters {
                 .response(new ServerHttpResponseDecorator(exchange.getResponse()) {
                     @Override
                     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
-                        return super.writeWith(count.apply(Flux.from(body)));
+                        // The request has run, so its client must not be invited to send it again.
+                        return super.writeWith(count.apply(Flux.from(body))
+                                .onErrorMap(
+                                        UncountableRequestException.class,
+                                        noRoom -> new UncountableRequestException(
+                                                502, "The gateway has no room for the upstream's response.")));
                     }
                 })
                 .build();

@@ -5,6 +5,8 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.cloud.gateway.event.EnableBodyCachingEvent;
 import org.springframework.cloud.gateway.filter.ForwardPathFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -17,6 +19,7 @@ import org.springframework.cloud.gateway.filter.WebsocketRoutingFilter;
 import org.springframework.cloud.gateway.handler.FilteringWebHandler;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.context.event.EventListener;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotationAwareOrderComparator;
 import org.springframework.web.server.ServerWebExchange;
@@ -36,6 +39,7 @@ public final class RouteFilters extends FilteringWebHandler {
 
     private final List<GlobalFilter> globals;
     private final Proxy proxy;
+    private final Set<String> cachingRoutes = ConcurrentHashMap.newKeySet();
     private volatile IdentityHashMap<Route, GatewayFilterChain> chains = new IdentityHashMap<>();
 
     RouteFilters(List<GlobalFilter> globals, Proxy proxy) {
@@ -44,6 +48,12 @@ public final class RouteFilters extends FilteringWebHandler {
                 .filter(filter -> !REPLACED.contains(filter.getClass()))
                 .toList();
         this.proxy = proxy;
+    }
+
+    /** Notes a route whose request bodies are kept, as for {@code Retry} and for a {@code CircuitBreaker}'s fallback. */
+    @EventListener
+    void cachesBodies(EnableBodyCachingEvent event) {
+        cachingRoutes.add(event.getRouteId());
     }
 
     /** Forgets the routes from before. */
@@ -62,7 +72,8 @@ public final class RouteFilters extends FilteringWebHandler {
     }
 
     private GatewayFilterChain chainOf(Route route) {
-        List<GatewayFilter> filters = new ArrayList<>(BufferingFilters.guardsOf(route, proxy.buffers()));
+        List<GatewayFilter> filters = new ArrayList<>(
+                BufferingFilters.guardsOf(route, cachingRoutes.contains(route.getId()), proxy.buffers()));
         filters.addAll(proxy.stepsOf(route));
         for (GlobalFilter global : globals) {
             if (!Proxy.isDirect(route)

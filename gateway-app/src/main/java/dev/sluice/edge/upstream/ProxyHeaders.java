@@ -1,6 +1,7 @@
 package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.downstream.ClientRequest;
+import dev.sluice.edge.downstream.HopByHop;
 import dev.sluice.internal.identity.AddressHeader;
 import dev.sluice.internal.identity.CallerHeaders;
 import dev.sluice.internal.identity.ClientAddresses;
@@ -12,7 +13,6 @@ import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpHeadersFactory;
 import io.netty.util.AsciiString;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -27,7 +27,6 @@ import org.springframework.cloud.gateway.filter.headers.RemoveXForwardedHeadersF
 import org.springframework.cloud.gateway.filter.headers.TransferEncodingNormalizationHeadersFilter;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.support.Netty4HeadersAdapter;
-import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
 
 /**
@@ -103,7 +102,11 @@ public final class ProxyHeaders {
 
     /** Gateway's remaining filter of responses changes nothing: it ends the upstream's span. */
     void addToResponse(HttpHeaders upstreams, ServerWebExchange exchange, HttpHeaders response) {
-        copy(upstreams, response, name -> false);
+        Set<String> named = HopByHop.optionsOf(upstreams);
+        copy(
+                upstreams,
+                response,
+                name -> !named.isEmpty() && named.contains(name.toString().toLowerCase(Locale.ROOT)));
         HttpHeadersFilter.filter(
                 responseFilters, exchange.getResponse().getHeaders(), exchange, HttpHeadersFilter.Type.RESPONSE);
     }
@@ -130,14 +133,10 @@ public final class ProxyHeaders {
     }
 
     private void copy(HttpHeaders from, HttpHeaders to, Predicate<CharSequence> alsoDropped) {
-        Set<String> named = namedByConnection(from);
         for (var headers = from.iteratorCharSequence(); headers.hasNext(); ) {
             var header = headers.next();
             CharSequence name = header.getKey();
-            boolean dropped = hopByHop.contains(name)
-                    || startsWith(name, X_HTTP2)
-                    || (!named.isEmpty() && named.contains(name.toString().toLowerCase(Locale.ROOT)))
-                    || alsoDropped.test(name);
+            boolean dropped = hopByHop.contains(name) || startsWith(name, X_HTTP2) || alsoDropped.test(name);
             if (!dropped) {
                 to.add(name, header.getValue());
             }
@@ -157,17 +156,6 @@ public final class ProxyHeaders {
         }
         return (!keepsXForwarded && startsWith(name, X_FORWARDED))
                 || (dropsForwarded && AsciiString.contentEqualsIgnoreCase(name, "forwarded"));
-    }
-
-    private static Set<String> namedByConnection(HttpHeaders headers) {
-        if (!headers.contains(HttpHeaderNames.CONNECTION)) {
-            return Set.of();
-        }
-        List<String> lines = headers.getAll(HttpHeaderNames.CONNECTION);
-        return lines.size() == 1 && lines.get(0).equalsIgnoreCase("keep-alive")
-                ? Set.of()
-                : new HashSet<>(List.of(StringUtils.tokenizeToStringArray(
-                        String.join(",", lines).toLowerCase(Locale.ROOT), ",")));
     }
 
     private static boolean startsWith(CharSequence name, AsciiString prefix) {

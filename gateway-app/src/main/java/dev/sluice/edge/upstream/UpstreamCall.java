@@ -3,6 +3,7 @@ package dev.sluice.edge.upstream;
 import dev.sluice.edge.backpressure.BodyWriter;
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EdgeResponse;
+import dev.sluice.edge.downstream.HopByHop;
 import dev.sluice.internal.identity.BodyBuffer;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -171,6 +172,10 @@ final class UpstreamCall {
         if (status == HttpStatus.SWITCHING_PROTOCOLS.value() && !(asksForWebSocket && WebSockets.isAccepted(answer))) {
             connection.dispose();
             return Mono.error(new ProtocolException("It switched to a protocol that was not asked for"));
+        }
+        if (!HopByHop.hasKnownCoding(answer.responseHeaders())) {
+            connection.dispose();
+            return Mono.error(new ProtocolException("Its transfer coding was not asked for"));
         }
         Map<String, Object> attributes = exchange.getAttributes();
         attributes.put(ServerWebExchangeUtils.CLIENT_RESPONSE_ATTR, answer);

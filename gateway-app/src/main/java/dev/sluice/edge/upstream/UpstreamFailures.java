@@ -1,19 +1,20 @@
 package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.downstream.ClientRequest;
+import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.handler.codec.TooLongFrameException;
 import java.util.Map;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.cloud.gateway.support.ServiceUnavailableException;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpStatus;
+import org.springframework.web.ErrorResponse;
 import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebExceptionHandler;
@@ -38,39 +39,50 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
     }
 
     @Override
-    @SuppressWarnings("FutureReturnValueIgnored")
     public Mono<Void> handle(ServerWebExchange exchange, Throwable error) {
         Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
         boolean timedOut = cause instanceof org.springframework.cloud.gateway.support.TimeoutException
+                || cause instanceof java.util.concurrent.TimeoutException
                 || cause instanceof ConnectTimeoutException;
         if (route == null && cause instanceof UncountableRequestException why) {
             return Refusal.uncountable(why).send(exchange);
         }
-        if (route == null || (error instanceof org.springframework.web.ErrorResponse && !timedOut)) {
+        if (error instanceof ErrorResponse springs && !timedOut && isUnansweredGrpc(exchange)) {
+            HttpStatus status = HttpStatus.valueOf(springs.getStatusCode().value());
+            return Refusal.plain(status, Map.of(), status.getReasonPhrase()).send(exchange);
+        }
+        if (route == null || (error instanceof ErrorResponse && !timedOut)) {
             return Mono.error(error);
         }
-        Channel client = ClientRequest.of(exchange).channel();
-        if (client.isActive() && !(cause instanceof UncountableRequestException)) {
+        ClientRequest request = ClientRequest.of(exchange);
+        boolean isOverdue = request.isOverdue();
+        if (request.channel().isActive() && !isOverdue && !(cause instanceof UncountableRequestException)) {
             log.warn("Route " + route.getId() + " to " + route.getUri() + " is failing: "
                     + cause.getClass().getName());
         }
+        Refusal refusal = refusalOf(cause, timedOut || isOverdue);
         if (exchange.getResponse().isCommitted()) {
-            // Only a broken connection tells the client that what it has is not the whole response.
-            if (ClientRequest.of(exchange).isHttp10()) {
-                // Its response may end with the connection, so a plain close would look like the end.
-                client.config().setOption(ChannelOption.SO_LINGER, 0);
-            }
-            client.close();
+            EdgeResponse.of(exchange).breakOff(refusal);
             return Mono.empty();
         }
         ServerWebExchangeUtils.reset(exchange);
-        return refusalOf(cause, timedOut).send(exchange);
+        return refusal.send(exchange);
+    }
+
+    /** Whether Spring's error page would go to a gRPC client, which cannot read it. */
+    private static boolean isUnansweredGrpc(ServerWebExchange exchange) {
+        return EdgeResponse.isOnTrafficPort(exchange)
+                && ClientRequest.of(exchange).isGrpc()
+                && !exchange.getResponse().isCommitted();
     }
 
     private static Refusal refusalOf(Throwable cause, boolean timedOut) {
         if (cause instanceof UncountableRequestException why) {
             return Refusal.uncountable(why);
+        }
+        if (cause instanceof ServiceUnavailableException) {
+            return Refusal.unavailable("The upstream is failing, so its circuit breaker is open.");
         }
         if (timedOut) {
             return Refusal.plain(HttpStatus.GATEWAY_TIMEOUT, Map.of(), "The upstream did not answer in time.");

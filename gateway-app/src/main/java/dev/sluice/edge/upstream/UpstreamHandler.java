@@ -104,8 +104,12 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
 
     @Override
     public void write(ChannelHandlerContext context, Object message, ChannelPromise promise) {
-        if (message instanceof HttpRequest head && !(channel instanceof Http2StreamChannel)) {
-            head.setUri(RequestTarget.forHttp1(head.uri()));
+        if (message instanceof HttpRequest head) {
+            if (request != null && request.isAboutTheServer() && head.uri().equals("/")) {
+                head.setUri("*");
+            } else if (!(channel instanceof Http2StreamChannel)) {
+                head.setUri(RequestTarget.forHttp1(head.uri()));
+            }
         }
         context.write(message, promise);
     }
