@@ -22,7 +22,8 @@ static_resources:
                       domains: ["*"]
                       routes:
                         - match: {prefix: /}
-                          route: {cluster: api}
+                          # Envoy would cut every response off after 15 s.
+                          route: {cluster: api, timeout: 0s}
                 http_filters:
                   # A client's own X-Sluice headers must not pass for an anonymous caller, nor while Sluice is away.
                   - name: envoy.filters.http.lua
@@ -40,7 +41,8 @@ static_resources:
                   - name: envoy.filters.http.ext_authz
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
-                      failure_mode_allow: true
+                      failure_mode_allow: true # While Sluice is away. To fail closed, set it to false.
+                      status_on_error: {code: ServiceUnavailable}
                       # A limit may count by any header. By default Envoy would send only Authorization.
                       allowed_headers:
                         patterns: [{safe_regex: {regex: ".*"}}]

@@ -8,7 +8,7 @@ http:
     sluice:
       entryPoints: [sluice]
       rule: PathPrefix(`/`)
-      service: sluice-or-unchecked
+      service: sluice-or-unchecked # To fail closed while Sluice is away, name the service sluice.
 
   middlewares:
     sluice:

@@ -13,4 +13,5 @@ ping:
 
 providers:
   file:
-    filename: routes.yaml
+    # Relative to the working directory, as in: traefik --configFile proxies/traefik/traefik.yaml
+    filename: proxies/traefik/routes.yaml

@@ -8,6 +8,7 @@ import dev.sluice.internal.overload.EdgeSettings;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.load.Problem;
 import dev.sluice.internal.proxy.Dialect;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
@@ -30,6 +31,7 @@ import org.springframework.util.unit.DataSize;
  * @param store Where counters live. Redis if the address of one is set, else memory.
  * @param decideFor The proxy whose forward-auth calls sluice.jar answers, in place of proxying.
  * @param leaveOut Whether it then does without the limits that need a body or a response.
+ * @param proxyFailsClosed Whether that proxy refuses requests while sluice.jar is away.
  * @param trustedProxies Addresses and CIDR ranges of the proxies that are believed about who the client is.
  * @param clientAddressHeader The header in which they name the client.
  * @param proxyProtocol Whether they may name it in the PROXY protocol.
@@ -46,6 +48,7 @@ record SluiceProperties(
         @DefaultValue Policies policies,
         @Nullable Dialect decideFor,
         boolean leaveOut,
+        boolean proxyFailsClosed,
         @DefaultValue List<String> trustedProxies,
         @DefaultValue(AddressHeader.FORWARDED_FOR) String clientAddressHeader,
         boolean proxyProtocol,
@@ -83,6 +86,10 @@ record SluiceProperties(
                 decideFor == null || !trustedProxies.isEmpty(),
                 "sluice.decide-for: also list the proxies that may ask in sluice.trusted-proxies");
         require(decideFor != null || !leaveOut, "sluice.leave-out: it goes with sluice.decide-for");
+        require(decideFor != null || !proxyFailsClosed, "sluice.proxy-fails-closed: it goes with sluice.decide-for");
+        require(
+                decideFor == null || proxyFailsClosed || onStoreFailure != FailureMode.CLOSED,
+                "sluice.on-store-failure: closed " + Problem.BYPASSED);
         require(
                 redis.keyPrefix().matches("[\\w.:-]+"),
                 "sluice.redis.key-prefix: expected letters, digits and . : _ -");
@@ -257,7 +264,7 @@ record SluiceProperties(
     }
 
     Visibility visibility() {
-        return decideFor == null ? Visibility.FULL : leaveOut ? Visibility.HEAD_ONLY_LEAVING_OUT : Visibility.HEAD_ONLY;
+        return decideFor == null ? Visibility.FULL : new Visibility(true, leaveOut, !proxyFailsClosed);
     }
 
     AddressRanges trustedRanges() {

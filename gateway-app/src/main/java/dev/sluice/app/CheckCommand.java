@@ -44,6 +44,16 @@ final class CheckCommand implements Callable<Integer> {
             description = "Also find the limits that cannot hold behind this proxy.")
     private @Nullable Dialect decideFor;
 
+    @Option(
+            names = "--proxy-fails-closed",
+            description = "With --decide-for: the proxy refuses requests while Sluice is away.")
+    private boolean proxyFailsClosed;
+
+    @Option(
+            names = "--host-app",
+            description = "The routes are for your own app: pass filters, predicates and URIs that sluice.jar lacks.")
+    private boolean isHostApp;
+
     @Mixin
     private final Report report = new Report();
 
@@ -63,7 +73,7 @@ final class CheckCommand implements Callable<Integer> {
             found.putAll(policy == null ? Map.of() : policy.counts());
         }
         if (!ofRoutes.isEmpty()) {
-            try (RouteChecker checker = new RouteChecker(policy)) {
+            try (RouteChecker checker = new RouteChecker(policy, isHostApp)) {
                 for (String path : ofRoutes) {
                     checker.check(Path.of(path));
                 }
@@ -83,7 +93,8 @@ final class CheckCommand implements Callable<Integer> {
                 inputs.add(Path.of(path));
             }
         }
-        return PolicyLoader.load(inputs.listing(), decideFor == null ? Visibility.FULL : Visibility.HEAD_ONLY);
+        return PolicyLoader.load(
+                inputs.listing(), decideFor == null ? Visibility.FULL : new Visibility(true, false, !proxyFailsClosed));
     }
 
     /** Gives the exit code. */

@@ -1,18 +1,16 @@
 package dev.sluice.app;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import ch.qos.logback.classic.Level;
-import dev.sluice.autoconfigure.SluiceAutoConfiguration;
+import dev.sluice.edge.route.KnownNames;
 import dev.sluice.edge.route.StrictRoutes;
 import dev.sluice.internal.gateway.LoadSheddingHandler;
+import dev.sluice.internal.gateway.OldPrefix;
 import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.Policy;
-import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.load.InvalidPolicyException;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.Problem;
@@ -24,64 +22,54 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.DefaultValue;
-import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
-import org.springframework.boot.web.context.reactive.AnnotationConfigReactiveWebApplicationContext;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.filter.FilterDefinition;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
+import org.springframework.cloud.gateway.handler.predicate.PredicateDefinition;
+import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.cloud.gateway.route.RouteLocator;
-import org.springframework.cloud.gateway.support.ConfigurationService;
-import org.springframework.cloud.gateway.support.HasRouteId;
-import org.springframework.core.convert.support.DefaultConversionService;
-import org.springframework.core.env.MutablePropertySources;
-import org.springframework.core.env.PropertySource;
-import reactor.core.publisher.Flux;
 
 /**
- * Checks Sluice's filters on routes, with the library's own beans, so that it finds what start-up would. It opens no port and no
- * connection. Other filters, and predicates, may be a host app's own, and are not checked.
+ * Checks routes with the gateway's own beans, so that it finds what start-up would. It opens no port and no connection. Of a
+ * host app's routes it checks only Sluice's filters, since the rest may be the app's own.
  */
 final class RouteChecker implements AutoCloseable {
 
     private static final String ROUTES = GatewayProperties.PREFIX + ".routes";
     private static final String DEFAULTS = GatewayProperties.PREFIX + ".default-filters";
 
-    /** A route without its predicates. */
+    /** A route before its placeholders are known. */
     record Definition(
             @Nullable String id,
             @Nullable String uri,
+            @DefaultValue("true") boolean enabled,
+            @DefaultValue List<PredicateDefinition> predicates,
             @DefaultValue List<FilterDefinition> filters) {}
 
-    private final AnnotationConfigReactiveWebApplicationContext beans =
-            new AnnotationConfigReactiveWebApplicationContext();
-    private final Map<String, GatewayFilterFactory<?>> factories = new TreeMap<>();
+    private final RouteBeans beans;
+    private final boolean isHostApp;
+    private final KnownNames known;
+    private final Set<String> sluicesFilters = new TreeSet<>();
     private final List<Problem> problems = new ArrayList<>();
     private int routes;
 
     /** Takes the policy whose plans an inline limit may name, if it is known. */
-    RouteChecker(@Nullable Policy policy) {
-        ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("dev.sluice.autoconfigure")).setLevel(Level.WARN);
-        MutablePropertySources settings = beans.getEnvironment().getPropertySources();
-        settings.stream().map(PropertySource::getName).toList().forEach(settings::remove);
-        ConfigurationPropertySources.attach(beans.getEnvironment());
-        beans.registerBean(RouteLocator.class, () -> Flux::empty);
-        beans.registerBean(PolicySource.class, () -> () -> policy);
-        beans.register(SluiceAutoConfiguration.class);
-        beans.refresh();
-        for (GatewayFilterFactory<?> factory :
-                beans.getBeansOfType(GatewayFilterFactory.class).values()) {
-            factories.put(factory.name(), factory);
-        }
+    RouteChecker(@Nullable Policy policy, boolean isHostApp) {
+        this.isHostApp = isHostApp;
+        beans = new RouteBeans(policy);
+        known = new KnownNames(beans.context());
+        known.filters().values().stream()
+                .filter(factory -> factory.getClass().getName().startsWith("dev.sluice."))
+                .forEach(factory -> sluicesFilters.add(factory.name()));
     }
 
     List<Problem> problems() {
@@ -108,12 +96,8 @@ final class RouteChecker implements AutoCloseable {
                         Severity.ERROR,
                         GatewayProperties.PREFIX + "." + field,
                         field + ": unknown field. " + StrictRoutes.ADVICE)));
-        file.names()
-                .map(Object::toString)
-                .filter(name -> name.matches("spring\\.cloud\\.gateway\\.(routes|default-filters)\\b.*"))
-                .findFirst()
-                .ifPresent(name -> problems.add(file.problem(
-                        Severity.ERROR, name, "Gateway does not read this; routes belong under " + ROUTES)));
+        OldPrefix.find(List.of(file.properties()), false)
+                .ifPresent(use -> problems.add(file.problem(Severity.ERROR, use.property(), use.advice())));
         attempt(file, GatewayProperties.PREFIX, () -> {
             List<FilterDefinition> defaults = file.binder()
                     .bind(DEFAULTS, Bindable.listOf(FilterDefinition.class))
@@ -125,7 +109,9 @@ final class RouteChecker implements AutoCloseable {
             Map<String, Route> lastToEachUpstream = new HashMap<>();
             for (int i = 0; i < definitions.size(); i++) {
                 routes++;
-                check(file, ROUTES + "[" + i + "]", definitions.get(i), shared, lastToEachUpstream);
+                if (definitions.get(i).enabled()) {
+                    check(file, ROUTES + "[" + i + "]", definitions.get(i), shared, lastToEachUpstream);
+                }
             }
         });
     }
@@ -138,6 +124,19 @@ final class RouteChecker implements AutoCloseable {
             Map<String, Route> earlier) {
         String id = requireNonNullElse(definition.id(), UUID.randomUUID().toString());
         List<GatewayFilter> own = filters(file, place + ".filters", id, definition.filters());
+        for (int i = 0; i < definition.predicates().size() && !isHostApp; i++) {
+            PredicateDefinition predicate = definition.predicates().get(i);
+            attempt(file, itemOf(file, place + ".predicates", i), () -> {
+                RoutePredicateFactory<?> factory = known.predicate(predicate.getName());
+                if (!hasPlaceholder(predicate.getArgs())) {
+                    beans.predicate(factory, predicate);
+                }
+            });
+        }
+        if (definition.predicates().isEmpty()) {
+            problems.add(file.problem(
+                    Severity.ERROR, place, RouteChains.describe(id) + " needs a predicate, such as Path=/**"));
+        }
         if (definition.uri() == null) {
             problems.add(file.problem(Severity.ERROR, place, RouteChains.describe(id) + " needs a uri"));
         }
@@ -150,11 +149,15 @@ final class RouteChecker implements AutoCloseable {
                     .filters(shared)
                     .filters(own)
                     .build();
-            beans.getBean(RateLimitHandler.class).check(route);
+            if (!isHostApp) {
+                KnownNames.checkUri(route);
+            }
+            beans.context().getBean(RateLimitHandler.class).check(route);
             if (RouteChains.of(route).sheds()) {
                 Route other =
                         earlier.put(route.getUri().getScheme() + route.getUri().getAuthority(), route);
-                beans.getBean(LoadSheddingHandler.class)
+                beans.context()
+                        .getBean(LoadSheddingHandler.class)
                         .configureGates(
                                 Stream.of(other, route).filter(Objects::nonNull).toList());
             }
@@ -166,39 +169,33 @@ final class RouteChecker implements AutoCloseable {
         List<GatewayFilter> filters = new ArrayList<>();
         for (int i = 0; i < definitions.size(); i++) {
             FilterDefinition definition = definitions.get(i);
-            String place = file.names().anyMatch(name -> name.toString().equals(list)) ? list : list + "[" + i + "]";
+            String place = itemOf(file, list, i);
             String name = String.valueOf(definition.getName());
-            String nearest = Phrases.nearest(name, factories.keySet());
-            if (nearest != null && !factories.containsKey(name)) {
-                problems.add(file.problem(
-                        Severity.ERROR,
-                        place,
-                        "unknown filter " + Phrases.quoted(name) + "; did you mean " + Phrases.quoted(nearest) + "?"));
-            } else if (nearest != null
-                    && definition.getArgs().values().stream().anyMatch(value -> value.matches("(?s).*[$#]\\{.*"))) {
-                problems.add(file.problem(
-                        Severity.WARNING,
-                        place,
-                        name + " is not checked: an argument is known only when the gateway starts"));
-            } else if (nearest != null) {
-                attempt(
-                        file,
-                        place,
-                        () -> filters.add(filter(requireNonNull(factories.get(name)), definition, routeId)));
+            if (isHostApp && Phrases.nearest(name, sluicesFilters) == null) {
+                continue;
             }
+            attempt(file, place, () -> {
+                GatewayFilterFactory<?> factory = known.filter(name);
+                if (!hasPlaceholder(definition.getArgs())) {
+                    filters.add(beans.filter(factory, definition, routeId));
+                } else if (sluicesFilters.contains(name)) {
+                    problems.add(file.problem(
+                            Severity.WARNING,
+                            place,
+                            name + " is not checked: an argument is known only when the gateway starts"));
+                }
+            });
         }
         return filters;
     }
 
-    /** Binds a filter's arguments as Gateway does. */
-    private <C> GatewayFilter filter(GatewayFilterFactory<C> factory, FilterDefinition definition, String routeId) {
-        C arguments = new ConfigurationService(beans, DefaultConversionService::getSharedInstance, () -> null)
-                .with(factory)
-                .name(factory.name())
-                .properties(definition.getArgs())
-                .bind();
-        ((HasRouteId) arguments).setRouteId(routeId);
-        return factory.apply(arguments);
+    /** The property of a list's item, or of the list if that is written as one value. */
+    private static String itemOf(RoutesFile file, String list, int index) {
+        return file.names().anyMatch(name -> name.toString().equals(list)) ? list : list + "[" + index + "]";
+    }
+
+    private static boolean hasPlaceholder(Map<String, String> arguments) {
+        return arguments.values().stream().anyMatch(value -> value.matches("(?s).*[$#]\\{.*"));
     }
 
     private void attempt(RoutesFile file, String place, Runnable step) {
@@ -219,6 +216,6 @@ final class RouteChecker implements AutoCloseable {
 
     @Override
     public void close() {
-        beans.close();
+        beans.context().close();
     }
 }

@@ -52,6 +52,11 @@ final class RunCommand implements Callable<Integer> {
             description = "With --decide-for: do without the limits that need a body or a response.")
     private boolean leavesOut;
 
+    @Option(
+            names = "--proxy-fails-closed",
+            description = "With --decide-for: the proxy refuses requests while Sluice is away.")
+    private boolean proxyFailsClosed;
+
     @Option(names = "--policies", paramLabel = "DIR", description = "The directory of policy files.")
     private @Nullable String policies;
 
@@ -81,6 +86,7 @@ final class RunCommand implements Callable<Integer> {
         pass("spring.data.redis.url", redis);
         pass("server.port", port);
         pass(ForwardAuthConfiguration.PROPERTY, decideFor);
+        pass("sluice.proxy-fails-closed", proxyFailsClosed ? true : null);
         pass("sluice.leave-out", leavesOut ? true : null);
         Gateway gateway = upstream == null
                 ? new Gateway()

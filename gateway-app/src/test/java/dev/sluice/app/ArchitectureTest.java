@@ -127,6 +127,8 @@ class ArchitectureTest {
         noClasses()
                 .that()
                 .resideOutsideOfPackage(home)
+                .and()
+                .doNotBelongToAnyOf(RouteBeans.class)
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(library)

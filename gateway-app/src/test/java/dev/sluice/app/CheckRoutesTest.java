@@ -6,8 +6,11 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The command {@code check}, on an {@code application.yml}. */
 class CheckRoutesTest {
@@ -32,7 +35,7 @@ class CheckRoutesTest {
                           - name: KeyRateLimit
                             args: {limit: 5/m, by: [key, "header:X-A"], exempt: "plan:paid"}
                           - Idempotency=required
-                """).ok()).isEqualTo("OK: 13 limits, 3 plans, 0 tenants, 0 keys, 1 route\n");
+                """, "--host-app").ok()).isEqualTo("OK: 13 limits, 3 plans, 0 tenants, 0 keys, 1 route\n");
     }
 
     @Test
@@ -71,8 +74,41 @@ class CheckRoutesTest {
                 .containsPattern("yml:12: error: .*share one queue")
                 .containsPattern("yml:15: error: .*did you mean \"paid\"")
                 .containsPattern("yml:17: error: routes\\[3].filter.*unknown field")
-                .containsPattern("yml:21: error: Gateway does not read this")
-                .contains("Invalid: 8 errors, 1 warning");
+                .containsPattern("yml:21: error: Gateway does not read .*server.webflux.routes")
+                .containsPattern("yml:2: error: route \"a\" needs a predicate")
+                .contains("Invalid: 12 errors, 1 warning");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            lb://orders | Path=/a   | StripPrefix=1         | Use the service's DNS name
+            grpc://a:1  | Path=/a   | StripPrefix=1         | expected a uri that starts with http://
+            http://a    | Pth=/a    | StripPrefix=1         | did you mean "Path"
+            http://a    | After=now | StripPrefix=1         | could not be parsed
+            http://a    | Path=/a   | LocalResponseCache=1m | sluice.jar has no filter "LocalResponseCache"
+            http://a    | Path=/a   | RequestRateLimiter    | use IpRateLimit or KeyRateLimit
+            http://a    | Path=/a   | AddRequestHeader=a    | value must not be empty
+            """)
+    void whatTheJarCannotRunIsAnErrorUnlessTheRoutesAreAHostApps(
+            String uri, String predicate, String filter, String message) throws IOException {
+        String routes =
+                "spring.cloud.gateway.server.webflux.routes: [{id: a, uri: '%s', predicates: [%s], filters: [%s]}]"
+                        .formatted(uri, predicate, filter);
+
+        assertThat(check(routes).output()).contains(message, "Invalid: 1 error");
+        assertThat(check(routes, "--host-app").ok()).contains("1 route");
+    }
+
+    @Test
+    void gatewaysOwnFiltersAndPredicatesPass() throws IOException {
+        assertThat(check("""
+                        spring.cloud.gateway.server.webflux.routes:
+                          - id: a
+                            uri: no://op
+                            predicates: ["Path=/a/{b}", Method=GET, "Weight=g,1", "Host=${HOST}", "After=2020-01-01T00:00:00Z", RemoteAddr=10.0.0.0/8]
+                            filters: [CircuitBreaker=api, Retry=2, RequestSize=5MB, SecureHeaders, SetStatus=204, RemoveJsonAttributesResponseBody=a]
+                          - {id: b, uri: "lb://b", enabled: false, predicates: [Path=/b]}
+                        """).ok()).contains("2 routes");
     }
 
     @Test
@@ -87,8 +123,11 @@ class CheckRoutesTest {
         assertThat(check("spring:\n  a: [b\n  c: d").output()).contains("application.yml:3: error: not valid YAML");
     }
 
-    private Cli check(String text) throws IOException {
+    private Cli check(String text, String... options) throws IOException {
         Path file = Files.writeString(directory.resolve("application.yml"), text);
-        return Cli.run(Map.of(), "check", "../policies/examples/starter", file.toString());
+        return Cli.run(
+                Map.of(),
+                Stream.concat(Stream.of("check", "../policies/examples/starter", file.toString()), Stream.of(options))
+                        .toArray(String[]::new));
     }
 }

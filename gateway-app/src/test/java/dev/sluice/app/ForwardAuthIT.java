@@ -10,6 +10,7 @@ import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
+import dev.sluice.testing.Wire;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -30,6 +31,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Real NGINX and Caddy that ask Sluice, and a Sluice that proxies, all on one Redis. */
@@ -75,7 +77,8 @@ class ForwardAuthIT {
         for (String name : List.of("nginx", "caddy")) {
             proxies.put(
                     name,
-                    new OtherProxy(name, directory, sluices.get(name).client().url(), api.url()));
+                    OtherProxy.asking(
+                            name, directory, sluices.get(name).client().url(), api.url(), false));
         }
     }
 
@@ -197,7 +200,8 @@ class ForwardAuthIT {
     @ParameterizedTest
     @ValueSource(strings = {"nginx", "caddy"})
     void withoutSluiceRequestsPassUncheckedAndAsNobody(String name) throws IOException {
-        try (OtherProxy proxy = new OtherProxy(name, directory, Loopback.url(Loopback.freePort()), api.url())) {
+        try (OtherProxy proxy =
+                OtherProxy.asking(name, directory, Loopback.url(Loopback.freePort()), api.url(), false)) {
             assertThat(proxy.client().with("X-Sluice-Tenant: forged").statuses(5, "POST /address/a"))
                     .containsOnly(200);
         }
@@ -212,6 +216,52 @@ class ForwardAuthIT {
         }
 
         assertThat(api.seen()).extracting(seen -> seen.headers().get("Upgrade")).containsExactly("websocket", null);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"nginx, 500", "caddy, 503"})
+    void withItsSwitchAProxyLetsNothingPassWithoutSluice(String name, int status) throws IOException {
+        try (OtherProxy proxy =
+                OtherProxy.asking(name, directory, Loopback.url(Loopback.freePort()), api.url(), true)) {
+            assertThat(proxy.client().statuses(3, "GET /ping")).containsOnly(status);
+        }
+        assertThat(api.seen()).isEmpty();
+    }
+
+    @Test
+    void whatHasToRefuseCannotHoldUnlessTheProxyFailsClosed(@TempDir Path other) throws Exception {
+        Files.writeString(
+                other.resolve("platform.yaml"),
+                "plans: {anonymous: reject}\nip: {a: {limit: 9/d, on-store-failure: closed}}");
+
+        try (Jar open = Jar.run(
+                other,
+                "--decide-for=nginx",
+                "--leave-out",
+                "--policies=.",
+                "--sluice.trusted-proxies=" + Loopback.HOST)) {
+            assertThat(open.exitCode()).isOne();
+            assertThat(open.output())
+                    .contains(
+                            "anonymous: reject cannot hold",
+                            "on-store-failure: closed cannot hold",
+                            "--proxy-fails-closed");
+        }
+        String file = other.resolve("platform.yaml").toString();
+        assertThat(Cli.run(Map.of(), "check", "--decide-for=nginx", file).output())
+                .contains("Invalid: 2 errors");
+        assertThat(Cli.run(Map.of(), "check", "--decide-for=nginx", "--proxy-fails-closed", file)
+                        .ok())
+                .startsWith("OK");
+    }
+
+    @Test
+    void aCallThatAnnouncesABodyIsTheLastOnItsConnection() throws IOException {
+        try (Wire wire = sluices.get("nginx").client().connect()) {
+            wire.send("POST / HTTP/1.1\nHost: x\nX-Original-Method: POST\nX-Original-URI: /\nContent-Length: 50\n\n");
+
+            assertThat(wire.rest()).startsWith("HTTP/1.1 200").contains("connection: close");
+        }
     }
 
     @Test
@@ -299,6 +349,7 @@ class ForwardAuthIT {
                 other,
                 "--decide-for",
                 "envoy",
+                "--proxy-fails-closed",
                 "--policies",
                 ".",
                 "--redis",

@@ -16,29 +16,51 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** NGINX or Caddy on the shipped configuration, with other ports. */
+/** NGINX or Caddy, in front of Sluice or asking it. */
 final class OtherProxy implements AutoCloseable {
+
+    private static final String NGINX_FILES = "access_log off;"
+            + Stream.of("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+                    .map(kind -> kind + "_temp_path .;")
+                    .collect(Collectors.joining());
 
     private final int port = Loopback.freePort();
     private final Process process;
 
-    OtherProxy(String name, Path directory, String sluiceUrl, String apiUrl) throws IOException {
-        boolean isNginx = name.equals("nginx");
-        String shipped = Files.readString(Path.of("../proxies", isNginx ? "nginx.conf" : "Caddyfile"))
+    /** On the shipped configuration, with other ports. */
+    static OtherProxy asking(String name, Path directory, String sluiceUrl, String apiUrl, boolean failsClosed)
+            throws IOException {
+        String shipped = Files.readString(Path.of("../proxies", name.equals("nginx") ? "nginx.conf" : "Caddyfile"))
                 .replace("127.0.0.1:8080", URI.create(sluiceUrl).getAuthority())
                 .replace("127.0.0.1:3000", URI.create(apiUrl).getAuthority())
                 .replace(":8079", ":" + Loopback.freePort())
+                .replaceFirst("204(;? # While Sluice is away)", failsClosed ? "503$1" : "204$1");
+        return new OtherProxy(name, directory, shipped);
+    }
+
+    /** NGINX as a load balancer that keeps its connections. */
+    static OtherProxy balancer(Path directory, int... ports) throws IOException {
+        return new OtherProxy("nginx", directory, """
+                events {}
+                http {
+                  upstream replicas { server 127.0.0.1:%d max_fails=0; server 127.0.0.1:%d max_fails=0; keepalive 64; }
+                  server {
+                    listen 8000;
+                    location / { proxy_pass http://replicas; proxy_http_version 1.1; proxy_set_header Connection ""; }
+                  }
+                }
+                """.formatted(ports[0], ports[1]));
+    }
+
+    private OtherProxy(String name, Path directory, String configuration) throws IOException {
+        boolean isNginx = name.equals("nginx");
+        String local = configuration
                 .replace("listen 8000", "listen " + Loopback.HOST + ":" + port)
                 .replace(":8000 {", ":" + port + " {\nbind " + Loopback.HOST)
                 .replace("\tservers {", "admin off\nservers {")
-                .replace(
-                        "\nhttp {",
-                        "\nhttp { access_log off;"
-                                + Stream.of("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-                                        .map(kind -> kind + "_temp_path .;")
-                                        .collect(Collectors.joining()));
+                .replace("\nhttp {", "\nhttp {" + NGINX_FILES);
         Path home = Files.createTempDirectory(directory, name);
-        String file = Files.writeString(home.resolve("configuration"), shipped).toString();
+        String file = Files.writeString(home.resolve("configuration"), local).toString();
         ProcessBuilder builder = isNginx
                 ? new ProcessBuilder(
                         "nginx",

@@ -6,6 +6,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class StartUpIT {
 
@@ -21,6 +23,20 @@ class StartUpIT {
                 Jar.run(directory, "--policies", "policies", "--upstream", "http://127.0.0.1:1"),
                 "platform.yaml:2: error",
                 "platform.yaml:3: error");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            default-filters: [IpRateLimit=2/h]                                          | spring.cloud.gateway.server.webflux.default-filters
+            server.webflux.routes: [{id: a, uri: "lb://orders", predicates: [Path=/a]}] | no service discovery
+            server.webflux.default-filters: [TokenRelay]                                | has no filter "TokenRelay"
+            """)
+    void whatWouldBeSilentlyOffStopsIt(String setting, String message) throws Exception {
+        Files.writeString(directory.resolve("application.yml"), "spring.cloud.gateway." + setting);
+        Path policies = Files.createDirectory(directory.resolve("policies"));
+        Files.writeString(policies.resolve("platform.yaml"), "ip: {edge: 5/s}");
+
+        assertStops(Jar.run(directory, "--policies", "policies", "--upstream", "http://127.0.0.1:1"), message);
     }
 
     private static void assertStops(Jar jar, String... messages) throws InterruptedException {

@@ -1,15 +1,18 @@
 package dev.sluice.edge.route;
 
+import dev.sluice.internal.gateway.OldPrefix;
 import dev.sluice.internal.gateway.SetupException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
 import org.springframework.cloud.gateway.config.GatewayProperties;
+import org.springframework.cloud.gateway.route.RouteDefinition;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.core.env.Environment;
 import reactor.core.publisher.Mono;
@@ -28,17 +31,27 @@ public final class StrictRoutes implements SmartInitializingSingleton {
 
     private final RouteLocator routes;
 
-    StrictRoutes(RouteLocator routes, Environment environment) {
+    StrictRoutes(RouteLocator routes, GatewayProperties gateway, ListableBeanFactory beans, Environment environment) {
+        OldPrefix.refuse(environment, false);
         this.routes = routes;
         List<String> unknown = unknownFields(ConfigurationPropertySources.get(environment));
         if (!unknown.isEmpty()) {
             throw new SetupException(String.join(": unknown field\n", unknown) + ": unknown field\n" + ADVICE);
+        }
+        KnownNames known = new KnownNames(beans);
+        gateway.getDefaultFilters().forEach(filter -> known.filter(filter.getName()));
+        for (RouteDefinition route : gateway.getRoutes()) {
+            if (route.isEnabled()) {
+                route.getFilters().forEach(filter -> known.filter(filter.getName()));
+                route.getPredicates().forEach(predicate -> known.predicate(predicate.getName()));
+            }
         }
     }
 
     @Override
     public void afterSingletonsInstantiated() {
         routes.getRoutes()
+                .doOnNext(KnownNames::checkUri)
                 .onErrorMap(
                         IllegalArgumentException.class,
                         error -> new SetupException("A route is invalid: " + error.getMessage()))

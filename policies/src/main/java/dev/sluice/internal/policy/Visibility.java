@@ -5,23 +5,24 @@ import dev.sluice.internal.algorithm.Quota;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** How much of a request a gateway sees, and so which limits it can enforce. */
-public enum Visibility {
-    /** It proxies the request. */
-    FULL,
+/**
+ * How much of the traffic a gateway sees, and so what it can enforce.
+ *
+ * @param isHeadOnly it decides for another proxy, and sees neither bodies nor responses
+ * @param leavesOut a limit that needs more is left out, and not an error
+ * @param canBeBypassed the proxy lets requests pass while the gateway is away
+ */
+public record Visibility(boolean isHeadOnly, boolean leavesOut, boolean canBeBypassed) {
 
-    /** It decides for another proxy. A limit that needs the body, the response or a long wait is an error. */
-    HEAD_ONLY,
-
-    /** The same, but such a limit is left out. */
-    HEAD_ONLY_LEAVING_OUT;
+    /** That of a gateway which proxies the requests. */
+    public static final Visibility FULL = new Visibility(false, false, false);
 
     /** A proxy takes an answer that is much later for none, and lets the request pass. */
     private static final long LONGEST_QUEUE_SECONDS = 2;
 
     /** What the limit needs and this gateway does not have, such as "the response"; null if it can hold. */
     public @Nullable String lackedBy(Limit limit) {
-        if (this == FULL) {
+        if (!isHeadOnly) {
             return null;
         }
         if (limit.quota().isInFlight()) {

@@ -147,9 +147,12 @@ final class LimitReader {
                 warnAt,
                 mode,
                 fields.location().origin());
-        String lacked = visibility == Visibility.HEAD_ONLY ? visibility.lackedBy(limit) : null;
+        String lacked = visibility.leavesOut() ? null : visibility.lackedBy(limit);
         if (lacked != null) {
             problems.error(written.location(), "this limit needs " + lacked + ", " + Problem.NOT_SEEN);
+        }
+        if (mode == FailureMode.CLOSED && visibility.canBeBypassed() && visibility.lackedBy(limit) == null) {
+            problems.error(written.location(), "on-store-failure: closed " + Problem.BYPASSED);
         }
         return limit;
     }

@@ -181,6 +181,9 @@ final class PlatformReader {
         Map<String, LimitIndex> compiled = new LinkedHashMap<>();
         plans.forEach((name, plan) -> compiled.put(name, index(plan)));
         Value anonymous = planValues.get(Caller.ANONYMOUS_PLAN);
+        if (anonymous != null && anonymous.is("reject") && visibility.canBeBypassed()) {
+            problems.error(anonymous.location(), "anonymous: reject " + Problem.BYPASSED);
+        }
         return new Platform(
                 index(ip),
                 Collections.unmodifiableMap(compiled),

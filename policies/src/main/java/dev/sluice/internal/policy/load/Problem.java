@@ -13,6 +13,9 @@ public record Problem(Severity severity, Origin origin, String field, String mes
     static final String NOT_SEEN =
             "which --decide-for does not have. Change it, or pass --leave-out to do without such limits";
 
+    public static final String BYPASSED =
+            "cannot hold while the proxy lets requests pass without Sluice. Make the proxy fail closed, and say so with --proxy-fails-closed";
+
     /** An error keeps its document from loading. A warning does not. */
     public enum Severity {
         ERROR,
@@ -34,8 +37,8 @@ public record Problem(Severity severity, Origin origin, String field, String mes
         return Phrases.printable(origin + ": " + severity + ": " + (field.isEmpty() ? "" : field + ": ") + message);
     }
 
-    /** Whether it is about a limit that a gateway which decides for another proxy cannot enforce. */
+    /** Whether it is about something that a gateway which decides for another proxy cannot enforce. */
     public boolean isAboutWhatIsNotSeen() {
-        return message.endsWith(NOT_SEEN);
+        return message.endsWith(NOT_SEEN) || message.endsWith(BYPASSED);
     }
 }
