@@ -19,12 +19,15 @@ public final class OutboundHttp {
         return ConnectionProvider.builder(name).maxIdleTime(IDLE_TIMEOUT).maxLifeTime(MAX_LIFE);
     }
 
+    /** Leaves a client with a proxy as it is, since the proxy resolves its names. */
     public static HttpClient withShortDnsCache(HttpClient client) {
-        return client.resolver(resolver -> resolver.cacheMaxTimeToLive(MAX_DNS_TTL));
+        return client.configuration().hasProxy()
+                ? client
+                : client.resolver(resolver -> resolver.cacheMaxTimeToLive(MAX_DNS_TTL));
     }
 
     /** A client for Sluice's own calls, which heeds the JVM's proxy settings. */
     public static HttpClient client(ConnectionProvider connections) {
-        return withShortDnsCache(HttpClient.create(connections)).proxyWithSystemProperties();
+        return withShortDnsCache(HttpClient.create(connections).proxyWithSystemProperties());
     }
 }
