@@ -21,6 +21,8 @@ spring:
 
 # The CircuitBreaker filter would end every request after one second. sluice.edge.upstream-timeout ends a silent one.
 resilience4j.timelimiter.configs.default.timeout-duration: 24h
+# A client that stalls its uploads would open the breaker for everyone.
+resilience4j.circuitbreaker.configs.default.ignore-exceptions: [dev.sluice.internal.request.UncountableRequestException]
 
 server:
   port: 8080

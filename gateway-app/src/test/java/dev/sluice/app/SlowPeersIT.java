@@ -55,10 +55,12 @@ class SlowPeersIT {
                   trusted-proxies: 127.0.0.1
                   buffer-budget: 4MB
                   edge: {header-timeout: 1s, client-timeout: 1s, upstream-timeout: 1500ms, max-connections: 40, max-requests: 20}
+                resilience4j.circuitbreaker.instances.a: {base-config: default, minimum-number-of-calls: 1}
                 spring.cloud.gateway.server.webflux.routes:
                   - {id: slot, uri: "%s", predicates: [Path=/slot], filters: [{name: IpRateLimit, args: {in-flight: 1}}]}
                   - {id: patient, uri: "%1$s", predicates: [Path=/patient], metadata: {response-timeout: -1}}
                   - {id: retry, uri: "%1$s", predicates: [Path=/retry], filters: [Retry=1]}
+                  - {id: breaker, uri: "%1$s", predicates: [Path=/breaker], filters: [{name: CircuitBreaker, args: {name: a, statusCodes: 500}}]}
                   - {id: full, uri: "%2$s", predicates: [Path=/full]}
                 """.formatted(
                         upstream.url(), Loopback.url(neverAccepts.getLocalPort())));
@@ -109,6 +111,16 @@ class SlowPeersIT {
                         .rest())
                 .startsWith("HTTP/1.1 408");
         await().until(() -> upstream.openConnections() == 0);
+    }
+
+    @Test
+    void onlyTheUpstreamsOwnFailuresOpenItsCircuitBreaker() throws IOException {
+        upstream.answer(request -> "HTTP/1.1 500 No\nContent-Length: 0\n\n");
+
+        assertThat(send("POST /breaker HTTP/1.1\nHost: x\nContent-Length: 9\n\nhalf")
+                        .message())
+                .startsWith("HTTP/1.1 408");
+        assertThat(client.statuses(2, "GET /breaker")).containsExactly(500, 503);
     }
 
     @Test

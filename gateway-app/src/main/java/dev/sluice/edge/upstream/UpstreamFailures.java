@@ -15,6 +15,7 @@ import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.Ordered;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.ErrorResponse;
+import org.springframework.web.client.HttpStatusCodeException;
 import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebExceptionHandler;
@@ -80,6 +81,10 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
     private static Refusal refusalOf(Throwable cause, boolean timedOut) {
         if (cause instanceof UncountableRequestException why) {
             return Refusal.uncountable(why);
+        }
+        if (cause instanceof HttpStatusCodeException counted && counted.getStatusCode() instanceof HttpStatus status) {
+            // A CircuitBreaker has taken the response for a failure, and has no fallback.
+            return Refusal.plain(status, Map.of(), "The upstream answered with status " + status.value() + ".");
         }
         if (cause instanceof ServiceUnavailableException) {
             return Refusal.unavailable("The upstream is failing, so its circuit breaker is open.");
