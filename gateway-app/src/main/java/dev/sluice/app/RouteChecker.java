@@ -96,7 +96,7 @@ final class RouteChecker implements AutoCloseable {
                         Severity.ERROR,
                         GatewayProperties.PREFIX + "." + field,
                         field + ": unknown field. " + StrictRoutes.ADVICE)));
-        OldPrefix.find(List.of(file.properties()), false)
+        OldPrefix.find(List.of(file.properties()), isHostApp)
                 .ifPresent(use -> problems.add(file.problem(Severity.ERROR, use.property(), use.advice())));
         attempt(file, GatewayProperties.PREFIX, () -> {
             List<FilterDefinition> defaults = file.binder()

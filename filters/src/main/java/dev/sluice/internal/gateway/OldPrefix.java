@@ -15,8 +15,9 @@ import org.springframework.core.env.Environment;
 /** Finds settings under the prefix that Gateway had before version 4.3. Gateway ignores them without a word. */
 public final class OldPrefix {
 
-    private static final Pattern OLD = Pattern.compile(
-            "spring\\.cloud\\.gateway\\.(routes|default-?filters|httpclient|globalcors|filter|predicate|trusted-?proxies)\\b.*");
+    /** Kubernetes sets variables with "service" and "port" for a Service of Gateway's name. */
+    private static final Pattern OLD =
+            Pattern.compile("spring\\.cloud\\.gateway\\.(?!(?:server|service|port)\\b)(default\\.filters|[\\w-]+).*");
 
     private static final Pattern SLUICES_FILTER =
             Pattern.compile("\\b((Ip|Key|Endpoint)RateLimit|RateLimitStatus|Idempotency|LoadShedding)\\b(?!-)");
@@ -38,7 +39,7 @@ public final class OldPrefix {
                 for (ConfigurationPropertyName name : names) {
                     Matcher old = OLD.matcher(name.toString());
                     if (old.matches() && (!isHostApp || namesSluicesFilter(source.getConfigurationProperty(name)))) {
-                        return Optional.of(new Use(name.toString(), old.group(1)));
+                        return Optional.of(new Use(name.toString(), old.group(1).replace('.', '-')));
                     }
                 }
             }
