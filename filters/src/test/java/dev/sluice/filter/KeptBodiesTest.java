@@ -10,6 +10,11 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.cloud.gateway.route.RouteLocator;
+import org.springframework.cloud.gateway.route.builder.RouteLocatorBuilder;
+import org.springframework.context.annotation.Bean;
+import reactor.core.publisher.Mono;
 
 /** Gateway's filters that keep a request's body, on a connection whose requests share one read buffer. */
 @Tag("slow")
@@ -20,10 +25,28 @@ class KeptBodiesTest {
             .route("retry", "Retry=1")
             .route("limited", "IpRateLimit=1000/h, Retry=1")
             .route("cached", "Retry=1, {name: CacheRequestBody, args: {bodyClass: java.lang.String}}")
+            .with(JavaRoutes.class)
             .start();
 
+    /** The filter and the predicate that only Java can configure. */
+    static final class JavaRoutes {
+        @Bean
+        RouteLocator javaRoutes(RouteLocatorBuilder builder, @Value("${upstream}") String upstream) {
+            return builder.routes()
+                    .route(route -> route.path("/modified")
+                            .filters(filters -> filters.modifyRequestBody(
+                                    String.class, String.class, (exchange, body) -> Mono.just(body)))
+                            .uri(upstream))
+                    .route(route -> route.path("/read")
+                            .and()
+                            .readBody(String.class, body -> true)
+                            .uri(upstream))
+                    .build();
+        }
+    }
+
     @ParameterizedTest
-    @ValueSource(strings = {"retry", "limited", "cached"})
+    @ValueSource(strings = {"retry", "limited", "cached", "modified", "read"})
     void aRequestThatEndsLeavesTheBodiesOfThoseBehindItAlone(String route) throws IOException {
         gateway.upstream()
                 .answer((request, response) ->

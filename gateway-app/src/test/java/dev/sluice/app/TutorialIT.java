@@ -25,7 +25,7 @@ class TutorialIT {
 
     /** What differs from run to run: a request's id, a month, and times. */
     private static final Pattern VARYING = Pattern.compile(
-            "\\p{XDigit}{8}-[-\\p{XDigit}]{27}|\\d{4}-\\d\\d|\\b(1[12]\\d\\d|\\d{10})\\b|t=\\d+|\\b\\d+[dhms]( \\d+[hms])?\\b");
+            "Date: .*|\\p{XDigit}{8}-[-\\p{XDigit}]{27}|\\d{4}-\\d\\d|\\b(1[12]\\d\\d|\\d{10})\\b|t=\\d+|\\b\\d+[dhms]( \\d+[hms])?\\b");
 
     /** A busy machine may take longer to reload a policy than the tutorial sleeps. */
     private static final String PRELUDE = """

@@ -55,6 +55,10 @@ public final class Backpressure extends ChannelDuplexHandler {
         return reads;
     }
 
+    public boolean isStalled() {
+        return stalled;
+    }
+
     /** Names the connection from which the next writes come. */
     public void setSource(@Nullable Connection connection) {
         Source before = paused ? source : null;

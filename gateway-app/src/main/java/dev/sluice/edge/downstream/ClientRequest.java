@@ -7,10 +7,12 @@ import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http2.Http2StreamChannel;
 import java.util.Map;
@@ -169,8 +171,16 @@ public final class ClientRequest {
         return size;
     }
 
-    void answered() {
+    /** Takes the head of its response, and adds what is the gateway's duty. */
+    void answer(HttpResponse response) {
         answered = true;
+        if (!isHttp10()) {
+            // Reactor Netty would repeat whatever version the client named.
+            response.setProtocolVersion(HttpVersion.HTTP_1_1);
+        }
+        if (!response.headers().contains(HttpHeaderNames.DATE)) {
+            response.headers().set(HttpHeaderNames.DATE, HttpDate.now());
+        }
     }
 
     void ended() {

@@ -93,9 +93,9 @@ final class ConnectionCap<M extends ConnectionCap.Member> {
         ranked.sort(
                 Comparator.comparingInt(Ranked::ownersCount).reversed().thenComparing(Ranked::candidate, FIRST_TO_GO));
         ranked.stream()
-                .limit(Math.max(0, ranked.size() - max + max / 50))
                 .map(Ranked::candidate)
                 .filter(candidate -> !candidate.busy())
+                .limit(Math.max(0, ranked.size() - max + max / 50))
                 .forEach(candidate -> candidate.member().evict());
     }
 }

@@ -2,7 +2,6 @@ package dev.sluice.edge.downstream;
 
 import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -175,14 +174,10 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
         }
     }
 
-    void requestBegan(RequestHandler on) {
-        running.add(on);
-        settle();
-    }
-
-    void requestEnded(RequestHandler on) {
-        running.remove(on);
-        settle();
+    void setBusy(RequestHandler requests, boolean isBusy) {
+        if (isBusy ? running.add(requests) : running.remove(requests)) {
+            settle();
+        }
     }
 
     void bodyEnded() {
@@ -243,11 +238,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
     /** Ends the connection and its requests, because shutdown can wait no longer. To be called from any thread. */
     void cutOff() {
         channel.eventLoop().execute(() -> {
-            if (http2 != null) {
-                running.forEach(stream -> stream.mark(Cut.SHUTDOWN));
-            } else if (http1 != null) {
-                http1.cut(Cut.SHUTDOWN);
-            }
+            List.copyOf(running).forEach(RequestHandler::cutOff);
             closeNow();
         });
     }

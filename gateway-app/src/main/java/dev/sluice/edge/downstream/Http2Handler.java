@@ -15,6 +15,8 @@ import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2Frame;
 import io.netty.handler.codec.http2.Http2FrameCodec;
+import io.netty.handler.codec.http2.Http2FrameStream;
+import io.netty.handler.codec.http2.Http2FrameStreamException;
 import io.netty.handler.codec.http2.Http2Headers;
 import io.netty.handler.codec.http2.Http2HeadersFrame;
 import io.netty.handler.codec.http2.Http2ResetFrame;
@@ -78,9 +80,7 @@ final class Http2Handler extends ChannelInboundHandlerAdapter {
             latestStream = head.stream().id();
             resets.opened(latestStream, readAt());
             if (!isARequest(head.headers())) {
-                edge.log().warn(BROKEN);
-                context.writeAndFlush(new DefaultHttp2ResetFrame(Http2Error.PROTOCOL_ERROR).stream(head.stream()));
-                countReset(latestStream, context);
+                reset(head.stream(), Http2Error.PROTOCOL_ERROR, context);
                 return;
             }
         } else if (message instanceof Http2ResetFrame reset) {
@@ -142,19 +142,24 @@ final class Http2Handler extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** The codec goes on to reset the stream or close the connection by itself. */
+    /** Resets a stream that has broken the rules. For a connection, the codec goes on to close it. */
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-        Http2Exception breach = Http2CodecUtil.getEmbeddedHttp2Exception(error);
-        if (breach == null) {
-            context.fireExceptionCaught(error);
-        } else if (breach.error() != Http2Error.STREAM_CLOSED) {
-            // That one is honest: an upload that was answered early still has data on its way.
+        if (error instanceof Http2FrameStreamException breach) {
+            reset(breach.stream(), breach.error(), context);
+        } else if (Http2CodecUtil.getEmbeddedHttp2Exception(error) != null) {
             edge.log().warn(BROKEN);
-            if (breach instanceof Http2Exception.StreamException inStream) {
-                countReset(inStream.streamId(), context);
-            }
+        } else {
+            context.fireExceptionCaught(error);
         }
+    }
+
+    /** Tells the client and the stream's request. Netty's own way would log the error with a stack trace. */
+    private void reset(Http2FrameStream stream, Http2Error error, ChannelHandlerContext context) {
+        edge.log().warn(BROKEN);
+        context.fireChannelRead(new DefaultHttp2ResetFrame(error).stream(stream));
+        context.writeAndFlush(new DefaultHttp2ResetFrame(error).stream(stream));
+        countReset(stream.id(), context);
     }
 
     /** What streams have received and not yet passed on. */

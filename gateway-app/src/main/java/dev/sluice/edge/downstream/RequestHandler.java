@@ -7,7 +7,6 @@ import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.UncountableRequestException;
-import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
@@ -19,13 +18,11 @@ import io.netty.handler.codec.http.FullHttpResponse;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
-import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpUtil;
-import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http2.Http2ResetFrame;
 import io.netty.handler.codec.http2.Http2StreamChannel;
@@ -112,7 +109,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             request = new ClientRequest(this, edge, head);
             inBody = true;
             connection.decoded(request.size(), true);
-            connection.requestBegan(this);
+            connection.setBusy(this, true);
         }
         if (message instanceof HttpContent content) {
             connection.decoded(content.content().readableBytes(), false);
@@ -146,8 +143,8 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             context.write(RawResponses.explained(response, edge), promise);
         } else {
             if (request != null && message instanceof HttpResponse response) {
-                request.answered();
-                complete(response, request);
+                request.answer(response);
+                announceClose(response, request);
             }
             if (message instanceof LastHttpContent) {
                 end();
@@ -156,20 +153,12 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         }
     }
 
-    /** Adds the headers that are the gateway's duty. */
-    private void complete(HttpResponse response, ClientRequest to) {
-        HttpHeaders headers = response.headers();
-        if (!to.isHttp10()) {
-            // Reactor Netty would repeat whatever version the client named.
-            response.setProtocolVersion(HttpVersion.HTTP_1_1);
-        }
-        if (!headers.contains(HttpHeaderNames.DATE)) {
-            headers.set(HttpHeaderNames.DATE, HttpDate.now());
-        }
+    /** Says in a response if it is the last of its connection. */
+    private void announceClose(HttpResponse response, ClientRequest to) {
         if (http1 != null && !response.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
             closesUnasked = edge.isDraining() || !HttpUtil.isKeepAlive(response);
             if (closesUnasked || http1.isLast(to.head())) {
-                headers.set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
+                response.headers().set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
             }
         }
     }
@@ -218,9 +207,12 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
         }
     }
 
-    void mark(Cut reason) {
-        if (request != null) {
-            request.mark(reason);
+    /** Ends its request at shutdown. A gRPC client takes a closed connection for UNAVAILABLE, but a reset for its own doing. */
+    void cutOff() {
+        if (request != null && request.isGrpc()) {
+            request.mark(Cut.SHUTDOWN);
+        } else {
+            cut(Cut.SHUTDOWN);
         }
     }
 
@@ -231,7 +223,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     }
 
     /** Ends the request, if there is one, and closes. The request may have run, so the answer invites no retry. */
-    void cut(Cut reason) {
+    private void cut(Cut reason) {
         if (request != null) {
             request.mark(reason);
             if (!request.isAnswered()) {
@@ -259,7 +251,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             request = null;
             toSend.clear();
             backpressure.setSource(null);
-            connection.requestEnded(this);
+            connection.setBusy(this, backpressure.isStalled());
         }
     }
 
@@ -281,11 +273,16 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     @Override
     public void stalled() {
         toRead.set(edge.settings().clientTimeout());
+        if (request == null) {
+            // The end of a response is still on its way, so the connection is not idle.
+            connection.setBusy(this, true);
+        }
     }
 
     @Override
     public void drained() {
         toRead.clear();
+        connection.setBusy(this, request != null);
     }
 
     @Override

@@ -46,8 +46,8 @@ class CapsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"b1 a1 a2 a3, a1", "b1 a1! a2 a3, a2", "a1! a2! a3! b1, ''"})
-    void onlyAnIdleConnectionOfTheOwnerWithTheMostIsEvicted(String names, String expected) {
+    @CsvSource({"b1 a1 a2 a3, a1", "b1 a1! a2 a3, a2", "a1! a2! b1 c1, b1", "a1! a2! a3! b1!, ''"})
+    void onlyIdleConnectionsAreEvictedAndFirstOfTheOwnerWithTheMost(String names, String expected) {
         ConnectionCap<Open> cap = new ConnectionCap<>(3, Runnable::run);
         long time = 0;
 

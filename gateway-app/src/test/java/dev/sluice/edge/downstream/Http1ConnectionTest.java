@@ -119,6 +119,20 @@ class Http1ConnectionTest {
     }
 
     @Test
+    void atShutdownTheEndOfAResponseMayTakeItsTime() {
+        SlowPeer client = new SlowPeer();
+        connection.channel.pipeline().addFirst(client);
+        connection.send(GET);
+        connection.respond(HttpResponseStatus.OK);
+
+        connection.drain();
+
+        assertThat(connection.isOpenAfter(50_000)).isTrue();
+        client.take();
+        assertThat(connection.isOpenAfter(2000)).isFalse();
+    }
+
+    @Test
     void aRequestThatIsCutOffIsNotInvitedToRetry() {
         connection.send(GET);
 

@@ -30,7 +30,13 @@ class Http2ConnectionTest {
     private int stream = -1;
 
     @ParameterizedTest
-    @CsvSource({"10, 0, false, true", "11, 0, false, false", "500, 11, false, true", "500, 0, true, true"})
+    @CsvSource({
+        "10, 0, false, true",
+        "11, 0, false, false",
+        "200, 11, false, true",
+        "201, 11, false, false",
+        "500, 0, true, true"
+    })
     void onlyAFloodOfRapidResetsEndsAConnection(int resets, int millis, boolean isTrusted, boolean staysOpen) {
         connect(isTrusted);
 
@@ -41,6 +47,20 @@ class Http2ConnectionTest {
         }
 
         assertThat(connection.isOpenAfter(0)).isEqualTo(staysOpen);
+    }
+
+    @Test
+    void soDoStreamsThatAClientMakesTheGatewayReset() {
+        connect(false);
+
+        for (int i = 0; i < 11; i++) {
+            open();
+            frames.writeData(out, stream, Unpooled.EMPTY_BUFFER, 0, true, out.newPromise());
+            frames.writeData(out, stream, Unpooled.wrappedBuffer(new byte[1]), 0, false, out.newPromise());
+            deliver();
+        }
+
+        assertThat(connection.isOpenAfter(0)).isFalse();
     }
 
     @Test
