@@ -2,10 +2,8 @@ package dev.sluice.autoconfigure;
 
 import dev.sluice.identify.CallerResolver;
 import dev.sluice.internal.billing.TenantDirectory;
-import dev.sluice.internal.gateway.Planner;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.AddressHeader;
-import dev.sluice.internal.identity.BodyReader;
 import dev.sluice.internal.identity.CallerHeaders;
 import dev.sluice.internal.identity.Callers;
 import dev.sluice.internal.identity.Claims;
@@ -24,7 +22,6 @@ import dev.sluice.internal.identity.PrincipalResolver;
 import dev.sluice.internal.identity.ProxyProtocol;
 import dev.sluice.internal.identity.QueryRedaction;
 import dev.sluice.internal.identity.TokenVerifier;
-import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.Policy;
@@ -193,17 +190,6 @@ final class CallerConfiguration {
                 .baseUnit("bytes")
                 .register(registry));
         return new ExchangeBuffers(budget, addresses);
-    }
-
-    @Bean
-    Planner sluicePlanner(SluiceProperties properties, Callers callers, ExchangeBuffers buffers) {
-        return new Planner(
-                callers,
-                new BodyReader(
-                        (int) properties.body().maxSize().toBytes(),
-                        properties.body().timeout(),
-                        buffers),
-                new ModelRequestReader(buffers));
     }
 
     static JwtSettings jwtSettings(Environment environment) {

@@ -1,10 +1,9 @@
 package dev.sluice.autoconfigure;
 
+import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.observability.AccessLog;
 import dev.sluice.internal.observability.DecisionMeters;
-import dev.sluice.internal.observability.DecisionTrace;
 import dev.sluice.internal.observability.LineWriter;
 import dev.sluice.internal.observability.ShadowLog;
 import dev.sluice.internal.observability.TokenMeters;
@@ -38,13 +37,6 @@ final class ReportConfiguration {
     @Bean
     TokenMeters sluiceTokenMeters(ObjectProvider<MeterRegistry> meters) {
         return new TokenMeters(meters.getIfUnique(CompositeMeterRegistry::new));
-    }
-
-    @Bean
-    @ConditionalOnClass(name = "io.micrometer.tracing.Tracer")
-    @ConditionalOnBooleanProperty(name = "management.observations.enable.http.server.requests", matchIfMissing = true)
-    DecisionTrace sluiceDecisionTrace() {
-        return new DecisionTrace();
     }
 
     @Bean

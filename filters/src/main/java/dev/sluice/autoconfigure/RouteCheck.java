@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.gateway.LoadSheddingHandler;
 import dev.sluice.internal.gateway.OldPrefix;
-import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.gateway.RouteChains;
+import dev.sluice.internal.lifecycle.Engine;
 import java.time.Duration;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.cloud.gateway.route.RouteLocator;
@@ -16,20 +17,20 @@ final class RouteCheck implements SmartInitializingSingleton {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
     private final RouteLocator routes;
-    private final RateLimitHandler handler;
+    private final Engine engine;
     private final LoadSheddingHandler shedding;
 
-    RouteCheck(RouteLocator routes, RateLimitHandler handler, LoadSheddingHandler shedding, Environment environment) {
+    RouteCheck(RouteLocator routes, Engine engine, LoadSheddingHandler shedding, Environment environment) {
         OldPrefix.refuse(environment, true);
         this.shedding = shedding;
         this.routes = routes;
-        this.handler = handler;
+        this.engine = engine;
     }
 
     @Override
     public void afterSingletonsInstantiated() {
         shedding.configureGates(requireNonNull(routes.getRoutes()
-                .doOnNext(handler::check)
+                .doOnNext(route -> RouteChains.check(route, engine.policy()))
                 .take(PATIENCE)
                 .collectList()
                 .block()));

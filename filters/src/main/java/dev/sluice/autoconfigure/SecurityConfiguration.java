@@ -1,9 +1,6 @@
 package dev.sluice.autoconfigure;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.SecurityLimits;
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.time.TimeSource;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.context.annotation.Bean;
@@ -20,13 +17,8 @@ final class SecurityConfiguration {
     private static final int ORDER = -100;
 
     @Bean
-    SecurityLimits sluiceSecurityLimits(
-            RateLimitHandler handler,
-            ConfiguredStore store,
-            RouteLocator routes,
-            ClientAddresses addresses,
-            TimeSource clock) {
-        return new SecurityLimits(handler, store.limiter(), routes, addresses, clock);
+    SecurityLimits sluiceSecurityLimits(RouteLocator routes) {
+        return new SecurityLimits(routes);
     }
 
     @Bean

@@ -7,19 +7,18 @@ import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.LoadSheddingGatewayFilterFactory;
 import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
 import dev.sluice.internal.admin.InterventionSync;
-import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.gateway.AccessLog;
+import dev.sluice.internal.gateway.LifecycleFilter;
 import dev.sluice.internal.gateway.LoadSheddingHandler;
-import dev.sluice.internal.gateway.Metering;
-import dev.sluice.internal.gateway.Planner;
-import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RateLimitStatusHandler;
-import dev.sluice.internal.gateway.Reporter;
 import dev.sluice.internal.idempotency.IdempotencyFilters;
-import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.identity.BodyReader;
+import dev.sluice.internal.identity.Callers;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.identity.JoinedBodies;
-import dev.sluice.internal.identity.RequestIds;
-import dev.sluice.internal.observability.TokenMeters;
+import dev.sluice.internal.lifecycle.Engine;
+import dev.sluice.internal.lifecycle.RequestListener;
+import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.proxy.InterimResponses;
@@ -30,6 +29,7 @@ import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
+import java.util.List;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.availability.ApplicationAvailabilityAutoConfiguration;
@@ -63,9 +63,6 @@ import reactor.core.scheduler.Schedulers;
     RateLimitStatusGatewayFilterFactory.class,
     IdempotencyGatewayFilterFactory.class,
     LoadSheddingGatewayFilterFactory.class,
-    Reporter.class,
-    CompletionFilter.class,
-    RequestIds.class,
     InterimResponses.class,
     JoinedBodies.class,
     RouteCheck.class
@@ -73,26 +70,35 @@ import reactor.core.scheduler.Schedulers;
 public final class SluiceAutoConfiguration {
 
     @Bean
-    RateLimitHandler sluiceRateLimitHandler(
-            SluiceProperties properties,
+    Engine sluiceEngine(
             ObjectProvider<PolicySource> policies,
             InterventionSync interventionSync,
-            ClientAddresses addresses,
-            Planner planner,
             ConfiguredStore store,
-            TokenMeters tokenMeters,
-            Reporter reporter,
+            List<RequestListener> listeners,
             TimeSource clock) {
-        return new RateLimitHandler(
-                policies.getIfAvailable(),
-                interventionSync::current,
-                addresses,
-                planner,
-                store.limiter(),
-                new Metering(store.limiter(), tokenMeters),
+        return new Engine(policies.getIfAvailable(), interventionSync::current, store.limiter(), listeners, clock);
+    }
+
+    @Bean
+    LifecycleFilter sluiceLifecycleFilter(
+            SluiceProperties properties,
+            Engine engine,
+            Callers callers,
+            ExchangeBuffers buffers,
+            TimeSource clock,
+            ObjectProvider<AccessLog> log) {
+        return new LifecycleFilter(
+                engine,
+                buffers.addresses(),
+                callers,
+                new BodyReader(
+                        (int) properties.body().maxSize().toBytes(),
+                        properties.body().timeout(),
+                        buffers),
+                new ModelRequestReader(buffers),
                 new QuotaHeaders(properties.headers()),
-                reporter,
-                clock);
+                clock,
+                log.getIfAvailable());
     }
 
     @Bean
@@ -102,14 +108,9 @@ public final class SluiceAutoConfiguration {
 
     @Bean
     LoadSheddingHandler sluiceLoadSheddingHandler(
-            Upstreams upstreams,
-            RateLimitHandler limits,
-            Reporter reporter,
-            TimeSource clock,
-            ObjectProvider<MeterRegistry> meters,
-            CountedLog log) {
-        return new LoadSheddingHandler(
-                upstreams, limits, reporter, clock, meters.getIfUnique(CompositeMeterRegistry::new), log);
+            Upstreams upstreams, ObjectProvider<MeterRegistry> meters, CountedLog log) {
+
+        return new LoadSheddingHandler(upstreams, meters.getIfUnique(CompositeMeterRegistry::new), log);
     }
 
     @Bean
@@ -135,15 +136,11 @@ public final class SluiceAutoConfiguration {
 
     @Bean
     IdempotencyFilters sluiceIdempotency(
-            SluiceProperties properties,
-            ConfiguredStore store,
-            RateLimitHandler handler,
-            ExchangeBuffers buffers,
-            TimeSource clock) {
+            SluiceProperties properties, ConfiguredStore store, ExchangeBuffers buffers, TimeSource clock) {
+
         return new IdempotencyFilters(
                 store.documents() instanceof AtomicKeyValueStore claims ? claims : null,
                 store.limiter(),
-                handler,
                 buffers,
                 properties.idempotency(),
                 properties.body().timeout(),

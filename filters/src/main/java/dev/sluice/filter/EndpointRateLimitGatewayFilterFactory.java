@@ -1,12 +1,12 @@
 package dev.sluice.filter;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Layer;
 
 /** {@code EndpointRateLimit}: the policy's {@code endpoints} limits, or one inline limit that is counted by key. */
 public final class EndpointRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    EndpointRateLimitGatewayFilterFactory(RateLimitHandler handler) {
-        super(Layer.ENDPOINT, handler);
+    EndpointRateLimitGatewayFilterFactory(Engine engine) {
+        super(Layer.ENDPOINT, engine);
     }
 }

@@ -1,12 +1,12 @@
 package dev.sluice.filter;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Layer;
 
 /** {@code IpRateLimit}: the policy's {@code ip} limits, or one inline limit that is counted by address. */
 public final class IpRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    IpRateLimitGatewayFilterFactory(RateLimitHandler handler) {
-        super(Layer.IP, handler);
+    IpRateLimitGatewayFilterFactory(Engine engine) {
+        super(Layer.IP, engine);
     }
 }

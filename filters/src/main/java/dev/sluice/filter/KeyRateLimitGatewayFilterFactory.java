@@ -1,12 +1,12 @@
 package dev.sluice.filter;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Layer;
 
 /** {@code KeyRateLimit}: the limits of the caller's plan, or one inline limit that is counted by key. */
 public final class KeyRateLimitGatewayFilterFactory extends RateLimitGatewayFilterFactory {
 
-    KeyRateLimitGatewayFilterFactory(RateLimitHandler handler) {
-        super(Layer.KEY, handler);
+    KeyRateLimitGatewayFilterFactory(Engine engine) {
+        super(Layer.KEY, engine);
     }
 }

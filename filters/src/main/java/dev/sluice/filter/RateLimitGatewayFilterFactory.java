@@ -1,9 +1,9 @@
 package dev.sluice.filter;
 
 import dev.sluice.internal.gateway.RateLimitFilter;
-import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.policy.load.Phrases;
@@ -32,12 +32,12 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
     public static final int DEFAULT_ORDER = Ordered.HIGHEST_PRECEDENCE + 500;
 
     private final Layer layer;
-    private final RateLimitHandler handler;
+    private final Engine engine;
 
-    RateLimitGatewayFilterFactory(Layer layer, RateLimitHandler handler) {
+    RateLimitGatewayFilterFactory(Layer layer, Engine engine) {
         super(LimitArguments.class);
         this.layer = layer;
-        this.handler = handler;
+        this.engine = engine;
     }
 
     /** The filter without arguments, for the Java DSL. */
@@ -58,14 +58,14 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
         }
         Map<String, String> fields = new HashMap<>(arguments);
         int order = order(fields.remove("order"), where);
-        if (fields.isEmpty() && !handler.hasPolicySource()) {
+        if (fields.isEmpty() && !engine.hasPolicySource()) {
             throw new SetupException(where
                     + ": a filter without arguments takes its limits from policy files, and none are set. "
                     + "Set sluice.policies.directory (--policies) or sluice.policies.kubernetes.enabled, or give it a limit, as in "
                     + name() + "=20/s");
         }
         return new RateLimitFilter(
-                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order, handler);
+                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order);
     }
 
     /** A filter and its route, as a message names them. */

@@ -1,21 +1,21 @@
 package dev.sluice.filter;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RateLimitStatusFilter;
 import dev.sluice.internal.gateway.RateLimitStatusHandler;
 import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.lifecycle.Engine;
 import java.util.Set;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
 
 /** {@code RateLimitStatus}: answers with the caller's own limits and what is left of them. It spends the IP layer only. */
 public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFilterFactory<LimitArguments> {
-    private final RateLimitHandler handler;
+    private final Engine engine;
     private final RateLimitStatusHandler limits;
 
-    RateLimitStatusGatewayFilterFactory(RateLimitHandler handler, RateLimitStatusHandler limits) {
+    RateLimitStatusGatewayFilterFactory(Engine engine, RateLimitStatusHandler limits) {
         super(LimitArguments.class);
-        this.handler = handler;
+        this.engine = engine;
         this.limits = limits;
     }
 
@@ -29,10 +29,10 @@ public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFi
         if (!Set.of("order").containsAll(arguments.keySet())) {
             throw new SetupException(name() + ": its only argument is order");
         }
-        if (!handler.hasPolicySource()) {
+        if (!engine.hasPolicySource()) {
             throw new SetupException(name() + ": it shows the limits of policy files, and none are set");
         }
         int order = RateLimitGatewayFilterFactory.order(arguments.get("order"), name());
-        return new RateLimitStatusFilter(handler, limits, order);
+        return new RateLimitStatusFilter(limits, order);
     }
 }

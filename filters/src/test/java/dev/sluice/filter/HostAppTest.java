@@ -116,7 +116,8 @@ class HostAppTest {
     @Test
     void filtersFromTheJavaDslMakeOneDecisionOnTheClientsPath() {
         assertThat(client.statuses(3, "GET /dsl/a")).containsExactly(200, 200, 429);
-        assertThat(client.send("GET /dsl/b").header("RateLimit")).contains("\"dsl-ip-1\";r=0", "\"daily\";r=18");
+        assertThat(client.status("GET /dsl/b")).isEqualTo(429);
+        assertThat(client.send("GET /dsl/c").remaining("daily")).isEqualTo(17);
     }
 
     @Test

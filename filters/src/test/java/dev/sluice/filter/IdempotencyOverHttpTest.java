@@ -3,6 +3,7 @@ package dev.sluice.filter;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.internal.gateway.ExchangeAdapter;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Issuer;
@@ -38,7 +39,6 @@ import org.springframework.web.server.WebFilter;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.SignalType;
 import reactor.core.publisher.Sinks;
 
 @ParameterizedClass
@@ -67,7 +67,8 @@ class IdempotencyOverHttpTest {
 
         @Override
         public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
-            return chain.filter(exchange).doFinally(signal -> noticed.release(signal == SignalType.CANCEL ? 1 : 0));
+            ExchangeAdapter.lifecycleOf(exchange).outliveClient(Mono.fromRunnable(noticed::release));
+            return chain.filter(exchange);
         }
     }
 

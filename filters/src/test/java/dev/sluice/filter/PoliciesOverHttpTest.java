@@ -1,6 +1,7 @@
 package dev.sluice.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
@@ -94,11 +95,15 @@ class PoliciesOverHttpTest {
 
     @Test
     void threeLayersCostOneCommand() {
-        long before = redis.scriptCalls();
+        // The events of other tests' quotas read counters for a moment longer.
+        await().untilAsserted(() -> {
+            Client fresh = gateway.client().from("203.0.113." + addresses.incrementAndGet());
+            long before = redis.scriptCalls();
 
-        assertThat(client.statuses(3, "GET /search")).containsOnly(200);
+            assertThat(fresh.statuses(3, "GET /search")).containsOnly(200);
 
-        assertThat(redis.scriptCalls() - before).isEqualTo(3);
+            assertThat(redis.scriptCalls() - before).isEqualTo(3);
+        });
     }
 
     @Test

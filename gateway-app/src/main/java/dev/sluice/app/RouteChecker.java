@@ -6,9 +6,9 @@ import dev.sluice.edge.route.KnownNames;
 import dev.sluice.edge.route.StrictRoutes;
 import dev.sluice.internal.gateway.LoadSheddingHandler;
 import dev.sluice.internal.gateway.OldPrefix;
-import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.InvalidPolicyException;
@@ -152,7 +152,7 @@ final class RouteChecker implements AutoCloseable {
             if (!isHostApp) {
                 KnownNames.checkUri(route);
             }
-            beans.context().getBean(RateLimitHandler.class).check(route);
+            RouteChains.check(route, beans.context().getBean(Engine.class).policy());
             if (RouteChains.of(route).sheds()) {
                 Route other =
                         earlier.put(route.getUri().getScheme() + route.getUri().getAuthority(), route);

@@ -7,8 +7,8 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Subjects;
-import dev.sluice.internal.observability.DecisionEvent;
-import dev.sluice.internal.observability.DecisionListener;
+import dev.sluice.internal.lifecycle.DecisionEvent;
+import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.request.Caller;
 import java.time.InstantSource;
 import java.util.List;
@@ -19,10 +19,9 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.server.ServerWebExchange;
 
 /** This replica's last five minutes, in bounded memory. They are kept in slots of ten seconds, of which none is older than that. */
-public final class Traffic implements DecisionListener {
+public final class Traffic implements RequestListener {
 
     private static final int SECONDS_IN_A_SLOT = 10;
 
@@ -102,7 +101,7 @@ public final class Traffic implements DecisionListener {
     }
 
     @Override
-    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+    public void decided(DecisionEvent event) {
         for (LimitStatus status : event.decision().statuses()) {
             if (status.reading().isExceeded() && !status.refuses()) {
                 slotOf(clock.millis() / 1000).noteRefused(event, status.limit().name(), status.charge());

@@ -4,15 +4,17 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.lifecycle.DecisionEvent;
+import dev.sluice.internal.lifecycle.RequestListener;
+import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.limiter.RateLimiter;
-import dev.sluice.internal.observability.DecisionEvent;
-import dev.sluice.internal.observability.DecisionListener;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Limit;
@@ -39,7 +41,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
@@ -50,7 +51,7 @@ import reactor.core.publisher.Mono;
  * worth a look. A background task then reads it from the store, since a request may have seen a reserve or the local
  * fallback, and the first replica to claim the event raises it.
  */
-public final class QuotaWatch implements DecisionListener, AutoCloseable {
+public final class QuotaWatch implements RequestListener, AutoCloseable {
 
     private static final Logger log = LoggerFactory.getLogger(QuotaWatch.class);
     private static final Duration BETWEEN_LOOKS = Duration.ofMillis(250);
@@ -99,7 +100,7 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
     }
 
     @Override
-    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+    public void decided(DecisionEvent event) {
         for (LimitStatus status : event.decision().statuses()) {
             Reading reading = status.reading();
             if ((reading.remaining() == 0
@@ -117,9 +118,15 @@ public final class QuotaWatch implements DecisionListener, AutoCloseable {
 
     /** A late cost can pass a threshold with no request after it. */
     @Override
-    public void settled(DecisionEvent event) {
+    public void ended(RequestSummary summary) {
+        summary.decisions().forEach(this::settled);
+    }
+
+    private void settled(DecisionEvent event) {
         for (Charge charge : event.charges()) {
-            if (charge.limit().cost() instanceof Cost.Measured && isWatched(charge, event.caller())) {
+            if (charge.limit().cost() instanceof Cost.Measured
+                    && event.decision() instanceof Decision.Admitted
+                    && isWatched(charge, event.caller())) {
                 note(
                         charge,
                         IntStream.concat(

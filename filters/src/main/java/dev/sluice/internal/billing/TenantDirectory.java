@@ -7,8 +7,8 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Decision;
-import dev.sluice.internal.observability.DecisionEvent;
-import dev.sluice.internal.observability.DecisionListener;
+import dev.sluice.internal.lifecycle.DecisionEvent;
+import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Policy;
@@ -30,7 +30,6 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
@@ -43,7 +42,7 @@ import tools.jackson.databind.json.JsonMapper;
  *
  * <p>The methods that read it block, and throw a {@link StoreException}.
  */
-public final class TenantDirectory implements DecisionListener, AutoCloseable {
+public final class TenantDirectory implements RequestListener, AutoCloseable {
 
     /** A tenant's month can reach into the next, and is then kept for one more. */
     private static final int MONTHS_KEPT = 4;
@@ -104,7 +103,7 @@ public final class TenantDirectory implements DecisionListener, AutoCloseable {
 
     /** Notes the monthly counters that a request is charged to. */
     @Override
-    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+    public void decided(DecisionEvent event) {
         for (Charge charge : event.charges()) {
             String tenant = charge.counter().tenant();
             if (tenant != null && charge.quota().isMonthly() && event.decision() instanceof Decision.Admitted) {

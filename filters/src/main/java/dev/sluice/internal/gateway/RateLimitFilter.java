@@ -20,19 +20,16 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
     private final Layer layer;
     private final @Nullable InlineLimit inline;
     private final int order;
-    private final RateLimitHandler handler;
     private volatile @Nullable Latest latest;
 
     /** The route is held weakly, since {@link RouteChains} keeps this filter for as long as anything keeps the route. */
     private record Latest(WeakReference<Route> route, LimitChain chain, boolean routeSheds) {}
 
-    public RateLimitFilter(
-            String name, Layer layer, @Nullable InlineLimit inline, int order, RateLimitHandler handler) {
+    public RateLimitFilter(String name, Layer layer, @Nullable InlineLimit inline, int order) {
         this.name = name;
         this.layer = layer;
         this.inline = inline;
         this.order = order;
-        this.handler = handler;
     }
 
     Layer layer() {
@@ -60,7 +57,8 @@ public final class RateLimitFilter implements GatewayFilter, Ordered {
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         Latest known = chainOn(route);
-        return handler.handle(route, known.chain(), known.routeSheds(), exchange, next);
+        return ExchangeAdapter.step(
+                exchange, adapter -> adapter.limit(this, route.getId(), known.chain(), known.routeSheds(), next));
     }
 
     @Override

@@ -1,9 +1,12 @@
 package dev.sluice.internal.gateway;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.algorithm.Mode;
+import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Endpoint;
@@ -26,7 +29,6 @@ import org.springframework.http.MediaType;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /** Tells a caller where it stands with each limit of the policy that is its own. */
 public final class RateLimitStatusHandler {
@@ -43,16 +45,17 @@ public final class RateLimitStatusHandler {
 
     /** Answers a request that has been admitted. */
     Mono<Void> send(ServerWebExchange exchange) {
-        RequestState state = exchange.getRequiredAttribute(RequestState.ATTRIBUTE);
-        Caller caller = state.caller();
-        Request request = state.request(exchange);
+        ExchangeAdapter adapter = ExchangeAdapter.of(exchange);
+        Decider decider = requireNonNull(adapter.lifecycle().decider());
+        Caller caller = decider.caller();
+        Request request = adapter.request();
         List<String> wanted = request.queryParameters("limit");
-        List<Limit> limits = new ArrayList<>(state.policy().limitsOf(caller));
+        List<Limit> limits = new ArrayList<>(decider.policy().limitsOf(caller));
         limits.removeIf(limit -> limit.quota().shadow()
                 || limit.coverage().isExempt(request.address(), caller)
                 || !(wanted.isEmpty() || wanted.contains(limit.name())));
-        state.interventions().override(limits, caller, clock.now());
-        state.policy().align(limits, caller);
+        decider.interventions().override(limits, caller, clock.now());
+        decider.policy().align(limits, caller);
         limits.sort(Comparator.comparing(limit -> !limit.coverage().hasEveryEndpoint()));
         AtomicInteger read = new AtomicInteger();
         return Flux.fromIterable(limits)
@@ -62,7 +65,7 @@ public final class RateLimitStatusHandler {
                                 .onErrorReturn(describe(limit, null))
                         : Mono.just(describe(limit, null)))
                 .collectList()
-                .publishOn(Schedulers.fromExecutor(state.raw().eventLoop()))
+                .transform(adapter.lifecycle().loop()::resume)
                 .flatMap(described -> {
                     Map<String, Object> body = new LinkedHashMap<>();
                     body.put("tenant", caller.tenant());

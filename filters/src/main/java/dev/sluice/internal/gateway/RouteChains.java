@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.policy.load.Phrases;
 import java.net.URI;
@@ -97,6 +98,11 @@ public final class RouteChains {
             }
         }
         link(neighbours);
+    }
+
+    /** Throws if the route's limits cannot work, which a request would otherwise be the first to find. */
+    public static void check(Route route, @Nullable Policy policy) {
+        new RouteChains(route, policy == null ? null : policy.planNames());
     }
 
     public static RouteChains of(Route route) {

@@ -1,27 +1,16 @@
 package dev.sluice.internal.gateway;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.sluice.internal.admission.Admission;
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
-import dev.sluice.internal.admission.Plan;
-import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.identity.BodyBuffer;
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.limiter.RateLimiter;
+import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.policy.Layer;
-import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.response.Refusal;
-import dev.sluice.internal.time.TimeSource;
-import dev.sluice.request.Caller;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.BinaryOperator;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +30,6 @@ import org.springframework.web.server.ServerWebExchangeDecorator;
 import org.springframework.web.server.WebFilterChain;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /**
  * Holds the requests that Spring Security answers itself to the IP limits. They never reach a route's filters, so guessing
@@ -53,37 +41,18 @@ public final class SecurityLimits {
     private static final String DEALT_WITH = SecurityLimits.class.getName();
 
     private static final LimitChain IP_LAYER = LimitChain.of(Set.of(Layer.IP), List.of());
-    private static final int MOST_REMEMBERED = 100_000;
 
-    private final RateLimitHandler handler;
-    private final RateLimiter limiter;
     private final RouteLocator routes;
-    private final ClientAddresses addresses;
-    private final TimeSource clock;
 
-    /**
-     * The addresses that have used a limit up in this way, and when it is whole again. Until then, their counters are read before a
-     * guess is checked.
-     */
-    private final Cache<String, Instant> exhausted = Caffeine.newBuilder()
-            .maximumSize(MOST_REMEMBERED)
-            .executor(Runnable::run)
-            .build();
+    private interface Step {
+        Mono<Decision> decide(Decider decider, String route, LimitChain chain);
+    }
 
     /** The IP limits of a request: the policy's, and those of the route that it would take. */
     private record IpLimits(@Nullable Route route, LimitChain chain) {}
 
-    public SecurityLimits(
-            RateLimitHandler handler,
-            RateLimiter limiter,
-            RouteLocator routes,
-            ClientAddresses addresses,
-            TimeSource clock) {
-        this.handler = handler;
-        this.limiter = limiter;
+    public SecurityLimits(RouteLocator routes) {
         this.routes = routes;
-        this.addresses = addresses;
-        this.clock = clock;
     }
 
     /** The step before Spring Security. */
@@ -94,16 +63,15 @@ public final class SecurityLimits {
         Mono<Void> watched = Mono.defer(() -> security.filter(
                         exchange.mutate().response(new Watched(exchange)).build()))
                 .then(unlessRefused(exchange, Mono.empty(), Mono.empty()));
-        Instant until = exhausted.getIfPresent(networkOf(exchange));
-        RequestState state = until != null && until.isAfter(clock.now()) ? handler.stateOf(exchange) : null;
-        return state == null
-                ? watched
-                : limitsOf(exchange)
-                        .filterWhen(limits -> isExceeded(limits.chain(), state, exchange))
-                        .flatMap(limits -> turnAway(limits, state, exchange))
-                        .map(refusal -> refusal.send(exchange))
-                        .defaultIfEmpty(watched)
-                        .flatMap(Function.identity());
+        return ExchangeAdapter.step(exchange, adapter -> {
+            Decider decider = adapter.lifecycle().decider();
+            return decider == null || !decider.isAddressExhausted()
+                    ? watched
+                    : refusalOf(exchange, Decider::prepay)
+                            .map(refusal -> refusal.send(exchange))
+                            .defaultIfEmpty(watched)
+                            .flatMap(Function.identity());
+        });
     }
 
     /** The step after it. */
@@ -112,23 +80,11 @@ public final class SecurityLimits {
         return next.filter(exchange);
     }
 
-    /** Reads the limits, but none that this caller may turn out to be exempt from. */
-    private Mono<Boolean> isExceeded(LimitChain chain, RequestState state, ServerWebExchange exchange) {
-        Plan plan = new Admission(state.policy(), state.interventions(), chain, clock.now(), Limit::needsCaller)
-                .reject(state.request(exchange), Caller.ANONYMOUS, Rejection.NO_KEY);
-        return Flux.fromIterable(plan.charges())
-                .filter(charge -> charge.quota().canRefuse())
-                .flatMap(limiter::inspect)
-                .any(result -> result.readings().get(0).isExceeded())
-                .onErrorReturn(false)
-                .publishOn(Schedulers.fromExecutor(state.raw().eventLoop()));
-    }
-
     /** Sends an answer. If it is Spring Security's own, the request is charged first, and may get a refusal in its place. */
     private Mono<Void> unlessRefused(ServerWebExchange exchange, Mono<Void> answer, Mono<Void> discard) {
         return Mono.defer(() -> exchange.getAttributes().put(DEALT_WITH, true) != null
                 ? answer
-                : charge(exchange)
+                : refusalOf(exchange, Decider::reject)
                         .filter(refusal -> !exchange.getResponse().isCommitted())
                         .map(refusal -> {
                             forgetAnswer(exchange.getResponse());
@@ -150,27 +106,22 @@ public final class SecurityLimits {
                 () -> Mono.fromRunnable(() -> response.getCookies().clear()));
     }
 
-    private Mono<Refusal> charge(ServerWebExchange exchange) {
-        RequestState state = handler.stateOf(exchange);
-        return state == null ? Mono.empty() : limitsOf(exchange).flatMap(limits -> turnAway(limits, state, exchange));
-    }
-
-    private Mono<Refusal> turnAway(IpLimits limits, RequestState state, ServerWebExchange exchange) {
-        Route route = limits.route();
-        if (route != null) {
-            exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR, route);
-        }
-        return handler.turnAway(route == null ? "" : route.getId(), limits.chain(), state, exchange)
-                .doOnSuccess(refusal -> state.statuses().stream()
-                        .filter(status -> status.refuses() || status.requestsLeft() == 0)
-                        .map(status -> Math.max(
-                                status.reading().resetMicros(), status.reading().waitMicros()))
-                        .forEach(micros -> exhausted
-                                .asMap()
-                                .merge(
-                                        networkOf(exchange),
-                                        clock.now().plus(micros, ChronoUnit.MICROS),
-                                        BinaryOperator.maxBy(Comparator.naturalOrder()))));
+    /** Decides under the request's IP limits. It is empty unless one of those refuses. */
+    private Mono<Refusal> refusalOf(ServerWebExchange exchange, Step step) {
+        ExchangeAdapter adapter = ExchangeAdapter.of(exchange);
+        return limitsOf(exchange)
+                .flatMap(limits -> adapter.lifecycle().loop().call(() -> {
+                    Decider decider = adapter.lifecycle().decider();
+                    Route route = limits.route();
+                    return (decider == null
+                                    ? Mono.<Decision>empty()
+                                    : step.decide(decider, route == null ? "" : route.getId(), limits.chain()))
+                            .doOnNext(decision -> Optional.ofNullable(route)
+                                    .ifPresent(taken -> exchange.getAttributes()
+                                            .put(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR, taken)))
+                            .filter(decision -> !(decision instanceof Decision.Rejected))
+                            .map(adapter::refusalOf);
+                }));
     }
 
     private Mono<IpLimits> limitsOf(ServerWebExchange exchange) {
@@ -185,10 +136,6 @@ public final class SecurityLimits {
                 RouteChains.of(route).all().stream()
                         .flatMap(chain -> chain.inline().stream())
                         .toList());
-    }
-
-    private String networkOf(ServerWebExchange exchange) {
-        return addresses.of(exchange).client().network();
     }
 
     /** An exchange for predicates that run outside Gateway. They can neither take its body nor leave a buffer in its attributes. */

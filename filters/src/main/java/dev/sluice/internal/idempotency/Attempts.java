@@ -6,20 +6,11 @@ import java.util.stream.Stream;
 import javax.net.ssl.SSLHandshakeException;
 import org.springframework.cloud.gateway.filter.factory.RetryGatewayFilterFactory;
 import org.springframework.cloud.gateway.support.NotFoundException;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.web.server.ServerWebExchange;
 
 /** What can be told of Gateway's attempts to send a request upstream. */
 final class Attempts {
     private Attempts() {}
-
-    /**
-     * Whether there was any. It does not go by Gateway's own flag, which a retry or a circuit breaker's fallback takes
-     * back.
-     */
-    static boolean wereMade(ServerWebExchange exchange) {
-        return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
-    }
 
     static boolean wereSeveral(ServerWebExchange exchange) {
         return exchange.getAttributeOrDefault(RetryGatewayFilterFactory.RETRY_ITERATION_KEY, 0) > 0;

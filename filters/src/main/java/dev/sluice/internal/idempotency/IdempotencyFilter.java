@@ -1,9 +1,9 @@
 package dev.sluice.internal.idempotency;
 
-import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.gateway.ExchangeAdapter;
 import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
@@ -21,16 +21,10 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Sinks;
 
 /** Sends the first request with a key upstream, and answers its repeats from the record. */
 record IdempotencyFilter(
-        IdempotencyLock.Services services,
-        Function<ServerWebExchange, Mono<Caller>> callers,
-        ExchangeBuffers buffers,
-        boolean required,
-        Duration bodyDeadline,
-        int order)
+        IdempotencyLock.Services services, ExchangeBuffers buffers, boolean required, Duration bodyDeadline, int order)
         implements GatewayFilter, Ordered {
     private static final String HEADER = "Idempotency-Key";
     private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
@@ -64,12 +58,15 @@ record IdempotencyFilter(
                     "Send one Idempotency-Key, of 1 to " + LONGEST_KEY + " characters.",
                     exchange);
         }
-        return callers.apply(exchange)
-                .map(caller -> Mono.defer(() -> filter(exchange, next, caller, keys.get(0))))
-                .onErrorResume(
-                        UncountableRequestException.class,
-                        why -> Mono.just(Refusal.uncountable(why).send(exchange)))
-                .flatMap(Function.identity());
+        return ExchangeAdapter.step(
+                exchange,
+                adapter -> adapter.lifecycle()
+                        .identify()
+                        .map(caller -> Mono.defer(() -> filter(exchange, next, caller, keys.get(0))))
+                        .onErrorResume(
+                                UncountableRequestException.class,
+                                why -> Mono.just(Refusal.uncountable(why).send(exchange)))
+                        .flatMap(Function.identity()));
     }
 
     private Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next, Caller caller, String key) {
@@ -84,12 +81,15 @@ record IdempotencyFilter(
         BodyBuffer body =
                 new BodyBuffer((int) services.settings().maxRequestSize().toBytes(), buffers.reservation(exchange));
         // A request that is cut short here has claimed nothing.
-        return body.read(BodyBuffer.takeBodyOf(exchange), bodyDeadline)
+        return body.read(
+                        BodyBuffer.takeBodyOf(exchange),
+                        bodyDeadline,
+                        ExchangeAdapter.lifecycleOf(exchange).loop())
                 .doOnCancel(body::close)
                 .then(Mono.defer(() -> {
                     UncountableRequestException failure = body.failure();
                     if (failure == null) {
-                        return detached(exchange, next, keyed, body);
+                        return underLock(exchange, next, keyed, body);
                     }
                     body.close();
                     return Refusal.uncountable(failure).send(exchange);
@@ -108,16 +108,24 @@ record IdempotencyFilter(
      * Runs the request under its key's lock. From then on, a client that leaves stops nothing until the outcome is on
      * record, or has taken too long.
      */
-    private Mono<Void> detached(
+    private Mono<Void> underLock(
             ServerWebExchange exchange, GatewayFilterChain next, KeyedRequest keyed, BodyBuffer body) {
-        RawRequest raw = buffers.addresses().of(exchange).raw();
-        RequestDigest request = new RequestDigest(exchange, raw.path(), body.bytes());
-        IdempotencyLock lock = new IdempotencyLock(services, keyed, request.stored(), raw.eventLoop());
+        RequestLifecycle lifecycle = ExchangeAdapter.lifecycleOf(exchange);
+        RequestDigest request = new RequestDigest(
+                exchange, buffers.addresses().of(exchange).raw().path(), body.bytes());
+        IdempotencyLock lock = new IdempotencyLock(services, keyed, request.stored(), lifecycle.loop());
         BufferBudget.Reservation responseRoom = buffers.reservation(exchange);
         BufferBudget.Reservation connectionRoom = buffers.reservation(exchange);
         RecordedResponse response = new RecordedResponse(
                 exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
-        Mono<Void> work = lock.take()
+        lifecycle.outliveClient(Mono.defer(() -> connectionRoom.resize(BYTES_OF_A_CONNECTION)
+                ? response.whenRecorded()
+                        .timeout(
+                                services.settings().longestRun(),
+                                Mono.empty(),
+                                lifecycle.loop().timers())
+                : Mono.empty()));
+        return lock.take()
                 .map(obstacle -> obstacle instanceof IdempotencyLock.Obstacle.Earlier earlier
                         ? DuplicateResponder.answer(earlier.stored(), request, Sender.of(keyed), services, exchange)
                         : ((IdempotencyLock.Obstacle.Refused) obstacle)
@@ -125,25 +133,12 @@ record IdempotencyFilter(
                                 .send(exchange))
                 .switchIfEmpty(Mono.fromSupplier(
                         () -> run(body.replayIn(exchange).response(response).build(), next, lock, response)))
-                .flatMap(Function.identity());
-        return Mono.create(sink -> {
-            Runnable over = CompletionFilter.putOff(exchange);
-            Sinks.Empty<Void> left = Sinks.empty();
-            sink.onCancel(left::tryEmitEmpty);
-            Mono<Void> patience = Mono.defer(() -> connectionRoom.resize(BYTES_OF_A_CONNECTION)
-                    ? response.whenRecorded().timeout(services.settings().longestRun(), Mono.empty())
-                    : Mono.empty());
-            work.takeUntilOther(left.asMono().then(patience))
-                    .onErrorComplete(error -> !raw.isConnected())
-                    .doOnTerminate(() -> {
-                        body.close();
-                        responseRoom.close();
-                        connectionRoom.close();
-                        over.run();
-                    })
-                    .contextWrite(sink.contextView())
-                    .subscribe(null, sink::error, sink::success);
-        });
+                .flatMap(Function.identity())
+                .doFinally(signal -> {
+                    body.close();
+                    responseRoom.close();
+                    connectionRoom.close();
+                });
     }
 
     private static Mono<Void> run(

@@ -1,6 +1,5 @@
 package dev.sluice.internal.idempotency;
 
-import dev.sluice.internal.gateway.RateLimitHandler;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.limiter.RateLimiter;
@@ -17,7 +16,6 @@ import org.springframework.cloud.gateway.filter.GatewayFilter;
 public final class IdempotencyFilters {
 
     private final IdempotencyLock.@Nullable Services services;
-    private final RateLimitHandler handler;
     private final ExchangeBuffers buffers;
     private final Duration bodyDeadline;
 
@@ -25,7 +23,6 @@ public final class IdempotencyFilters {
     public IdempotencyFilters(
             @Nullable AtomicKeyValueStore records,
             RateLimiter limiter,
-            RateLimitHandler handler,
             ExchangeBuffers buffers,
             IdempotencySettings settings,
             Duration bodyDeadline,
@@ -37,7 +34,6 @@ public final class IdempotencyFilters {
                         new StorageQuota(limiter, settings, records instanceof MemoryKeyValueStore),
                         settings,
                         clock);
-        this.handler = handler;
         this.buffers = buffers;
         this.bodyDeadline = bodyDeadline;
     }
@@ -50,6 +46,6 @@ public final class IdempotencyFilters {
         // The first use of a cipher reads files, which no event loop may.
         RecordCipher trial = RecordCipher.ofVersion1(List.of(), "");
         trial.open(trial.seal(IdempotencyRecord.running("", new Sender("", "", ""), Instant.EPOCH)));
-        return new IdempotencyFilter(services, handler::callerOf, buffers, required, bodyDeadline, order);
+        return new IdempotencyFilter(services, buffers, required, bodyDeadline, order);
     }
 }

@@ -6,9 +6,9 @@ import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.store.AtomicKeyValueStore;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -16,7 +16,6 @@ import org.slf4j.LoggerFactory;
 import org.springframework.http.HttpHeaders;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 import reactor.util.retry.Retry;
 
 /** One request's hold on its key. Whatever is in doubt stays on record, so nothing makes a request run twice. */
@@ -34,14 +33,14 @@ final class IdempotencyLock {
     private final @Nullable RecordCipher own;
     private final @Nullable RecordCipher version1;
     private final IdempotencyRecord running;
-    private final Executor eventLoop;
+    private final RequestLoop loop;
     private final AtomicBoolean settling = new AtomicBoolean();
     private Acquisition.@Nullable Granted quotaTaken;
 
     /** The record that it holds, or is trying to. */
     private volatile RecordCipher cipher;
 
-    IdempotencyLock(Services services, KeyedRequest keyed, String request, Executor eventLoop) {
+    IdempotencyLock(Services services, KeyedRequest keyed, String request, RequestLoop loop) {
         this.services = services;
         this.owner = StorageQuota.Owner.of(keyed.caller(), keyed.credentials(), keyed.address());
         this.shared = keyed.sharedRecord();
@@ -50,7 +49,7 @@ final class IdempotencyLock {
         this.cipher = shared != null ? shared : requireNonNull(own);
         this.running = IdempotencyRecord.running(
                 request, Sender.of(keyed), services.clock().now());
-        this.eventLoop = eventLoop;
+        this.loop = loop;
     }
 
     /** Why a request may not run. */
@@ -63,16 +62,15 @@ final class IdempotencyLock {
     /** Tries to take the lock, and is empty if it did. A caller that is out of room still gets its earlier responses. */
     Mono<Obstacle> take() {
         return services.quota()
-                .forAKey(owner, eventLoop)
+                .forAKey(owner, loop)
                 .flatMap(acquisition -> {
                     Obstacle noRoom = new Obstacle.Refused(services.quota().refusalOf(acquisition));
                     if (acquisition instanceof Acquisition.Granted admitted) {
                         quotaTaken = admitted;
                         return readOthers()
-                                .doOnError(
-                                        error -> StorageQuota.giveBack(admitted).subscribe())
+                                .doOnError(error -> admitted.refund().subscribe())
                                 .switchIfEmpty(claim())
-                                .delayUntil(earlier -> StorageQuota.giveBack(admitted))
+                                .delayUntil(earlier -> admitted.refund())
                                 .<Obstacle>map(Obstacle.Earlier::new);
                     }
                     return acquisition instanceof Acquisition.Denied ? earlier(noRoom) : Mono.just(noRoom);
@@ -80,7 +78,7 @@ final class IdempotencyLock {
                 .onErrorReturn(
                         StoreException.class,
                         new Obstacle.Refused(Refusal.unavailable("The Idempotency-Key cannot be checked right now.")))
-                .publishOn(Schedulers.fromExecutor(eventLoop));
+                .transform(loop::resume);
     }
 
     /** Deletes the record of a request that has not run, so that a repeat may. */
@@ -89,7 +87,7 @@ final class IdempotencyLock {
                 .filter(stored -> stored.run() == running.run())
                 .flatMap(mine -> services.claims()
                         .delete(cipher.name())
-                        .then(StorageQuota.giveBack(requireNonNull(quotaTaken)))));
+                        .then(requireNonNull(quotaTaken).refund())));
     }
 
     Mono<Void> endedWithoutAnAnswer() {
@@ -102,7 +100,7 @@ final class IdempotencyLock {
         byte[] whole = body == null ? bare : cipher.seal(running.answered(status, headers, body));
         Mono<byte[]> chosen = body == null
                 ? Mono.just(bare)
-                : services.quota().forAResponse(owner, whole.length, eventLoop).map(fits -> fits ? whole : bare);
+                : services.quota().forAResponse(owner, whole.length, loop).map(fits -> fits ? whole : bare);
         return settle(chosen.cache().flatMap(this::write));
     }
 
@@ -178,7 +176,7 @@ final class IdempotencyLock {
                                         .onErrorComplete()
                                         .toFuture(),
                                 true)
-                        .timeout(LONGEST_HOLD_UP, Mono.empty())
-                        .publishOn(Schedulers.fromExecutor(eventLoop)));
+                        .timeout(LONGEST_HOLD_UP, Mono.empty(), loop.timers())
+                        .transform(loop::resume));
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.internal.idempotency;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.gateway.ExchangeAdapter;
 import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.overload.BufferBudget;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -86,7 +87,7 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
             boolean turnedAway = status == 429
                     || status == 401
                     || (status == 503 && getHeaders().containsHeader(HttpHeaders.RETRY_AFTER));
-            Mono<Void> outcome = turnedAway || !Attempts.wereMade(exchange)
+            Mono<Void> outcome = turnedAway || !ExchangeAdapter.of(exchange).wasSent()
                     ? notRunThisTime()
                     : lock.answered(status, getHeaders(), body);
             // The body goes on first, so that its usage is charged even if its client has left.
@@ -95,7 +96,7 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
     }
 
     Mono<Void> recordFailure(Throwable error) {
-        return !Attempts.wereMade(exchange) || Attempts.failedBeforeSending(error)
+        return !ExchangeAdapter.of(exchange).wasSent() || Attempts.failedBeforeSending(error)
                 ? notRunThisTime()
                 : lock.endedWithoutAnAnswer();
     }

@@ -14,7 +14,7 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
-import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,13 +24,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Executor;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.util.unit.DataSize;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
@@ -107,22 +105,16 @@ final class StorageQuota {
         this.forResponses = limits("responses", halves, settings.keepFor());
     }
 
-    Mono<Acquisition> forAKey(Owner owner, Executor eventLoop) {
-        return take(forKeys, owner, BYTES_PER_KEY, eventLoop)
+    Mono<Acquisition> forAKey(Owner owner, RequestLoop loop) {
+        return take(forKeys, owner, BYTES_PER_KEY, loop)
                 .flatMap(first -> refusing(first).equals(Set.of(Cap.KNOWN))
-                        ? take(forKeys, owner.inTheReserve(), BYTES_PER_KEY, eventLoop)
+                        ? take(forKeys, owner.inTheReserve(), BYTES_PER_KEY, loop)
                                 .map(second -> second instanceof Acquisition.Granted ? second : first)
                         : Mono.just(first));
     }
 
-    Mono<Boolean> forAResponse(Owner owner, int bytes, Executor eventLoop) {
-        return take(forResponses, owner, bytes, eventLoop).map(Acquisition.Granted.class::isInstance);
-    }
-
-    static Mono<Void> giveBack(Acquisition.Granted taken) {
-        return Flux.fromIterable(taken.statuses())
-                .flatMap(status -> taken.adjuster().adjust(Operation.Adjust.refunding(status)))
-                .then();
+    Mono<Boolean> forAResponse(Owner owner, int bytes, RequestLoop loop) {
+        return take(forResponses, owner, bytes, loop).map(Acquisition.Granted.class::isInstance);
     }
 
     /** The answer when there is no room. It is the caller's own doing only if its own share is used up. */
@@ -151,14 +143,14 @@ final class StorageQuota {
                 .collect(Collectors.toSet());
     }
 
-    private Mono<Acquisition> take(Map<Cap, Limit> limits, Owner owner, int bytes, Executor eventLoop) {
+    private Mono<Acquisition> take(Map<Cap, Limit> limits, Owner owner, int bytes, RequestLoop loop) {
         List<Charge> charges = new ArrayList<>();
         owner.subjects().forEach((cap, subject) -> {
             Limit limit = requireNonNull(limits.get(cap));
             charges.add(new Charge(limit, Counter.of(limit, null, List.of(subject)), bytes));
         });
         return Charge.canAllFit(charges)
-                ? Mono.defer(() -> limiter.acquire(charges, eventLoop))
+                ? Mono.defer(() -> limiter.acquire(charges, loop))
                 : Mono.just(new Acquisition.Denied(List.of()));
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.RequestLoop;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -80,12 +81,13 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
     }
 
     /** The same, with a deadline. */
-    public Mono<Void> read(Flux<DataBuffer> body, Duration deadline) {
+    public Mono<Void> read(Flux<DataBuffer> body, Duration deadline, RequestLoop loop) {
         return read(body)
                 .timeout(
                         deadline,
                         Mono.fromRunnable(
-                                () -> stop(new UncountableRequestException(408, "The body did not arrive in time."))));
+                                () -> stop(new UncountableRequestException(408, "The body did not arrive in time."))),
+                        loop.timers());
     }
 
     /** Why it does not have the whole body; null if it does. */

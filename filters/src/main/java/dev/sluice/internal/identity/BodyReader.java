@@ -7,11 +7,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.RequestLoop;
 import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -45,10 +45,10 @@ public final class BodyReader {
     /**
      * Hands the body to {@code reader}, and gives an exchange from which it can be read again.
      *
-     * @param end when to let go of what is still unread
+     * @param atTheEnd takes what lets go of the body
      */
-    @SuppressWarnings("FutureReturnValueIgnored")
-    public Mono<ServerWebExchange> read(ServerWebExchange exchange, CompletableFuture<?> end, Consumer<Body> reader) {
+    public Mono<ServerWebExchange> read(
+            ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd, Consumer<Body> reader) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         Body refused = refusedByItsHeaders(headers, largest);
         if (refused != null) {
@@ -60,8 +60,8 @@ public final class BodyReader {
         ServerHttpRequest cached =
                 exchange.getAttribute(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
         BodyBuffer buffer = new BodyBuffer(largest, buffers.reservation(exchange));
-        end.thenRun(buffer::close);
-        return buffer.read(requireNonNullElse(cached, exchange.getRequest()).getBody(), deadline)
+        atTheEnd.accept(buffer::close);
+        return buffer.read(requireNonNullElse(cached, exchange.getRequest()).getBody(), deadline, loop)
                 .then(Mono.fromSupplier(() -> {
                     UncountableRequestException failure = buffer.failure();
                     reader.accept(

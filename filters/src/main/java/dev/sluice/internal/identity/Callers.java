@@ -65,7 +65,7 @@ public final class Callers {
         }
         Mono<Caller> found = resolver == null
                 ? lookUp(keys, exchange, policy)
-                : resolver.resolve(exchange)
+                : resolver.resolve(exchange, addresses.of(exchange).raw().loop())
                         .map(policy::enrol)
                         .switchIfEmpty(Mono.defer(() -> lookUp(keys, exchange, policy)));
         return found.defaultIfEmpty(Caller.ANONYMOUS)
@@ -84,6 +84,14 @@ public final class Callers {
                         .toList();
     }
 
+    /** Whether {@link #identify} would verify a token, or ask a resolver or a service. */
+    public boolean isCostly(ServerWebExchange exchange, Policy policy, Instant now) {
+        return KeySources.credentials("Bearer", exchange.getRequest().getHeaders()).stream()
+                        .anyMatch(users::verifies)
+                || ((resolver != null || (cache != null && !keysIn(exchange).isEmpty()))
+                        && keyOwners(exchange, policy, now).isEmpty());
+    }
+
     public KeySources sources() {
         return sources;
     }
@@ -97,7 +105,11 @@ public final class Callers {
         Function<Key, Mono<Caller>> find =
                 key -> key.secret().length() > LONGEST_LOOKED_UP || users.verifies(key.secret())
                         ? Mono.empty()
-                        : known.find(key.secret(), key.sha256(), addresses.of(exchange))
+                        : known.find(
+                                        key.secret(),
+                                        key.sha256(),
+                                        addresses.of(exchange).client().network(),
+                                        addresses.of(exchange).raw().loop())
                                 .map(caller -> claims.enrolKey(caller, policy));
         if (keys.size() == 1) {
             return find.apply(keys.get(0));

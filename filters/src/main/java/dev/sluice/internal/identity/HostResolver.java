@@ -2,6 +2,7 @@ package dev.sluice.internal.identity;
 
 import dev.sluice.identify.CallerResolver;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -25,9 +26,9 @@ public final class HostResolver {
     }
 
     /** The caller; empty for an anonymous one. */
-    Mono<Caller> resolve(ServerWebExchange exchange) {
+    Mono<Caller> resolve(ServerWebExchange exchange, RequestLoop loop) {
         return Mono.defer(() -> resolver.resolve(exchange))
-                .timeout(deadline)
+                .timeout(deadline, loop.timers())
                 .doOnSuccess(caller -> {
                     if (failing.getAndSet(false)) {
                         log.info("The CallerResolver answers again");

@@ -29,6 +29,7 @@ import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 import reactor.netty.http.client.HttpClientRequest;
 import reactor.netty.http.client.HttpClientResponse;
 import reactor.netty.resources.ConnectionProvider;
@@ -51,6 +52,7 @@ final class JwkSetPoller implements JwtKeys {
             new InlineLimit(Layer.IP, Map.of("limit", "1/3s", "burst", "3"), "JWT").on("", "refreshes", null));
 
     private final JwtSettings settings;
+    private final Scheduler timers = OutboundHttp.timers();
     private final MemoryStore refreshes;
     private final WebClient client = WebClient.builder()
             .clientConnector(new ReactorClientHttpConnector(OutboundHttp.client(ConnectionProvider.newConnection())
@@ -88,7 +90,7 @@ final class JwkSetPoller implements JwtKeys {
     public synchronized Mono<Void> refresh(List<PublicJwtKey> tried) {
         if (!failing && refreshing.isDone() && keys.equals(tried) && mayRefresh()) {
             refreshing = Mono.fromFuture(fetch().toFuture(), true)
-                    .timeout(LONGEST_WAIT, Mono.empty())
+                    .timeout(LONGEST_WAIT, Mono.empty(), timers)
                     .toFuture();
         }
         return Mono.fromFuture(refreshing, true).then();
@@ -108,7 +110,7 @@ final class JwkSetPoller implements JwtKeys {
                 .switchIfEmpty(Mono.defer(this::discover))
                 .flatMap(this::get)
                 .map(JwkSetPoller::parse)
-                .timeout(DEADLINE)
+                .timeout(DEADLINE, timers)
                 .doOnNext(fetched -> {
                     keys = fetched;
                     fetchedNanos = System.nanoTime();

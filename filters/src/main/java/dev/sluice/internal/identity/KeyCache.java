@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.identity.Introspection.Grant;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.time.Duration;
@@ -18,7 +19,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /** The key service's answers, by the digests of their keys. An answer that is in use is renewed before it is old. */
 public final class KeyCache {
@@ -108,17 +108,15 @@ public final class KeyCache {
         return entry != null && clock.micros() < entry.until ? entry.caller : null;
     }
 
-    /** Whose key this is; empty if it is nobody's. If it has to wait, it completes on the request's event loop. */
-    Mono<Caller> find(String key, String sha256, ResolvedAddress source) {
+    /** Whose key this is; empty if it is nobody's. */
+    public Mono<Caller> find(String key, String sha256, String address, RequestLoop loop) {
         Digest digest = Digest.of(sha256);
         Entry entry = active.getIfPresent(digest);
         long now = clock.micros();
         if (entry == null || now >= entry.until) {
             return inactive.getIfPresent(digest) != null
                     ? Mono.empty()
-                    : onTheLoopOf(
-                            source,
-                            Mono.fromFuture(ask(key, digest, source.client().network()), true));
+                    : Mono.fromFuture(ask(key, digest, address), true);
         }
         CompletableFuture<@Nullable Caller> renewed = now < entry.renewal ? null : renew(key, digest, entry, now);
         if (now - entry.asked <= FRESH.toNanos() / 1000 || isSlow || service.isFailing()) {
@@ -127,16 +125,16 @@ public final class KeyCache {
         CompletableFuture<@Nullable Caller> awaited = renewed != null ? renewed : underWay.get(digest);
         return awaited == null
                 ? Mono.just(entry.caller)
-                : onTheLoopOf(
-                        source,
-                        Mono.fromFuture(awaited, true)
-                                .timeout(Duration.of(
+                : Mono.fromFuture(awaited, true)
+                        .timeout(
+                                Duration.of(
                                         Math.max(SHORTEST_WAIT, Math.min(3 * usualMicros, LONGEST_WAIT)),
-                                        ChronoUnit.MICROS))
-                                .onErrorResume(late -> {
-                                    isSlow = true;
-                                    return Mono.just(entry.caller);
-                                }));
+                                        ChronoUnit.MICROS),
+                                loop.timers())
+                        .onErrorResume(late -> {
+                            isSlow = true;
+                            return Mono.just(entry.caller);
+                        });
     }
 
     /** Drops the answers about these tenants and keys, and whatever is being asked just now. */
@@ -205,9 +203,5 @@ public final class KeyCache {
         } else if (forgettings == forgettingsBefore && grant != null) {
             active.put(digest, new Entry(grant.caller(), asked, Math.min(grant.expires(), asked + keptFor)));
         }
-    }
-
-    private static Mono<Caller> onTheLoopOf(ResolvedAddress source, Mono<Caller> answer) {
-        return answer.publishOn(Schedulers.fromExecutor(source.raw().eventLoop()));
     }
 }

@@ -9,6 +9,7 @@ import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.load.InlineLimit;
+import dev.sluice.internal.proxy.OutboundHttp;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Scheduler;
 import reactor.util.concurrent.Queues;
 
 /**
@@ -43,6 +45,7 @@ public final class KeyService {
 
     private final Introspection introspection;
     private final Duration deadline;
+    private final Scheduler timers = OutboundHttp.timers();
     private final TimeSource clock;
     private final MeterRegistry meters;
     private final MemoryStore failures;
@@ -90,7 +93,7 @@ public final class KeyService {
                         sink.error(unavailable());
                     }
                 })
-                .timeout(deadline, Mono.error(KeyService::unavailable));
+                .timeout(deadline, Mono.error(KeyService::unavailable), timers);
     }
 
     boolean isFailing() {
@@ -116,7 +119,7 @@ public final class KeyService {
         }
         return introspection
                 .ask(key)
-                .timeout(deadline)
+                .timeout(deadline, timers)
                 .doOnSuccess(grant -> answered(grant != null))
                 .switchIfEmpty(Mono.fromRunnable(() -> charge(inactive)))
                 .doOnError(error -> {

@@ -2,12 +2,12 @@ package dev.sluice.internal.identity;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.time.RequestLoop;
 import io.netty.channel.Channel;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -53,13 +53,18 @@ public record RawRequest(
                 netty instanceof Connection connection ? connection.channel() : null);
     }
 
-    public boolean isConnected() {
-        return channel == null || channel.isActive();
+    /** The request's own event loop. */
+    public RequestLoop loop() {
+        return loopOf(channel);
     }
 
-    /** The request's own event loop. */
-    public Executor eventLoop() {
-        return channel == null ? Runnable::run : channel.eventLoop();
+    public static RequestLoop loopOf(@Nullable Channel channel) {
+        return channel == null ? RequestLoop.NONE : RequestLoop.of(channel.eventLoop());
+    }
+
+    /** A request's connection or HTTP/2 stream; null outside Netty. */
+    public static @Nullable Channel channelOf(ServerHttpRequest request) {
+        return nettyRequest(request) instanceof Connection connection ? connection.channel() : null;
     }
 
     /**

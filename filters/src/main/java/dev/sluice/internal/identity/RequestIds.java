@@ -4,20 +4,17 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.regex.Pattern;
-import org.springframework.cloud.gateway.filter.GatewayFilterChain;
-import org.springframework.cloud.gateway.filter.GlobalFilter;
-import org.springframework.core.Ordered;
-import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
-import reactor.core.publisher.Mono;
 
-/** Gives each request that has a route an id, and tells its client. */
-public final class RequestIds implements GlobalFilter, Ordered {
+/** The id of each request that has a route. */
+public final class RequestIds {
 
     public static final String HEADER = "X-Request-Id";
 
     private static final String ATTRIBUTE = RequestIds.class.getName();
     private static final Pattern SANE = Pattern.compile("\\p{Alnum}[\\w.:/+=@|-]{0,199}");
+
+    private RequestIds() {}
 
     /** The request's own id if that is sane, and else a random UUID. */
     public static String of(ServerWebExchange exchange) {
@@ -28,20 +25,6 @@ public final class RequestIds implements GlobalFilter, Ordered {
             exchange.getAttributes().put(ATTRIBUTE, id);
         }
         return id;
-    }
-
-    @Override
-    public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain chain) {
-        String id = of(exchange);
-        ServerHttpResponse response = exchange.getResponse();
-        response.beforeCommit(
-                () -> Mono.fromRunnable(() -> response.getHeaders().set(HEADER, id)));
-        return chain.filter(exchange);
-    }
-
-    @Override
-    public int getOrder() {
-        return HIGHEST_PRECEDENCE;
     }
 
     /** A UUID of version 4. The JDK's own takes a lock, for a secrecy that is not needed here. */

@@ -4,9 +4,10 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 
 /** A rate limiter's answer to some charges. */
@@ -27,9 +28,17 @@ public sealed interface Acquisition {
                 Mono.just(new Granted(List.of(), List.of(), adjustment -> Mono.empty()));
 
         public List<LimitStatus> taken() {
-            return Stream.concat(
-                            statuses.stream().filter(status -> !status.reading().isExceeded()), unchecked.stream())
-                    .toList();
+            List<LimitStatus> taken = new ArrayList<>(statuses);
+            taken.removeIf(status -> status.reading().isExceeded());
+            taken.addAll(unchecked);
+            return taken;
+        }
+
+        /** Gives the charges back. The result completes when the store has that, or has failed to take it. */
+        public Mono<Void> refund() {
+            return Mono.when(taken().stream()
+                    .map(status -> adjuster.adjust(Operation.Adjust.refunding(status)))
+                    .toList());
         }
     }
 

@@ -4,12 +4,12 @@ import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.RequestLoop;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
@@ -64,11 +64,11 @@ final class Batcher {
      * those requests share it. The answer comes there too: the store's thread serves everyone, and must not be the one
      * that goes on to the upstream.
      */
-    Mono<StoreResult> run(Operation operation, int slot, Executor eventLoop) {
+    Mono<StoreResult> run(Operation operation, int slot, RequestLoop loop) {
         return Mono.create(sink -> {
-            RuntimeException refusal = enqueue(new QueuedOperation(operation, slot, eventLoop, sink));
+            RuntimeException refusal = enqueue(new QueuedOperation(operation, slot, loop, sink));
             if (refusal == null) {
-                onOrHere(eventLoop, this::release);
+                onOrHere(loop, this::release);
             } else {
                 sink.error(refusal);
             }
@@ -154,8 +154,8 @@ final class Batcher {
      */
     private static void deliver(List<QueuedOperation> done) {
         done.stream()
-                .collect(Collectors.groupingBy(queued -> queued.eventLoop))
-                .forEach((eventLoop, own) -> onOrHere(eventLoop, () -> own.forEach(QueuedOperation::deliver)));
+                .collect(Collectors.groupingBy(queued -> queued.loop))
+                .forEach((loop, own) -> onOrHere(loop, () -> own.forEach(QueuedOperation::deliver)));
     }
 
     private static StoreException backlog() {
@@ -166,9 +166,9 @@ final class Batcher {
      * Runs a task on its event loop, or else here. An event loop that has shut down takes no tasks, and must not stop
      * the calls of everyone else.
      */
-    private static void onOrHere(Executor eventLoop, Runnable task) {
+    private static void onOrHere(RequestLoop loop, Runnable task) {
         try {
-            eventLoop.execute(task);
+            loop.execute(task);
         } catch (RejectedExecutionException stopped) {
             task.run();
         }

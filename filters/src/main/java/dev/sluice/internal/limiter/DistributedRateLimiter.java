@@ -6,6 +6,7 @@ import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
@@ -14,7 +15,6 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Executor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
@@ -69,33 +69,31 @@ public final class DistributedRateLimiter implements RateLimiter {
     }
 
     @Override
-    public Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop) {
+    public Mono<Acquisition> acquire(List<Charge> charges, RequestLoop loop) {
         if (charges.isEmpty()) {
             return Acquisition.Granted.NOTHING;
         }
         if (clients.shareASlot(charges)) {
-            return refusals.recallOr(charges, () -> ask(charges, eventLoop));
+            return refusals.recallOr(charges, () -> ask(charges, loop));
         }
-        Mono<Acquisition> split = refusals.recallOr(
+        return refusals.recallOr(
                 charges,
                 () -> Flux.fromIterable(clients.bySlot(charges))
-                        .flatMap(part -> ask(part, eventLoop))
+                        .flatMap(part -> ask(part, loop))
                         .collectList()
                         .flatMap(parts -> SplitAcquisition.join(charges, parts)));
-        // It runs to its end even if the client leaves, or what a refused request took would not be given back.
-        return Mono.fromFuture(split::toFuture, true);
     }
 
     /** Reads the shared counter, and never the fallback's: nobody should take this replica's own count for the true one. */
     @Override
     public Mono<StoreResult> inspect(Charge charge) {
-        return clients.run(new Operation.Inspect(charge, false), Runnable::run);
+        return clients.run(new Operation.Inspect(charge, false), RequestLoop.NONE);
     }
 
     @Override
     public Mono<StoreResult> reset(Charge charge) {
         Operation.Inspect clearing = new Operation.Inspect(charge, true);
-        return clients.run(clearing, Runnable::run).doOnNext(result -> {
+        return clients.run(clearing, RequestLoop.NONE).doOnNext(result -> {
             refusals.forget(charge.counter());
             fallback.learn(clearing.charges(), result);
         });
@@ -107,32 +105,31 @@ public final class DistributedRateLimiter implements RateLimiter {
     }
 
     /** Acquires charges of one slot. Their counters' unsynced usage goes first, so that the decision sees it. */
-    private Mono<Acquisition> ask(List<Charge> charges, Executor eventLoop) {
+    private Mono<Acquisition> ask(List<Charge> charges, RequestLoop loop) {
 
         if (!unsynced.isEmpty()) {
             charges.forEach(charge -> repay(charge).subscribe());
         }
-        return clients.run(new Operation.Take(charges), eventLoop)
+        return clients.run(new Operation.Take(charges), loop)
                 .map(result -> {
                     fallback.learn(charges, result);
-                    return Acquisition.of(charges, result, this::adjust);
+                    return Acquisition.of(
+                            charges,
+                            result,
+                            adjustment -> adjust(adjustment, loop, () -> fallback.adjustLater(adjustment)));
                 })
                 .onErrorResume(error -> error instanceof StoreException
                         ? Mono.just(fallback.decide(charges))
                         : error instanceof Batcher.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
     }
 
-    private Mono<StoreResult> adjust(Operation.Adjust adjustment) {
-        return adjust(adjustment, () -> fallback.adjustLater(adjustment));
-    }
-
     /**
      * Sends an adjustment, and forgets its counter's refusals before and after. A refusal that was on its way when the
      * refund set out is as outdated as one from before.
      */
-    private Mono<StoreResult> adjust(Operation.Adjust adjustment, Runnable ifItFails) {
+    private Mono<StoreResult> adjust(Operation.Adjust adjustment, RequestLoop loop, Runnable ifItFails) {
         Runnable forget = () -> refusals.forget(adjustment.charge().counter());
-        return clients.run(adjustment, Runnable::run)
+        return clients.run(adjustment, loop)
                 .doFirst(forget)
                 .doOnTerminate(forget)
                 .doOnNext(result -> fallback.learn(adjustment.charges(), result))
@@ -149,7 +146,7 @@ public final class DistributedRateLimiter implements RateLimiter {
                 : Mono.fromFuture(
                         Flux.fromIterable(payments)
                                 .flatMap(
-                                        payment -> adjust(payment, () -> keep(payment))
+                                        payment -> adjust(payment, RequestLoop.NONE, () -> keep(payment))
                                                 .doOnNext(paid -> paying.remove(payment)),
                                         PAYMENTS_AT_ONCE)
                                 .doOnTerminate(() -> unsynced.release(charge))

@@ -4,9 +4,9 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.RequestLoop;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executor;
 import reactor.core.publisher.Mono;
 
 /** Counts in this process alone. */
@@ -19,7 +19,7 @@ public final class LocalRateLimiter implements RateLimiter {
     }
 
     @Override
-    public Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop) {
+    public Mono<Acquisition> acquire(List<Charge> charges, RequestLoop loop) {
         return charges.isEmpty()
                 ? Acquisition.Granted.NOTHING
                 : Mono.fromSupplier(

@@ -1,159 +1,114 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.time.RequestLoop;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * What a request holds once its charges are taken. It keeps in-flight slots leased, and settles each true cost when
- * that is known.
+ * The charges that a request has been granted. It keeps in-flight slots leased, and settles each true cost when that is
+ * known. It is used on the request's loop only.
  */
 public final class Permit {
 
-    /** The permit of a request none of whose charges can change. */
-    public static final Permit NONE = new Permit(List.of(), Disposables.disposed());
-
     /** Two renewals can be lost before a lease ends. */
-    private static final Duration BETWEEN_RENEWALS = Quota.LEASE.dividedBy(3).minusMillis(500);
+    private static final Duration RENEWAL_INTERVAL = Quota.LEASE.dividedBy(3).minusMillis(500);
 
-    private final List<TakenCharges> charges;
-    private final Disposable renewals;
-    private RequestOutcome outcome = RequestOutcome.RUNNING;
-    private volatile long startNanos = System.nanoTime();
-    private volatile long bodyBytes;
-    private volatile boolean wholeBody;
-    private volatile boolean turnedAway;
+    private final RequestLoop loop;
+    private final List<Acquisition.Granted> grants = new ArrayList<>(1);
+
+    /** The charges that can still change. */
+    private final List<CounterReservation> reservations = new ArrayList<>(0);
+
+    private @Nullable Disposable renewals;
     private boolean isRefunded;
 
-    private Permit(List<TakenCharges> charges, Disposable renewals) {
-        this.charges = charges;
-        this.renewals = renewals;
+    public Permit(RequestLoop loop) {
+        this.loop = loop;
     }
 
-    /** The permit for what was acquired. In-flight slots are held from now until {@link #complete}. */
-    public static Permit of(Acquisition acquisition) {
-        List<TakenCharges> charges = taken(acquisition, RequestOutcome::canChange);
-        List<TakenCharges> slots = charges.stream()
-                .filter(taken -> taken.charge().quota().isInFlight())
-                .toList();
-        return new Permit(
-                charges,
-                slots.isEmpty()
-                        ? Disposables.disposed()
-                        : Flux.interval(BETWEEN_RENEWALS).subscribe(tick -> slots.forEach(TakenCharges::renew)));
-    }
-
-    /** The permit for the charges that {@link #of} leaves out. Only a {@link #refund} changes those. */
-    public static Permit ofFixedCharges(Acquisition acquisition) {
-        return new Permit(taken(acquisition, charge -> !RequestOutcome.canChange(charge)), Disposables.disposed());
-    }
-
-    private static List<TakenCharges> taken(Acquisition acquisition, Predicate<Charge> wanted) {
-        return acquisition instanceof Acquisition.Granted granted
-                ? granted.taken().stream()
-                        .filter(status -> wanted.test(status.charge()))
-                        .map(status -> new TakenCharges(status, granted.adjuster()))
-                        .toList()
-                : List.of();
-    }
-
-    /** Whether it has nothing to settle, and so need not be told how the request goes. */
-    public boolean isEmpty() {
-        return charges.isEmpty();
-    }
-
-    /** Whether something is settled only when the request ends. */
-    public boolean awaitsTheEnd() {
-        return charges.stream().map(TakenCharges::charge).anyMatch(RequestOutcome::awaitsTheEnd);
-    }
-
-    public boolean countsBytes() {
-        return charges.stream().anyMatch(taken -> taken.charge().limit().cost() instanceof Cost.RequestBytes);
-    }
-
-    /** Notes that the request leaves for the upstream. */
-    public void started() {
-        startNanos = System.nanoTime();
-    }
-
-    /** Notes how much of the request's body has been read. */
-    public void bodyRead(long bytes, boolean all) {
-        bodyBytes = Math.max(bodyBytes, bytes);
-        wholeBody |= all;
-    }
-
-    /** Settles what depends on the response, which is about to be sent. */
-    public synchronized void answered(RequestOutcome.Response response) {
-        if (!turnedAway) {
-            settle(new RequestOutcome(response, outcome.end(), outcome.usage()));
+    /** Takes over what was granted. In-flight slots are held from now until an outcome has an end. */
+    public void add(Acquisition.Granted granted) {
+        grants.add(granted);
+        reserve(granted, true);
+        if (renewals == null && has(charge -> charge.quota().isInFlight())) {
+            renewals = Flux.interval(RENEWAL_INTERVAL, loop.timers())
+                    .subscribe(tick -> reservations.stream()
+                            .filter(reservation -> reservation.charge().quota().isInFlight())
+                            .forEach(CounterReservation::renew));
         }
     }
 
-    /** Settles what the response's body has told in the end. */
-    public synchronized void settle(RequestOutcome.Usage usage) {
-
-        settle(new RequestOutcome(outcome.response(), outcome.end(), usage));
+    private void reserve(Acquisition.Granted granted, boolean canChange) {
+        for (LimitStatus status : granted.taken()) {
+            if (RequestOutcome.canChange(status.charge()) == canChange) {
+                reservations.add(new CounterReservation(status, granted.adjuster()));
+            }
+        }
     }
 
-    /** Notes what a stream has used so far, and gives the steps that it has to take before it goes on. */
-    public Stream<Step> keepUp(RequestOutcome.Usage soFar) {
-        return charges.stream().map(taken -> taken.keepUp(soFar)).filter(Objects::nonNull);
+    /** Whether one of the charges that can still change is of this kind. */
+    public boolean has(Predicate<Charge> kind) {
+        for (CounterReservation reservation : reservations) {
+            if (kind.test(reservation.charge())) {
+                return true;
+            }
+        }
+        return false;
     }
 
-    /** Completes it for a request that Sluice itself turns away. That answer earns no refund, or guessing keys would be free. */
-    public void turnAway() {
-        turnedAway = true;
-        complete(true);
+    /** Settles what is known so far. A cost that is read from the response's body stays as it is until that has been read. */
+    public void settle(RequestOutcome outcome) {
+        if (outcome.end() != null) {
+            stopRenewing();
+        }
+        for (CounterReservation reservation : reservations) {
+            if (!isRefunded
+                    && (outcome.usage() != null
+                            || !reservation.charge().limit().cost().isMetered())) {
+                reservation.settle(outcome.costOf(reservation.charge()));
+            }
+        }
+    }
+
+    /** Takes more of each budget that a stream has outrun. It gives the first refusal, or null if nothing has to be asked. */
+    public @Nullable Mono<Acquisition> increase(RequestOutcome.Usage soFar, RateLimiter limiter) {
+        List<Mono<Acquisition>> increases = reservations.stream()
+                .map(reservation -> reservation.increase(soFar, charges -> limiter.acquire(charges, loop)))
+                .filter(Objects::nonNull)
+                .toList();
+        return increases.isEmpty() ? null : Flux.concat(increases).next();
     }
 
     /** Gives everything back, for good. */
-    public synchronized void refund() {
+    public void refund() {
         isRefunded = true;
-        renewals.dispose();
-        charges.forEach(taken -> taken.settle(0));
-    }
-
-    /** Settles the rest, and frees the slots. Only the first call counts. Takes false for a request that was cut short. */
-    public void complete(boolean completed) {
-        if (isEmpty()) {
-            return;
-        }
-        renewals.dispose();
-        long micros = TimeUnit.NANOSECONDS.toMicros(System.nanoTime() - startNanos);
-        synchronized (this) {
-            if (outcome.end() == null) {
-                settle(new RequestOutcome(
-                        outcome.response(),
-                        new RequestOutcome.End(completed, micros, bodyBytes, wholeBody),
-                        outcome.usage()));
-            }
-        }
+        stopRenewing();
+        grants.forEach(granted -> reserve(granted, false));
+        reservations.forEach(reservation -> reservation.settle(0));
     }
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */
     public Mono<Void> written() {
-        return Mono.when(charges.stream().map(TakenCharges::written).toList());
+        return reservations.isEmpty()
+                ? Mono.empty()
+                : Mono.when(
+                        reservations.stream().map(CounterReservation::written).toList());
     }
 
-    /** A cost that is read from the response's body stays as it is until that has been read. */
-    private void settle(RequestOutcome next) {
-        outcome = next;
-        for (TakenCharges taken : charges) {
-            if (!isRefunded
-                    && (next.usage() != null || !taken.charge().limit().cost().isMetered())) {
-                taken.settle(next.costOf(taken.charge()));
-            }
+    private void stopRenewing() {
+        if (renewals != null) {
+            renewals.dispose();
         }
     }
 }

@@ -2,7 +2,7 @@ package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
-import java.util.concurrent.Executor;
+import dev.sluice.internal.time.RequestLoop;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.MonoSink;
 
@@ -11,7 +11,7 @@ final class QueuedOperation {
 
     final Operation operation;
     final int slot;
-    final Executor eventLoop;
+    final RequestLoop loop;
 
     /** How long the store had been silent in all when it joined the queue. */
     long silenceBefore;
@@ -20,10 +20,10 @@ final class QueuedOperation {
     private @Nullable StoreResult result;
     private @Nullable Throwable failure;
 
-    QueuedOperation(Operation operation, int slot, Executor eventLoop, MonoSink<StoreResult> sink) {
+    QueuedOperation(Operation operation, int slot, RequestLoop loop, MonoSink<StoreResult> sink) {
         this.operation = operation;
         this.slot = slot;
-        this.eventLoop = eventLoop;
+        this.loop = loop;
         this.sink = sink;
     }
 

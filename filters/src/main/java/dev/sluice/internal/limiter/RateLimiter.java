@@ -2,9 +2,9 @@ package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.RequestLoop;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executor;
 import reactor.core.publisher.Mono;
 
 /** Takes charges from their counters. It knows nothing of requests or of HTTP. */
@@ -12,9 +12,9 @@ public interface RateLimiter extends AutoCloseable {
 
     /**
      * Takes all of the charges or none, each of which has to be able to fit. It never fails. If it has to wait, it
-     * completes on the caller's event loop.
+     * completes on the caller's loop, and so do the adjustments. It must not be cancelled, or what it took would be lost.
      */
-    Mono<Acquisition> acquire(List<Charge> charges, Executor eventLoop);
+    Mono<Acquisition> acquire(List<Charge> charges, RequestLoop loop);
 
     /** Reads a counter, and spends nothing. It fails if the store does. */
     Mono<StoreResult> inspect(Charge charge);

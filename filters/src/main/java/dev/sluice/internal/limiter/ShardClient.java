@@ -11,6 +11,7 @@ import dev.sluice.internal.store.SharedStore.Shard;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker.State;
@@ -20,7 +21,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -115,9 +115,9 @@ final class ShardClient {
         probe().take(FIRST_CALL_DEADLINE).onErrorComplete().subscribe();
     }
 
-    Mono<StoreResult> run(Operation operation, int slot, Executor eventLoop) {
+    Mono<StoreResult> run(Operation operation, int slot, RequestLoop loop) {
         StoreException latest = failure.get();
-        return latest != null && !isClosed() ? Mono.error(latest) : batcher.run(operation, slot, eventLoop);
+        return latest != null && !isClosed() ? Mono.error(latest) : batcher.run(operation, slot, loop);
     }
 
     /** Why it is failing; null if it is not. */

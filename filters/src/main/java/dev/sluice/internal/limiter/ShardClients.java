@@ -8,6 +8,7 @@ import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -20,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,7 +28,6 @@ import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 
 /** A client for each shard of a shared store, so that a dead shard degrades only the counters on it. */
 final class ShardClients implements AutoCloseable {
@@ -104,20 +103,19 @@ final class ShardClients implements AutoCloseable {
     }
 
     /** Runs an operation on its shard. While its slot is moving, it alone waits, up to the deadline. */
-    Mono<StoreResult> run(Operation operation, Executor eventLoop) {
-        return run(operation, eventLoop, shared.deadline().toMillis());
+    Mono<StoreResult> run(Operation operation, RequestLoop loop) {
+        return run(operation, loop, shared.deadline().toMillis());
     }
 
-    private Mono<StoreResult> run(Operation operation, Executor eventLoop, long millisLeft) {
+    private Mono<StoreResult> run(Operation operation, RequestLoop loop, long millisLeft) {
         int slot = slotOf(operation.charges().get(0));
-        return of(store.shardOf(slot)).run(operation, slot, eventLoop).onErrorResume(ShardClient::isMoving, moving -> {
+        return of(store.shardOf(slot)).run(operation, slot, loop).onErrorResume(ShardClient::isMoving, moving -> {
             if (millisLeft <= 0) {
                 count(Reason.MOVING, 1);
                 return Mono.error(moving);
             }
-            return Mono.delay(WHILE_MOVING)
-                    .publishOn(Schedulers.fromExecutor(eventLoop))
-                    .then(Mono.defer(() -> run(operation, eventLoop, millisLeft - WHILE_MOVING.toMillis())));
+            return Mono.delay(WHILE_MOVING, loop.timers())
+                    .then(Mono.defer(() -> run(operation, loop, millisLeft - WHILE_MOVING.toMillis())));
         });
     }
 

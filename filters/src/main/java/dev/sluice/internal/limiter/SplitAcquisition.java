@@ -10,13 +10,13 @@ import java.util.List;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Makes one decision out of those about a request's counters in different slots. */
-final class SplitAcquisition {
+/** Makes one decision out of those about parts of a request's charges, such as its counters in different slots. */
+public final class SplitAcquisition {
 
     private SplitAcquisition() {}
 
     /** Joins the parts. Unless every part admits, what the others took is given back before the request is answered. */
-    static Mono<Acquisition> join(List<Charge> charges, List<Acquisition> parts) {
+    public static Mono<Acquisition> join(List<Charge> charges, List<Acquisition> parts) {
         List<LimitStatus> statuses = new ArrayList<>(charges.size());
         List<LimitStatus> unchecked = new ArrayList<>(0);
         List<Acquisition.Granted> grants = new ArrayList<>(parts.size());

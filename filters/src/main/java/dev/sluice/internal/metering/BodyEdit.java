@@ -8,12 +8,12 @@ import java.util.List;
 /** Puts ASCII text in the place of a body's bytes from one offset up to another. */
 public record BodyEdit(long from, long to, String text) {
 
-    long growth() {
+    public long growth() {
         return text.length() - (to - from);
     }
 
     /** Edits the part of a body that starts at an offset. The edits are in order, and do not overlap. */
-    static byte[] apply(List<BodyEdit> edits, byte[] part, long offset) {
+    public static byte[] apply(List<BodyEdit> edits, byte[] part, long offset) {
         List<BodyEdit> here = edits.stream()
                 .filter(edit -> edit.from < offset + part.length && edit.to >= offset)
                 .toList();

@@ -2,7 +2,6 @@ package dev.sluice.internal.metering;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.internal.response.Refusal;
 import java.io.ByteArrayOutputStream;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -14,29 +13,32 @@ import reactor.core.publisher.Mono;
  * Passes a response's body on while a {@link ResponseScanner} reads it. Between two events it may wait for more of a
  * budget, or end with an error. It holds nothing else back, except for an unfinished event that may have to be left out.
  */
-final class MeteredBody {
+public final class MeteredBody {
+
+    /** What the last event of a stream that is cut off says. */
+    public record StreamError(String code, String detail) {}
 
     private static final int LONGEST_HELD = 16 * 1024;
 
     private final ResponseScanner scanner;
     private final boolean hidesUsage;
-    private final Supplier<@Nullable Mono<Refusal>> afterOutput;
+    private final Supplier<@Nullable Mono<StreamError>> afterOutput;
     private final ByteArrayOutputStream held = new ByteArrayOutputStream(0);
     private boolean isPartlySent;
-    private @Nullable Mono<Refusal> step;
-    private volatile boolean isCut;
+    private @Nullable Mono<StreamError> step;
+    private boolean isCut;
 
     /**
      * Takes what is told of each event with output. That may give a step to take before the next event, which is empty if
      * the stream may go on.
      */
-    MeteredBody(ResponseScanner scanner, boolean hidesUsage, Supplier<@Nullable Mono<Refusal>> afterOutput) {
+    public MeteredBody(ResponseScanner scanner, boolean hidesUsage, Supplier<@Nullable Mono<StreamError>> afterOutput) {
         this.scanner = scanner;
         this.hidesUsage = hidesUsage;
         this.afterOutput = afterOutput;
     }
 
-    Flux<byte[]> of(Flux<byte[]> body) {
+    public Flux<byte[]> of(Flux<byte[]> body) {
         return body.concatMap(part -> pass(part, 0))
                 .takeUntil(part -> isCut)
                 .concatWith(Mono.fromSupplier(() -> held.size() == 0 ? null : held.toByteArray()));
@@ -46,12 +48,10 @@ final class MeteredBody {
         ByteArrayOutputStream passed = new ByteArrayOutputStream(part.length - from + held.size());
         int eventStart = from;
         int at = from;
-        synchronized (scanner) {
-            for (; at < part.length && !(step != null && scanner.startsAnEvent(part[at])); at++) {
-                if (scanner.accept(part[at])) {
-                    endEvent(part, eventStart, at + 1, passed);
-                    eventStart = at + 1;
-                }
+        for (; at < part.length && !(step != null && scanner.startsAnEvent(part[at])); at++) {
+            if (scanner.accept(part[at])) {
+                endEvent(part, eventStart, at + 1, passed);
+                eventStart = at + 1;
             }
         }
         if (hidesUsage && !isPartlySent && scanner.mayBeOnlyUsage() && held.size() + at - eventStart <= LONGEST_HELD) {
@@ -83,11 +83,11 @@ final class MeteredBody {
     }
 
     private Flux<byte[]> afterTheStep(byte[] part, int from) {
-        Mono<Refusal> due = requireNonNull(step);
+        Mono<StreamError> due = requireNonNull(step);
         step = null;
-        return due.map(refusal -> {
+        return due.map(error -> {
                     isCut = true;
-                    return scanner.errorEvent(refusal.code(), refusal.detail());
+                    return scanner.errorEvent(error.code(), error.detail());
                 })
                 .flux()
                 .switchIfEmpty(Flux.defer(() -> pass(part, from)));

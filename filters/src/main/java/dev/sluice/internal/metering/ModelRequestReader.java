@@ -6,6 +6,7 @@ import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.RequestLoop;
 import java.io.ByteArrayInputStream;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
@@ -14,8 +15,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.InflaterInputStream;
 import org.springframework.core.io.buffer.DataBuffer;
@@ -52,21 +52,22 @@ public final class ModelRequestReader {
         this.largest = (int) Math.min(LARGEST, buffers.budget().largestShare());
     }
 
-    /** Takes when to let go of what has not been sent on by then. A compressed body goes on uncompressed. */
-    public Mono<Read> read(ServerWebExchange exchange, RequestPath path, Executor eventLoop, CompletableFuture<?> end) {
+    /** Hands over what lets go of the body. A compressed body goes on uncompressed. */
+    public Mono<Read> read(
+            ServerWebExchange exchange, RequestPath path, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         String encoding = String.join(",", exchange.getRequest().getHeaders().getOrEmpty(HttpHeaders.CONTENT_ENCODING))
                 .toLowerCase(Locale.ROOT);
-        return buffer(BodyBuffer.takeBodyOf(exchange), exchange, end).flatMap(body -> {
+        return buffer(BodyBuffer.takeBodyOf(exchange), exchange, loop, atTheEnd).flatMap(body -> {
             if (encoding.isEmpty() || encoding.equals("identity")) {
-                return scan(body, exchange, path, eventLoop);
+                return scan(body, exchange, path, loop);
             }
             if (body.failure() != null || !INFLATED.contains(encoding)) {
                 return Mono.just(new Read(
                         body.failure() == null ? ModelRequest.encoded(path, body.size()) : failed(body),
                         body.replayIn(exchange).build()));
             }
-            return buffer(inflated(body.parts(), encoding), exchange, end)
-                    .publishOn(Schedulers.fromExecutor(eventLoop))
+            return buffer(inflated(body.parts(), encoding), exchange, loop, atTheEnd)
+                    .transform(loop::resume)
                     .flatMap(plain -> {
                         if (plain.failure() != null) {
                             plain.close();
@@ -74,23 +75,23 @@ public final class ModelRequestReader {
                                     failed(plain), body.replayIn(exchange).build()));
                         }
                         body.close();
-                        return scan(plain, uncompressed(exchange, plain.size()), path, eventLoop);
+                        return scan(plain, uncompressed(exchange, plain.size()), path, loop);
                     });
         });
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored")
-    private Mono<BodyBuffer> buffer(Flux<DataBuffer> content, ServerWebExchange exchange, CompletableFuture<?> end) {
+    private Mono<BodyBuffer> buffer(
+            Flux<DataBuffer> content, ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         // Of a body that is declared too large, only the start is needed.
         BodyBuffer body = BodyBuffer.inParts(
                 exchange.getRequest().getHeaders().getContentLength() > largest ? LARGEST_ON_THE_LOOP : largest,
                 buffers.reservation(exchange));
-        end.thenRun(body::close);
-        return body.read(content, DEADLINE).thenReturn(body);
+        atTheEnd.accept(body::close);
+        return body.read(content, DEADLINE, loop).thenReturn(body);
     }
 
     /** An upload that cannot be kept whole, and is no prompt, goes on with what its start tells. */
-    private Mono<Read> scan(BodyBuffer body, ServerWebExchange exchange, RequestPath path, Executor eventLoop) {
+    private Mono<Read> scan(BodyBuffer body, ServerWebExchange exchange, RequestPath path, RequestLoop loop) {
         List<byte[]> parts = body.parts();
         UncountableRequestException failure = body.failure();
         boolean isReadable =
@@ -100,7 +101,7 @@ public final class ModelRequestReader {
                 body.replayIn(exchange).build()));
         return body.size() <= LARGEST_ON_THE_LOOP
                 ? read
-                : read.subscribeOn(Schedulers.boundedElastic()).publishOn(Schedulers.fromExecutor(eventLoop));
+                : read.subscribeOn(Schedulers.boundedElastic()).transform(loop::resume);
     }
 
     private ModelRequest failed(BodyBuffer body) {

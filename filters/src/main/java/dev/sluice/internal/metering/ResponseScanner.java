@@ -17,7 +17,7 @@ import tools.jackson.databind.node.ObjectNode;
  * Reads a response a byte at a time, in constant memory. It is a series of events: server-sent ones, lines of JSON, the
  * objects of one array, or a single object.
  */
-final class ResponseScanner {
+public final class ResponseScanner {
 
     private static final String DATA = "data:";
 
@@ -73,7 +73,7 @@ final class ResponseScanner {
     private boolean hasAChoice;
 
     /** Has it look for a number at this path too. */
-    void want(String path) {
+    public void want(String path) {
         wanted.put(JsonScanner.normalised(path), path);
     }
 
@@ -121,26 +121,26 @@ final class ResponseScanner {
     }
 
     /** Whether the upstream has reported all that it sent. */
-    boolean isExact() {
+    public boolean isExact() {
         return !reported.isEmpty() && outputSinceTheReport == 0;
     }
 
     /** Whether it has had neither usage nor output. */
-    boolean tellsNothing() {
+    public boolean tellsNothing() {
         return reported.isEmpty() && outputSinceTheReport + unfinishedOutput() == 0;
     }
 
     /** Whether a chat completion has finished, and its usage has not come yet. */
-    boolean awaitsUsage() {
+    public boolean awaitsUsage() {
         return awaitsUsage;
     }
 
-    boolean hasError() {
+    public boolean hasError() {
         return hasError;
     }
 
     /** What was reported, with estimates of the input if that was not, and of the output since. */
-    TokenUsage tokens(long estimatedInput) {
+    public TokenUsage tokens(long estimatedInput) {
         TokenUsage known = reported.tokens(estimatedInput);
         return new TokenUsage(
                 known.input(),
@@ -149,7 +149,7 @@ final class ResponseScanner {
                 known.output() + outputSinceTheReport + unfinishedOutput());
     }
 
-    Map<String, Long> numbers() {
+    public Map<String, Long> numbers() {
         return Map.copyOf(numbers);
     }
 

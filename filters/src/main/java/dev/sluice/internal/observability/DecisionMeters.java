@@ -1,5 +1,7 @@
 package dev.sluice.internal.observability;
 
+import dev.sluice.internal.lifecycle.DecisionEvent;
+import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.internal.policy.Limit;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -11,10 +13,9 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
-import org.springframework.web.server.ServerWebExchange;
 
 /** Counts and times decisions. Every label comes from configuration, so no client can add a series. */
-public final class DecisionMeters implements DecisionListener {
+public final class DecisionMeters implements RequestListener {
     private static final long[] BUCKET_MICROS = {
         100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 100_000, 250_000, 1_000_000
     };
@@ -35,7 +36,7 @@ public final class DecisionMeters implements DecisionListener {
     }
 
     @Override
-    public void decided(DecisionEvent event, ServerWebExchange exchange) {
+    public void decided(DecisionEvent event) {
         if (event.outcome() != DecisionEvent.Outcome.SHED) {
             latency.record(event.nanos(), TimeUnit.NANOSECONDS);
         }

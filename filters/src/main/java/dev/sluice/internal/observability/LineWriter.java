@@ -59,7 +59,7 @@ public final class LineWriter implements AutoCloseable {
         return this;
     }
 
-    void offer(String line) {
+    public void offer(String line) {
         if (characters.addAndGet(line.length()) <= MOST_CHARACTERS_WAITING) {
             waiting.add(line);
         } else {

@@ -2,6 +2,8 @@ package dev.sluice.internal.observability;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.lifecycle.RequestListener;
+import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -9,7 +11,7 @@ import io.micrometer.core.instrument.Tags;
 import java.util.Map;
 
 /** Counts tokens. The label of a model is its pattern in the prices, so no client can add a series. */
-public final class TokenMeters {
+public final class TokenMeters implements RequestListener {
 
     private static final String WITHOUT_A_PRICE = "(no price)";
 
@@ -19,7 +21,12 @@ public final class TokenMeters {
         this.registry = registry;
     }
 
-    public void count(UsageEvent event) {
+    @Override
+    public void ended(RequestSummary summary) {
+        RequestSummary.Tokens event = summary.tokens();
+        if (event == null) {
+            return;
+        }
         Prices.Model priced = event.prices() == null
                 ? null
                 : event.prices().of(event.usage().call().model());

@@ -1,6 +1,9 @@
 package dev.sluice.internal.proxy;
 
+import dev.sluice.internal.time.RequestLoop;
 import java.time.Duration;
+import reactor.core.scheduler.Scheduler;
+import reactor.netty.http.HttpResources;
 import reactor.netty.http.client.HttpClient;
 import reactor.netty.resources.ConnectionProvider;
 
@@ -29,5 +32,10 @@ public final class OutboundHttp {
     /** A client for Sluice's own calls, which heeds the JVM's proxy settings. */
     public static HttpClient client(ConnectionProvider connections) {
         return withShortDnsCache(HttpClient.create(connections).proxyWithSystemProperties());
+    }
+
+    /** The scheduler for the timeouts of such calls: an event loop of the clients', on which cancelling takes no lock. */
+    public static Scheduler timers() {
+        return RequestLoop.of(HttpResources.get().onServer(true).next()).timers();
     }
 }

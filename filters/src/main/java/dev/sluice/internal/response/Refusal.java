@@ -49,6 +49,9 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         if (decision instanceof Decision.Refused refused) {
             return of(refused);
         }
+        if (decision instanceof Decision.Shed) {
+            return shed();
+        }
         if (decision instanceof Decision.Blocked blocked) {
             return blocked(blocked.block().target().kind(), blocked.block().until(), now);
         }
@@ -90,7 +93,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
     }
 
-    public static Refusal shed() {
+    private static Refusal shed() {
         int wait = ThreadLocalRandom.current().nextInt(LONGEST_SHED_SECONDS) + 1;
         Map<String, Object> body = body(
                 REDUCED_CAPACITY,

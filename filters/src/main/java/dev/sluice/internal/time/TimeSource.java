@@ -61,6 +61,11 @@ public final class TimeSource {
         return microsOf(now());
     }
 
+    /** For measuring how long something takes. */
+    public long nanos() {
+        return ticker.getAsLong();
+    }
+
     public Instant machineTime() {
         return wall.instant();
     }

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Rejection;
-import dev.sluice.internal.observability.DecisionEvent;
+import dev.sluice.internal.lifecycle.DecisionEvent;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;

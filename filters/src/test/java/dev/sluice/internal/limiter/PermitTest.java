@@ -7,6 +7,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.store.DrivenStore;
 import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.time.RequestLoop;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -15,6 +16,9 @@ import org.junit.jupiter.api.Test;
 import reactor.test.scheduler.VirtualTimeScheduler;
 
 class PermitTest {
+
+    private static final RequestOutcome ENDED =
+            new RequestOutcome(null, new RequestOutcome.End(true, 0, 0, true), null);
 
     private final VirtualTimeScheduler time = VirtualTimeScheduler.getOrSet();
     private final MemoryStore store = new MemoryStore(10, () -> DrivenStore.START + time.now(TimeUnit.MICROSECONDS));
@@ -27,17 +31,17 @@ class PermitTest {
     @Test
     void aLongRequestKeepsItsSlotAndFreesItOnce() {
         List<Charge> slot = List.of(charge("in-flight=2", "a"));
-        Permit first = Permit.of(acquire(slot));
-        Permit second = Permit.of(acquire(slot));
+        Permit first = permitOf(acquire(slot));
+        Permit second = permitOf(acquire(slot));
 
         time.advanceTimeBy(Duration.ofHours(1));
         assertThat(acquire(slot)).isInstanceOf(Acquisition.Denied.class);
 
-        first.complete(true);
-        first.complete(false);
+        first.settle(ENDED);
+        first.settle(ENDED);
         time.advanceTimeBy(Duration.ofHours(1));
         assertThat(acquire(slot).statuses().get(0).reading().remaining()).isZero();
-        second.complete(true);
+        second.settle(ENDED);
         assertThat(acquire(slot)).isInstanceOf(Acquisition.Granted.class);
     }
 
@@ -45,7 +49,8 @@ class PermitTest {
     void anErrorCausedByHangingUpIsNotRefunded() {
         List<Charge> once = List.of(charge("1/d refund-on=5xx", "a"));
 
-        Permit.of(acquire(once)).answered(new RequestOutcome.Response(500, name -> List.of(), false));
+        permitOf(acquire(once))
+                .settle(new RequestOutcome(new RequestOutcome.Response(500, name -> List.of(), false), null, null));
 
         assertThat(acquire(once)).isInstanceOf(Acquisition.Denied.class);
     }
@@ -55,9 +60,16 @@ class PermitTest {
         List<Charge> shadow = List.of(charge("1/d refund-on=2xx mode=shadow", "a"));
         acquire(shadow);
 
-        Permit.of(acquire(shadow)).answered(new RequestOutcome.Response(200, name -> List.of(), true));
+        permitOf(acquire(shadow))
+                .settle(new RequestOutcome(new RequestOutcome.Response(200, name -> List.of(), true), null, null));
 
         assertThat(acquire(shadow).statuses().get(0).reading().isExceeded()).isTrue();
+    }
+
+    private static Permit permitOf(Acquisition acquisition) {
+        Permit permit = new Permit(RequestLoop.NONE);
+        permit.add((Acquisition.Granted) acquisition);
+        return permit;
     }
 
     private Acquisition acquire(List<Charge> charges) {

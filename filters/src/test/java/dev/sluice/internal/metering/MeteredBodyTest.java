@@ -5,9 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.internal.identity.BodyBuffer;
 import dev.sluice.internal.policy.TokenUsage;
-import dev.sluice.internal.response.Refusal;
 import dev.sluice.testing.ModelApi;
 import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
@@ -15,14 +13,12 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.springframework.http.HttpStatus;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
@@ -141,9 +137,10 @@ class MeteredBodyTest {
             """)
     void aRefusedStepEndsTheStreamBetweenTwoEventsWithItsVendorsError(ModelApi api, String error) {
         String stream = String.join("", api.stream(List.of("one", "two", "three"), USED, true));
-        Refusal refusal = Refusal.plain(HttpStatus.TOO_MANY_REQUESTS, Map.of(), "No.");
-        Iterator<Mono<Refusal>> steps =
-                List.of(Mono.<Refusal>empty(), Mono.just(refusal)).iterator();
+        Iterator<Mono<MeteredBody.StreamError>> steps = List.of(
+                        Mono.<MeteredBody.StreamError>empty(),
+                        Mono.just(new MeteredBody.StreamError("rate_limit_exceeded", "No.")))
+                .iterator();
 
         String passed =
                 textOf(new MeteredBody(scanner, false, steps::next).of(Flux.fromIterable(cut(stream, new Random(3)))));
@@ -200,7 +197,11 @@ class MeteredBodyTest {
     }
 
     private static String textOf(Flux<byte[]> parts) {
-        return new String(BodyBuffer.join(parts.collectList().block()), UTF_8);
+        return new String(
+                parts.collect(ByteArrayOutputStream::new, ByteArrayOutputStream::writeBytes)
+                        .block()
+                        .toByteArray(),
+                UTF_8);
     }
 
     static List<byte[]> cut(String text, Random random) {

@@ -3,9 +3,10 @@ package dev.sluice.edge.downstream;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.backpressure.Loops;
+import dev.sluice.internal.gateway.ExchangeAdapter;
 import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.Refusal;
@@ -196,15 +197,15 @@ public final class ClientRequest {
         return head;
     }
 
-    void mark(Cut reason) {
+    void end(EndReason reason) {
         ServerWebExchange known = exchange;
         if (known != null) {
-            reason.mark(known);
+            ExchangeAdapter.lifecycleOf(known).end(reason);
         }
     }
 
     /** Closes its connection or stream, which alone tells a client that it does not have the whole response. */
-    public void cut(Cut reason) {
+    public void cut(EndReason reason) {
         Loops.run(channel(), () -> handler.cut(this, reason));
     }
 

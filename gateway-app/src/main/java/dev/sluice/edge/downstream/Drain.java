@@ -1,8 +1,11 @@
 package dev.sluice.edge.downstream;
 
-import dev.sluice.internal.gateway.CompletionFilter;
+import dev.sluice.internal.lifecycle.EndReason;
+import dev.sluice.internal.lifecycle.Engine;
+import dev.sluice.internal.lifecycle.RequestLifecycle;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
@@ -25,13 +28,13 @@ public final class Drain implements SmartLifecycle {
     private static final Duration POLL_INTERVAL = Duration.ofMillis(20);
 
     private final ServerSetup server;
-    private final CompletionFilter completion;
+    private final Set<RequestLifecycle> outliving;
     private final Duration timeout;
     private volatile boolean isRunning;
 
-    Drain(ServerSetup server, CompletionFilter completion, ServerProperties properties, LifecycleProperties lifecycle) {
+    Drain(ServerSetup server, Engine engine, ServerProperties properties, LifecycleProperties lifecycle) {
         this.server = server;
-        this.completion = completion;
+        this.outliving = engine.outlivingClients();
         this.timeout =
                 properties.getShutdown() == Shutdown.IMMEDIATE ? Duration.ZERO : lifecycle.getTimeoutPerShutdownPhase();
     }
@@ -49,14 +52,15 @@ public final class Drain implements SmartLifecycle {
         edge.drainTimeout().set(timeout);
         Collection<ConnectionHandler> open = edge.connections().members();
         open.forEach(ConnectionHandler::drain);
-        if (!await(() -> open.isEmpty() && completion.detached() == 0, timeout)) {
-            int running = edge.requests().size() + completion.detached();
+        if (!await(() -> open.isEmpty() && outliving.isEmpty(), timeout)) {
+            int running = edge.requests().size() + outliving.size();
             if (running > 0) {
                 log.warn(
                         "Cutting off requests that outlasted spring.lifecycle.timeout-per-shutdown-phase: {}", running);
             }
             open.forEach(ConnectionHandler::cutOff);
-            await(open::isEmpty, CUT_TIMEOUT);
+            outliving.forEach(request -> request.end(EndReason.SHUTDOWN));
+            await(() -> open.isEmpty() && outliving.isEmpty(), CUT_TIMEOUT);
         }
     }
 

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.edge.backpressure.BodyWriter;
 import dev.sluice.internal.identity.BodyBuffer;
-import dev.sluice.internal.proxy.Cut;
+import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.response.Refusal;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -84,7 +84,7 @@ public final class EdgeResponse extends AbstractServerHttpResponse {
         if (request.isGrpc()) {
             setTrailers(Mono.just(Grpc.statusOf(why.status().value(), why.detail())));
         } else {
-            request.cut(Cut.UPSTREAM);
+            request.cut(EndReason.UPSTREAM);
         }
     }
 

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.backpressure.Backpressure;
 import dev.sluice.edge.backpressure.Deadline;
+import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.proxy.Cut;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
@@ -203,29 +203,29 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     /** At shutdown, chooses when a WebSocket is closed. Any other request is waited for. */
     void drain() {
         if (tunnel != null && edge.isDraining()) {
-            new Deadline(channel, () -> cut(Cut.SHUTDOWN)).set(edge.timeLeftForWebSocket());
+            new Deadline(channel, () -> cut(EndReason.SHUTDOWN)).set(edge.timeLeftForWebSocket());
         }
     }
 
     /** Ends its request at shutdown. A gRPC client takes a closed connection for UNAVAILABLE, but a reset for its own doing. */
     void cutOff() {
         if (request != null && request.isGrpc()) {
-            request.mark(Cut.SHUTDOWN);
+            request.end(EndReason.SHUTDOWN);
         } else {
-            cut(Cut.SHUTDOWN);
+            cut(EndReason.SHUTDOWN);
         }
     }
 
-    void cut(ClientRequest which, Cut reason) {
+    void cut(ClientRequest which, EndReason reason) {
         if (which.equals(request)) {
             cut(reason);
         }
     }
 
     /** Ends the request, if there is one, and closes. The request may have run, so the answer invites no retry. */
-    private void cut(Cut reason) {
+    private void cut(EndReason reason) {
         if (request != null) {
-            request.mark(reason);
+            request.end(reason);
             if (!request.isAnswered()) {
                 refuseAndClose(Refusal.plain(
                         HttpStatus.BAD_GATEWAY, Map.of(), "The gateway stopped waiting for the upstream."));
@@ -267,7 +267,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
 
     private void readingTimedOut() {
         edge.log().warn("A client read nothing of its response for sluice.edge.client-timeout");
-        cut(Cut.SLOW_CLIENT);
+        cut(EndReason.SLOW_CLIENT);
     }
 
     @Override
@@ -287,6 +287,6 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
 
     @Override
     public void outOfRoom(BufferBudget.Reservation reservation) {
-        cut(Cut.BUFFER_BUDGET);
+        cut(EndReason.BUFFER_BUDGET);
     }
 }

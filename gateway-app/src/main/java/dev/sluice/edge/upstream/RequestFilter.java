@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.RequestTarget;
+import dev.sluice.internal.gateway.ExchangeAdapter;
 import java.net.URI;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -73,7 +74,11 @@ final class RequestFilter implements GatewayFilter {
                         idleTimeout);
         return responseTimeout == null
                 ? call.send()
-                : call.send().timeout(responseTimeout, Mono.error(UpstreamFailures::timeout));
+                : call.send()
+                        .timeout(
+                                responseTimeout,
+                                Mono.error(UpstreamFailures::timeout),
+                                ExchangeAdapter.lifecycleOf(exchange).loop().timers());
     }
 
     /** A timeout in the route's metadata; null, as in Gateway, if it has none that is a number. */

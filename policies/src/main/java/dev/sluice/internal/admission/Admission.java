@@ -81,6 +81,18 @@ public record Admission(
         return Plan.of(caller, Charge.ofAll(limits, request, Caller.ANONYMOUS, limit -> true), now, why::decision);
     }
 
+    /** The plan for those IP limits that can refuse a request before its caller is known or its body is read. */
+    public Plan planForAddress(Request request, Caller caller) {
+        Plan blocked = blocked(request, caller);
+        if (blocked != null) {
+            return blocked;
+        }
+        List<Limit> limits = limits(List.of(Layer.IP), request, Caller.ANONYMOUS);
+        limits.removeIf(limit -> !limit.guardsAddress());
+        return Plan.of(
+                caller, Charge.ofAll(limits, request, Caller.ANONYMOUS, limit -> true), now, Decision.Admitted::new);
+    }
+
     /** The limits that would cover a request, if this gateway did not leave them out. */
     public List<Limit> limitsLeftOutByThePolicy(Request request, Caller caller) {
         List<Limit> limits = new ArrayList<>();

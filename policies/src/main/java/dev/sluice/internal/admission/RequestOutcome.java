@@ -89,6 +89,12 @@ public record RequestOutcome(
         return false;
     }
 
+    /** Whether a cost is read from the response's body. */
+    public static boolean isMetered(List<Charge> charges) {
+        return canChangeAny(charges)
+                && charges.stream().anyMatch(charge -> charge.limit().cost().isMetered());
+    }
+
     /** Whether the true cost is known only when the request ends. */
     public static boolean awaitsTheEnd(Charge charge) {
         Cost cost = charge.limit().cost();

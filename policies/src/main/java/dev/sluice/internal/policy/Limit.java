@@ -53,6 +53,16 @@ public record Limit(
         return perTenant || !coverage.exemptPlans().isEmpty();
     }
 
+    /** Whether it is an IP limit that can refuse a request for some time, by the request's head alone. */
+    public boolean guardsAddress() {
+        return layer == Layer.IP
+                && quota.canRefuse()
+                && !quota.isInFlight()
+                && !needsCaller()
+                && !needsBody()
+                && !needsModelCall();
+    }
+
     /** What a request is charged before it goes on. */
     public long upFront(Request request) {
         return cost.upFront(request, quota.capacity());

@@ -63,6 +63,6 @@ final class RedisKeyValueStore implements AtomicKeyValueStore {
         return Mono.defer(() -> links.apply(key).run(redis -> command.apply(redis, key)))
                 .subscribeOn(thread)
                 .retryWhen(WHILE_MOVING)
-                .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)));
+                .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)), thread);
     }
 }

@@ -1,4 +1,4 @@
-package dev.sluice.internal.observability;
+package dev.sluice.internal.lifecycle;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
@@ -93,7 +93,7 @@ public record DecisionEvent(
                 nanos);
     }
 
-    String limitName() {
+    public String limitName() {
         Limit limit = limit();
         return limit == null ? "" : limit.name();
     }

@@ -1,0 +1,249 @@
+package dev.sluice.internal.gateway;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.Plan;
+import dev.sluice.internal.admission.Rejection;
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.identity.Body;
+import dev.sluice.internal.identity.ExchangeBuffers;
+import dev.sluice.internal.identity.ExchangeRequest;
+import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.lifecycle.Decider;
+import dev.sluice.internal.lifecycle.Inbound;
+import dev.sluice.internal.lifecycle.RequestLifecycle;
+import dev.sluice.internal.lifecycle.RequestSummary;
+import dev.sluice.internal.lifecycle.UsageTracker;
+import dev.sluice.internal.metering.BodyEdit;
+import dev.sluice.internal.metering.ModelRequest;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.response.Refusal;
+import dev.sluice.request.Caller;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFutureListener;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Mono;
+import reactor.netty.http.client.HttpClientResponse;
+
+/** Shows an exchange to its lifecycle, and carries out what that decides. */
+public final class ExchangeAdapter implements Inbound {
+
+    private static final String ATTRIBUTE = ExchangeAdapter.class.getName();
+
+    final LifecycleFilter services;
+    private final @Nullable Channel channel;
+    private final RequestLifecycle lifecycle;
+    private final Disposable.Swap work = Disposables.swap();
+    private final List<Runnable> cleanUp = new ArrayList<>(0);
+
+    /** The exchange as the latest of Sluice's filters has it, with any body that was read put back. */
+    private ServerWebExchange exchange;
+
+    private @Nullable RequestPath path;
+    private Body body = Body.UNREAD;
+    private @Nullable ModelRequest modelRequest;
+
+    /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
+    private final Map<Object, OnwardRequest> onward = new IdentityHashMap<>(1);
+
+    ExchangeAdapter(LifecycleFilter services, ServerWebExchange exchange) {
+        this.services = services;
+        this.exchange = exchange;
+        this.channel = RawRequest.channelOf(exchange.getRequest());
+        this.lifecycle = new RequestLifecycle(services.engine(), this, RawRequest.loopOf(channel));
+        exchange.getAttributes().put(ATTRIBUTE, this);
+    }
+
+    public static ExchangeAdapter of(ServerWebExchange exchange) {
+        return exchange.getRequiredAttribute(ATTRIBUTE);
+    }
+
+    public static RequestLifecycle lifecycleOf(ServerWebExchange exchange) {
+        return of(exchange).lifecycle;
+    }
+
+    /** Runs a filter's step on the request's loop. Retry may run the chain again after a refusal, and then finds nothing to do. */
+    public static Mono<Void> step(ServerWebExchange exchange, Function<ExchangeAdapter, Mono<Void>> step) {
+        ExchangeAdapter adapter = of(exchange);
+        return adapter.lifecycle.loop().call(() -> {
+            adapter.exchange = exchange;
+            return adapter.lifecycle.hasEnded() ? Mono.empty() : step.apply(adapter);
+        });
+    }
+
+    public RequestLifecycle lifecycle() {
+        return lifecycle;
+    }
+
+    ServerWebExchange exchange() {
+        return exchange;
+    }
+
+    void run(Disposable chain) {
+        work.update(chain);
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void endIfClientLeaves() {
+        if (channel != null) {
+            ChannelFutureListener left = closed -> lifecycle.clientLeft();
+            lifecycle.loop().run(() -> {
+                if (!lifecycle.hasEnded()) {
+                    cleanUp.add(() -> channel.closeFuture().removeListener(left));
+                    channel.closeFuture().addListener(left);
+                }
+            });
+        }
+    }
+
+    /** Takes the request through a chain of limits, unless it has passed that, and then answers it or lets it go on. */
+    Mono<Void> limit(Object filter, String route, LimitChain chain, boolean routeSheds, GatewayFilterChain next) {
+        Decider decider = lifecycle.decider();
+        if (decider != null && decider.hasPassed(chain)) {
+            OnwardRequest again = onward.get(filter);
+            return next.filter(again == null ? exchange : again.applyTo(exchange));
+        }
+        return lifecycle.decide(route, chain, routeSheds).flatMap(decision -> {
+            if (!(decision instanceof Decision.Admitted)) {
+                return refusalOf(decision).send(exchange);
+            }
+            Caller caller = requireNonNull(decider).caller();
+            if (!caller.equals(Caller.ANONYMOUS)) {
+                exchange.getAttributes().put(Caller.ATTRIBUTE, caller);
+            }
+            if (lifecycle.usage() == null && !lifecycle.countsRequestBytes()) {
+                return next.filter(exchange);
+            }
+            OnwardRequest changes = new OnwardRequest(lifecycle, hidesUsage() ? List.of() : edits());
+            onward.put(filter, changes);
+            return next.filter(changes.applyTo(exchange));
+        });
+    }
+
+    private List<BodyEdit> edits() {
+        UsageTracker usage = lifecycle.usage();
+        return usage != null && usage.countsTokens() && modelRequest != null ? modelRequest.edits() : List.of();
+    }
+
+    /** Whether the request was edited to make its stream report its usage. */
+    boolean hidesUsage() {
+        return onward.values().stream().anyMatch(changes -> !changes.edits().isEmpty());
+    }
+
+    Refusal refusalOf(Decision decision) {
+        return decision instanceof Decision.Rejected rejected
+                        && rejected.rejection().equals(Rejection.NO_KEY)
+                ? Refusal.of(services.callers().sources().noKey())
+                : Refusal.of(decision, services.clock().now());
+    }
+
+    @Override
+    public Request request() {
+        return new ExchangeRequest(
+                exchange.getRequest(),
+                path(),
+                services.addresses().of(exchange).client(),
+                body,
+                modelRequest == null ? null : modelRequest::orThrow);
+    }
+
+    private RequestPath path() {
+        if (path == null) {
+            path = new RequestPath(services.addresses().of(exchange).raw().path());
+        }
+        return path;
+    }
+
+    @Override
+    public List<Caller> keyOwners(Policy policy, Instant now) {
+        return services.callers().keyOwners(exchange, policy, now);
+    }
+
+    @Override
+    public boolean isCostlyToIdentify(Policy policy, Instant now) {
+        return services.callers().isCostly(exchange, policy, now);
+    }
+
+    @Override
+    public Mono<Caller> identify(Policy policy, Instant now) {
+        return services.callers().identify(exchange, policy, now);
+    }
+
+    @Override
+    public void identified(Caller caller) {
+        ExchangeBuffers.belongTo(caller, exchange);
+    }
+
+    @Override
+    public Mono<Void> read(Plan.Need need) {
+        Mono<ServerWebExchange> readable = need == Plan.Need.BODY
+                ? services.bodies().read(exchange, lifecycle.loop(), cleanUp::add, read -> body = read)
+                : services.modelRequests()
+                        .read(exchange, path(), lifecycle.loop(), cleanUp::add)
+                        .map(read -> {
+                            modelRequest = read.request();
+                            return read.exchange();
+                        });
+        return readable.doOnNext(again -> exchange = again).then();
+    }
+
+    @Override
+    public boolean isConnected() {
+        return channel == null || channel.isActive();
+    }
+
+    /** It does not go by Gateway's own flag, which a retry or a circuit breaker's fallback takes back. */
+    @Override
+    public boolean wasSent() {
+        return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
+    }
+
+    @Override
+    public RequestOutcome.Response response() {
+        return new RequestOutcome.Response(
+                requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK)
+                        .value(),
+                this::responseHeader,
+                isConnected());
+    }
+
+    /** A response header as the upstream sent it, since a route may well keep it from the client. */
+    private List<String> responseHeader(String name) {
+        HttpClientResponse upstream = exchange.getAttribute(ServerWebExchangeUtils.CLIENT_RESPONSE_ATTR);
+        List<String> sent =
+                upstream == null ? List.of() : upstream.responseHeaders().getAll(name);
+        return sent.isEmpty() ? exchange.getResponse().getHeaders().getOrEmpty(name) : sent;
+    }
+
+    @Override
+    public void cancel() {
+        work.dispose();
+    }
+
+    @Override
+    public void ended(RequestSummary summary) {
+        cleanUp.forEach(Runnable::run);
+        DecisionTrace.put(summary.decisions(), exchange);
+        AccessLog log = services.log();
+        if (log != null) {
+            log.write(summary, exchange);
+        }
+    }
+}

@@ -1,0 +1,39 @@
+package dev.sluice.internal.lifecycle;
+
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.policy.Prices;
+import dev.sluice.request.Caller;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request that has ended.
+ *
+ * @param status what its client was answered; 0 if it got no answer
+ * @param decisions in the order in which they were made
+ * @param tokens null unless a limit counted its tokens
+ * @param waitedNanos how long it queued for a place at its upstream
+ */
+public record RequestSummary(
+        EndReason reason,
+        int status,
+        List<DecisionEvent> decisions,
+        @Nullable Tokens tokens,
+        long nanos,
+        long waitedNanos) {
+
+    /**
+     * The tokens that a call to a model has used.
+     *
+     * @param prices null if the policy has none
+     * @param isEstimate whether the upstream did not report all of them
+     */
+    public record Tokens(Caller caller, @Nullable Prices prices, RequestOutcome.Usage usage, boolean isEstimate) {}
+
+    /** The decisions as one; null if there was none. A later decision may know less of the caller. */
+    public @Nullable DecisionEvent decision() {
+        return decisions.stream()
+                .reduce((earlier, later) -> later.after(earlier))
+                .orElse(null);
+    }
+}

@@ -1,0 +1,124 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreResult;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/** What a request holds of one counter: its first charge, and each increase that a stream has taken since. */
+final class CounterReservation {
+
+    private final Charge charge;
+    private final List<Part> parts = new ArrayList<>(1);
+
+    /** How much the request may use before it has to take more. */
+    private long allowed;
+
+    CounterReservation(LimitStatus status, Adjuster adjuster) {
+        this.charge = status.charge();
+        this.allowed = charge.cost();
+        parts.add(new Part(status, adjuster));
+    }
+
+    /** The first charge. */
+    Charge charge() {
+        return charge;
+    }
+
+    /**
+     * Takes more of a budget that a stream has outrun or, if less remains, the rest of it. The result is empty if that is
+     * granted, and null if nothing has to be asked. Any other limit that the stream has outrun goes into debt.
+     */
+    @Nullable
+    Mono<Acquisition> increase(RequestOutcome.Usage soFar, Function<List<Charge>, Mono<Acquisition>> acquire) {
+        if (!(charge.limit().cost() instanceof Cost.PerToken cost) || soFar.costUnder(cost) <= allowed) {
+            return null;
+        }
+        long shortfall = soFar.costUnder(cost) - allowed;
+        long ahead = soFar.stepUnder(cost);
+        if (ahead == 0 || !charge.quota().isBudget() || !charge.quota().canRefuse()) {
+            allowed += shortfall + ahead;
+            settle(soFar.costUnder(cost));
+            return null;
+        }
+        Function<List<Charge>, Mono<Acquisition>> take =
+                more -> acquire.apply(more).doOnNext(answer -> add(more.get(0), answer));
+        List<Charge> wanted = List.of(
+                charge.withCost(Math.min(shortfall + ahead, charge.quota().capacity())));
+        return Mono.defer(() -> take.apply(wanted))
+                .flatMap(answer -> Mono.justOrEmpty(Charge.reduced(wanted, answer.statuses(), same -> shortfall))
+                        .flatMap(take)
+                        .defaultIfEmpty(answer))
+                .filter(answer -> !(answer instanceof Acquisition.Granted));
+    }
+
+    private void add(Charge more, Acquisition answer) {
+        if (answer instanceof Acquisition.Granted granted) {
+            allowed += more.cost();
+            granted.taken().forEach(status -> parts.add(new Part(status, granted.adjuster())));
+        }
+    }
+
+    /** Makes the parts add up to the true cost. What is given back comes from the latest part. */
+    void settle(long cost) {
+        long rest = cost;
+        for (int i = 0; i < parts.size(); i++) {
+            long own = i == parts.size() - 1
+                    ? rest
+                    : Math.min(rest, parts.get(i).charge.cost());
+            parts.get(i).settle(own);
+            rest -= own;
+        }
+    }
+
+    /** Moves an in-flight slot to the present, so that its lease starts again. */
+    void renew() {
+        parts.get(0).adjust(time -> Operation.Adjust.renewing(charge, time), true);
+    }
+
+    /** Completes when the store has every adjustment so far, or has failed to take one. */
+    Mono<Void> written() {
+        return Mono.when(parts.stream()
+                .map(part -> Mono.fromFuture(part.chargedAt, true))
+                .toList());
+    }
+
+    /** One charge that a store took. Its adjustments reach the store one after another. */
+    private static final class Part {
+        private final Charge charge;
+        private final Adjuster adjuster;
+        private CompletableFuture<Long> chargedAt;
+        private long charged;
+
+        Part(LimitStatus status, Adjuster adjuster) {
+            this.charge = status.charge();
+            this.adjuster = adjuster;
+            this.chargedAt = CompletableFuture.completedFuture(status.time());
+            this.charged = charge.cost();
+        }
+
+        void settle(long cost) {
+            long before = charged;
+            charged = cost;
+            if (cost != before) {
+                adjust(time -> Operation.Adjust.settling(charge, time, before, cost), false);
+            }
+        }
+
+        void adjust(Function<Long, Operation.Adjust> adjustment, boolean moves) {
+            chargedAt = chargedAt.thenCompose(time -> adjuster.adjust(adjustment.apply(time))
+                    .filter(result -> moves)
+                    .map(StoreResult::time)
+                    .defaultIfEmpty(time)
+                    .toFuture());
+        }
+    }
+}
