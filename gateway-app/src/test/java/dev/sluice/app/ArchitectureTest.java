@@ -9,6 +9,8 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.sluice.edge.upstream.UpstreamFailures;
+import dev.sluice.internal.identity.KeyService;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -128,7 +130,7 @@ class ArchitectureTest {
                 .that()
                 .resideOutsideOfPackage(home)
                 .and()
-                .doNotBelongToAnyOf(RouteBeans.class)
+                .doNotBelongToAnyOf(RouteBeans.class, UpstreamFailures.class, KeyService.class)
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(library)

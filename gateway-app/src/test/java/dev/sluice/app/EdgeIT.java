@@ -22,7 +22,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Random;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -77,6 +79,10 @@ class EdgeIT implements WebSocketCases {
                     uri: "%1$s"
                     predicates: [Path=/fallback]
                     filters: [{name: CircuitBreaker, args: {fallbackUri: "forward:/open"}}]
+                  - id: loop
+                    uri: "%1$s"
+                    predicates: [Path=/loop/**]
+                    filters: [{name: CircuitBreaker, args: {fallbackUri: "forward:/loop/fallback"}}]
                   - {id: host, uri: "%3$s", predicates: [Path=/host], filters: [PreserveHostHeader]}
                   - {id: socket, uri: "%2$s", predicates: [Path=/socket/**], filters: [%4$s]}
                   - id: own-cors
@@ -629,6 +635,33 @@ class EdgeIT implements WebSocketCases {
         assertThat(Client.flood(40, 40, i -> client.sendAsync("GET /breaker"))).isEqualTo(Map.of(200, 40L));
         assertThat(client.post("/fallback", "text/plain", "body").body()).isEqualTo("body");
         assertThat(client.statuses(101, "GET /broken")).startsWith(502).endsWith(503);
+    }
+
+    @Test
+    void aFallbackThatLeadsBackToItsRouteEndsWithTheUpstreamsFailure() {
+        assertThat(client.status("GET /loop")).isEqualTo(502);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aBrokenChunkIsNotTheEndOfTheBody(boolean isHeadSent) throws Exception {
+        Queue<String> seen = new ConcurrentLinkedQueue<>();
+        Semaphore begun = new Semaphore(0);
+        raw.run(wire -> {
+            String head = wire.head();
+            begun.release();
+            seen.add(head + wire.rest());
+        });
+        String start = "POST /raw HTTP/1.1\nHost: x\nTransfer-Encoding: chunked\n\n3\nabc\n";
+
+        try (Wire wire = client.connect()) {
+            wire.send(isHeadSent ? start : "");
+            begun.acquire(isHeadSent ? 1 : 0);
+
+            assertThat(wire.send(isHeadSent ? "zz\n" : start + "zz\n").rest()).startsWith("HTTP/1.1 400");
+        }
+        await().until(() -> raw.openConnections() == 0);
+        assertThat(seen).allMatch(request -> request.contains("chunked") && !request.endsWith("0\r\n\r\n"));
     }
 
     @Test

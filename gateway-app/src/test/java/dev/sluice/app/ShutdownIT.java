@@ -47,7 +47,9 @@ class ShutdownIT {
                 """);
         upstream.answer((request, response) -> request.uri().equals("/stream")
                 ? response.sse().sendString(Flux.concat(Mono.just("data: a\n\n"), Mono.never()))
-                : response.header("X-Tokens", "100").send());
+                : request.uri().equals("/silent")
+                        ? Mono.never()
+                        : response.header("X-Tokens", "100").send());
         String[] arguments = {
             "--upstream",
             upstream.url(),
@@ -62,8 +64,11 @@ class ShutdownIT {
         try (Jar leaving = Jar.run(directory, arguments);
                 Jar staying = Jar.run(directory, arguments)) {
             Client other = staying.client();
-            try (Socket stream = leaving.client().open("GET /stream HTTP/1.1\nHost: x\n\n")) {
+            try (Http2Client http2 = new Http2Client(leaving.client());
+                    Socket stream = leaving.client().open("GET /stream HTTP/1.1\nHost: x\n\n")) {
                 assertThat(Client.statusLine(stream)).endsWith("200");
+                Http2Client.Call unanswered = http2.open("GET /silent", false);
+                http2.flush();
                 List<CompletableFuture<Reply>> queued = Stream.generate(
                                 () -> leaving.client().sendAsync("GET /queue"))
                         .limit(4)
@@ -74,13 +79,15 @@ class ShutdownIT {
 
                 assertThat(queued).allMatch(reply -> reply.join().status() == 200);
                 leaving.exitCode();
+                assertThat(unanswered.header(":status")).isEqualTo("502");
             }
+
             Reply after = other.send("GET /peek");
             assertThat(after.status()).as("the stream's slot is free").isEqualTo(200);
             assertThat(after.remaining("tokens")).isEqualTo(1000 - 4 * 100 - 1);
             assertThat(leaving.output())
                     .doesNotContain("ERROR")
-                    .containsOnlyOnce("\"cut\"")
+                    .containsPattern("/silent.*502,\"cut\":\"shutdown\"")
                     .containsPattern("/stream.*\"cut\":\"shutdown\"");
         }
     }

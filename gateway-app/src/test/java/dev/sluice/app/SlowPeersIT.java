@@ -120,6 +120,11 @@ class SlowPeersIT {
         assertThat(send("POST /breaker HTTP/1.1\nHost: x\nContent-Length: 9\n\nhalf")
                         .message())
                 .startsWith("HTTP/1.1 408");
+        Wire leaving = send("POST /breaker HTTP/1.1\nHost: x\nContent-Length: 9\n\nhalf");
+        await().until(() -> upstream.openConnections() == 1 && gateway.metric("sluice.edge.requests") == 1);
+        leaving.close();
+        await().until(() -> gateway.metric("sluice.edge.requests") == 0);
+
         assertThat(client.statuses(2, "GET /breaker")).containsExactly(500, 503);
     }
 

@@ -48,7 +48,6 @@ import reactor.netty.http.server.HttpServerResponse;
 final class TaggedTraffic implements AutoCloseable {
 
     private static final String ROUTES = """
-            sluice.idempotency.max-total: 64MB
             spring.cloud.gateway.server.webflux:
               default-filters: [IpRateLimit]
               routes:

@@ -26,7 +26,7 @@ public final class OldPrefix {
     public record Use(String property, String section) {
         public String advice() {
             return "Gateway does not read spring.cloud.gateway." + section + ". Its name is " + GatewayProperties.PREFIX
-                    + "." + section;
+                    + (section.equals("webflux") ? "" : "." + section);
         }
     }
 

@@ -45,6 +45,8 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
     /** How long a connection may be idle at shutdown. A client that is using it sends a request sooner, and is told to close. */
     private static final Duration DRAIN_IDLE_TIMEOUT = Duration.ofSeconds(2);
 
+    private static final Duration TIME_TO_FLUSH = Duration.ofMillis(100);
+
     private final UndecodedBytes undecoded = new UndecodedBytes();
     private final Set<RequestHandler> running = Collections.newSetFromMap(new IdentityHashMap<>(1));
     private final Channel channel;
@@ -209,6 +211,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
             edge.log().warn("A request's header did not arrive within sluice.edge.header-timeout");
             http1.refuseAndClose(Refusal.plain(
                     HttpStatus.REQUEST_TIMEOUT, Map.of(), "The request's header did not arrive in time."));
+            return;
         } else if (state == State.NEW && !edge.isDraining()) {
             edge.log().warn("A connection made no request within sluice.edge.header-timeout");
         }
@@ -239,7 +242,7 @@ final class ConnectionHandler extends ChannelDuplexHandler implements Connection
     void cutOff() {
         channel.eventLoop().execute(() -> {
             List.copyOf(running).forEach(RequestHandler::cutOff);
-            closeNow();
+            new Deadline(channel, this::closeNow).set(TIME_TO_FLUSH);
         });
     }
 

@@ -1,11 +1,15 @@
 package dev.sluice.edge.downstream;
 
+import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +23,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Http1Handler extends ChannelInboundHandlerAdapter {
 
+    /** Stands for a chunk that cannot be decoded. Reactor Netty would take that for the proper end of the body. */
+    static final HttpContent BROKEN_CHUNK = new DefaultHttpContent(Unpooled.EMPTY_BUFFER);
+
     private final boolean isForwardAuth;
+    private @Nullable HttpRequest latest;
     private @Nullable HttpRequest last;
     private boolean isPastLast;
 
@@ -46,6 +54,7 @@ final class Http1Handler extends ChannelInboundHandlerAdapter {
             return;
         }
         if (message instanceof HttpRequest head) {
+            latest = head;
             takeHostFromTarget(head);
             if (!HttpUtil.isKeepAlive(head) || hasDoubtfulEnd(head)) {
                 last = head;
@@ -54,6 +63,14 @@ final class Http1Handler extends ChannelInboundHandlerAdapter {
                 options.add("keep-alive");
                 head.headers().set(HttpHeaderNames.CONNECTION, String.join(",", options));
             }
+        } else if (message instanceof HttpContent chunk && chunk.decoderResult().isFailure()) {
+            chunk.release();
+            last = latest;
+            isPastLast = true;
+            context.fireChannelRead(BROKEN_CHUNK);
+            return;
+        } else if (message instanceof LastHttpContent) {
+            latest = null;
         }
         context.fireChannelRead(message);
     }

@@ -10,6 +10,7 @@ import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ChannelPipeline;
@@ -103,6 +104,11 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     public void channelRead(ChannelHandlerContext context, Object message) {
         if (tunnel != null) {
             tunnel.writeAndFlush(message);
+            return;
+        }
+        if (message == Http1Handler.BROKEN_CHUNK) {
+            context.fireExceptionCaught(
+                    new UncountableRequestException("The body has a chunk that is not valid HTTP."));
             return;
         }
         if (message instanceof HttpRequest head) {
@@ -241,8 +247,10 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     }
 
     void refuseAndClose(Refusal refusal) {
-        channel.pipeline().context(this).writeAndFlush(RawResponses.of(refusal));
-        channel.close();
+        channel.pipeline()
+                .context(this)
+                .writeAndFlush(RawResponses.of(refusal))
+                .addListener(ChannelFutureListener.CLOSE);
     }
 
     private void end() {

@@ -63,6 +63,7 @@ final class BufferingFilters {
                 .anyMatch(filter -> factories.contains(filter.getClass().getNestHost()));
     }
 
+    /** A kept body counts a second time while it is written, so it may take only half of a share. */
     private static GatewayFilter guard(
             int order,
             ExchangeBuffers buffers,
@@ -73,7 +74,7 @@ final class BufferingFilters {
                         reservation -> next.filter(decorate.apply(
                                 exchange,
                                 body -> counted(
-                                        body, reservation, buffers.budget().largestShare())))),
+                                        body, reservation, buffers.budget().largestShare() / 2)))),
                 order);
     }
 
@@ -109,7 +110,7 @@ final class BufferingFilters {
     private static Flux<DataBuffer> counted(Flux<DataBuffer> body, BufferBudget.Reservation reservation, long largest) {
         AtomicLong size = new AtomicLong();
         return body.handle((part, out) -> {
-            if (reservation.resize(size.addAndGet(part.readableByteCount() + OVERHEAD))) {
+            if (size.addAndGet(part.readableByteCount() + OVERHEAD) <= largest && reservation.resize(size.get())) {
                 out.next(part);
             } else {
                 DataBufferUtils.release(part);

@@ -22,6 +22,8 @@ import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.context.event.EventListener;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotationAwareOrderComparator;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
@@ -36,6 +38,8 @@ public final class RouteFilters extends FilteringWebHandler {
             RouteToRequestUrlFilter.class.getSimpleName(),
             ForwardPathFilter.class.getSimpleName(),
             "NoLoadBalancerClientFilter");
+
+    private static final String FIRST_ROUTE = RouteFilters.class.getName();
 
     private final List<GlobalFilter> globals;
     private final Proxy proxy;
@@ -67,8 +71,17 @@ public final class RouteFilters extends FilteringWebHandler {
     @Override
     public Mono<Void> handle(ServerWebExchange exchange) {
         Route route = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-        GatewayFilterChain chain = chains.get(route);
-        return (chain != null ? chain : chainOf(route)).filter(exchange);
+        GatewayFilterChain prepared = chains.get(route);
+        GatewayFilterChain chain = prepared != null ? prepared : chainOf(route);
+        Object first = exchange.getAttributes().putIfAbsent(FIRST_ROUTE, route.getId());
+        if (first == null) {
+            return chain.filter(exchange);
+        }
+        // A forward or a fallback has led here. One that comes back to a route would never end.
+        String entered = FIRST_ROUTE + route.getId();
+        return Mono.deferContextual(outer -> first.equals(route.getId()) || outer.hasKey(entered)
+                ? Mono.error(new ResponseStatusException(HttpStatus.LOOP_DETECTED))
+                : chain.filter(exchange).contextWrite(inner -> inner.put(entered, true)));
     }
 
     private GatewayFilterChain chainOf(Route route) {

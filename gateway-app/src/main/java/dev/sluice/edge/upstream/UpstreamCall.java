@@ -5,6 +5,7 @@ import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.edge.downstream.HopByHop;
 import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.request.UncountableRequestException;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
@@ -160,7 +161,9 @@ final class UpstreamCall {
         Flux<DataBuffer> headFirst = body.startWith(response.bufferFactory().wrap(new byte[0]));
         return BodyWriter.send(headFirst, out, channel, () -> false).onErrorResume(error -> {
             // A write fails once the upstream has closed, but what it answered before can still be read.
-            if (!(error instanceof IOException)) {
+            if (!request.channel().isActive()) {
+                current.fail(new UncountableRequestException("The client left before the end of its body."));
+            } else if (!(error instanceof IOException)) {
                 current.fail(error);
             }
             return Mono.never();

@@ -5,6 +5,7 @@ import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.overload.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
+import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.handler.codec.TooLongFrameException;
 import java.util.Map;
@@ -40,7 +41,12 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
     }
 
     @Override
-    public Mono<Void> handle(ServerWebExchange exchange, Throwable error) {
+    public Mono<Void> handle(ServerWebExchange exchange, Throwable failure) {
+        // A circuit breaker's fallback that leads nowhere leaves the upstream's failure to be told.
+        Throwable error = failure instanceof ErrorResponse
+                ? exchange.getAttributeOrDefault(
+                        ServerWebExchangeUtils.CIRCUITBREAKER_EXECUTION_EXCEPTION_ATTR, failure)
+                : failure;
         Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
         boolean timedOut = cause instanceof org.springframework.cloud.gateway.support.TimeoutException
@@ -86,7 +92,7 @@ public final class UpstreamFailures implements WebExceptionHandler, Ordered {
             // A CircuitBreaker has taken the response for a failure, and has no fallback.
             return Refusal.plain(status, Map.of(), "The upstream answered with status " + status.value() + ".");
         }
-        if (cause instanceof ServiceUnavailableException) {
+        if (cause instanceof ServiceUnavailableException || cause instanceof CallNotPermittedException) {
             return Refusal.unavailable("The upstream is failing, so its circuit breaker is open.");
         }
         if (timedOut) {
