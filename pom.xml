@@ -40,6 +40,7 @@
 
   <modules>
     <module>policies</module>
+    <module>engine</module>
     <module>filters</module>
     <module>client</module>
     <module>gateway-app</module>

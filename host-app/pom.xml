@@ -41,7 +41,7 @@
     </dependency>
     <dependency>
       <groupId>dev.sluice</groupId>
-      <artifactId>sluice-filters</artifactId>
+      <artifactId>sluice-engine</artifactId>
       <version>${project.version}</version>
       <type>test-jar</type>
       <scope>test</scope>

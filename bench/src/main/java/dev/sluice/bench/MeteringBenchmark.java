@@ -50,7 +50,7 @@ public final class MeteringBenchmark {
     private static final int CALLS = 2000;
     private static final int STREAMS = 2000;
     private static final int WORDS_OF_A_STREAM = 50;
-    private static final Duration BETWEEN_WORDS = Duration.ofMillis(500);
+    private static final Duration WORD_INTERVAL = Duration.ofMillis(500);
 
     private MeteringBenchmark() {}
 
@@ -62,7 +62,7 @@ public final class MeteringBenchmark {
                         .then(response.sse()
                                 .sendString(
                                         request.uri().contains("/long/")
-                                                ? Flux.interval(BETWEEN_WORDS)
+                                                ? Flux.interval(WORD_INTERVAL)
                                                         .onBackpressureBuffer()
                                                         .take(WORDS_OF_A_STREAM)
                                                         .map(tick -> WORD)
@@ -153,7 +153,7 @@ public final class MeteringBenchmark {
                 .filter(end -> end.endsWith("[DONE]\n\n"))
                 .count()
                 .toFuture();
-        if (!opening.await(WORDS_OF_A_STREAM * BETWEEN_WORDS.toMillis() / 2, TimeUnit.MILLISECONDS)) {
+        if (!opening.await(WORDS_OF_A_STREAM * WORD_INTERVAL.toMillis() / 2, TimeUnit.MILLISECONDS)) {
             throw new IllegalStateException(opening.getCount() + " streams did not open in time");
         }
         long heap = gateway.liveHeapMegabytes();

@@ -13,13 +13,13 @@ final class StolenTime {
     private static final Path STAT = Path.of("/proc/stat");
     private static final int STEAL_COLUMN = 7;
     private static final double TOLERATED = 0.03;
-    private static final int MOST_ATTEMPTS = 60;
+    private static final int MAX_ATTEMPTS = 60;
 
     private StolenTime() {}
 
     /** Measures again while the host takes a noticeable share of the time, whatever the result. */
     static Measurement avoiding(Callable<Measurement> run) throws Exception {
-        for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
             long[] before = ticks();
             Measurement measurement = run.call();
             long[] after = ticks();

@@ -23,7 +23,7 @@ import reactor.core.scheduler.Schedulers;
  * its reset. Then, as at the very start, one goes ahead to find out how much there is.
  */
 final class HostThrottle {
-    private static final int MOST_WAITING = 10_000;
+    private static final int MAX_WAITING = 10_000;
 
     /** How long the others wait for the one that went ahead. */
     private static final long PATIENCE_MILLIS = 1000;
@@ -74,7 +74,7 @@ final class HostThrottle {
         List<Turn> going = new ArrayList<>();
         synchronized (this) {
             change.run();
-            while (!waiting.isEmpty() && (hasRoom() || waiting.size() > MOST_WAITING)) {
+            while (!waiting.isEmpty() && (hasRoom() || waiting.size() > MAX_WAITING)) {
                 going.add(start(waiting.iterator().next()));
             }
             timer.dispose();

@@ -27,17 +27,15 @@ import reactor.core.publisher.Mono;
  */
 public final class PoliteFilter implements ExchangeFilterFunction {
     private static final String IDEMPOTENCY_KEY = "Idempotency-Key";
-    private static final Duration LONGEST_BACKOFF = Duration.ofSeconds(60);
-    private static final double MOST_JITTER = 0.25;
-    private static final int MOST_HOSTS = 10_000;
+    private static final Duration MAX_BACKOFF = Duration.ofSeconds(60);
+    private static final double MAX_JITTER = 0.25;
+    private static final int MAX_HOSTS = 10_000;
 
     private final int attempts;
     private final Duration longestWait;
     private final boolean addsKeys;
-    private final Cache<List<String>, HostThrottle> throttles = Caffeine.newBuilder()
-            .maximumSize(MOST_HOSTS)
-            .executor(Runnable::run)
-            .build();
+    private final Cache<List<String>, HostThrottle> throttles =
+            Caffeine.newBuilder().maximumSize(MAX_HOSTS).executor(Runnable::run).build();
 
     private PoliteFilter(int attempts, Duration longestWait, boolean addsKeys) {
         if (attempts < 1 || longestWait.isNegative() || longestWait.toDays() > 365) {
@@ -50,7 +48,7 @@ public final class PoliteFilter implements ExchangeFilterFunction {
 
     /** A filter with five attempts, and waits of up to a minute each. */
     public static PoliteFilter create() {
-        return new PoliteFilter(5, LONGEST_BACKOFF, false);
+        return new PoliteFilter(5, MAX_BACKOFF, false);
     }
 
     /** How often a request is sent at most, the first time included. */
@@ -100,12 +98,12 @@ public final class PoliteFilter implements ExchangeFilterFunction {
     }
 
     private static Duration backoff(int attempt) {
-        return Duration.ofSeconds(Math.min(1L << Math.min(attempt - 1, 6), LONGEST_BACKOFF.toSeconds()));
+        return Duration.ofSeconds(Math.min(1L << Math.min(attempt - 1, 6), MAX_BACKOFF.toSeconds()));
     }
 
     private Duration withJitter(Duration wait) {
         long millis = wait.toMillis()
-                + (long) (wait.toMillis() * ThreadLocalRandom.current().nextDouble(MOST_JITTER));
+                + (long) (wait.toMillis() * ThreadLocalRandom.current().nextDouble(MAX_JITTER));
         return Duration.ofMillis(Math.min(millis, longestWait.toMillis()));
     }
 

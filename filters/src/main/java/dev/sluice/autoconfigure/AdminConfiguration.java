@@ -3,23 +3,23 @@ package dev.sluice.autoconfigure;
 import dev.sluice.internal.admin.AdminEndpoint;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Commands;
-import dev.sluice.internal.admin.Forgetting;
+import dev.sluice.internal.admin.ExternalCallers;
 import dev.sluice.internal.admin.FormerKeys;
-import dev.sluice.internal.admin.InterventionSync;
-import dev.sluice.internal.admin.KnownElsewhere;
-import dev.sluice.internal.admin.ReplicaRegistry;
 import dev.sluice.internal.admin.Routes;
 import dev.sluice.internal.admin.StoreWarnings;
-import dev.sluice.internal.admin.Traffic;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.identity.KeyCache;
+import dev.sluice.internal.keys.KeyCache;
+import dev.sluice.internal.keys.KeyInvalidations;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.LivePolicy;
+import dev.sluice.internal.replicas.InterventionSync;
+import dev.sluice.internal.replicas.ReplicaRegistry;
 import dev.sluice.internal.shedding.Upstreams;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
+import dev.sluice.internal.traffic.Traffic;
 import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -71,10 +71,10 @@ final class AdminConfiguration {
 
     @Bean
     @Nullable
-    Forgetting sluiceForgetting(
+    KeyInvalidations sluiceKeyInvalidations(
             ConfiguredStore store, ObjectProvider<KeyCache> keys, TimeSource clock, BackgroundScheduler scheduler) {
         KeyCache cache = keys.getIfAvailable();
-        return cache == null ? null : new Forgetting(store.maps(), cache, clock::now).start(scheduler);
+        return cache == null ? null : new KeyInvalidations(store.maps(), cache, clock::now).start(scheduler);
     }
 
     static final class HasToken implements Condition {
@@ -117,7 +117,7 @@ final class AdminConfiguration {
             String name = environment.getProperty("HOSTNAME", "gateway") + "/"
                     + UUID.randomUUID().toString().substring(0, 4);
             return new ReplicaRegistry(
-                            store.documents(),
+                            store.maps(),
                             name,
                             () -> withKeys(store.status(), cache),
                             () -> policy == null ? null : policy.status(),
@@ -145,11 +145,11 @@ final class AdminConfiguration {
                 ReplicaRegistry registry,
                 TenantDirectory directory,
                 ObjectProvider<KeyCache> keys,
-                ObjectProvider<Forgetting> forgetting,
+                ObjectProvider<KeyInvalidations> invalidations,
                 StoreWarnings storeWarnings,
                 TimeSource clock) {
             String issuer = CallerConfiguration.jwtSettings(environment).issuerUri();
-            KnownElsewhere elsewhere = KnownElsewhere.in(directory, keys.getIfAvailable());
+            ExternalCallers elsewhere = ExternalCallers.in(directory, keys.getIfAvailable());
             return new AdminEndpoint(new Commands(
                     policies.getIfAvailable(() -> () -> Policy.EMPTY),
                     policy -> new CallerArguments(policy, elsewhere, properties.ipv6Prefix(), issuer, clock.now()),
@@ -159,7 +159,7 @@ final class AdminConfiguration {
                     registry,
                     new FormerKeys(store.documents()),
                     directory,
-                    forgetting.getIfAvailable(),
+                    invalidations.getIfAvailable(),
                     storeWarnings,
                     properties.onStoreFailure(),
                     clock::now));

@@ -5,7 +5,7 @@ import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.billing.Webhooks;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.time.BackgroundScheduler;

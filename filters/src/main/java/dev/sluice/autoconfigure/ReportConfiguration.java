@@ -1,10 +1,10 @@
 package dev.sluice.autoconfigure;
 
+import dev.sluice.internal.address.ClientAddresses;
 import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.log.LineWriter;
 import dev.sluice.internal.observability.DecisionMeters;
-import dev.sluice.internal.observability.LineWriter;
 import dev.sluice.internal.observability.ShadowLog;
 import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.reload.LivePolicy;

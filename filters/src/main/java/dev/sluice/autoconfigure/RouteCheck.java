@@ -29,7 +29,7 @@ final class RouteCheck implements SmartInitializingSingleton {
 
     @Override
     public void afterSingletonsInstantiated() {
-        shedding.configureGates(requireNonNull(routes.getRoutes()
+        shedding.configureLimiters(requireNonNull(routes.getRoutes()
                 .doOnNext(route -> RouteChains.check(route, engine.policy()))
                 .take(PATIENCE)
                 .collectList()

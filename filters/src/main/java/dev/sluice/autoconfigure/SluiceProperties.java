@@ -1,23 +1,23 @@
 package dev.sluice.autoconfigure;
 
+import dev.sluice.internal.address.AddressHeader;
+import dev.sluice.internal.body.BodyReader;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.idempotency.IdempotencySettings;
-import dev.sluice.internal.identity.AddressHeader;
-import dev.sluice.internal.identity.BodyReader;
-import dev.sluice.internal.overload.EdgeSettings;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.Problem;
-import dev.sluice.internal.proxy.Dialect;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
+import dev.sluice.internal.response.Dialect;
 import dev.sluice.internal.response.HeaderFamily;
 import dev.sluice.internal.store.MemoryStores;
 import dev.sluice.internal.store.redis.RedisSettings;
 import inet.ipaddr.IPAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -41,6 +41,7 @@ import org.springframework.util.unit.DataSize;
  * @param onStoreFailure The failure mode of limits that name none.
  * @param bufferBudget The memory for all that requests keep buffered. By default, a quarter of the heap.
  * @param headers The families of quota headers to send. By default all, and openai only where a limit is about models.
+ * @param edge The settings of sluice.jar's own server. A host app ignores them.
  */
 @ConfigurationProperties(prefix = "sluice", ignoreUnknownFields = false)
 record SluiceProperties(
@@ -63,7 +64,7 @@ record SluiceProperties(
         @DefaultValue AccessLog accessLog,
         @DefaultValue Admin admin,
         @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
-        @DefaultValue @NestedConfigurationProperty EdgeSettings edge,
+        @DefaultValue Map<String, String> edge,
         @DefaultValue Keys keys,
         @DefaultValue Jwt jwt,
         @DefaultValue Events events,

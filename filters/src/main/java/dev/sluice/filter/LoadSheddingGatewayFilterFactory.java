@@ -5,7 +5,7 @@ import dev.sluice.internal.gateway.LoadSheddingHandler;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.RateSyntax;
-import dev.sluice.internal.shedding.GateSettings;
+import dev.sluice.internal.shedding.SheddingSettings;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
@@ -21,8 +21,8 @@ public final class LoadSheddingGatewayFilterFactory extends AbstractGatewayFilte
     private static final int ORDER = RateLimitGatewayFilterFactory.DEFAULT_ORDER + 50;
 
     private static final List<String> ARGUMENTS = List.of("min", "max", "longest-wait", "mode", "order");
-    private static final Duration SHORTEST_WAIT = Duration.ofMillis(10);
-    private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
+    private static final Duration MIN_WAIT = Duration.ofMillis(10);
+    private static final Duration MAX_WAIT = Duration.ofMinutes(1);
 
     private final LoadSheddingHandler handler;
 
@@ -48,8 +48,8 @@ public final class LoadSheddingGatewayFilterFactory extends AbstractGatewayFilte
                         + Phrases.suggestion(argument, ARGUMENTS));
             }
         }
-        GateSettings usual = GateSettings.DEFAULTS;
-        GateSettings settings = new GateSettings(
+        SheddingSettings usual = SheddingSettings.DEFAULTS;
+        SheddingSettings settings = new SheddingSettings(
                 read(arguments, "min", LoadSheddingGatewayFilterFactory::count, usual.min()),
                 read(arguments, "max", LoadSheddingGatewayFilterFactory::count, usual.max()),
                 read(arguments, "longest-wait", LoadSheddingGatewayFilterFactory::longestWait, usual.longestWait()),
@@ -87,7 +87,7 @@ public final class LoadSheddingGatewayFilterFactory extends AbstractGatewayFilte
     private static Duration longestWait(String text) {
         Duration wait =
                 text.matches("\\d{1,9} ?(ms|s|m)") ? DurationStyle.SIMPLE.parse(text.replace(" ", "")) : Duration.ZERO;
-        if (wait.compareTo(SHORTEST_WAIT) < 0 || wait.compareTo(LONGEST_WAIT) > 0) {
+        if (wait.compareTo(MIN_WAIT) < 0 || wait.compareTo(MAX_WAIT) > 0) {
             throw new IllegalArgumentException("expected a time from 10ms to 1m, such as 500ms or 2s");
         }
         return wait;

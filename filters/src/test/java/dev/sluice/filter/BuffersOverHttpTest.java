@@ -3,8 +3,8 @@ package dev.sluice.filter;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Wire;
 import java.io.IOException;

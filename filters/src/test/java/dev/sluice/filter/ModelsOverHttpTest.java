@@ -10,6 +10,7 @@ import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.ModelApi;
 import dev.sluice.testing.ModelServer;
+import dev.sluice.testing.OrderCases;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
 import java.io.BufferedReader;
@@ -38,7 +39,7 @@ import reactor.core.publisher.Sinks;
 
 /** Limits in tokens and money, in Redis. Each test calls from an address of its own, and most limits last a year. */
 @Tag("slow")
-class ModelsOverHttpTest {
+class ModelsOverHttpTest implements OrderCases {
 
     private static final String POLICY = """
             prices:
@@ -66,6 +67,7 @@ class ModelsOverHttpTest {
             .behindProxy()
             .set("spring.data.redis.url=" + redis.url())
             .policy("platform.yaml", POLICY)
+            .routes(String.join("\n  - ", OrderCases.routes()))
             .routes("{id: probe, uri: 'no://op', predicates: ['Path=/probe'], filters: [IpRateLimit, SetStatus=400]}")
             .route("once", "IpRateLimit, Idempotency")
             .route("again", "IpRateLimit, {name: Retry, args: {retries: 1, methods: POST}}")
@@ -85,6 +87,16 @@ class ModelsOverHttpTest {
     private final Client client = gateway.client().from(address).with("Accept-Encoding: gzip");
     private final Upstream upstream = gateway.upstream();
     private ModelServer models;
+
+    @Override
+    public Client client() {
+        return client;
+    }
+
+    @Override
+    public Upstream upstream() {
+        return upstream;
+    }
 
     @BeforeEach
     void answerAsAModel() {

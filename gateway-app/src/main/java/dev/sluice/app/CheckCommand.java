@@ -12,7 +12,7 @@ import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.PolicyInputs;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;
-import dev.sluice.internal.proxy.Dialect;
+import dev.sluice.internal.response.Dialect;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

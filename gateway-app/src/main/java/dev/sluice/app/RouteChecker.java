@@ -158,7 +158,7 @@ final class RouteChecker implements AutoCloseable {
                         earlier.put(route.getUri().getScheme() + route.getUri().getAuthority(), route);
                 beans.context()
                         .getBean(LoadSheddingHandler.class)
-                        .configureGates(
+                        .configureLimiters(
                                 Stream.of(other, route).filter(Objects::nonNull).toList());
             }
         });

@@ -8,7 +8,7 @@ import java.util.function.LongSupplier;
 /** A bar on standard error, if that is a terminal and the job takes a while. */
 public final class Progress implements AutoCloseable {
     private static final int WIDTH = 40;
-    private static final Duration BETWEEN_DRAWINGS = Duration.ofMillis(250);
+    private static final Duration DRAWING_INTERVAL = Duration.ofMillis(250);
 
     private final boolean onATerminal = isTerminal();
     private final long totalBytes;
@@ -21,7 +21,7 @@ public final class Progress implements AutoCloseable {
     }
 
     public void show(LongSupplier bytesRead) {
-        if (onATerminal && System.nanoTime() - lastDrawn > BETWEEN_DRAWINGS.toNanos()) {
+        if (onATerminal && System.nanoTime() - lastDrawn > DRAWING_INTERVAL.toNanos()) {
             long read = bytesRead.getAsLong();
             int filled = totalBytes == 0 ? 0 : (int) Math.min(WIDTH, WIDTH * read / totalBytes);
             System.err.print(

@@ -10,14 +10,18 @@ import dev.sluice.edge.route.RouteMatcher;
 import dev.sluice.edge.route.Router;
 import dev.sluice.edge.route.StrictRoutes;
 import dev.sluice.edge.route.TrafficHandler;
+import dev.sluice.edge.settings.EdgeSettings;
 import dev.sluice.edge.upstream.HttpClients;
 import dev.sluice.edge.upstream.Proxy;
 import dev.sluice.edge.upstream.ProxyHeaders;
 import dev.sluice.edge.upstream.UpstreamFailures;
 import dev.sluice.edge.upstream.WebSockets;
-import dev.sluice.internal.overload.EdgeSettings;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.boot.webflux.autoconfigure.WebHttpHandlerBuilderCustomizer;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
@@ -46,7 +50,11 @@ public final class EdgeConfiguration {
 
     @Bean
     EdgeSettings edgeSettings(Environment environment) {
-        return Binder.get(environment).bindOrCreate(EdgeSettings.PREFIX, EdgeSettings.class);
+        return Binder.get(environment)
+                .bindOrCreate(
+                        EdgeSettings.PREFIX,
+                        Bindable.of(EdgeSettings.class),
+                        new NoUnboundElementsBindHandler(BindHandler.DEFAULT, new UnboundElementsSourceFilter()));
     }
 
     /** Installs the router on the traffic port. As beans of their own, these would serve the management port too. */

@@ -1,5 +1,6 @@
 package dev.sluice.app;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,12 +11,15 @@ import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.sluice.edge.upstream.UpstreamFailures;
-import dev.sluice.internal.identity.KeyService;
+import dev.sluice.internal.keys.KeyService;
+import dev.sluice.internal.limiter.DistributedRateLimiter;
+import dev.sluice.internal.log.LineWriter;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.concurrent.Executors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -110,6 +114,54 @@ class ArchitectureTest {
                 .orShould()
                 .dependOnClassesThat()
                 .belongToAnyOf(Executors.class)
+                .check(SLUICE);
+    }
+
+    @Test
+    void theEngineKnowsNoServer() {
+        noClasses()
+                .that(describe(
+                        "are in the engine",
+                        type -> type.getSource()
+                                .orElseThrow()
+                                .getUri()
+                                .toString()
+                                .contains("engine")))
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(
+                        "org.springframework.web.server..",
+                        "org.springframework.http.server.reactive..",
+                        "reactor.netty.http.server..")
+                .check(SLUICE);
+        noClasses()
+                .that()
+                .resideInAPackage("dev.sluice.internal.lifecycle")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("org.springframework..")
+                .check(SLUICE);
+    }
+
+    /** Reactor's own scheduler takes a lock to cancel a timer. The classes that are left out never run on a request's loop. */
+    @Test
+    void everyTimerNamesItsScheduler() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("dev.sluice.internal..", "dev.sluice.edge..")
+                .and()
+                .resideOutsideOfPackage("dev.sluice.internal.store..")
+                .and()
+                .doNotBelongToAnyOf(LineWriter.class, DistributedRateLimiter.class)
+                .should()
+                .callMethodWhere(describe("starts a timer on Reactor's scheduler", call -> {
+                    List<String> parameters = call.getTarget().getRawParameterTypes().stream()
+                            .map(JavaClass::getSimpleName)
+                            .toList();
+                    return call.getTargetOwner().getPackageName().equals("reactor.core.publisher")
+                            && parameters.contains("Duration")
+                            && !parameters.contains("Scheduler");
+                }))
                 .check(SLUICE);
     }
 

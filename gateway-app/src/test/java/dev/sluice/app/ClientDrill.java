@@ -11,15 +11,14 @@ import org.junit.jupiter.api.io.TempDir;
 /** Times the client against the built jar, and prints the figures. {@code bin/drills} runs it. */
 class ClientDrill {
     /** The burst lets 20 through at once, and the other 180 take nine seconds. */
-    private static final Duration LEAST = Duration.ofSeconds(9);
+    private static final Duration MIN = Duration.ofSeconds(9);
 
     @RepeatedTest(3)
     void twoHundredCalls(@TempDir Path directory) throws IOException {
         ClientIT.Run run = ClientIT.callAt20PerSecond(directory, 200);
 
         System.out.printf(
-                "DRILL %d ms for a least of %d; %d refusals%n",
-                run.took().toMillis(), LEAST.toMillis(), run.refusals());
+                "DRILL %d ms for a least of %d; %d refusals%n", run.took().toMillis(), MIN.toMillis(), run.refusals());
         assertThat(run.statuses()).containsOnly(200);
     }
 }

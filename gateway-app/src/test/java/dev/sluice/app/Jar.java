@@ -18,7 +18,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.springframework.util.StringUtils;
 
 /** The built jar, running as a process of its own. */
 final class Jar implements AutoCloseable {
@@ -36,11 +35,7 @@ final class Jar implements AutoCloseable {
     }
 
     Jar(Path directory, Map<String, String> environment, String... arguments) throws IOException {
-        List<String> command = new ArrayList<>(
-                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx256m"));
-        command.addAll(List.of(StringUtils.tokenizeToStringArray(System.getProperty("test.jvm"), " ")));
-        command.addAll(
-                List.of("-jar", Path.of("target/sluice.jar").toAbsolutePath().toString()));
+        List<String> command = new ArrayList<>(ClassCache.command());
         command.addAll(List.of(arguments));
         log = Files.createTempFile(directory, "sluice", ".log");
         ProcessBuilder builder = new ProcessBuilder(command)

@@ -12,6 +12,7 @@ import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.ModelApi;
 import dev.sluice.testing.ModelServer;
+import dev.sluice.testing.OrderCases;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
 import java.io.BufferedReader;
@@ -30,6 +31,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
@@ -39,7 +41,7 @@ import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Mono;
 
 /** Two gateways on one Redis, in front of a model API. Each test has a tenant of its own. */
-class ModelsIT {
+class ModelsIT implements OrderCases {
 
     private static final String TOKEN = "an-admin-token";
     private static final String CHAT = ModelApi.CHAT.path();
@@ -77,8 +79,28 @@ class ModelsIT {
                         + Stream.of("billed", "large", "slow", "hasty", "replayed")
                                 .map(name -> "---\n" + tenant(name, "paid", name))
                                 .collect(joining()));
+        Files.writeString(
+                directory.resolve(".routes.yml"),
+                "spring.cloud.gateway.server.webflux.routes: ["
+                        + String.join(",\n", OrderCases.routes()).replace("${upstream}", upstream.url()) + "]");
         first = gateway();
         second = gateway();
+    }
+
+    @Override
+    public Client client() {
+        return first.client();
+    }
+
+    @Override
+    public Upstream upstream() {
+        return upstream;
+    }
+
+    @AfterAll
+    static void nothingLeaked() throws IOException {
+        first.assertCalm();
+        second.assertCalm();
     }
 
     @BeforeEach
@@ -242,6 +264,8 @@ class ModelsIT {
                 ".",
                 "--redis",
                 redis.url(),
+                Jar.FIND_LEAKS,
+                "--spring.config.import=file:.routes.yml",
                 "--sluice.access-log.enabled=true",
                 "--sluice.buffer-budget=65MB",
                 "--sluice.store-timeout=5s");

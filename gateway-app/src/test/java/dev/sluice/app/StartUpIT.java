@@ -2,6 +2,8 @@ package dev.sluice.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Processes;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -44,5 +46,16 @@ class StartUpIT {
             assertThat(jar.exitCode()).isEqualTo(1);
             assertThat(jar.output()).contains(messages).doesNotContain("\tat ", "Exception");
         }
+    }
+
+    @Test
+    void theJarRunsWithoutBeingExtracted() throws IOException {
+        assertThat(Processes.outputOf(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-jar",
+                        "target/sluice.jar",
+                        "check",
+                        "../k8s/base/application.yml"))
+                .isEqualTo("OK: 1 route\n");
     }
 }

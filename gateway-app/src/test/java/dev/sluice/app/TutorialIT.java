@@ -61,12 +61,7 @@ class TutorialIT {
     /** Runs them on the built jar, with free ports of the loopback address in place of the tutorial's. */
     private String run(String commands) throws IOException {
         Path sluice = Files.createDirectory(clone.resolve("bin")).resolve("sluice");
-        Files.writeString(
-                sluice,
-                "#!/bin/sh\nexec '%s/bin/java' -XX:TieredStopAtLevel=1 -jar '%s' \"$@\"\n"
-                        .formatted(
-                                System.getProperty("java.home"),
-                                Path.of("target/sluice.jar").toAbsolutePath()));
+        Files.writeString(sluice, "#!/bin/sh\nexec '" + String.join("' '", ClassCache.command()) + "' \"$@\"\n");
         assertThat(sluice.toFile().setExecutable(true)).isTrue();
         String script = """
                 export TMPDIR=$PWD SERVER_ADDRESS=127.0.0.1 SERVER_PORT=8080 MANAGEMENT_SERVER_ADDRESS=127.0.0.1 MANAGEMENT_SERVER_PORT=8081

@@ -24,7 +24,7 @@ import reactor.core.scheduler.Schedulers;
 public final class OverloadBenchmark {
 
     /** Trials of this much weight leave two cores time to spare. Without that, a healthy upstream would be slow indeed. */
-    private static final int MOST_AT_ONCE = 3200;
+    private static final int MAX_AT_ONCE = 3200;
 
     private static final int WARM_UP_SECONDS = 45;
     private static final Path PICTURE = Path.of("docs/overload.svg");
@@ -99,7 +99,7 @@ public final class OverloadBenchmark {
                 .toList()) {
             Optional<List<Trial>> withRoom = batches.stream()
                     .filter(batch -> batch.get(0).protection() == trial.protection())
-                    .filter(batch -> batch.stream().mapToDouble(Trial::weight).sum() + trial.weight() <= MOST_AT_ONCE)
+                    .filter(batch -> batch.stream().mapToDouble(Trial::weight).sum() + trial.weight() <= MAX_AT_ONCE)
                     .findFirst();
             withRoom.ifPresentOrElse(batch -> batch.add(trial), () -> batches.add(new ArrayList<>(List.of(trial))));
         }

@@ -2,7 +2,7 @@ package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.address.RawRequest;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.RequestPath;
@@ -46,7 +46,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
 
     private static final String PASS = "X-Sluice-Pass";
     private static final Pattern BEARER = Pattern.compile("(?i)Bearer\\s+(.+)");
-    private static final int LONGEST_OPERATOR = 64;
+    private static final int MAX_OPERATOR_LENGTH = 64;
     private static final String OWN_FILES_ONLY =
             "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
@@ -134,7 +134,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
 
     private static String operatorOf(ServerHttpRequest request) {
         String name = RequestPath.decode(requireNonNullElse(request.getHeaders().getFirst(OPERATOR), "unknown"));
-        return name.substring(0, Math.min(name.length(), LONGEST_OPERATOR));
+        return name.substring(0, Math.min(name.length(), MAX_OPERATOR_LENGTH));
     }
 
     /** Hides the request's body, which Actuator would take for JSON. */

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A command's arguments, under the names of the command line's options. */
 public record Arguments(Map<String, List<String>> values) {
-    private static final int LONGEST = 4096;
+    private static final int MAX_LENGTH = 4096;
     private static final Set<String> LISTS = Set.of("value", "header");
 
     /**
@@ -23,10 +23,10 @@ public record Arguments(Map<String, List<String>> values) {
                 throw AdminException.wrongUsage("Unknown argument " + Phrases.quoted(name) + "; "
                         + Phrases.suggestion(name, names.isEmpty() ? List.of() : known));
             }
-            if (given.stream().anyMatch(value -> value == null || value.isBlank() || value.length() > LONGEST)
+            if (given.stream().anyMatch(value -> value == null || value.isBlank() || value.length() > MAX_LENGTH)
                     || (given.size() > 1 && !LISTS.contains(name))) {
                 throw AdminException.wrongUsage(
-                        "--" + name + ": expected one value of 1 to " + LONGEST + " characters");
+                        "--" + name + ": expected one value of 1 to " + MAX_LENGTH + " characters");
             }
         });
         return this;

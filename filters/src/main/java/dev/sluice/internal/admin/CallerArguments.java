@@ -32,7 +32,7 @@ public final class CallerArguments {
     static final String ARGUMENTS = "tenant key key-hash plan user ip value";
 
     private final Policy policy;
-    private final KnownElsewhere elsewhere;
+    private final ExternalCallers elsewhere;
     private final int ipv6Prefix;
     private final Instant now;
     private final @Nullable String issuer;
@@ -40,7 +40,7 @@ public final class CallerArguments {
 
     /** Takes the issuer of JWTs, if there is one, whose users can then be named by their subject alone. */
     public CallerArguments(
-            Policy policy, KnownElsewhere elsewhere, int ipv6Prefix, @Nullable String issuer, Instant now) {
+            Policy policy, ExternalCallers elsewhere, int ipv6Prefix, @Nullable String issuer, Instant now) {
         this.elsewhere = elsewhere;
         this.now = now;
         this.policy = policy;

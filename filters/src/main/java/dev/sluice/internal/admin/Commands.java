@@ -8,10 +8,13 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.RouteChains;
+import dev.sluice.internal.keys.KeyInvalidations;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.replicas.InterventionSync;
+import dev.sluice.internal.replicas.ReplicaRegistry;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.store.StoreException;
 import inet.ipaddr.IPAddress;
@@ -31,7 +34,7 @@ import org.springframework.web.server.ServerWebExchange;
 
 /** Carries out each call of the admin API. */
 public final class Commands {
-    private static final int MOST_MATCHES = 20;
+    private static final int MAX_MATCHES = 20;
 
     /** A tenant that a search has found. */
     record Match(String tenant, String plan) {}
@@ -43,7 +46,7 @@ public final class Commands {
 
     /** What was lifted here a moment ago, and can be put back. */
     private final Cache<String, Intervention> lifted = Caffeine.newBuilder()
-            .maximumSize(InterventionSync.MOST)
+            .maximumSize(InterventionSync.MAX_INTERVENTIONS)
             .expireAfterWrite(Duration.ofMinutes(1))
             .build();
 
@@ -53,7 +56,7 @@ public final class Commands {
     private final ReplicaRegistry registry;
     private final FormerKeys formerKeys;
     private final TenantDirectory directory;
-    private final @Nullable Forgetting forgetting;
+    private final @Nullable KeyInvalidations invalidations;
     private final StoreWarnings storeWarnings;
     private final FailureMode defaultMode;
     private final InstantSource clock;
@@ -67,7 +70,7 @@ public final class Commands {
             ReplicaRegistry registry,
             FormerKeys formerKeys,
             TenantDirectory directory,
-            @Nullable Forgetting forgetting,
+            @Nullable KeyInvalidations invalidations,
             StoreWarnings storeWarnings,
             FailureMode defaultMode,
             InstantSource clock) {
@@ -86,7 +89,7 @@ public final class Commands {
         this.registry = registry;
         this.formerKeys = formerKeys;
         this.directory = directory;
-        this.forgetting = forgetting;
+        this.invalidations = invalidations;
         this.storeWarnings = storeWarnings;
         this.defaultMode = defaultMode;
     }
@@ -184,27 +187,31 @@ public final class Commands {
                 .filter(name -> name.contains(text))
                 .sorted(Comparator.comparing((String name) -> !name.startsWith(text))
                         .thenComparing(name -> name))
-                .limit(MOST_MATCHES)
+                .limit(MAX_MATCHES)
                 .map(name -> new Match(name, requireNonNull(plans.get(name))))
                 .toList();
     }
 
-    private Forgetting.Forgotten forget(Call call) {
-        if (forgetting == null) {
+    private Forgotten forget(Call call) {
+        if (invalidations == null) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND,
                     "This gateway looks up no keys. To revoke a key in a file, take it out of the file");
         }
-        Forgetting.Forgotten forgotten = forgetting.forget(call.arguments().allow("tenant key-hash reason"));
-        Audit.write("forget", call, forgotten.shared() ? "on every replica" : "on this replica only");
-        String tenant = forgotten.tenant();
-        if (tenant != null && forgotten.shared() && directory.account(tenant) == null) {
-            return new Forgetting.Forgotten(
-                    tenant,
-                    true,
-                    "No key of that tenant has been seen. If you expected otherwise, check the spelling.");
+        Arguments arguments = call.arguments().allow("tenant key-hash reason");
+        if (arguments.has("tenant") == arguments.has("key-hash")) {
+            throw AdminException.wrongUsage("Say what to forget: either --tenant or --api-key");
         }
-        return forgotten;
+        String tenant = arguments.has("tenant") ? arguments.require("tenant").toLowerCase(Locale.ROOT) : null;
+        boolean shared = invalidations.post(
+                new KeyInvalidations.Invalidation(tenant, tenant == null ? CallerArguments.keyHash(arguments) : null));
+        Audit.write("forget", call, shared ? "on every replica" : "on this replica only");
+        String note = !shared
+                ? "The store does not answer, so only one replica has heard. Run this again when it is back."
+                : tenant != null && directory.account(tenant) == null
+                        ? "No key of that tenant has been seen. If you expected otherwise, check the spelling."
+                        : null;
+        return new Forgotten(tenant, shared, note);
     }
 
     private List<CounterView> reset(Call call) {
@@ -223,21 +230,22 @@ public final class Commands {
         }
     }
 
-    private Change post(String action, Call call, Intervention intervention) {
+    private InterventionChange post(String action, Call call, Intervention intervention) {
         List<Intervention> others = inForce();
-        if (others.size() >= InterventionSync.MOST
+        if (others.size() >= InterventionSync.MAX_INTERVENTIONS
                 && others.stream().noneMatch(other -> other.id().equals(intervention.id()))) {
             throw new AdminException(
                     HttpStatus.CONFLICT,
-                    InterventionSync.MOST
+                    InterventionSync.MAX_INTERVENTIONS
                             + " blocks and overrides are in force, which is the most; lift some, or block a range");
         }
         String range = intervention.target().ip();
         String warning = range == null ? null : InterventionArguments.warningFor(Addresses.range(range));
-        return audited(action, call, new Change(intervention, interventionSync.post(intervention), warning));
+        return audited(
+                action, call, new InterventionChange(intervention, interventionSync.post(intervention), warning));
     }
 
-    private Change lift(Call call) {
+    private InterventionChange lift(Call call) {
         String id = call.arguments().allow("id reason").require("id");
         List<Intervention> all = inForce();
         Intervention found = all.stream()
@@ -248,10 +256,10 @@ public final class Commands {
                         id,
                         all.stream().map(Intervention::id).toList()));
         lifted.put(found.id(), found);
-        return audited("lift", call, new Change(found, interventionSync.lift(found), null));
+        return audited("lift", call, new InterventionChange(found, interventionSync.lift(found), null));
     }
 
-    private Change restore(Call call) {
+    private InterventionChange restore(Call call) {
         Intervention found = lifted.getIfPresent(call.arguments().allow("id").require("id"));
         if (found == null || !found.holdsAt(clock.instant())) {
             throw new AdminException(
@@ -260,7 +268,7 @@ public final class Commands {
         return post("restore", call, found);
     }
 
-    private static Change audited(String action, Call call, Change change) {
+    private static InterventionChange audited(String action, Call call, InterventionChange change) {
         Intervention what = change.intervention();
         Audit.write(action, call, what.inWords() + " until " + what.until() + " (" + what.id() + ")");
         return change;

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes blocks and overrides out of a command's arguments. */
 final class InterventionArguments {
-    private static final int LONGEST_REASON = 200;
+    private static final int MAX_REASON_LENGTH = 200;
 
     /** The widest ranges that are usually one organisation's. */
     private static final int WIDEST_IPV4_PREFIX = 16;
@@ -100,8 +100,8 @@ final class InterventionArguments {
             Target target, @Nullable Numbers numbers, Arguments arguments, String operator, Instant now) {
         Period length = arguments.require("for", RateSyntax::duration);
         String reason = arguments.get("reason");
-        if (reason != null && reason.length() > LONGEST_REASON) {
-            throw AdminException.wrongUsage("--reason: expected at most " + LONGEST_REASON + " characters");
+        if (reason != null && reason.length() > MAX_REASON_LENGTH) {
+            throw AdminException.wrongUsage("--reason: expected at most " + MAX_REASON_LENGTH + " characters");
         }
         Instant until =
                 now.plus(length.micros(), ChronoUnit.MICROS).plusMillis(999).truncatedTo(ChronoUnit.SECONDS);
@@ -117,8 +117,7 @@ final class InterventionArguments {
                 quota.count() == 0
                         ? count
                         : (long) Math.min(
-                                Rate.LARGEST_COUNT,
-                                Math.ceil((double) count / quota.count() * quota.capacity() - 1e-6));
+                                Rate.MAX_COUNT, Math.ceil((double) count / quota.count() * quota.capacity() - 1e-6));
             case LEAKY_BUCKET -> Math.max(1, quota.capacity());
             case FIXED_WINDOW, SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> count;
         };
@@ -153,8 +152,10 @@ final class InterventionArguments {
             throw new IllegalArgumentException(
                     "expected a count per " + quota.period().inWords() + ", which is what this limit counts by");
         }
-        if ((quota.isInFlight() || quota.algorithm() == Algorithm.SLIDING_LOG) && rate.count() > Quota.LONGEST_LIST) {
-            throw new IllegalArgumentException("expected at most " + Quota.LONGEST_LIST + " for a limit of this kind");
+        if ((quota.isInFlight() || quota.algorithm() == Algorithm.SLIDING_LOG)
+                && rate.count() > Quota.MAX_LIST_LENGTH) {
+            throw new IllegalArgumentException(
+                    "expected at most " + Quota.MAX_LIST_LENGTH + " for a limit of this kind");
         }
         return rate.count();
     }

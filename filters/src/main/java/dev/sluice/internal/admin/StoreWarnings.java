@@ -25,7 +25,7 @@ public final class StoreWarnings implements AutoCloseable {
 
     private static final Logger log = LoggerFactory.getLogger(StoreWarnings.class);
     private static final Duration TICK = Duration.ofSeconds(1);
-    private static final Duration BETWEEN_CHECKS = Duration.ofMinutes(1);
+    private static final Duration CHECK_INTERVAL = Duration.ofMinutes(1);
 
     private final Function<Boolean, Flux<String>> risks;
     private final Supplier<Map<String, String>> health;
@@ -67,7 +67,7 @@ public final class StoreWarnings implements AutoCloseable {
                 && state.containsKey("state")
                 && (!state.equals(checkedIn) || System.nanoTime() - nextCheck >= 0)) {
             checkedIn = state;
-            nextCheck = System.nanoTime() + BETWEEN_CHECKS.toNanos();
+            nextCheck = System.nanoTime() + CHECK_INTERVAL.toNanos();
             boolean hasMonthlyQuotas = Stream.concat(policy.allLimits(), routes.inlineLimits().stream())
                     .anyMatch(limit -> limit.quota().isMonthly());
             current = requireNonNull(

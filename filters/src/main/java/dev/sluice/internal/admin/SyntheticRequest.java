@@ -2,7 +2,7 @@ package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.identity.Fields;
+import dev.sluice.internal.body.Fields;
 import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;

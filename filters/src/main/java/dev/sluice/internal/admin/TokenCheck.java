@@ -1,22 +1,14 @@
 package dev.sluice.internal.admin;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
-import static java.util.Objects.requireNonNull;
 
-import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.admission.Counter;
-import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.limiter.LocalLimit;
 import dev.sluice.internal.policy.Digests;
-import dev.sluice.internal.policy.Layer;
-import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
-import dev.sluice.internal.store.MemoryStore;
-import dev.sluice.internal.store.Operation;
 import java.security.MessageDigest;
-import java.util.List;
+import java.time.Duration;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.LongSupplier;
@@ -29,15 +21,13 @@ import org.springframework.http.HttpStatus;
  * pass. With that, others' guesses from the same address, as through a port-forward, do not lock them out.
  */
 public final class TokenCheck {
-    private static final Limit GUESSES =
-            requireNonNull(new InlineLimit(Layer.IP, Map.of("limit", "10/10m"), "admin").on("", "guesses", null));
 
     private final byte[] digest;
-    private final MemoryStore guesses;
+    private final LocalLimit guesses;
     private final String pass = UUID.randomUUID().toString();
 
     public TokenCheck(String token, LongSupplier clock) {
-        this.guesses = new MemoryStore(10_000, clock);
+        this.guesses = new LocalLimit(10, Duration.ofMinutes(10), 10, clock);
         this.digest = digestOf(token);
     }
 
@@ -53,11 +43,9 @@ public final class TokenCheck {
         if (isRight && hasThePass) {
             return null;
         }
-        Charge charge = new Charge(GUESSES, Counter.of(GUESSES, null, List.of(network)), 1);
-        Reading reading =
-                guesses.runNow(new Operation.Inspect(charge, false)).readings().get(0);
-        if (reading.isExceeded()) {
-            long wait = Waits.seconds(reading.waitMicros());
+        long waitMicros = guesses.waitMicros(network);
+        if (waitMicros > 0) {
+            long wait = Waits.seconds(waitMicros);
             return Refusal.plain(
                     HttpStatus.TOO_MANY_REQUESTS,
                     Map.of(HttpHeaders.RETRY_AFTER, Long.toString(wait)),
@@ -66,7 +54,7 @@ public final class TokenCheck {
         if (isRight) {
             return null;
         }
-        guesses.runNow(new Operation.Take(List.of(charge)));
+        guesses.charge(network);
         return unauthorized("The admin token is wrong.");
     }
 

@@ -1,13 +1,12 @@
 package dev.sluice.internal.gateway;
 
+import dev.sluice.internal.address.ClientAddresses;
+import dev.sluice.internal.address.RawRequest;
+import dev.sluice.internal.address.ResolvedAddress;
 import dev.sluice.internal.admission.RequestOutcome;
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.identity.RawRequest;
-import dev.sluice.internal.identity.RequestIds;
-import dev.sluice.internal.identity.ResolvedAddress;
 import dev.sluice.internal.lifecycle.DecisionEvent;
 import dev.sluice.internal.lifecycle.RequestSummary;
-import dev.sluice.internal.observability.LineWriter;
+import dev.sluice.internal.log.LineWriter;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
@@ -15,6 +14,7 @@ import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.time.TimeSource;
+import dev.sluice.internal.upstream.RequestIds;
 import dev.sluice.request.Caller;
 import java.math.BigDecimal;
 import java.time.Instant;

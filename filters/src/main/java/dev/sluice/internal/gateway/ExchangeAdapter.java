@@ -3,15 +3,14 @@ package dev.sluice.internal.gateway;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.address.RawRequest;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
-import dev.sluice.internal.identity.Body;
-import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.identity.ExchangeRequest;
-import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.body.Body;
+import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.lifecycle.Inbound;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
@@ -30,7 +29,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -61,7 +59,7 @@ public final class ExchangeAdapter implements Inbound {
     private @Nullable ModelRequest modelRequest;
 
     /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
-    private final Map<Object, OnwardRequest> onward = new IdentityHashMap<>(1);
+    private final IdentityHashMap<Object, OnwardRequest> onward = new IdentityHashMap<>(1);
 
     ExchangeAdapter(LifecycleFilter services, ServerWebExchange exchange) {
         this.services = services;

@@ -1,13 +1,13 @@
 package dev.sluice.internal.gateway;
 
-import dev.sluice.internal.identity.BodyReader;
-import dev.sluice.internal.identity.Callers;
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.identity.RawRequest;
+import dev.sluice.internal.address.ClientAddresses;
+import dev.sluice.internal.address.RawRequest;
+import dev.sluice.internal.body.BodyReader;
+import dev.sluice.internal.body.ModelRequestReader;
+import dev.sluice.internal.caller.Callers;
 import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
-import dev.sluice.internal.metering.ModelRequestReader;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.QuotaHeaders;
 import dev.sluice.internal.time.TimeSource;

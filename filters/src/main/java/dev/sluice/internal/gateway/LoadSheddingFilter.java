@@ -2,8 +2,8 @@ package dev.sluice.internal.gateway;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.shedding.Gate;
-import dev.sluice.internal.shedding.GateSettings;
+import dev.sluice.internal.shedding.ConcurrencyLimiter;
+import dev.sluice.internal.shedding.SheddingSettings;
 import java.lang.ref.WeakReference;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
@@ -17,22 +17,22 @@ import reactor.core.publisher.Mono;
 /** {@code LoadShedding} on a route. */
 public final class LoadSheddingFilter implements GatewayFilter, Ordered {
 
-    /** The route is held weakly, as in {@link RateLimitFilter}. There is no gate if this filter has nothing to do there. */
+    /** The route is held weakly, as in {@link RateLimitFilter}. There is no limiter if this filter has nothing to do there. */
     private record Latest(
-            WeakReference<Route> route, @Nullable Gate gate) {}
+            WeakReference<Route> route, @Nullable ConcurrencyLimiter limiter) {}
 
-    private final GateSettings settings;
+    private final SheddingSettings settings;
     private final int order;
     private final LoadSheddingHandler handler;
     private volatile @Nullable Latest latest;
 
-    public LoadSheddingFilter(GateSettings settings, int order, LoadSheddingHandler handler) {
+    public LoadSheddingFilter(SheddingSettings settings, int order, LoadSheddingHandler handler) {
         this.settings = settings;
         this.order = order;
         this.handler = handler;
     }
 
-    GateSettings settings() {
+    SheddingSettings settings() {
         return settings;
     }
 
@@ -43,11 +43,11 @@ public final class LoadSheddingFilter implements GatewayFilter, Ordered {
         if (known == null || !known.route().refersTo(route)) {
             LoadSheddingFilter chosen = requireNonNullElse(RouteChains.of(route).shedding(), this);
             known = new Latest(
-                    new WeakReference<>(route), equals(chosen) ? handler.configureGate(route, settings) : null);
+                    new WeakReference<>(route), equals(chosen) ? handler.configureLimiter(route, settings) : null);
             latest = known;
         }
-        Gate gate = known.gate();
-        return gate == null ? next.filter(exchange) : handler.handle(route, gate, exchange, next);
+        ConcurrencyLimiter limiter = known.limiter();
+        return limiter == null ? next.filter(exchange) : handler.handle(route, limiter, exchange, next);
     }
 
     @Override

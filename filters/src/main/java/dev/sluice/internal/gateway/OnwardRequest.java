@@ -1,6 +1,6 @@
 package dev.sluice.internal.gateway;
 
-import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.metering.BodyEdit;
 import java.util.List;

@@ -33,7 +33,7 @@ import reactor.core.publisher.Mono;
 /** Tells a caller where it stands with each limit of the policy that is its own. */
 public final class RateLimitStatusHandler {
     /** The most counters that are read. Otherwise one request could make the store read hundreds of counters. */
-    private static final int MOST_READ = 20;
+    private static final int MAX_READ = 20;
 
     private final RateLimiter limiter;
     private final TimeSource clock;
@@ -59,7 +59,7 @@ public final class RateLimitStatusHandler {
         limits.sort(Comparator.comparing(limit -> !limit.coverage().hasEveryEndpoint()));
         AtomicInteger read = new AtomicInteger();
         return Flux.fromIterable(limits)
-                .flatMapSequential(limit -> isOwn(limit, request, caller) && read.incrementAndGet() <= MOST_READ
+                .flatMapSequential(limit -> isOwn(limit, request, caller) && read.incrementAndGet() <= MAX_READ
                         ? limiter.inspect(Charge.of(limit, request, caller))
                                 .map(result -> describe(limit, result))
                                 .onErrorReturn(describe(limit, null))

@@ -2,14 +2,14 @@ package dev.sluice.internal.gateway;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.identity.BodyBuffer;
-import dev.sluice.internal.identity.RequestIds;
+import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.lifecycle.ResponseEnd;
 import dev.sluice.internal.lifecycle.UsageTracker;
 import dev.sluice.internal.metering.MeteredBody;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.upstream.RequestIds;
 import java.util.Locale;
 import java.util.Set;
 import org.reactivestreams.Publisher;

@@ -38,7 +38,7 @@ public final class RouteChains {
     /** What Gateway calls a route that was given no id; it differs from process to process. */
     private static final Pattern INVENTED_ID = Pattern.compile("\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}");
 
-    private static final int LONGEST_ROUTE_NAME = 48;
+    private static final int MAX_ROUTE_NAME_LENGTH = 48;
 
     /** Each route's chains, by identity and only while Gateway keeps the route: it builds new ones at every refresh. */
     private static final Cache<Route, RouteChains> KNOWN =
@@ -77,9 +77,9 @@ public final class RouteChains {
         if (filters.stream()
                         .filter(filter -> unwrap(filter) instanceof RateLimitFilter ours && ours.inline() != null)
                         .count()
-                > Limit.MOST_IN_ONE_PLACE) {
+                > Limit.MAX_IN_ONE_PLACE) {
             throw new SetupException(
-                    describe(routeId) + ": expected at most " + Limit.MOST_IN_ONE_PLACE + " inline limits");
+                    describe(routeId) + ": expected at most " + Limit.MAX_IN_ONE_PLACE + " inline limits");
         }
         List<RateLimitFilter> neighbours = new ArrayList<>();
         int order = 0;
@@ -196,7 +196,7 @@ public final class RouteChains {
 
     private String nameAfterPosition(Layer layer) {
         String id = routeId.replaceAll("[^\\w.-]", "-");
-        return id.substring(0, Math.min(id.length(), LONGEST_ROUTE_NAME)) + "-" + layer + "-"
+        return id.substring(0, Math.min(id.length(), MAX_ROUTE_NAME_LENGTH)) + "-" + layer + "-"
                 + positions.merge(layer, 1, Integer::sum);
     }
 

@@ -2,7 +2,7 @@ package dev.sluice.internal.gateway;
 
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
-import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.response.Refusal;

@@ -1,4 +1,4 @@
-/** The gateway's way into admission: it finds out what a plan needs, acquires its charges, and answers or goes on. */
+/** The adapter between Gateway's filters and a request's lifecycle. */
 @NullMarked
 package dev.sluice.internal.gateway;
 

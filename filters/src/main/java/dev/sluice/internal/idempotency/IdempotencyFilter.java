@@ -1,10 +1,10 @@
 package dev.sluice.internal.idempotency;
 
+import dev.sluice.internal.body.BodyBuffer;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.gateway.ExchangeAdapter;
-import dev.sluice.internal.identity.BodyBuffer;
-import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
-import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.request.Caller;
@@ -30,7 +30,7 @@ record IdempotencyFilter(
     private static final String ATTRIBUTE = IdempotencyFilter.class.getName();
     private static final Set<String> SAFE_METHODS = Set.of("GET", "HEAD", "OPTIONS", "TRACE");
     private static final Set<String> NEED_A_KEY = Set.of("POST", "PATCH");
-    private static final int LONGEST_KEY = 255;
+    private static final int MAX_KEY_LENGTH = 255;
     /** What a request keeps in memory. Once its client has left, no cap on connections bounds that. */
     private static final int BYTES_OF_A_CONNECTION = 32 * 1024;
 
@@ -52,10 +52,10 @@ record IdempotencyFilter(
                 || exchange.getAttributes().put(ATTRIBUTE, true) != null) {
             return next.filter(exchange);
         }
-        if (keys.size() > 1 || keys.get(0).isEmpty() || keys.get(0).length() > LONGEST_KEY) {
+        if (keys.size() > 1 || keys.get(0).isEmpty() || keys.get(0).length() > MAX_KEY_LENGTH) {
             return refuse(
                     HttpStatus.BAD_REQUEST,
-                    "Send one Idempotency-Key, of 1 to " + LONGEST_KEY + " characters.",
+                    "Send one Idempotency-Key, of 1 to " + MAX_KEY_LENGTH + " characters.",
                     exchange);
         }
         return ExchangeAdapter.step(
@@ -114,11 +114,11 @@ record IdempotencyFilter(
         RequestDigest request = new RequestDigest(
                 exchange, buffers.addresses().of(exchange).raw().path(), body.bytes());
         IdempotencyLock lock = new IdempotencyLock(services, keyed, request.stored(), lifecycle.loop());
-        BufferBudget.Reservation responseRoom = buffers.reservation(exchange);
-        BufferBudget.Reservation connectionRoom = buffers.reservation(exchange);
+        BufferBudget.Reservation responseReservation = buffers.reservation(exchange);
+        BufferBudget.Reservation connectionReservation = buffers.reservation(exchange);
         RecordedResponse response = new RecordedResponse(
-                exchange, lock, services.settings().maxResponseSize().toBytes(), responseRoom);
-        lifecycle.outliveClient(Mono.defer(() -> connectionRoom.resize(BYTES_OF_A_CONNECTION)
+                exchange, lock, services.settings().maxResponseSize().toBytes(), responseReservation);
+        lifecycle.outliveClient(Mono.defer(() -> connectionReservation.resize(BYTES_OF_A_CONNECTION)
                 ? response.whenRecorded()
                         .timeout(
                                 services.settings().longestRun(),
@@ -136,8 +136,8 @@ record IdempotencyFilter(
                 .flatMap(Function.identity())
                 .doFinally(signal -> {
                     body.close();
-                    responseRoom.close();
-                    connectionRoom.close();
+                    responseReservation.close();
+                    connectionReservation.close();
                 });
     }
 

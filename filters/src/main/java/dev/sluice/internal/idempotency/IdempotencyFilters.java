@@ -1,7 +1,7 @@
 package dev.sluice.internal.idempotency;
 
+import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.store.AtomicKeyValueStore;
 import dev.sluice.internal.store.MemoryKeyValueStore;

@@ -22,7 +22,7 @@ import reactor.util.retry.Retry;
 final class IdempotencyLock {
     private static final Logger log = LoggerFactory.getLogger(IdempotencyLock.class);
     private static final Retry UNTIL_THE_STORE_IS_BACK = Retry.fixedDelay(30, Duration.ofSeconds(1));
-    private static final Duration LONGEST_HOLD_UP = Duration.ofSeconds(1);
+    private static final Duration HOLD_UP_TIMEOUT = Duration.ofSeconds(1);
 
     /** What every lock needs. */
     record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings, TimeSource clock) {}
@@ -176,7 +176,7 @@ final class IdempotencyLock {
                                         .onErrorComplete()
                                         .toFuture(),
                                 true)
-                        .timeout(LONGEST_HOLD_UP, Mono.empty(), loop.timers())
+                        .timeout(HOLD_UP_TIMEOUT, Mono.empty(), loop.timers())
                         .transform(loop::resume));
     }
 }

@@ -26,7 +26,7 @@ record KeyedRequest(String key, Caller caller, List<String> credentials, String 
             "(?!(?=.*[a-f])\\p{XDigit}{16,}$)"
                     + "(?:(?:[A-Z]?[a-z]{3,19}+(?![a-z])|\\d{1,19}+(?!\\d))++|(?:[A-Z]?[a-z]{0,2}|[A-Z]{0,19})\\d{0,19}|\\d{8}T\\d{6,9}Z?)");
 
-    private static final int FEWEST_RANDOM_CHARACTERS = 12;
+    private static final int MIN_RANDOM_CHARACTERS = 12;
 
     /** The record that everyone with this key meets; null if others could think of the key too. */
     @Nullable
@@ -65,6 +65,6 @@ record KeyedRequest(String key, Caller caller, List<String> credentials, String 
                                 .filter(part -> !PLAIN.matcher(part).matches())
                                 .mapToInt(String::length)
                                 .sum()
-                        >= FEWEST_RANDOM_CHARACTERS;
+                        >= MIN_RANDOM_CHARACTERS;
     }
 }

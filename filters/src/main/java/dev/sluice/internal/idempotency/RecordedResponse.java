@@ -2,9 +2,9 @@ package dev.sluice.internal.idempotency;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.body.BodyBuffer;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.gateway.ExchangeAdapter;
-import dev.sluice.internal.identity.BodyBuffer;
-import dev.sluice.internal.overload.BufferBudget;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -23,15 +23,16 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
     private final ServerWebExchange exchange;
     private final IdempotencyLock lock;
     private final long largest;
-    private final BufferBudget.Reservation room;
+    private final BufferBudget.Reservation reservation;
     private final Sinks.Empty<Void> recorded = Sinks.empty();
 
-    RecordedResponse(ServerWebExchange exchange, IdempotencyLock lock, long largest, BufferBudget.Reservation room) {
+    RecordedResponse(
+            ServerWebExchange exchange, IdempotencyLock lock, long largest, BufferBudget.Reservation reservation) {
         super(exchange.getResponse());
         this.exchange = exchange;
         this.lock = lock;
         this.largest = largest;
-        this.room = room;
+        this.reservation = reservation;
     }
 
     Mono<Void> whenRecorded() {
@@ -49,14 +50,15 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
         return super.writeWith(Flux.from(body)
                 .map(BodyBuffer::drain)
                 .bufferUntil(bytes -> {
-                    streams.set(
-                            streams.get() || size.addAndGet(bytes.length) > largest || !room.resize(2 * size.get()));
+                    streams.set(streams.get()
+                            || size.addAndGet(bytes.length) > largest
+                            || !reservation.resize(2 * size.get()));
                     return streams.get();
                 })
                 .map(BodyBuffer::join)
                 .defaultIfEmpty(new byte[0])
                 .concatMap(part -> record(streams.get() ? null : part)
-                        .doOnTerminate(room::close)
+                        .doOnTerminate(reservation::close)
                         .thenReturn(part))
                 .filter(part -> part.length > 0)
                 .map(bufferFactory()::wrap)

@@ -18,7 +18,7 @@ import org.springframework.web.server.ServerWebExchange;
 final class RequestDigest {
 
     private static final int STORED_LENGTH = 16;
-    private static final int MOST_PARTS = 1000;
+    private static final int MAX_PARTS = 1000;
     private static final Pattern BOUNDARY = Pattern.compile("(?i)^multipart/.*; *boundary=(?:\"([^\"]+)\"|([^;\\s]+))");
 
     private final List<String> head;
@@ -39,7 +39,7 @@ final class RequestDigest {
                 BOUNDARY.matcher(requireNonNullElse(request.getHeaders().getFirst(HttpHeaders.CONTENT_TYPE), ""));
         String text = new String(body, ISO_8859_1);
         String[] parts = boundary.find()
-                ? text.split(Pattern.quote("--" + requireNonNullElse(boundary.group(1), boundary.group(2))), MOST_PARTS)
+                ? text.split(Pattern.quote("--" + requireNonNullElse(boundary.group(1), boundary.group(2))), MAX_PARTS)
                 : new String[] {text};
         this.stored = digestWith(parts).substring(0, STORED_LENGTH);
     }

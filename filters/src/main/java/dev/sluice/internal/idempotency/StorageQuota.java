@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Division;
+import dev.sluice.internal.algorithm.Mode;
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.Digests;
-import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
 import dev.sluice.internal.time.RequestLoop;
@@ -156,20 +159,19 @@ final class StorageQuota {
 
     /** Each cap, as a limit. The window is one slot longer than keeping is, since its oldest slot fades early. */
     private static Map<Cap, Limit> limits(String what, Map<Cap, Long> bytes, Duration keepFor) {
-        long millis = Division.up(keepFor.toMillis() * SLOTS, SLOTS - 1);
+        Period period = Period.of(Duration.ofMillis(Division.up(keepFor.toMillis() * SLOTS, SLOTS - 1)));
         Map<Cap, Limit> limits = new EnumMap<>(Cap.class);
         bytes.forEach((cap, size) -> {
-            Map<String, String> fields = Map.of(
-                    "limit",
-                    Math.max(size, BYTES_PER_KEY) + "/" + millis + "ms",
-                    "algorithm",
-                    "sliding-window",
-                    "slots",
-                    "" + SLOTS,
-                    "on-store-failure",
-                    "closed");
+            long count = Math.max(size, BYTES_PER_KEY);
+            Quota quota = new Quota(
+                    Algorithm.SLIDING_WINDOW,
+                    new Rate(count, period),
+                    count,
+                    Division.up(period.micros(), SLOTS),
+                    0,
+                    Mode.ENFORCE);
             String name = "idempotency-" + what + "-" + cap.name().toLowerCase(Locale.ROOT);
-            limits.put(cap, requireNonNull(new InlineLimit(Layer.KEY, fields, "Idempotency").on("", name, null)));
+            limits.put(cap, Limit.internal(name, quota));
         });
         return limits;
     }

@@ -22,10 +22,10 @@ import org.springframework.web.server.ServerWebExchange;
 public final class QuotaHeaders {
 
     /** The largest integer of a structured field. */
-    private static final long LARGEST_INTEGER = 999_999_999_999_999L;
+    private static final long MAX_INTEGER = 999_999_999_999_999L;
 
     /** The most limits in a header. NGINX, for one, fails a response whose headers take over 4 KB. */
-    private static final int MOST_LISTED = 16;
+    private static final int MAX_LISTED = 16;
 
     private static final List<String> PLAIN = List.of("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset");
     private static final List<String> X_PLAIN =
@@ -90,10 +90,10 @@ public final class QuotaHeaders {
             OpenAiHeaders.write(statuses, headers);
         }
         if (families.contains(HeaderFamily.STRUCTURED)) {
-            if (statuses.size() > MOST_LISTED) {
+            if (statuses.size() > MAX_LISTED) {
                 statuses = statuses.stream()
                         .sorted(LimitStatus.TIGHTEST_FIRST)
-                        .limit(MOST_LISTED)
+                        .limit(MAX_LISTED)
                         .toList();
             }
             StringBuilder policies = list(statuses, QuotaHeaders::appendPolicy);
@@ -187,7 +187,7 @@ public final class QuotaHeaders {
                         / BigInteger.valueOf(window)
                                 .gcd(BigInteger.valueOf(Waits.SECOND))
                                 .longValue();
-        item.append(";q=").append(Math.min(quota.count() * windows, LARGEST_INTEGER));
+        item.append(";q=").append(Math.min(quota.count() * windows, MAX_INTEGER));
         if (status.limit().cost() instanceof Cost.RequestBytes) {
             item.append(";qu=\"content-bytes\"");
         } else if (status.limit().cost() instanceof Cost.PerToken cost) {

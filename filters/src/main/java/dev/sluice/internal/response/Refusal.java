@@ -37,12 +37,12 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
             "https://iana.org/assignments/http-problem-types#temporary-reduced-capacity";
 
     /** A shed request is told to wait for a random time up to this, so that its like do not all come back together. */
-    private static final int LONGEST_SHED_SECONDS = 5;
+    private static final int MAX_SHED_SECONDS = 5;
 
     private static final String SHOULD_RETRY = "x-should-retry";
 
     /** The longest wait that an SDK is left to sleep through. */
-    private static final long LONGEST_RETRY_SECONDS = 60;
+    private static final long MAX_RETRY_SECONDS = 60;
 
     /** The answer to any decision of the limits but an admission. */
     public static Refusal of(Decision decision, Instant now) {
@@ -89,12 +89,12 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
                 body(ABNORMAL_USAGE, HttpStatus.TOO_MANY_REQUESTS, "This " + what + " is blocked until " + until + ".");
         body.put("blocked-until", until.toString());
         body.put("retry-after", Waits.seconds(wait));
-        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.LONGEST_TOLD)));
+        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.MAX_TOLD)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
     }
 
     private static Refusal shed() {
-        int wait = ThreadLocalRandom.current().nextInt(LONGEST_SHED_SECONDS) + 1;
+        int wait = ThreadLocalRandom.current().nextInt(MAX_SHED_SECONDS) + 1;
         Map<String, Object> body = body(
                 REDUCED_CAPACITY,
                 HttpStatus.SERVICE_UNAVAILABLE,
@@ -125,7 +125,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     }
 
     public Refusal {
-        if (Long.parseLong(headers.getOrDefault(HttpHeaders.RETRY_AFTER, "0")) > LONGEST_RETRY_SECONDS) {
+        if (Long.parseLong(headers.getOrDefault(HttpHeaders.RETRY_AFTER, "0")) > MAX_RETRY_SECONDS) {
             headers = new HashMap<>(headers);
             headers.put(SHOULD_RETRY, "false");
         }

@@ -1,6 +1,5 @@
 package dev.sluice.internal.admin;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Intervention;
@@ -8,9 +7,9 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.reload.LivePolicy;
+import dev.sluice.internal.replicas.InterventionSync;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
-import dev.sluice.internal.store.JsonStore;
 import dev.sluice.internal.store.MemoryKeyValueStore;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
@@ -84,20 +83,5 @@ class ReleasedDocumentsTest {
                     .allSatisfy(key ->
                             assertThat(live.current().ownerOf(key, then)).isEqualTo(Caller.ofKey(key, "pro", "ci")));
         }
-    }
-
-    @Test
-    void aReplicaFromBeforeLoadSheddingIsUnderstood() {
-        documents.write("replica:old", """
-                {"replica":{"name":"old","heard":"2027-01-15T12:00:00Z","store":{},"policy":null},"stopped":false,
-                 "top":{"requests":3,"limits":[],"callers":[],"seconds":[{"time":1,"admitted":2,"refused":1}],"partial":false}}
-                """.getBytes(UTF_8), Duration.ofDays(1)).block();
-
-        ReplicaRegistry.Report report = new JsonStore(documents)
-                .read("replica:old", ReplicaRegistry.Report.class)
-                .orElseThrow();
-
-        assertThat(report.replica().upstreams()).isEmpty();
-        assertThat(report.top().seconds()).containsExactly(new Top.Second(1, 2, 1, 0));
     }
 }

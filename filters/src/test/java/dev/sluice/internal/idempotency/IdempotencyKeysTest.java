@@ -1,15 +1,19 @@
 package dev.sluice.internal.idempotency;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.LocalRateLimiter;
-import dev.sluice.internal.store.DrivenStore;
+import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.redis.RedisStore;
 import dev.sluice.request.Caller;
+import dev.sluice.testing.DrivenStore;
 import dev.sluice.testing.Limiter;
 import dev.sluice.testing.RedisServer;
 import java.time.Duration;
@@ -102,7 +106,18 @@ class IdempotencyKeysTest {
                         return store.documents().write(cipher.name(), cipher.seal(bare), Duration.ofDays(1));
                     })
                     .blockLast();
-            assertThat((redis.statistic("used_memory") - before) / 20_000).isBetween(100L, 256L);
+            // Redis holds two tables while it grows one, and frees its clients' buffers late.
+            await().untilAsserted(() -> assertThat((redis.statistic("used_memory") - before) / 20_000)
+                    .isBetween(100L, 256L));
         }
+    }
+
+    @Test
+    void theCapsKeepTheNamesOfTheirStoredCounters() {
+        Limit released = new InlineLimit(
+                        Layer.KEY, Map.of("limit", "1/25h", "algorithm", "sliding-window", "slots", "25"), "")
+                .on("", "idempotency-keys-caller", null);
+
+        assertThat(Limit.internal(released.name(), released.quota()).id()).isEqualTo(released.id());
     }
 }

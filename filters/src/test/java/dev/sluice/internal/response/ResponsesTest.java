@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Reading;
-import dev.sluice.internal.store.DrivenStore;
+import dev.sluice.testing.DrivenStore;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class EntryReader {
 
     private static final List<Layer> OF_A_PREFLIGHT = List.of(Layer.IP, Layer.ENDPOINT);
-    private static final long LONGEST_DURATION = TimeUnit.DAYS.toMicros(100);
+    private static final long MAX_DURATION = TimeUnit.DAYS.toMicros(100);
     private static final long SECOND = 1_000_000;
     private static final List<Map.Entry<Field, Double>> MICROS_IN = List.of(
             Map.entry(Field.DURATION_S, 1e6),
@@ -115,10 +115,10 @@ final class EntryReader {
                 for (String part : text.split(" ", -1)) {
                     sum += numberOf(part);
                 }
-                return Math.min(Math.round(sum * unit.getValue()), LONGEST_DURATION);
+                return Math.min(Math.round(sum * unit.getValue()), MAX_DURATION);
             }
         }
-        return start == Times.NONE || end == Times.NONE ? -1 : Math.max(0, Math.min(end - start, LONGEST_DURATION));
+        return start == Times.NONE || end == Times.NONE ? -1 : Math.max(0, Math.min(end - start, MAX_DURATION));
     }
 
     /** Some servers leave out a fraction that is zero, so a format keeps its fractions once it has shown one. */

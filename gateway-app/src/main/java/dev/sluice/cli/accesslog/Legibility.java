@@ -17,7 +17,7 @@ final class Legibility {
 
     private static final int READ_FOR_EACH_DAMAGED = 20;
     private static final int ENOUGH_TO_GIVE_UP = 10_000;
-    private static final int LONGEST_SHOWN = 1000;
+    private static final int MAX_SHOWN_LENGTH = 1000;
 
     private static final Pattern METHOD = Pattern.compile("\\b(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)\\b");
 
@@ -33,7 +33,7 @@ final class Legibility {
 
         void add(Supplier<Origin> origin, String line) {
             if (count++ == 0) {
-                first = new Example(origin.get(), line.substring(0, Math.min(line.length(), LONGEST_SHOWN)));
+                first = new Example(origin.get(), line.substring(0, Math.min(line.length(), MAX_SHOWN_LENGTH)));
             }
         }
     }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads the lines of one log. A line is tried in the format of the one before, and then in each other, bare or wrapped. */
 final class LineParser {
 
-    private static final int MOST_WRAPPERS = 3;
+    private static final int MAX_WRAPPERS = 3;
 
     /** A format inside its wrappers, of which the outermost comes first. */
     private record Way(String name, List<Wrapper> wrappers, Layout layout) {}
@@ -64,7 +64,7 @@ final class LineParser {
                 }
             }
         }
-        for (Wrapper wrapper : outer.size() < MOST_WRAPPERS ? Wrapper.values() : new Wrapper[0]) {
+        for (Wrapper wrapper : outer.size() < MAX_WRAPPERS ? Wrapper.values() : new Wrapper[0]) {
             Layout.Text inner = wrapper.unwrap(line);
             Line read = inner == null
                     ? Line.Other.UNKNOWN

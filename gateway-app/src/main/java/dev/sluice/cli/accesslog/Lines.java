@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * replaced.
  */
 final class Lines implements Closeable {
-    private static final int LONGEST = 64 * 1024;
+    private static final int MAX_LENGTH = 64 * 1024;
     private static final int BUFFER = 32 * 1024;
 
     private final Reader reader;
@@ -59,7 +59,7 @@ final class Lines implements Closeable {
             while (at < end && buffer[at] != '\n' && buffer[at] != '\r' && buffer[at] != 0) {
                 at++;
             }
-            String piece = String.valueOf(buffer, start, Math.min(at - start, LONGEST - line.length()));
+            String piece = String.valueOf(buffer, start, Math.min(at - start, MAX_LENGTH - line.length()));
             afterReturn &= at == start;
             // Zeros are what rotation by truncating leaves at the start of a file.
             char stop = at < end ? buffer[at++] : 0;

@@ -91,8 +91,8 @@ public final class Logs {
      * Gives each request to the consumer, with its group. A second thread parses and groups one batch ahead, since the consumer has
      * the most to do.
      */
-    public <G> Reading read(boolean keepsUserAgents, Function<Entry, G> grouping, BiConsumer<Entry, G> consumer) {
-        Reading reading = new Reading();
+    public <G> LogSummary read(boolean keepsUserAgents, Function<Entry, G> grouping, BiConsumer<Entry, G> consumer) {
+        LogSummary reading = new LogSummary();
         Formats formats = Formats.of(logFormats, fields);
         List<LogFile> files = open(formats, new EntryReader(clients(), keepsUserAgents), reading.skipped());
         Merge merge = new Merge(files, reading);

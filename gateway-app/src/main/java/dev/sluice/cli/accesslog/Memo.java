@@ -6,8 +6,8 @@ import java.util.function.Function;
 
 /** Remembers what repeats from line to line, for one thread. When full it starts again, which costs less than evicting. */
 final class Memo<T> {
-    private static final int MOST_CHARACTERS = 4_000_000;
-    private static final int MOST_ENTRIES = 50_000;
+    private static final int MAX_CHARACTERS = 4_000_000;
+    private static final int MAX_ENTRIES = 50_000;
 
     private final Map<String, T> known = new HashMap<>();
     private final Function<String, T> compute;
@@ -20,7 +20,7 @@ final class Memo<T> {
     T get(String text) {
         T value = known.get(text);
         if (value == null) {
-            if (characters > MOST_CHARACTERS || known.size() > MOST_ENTRIES) {
+            if (characters > MAX_CHARACTERS || known.size() > MAX_ENTRIES) {
                 known.clear();
                 characters = 0;
             }

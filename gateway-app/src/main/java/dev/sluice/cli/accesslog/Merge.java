@@ -16,7 +16,7 @@ final class Merge {
     private static final long DISORDER = TimeUnit.MINUTES.toMicros(5);
 
     /** The most bytes that wait to be sorted. Beyond it, lines go on sooner. */
-    private static final long MOST_WAITING = Runtime.getRuntime().maxMemory() / 4;
+    private static final long MAX_WAITING = Runtime.getRuntime().maxMemory() / 4;
 
     /** Of the requests of one instant, those that were refused come last. */
     private static final Comparator<Entry> BY_TIME = (one, other) -> one.time() != other.time()
@@ -38,12 +38,12 @@ final class Merge {
     private final Deque<Entry> inOrder = new ArrayDeque<>();
 
     private final PriorityQueue<OutOfOrder> outOfOrder = new PriorityQueue<>();
-    private final Reading reading;
+    private final LogSummary reading;
     private long waitingBytes;
     private long sequence;
     private long clock;
 
-    Merge(List<LogFile> logs, Reading reading) {
+    Merge(List<LogFile> logs, LogSummary reading) {
         logs.stream().filter(file -> file.next() != null).forEach(files::add);
         this.reading = reading;
     }
@@ -88,7 +88,7 @@ final class Merge {
 
     private boolean canRelease() {
         Entry first = isInOrderNext() ? inOrder.peek() : outOfOrder.element().entry();
-        return first != null && (first.time() + DISORDER < files.element().position() || waitingBytes >= MOST_WAITING);
+        return first != null && (first.time() + DISORDER < files.element().position() || waitingBytes >= MAX_WAITING);
     }
 
     private boolean isInOrderNext() {

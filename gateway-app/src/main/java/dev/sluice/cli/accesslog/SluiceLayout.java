@@ -92,7 +92,7 @@ final class SluiceLayout implements Layout {
             return null;
         }
         ToLongFunction<String> count =
-                name -> Math.max(0, Math.min(line.path(name).asLong(0), Rate.LARGEST_COUNT));
+                name -> Math.max(0, Math.min(line.path(name).asLong(0), Rate.MAX_COUNT));
         ModelCall call = new ModelCall(
                 line.path("model").stringValue(null),
                 false,

@@ -1,7 +1,7 @@
 package dev.sluice.cli.admin;
 
 import dev.sluice.cli.Table;
-import dev.sluice.internal.admin.Change;
+import dev.sluice.internal.admin.InterventionChange;
 import dev.sluice.internal.admission.Intervention;
 import java.util.function.Function;
 import picocli.CommandLine.ExitCode;
@@ -14,7 +14,7 @@ abstract class ChangeCommand extends AdminCommand {
 
     /** Exits 1 if only one replica has heard. */
     int run(String command, Function<Intervention, String> inWords) {
-        Change change = change(command, Change.class);
+        InterventionChange change = change(command, InterventionChange.class);
         report.print(
                 Table.text(inWords.apply(change.intervention())) + "\n"
                         + (change.warning() == null ? "" : "Warning: " + change.warning() + "\n")

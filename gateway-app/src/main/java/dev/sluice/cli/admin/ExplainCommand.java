@@ -4,7 +4,7 @@ import dev.sluice.cli.PolicyFiles;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Explanation;
-import dev.sluice.internal.admin.KnownElsewhere;
+import dev.sluice.internal.admin.ExternalCallers;
 import dev.sluice.internal.policy.load.Phrases;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -52,7 +52,11 @@ public final class ExplainCommand extends AdminCommand {
                 : Explanation.offline(
                         arguments(),
                         new CallerArguments(
-                                PolicyFiles.load(policies), KnownElsewhere.nobody(), IPV6_PREFIX, null, Instant.now()));
+                                PolicyFiles.load(policies),
+                                ExternalCallers.nobody(),
+                                IPV6_PREFIX,
+                                null,
+                                Instant.now()));
         String caller = explanation.tenant() == null ? "no tenant" : "tenant " + explanation.tenant();
         String keys = explanation.keys().isEmpty()
                 ? ""

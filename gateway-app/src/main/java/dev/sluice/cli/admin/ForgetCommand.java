@@ -1,7 +1,7 @@
 package dev.sluice.cli.admin;
 
 import dev.sluice.cli.Table;
-import dev.sluice.internal.admin.Forgetting;
+import dev.sluice.internal.admin.Forgotten;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -32,7 +32,7 @@ public final class ForgetCommand extends AdminCommand {
     /** Exits 1 if only one replica has heard. */
     @Override
     public Integer call() {
-        Forgetting.Forgotten forgotten = change("forget", Forgetting.Forgotten.class);
+        Forgotten forgotten = change("forget", Forgotten.class);
         report.print(
                 (forgotten.tenant() == null ? "The key" : "The keys of " + Table.text(forgotten.tenant()))
                         + " will be looked up again.\n"

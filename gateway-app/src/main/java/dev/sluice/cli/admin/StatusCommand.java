@@ -3,8 +3,8 @@ package dev.sluice.cli.admin;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.Table;
-import dev.sluice.internal.admin.Status;
 import dev.sluice.internal.reload.PolicyStatus;
+import dev.sluice.internal.replicas.Status;
 import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;

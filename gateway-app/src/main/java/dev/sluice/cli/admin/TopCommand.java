@@ -1,13 +1,12 @@
 package dev.sluice.cli.admin;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.CounterView;
-import dev.sluice.internal.admin.Top;
 import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.traffic.Top;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
@@ -20,7 +19,7 @@ import picocli.CommandLine.Option;
         name = "top",
         description = "Show who was refused most in the last five minutes, or who used most, on all replicas.")
 public final class TopCommand extends AdminCommand {
-    private static final int MOST_ROWS = 15;
+    private static final int MAX_ROWS = 15;
 
     @Option(names = "--by", paramLabel = "WHAT", description = "refusals, which is the default, or usage.")
     private String by = "refusals";
@@ -55,7 +54,7 @@ public final class TopCommand extends AdminCommand {
                 .sorted(Comparator.comparing((CounterView view) ->
                                 requireNonNull(view.figures()).used())
                         .reversed())
-                .limit(MOST_ROWS)
+                .limit(MAX_ROWS)
                 .toList();
         report.print(
                 most.isEmpty() ? "No tenant has a counter of that limit.\n" : CounterRows.of(most, true, false), most);
@@ -64,7 +63,7 @@ public final class TopCommand extends AdminCommand {
     private void printUsage(Top top) {
         long admitted = top.seconds().stream().mapToLong(Top.Second::admitted).sum();
         Table table = new Table("CALLER", ">ADMITTED", ">SHARE");
-        rows(requireNonNullElse(top.users(), List.of()), false)
+        rows(top.users(), false)
                 .forEach(row -> table.row(row.subject().caller(), row.count(), Table.percent(row.count(), admitted)));
         report.print(
                 "In the last five minutes, " + Table.text(admitted) + " requests were admitted.\n"
@@ -99,13 +98,11 @@ public final class TopCommand extends AdminCommand {
                         row.subject().caller(),
                         row.subject().limit(),
                         row.count(),
-                        row.example() == null || row.subject().tenant() == null
-                                ? null
-                                : row.example().ip()));
+                        row.subject().tenant() == null ? null : row.example().ip()));
         return limits.toString().isEmpty() ? "" : "\n" + limits + "\n" + callers;
     }
 
     private static Stream<Top.Row> rows(List<Top.Row> all, boolean shadow) {
-        return all.stream().filter(row -> row.subject().shadow() == shadow).limit(MOST_ROWS);
+        return all.stream().filter(row -> row.subject().shadow() == shadow).limit(MAX_ROWS);
     }
 }

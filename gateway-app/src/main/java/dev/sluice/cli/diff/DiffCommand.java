@@ -23,9 +23,9 @@ import picocli.CommandLine.Parameters;
 public final class DiffCommand implements Runnable {
 
     /** A comment on a pull request has only so much room. */
-    private static final int MOST_ROWS = 50;
+    private static final int MAX_ROWS = 50;
 
-    private static final int MOST_NAMED = 3;
+    private static final int MAX_NAMED = 3;
 
     @Parameters(
             index = "0",
@@ -90,7 +90,7 @@ public final class DiffCommand implements Runnable {
 
     private static String describe(LimitChanges.OfALimit limit, Policy after) {
         List<String> tenants = limit.tenants();
-        String some = tenants.size() <= MOST_NAMED && !tenants.isEmpty()
+        String some = tenants.size() <= MAX_NAMED && !tenants.isEmpty()
                 ? String.join(", ", tenants)
                 : Table.counted(tenants.size(), "tenant");
         String who = limit.plans().isEmpty()
@@ -110,9 +110,9 @@ public final class DiffCommand implements Runnable {
         if (!changes.isEmpty()) {
             page.paragraph(heading + ":");
             page.list(Stream.concat(
-                            changes.stream().limit(MOST_ROWS).map(describe),
-                            Stream.of("and " + Table.text(changes.size() - MOST_ROWS) + " more, which --json lists")
-                                    .filter(more -> changes.size() > MOST_ROWS))
+                            changes.stream().limit(MAX_ROWS).map(describe),
+                            Stream.of("and " + Table.text(changes.size() - MAX_ROWS) + " more, which --json lists")
+                                    .filter(more -> changes.size() > MAX_ROWS))
                     .toList());
         }
     }

@@ -13,8 +13,8 @@ import java.util.regex.Pattern;
 public final class Endpoints<T> {
     private static final String OTHERS = "(others)";
     private static final String ID_MARK = "{id}";
-    private static final int MOST = 20_000;
-    private static final int LONGEST = 200;
+    private static final int MAX_ENDPOINTS = 20_000;
+    private static final int MAX_LENGTH = 200;
 
     /**
      * A segment that is an id, and has a digit in it: a number; a UUID or a hash; a long token; a prefixed id such as
@@ -34,7 +34,7 @@ public final class Endpoints<T> {
     public T of(Entry entry) {
         String name = entry.method().equals("-") ? "(not a request)" : fold(entry.method(), entry.path());
         return byName.computeIfAbsent(
-                byName.size() < MOST || byName.containsKey(name) ? name : OTHERS, unused -> fresh.get());
+                byName.size() < MAX_ENDPOINTS || byName.containsKey(name) ? name : OTHERS, unused -> fresh.get());
     }
 
     public Map<String, T> all() {
@@ -42,7 +42,7 @@ public final class Endpoints<T> {
     }
 
     private static String fold(String method, String path) {
-        int length = Math.min(path.length(), LONGEST);
+        int length = Math.min(path.length(), MAX_LENGTH);
         StringBuilder name = new StringBuilder(method.length() + length + ID_MARK.length() + 1)
                 .append(method)
                 .append(' ');

@@ -71,21 +71,21 @@ final class RefusedClients {
     }
 
     /** The clients for whom the measure is above 0, highest first. */
-    List<Result.Client> ranked(ToLongFunction<Result.Client> measure) {
+    List<ReplayResult.Client> ranked(ToLongFunction<ReplayResult.Client> measure) {
         return refusedClients.entrySet().stream()
                 .map(named -> {
                     RefusedClient refusedClient = named.getValue();
-                    return new Result.Client(
+                    return new ReplayResult.Client(
                             named.getKey(),
                             refusedClient.refused,
                             refusedClient.refusedBefore,
                             List.copyOf(refusedClient.limits),
-                            refusedClient.refused == 0 ? null : Result.instant(refusedClient.first),
-                            refusedClient.refused == 0 ? null : Result.instant(refusedClient.last));
+                            refusedClient.refused == 0 ? null : ReplayResult.instant(refusedClient.first),
+                            refusedClient.refused == 0 ? null : ReplayResult.instant(refusedClient.last));
                 })
                 .filter(client -> measure.applyAsLong(client) > 0)
-                .sorted(Comparator.comparingLong(measure).reversed().thenComparing(Result.Client::client))
-                .limit(Result.MOST_ROWS)
+                .sorted(Comparator.comparingLong(measure).reversed().thenComparing(ReplayResult.Client::client))
+                .limit(ReplayResult.MAX_ROWS)
                 .toList();
     }
 }

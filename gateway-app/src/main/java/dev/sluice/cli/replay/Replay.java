@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.cli.Chart;
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Format;
+import dev.sluice.cli.accesslog.LogSummary;
 import dev.sluice.cli.accesslog.Logs;
-import dev.sluice.cli.accesslog.Reading;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
@@ -55,27 +55,27 @@ public final class Replay {
         this.before = against == null ? null : new Simulator(against, allAnonymous, share);
     }
 
-    public Result run(Logs logs) {
+    public ReplayResult run(Logs logs) {
         boolean needsUserAgents = Stream.of(simulator, before)
                 .filter(Objects::nonNull)
                 .flatMap(one -> one.policy().allLimits())
                 .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT))
                         || !limit.coverage().when().isEmpty());
-        Reading reading = logs.read(needsUserAgents, endpoints::of, this::take);
-        return new Result(
+        LogSummary reading = logs.read(needsUserAgents, endpoints::of, this::take);
+        return new ReplayResult(
                 all.requests,
                 all.refused,
                 refusedClients.count(),
                 rejected,
                 reading.skipped().count(),
                 reading.late().count(),
-                Result.instant(from),
-                Result.instant(to),
-                reading.examples().stream().map(Reading.Example::format).toList(),
+                ReplayResult.instant(from),
+                ReplayResult.instant(to),
+                reading.examples().stream().map(LogSummary.Example::format).toList(),
                 reading.examples(),
                 byLimit(),
                 byEndpoint(),
-                refusedClients.ranked(Result.Client::refused),
+                refusedClients.ranked(ReplayResult.Client::refused),
                 notJudged(reading.formats()),
                 Stream.of(
                                 reading.remarks().stream(),
@@ -116,11 +116,11 @@ public final class Replay {
         }
     }
 
-    private List<Result.OfLimit> byLimit() {
+    private List<ReplayResult.OfLimit> byLimit() {
         return simulator.scores().stream()
                 .map(scored -> {
                     Limit limit = scored.limit;
-                    return new Result.OfLimit(
+                    return new ReplayResult.OfLimit(
                             limit.name(),
                             limit.inWords(),
                             limit.origin().toString(),
@@ -128,21 +128,22 @@ public final class Replay {
                             scored.requests,
                             scored.refused);
                 })
-                .sorted(Comparator.comparingLong(Result.OfLimit::refused)
+                .sorted(Comparator.comparingLong(ReplayResult.OfLimit::refused)
                         .reversed()
-                        .thenComparing(Result.OfLimit::origin)
-                        .thenComparing(Result.OfLimit::limit))
+                        .thenComparing(ReplayResult.OfLimit::origin)
+                        .thenComparing(ReplayResult.OfLimit::limit))
                 .toList();
     }
 
-    private List<Result.Endpoint> byEndpoint() {
+    private List<ReplayResult.Endpoint> byEndpoint() {
         return endpoints.all().entrySet().stream()
                 .filter(named -> named.getValue().refused > 0)
-                .map(named -> new Result.Endpoint(named.getKey(), named.getValue().requests, named.getValue().refused))
-                .sorted(Comparator.comparingLong(Result.Endpoint::refused)
+                .map(named ->
+                        new ReplayResult.Endpoint(named.getKey(), named.getValue().requests, named.getValue().refused))
+                .sorted(Comparator.comparingLong(ReplayResult.Endpoint::refused)
                         .reversed()
-                        .thenComparing(Result.Endpoint::endpoint))
-                .limit(Result.MOST_ROWS)
+                        .thenComparing(ReplayResult.Endpoint::endpoint))
+                .limit(ReplayResult.MAX_ROWS)
                 .toList();
     }
 
@@ -150,7 +151,7 @@ public final class Replay {
      * The limits that the log cannot judge, of both policies, since a limit that is left out of either bends the
      * comparison.
      */
-    private List<Result.Unjudged> notJudged(Set<Format> formats) {
+    private List<ReplayResult.Unjudged> notJudged(Set<Format> formats) {
         return Stream.of(simulator, before)
                 .filter(Objects::nonNull)
                 .flatMap(one -> one.policy()
@@ -159,7 +160,7 @@ public final class Replay {
                                 .map(format ->
                                         requireNonNullElse(one.capabilities().lacking(limit, format), neverSeen(limit)))
                                 .filter(lacks -> !lacks.isEmpty())
-                                .map(lacks -> new Result.Unjudged(
+                                .map(lacks -> new ReplayResult.Unjudged(
                                         limit.name(), limit.origin().toString(), lacks))))
                 .distinct()
                 .toList();
@@ -183,8 +184,8 @@ public final class Replay {
                 .sorted();
     }
 
-    private Result.Comparison comparison() {
-        return new Result.Comparison(
+    private ReplayResult.Comparison comparison() {
+        return new ReplayResult.Comparison(
                 all.refused - newlyRefused + relieved,
                 newlyRefused,
                 relieved,

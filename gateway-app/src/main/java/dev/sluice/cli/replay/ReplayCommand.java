@@ -58,12 +58,12 @@ public final class ReplayCommand implements Callable<Integer> {
         }
         Replay replay =
                 new Replay(PolicyFiles.load(policies), against == null ? null : PolicyFiles.load(against), anonymous);
-        Result result = replay.run(logs);
+        ReplayResult result = replay.run(logs);
         report.print(new ResultPage(result, new TextPage(), ROWS_ON_A_TERMINAL).render(null), result);
         if (html != null) {
             try {
                 Files.writeString(
-                        html, new ResultPage(result, new HtmlPage(), Result.MOST_ROWS).render(replay.chart()));
+                        html, new ResultPage(result, new HtmlPage(), ReplayResult.MAX_ROWS).render(replay.chart()));
             } catch (IOException e) {
                 throw CommandFailure.failed(
                         html + " cannot be written (" + e.getClass().getSimpleName() + ")");

@@ -11,7 +11,7 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Lays out a replay's result. */
-public record ResultPage(Result result, Page page, int mostRows) {
+public record ResultPage(ReplayResult result, Page page, int mostRows) {
     /** So many clients are on the first screen. */
     private static final int FIRST_CLIENTS = 10;
 
@@ -71,13 +71,13 @@ public record ResultPage(Result result, Page page, int mostRows) {
         return "That leaves out " + Table.counted(count, "limit")
                 + (result.against() == null ? "" : " of the two policies") + " that this log cannot judge: "
                 + Phrases.listed(result.notJudged().stream()
-                        .map(Result.Unjudged::limit)
+                        .map(ReplayResult.Unjudged::limit)
                         .distinct()
                         .toList())
                 + ". The gateway may therefore refuse more.";
     }
 
-    private void clients(String heading, List<Result.Client> clients) {
+    private void clients(String heading, List<ReplayResult.Client> clients) {
         section(
                 heading,
                 clients,
@@ -122,14 +122,14 @@ public record ResultPage(Result result, Page page, int mostRows) {
                         row.endpoint(), row.requests(), row.refused(), Table.percent(row.refused(), row.requests())));
     }
 
-    private void comparison(Result.Comparison against) {
+    private void comparison(ReplayResult.Comparison against) {
         page.heading(2, "Against the other policy");
         page.paragraph("The other policy refuses " + Table.text(against.refused()) + ". Newly refused: "
                 + Table.counted(against.newlyRefused(), "request") + ", and "
                 + Table.counted(against.clientsNewlyRefused(), "client") + " that it never refuses. Relieved: "
                 + Table.counted(against.relieved(), "request") + ", and "
                 + Table.counted(against.clientsRelieved(), "client") + " altogether.");
-        BiConsumer<Table, Result.Client> change =
+        BiConsumer<Table, ReplayResult.Client> change =
                 (table, row) -> table.row(row.client(), row.refusedBefore(), row.refused());
         section("Worse off", against.worseOff(), new Table("WORSE OFF", ">BEFORE", ">NOW"), change);
         section("Better off", against.betterOff(), new Table("BETTER OFF", ">BEFORE", ">NOW"), change);

@@ -10,7 +10,7 @@ import java.util.stream.LongStream;
 
 /** Requests and refusals over time, in ever longer steps so that there are never many. */
 final class Timeline {
-    private static final int MOST_STEPS = 240;
+    private static final int MAX_STEPS = 240;
 
     /**
      * By how much the chart's step grows. Each step is a whole number of the one before: 1 s, 5 s, 30 s, 1 min, 5 min,
@@ -24,7 +24,7 @@ final class Timeline {
 
     void note(long time, boolean refused) {
         long second = time / 1_000_000;
-        while (!counts.isEmpty() && second / stepSeconds - counts.firstKey() >= MOST_STEPS) {
+        while (!counts.isEmpty() && second / stepSeconds - counts.firstKey() >= MAX_STEPS) {
             coarsen(growths < GROWTH.size() ? GROWTH.get(growths++) : 2);
         }
         long[] step = counts.computeIfAbsent(second / stepSeconds, unused -> new long[2]);

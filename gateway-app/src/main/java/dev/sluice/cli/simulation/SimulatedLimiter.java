@@ -24,7 +24,7 @@ import java.util.function.ToLongFunction;
 public final class SimulatedLimiter {
 
     private static final int BYTES_OF_A_COUNTER = 300;
-    private static final int FEWEST_TO_SWEEP = 50_000;
+    private static final int MIN_TO_SWEEP = 50_000;
     private static final int REQUESTS_BETWEEN_SWEEPS = 1_000_000;
     private static final long RENEWAL = TimeUnit.MICROSECONDS.convert(Quota.LEASE) - 1;
 
@@ -36,7 +36,7 @@ public final class SimulatedLimiter {
     private final long mostCounters;
     private long now;
     private final MemoryStore store = new MemoryStore(counters, () -> now);
-    private long nextSweep = FEWEST_TO_SWEEP;
+    private long nextSweep = MIN_TO_SWEEP;
     private long requests;
     private long dropped;
 
@@ -68,7 +68,7 @@ public final class SimulatedLimiter {
             sweep();
         }
         List<LimitStatus> statuses = take(plan);
-        Plan less = LimitStatus.anyRefuses(statuses) ? plan.withLess(statuses, request) : null;
+        Plan less = LimitStatus.anyRefuses(statuses) ? plan.withReducedReserve(statuses, request) : null;
         return plan.decide(less == null ? statuses : take(less));
     }
 
@@ -117,7 +117,7 @@ public final class SimulatedLimiter {
             counters.values().removeIf(state -> shareUsed(state) <= median);
             dropped += before - counters.size();
         }
-        nextSweep = Math.min(mostCounters, Math.max(FEWEST_TO_SWEEP, counters.size() * 2L));
+        nextSweep = Math.min(mostCounters, Math.max(MIN_TO_SWEEP, counters.size() * 2L));
     }
 
     private static double shareUsed(CounterState state) {

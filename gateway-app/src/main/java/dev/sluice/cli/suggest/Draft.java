@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 /** Writes a starter policy for some traffic. */
 final class Draft {
     private static final List<String> NAMES = List.of("second", "minute", "hour");
-    private static final List<Long> LEAST = List.of(10L, 30L, 100L);
+    private static final List<Long> MIN_COUNTS = List.of(10L, 30L, 100L);
     private static final long SLOW_MILLIS = 1000;
 
     /** The paths that are surely patterns and mean nothing to YAML. Only those go from a log into the policy. */
@@ -24,7 +24,11 @@ final class Draft {
         for (int i = 0; i < NAMES.size(); i++) {
             long normal = survey.peaks().get(i).p99();
             policy.append("  per-%s: %s/%s   # normal is up to %s\n"
-                    .formatted(NAMES.get(i), Math.max(LEAST.get(i), roundedUp(normal * times)), NAMES.get(i), normal));
+                    .formatted(
+                            NAMES.get(i),
+                            Math.max(MIN_COUNTS.get(i), roundedUp(normal * times)),
+                            NAMES.get(i),
+                            normal));
         }
 
         List<String> logins = patterns(

@@ -19,7 +19,7 @@ import java.util.stream.Stream;
 final class Peaks {
     static final List<Integer> WINDOWS = List.of(1, 60, 3600);
     private static final int HOUR = 3600;
-    private static final long MOST_BYTES = Runtime.getRuntime().maxMemory() / 3;
+    private static final long MAX_BYTES = Runtime.getRuntime().maxMemory() / 3;
 
     /** The seconds of its last hour in which a client sent anything, with its running total at the end of each. */
     private static final class Client {
@@ -96,7 +96,7 @@ final class Peaks {
             client.note(second);
             bytes += client.bytes();
         }
-        if (bytes > MOST_BYTES) {
+        if (bytes > MAX_BYTES) {
             sampling *= 2;
             active.keySet().removeIf(other -> !isFollowed(other));
             bytes = active.values().stream().mapToLong(Client::bytes).sum();

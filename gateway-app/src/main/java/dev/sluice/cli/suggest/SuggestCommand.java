@@ -11,7 +11,7 @@ import dev.sluice.cli.Table;
 import dev.sluice.cli.TextPage;
 import dev.sluice.cli.accesslog.Logs;
 import dev.sluice.cli.replay.Replay;
-import dev.sluice.cli.replay.Result;
+import dev.sluice.cli.replay.ReplayResult;
 import dev.sluice.cli.replay.ResultPage;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.policy.Policy;
@@ -42,7 +42,7 @@ public final class SuggestCommand implements Callable<Integer> {
     @Mixin
     private final Report report = new Report();
 
-    private record Json(@JsonUnwrapped Survey survey, String policy, Result replay) {}
+    private record Json(@JsonUnwrapped Survey survey, String policy, ReplayResult replay) {}
 
     @Override
     public Integer call() throws IOException {
@@ -54,11 +54,11 @@ public final class SuggestCommand implements Callable<Integer> {
         String draft = Draft.of(survey, times);
         Policy policy = PolicyLoader.load("draft", List.of(new PolicyFile("platform.yaml", draft.getBytes(UTF_8))))
                 .orThrow();
-        Result result = new Replay(policy, null, false).run(logs);
+        ReplayResult result = new Replay(policy, null, false).run(logs);
 
         Page traffic = new TextPage();
         result.readAs().forEach(example -> traffic.paragraph(example.toString()));
-        Table peaks = new Table("AN ADDRESS'S PEAK IN ONE", ">MEDIAN", ">90%", ">99%", ">MOST");
+        Table peaks = new Table("AN ADDRESS'S PEAK IN ONE", ">MEDIAN", ">90%", ">99%", ">MAX");
         survey.peaks()
                 .forEach(spread -> peaks.row(
                         Period.of(Duration.ofSeconds(spread.seconds())).inWords(),
@@ -89,7 +89,7 @@ public final class SuggestCommand implements Callable<Integer> {
     }
 
     private static Table endpoints(String heading, List<Survey.Endpoint> endpoints) {
-        Table table = new Table(heading, ">REQUESTS", ">MEAN MS", ">LONGEST MS");
+        Table table = new Table(heading, ">REQUESTS", ">MEAN MS", ">MAX_AGE MS");
         endpoints.forEach(endpoint ->
                 table.row(endpoint.endpoint(), endpoint.requests(), endpoint.meanMs(), endpoint.longestMs()));
         return table;

@@ -20,7 +20,7 @@ import tools.jackson.databind.annotation.JsonNaming;
  */
 record Survey(
         List<Peaks.Spread> peaks, int sampling, List<Endpoint> busiest, List<Endpoint> slowest, List<Endpoint> logins) {
-    private static final int MOST_ROWS = 10;
+    private static final int MAX_ROWS = 10;
     private static final int ENOUGH_TO_TIME = 5;
     private static final Pattern LOGIN = Pattern.compile(
             "(?i)(?<![a-z])(log[_-]?[io]n|sign[_-]?(in|up)|register|sessions?|o?auth(enticate)?|token|otp|2fa|mfa|password)(?![a-z])[^/]*/?$");
@@ -76,15 +76,15 @@ record Survey(
         return new Survey(
                 peaks.spreads(),
                 peaks.sampling(),
-                all.stream().limit(MOST_ROWS).toList(),
+                all.stream().limit(MAX_ROWS).toList(),
                 all.stream()
                         .filter(endpoint -> endpoint.meanMs() != null
                                 && endpoint.requests()
                                         >= Math.min(ENOUGH_TO_TIME, all.get(0).requests()))
                         .sorted(Comparator.comparingLong((Endpoint endpoint) -> requireNonNull(endpoint.meanMs()))
                                 .reversed())
-                        .limit(MOST_ROWS)
+                        .limit(MAX_ROWS)
                         .toList(),
-                all.stream().filter(Endpoint::loginLike).limit(MOST_ROWS).toList());
+                all.stream().filter(Endpoint::loginLike).limit(MAX_ROWS).toList());
     }
 }

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.RequestOutcome;
-import dev.sluice.internal.identity.Body;
-import dev.sluice.internal.identity.BodyReader;
-import dev.sluice.internal.identity.Fields;
+import dev.sluice.internal.body.Body;
+import dev.sluice.internal.body.BodyReader;
+import dev.sluice.internal.body.Fields;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.load.TestCase;

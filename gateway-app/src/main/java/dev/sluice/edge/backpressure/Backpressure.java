@@ -1,6 +1,6 @@
 package dev.sluice.edge.backpressure;
 
-import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.buffer.BufferBudget;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufHolder;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;

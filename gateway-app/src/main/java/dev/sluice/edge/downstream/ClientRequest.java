@@ -3,10 +3,10 @@ package dev.sluice.edge.downstream;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.backpressure.Loops;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.gateway.ExchangeAdapter;
-import dev.sluice.internal.identity.ExchangeBuffers;
 import dev.sluice.internal.lifecycle.EndReason;
-import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.Refusal;

@@ -1,6 +1,6 @@
 package dev.sluice.edge.downstream;
 
-import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.log.CountedLog;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.ssl.SslHandshakeCompletionEvent;

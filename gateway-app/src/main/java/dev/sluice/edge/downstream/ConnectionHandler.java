@@ -1,7 +1,7 @@
 package dev.sluice.edge.downstream;
 
 import dev.sluice.edge.backpressure.Deadline;
-import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;

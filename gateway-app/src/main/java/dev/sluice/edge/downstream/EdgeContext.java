@@ -3,9 +3,9 @@ package dev.sluice.edge.downstream;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
-import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.overload.CountedLog;
-import dev.sluice.internal.overload.EdgeSettings;
+import dev.sluice.edge.settings.EdgeSettings;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.log.CountedLog;
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;

@@ -3,7 +3,7 @@ package dev.sluice.edge.downstream;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.edge.backpressure.BodyWriter;
-import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.response.Refusal;
 import io.netty.handler.codec.http.HttpHeaderNames;

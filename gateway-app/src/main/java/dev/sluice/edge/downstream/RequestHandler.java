@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.backpressure.Backpressure;
 import dev.sluice.edge.backpressure.Deadline;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.lifecycle.EndReason;
-import dev.sluice.internal.overload.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;

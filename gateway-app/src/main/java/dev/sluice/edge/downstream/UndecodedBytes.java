@@ -1,6 +1,6 @@
 package dev.sluice.edge.downstream;
 
-import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.buffer.BufferBudget;
 
 /** Counts the bytes that a connection has read and that have not reached a request: half a header, or pipelined requests. */
 final class UndecodedBytes {

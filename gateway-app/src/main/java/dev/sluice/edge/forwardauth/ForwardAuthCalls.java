@@ -1,8 +1,8 @@
 package dev.sluice.edge.forwardauth;
 
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.overload.CountedLog;
-import dev.sluice.internal.proxy.Dialect;
+import dev.sluice.internal.address.ClientAddresses;
+import dev.sluice.internal.log.CountedLog;
+import dev.sluice.internal.response.Dialect;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.ChannelHandler;
 import io.netty.handler.codec.http.HttpHeaderNames;

@@ -2,7 +2,7 @@ package dev.sluice.edge.forwardauth;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.internal.proxy.Dialect;
+import dev.sluice.internal.response.Dialect;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandler;

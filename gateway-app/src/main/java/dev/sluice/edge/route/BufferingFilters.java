@@ -1,7 +1,7 @@
 package dev.sluice.edge.route;
 
-import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.overload.BufferBudget;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.sluice.edge.route;
 
 import dev.sluice.edge.downstream.EdgeResponse;
-import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
 import java.util.concurrent.Callable;

@@ -3,7 +3,7 @@ package dev.sluice.edge.upstream;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.edge.backpressure.Backpressure;
-import dev.sluice.internal.proxy.OutboundHttp;
+import dev.sluice.internal.outbound.OutboundHttp;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.util.AttributeKey;

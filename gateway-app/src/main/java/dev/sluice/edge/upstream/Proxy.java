@@ -1,7 +1,7 @@
 package dev.sluice.edge.upstream;
 
-import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.overload.EdgeSettings;
+import dev.sluice.edge.settings.EdgeSettings;
+import dev.sluice.internal.body.ExchangeBuffers;
 import java.util.ArrayList;
 import java.util.List;
 import org.springframework.cloud.gateway.config.GatewayProperties;
@@ -24,7 +24,7 @@ public record Proxy(
 
     /** Whether it leads to an HTTP server, rather than to another route or to wherever a filter says. */
     public static boolean isDirect(Route route) {
-        return Origin.isHttp(route.getUri());
+        return UpstreamServer.isHttp(route.getUri());
     }
 
     public List<GatewayFilter> stepsOf(Route route) {

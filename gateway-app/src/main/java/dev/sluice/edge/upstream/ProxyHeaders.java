@@ -2,11 +2,11 @@ package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.HopByHop;
-import dev.sluice.internal.identity.AddressHeader;
-import dev.sluice.internal.identity.CallerHeaders;
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.identity.ForwardedHeaders;
-import dev.sluice.internal.identity.ResolvedAddress;
+import dev.sluice.internal.address.AddressHeader;
+import dev.sluice.internal.address.ClientAddresses;
+import dev.sluice.internal.address.ResolvedAddress;
+import dev.sluice.internal.upstream.CallerHeaders;
+import dev.sluice.internal.upstream.ForwardedHeaders;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;

@@ -37,7 +37,8 @@ final class Redirects {
                 String scheme = first(told.get("X-Forwarded-Proto", asked.getScheme()));
                 String host = first(told.get("X-Forwarded-Host", asked.getRawAuthority()));
                 if (isOwn(url, answer, scheme) && HOST.matcher(host).matches()) {
-                    response.set(name, (Origin.isSecure(scheme) ? "https://" : "http://") + host + url.group(3));
+                    response.set(
+                            name, (UpstreamServer.isSecure(scheme) ? "https://" : "http://") + host + url.group(3));
                 }
             }
         }

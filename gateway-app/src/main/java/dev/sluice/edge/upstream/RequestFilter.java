@@ -22,7 +22,7 @@ final class RequestFilter implements GatewayFilter {
     private final Proxy proxy;
     private final URI routeUrl;
     private final @Nullable Integer connectTimeout;
-    private final @Nullable Origin origin;
+    private final @Nullable UpstreamServer origin;
 
     /** Gateway's own, which runs until the response's head. */
     private final @Nullable Duration responseTimeout;
@@ -34,7 +34,7 @@ final class RequestFilter implements GatewayFilter {
         this.routeUrl = route.getUri();
         Long connect = millis(route, RouteMetadataUtils.CONNECT_TIMEOUT_ATTR);
         this.connectTimeout = connect == null ? null : connect.intValue();
-        this.origin = Proxy.isDirect(route) ? new Origin(routeUrl, connectTimeout, proxy.clients()) : null;
+        this.origin = Proxy.isDirect(route) ? new UpstreamServer(routeUrl, connectTimeout, proxy.clients()) : null;
         Long response = millis(route, RouteMetadataUtils.RESPONSE_TIMEOUT_ATTR);
         boolean unlimited = response != null && response < 0;
         Duration untilTheHead =
@@ -50,7 +50,7 @@ final class RequestFilter implements GatewayFilter {
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
         URI url = exchange.getRequiredAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR);
         boolean isRoutes = url == routeUrl && origin != null;
-        if (ServerWebExchangeUtils.isAlreadyRouted(exchange) || !(isRoutes || Origin.isHttp(url))) {
+        if (ServerWebExchangeUtils.isAlreadyRouted(exchange) || !(isRoutes || UpstreamServer.isHttp(url))) {
             return next.filter(exchange);
         }
         ServerWebExchangeUtils.setAlreadyRouted(exchange);
@@ -69,7 +69,7 @@ final class RequestFilter implements GatewayFilter {
                 : new UpstreamCall(
                         proxy,
                         exchange,
-                        new Origin(url, connectTimeout, proxy.clients()),
+                        new UpstreamServer(url, connectTimeout, proxy.clients()),
                         RequestTarget.of(url),
                         idleTimeout);
         return responseTimeout == null

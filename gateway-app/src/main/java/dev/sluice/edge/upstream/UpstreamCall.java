@@ -4,7 +4,7 @@ import dev.sluice.edge.backpressure.BodyWriter;
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.edge.downstream.HopByHop;
-import dev.sluice.internal.identity.BodyBuffer;
+import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.request.UncountableRequestException;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -62,7 +62,11 @@ final class UpstreamCall {
     private volatile @Nullable UpstreamHandler handler;
 
     UpstreamCall(
-            Proxy proxy, ServerWebExchange exchange, Origin origin, String target, @Nullable Duration idleTimeout) {
+            Proxy proxy,
+            ServerWebExchange exchange,
+            UpstreamServer origin,
+            String target,
+            @Nullable Duration idleTimeout) {
         this.proxy = proxy;
         this.exchange = exchange;
         this.response = EdgeResponse.of(exchange);

@@ -2,7 +2,7 @@ package dev.sluice.edge.upstream;
 
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EdgeResponse;
-import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.github.resilience4j.circuitbreaker.CallNotPermittedException;

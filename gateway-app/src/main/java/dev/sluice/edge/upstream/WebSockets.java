@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.edge.backpressure.Loops;
 import dev.sluice.edge.downstream.EdgeResponse;
-import dev.sluice.internal.identity.BodyBuffer;
-import dev.sluice.internal.identity.ClientAddresses;
+import dev.sluice.internal.address.ClientAddresses;
+import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.response.Refusal;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;

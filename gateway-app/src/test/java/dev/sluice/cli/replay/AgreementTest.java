@@ -8,7 +8,7 @@ import dev.sluice.cli.replay.ScriptedGateway.Call;
 import dev.sluice.internal.admin.Arguments;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Explanation;
-import dev.sluice.internal.admin.KnownElsewhere;
+import dev.sluice.internal.admin.ExternalCallers;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.request.RequestPath;
@@ -115,7 +115,7 @@ class AgreementTest {
         assertThat(Explanation.offline(
                         arguments,
                         new CallerArguments(
-                                policyOf("ip: {edge: 0/s}"), KnownElsewhere.nobody(), 64, null, Instant.EPOCH)))
+                                policyOf("ip: {edge: 0/s}"), ExternalCallers.nobody(), 64, null, Instant.EPOCH)))
                 .returns(429, Explanation::status)
                 .returns("Refused by edge for 1s", Explanation::verdict);
     }

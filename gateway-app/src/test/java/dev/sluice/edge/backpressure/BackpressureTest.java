@@ -2,8 +2,8 @@ package dev.sluice.edge.backpressure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.buffer.BufferBudget;
+import dev.sluice.internal.log.CountedLog;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;

@@ -2,12 +2,12 @@ package dev.sluice.edge.downstream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.internal.identity.AddressHeader;
-import dev.sluice.internal.identity.ClientAddresses;
-import dev.sluice.internal.identity.ExchangeBuffers;
-import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.overload.CountedLog;
-import dev.sluice.internal.overload.EdgeSettings;
+import dev.sluice.edge.settings.EdgeSettings;
+import dev.sluice.internal.address.AddressHeader;
+import dev.sluice.internal.address.ClientAddresses;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.buffer.BufferBudget;
+import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.request.AddressRanges;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;

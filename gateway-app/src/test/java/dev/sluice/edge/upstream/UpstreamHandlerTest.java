@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EmbeddedConnection;
-import dev.sluice.internal.overload.BufferBudget;
-import dev.sluice.internal.overload.CountedLog;
+import dev.sluice.internal.buffer.BufferBudget;
+import dev.sluice.internal.log.CountedLog;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.embedded.EmbeddedChannel;

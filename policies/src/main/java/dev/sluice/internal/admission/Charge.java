@@ -38,7 +38,7 @@ public record Charge(Limit limit, Counter counter, long cost) {
             try {
                 Charge charge = charges.isEmpty()
                         ? of(limit, request, caller)
-                        : charges.get(charges.size() - 1).andUnder(limit, request, caller);
+                        : charges.get(charges.size() - 1).forLimit(limit, request, caller);
                 if (charge.cost() > 0) {
                     charges.add(charge);
                 }
@@ -67,7 +67,7 @@ public record Charge(Limit limit, Counter counter, long cost) {
     }
 
     /** The same request's charge under another limit. Where that counts the same way, the digests are not made again. */
-    private Charge andUnder(Limit other, Request request, Caller caller) {
+    private Charge forLimit(Limit other, Request request, Caller caller) {
         boolean sameSubject = other.perTenant() == limit.perTenant()
                 && other.by().equals(limit.by())
                 && !other.countsBy(By.Kind.PATH);

@@ -70,7 +70,7 @@ public final class Plan {
     }
 
     /** The plan to try once this one has been refused, with smaller reserves; null if those would not help. */
-    public @Nullable Plan withLess(List<LimitStatus> statuses, Request request) {
+    public @Nullable Plan withReducedReserve(List<LimitStatus> statuses, Request request) {
         List<Charge> less = Charge.reduced(
                 charges, statuses, charge -> ((Cost.PerToken) charge.limit().cost()).ofInput(request.modelCall()));
         return less == null ? null : new Plan(need, caller, less, neverFit, unlessRefused);

@@ -60,7 +60,7 @@ public record RequestOutcome(
     public record Usage(ModelCall call, @Nullable TokenUsage tokens, Map<String, Long> numbers, boolean isWhole) {
 
         /** The fewest output tokens that a stream takes in one step. Later steps are an eighth of its output so far. */
-        private static final int SMALLEST_STEP = 256;
+        private static final int MIN_STEP = 256;
 
         public long costUnder(Cost.PerToken cost) {
             return cost.of(call, requireNonNullElse(tokens, TokenUsage.NONE));
@@ -68,7 +68,7 @@ public record RequestOutcome(
 
         /** How far ahead of its usage a stream takes more of a limit. */
         public long stepUnder(Cost.PerToken cost) {
-            return cost.of(call, TokenUsage.of(0, Math.max(SMALLEST_STEP, tokens == null ? 0 : tokens.output() / 8)));
+            return cost.of(call, TokenUsage.of(0, Math.max(MIN_STEP, tokens == null ? 0 : tokens.output() / 8)));
         }
     }
 
@@ -139,7 +139,7 @@ public record RequestOutcome(
         return values.stream()
                 .filter(value -> COUNT.matcher(value).matches())
                 .map(Long::valueOf)
-                .filter(cost -> cost <= Rate.LARGEST_COUNT)
+                .filter(cost -> cost <= Rate.MAX_COUNT)
                 .max(Long::compare);
     }
 }

@@ -20,7 +20,7 @@ public final class Subjects {
 
     private static final Pattern SCHEME_AND_CREDENTIALS = Pattern.compile("(\\S++)\\s++(.*)");
 
-    private static final int LONGEST_SHOWN = 256;
+    private static final int MAX_SHOWN_LENGTH = 256;
     private static final int DIGITS_SHOWN = 16;
 
     private Subjects() {}
@@ -48,7 +48,7 @@ public final class Subjects {
             if (value == null || by.equals(By.IP)) {
                 parts.add(By.IP + "=" + request.address().network());
             } else if (by.kind() == By.Kind.MODEL || by.kind() == By.Kind.PATH) {
-                parts.add(by + "=" + value.substring(0, Math.min(value.length(), LONGEST_SHOWN)));
+                parts.add(by + "=" + value.substring(0, Math.min(value.length(), MAX_SHOWN_LENGTH)));
             } else if (by.kind() == By.Kind.USER || by.kind().isNamed()) {
                 parts.add(by + "=" + Digests.ofKey(value).substring(0, DIGITS_SHOWN));
             }

@@ -98,7 +98,7 @@ public final class CounterState {
     public CounterState adjusted(long chargedAt, long refund, long extra) {
         Usage refunded = refund >= 0
                 ? usage.minus(refund, chargedAt)
-                : usage.minus(Math.max(refund, used() - Usage.MOST_USED), Math.min(chargedAt, now))
+                : usage.minus(Math.max(refund, used() - Usage.MAX_USED), Math.min(chargedAt, now))
                         .at(now, quota);
         return new CounterState(quota, plus(refunded, extra), blockEnd, now).at(now, quota);
     }
@@ -187,7 +187,7 @@ public final class CounterState {
     }
 
     private Usage plus(Usage before, long cost) {
-        long bounded = Math.min(cost, Usage.MOST_USED - before.used(now));
+        long bounded = Math.min(cost, Usage.MAX_USED - before.used(now));
         return bounded > 0 ? before.plus(bounded, now) : before;
     }
 }

@@ -11,7 +11,7 @@ import java.util.stream.LongStream;
 record FixedWindow(Quota quota, long count, Window window, long lastMonth) implements Usage {
 
     /** How far apart zones can be. A day is remembered for so long, or moving west would start it again. */
-    private static final long BETWEEN_ZONES = TimeUnit.HOURS.toMicros(26);
+    private static final long MAX_ZONE_DIFFERENCE = TimeUnit.HOURS.toMicros(26);
 
     /** A window from its {@link #numbers}. */
     static FixedWindow of(Quota quota, long[] numbers) {
@@ -63,7 +63,8 @@ record FixedWindow(Quota quota, long count, Window window, long lastMonth) imple
         if (count == 0 || !quota.followsTheCalendar()) {
             return lastMonth > 0 ? window.end() - now : 0;
         }
-        return (quota.isMonthly() ? quota.period().startOf(window.number() + 2) : window.end() + BETWEEN_ZONES) - now;
+        return (quota.isMonthly() ? quota.period().startOf(window.number() + 2) : window.end() + MAX_ZONE_DIFFERENCE)
+                - now;
     }
 
     @Override

@@ -18,7 +18,7 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
     public static final Period MONTH = new Period(TimeUnit.DAYS.toMicros(30), true, Alignment.UTC);
 
     /** The longest period. The Lua arithmetic is exact for periods below 2^45 microseconds, which is 407 days. */
-    public static final Duration LONGEST = Duration.ofDays(366);
+    public static final Duration MAX_LENGTH = Duration.ofDays(366);
 
     private static final long DAY = TimeUnit.DAYS.toMicros(1);
     private static final YearMonth FIRST_MONTH = YearMonth.of(1970, 1);

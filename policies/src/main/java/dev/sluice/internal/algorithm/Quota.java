@@ -16,7 +16,11 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     public static final Duration LEASE = Duration.ofSeconds(25);
 
     /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
-    public static final int LONGEST_LIST = 10_000;
+    public static final int MAX_LIST_LENGTH = 10_000;
+
+    public static Quota bucket(long count, Duration period, long burst) {
+        return new Quota(Algorithm.TOKEN_BUCKET, new Rate(count, Period.of(period)), burst, 0, 0, Mode.ENFORCE);
+    }
 
     public long count() {
         return rate.count();

@@ -3,7 +3,7 @@ package dev.sluice.internal.algorithm;
 /** A count per period, such as 100 per minute. */
 public record Rate(long count, Period period) {
 
-    public static final long LARGEST_COUNT = 1_000_000_000_000L;
+    public static final long MAX_COUNT = 1_000_000_000_000L;
 
     public double perMicrosecond() {
         return (double) count / period.micros();

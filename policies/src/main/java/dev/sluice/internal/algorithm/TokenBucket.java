@@ -15,7 +15,7 @@ import java.util.stream.LongStream;
 record TokenBucket(Quota quota, long missing, long progress, long time, long count) implements Usage {
 
     /** A century. Longer waits are cut to this, which Lua's doubles still hold exactly. */
-    private static final long LONGEST_WAIT = TimeUnit.DAYS.toMicros(36_500);
+    private static final long MAX_WAIT = TimeUnit.DAYS.toMicros(36_500);
 
     static TokenBucket full(Quota quota, long now) {
         return new TokenBucket(quota, 0, 0, now, quota.count());
@@ -40,7 +40,7 @@ record TokenBucket(Quota quota, long missing, long progress, long time, long cou
     public long timeToFree(long tokens, long now) {
         Division whole = Division.of(quota.period().micros(), tokens, count);
         long refill = whole.quotient() - Math.floorDiv(progress - whole.remainder(), count);
-        return Math.min(refill + (time - now), LONGEST_WAIT);
+        return Math.min(refill + (time - now), MAX_WAIT);
     }
 
     @Override

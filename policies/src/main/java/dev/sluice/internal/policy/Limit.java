@@ -2,9 +2,12 @@ package dev.sluice.internal.policy;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Request;
 import dev.sluice.request.Caller;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +38,43 @@ public record Limit(
         Origin origin) {
 
     /** The most limits of a tenant, a plan, the IP layer or a route. Each is work for the store, which all tenants share. */
-    public static final int MOST_IN_ONE_PLACE = 100;
+    public static final int MAX_IN_ONE_PLACE = 100;
+
+    private static final int ID_LENGTH = 8;
+
+    /** A limit that Sluice sets for its own protection. It fails closed. */
+    public static Limit internal(String name, Quota quota) {
+        List<By> by = List.of(By.KEY);
+        return new Limit(
+                name,
+                idOf(Layer.KEY, "route:", name, quota, by, Cost.ByMethod.ONE),
+                Layer.KEY,
+                quota,
+                by,
+                false,
+                new Coverage(List.of(), List.of(), List.of(), new AddressRanges(List.of()), Set.of()),
+                Cost.ByMethod.ONE,
+                Set.of(),
+                List.of(),
+                FailureMode.CLOSED,
+                new Origin(name, 0));
+    }
+
+    /** The id of a limit. Stored counters are named by it, so it must never change. */
+    public static String idOf(Layer layer, String owner, String name, Quota quota, List<By> by, Cost cost) {
+        Period period = quota.period();
+        List<String> parts = new ArrayList<>(List.of(
+                layer.toString(),
+                owner,
+                name,
+                quota.algorithm().toString(),
+                period.calendarMonth() ? "month" : Long.toString(period.micros())));
+        by.forEach(part -> parts.add(part.toString()));
+        if (cost instanceof Cost.Money) {
+            parts.add(cost.unit());
+        }
+        return Digests.of(parts).substring(0, ID_LENGTH);
+    }
 
     /**
      * Whether it applies to a request. A preflight is the browser's doing, not the caller's. It is on no plan, and

@@ -52,6 +52,6 @@ public record Prices(String currency, List<Model> models) {
             whole += part.quotient();
             rest += part.remainder();
         }
-        return Math.min(whole + Division.up(rest, MILLION), Rate.LARGEST_COUNT);
+        return Math.min(whole + Division.up(rest, MILLION), Rate.MAX_COUNT);
     }
 }

@@ -18,7 +18,7 @@ public record Visibility(boolean isHeadOnly, boolean leavesOut, boolean canBeByp
     public static final Visibility FULL = new Visibility(false, false, false);
 
     /** A proxy takes an answer that is much later for none, and lets the request pass. */
-    private static final long LONGEST_QUEUE_SECONDS = 2;
+    private static final long MAX_QUEUE_SECONDS = 2;
 
     /** What the limit needs and this gateway does not have, such as "the response"; null if it can hold. */
     public @Nullable String lackedBy(Limit limit) {
@@ -29,7 +29,7 @@ public record Visibility(boolean isHeadOnly, boolean leavesOut, boolean canBeByp
             return "the end of the request";
         }
         if (canWaitTooLong(limit.quota())) {
-            return "more than " + LONGEST_QUEUE_SECONDS + " seconds for its queue";
+            return "more than " + MAX_QUEUE_SECONDS + " seconds for its queue";
         }
         if (limit.needsBody() || limit.needsModelCall() || limit.cost() instanceof Cost.RequestBytes) {
             return "the body";
@@ -41,6 +41,6 @@ public record Visibility(boolean isHeadOnly, boolean leavesOut, boolean canBeByp
         return quota.algorithm() == Algorithm.LEAKY_BUCKET
                 && quota.canRefuse()
                 && (quota.capacity() - 1.0) * quota.period().micros() / quota.count()
-                        > TimeUnit.SECONDS.toMicros(LONGEST_QUEUE_SECONDS);
+                        > TimeUnit.SECONDS.toMicros(MAX_QUEUE_SECONDS);
     }
 }

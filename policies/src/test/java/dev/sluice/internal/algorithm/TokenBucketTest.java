@@ -18,10 +18,10 @@ class TokenBucketTest {
 
     @Property(seed = "1", tries = 300)
     void refillsTheSameInManyStepsAsInOne(
-            @ForAll @LongRange(min = 1, max = Rate.LARGEST_COUNT) long count,
+            @ForAll @LongRange(min = 1, max = Rate.MAX_COUNT) long count,
             @ForAll @LongRange(min = 1, max = 31_000_000_000L) long periodMillis,
             @ForAll long seed) {
-        Quota quota = bucket(count, periodMillis, Rate.LARGEST_COUNT);
+        Quota quota = bucket(count, periodMillis, Rate.MAX_COUNT);
         CounterState empty = CounterState.unused(quota, START).admitting(quota.capacity());
         Random random = new Random(seed);
         CounterState stepped = empty;
@@ -40,7 +40,7 @@ class TokenBucketTest {
 
     @Test
     void theSlowestRateWithTheLargestBurstDoesNotOverflow() {
-        Quota quota = bucket(1, Period.LONGEST.toMillis(), Rate.LARGEST_COUNT);
+        Quota quota = bucket(1, Period.MAX_LENGTH.toMillis(), Rate.MAX_COUNT);
         CounterState empty = CounterState.unused(quota, START).admitting(quota.capacity());
 
         assertThat(empty.resetIn()).isEqualTo(100 * YEAR);
@@ -49,7 +49,7 @@ class TokenBucketTest {
 
     @Test
     void theFastestRateAfterALongRestDoesNotOverflow() {
-        Quota quota = bucket(Rate.LARGEST_COUNT, 1, 5);
+        Quota quota = bucket(Rate.MAX_COUNT, 1, 5);
 
         assertThat(CounterState.unused(quota, START)
                         .admitting(5)

@@ -5,10 +5,10 @@ import { draw } from './chart.js';
 import { $, h, show } from './dom.js';
 import * as views from './views.js';
 
-const BETWEEN_POLLS = 1000;
+const POLL_INTERVAL = 1000;
 const STALE_AFTER = 4000;
 const TOAST_TIME = 10_000;
-const MOST_REFUSALS = 6;
+const MAX_REFUSALS = 6;
 const LAG = 2; // Seconds until every replica has reported.
 
 const ADDRESS = /^(\d+\.){3}\d+$|^[\da-f]*:[\da-f:]*:[\da-f:.]*$/i;
@@ -75,7 +75,7 @@ async function refresh() {
 
 async function poll() {
   if (api.hasToken() && !document.hidden) await refresh();
-  setTimeout(poll, BETWEEN_POLLS);
+  setTimeout(poll, POLL_INTERVAL);
 }
 
 // It has a timer of its own, since a gateway that hangs fails no request for a long time.
@@ -108,7 +108,7 @@ async function viewOfParty(party) {
   const rows = latest.top.callers.filter(({ subject, example }) => isIts(subject) || (party.ip && example?.ip === party.ip));
   const [usage, refusals] = await Promise.all([
     api.read('usage', party).then(counters => ({ counters }), failure => ({ counters: [], failure })),
-    Promise.all(rows.slice(0, MOST_REFUSALS).map(withItsCounter)),
+    Promise.all(rows.slice(0, MAX_REFUSALS).map(withItsCounter)),
   ]);
   const blocks = latest.interventions.filter(({ id, target, numbers }) =>
     !numbers && (isIts(target) || usage.counters.some(({ blockedBy }) => blockedBy === id)));

@@ -2,7 +2,7 @@
 import { inPageWords } from './api.js';
 import { h } from './dom.js';
 
-const MOST_ROWS = 6;
+const MAX_ROWS = 6;
 const number = count => count.toLocaleString();
 const amount = (count, unit) => /^[A-Z]{3}$/.test(unit)
   ? `${count.toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: 6 })} ${unit}`
@@ -64,7 +64,7 @@ export function figures({ seconds }, lastSecond) {
 }
 
 function withShadowsApart(all, row) {
-  const of = shadow => all.filter(({ subject }) => subject.shadow === shadow).slice(0, MOST_ROWS).map(row);
+  const of = shadow => all.filter(({ subject }) => subject.shadow === shadow).slice(0, MAX_ROWS).map(row);
   return [rows(of(false), 'Nobody was refused.'), of(true).length > 0 && [h('h3', {}, 'Shadow limits would have refused'), rows(of(true))]].flat();
 }
 
@@ -73,7 +73,7 @@ export const callers = top => withShadowsApart(top.callers, ({ subject: { tenant
     h('div', {}, link(tenant ? { tenant } : { ip }), quiet(cause(limit), key && `key ${key}`, tenant && example && `from ${example.ip}`)),
     h('span', { class: 'number' }, number(count))));
 
-export const users = top => rows(top.users.slice(0, MOST_ROWS).map(({ subject: { tenant, ip }, count }) => h('li', {},
+export const users = top => rows(top.users.slice(0, MAX_ROWS).map(({ subject: { tenant, ip }, count }) => h('li', {},
   link(tenant ? { tenant } : { ip }),
   h('span', { class: 'number' }, number(count), h('span', { class: 'quiet' }, ` · ${percent(count, top.requests)} of requests`)))), 'Nobody was admitted.');
 

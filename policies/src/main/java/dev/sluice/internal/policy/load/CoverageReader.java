@@ -79,8 +79,8 @@ final class CoverageReader {
         if (when != null && patterns.isEmpty() && (when.isBlank() || when instanceof Fields)) {
             problems.error(when.location(), "expected conditions, such as {model: big-*}, found nothing");
         }
-        if (when != null && patterns.values().stream().mapToInt(List::size).sum() > LimitReader.LONGEST_LIST) {
-            problems.error(when.location(), "expected at most " + LimitReader.LONGEST_LIST + " patterns");
+        if (when != null && patterns.values().stream().mapToInt(List::size).sum() > LimitReader.MAX_LIST_LENGTH) {
+            problems.error(when.location(), "expected at most " + LimitReader.MAX_LIST_LENGTH + " patterns");
         }
         List<Condition> conditions = new ArrayList<>();
         patterns.forEach((name, values) -> {

@@ -44,7 +44,7 @@ final class EndpointSyntax {
     /** In a regular expression: what may hold a parenthesis that opens no group, or else the start of a capturing group. */
     private static final Pattern GROUP = Pattern.compile("(\\\\.|\\[(?:\\\\.|[^]])++])|\\((?:\\?<\\w++>|(?!\\?))");
 
-    private static final int LONGEST = 1024;
+    private static final int MAX_LENGTH = 1024;
 
     private record Mistake(Pattern sign, String advice) {
         Mistake(String sign, String advice) {
@@ -67,7 +67,7 @@ final class EndpointSyntax {
 
     static Endpoint parse(String text) {
         Matcher endpoint = ENDPOINT.matcher(text);
-        if (text.length() > LONGEST || !endpoint.matches()) {
+        if (text.length() > MAX_LENGTH || !endpoint.matches()) {
             throw new IllegalArgumentException(
                     "expected an optional method and a path that starts with a slash, such as POST /login or /api/**");
         }

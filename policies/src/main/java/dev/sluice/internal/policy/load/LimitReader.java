@@ -2,12 +2,10 @@ package dev.sluice.internal.policy.load;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Coverage;
-import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
@@ -16,7 +14,6 @@ import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -49,10 +46,8 @@ final class LimitReader {
             "mode",
             "on-store-failure");
 
-    private static final int ID_LENGTH = 8;
-
     /** The longest list that each request has to go through. */
-    static final int LONGEST_LIST = 500;
+    static final int MAX_LIST_LENGTH = 500;
 
     private final Problems problems;
     private final CoverageReader coverages;
@@ -88,10 +83,10 @@ final class LimitReader {
                 }
             }
         });
-        if (section != null && layer != Layer.ENDPOINT && definitions.size() > Limit.MOST_IN_ONE_PLACE) {
+        if (section != null && layer != Layer.ENDPOINT && definitions.size() > Limit.MAX_IN_ONE_PLACE) {
             problems.error(
                     section.location(),
-                    "expected at most " + Limit.MOST_IN_ONE_PLACE + " limits, found " + definitions.size()
+                    "expected at most " + Limit.MAX_IN_ONE_PLACE + " limits, found " + definitions.size()
                             + "; one limit can match several endpoints");
         }
         return definitions;
@@ -117,8 +112,8 @@ final class LimitReader {
                                             ? requireNonNull(fields.get(list)).splitAtCommas()
                                             : null)
                             .size()
-                    > LONGEST_LIST) {
-                problems.forbid(fields, list, "expected at most " + LONGEST_LIST + " entries");
+                    > MAX_LIST_LENGTH) {
+                problems.forbid(fields, list, "expected at most " + MAX_LIST_LENGTH + " entries");
             }
         }
         Quota quota = new QuotaReader(problems, fields, written).read();
@@ -200,17 +195,7 @@ final class LimitReader {
      */
     private static String idOf(Definition definition, Quota quota, Cost cost, List<By> by, boolean byCaller) {
         boolean owned = definition.home() == Home.ROUTE || (definition.home() == Home.PLAN && !byCaller);
-        Period period = quota.period();
-        List<String> parts = new ArrayList<>(List.of(
-                definition.layer().toString(),
-                owned ? definition.home().name().toLowerCase(Locale.ROOT) + ":" + definition.owner() : "",
-                definition.key(),
-                quota.algorithm().toString(),
-                period.calendarMonth() ? "month" : Long.toString(period.micros())));
-        by.forEach(part -> parts.add(part.toString()));
-        if (cost instanceof Cost.Money) {
-            parts.add(cost.unit());
-        }
-        return Digests.of(parts).substring(0, ID_LENGTH);
+        String owner = owned ? definition.home().name().toLowerCase(Locale.ROOT) + ":" + definition.owner() : "";
+        return Limit.idOf(definition.layer(), owner, definition.key(), quota, by, cost);
     }
 }

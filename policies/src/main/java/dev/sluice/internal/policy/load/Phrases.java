@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 /** The pieces that messages about a policy are made of. */
 public final class Phrases {
 
-    private static final int LONGEST_QUOTE = 60;
-    private static final int LONGEST_LIST = 20;
+    private static final int MAX_QUOTE_LENGTH = 60;
+    private static final int MAX_LIST_LENGTH = 20;
     private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
 
     private Phrases() {}
@@ -33,8 +33,8 @@ public final class Phrases {
 
     /** The first few. */
     public static String listed(Collection<String> names) {
-        return printable(names.stream().limit(LONGEST_LIST).collect(joining(", ")))
-                + (names.size() > LONGEST_LIST ? ", ..." : "");
+        return printable(names.stream().limit(MAX_LIST_LENGTH).collect(joining(", ")))
+                + (names.size() > MAX_LIST_LENGTH ? ", ..." : "");
     }
 
     public static @Nullable String nearest(String written, Collection<String> known) {
@@ -84,7 +84,7 @@ public final class Phrases {
     }
 
     static String shortened(String text) {
-        return text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text;
+        return text.length() > MAX_QUOTE_LENGTH ? text.substring(0, MAX_QUOTE_LENGTH) + "..." : text;
     }
 
     /** Spells out what would otherwise be invisible, break the line or steer a terminal. */

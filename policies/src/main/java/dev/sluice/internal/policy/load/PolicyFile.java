@@ -23,10 +23,10 @@ import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** A policy file before it is parsed, wherever it came from. */
 public final class PolicyFile {
-    static final int LARGEST = 1024 * 1024;
+    static final int MAX_SIZE = 1024 * 1024;
 
     /** How much of a file is read. One that has outgrown the largest size can still revoke keys. */
-    private static final int MOST_READ = 8 * LARGEST;
+    private static final int MAX_READ = 8 * MAX_SIZE;
 
     private static final Pattern PLATFORM = Pattern.compile("(?is)platform\\.ya?ml");
     private static final Pattern LINE = Pattern.compile(".*(?:\\R|\\z)");
@@ -87,7 +87,7 @@ public final class PolicyFile {
     /** Reads a file, within a bound. One that cannot be read is broken, not absent. */
     static PolicyFile read(Path path) {
         try (InputStream in = Files.newInputStream(path)) {
-            return new PolicyFile(path.toString(), in.readNBytes(MOST_READ + 1));
+            return new PolicyFile(path.toString(), in.readNBytes(MAX_READ + 1));
         } catch (IOException e) {
             PolicyFile unreadable =
                     new PolicyFile(path.toString(), Phrases.unreadable(e).getBytes(UTF_8));
@@ -184,7 +184,7 @@ public final class PolicyFile {
     /** Its text without comments, if it is too large to parse and yet was read whole; else null. */
     @Nullable
     String oversizedText() {
-        return size() > LARGEST && size() <= MOST_READ
+        return size() > MAX_SIZE && size() <= MAX_READ
                 ? new String(content, UTF_8).replaceAll("(?m)(^|\\s)#.*", " ")
                 : null;
     }
@@ -192,7 +192,7 @@ public final class PolicyFile {
     /** Why it cannot be parsed at all; null if it may be. */
     @Nullable
     String failure() {
-        return content.length > LARGEST ? "larger than 1 MiB; split it into several files" : failure;
+        return content.length > MAX_SIZE ? "larger than 1 MiB; split it into several files" : failure;
     }
 
     /** Whether it is empty, as it is for a moment while it is rewritten in place. */

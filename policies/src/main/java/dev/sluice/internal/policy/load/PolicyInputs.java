@@ -9,7 +9,7 @@ import java.util.List;
 
 /** What {@code check} is given: directories, files and streams, of policy files or of manifests that hold them. */
 public final class PolicyInputs {
-    private static final int LARGEST_MANIFEST = 64 * PolicyFile.LARGEST;
+    private static final int MAX_MANIFEST_SIZE = 64 * PolicyFile.MAX_SIZE;
 
     private final Problems problems = new Problems();
     private final Manifests manifests = new Manifests(problems);
@@ -50,9 +50,9 @@ public final class PolicyInputs {
     }
 
     private void read(String name, InputStream in) throws IOException {
-        byte[] bytes = in.readNBytes(LARGEST_MANIFEST + 1);
+        byte[] bytes = in.readNBytes(MAX_MANIFEST_SIZE + 1);
         String text = textOrNothing(bytes);
-        if (bytes.length > LARGEST_MANIFEST) {
+        if (bytes.length > MAX_MANIFEST_SIZE) {
             problems.error(SourceLocation.of(name, 0), "larger than 64 MiB");
         } else if (Manifests.isOne(text)) {
             hasManifests = true;

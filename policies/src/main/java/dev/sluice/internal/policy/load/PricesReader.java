@@ -16,7 +16,7 @@ final class PricesReader {
     static final List<String> FIELDS = List.of("currency", "models");
     static final List<String> MODEL_FIELDS = List.of("input", "cached-input", "cache-write", "output");
 
-    private static final int MOST_MODELS = 1000;
+    private static final int MAX_MODELS = 1000;
 
     private PricesReader() {}
 
@@ -41,8 +41,8 @@ final class PricesReader {
                     }
                     models.add(model(pattern, prices, problems));
                 });
-        if (problems.errorCount() == errors && (models.isEmpty() || models.size() > MOST_MODELS)) {
-            problems.forbid(fields, "models", "expected 1 to " + MOST_MODELS + " models");
+        if (problems.errorCount() == errors && (models.isEmpty() || models.size() > MAX_MODELS)) {
+            problems.forbid(fields, "models", "expected 1 to " + MAX_MODELS + " models");
         }
         return currency == null || problems.errorCount() > errors ? null : new Prices(currency, List.copyOf(models));
     }

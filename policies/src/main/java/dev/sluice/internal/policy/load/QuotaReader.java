@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads a limit's numbers, and refuses the fields that its algorithm has no use for. */
 final class QuotaReader {
 
-    private static final int MOST_SLOTS = 1000;
+    private static final int MAX_SLOTS = 1000;
     private static final int DEFAULT_SLOTS = 10;
     private static final Duration LONG_QUEUE = Duration.ofMinutes(1);
 
@@ -54,7 +54,7 @@ final class QuotaReader {
         Algorithm algorithm = inFlight ? Algorithm.IN_FLIGHT : algorithm(rate);
         Long burst = problems.read(fields.get("burst"), RateSyntax::positiveCount);
         Long queue = problems.read(fields.get("queue"), RateSyntax::count);
-        Long slots = problems.read(fields.get("slots"), text -> atMost(MOST_SLOTS, RateSyntax.positiveCount(text)));
+        Long slots = problems.read(fields.get("slots"), text -> atMost(MAX_SLOTS, RateSyntax.positiveCount(text)));
         Period block = problems.read(fields.get("block-for"), RateSyntax::duration);
         Mode mode = problems.read(fields.get("mode"), text -> Syntax.choice(text, Mode.values()));
         if (rate == null) {
@@ -103,7 +103,7 @@ final class QuotaReader {
         Value slots = requireNonNull(fields.get("in-flight"));
         Long count = slots.is("unlimited")
                 ? null
-                : problems.read(slots, text -> atMost(Quota.LONGEST_LIST, RateSyntax.count(text)));
+                : problems.read(slots, text -> atMost(Quota.MAX_LIST_LENGTH, RateSyntax.count(text)));
         return count == null ? null : new Rate(count, Period.of(Quota.LEASE));
     }
 
@@ -140,7 +140,7 @@ final class QuotaReader {
     private void checkSize(Quota quota) {
         SourceLocation location =
                 requireNonNullElse(written.get("limit"), written).location();
-        if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > Quota.LONGEST_LIST) {
+        if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > Quota.MAX_LIST_LENGTH) {
             problems.error(
                     location, "a sliding-log keeps every request, so its count is at most 10000; use sliding-window");
         }

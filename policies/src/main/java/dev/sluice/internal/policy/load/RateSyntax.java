@@ -34,7 +34,7 @@ public final class RateSyntax {
     private static final Pattern DECIMAL = Pattern.compile("\\d[\\d_]{0,12}(?:[.,]\\d{1,6})?");
     private static final Set<String> MONTH = Set.of("mo", "month", "months");
     private static final Map<String, Duration> UNITS = new LinkedHashMap<>();
-    private static final int LONGEST_TEXT = 64;
+    private static final int MAX_TEXT_LENGTH = 64;
 
     static {
         unit(Duration.ofMillis(1), "ms", "millisecond", "milliseconds");
@@ -60,7 +60,7 @@ public final class RateSyntax {
             throw new IllegalArgumentException("write money with its currency's code, as in 50 USD/month");
         }
         Matcher rate = RATE.matcher(text);
-        if (text.length() > LONGEST_TEXT || !rate.matches()) {
+        if (text.length() > MAX_TEXT_LENGTH || !rate.matches()) {
             throw new IllegalArgumentException(
                     "expected a count per period, such as 10/s, 100/m or 5/15m, or unlimited");
         }
@@ -94,7 +94,7 @@ public final class RateSyntax {
                     "expected a number with up to six decimals and no thousands separator, such as 2.50");
         }
         BigDecimal millionths = new BigDecimal(text.replace("_", "").replace(',', '.')).movePointRight(6);
-        if (millionths.compareTo(BigDecimal.valueOf(Rate.LARGEST_COUNT)) > 0) {
+        if (millionths.compareTo(BigDecimal.valueOf(Rate.MAX_COUNT)) > 0) {
             throw new IllegalArgumentException("expected at most 1_000_000 of the currency");
         }
         return millionths.longValueExact();
@@ -110,7 +110,7 @@ public final class RateSyntax {
     public static long count(String text) {
         Matcher size = SIZE.matcher(text);
         BigInteger count = size.matches() ? number(size.group(1)).multiply(bytesIn(size.group(2))) : number(text);
-        if (count.compareTo(BigInteger.valueOf(Rate.LARGEST_COUNT)) > 0) {
+        if (count.compareTo(BigInteger.valueOf(Rate.MAX_COUNT)) > 0) {
             throw new IllegalArgumentException("expected at most 1_000_000_000_000, which as a size is 931GB");
         }
         return count.longValue();
@@ -139,7 +139,7 @@ public final class RateSyntax {
             throw new IllegalArgumentException(
                     "expected a whole number; for a fraction use a smaller unit or a longer period, as in 1/2s");
         }
-        if (text.length() > LONGEST_TEXT
+        if (text.length() > MAX_TEXT_LENGTH
                 || !(DIGITS.matcher(text).matches() || GROUPED.matcher(text).matches())) {
             throw new IllegalArgumentException("expected a whole number in digits, such as 100 or 1_000_000");
         }
@@ -175,7 +175,7 @@ public final class RateSyntax {
             return Period.MONTH;
         }
         Duration length = lengthOf(unit).multipliedBy(amount);
-        if (length.isZero() || length.compareTo(Period.LONGEST) > 0) {
+        if (length.isZero() || length.compareTo(Period.MAX_LENGTH) > 0) {
             throw new IllegalArgumentException("expected a period from 1ms to 366d");
         }
         return Period.of(length);

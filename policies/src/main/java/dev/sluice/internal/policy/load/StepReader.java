@@ -57,8 +57,8 @@ final class StepReader {
             .toList();
     private static final Pattern REQUEST = Pattern.compile("(\\p{Alpha}+) (/\\S*)");
     private static final IPAddress USUAL_ADDRESS = Addresses.range("203.0.113.1");
-    private static final long MOST_TIMES = 2_000_000;
-    private static final long LONGEST_STEP = 10 * TimeUnit.MICROSECONDS.convert(Period.LONGEST);
+    private static final long MAX_TIMES = 2_000_000;
+    private static final long MAX_STEP = 10 * TimeUnit.MICROSECONDS.convert(Period.MAX_LENGTH);
 
     private final Problems problems;
     private final Policy policy;
@@ -78,8 +78,8 @@ final class StepReader {
         Fields fields = own.over(ofTheCase);
         long times = requireNonNullElse(problems.read(fields.get("times"), RateSyntax::positiveCount), 1L);
         long every = micros(fields, "every");
-        if (times > MOST_TIMES || (double) times * every > LONGEST_STEP) {
-            problems.error(own.location(), "expected at most " + MOST_TIMES + " requests in a step, within ten years");
+        if (times > MAX_TIMES || (double) times * every > MAX_STEP) {
+            problems.error(own.location(), "expected at most " + MAX_TIMES + " requests in a step, within ten years");
         }
         TestCase.Sent request = request(fields, ofTheCase);
         TestCase.Step step = request == null

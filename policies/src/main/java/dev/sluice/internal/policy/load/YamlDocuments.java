@@ -35,7 +35,7 @@ import org.yaml.snakeyaml.tokens.CommentToken;
 final class YamlDocuments {
 
     /** How much a file may grow through its aliases, in characters, with each value counting a few more. */
-    private static final int LARGEST_EXPANSION = 8 * PolicyFile.LARGEST;
+    private static final int MAX_EXPANSION = 8 * PolicyFile.MAX_SIZE;
 
     /** How many times its size a document may always take, whatever the others in its file have. */
     private static final long USUAL_EXPANSION = 8;
@@ -133,7 +133,7 @@ final class YamlDocuments {
         int weight = WEIGHT_OF_A_VALUE
                 + (node instanceof ScalarNode scalar ? scalar.getValue().length() : 0);
         ownExpansion += weight;
-        if ((expansion.addAndGet(weight) > LARGEST_EXPANSION && ownExpansion > USUAL_EXPANSION * file.size())
+        if ((expansion.addAndGet(weight) > MAX_EXPANSION && ownExpansion > USUAL_EXPANSION * file.size())
                 || depth > DEEPEST) {
             throw new YAMLException("its aliases or nesting expand to far more than a policy needs");
         }

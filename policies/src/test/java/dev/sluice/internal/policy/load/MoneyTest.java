@@ -104,8 +104,8 @@ class MoneyTest {
 
     @Test
     void noUsageOverflowsThePrice() {
-        assertThat(prices.of("long", TokenUsage.of(Rate.LARGEST_COUNT, 3 * Rate.LARGEST_COUNT)))
-                .isEqualTo(Rate.LARGEST_COUNT);
+        assertThat(prices.of("long", TokenUsage.of(Rate.MAX_COUNT, 3 * Rate.MAX_COUNT)))
+                .isEqualTo(Rate.MAX_COUNT);
     }
 
     @ParameterizedTest

@@ -137,9 +137,9 @@ class PolicyFilesTest {
 
     @Test
     void aFileOverOneMebibyteIsRefused() throws IOException {
-        String padded = PLATFORM + "#\n".repeat(PolicyFile.LARGEST);
-        Files.writeString(directory.resolve("platform.yaml"), padded.substring(0, PolicyFile.LARGEST));
-        Files.writeString(directory.resolve("big.yaml"), padded.substring(0, PolicyFile.LARGEST + 1));
+        String padded = PLATFORM + "#\n".repeat(PolicyFile.MAX_SIZE);
+        Files.writeString(directory.resolve("platform.yaml"), padded.substring(0, PolicyFile.MAX_SIZE));
+        Files.writeString(directory.resolve("big.yaml"), padded.substring(0, PolicyFile.MAX_SIZE + 1));
 
         assertThat(PolicyLoader.load(directory).problems())
                 .singleElement()

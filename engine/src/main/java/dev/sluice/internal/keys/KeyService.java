@@ -1,0 +1,171 @@
+package dev.sluice.internal.keys;
+
+import dev.sluice.internal.keys.Introspection.Grant;
+import dev.sluice.internal.limiter.LocalLimit;
+import dev.sluice.internal.log.CountedLog;
+import dev.sluice.internal.outbound.OutboundHttp;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.TimeSource;
+import io.github.resilience4j.circuitbreaker.CircuitBreaker;
+import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.NestedExceptionUtils;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Scheduler;
+import reactor.util.concurrent.Queues;
+
+/**
+ * Shields the key service. Look-ups wait in bounded queues, an address gets only so many that fail, and while the service
+ * is silent it is only probed.
+ */
+public final class KeyService {
+
+    private static final int AT_ONCE_FOR_REQUESTS = 64;
+    private static final int MAX_WAITING = 4096;
+
+    private final Introspection introspection;
+    private final Duration deadline;
+    private final Scheduler timers = OutboundHttp.timers();
+    private final MeterRegistry meters;
+
+    /** What each address has caused. The service's own failures are counted apart, since they are no fault of the address. */
+    private final LocalLimit inactive;
+
+    private final LocalLimit failures;
+
+    /** A bad answer is no silence, or a client whose keys make the service fail could open the breaker for everyone. */
+    private final CircuitBreaker breaker = CircuitBreaker.of(
+            "keys",
+            CircuitBreakerConfig.custom()
+                    .slidingWindowSize(3)
+                    .minimumNumberOfCalls(3)
+                    .failureRateThreshold(100)
+                    .waitDurationInOpenState(Duration.ofMillis(250))
+                    .permittedNumberOfCallsInHalfOpenState(1)
+                    .recordException(error -> !(error instanceof Introspection.BadAnswer))
+                    .build());
+
+    private final Sinks.Many<Mono<Void>> forRequests = queue(AT_ONCE_FOR_REQUESTS);
+    private final Sinks.Many<Mono<Void>> forRenewals = queue(Introspection.MAX_CONNECTIONS - AT_ONCE_FOR_REQUESTS);
+    private final AtomicBoolean failing = new AtomicBoolean();
+    private final CountedLog countedLog;
+
+    public KeyService(
+            Introspection introspection,
+            Duration deadline,
+            TimeSource clock,
+            CountedLog countedLog,
+            MeterRegistry meters) {
+        this.introspection = introspection;
+        this.deadline = deadline;
+        this.meters = meters;
+        this.countedLog = countedLog;
+        this.inactive = new LocalLimit(100, Duration.ofMinutes(1), 100, clock::micros);
+        this.failures = new LocalLimit(100, Duration.ofMinutes(1), 100, clock::micros);
+        Stream.of("active", "inactive", "failed", "limited")
+                .forEach(result -> meters.counter("sluice.key.lookups", "result", result));
+    }
+
+    /**
+     * Asks about a key, for a request from an address or, with null, to renew an answer. It is empty if the key is not
+     * active, and fails with an {@link UncountableRequestException} within the deadline.
+     */
+    Mono<Grant> ask(String key, @Nullable String address) {
+        return Mono.<Grant>create(sink -> {
+                    AtomicBoolean givenUp = new AtomicBoolean();
+                    sink.onCancel(() -> givenUp.set(true));
+                    Mono<Void> job = Mono.defer(() -> givenUp.get() ? Mono.empty() : askNow(key, address))
+                            .doOnSuccess(sink::success)
+                            .doOnError(error -> {
+                                if (!givenUp.get()) {
+                                    sink.error(error);
+                                }
+                            })
+                            .onErrorComplete()
+                            .then();
+                    if (!offer(job, address == null ? forRenewals : forRequests)) {
+                        sink.error(unavailable());
+                    }
+                })
+                .timeout(deadline, Mono.error(KeyService::unavailable), timers);
+    }
+
+    boolean isFailing() {
+        return failing.get();
+    }
+
+    /** An address is checked only now, so that all it has queued is refused once its first look-ups have failed. */
+    private Mono<Grant> askNow(String key, @Nullable String address) {
+        boolean causesFailures = address != null && failures.waitMicros(address) > 0;
+        if (causesFailures || (address != null && inactive.waitMicros(address) > 0)) {
+            count("limited");
+            return Mono.error(
+                    causesFailures
+                            ? unavailable()
+                            : new UncountableRequestException(
+                                    429, "Too many unknown keys have come from this address."));
+        }
+        if (!breaker.tryAcquirePermission()) {
+            return Mono.error(unavailable());
+        }
+        return introspection
+                .ask(key)
+                .timeout(deadline, timers)
+                .doOnSuccess(grant -> answered(grant != null, address))
+                .doOnError(error -> failed(error, address))
+                .onErrorMap(error -> unavailable());
+    }
+
+    private void answered(boolean isActive, @Nullable String address) {
+        if (!isActive && address != null) {
+            inactive.charge(address);
+        }
+        count(isActive ? "active" : "inactive");
+        breaker.onSuccess(0, TimeUnit.NANOSECONDS);
+        failing.set(false);
+    }
+
+    private void failed(Throwable error, @Nullable String address) {
+        if (address != null) {
+            failures.charge(address);
+        }
+        count("failed");
+        failing.set(true);
+        boolean hasAnswered = error instanceof Introspection.BadAnswer;
+        breaker.onError(0, TimeUnit.NANOSECONDS, error);
+        countedLog.warn("A key could not be looked up ("
+                + (hasAnswered
+                        ? error.getMessage()
+                        : NestedExceptionUtils.getMostSpecificCause(error)
+                                .getClass()
+                                .getSimpleName())
+                + "); known keys keep working, and others get 503");
+    }
+
+    private void count(String result) {
+        meters.counter("sluice.key.lookups", "result", result).increment();
+    }
+
+    private synchronized boolean offer(Mono<Void> job, Sinks.Many<Mono<Void>> queue) {
+        return queue.tryEmitNext(job).isSuccess();
+    }
+
+    private static Sinks.Many<Mono<Void>> queue(int atOnce) {
+        Sinks.Many<Mono<Void>> jobs = Sinks.unsafe()
+                .many()
+                .unicast()
+                .onBackpressureBuffer(Queues.<Mono<Void>>get(MAX_WAITING).get());
+        jobs.asFlux().flatMap(job -> job, atOnce).subscribe();
+        return jobs;
+    }
+
+    private static UncountableRequestException unavailable() {
+        return new UncountableRequestException(503, "The key cannot be checked right now.");
+    }
+}

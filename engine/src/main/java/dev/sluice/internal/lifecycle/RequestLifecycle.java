@@ -1,0 +1,311 @@
+package dev.sluice.internal.lifecycle;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.limiter.Acquisition;
+import dev.sluice.internal.limiter.Permit;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.shedding.ConcurrencyLimiter;
+import dev.sluice.internal.shedding.SlotResult;
+import dev.sluice.internal.time.RequestLoop;
+import dev.sluice.request.Caller;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.publisher.Mono;
+
+/**
+ * Owns one request from its head to its end: its decisions, its permit, its usage and its place at the upstream.
+ *
+ * <p>It lives on the request's loop. The methods that report an event may be called from any thread, and the others only on
+ * the loop. It ends exactly once. If a call to the store is under way then, settling waits for the answer, since that may
+ * hold a slot or a reserve.
+ */
+public final class RequestLifecycle {
+
+    public static final String NO_POLICY = "The gateway has no policy yet.";
+
+    final Engine engine;
+    final Inbound inbound;
+    private final RequestLoop loop;
+    private final Permit permit;
+    private final long startNanos;
+    private final List<Mono<?>> afterClient = new ArrayList<>(0);
+    private @Nullable Decider decider;
+    private @Nullable UpstreamSlot slot;
+    private volatile @Nullable UsageTracker usage;
+    private volatile boolean settlesAtTheEnd;
+    private RequestOutcome.@Nullable Response response;
+    private @Nullable Disposable outliving;
+    private @Nullable EndReason reason;
+    private long admittedNanos;
+    private long bodyBytes;
+    private boolean isBodyWhole;
+    private boolean isRefused;
+    private boolean hasFailed;
+    private int storeCalls;
+
+    public RequestLifecycle(Engine engine, Inbound inbound, RequestLoop loop) {
+        this.engine = engine;
+        this.inbound = inbound;
+        this.loop = loop;
+        this.permit = new Permit(loop);
+        this.startNanos = engine.clock.nanos();
+    }
+
+    public RequestLoop loop() {
+        return loop;
+    }
+
+    /** The decisions' policy and results; null while the gateway has no policy. The first call fixes the policy. */
+    public @Nullable Decider decider() {
+        Policy policy = decider == null ? engine.policy() : null;
+        if (policy != null) {
+            decider = new Decider(this, policy);
+        }
+        return decider;
+    }
+
+    /** Where the request stands with each limit that it has met. */
+    public List<LimitStatus> statuses() {
+        return decider == null ? List.of() : decider.statuses;
+    }
+
+    /** Decides under a chain of limits. An admission comes once the request has had its turn in any leaky bucket. */
+    public Mono<Decision> decide(String route, LimitChain chain, boolean routeSheds) {
+        return deciding(decider -> decider.new Attempt(route, chain, routeSheds && slot == null).decide())
+                .flatMap(decision -> {
+                    long delay = decision instanceof Decision.Admitted admitted ? admitted.delayMicros() : 0;
+                    admittedNanos = engine.clock.nanos() + 1000 * delay;
+                    return delay == 0
+                            ? Mono.just(decision)
+                            : Mono.delay(Duration.of(delay, ChronoUnit.MICROS), loop.timers())
+                                    .thenReturn(decision);
+                });
+    }
+
+    /** Takes a place at the upstream, unless the request has one. It is empty if it may go on. */
+    public Mono<Decision> enter(String route, ConcurrencyLimiter limiter, Runnable ifShedInShadow) {
+        return slot != null
+                ? Mono.empty()
+                : deciding(decider -> {
+                    slot = new UpstreamSlot(this, decider, route, limiter);
+                    return slot.take(ifShedInShadow);
+                });
+    }
+
+    /** Who is calling, whether or not a limit has asked. It fails with an {@link UncountableRequestException}. */
+    public Mono<Caller> identify() {
+        Decider known = decider();
+        return known == null
+                ? Mono.error(new UncountableRequestException(503, NO_POLICY))
+                : known.caller().equals(Caller.ANONYMOUS) ? known.identify() : Mono.just(known.caller());
+    }
+
+    private Mono<Decision> deciding(Function<Decider, Mono<Decision>> step) {
+        Decider known = decider();
+        return known == null ? Mono.just(new Decision.Unavailable(NO_POLICY, List.of())) : step.apply(known);
+    }
+
+    /** Brings the answer of a store back to the request, which keeps what it holds even if nobody waits for it any more. */
+    <T, R> Mono<R> await(Mono<T> answer, Function<T, @Nullable R> keep) {
+        return Mono.create(sink -> loop.run(() -> {
+            storeCalls++;
+            loop.resume(answer)
+                    .mapNotNull(keep)
+                    .doOnTerminate(() -> {
+                        if (--storeCalls == 0 && reason != null) {
+                            settle(reason);
+                        }
+                    })
+                    .subscribe(sink::success, sink::error, sink::success);
+        }));
+    }
+
+    void hold(Acquisition acquisition, DecisionEvent event) {
+        if (acquisition instanceof Acquisition.Granted granted) {
+            permit.add(granted);
+            settlesAtTheEnd = permit.has(RequestOutcome::awaitsTheEnd);
+        }
+        isRefused = !(event.decision() instanceof Decision.Admitted);
+        if (!isRefused && RequestOutcome.isMetered(event.charges())) {
+            UsageTracker tracker = requireNonNullElseGet(usage, () -> new UsageTracker(this));
+            usage = tracker;
+            tracker.add(event);
+        }
+    }
+
+    void refund() {
+        isRefused = true;
+        permit.refund();
+    }
+
+    @Nullable
+    Mono<Acquisition> increase(RequestOutcome.Usage soFar) {
+        return reason != null ? null : permit.increase(soFar, engine.limiter);
+    }
+
+    /** What reads the response's body; null unless a cost is in that. */
+    public @Nullable UsageTracker usage() {
+        return usage;
+    }
+
+    /** Whether a charge is settled at the end, so that the end of the response has to wait for {@link #complete}. */
+    public boolean settlesAtTheEnd() {
+        return settlesAtTheEnd;
+    }
+
+    public boolean countsRequestBytes() {
+        return permit.has(charge -> charge.limit().cost() instanceof Cost.RequestBytes);
+    }
+
+    /** Reports how much of the request's body has been read. */
+    public void bodyRead(long bytes, boolean isWhole) {
+        loop.run(() -> {
+            bodyBytes = Math.max(bodyBytes, bytes);
+            isBodyWhole |= isWhole;
+        });
+    }
+
+    /**
+     * Reports the response's head. The result completes when the store has what that settles. Otherwise a client that sends
+     * its next request at once, perhaps to another replica, would not find its refund.
+     */
+    public Mono<Void> responding(boolean hasBody) {
+        return loop.call(() -> {
+            noteResponse();
+            if (!hasBody || isRefused || hasFailed) {
+                end(hasFailed ? EndReason.ERROR : EndReason.COMPLETED);
+            }
+            return permit.written();
+        });
+    }
+
+    /** Reports that the response is about to be complete. The result completes when the store has the true costs. */
+    public Mono<Void> complete(EndReason how) {
+        return loop.call(() -> {
+            noteResponse();
+            end(how);
+            return permit.written();
+        });
+    }
+
+    /** Reports that the response is complete. */
+    public void completed() {
+        loop.run(this::noteResponse);
+        end(EndReason.COMPLETED);
+    }
+
+    /** Sluice's own refusal earns no refund, or guessing keys would be free. */
+    void noteResponse() {
+        if (response == null && reason == null) {
+            response = inbound.response();
+            if (slot != null) {
+                slot.answered(response.status());
+            }
+            permit.settle(new RequestOutcome(isRefused ? null : response, null, null));
+        }
+    }
+
+    /** Reports a failure before the response. The request ends with the head of the error that it is answered with. */
+    public void failed(boolean isClientsFault) {
+        loop.run(() -> {
+            hasFailed = true;
+            if (slot != null) {
+                slot.leave(isClientsFault ? SlotResult.IRRELEVANT : SlotResult.FAILED);
+            }
+        });
+    }
+
+    /** Keeps the request running after its client has left, until this work has ended. The work starts only then. */
+    public void outliveClient(Mono<?> work) {
+        afterClient.add(work);
+    }
+
+    /** Reports that the client has left. */
+    public void clientLeft() {
+        loop.run(() -> {
+            if (reason == null && outliving == null) {
+                engine.outlivingClients.add(this);
+                outliving = loop.resume(Mono.when(afterClient))
+                        .doOnTerminate(() -> end(EndReason.CLIENT_LEFT))
+                        .subscribe();
+            }
+        });
+    }
+
+    /** Ends the request. Only the first call counts. */
+    public void end(EndReason why) {
+        loop.run(() -> {
+            if (reason == null) {
+                EndReason ending = outliving != null && !why.isAbort() ? EndReason.CLIENT_LEFT : why;
+                reason = ending;
+                boolean isIdle = storeCalls == 0;
+                if (ending.isAbort()) {
+                    inbound.cancel();
+                }
+                if (isIdle) {
+                    settle(ending);
+                }
+            }
+        });
+    }
+
+    public boolean hasEnded() {
+        return reason != null;
+    }
+
+    boolean wasCompleted() {
+        return reason == EndReason.COMPLETED;
+    }
+
+    RequestOutcome.@Nullable Response response() {
+        return response;
+    }
+
+    private void settle(EndReason ending) {
+        long now = engine.clock.nanos();
+        UsageTracker tracker = usage;
+        boolean completed = ending == EndReason.COMPLETED || ending == EndReason.LIMIT;
+        long micros = admittedNanos == 0 ? 0 : Math.max(0, now - admittedNanos) / 1000;
+        permit.settle(new RequestOutcome(
+                isRefused ? null : response,
+                new RequestOutcome.End(completed, micros, bodyBytes, isBodyWhole),
+                tracker == null ? null : tracker.usage()));
+        if (slot != null) {
+            slot.leave(SlotResult.ABANDONED);
+        }
+        if (decider != null) {
+            decider.finish();
+        }
+        RequestSummary summary = new RequestSummary(
+                ending,
+                response != null && response.clientIsThere() ? response.status() : 0,
+                decider == null ? List.of() : decider.events,
+                tracker == null
+                        ? null
+                        : tracker.summary(
+                                requireNonNull(decider).policy().platform().prices()),
+                now - startNanos,
+                slot == null ? 0 : slot.waitedNanos());
+        inbound.ended(summary);
+        engine.listeners.forEach(listener -> listener.ended(summary));
+        if (outliving != null) {
+            outliving.dispose();
+        }
+        if (outliving != null || ending == EndReason.CLIENT_LEFT) {
+            engine.outlivingClients.remove(this);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package dev.sluice.internal.lifecycle;
+
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.shedding.ConcurrencyLimiter;
+import dev.sluice.internal.shedding.FairnessKey;
+import dev.sluice.internal.shedding.Slot;
+import dev.sluice.internal.shedding.SlotResult;
+import dev.sluice.internal.time.RequestLoop;
+import dev.sluice.internal.time.TimeSource;
+import dev.sluice.request.Caller;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.publisher.Mono;
+
+/** A request's place at an upstream whose load is shed. It is held until the response begins, so a stream holds none. */
+final class UpstreamSlot {
+
+    private static final Set<Integer> DISTRESS = Set.of(502, 503, 504);
+
+    private final RequestLifecycle lifecycle;
+    private final Decider decider;
+    private final String route;
+    private final ConcurrencyLimiter limiter;
+    private final TimeSource clock;
+    private @Nullable Slot slot;
+
+    /** Ends the wait; null unless the request is waiting. */
+    private @Nullable Disposable timer;
+
+    private long waitedNanos;
+
+    UpstreamSlot(RequestLifecycle lifecycle, Decider decider, String route, ConcurrencyLimiter limiter) {
+        this.lifecycle = lifecycle;
+        this.decider = decider;
+        this.route = route;
+        this.limiter = limiter;
+        this.clock = lifecycle.engine.clock;
+    }
+
+    /** Takes the place, at once or in the request's turn. It is empty if it did, and else gives the refusal. */
+    Mono<Decision> take(Runnable ifShedInShadow) {
+        slot = limiter.tryEnter(clock.micros());
+        if (slot == null && limiter.settings().isShadow()) {
+            slot = limiter.enterInShadow(clock.micros(), ifShedInShadow);
+        }
+        if (slot != null) {
+            decider.conclude();
+            return Mono.empty();
+        }
+        // The layers that the route has need not have asked who calls.
+        return lifecycle
+                .identify()
+                .onErrorReturn(UncountableRequestException.class, Caller.ANONYMOUS)
+                .flatMap(this::queue);
+    }
+
+    /** Waits without holding a thread. A request whose client leaves meanwhile counts as shed. */
+    private Mono<Decision> queue(Caller caller) {
+        RequestLoop loop = lifecycle.loop();
+        long start = clock.nanos();
+        return Mono.create(sink -> {
+            Consumer<Boolean> endWait = goesOn -> {
+                if (timer != null) {
+                    timer.dispose();
+                    timer = null;
+                    waitedNanos = clock.nanos() - start;
+                    if (goesOn && lifecycle.inbound.isConnected()) {
+                        decider.conclude();
+                        sink.success();
+                    } else {
+                        sink.success(shed(caller));
+                    }
+                }
+            };
+            // The turn comes under the limiter's lock, so it is never taken at once.
+            Slot waiting = limiter.queue(
+                    fairnessKeyOf(caller), clock.micros(), goesOn -> loop.execute(() -> endWait.accept(goesOn)));
+            slot = waiting;
+            timer = Mono.delay(limiter.settings().longestWait(), loop.timers())
+                    .subscribe(due -> limiter.expire(waiting, clock.micros()));
+            sink.onCancel(() -> loop.run(() -> endWait.accept(false)));
+        });
+    }
+
+    private Decision shed(Caller caller) {
+        leave(SlotResult.IRRELEVANT);
+        DecisionEvent event = new DecisionEvent(
+                route, Set.of(), lifecycle.inbound.request(), caller, List.of(), new Decision.Shed(), waitedNanos);
+        lifecycle.refund();
+        decider.report(event, true);
+        return event.decision();
+    }
+
+    void answered(int status) {
+        leave(DISTRESS.contains(status) ? SlotResult.FAILED : SlotResult.ANSWERED);
+    }
+
+    /** Gives the place up. Only the first call counts. A request that was not sent says nothing of the upstream. */
+    void leave(SlotResult result) {
+        if (slot != null) {
+            limiter.leave(slot, lifecycle.inbound.wasSent() ? result : SlotResult.IRRELEVANT, clock.micros());
+            slot = null;
+        }
+    }
+
+    long waitedNanos() {
+        return waitedNanos;
+    }
+
+    private FairnessKey fairnessKeyOf(Caller caller) {
+        String name = caller.tenant() != null
+                ? "tenant " + caller.tenant()
+                : caller.user() != null
+                        ? "user " + caller.user()
+                        : lifecycle.inbound.request().address().network();
+        return new FairnessKey(decider.policy().platform().rankOf(caller.plan()), name);
+    }
+}

@@ -1,0 +1,201 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.RequestLoop;
+import dev.sluice.internal.time.TimeSource;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Asks a store that replicas share, unless a recent refusal answers; falls back if it fails, and makes up for that. */
+public final class DistributedRateLimiter implements RateLimiter {
+
+    private static final Logger log = LoggerFactory.getLogger(DistributedRateLimiter.class);
+
+    private static final Acquisition OVERLOADED = new Acquisition.Failed("The gateway is overloaded.");
+    private static final Duration ROUND_INTERVAL = Duration.ofSeconds(1);
+    private static final Duration DRAIN_TIMEOUT = Duration.ofSeconds(5);
+
+    /** How many counters are repaid at once, and with how many adjustments each. That leaves the queue room for requests. */
+    private static final int COUNTERS_AT_ONCE = 128;
+
+    private static final int PAYMENTS_AT_ONCE = 32;
+
+    private final ShardClients clients;
+    private final Fallback fallback;
+    private final RefusalCache refusals;
+    private final UnsyncedUsage unsynced;
+    private final Receipts receipts;
+
+    /** The payments that are no longer unsynced usage, and not yet in the store. */
+    private final Set<Operation.Adjust> paying =
+            Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+
+    private final Disposable.Composite upkeep = Disposables.composite();
+
+    /** Takes how long the store may stay silent. */
+    public DistributedRateLimiter(
+            SharedStore store, Duration deadline, Fallback fallback, TimeSource clock, MeterRegistry meters) {
+        this.fallback = fallback;
+        this.refusals = new RefusalCache(clock::micros);
+        this.unsynced = fallback.unsynced();
+        this.receipts = new Receipts(store, unsynced);
+        this.clients = new ShardClients(store, deadline, receipts, clock, meters);
+    }
+
+    /** Blocks until each shard has answered a first call, or has failed to. */
+    public DistributedRateLimiter start(BackgroundScheduler scheduler) {
+        clients.start(scheduler);
+        upkeep.add(scheduler.repeat("unsynced usage", ROUND_INTERVAL, () -> {
+            unsynced.logDropped();
+            repayAll().block();
+        }));
+        return this;
+    }
+
+    @Override
+    public Mono<Acquisition> acquire(List<Charge> charges, RequestLoop loop) {
+        if (charges.isEmpty()) {
+            return Acquisition.Granted.NOTHING;
+        }
+        if (clients.shareASlot(charges)) {
+            return refusals.recallOr(charges, () -> ask(charges, loop));
+        }
+        return refusals.recallOr(
+                charges,
+                () -> Flux.fromIterable(clients.bySlot(charges))
+                        .flatMap(part -> ask(part, loop))
+                        .collectList()
+                        .flatMap(parts -> SplitAcquisition.join(charges, parts)));
+    }
+
+    /** Reads the shared counter, and never the fallback's: nobody should take this replica's own count for the true one. */
+    @Override
+    public Mono<StoreResult> inspect(Charge charge) {
+        return clients.run(new Operation.Inspect(charge, false), RequestLoop.NONE);
+    }
+
+    @Override
+    public Mono<StoreResult> reset(Charge charge) {
+        Operation.Inspect clearing = new Operation.Inspect(charge, true);
+        return clients.run(clearing, RequestLoop.NONE).doOnNext(result -> {
+            refusals.forget(charge.counter());
+            fallback.forget(clearing, result);
+        });
+    }
+
+    @Override
+    public Map<String, String> status() {
+        return clients.status();
+    }
+
+    /** Acquires charges of one slot. Their counters' unsynced usage goes first, so that the decision sees it. */
+    private Mono<Acquisition> ask(List<Charge> charges, RequestLoop loop) {
+
+        if (!unsynced.isEmpty()) {
+            charges.forEach(charge -> repay(charge).subscribe());
+        }
+        return clients.run(new Operation.Take(charges), loop)
+                .map(result -> {
+                    fallback.learn(charges, result);
+                    return Acquisition.of(
+                            charges,
+                            result,
+                            adjustment -> adjust(adjustment, loop, () -> fallback.adjustLater(adjustment)));
+                })
+                .onErrorResume(error -> error instanceof StoreException
+                        ? Mono.just(fallback.decide(charges))
+                        : error instanceof Batcher.Overloaded ? Mono.just(OVERLOADED) : Mono.error(error));
+    }
+
+    /**
+     * Sends an adjustment, and forgets its counter's refusals before and after. A refusal that was on its way when the
+     * refund set out is as outdated as one from before.
+     */
+    private Mono<StoreResult> adjust(Operation.Adjust adjustment, RequestLoop loop, Runnable ifItFails) {
+        Runnable forget = () -> refusals.forget(adjustment.charge().counter());
+        return clients.run(adjustment, loop)
+                .doFirst(forget)
+                .doOnTerminate(forget)
+                .doOnNext(result -> fallback.learn(adjustment.charges(), result))
+                .doOnError(error -> ifItFails.run())
+                .onErrorComplete();
+    }
+
+    /** Sends a counter's unsynced usage at once, and keeps what fails for the next time. Nothing cancels it. */
+    private Mono<Void> repay(Charge charge) {
+        List<Operation.Adjust> payments = clients.isHealthy(charge) ? unsynced.pay(charge) : List.of();
+        paying.addAll(payments);
+        return payments.isEmpty()
+                ? Mono.empty()
+                : Mono.fromFuture(
+                        Flux.fromIterable(payments)
+                                .flatMap(
+                                        payment -> adjust(payment, RequestLoop.NONE, () -> keep(payment))
+                                                .doOnNext(paid -> paying.remove(payment)),
+                                        PAYMENTS_AT_ONCE)
+                                .doOnTerminate(() -> unsynced.release(charge))
+                                .then()
+                                .toFuture(),
+                        true);
+    }
+
+    private void keep(Operation.Adjust payment) {
+        if (paying.remove(payment)) {
+            unsynced.add(payment, payment.chargedAt());
+        }
+    }
+
+    boolean owesNothing() {
+        return unsynced.isEmpty() && receipts.inDoubt() == 0;
+    }
+
+    /** One round of the periodic work, without blocking, for a simulation that has no threads. */
+    Mono<Void> upkeep() {
+        clients.update();
+        return repayAll();
+    }
+
+    private Mono<Void> repayAll() {
+        return Mono.defer(() -> clients.anyIsHealthy()
+                ? receipts.resolve(ROUND_INTERVAL)
+                        .thenMany(unsynced.charges().flatMap(this::repay, COUNTERS_AT_ONCE))
+                        .then()
+                : Mono.empty());
+    }
+
+    /** Writes what is still owed or queued, as far as the store takes it within a few seconds, and logs the rest. */
+    @Override
+    public void close() {
+        upkeep.dispose();
+        Flux.interval(Duration.ofMillis(20))
+                .onBackpressureDrop()
+                .concatMap(tick -> repayAll().thenReturn(tick))
+                .takeUntil(tick -> clients.areIdle() && (!clients.anyIsHealthy() || owesNothing()))
+                .take(DRAIN_TIMEOUT)
+                .blockLast();
+        List.copyOf(paying).forEach(this::keep);
+        unsynced.logOwed();
+        if (receipts.inDoubt() > 0) {
+            log.warn(
+                    "The store has not said whether it ran {} operations, so it may have counted some of that",
+                    receipts.inDoubt());
+        }
+        clients.close();
+    }
+}

@@ -1,0 +1,196 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Division;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.FailureMode;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.List;
+import java.util.stream.Stream;
+import reactor.core.publisher.Mono;
+
+/** Decides without the shared store, each limit by its failure mode. */
+public final class Fallback {
+
+    private static final Reading NOT_READ = new Reading(0, 0, 0, 0, 0);
+
+    private final TimeSource clock;
+    private final MemoryStore local;
+
+    /** What this replica alone has admitted under limits whose usage the store is never told of. */
+    private final MemoryStore unshared;
+
+    private final LastReadings lastReadings;
+    private final UnsyncedUsage unsynced;
+    private final FailureMode defaultMode;
+    private final int replicas;
+    private final MeterRegistry meters;
+
+    /** Each local limit is divided by {@code replicas}. */
+    public Fallback(long maxCounters, TimeSource clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
+        this.clock = clock;
+        this.local = new MemoryStore(maxCounters, clock::micros);
+        this.unshared = new MemoryStore(maxCounters, clock::micros);
+        this.lastReadings = new LastReadings(maxCounters, clock::micros);
+        this.unsynced = new UnsyncedUsage(clock);
+        this.defaultMode = defaultMode;
+        this.replicas = replicas;
+        this.meters = meters;
+        Stream.of(FailureMode.values()).forEach(mode -> count(mode, 0));
+    }
+
+    UnsyncedUsage unsynced() {
+        return unsynced;
+    }
+
+    /** Keeps what the shared store has said, so that an outage gives nobody a fresh quota. */
+    void learn(List<Charge> charges, StoreResult result) {
+        for (int i = 0; i < charges.size(); i++) {
+            Charge charge = charges.get(i);
+            // A slot that is freed during an outage would stay taken here.
+            if (!charge.quota().isInFlight() && modeOf(charge) == FailureMode.LOCAL) {
+                lastReadings.note(charge, result.readings().get(i));
+            }
+        }
+    }
+
+    /** Keeps the result of a reset. */
+    void forget(Operation.Inspect clearing, StoreResult result) {
+        unshared.runNow(clearing);
+        learn(clearing.charges(), result);
+    }
+
+    /** Decides locally. What it admits is noted as unsynced usage. */
+    Acquisition decide(List<Charge> charges) {
+        if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
+            count(FailureMode.CLOSED, 1);
+            return new Acquisition.Failed("The rate limit cannot be checked right now.");
+        }
+        List<Charge> counted = charges.stream()
+                .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
+                .toList();
+        count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
+        counted.forEach(charge -> carryOn(charge));
+        StoreResult result = local.runNow(
+                new Operation.Take(counted.stream().map(this::shareOf).toList()));
+        List<LimitStatus> statuses = LimitStatus.of(counted, result.readings(), result.time());
+        if (LimitStatus.anyRefuses(statuses)) {
+            return new Acquisition.Denied(statuses);
+        }
+        long storeTime = Debt.timeFor(clock.nowMicros());
+        List<LimitStatus> unchecked = charges.stream()
+                .filter(this::isCountedAlthoughOpen)
+                .map(charge -> new LimitStatus(charge, NOT_READ, result.time()))
+                .toList();
+        Acquisition.Granted granted = new Acquisition.Granted(
+                statuses,
+                unchecked,
+                adjustment -> Mono.fromSupplier(() -> {
+                    unsynced.add(adjustment, storeTime);
+                    noteUnshared(adjustment);
+                    return adjustLocally(adjustment);
+                }));
+        for (LimitStatus status : granted.taken()) {
+            unsynced.add(status.charge(), storeTime, status.charge().cost());
+            noteUnshared(
+                    new Operation.Adjust(status.charge(), 0, 0, status.charge().cost()));
+        }
+        return granted;
+    }
+
+    /** Keeps an adjustment that the shared store could not be told of. It also counts here, except for a slot of the store's. */
+    void adjustLater(Operation.Adjust adjustment) {
+        if (!adjustment.charge().quota().isInFlight()) {
+            carryOn(adjustment.charge());
+            adjustLocally(adjustment);
+            noteUnshared(adjustment);
+        }
+        unsynced.add(adjustment, adjustment.chargedAt());
+    }
+
+    /**
+     * Whether a limit that fails open is told of the charge later. Only a fixed window is told of more than its capacity,
+     * or a burst during an outage could lock its client out for many periods.
+     */
+    private boolean isCountedAlthoughOpen(Charge charge) {
+        Quota quota = charge.quota();
+        return modeOf(charge) == FailureMode.OPEN
+                && quota.isBillable()
+                && (quota.algorithm() == Algorithm.FIXED_WINDOW || unsynced.amountOf(charge) < quota.capacity());
+    }
+
+    private void noteUnshared(Operation.Adjust adjustment) {
+        if (!adjustment.charge().quota().isBillable()) {
+            unshared.runNow(adjustment);
+        }
+    }
+
+    /** What this replica has admitted and the store's readings do not have. */
+    private long unknownToTheStore(Charge charge) {
+        return charge.quota().isBillable()
+                ? Math.max(0, unsynced.amountOf(charge))
+                : unshared.runNow(new Operation.Inspect(charge, false)).used();
+    }
+
+    private StoreResult adjustLocally(Operation.Adjust adjustment) {
+        return local.runNow(new Operation.Adjust(
+                shareOf(adjustment.charge()), adjustment.chargedAt(), adjustment.refund(), adjustment.extra()));
+    }
+
+    /**
+     * Starts the local counter from the store's last reading. Usage that the reading lacks is added, or a store that comes and goes would refill the counter each time.
+     */
+    private synchronized void carryOn(Charge charge) {
+        LastReadings.Known known = lastReadings.take(charge);
+        if (known != null) {
+            Reading reading = known.reading();
+            Charge share = shareOf(charge);
+            local.replace(
+                    share,
+                    CounterState.resembling(
+                            share.quota(),
+                            known.time(),
+                            shareOf(reading.remaining()),
+                            reading.resetMicros(),
+                            reading.waitMicros()),
+                    unknownToTheStore(charge));
+            unsynced.open(
+                    charge,
+                    CounterState.resembling(
+                            charge.quota(), known.time(), reading.remaining(), reading.resetMicros(), 0));
+        }
+    }
+
+    private FailureMode modeOf(Charge charge) {
+        return charge.limit().failureMode(defaultMode);
+    }
+
+    /**
+     * The charge under this replica's share of its limit. The share always has room for the charge, or a large request
+     * could not pass on any replica.
+     */
+    private Charge shareOf(Charge charge) {
+        if (replicas == 1) {
+            return charge;
+        }
+        Quota quota = charge.quota();
+        Quota share = quota.withNumbers(shareOf(quota.count()), Math.max(shareOf(quota.capacity()), charge.cost()));
+        return new Charge(charge.limit().withQuota(share), charge.counter(), charge.cost());
+    }
+
+    private long shareOf(long amount) {
+        return Division.up(amount, replicas);
+    }
+
+    private void count(FailureMode mode, int decisions) {
+        meters.counter("sluice.fallback.decisions", "mode", mode.toString()).increment(decisions);
+    }
+}

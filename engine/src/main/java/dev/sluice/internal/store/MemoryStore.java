@@ -1,0 +1,136 @@
+package dev.sluice.internal.store;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.algorithm.CounterState;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongSupplier;
+import reactor.core.publisher.Mono;
+
+/** Counters in this process. When there are too many, those used least often make room, so a busy client stays. */
+public final class MemoryStore implements Store {
+
+    private final LongSupplier clock;
+    private final Map<Counter, CounterState> counters;
+
+    /** The clock gives microseconds since the Unix epoch and never runs backwards. */
+    public MemoryStore(long maxCounters, LongSupplier clock) {
+        this(
+                Caffeine.newBuilder()
+                        .maximumWeight(maxCounters)
+                        .weigher((Counter counter, CounterState state) -> state.weight())
+                        .expireAfter(Expiry.writing((Counter counter, CounterState state) ->
+                                Duration.of(state.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
+                        .ticker(() -> clock.getAsLong() * 1000)
+                        .executor(Runnable::run)
+                        .build()
+                        .asMap(),
+                clock);
+    }
+
+    /** A store on a map whose owner sees to its size. */
+    public MemoryStore(Map<Counter, CounterState> counters, LongSupplier clock) {
+        this.counters = counters;
+        this.clock = clock;
+    }
+
+    @Override
+    public Mono<List<StoreResult>> run(List<Operation> operations) {
+        return Mono.fromSupplier(() -> operations.stream().map(this::runNow).toList());
+    }
+
+    /**
+     * Runs one operation at once. One lock makes an operation atomic. It is held for a little arithmetic, never across
+     * a wait.
+     */
+    public synchronized StoreResult runNow(Operation operation) {
+        long now = clock.getAsLong();
+        if (operation instanceof Operation.Adjust adjust) {
+            CounterState state =
+                    stateOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
+            put(adjust.charge(), state);
+            return new StoreResult(now, List.of(Reading.of(state, 0, 0)));
+        }
+        if (operation instanceof Operation.Inspect inspect) {
+            return inspect(inspect, now);
+        }
+        return new StoreResult(now, take(operation.charges(), now));
+    }
+
+    /** Replaces the charge's counter with an earlier state, to which so much has been added since. */
+    public synchronized void replace(Charge charge, CounterState earlier, long since) {
+        long now = clock.getAsLong();
+        counters.put(charge.counter(), earlier.at(now, charge.quota()).adjusted(now, 0, since));
+    }
+
+    synchronized void clear() {
+        counters.clear();
+    }
+
+    long size() {
+        return List.copyOf(counters.keySet()).size();
+    }
+
+    private StoreResult inspect(Operation.Inspect inspect, long now) {
+        Charge charge = inspect.charge();
+        CounterState found = stateOf(charge, now);
+        CounterState state = inspect.clear() ? found.cleared() : found;
+        if (inspect.clear()) {
+            put(charge, state);
+        }
+        Reading reading = Reading.of(state, state.waitFor(charge.cost()), 0);
+        return new StoreResult(now, List.of(reading), found.used(), found.lastMonth(), found.month());
+    }
+
+    private List<Reading> take(List<Charge> charges, long now) {
+        CounterState[] states = new CounterState[charges.size()];
+        long[] waits = new long[charges.size()];
+        boolean admitted = true;
+        for (int i = 0; i < states.length; i++) {
+            states[i] = stateOf(charges.get(i), now);
+            waits[i] = states[i].waitFor(charges.get(i).cost());
+            admitted &= waits[i] == 0 || charges.get(i).quota().shadow();
+        }
+        List<Reading> readings = new ArrayList<>(states.length);
+        for (int i = 0; i < states.length; i++) {
+            boolean taken = admitted && waits[i] == 0;
+            CounterState state = taken
+                    ? states[i].admitting(charges.get(i).cost())
+                    : waits[i] > 0 ? states[i].refusing() : states[i];
+            // A counter that refuses is written too: the wait it names must hold under today's numbers.
+            if (taken || waits[i] > 0) {
+                put(charges.get(i), state);
+            }
+            readings.add(Reading.of(state, waits[i], taken ? states[i].delay() : 0));
+        }
+        return readings;
+    }
+
+    private CounterState stateOf(Charge charge, long now) {
+        CounterState kept = counters.get(charge.counter());
+        CounterState current = kept == null ? CounterState.unused(charge.quota(), now) : kept.at(now, charge.quota());
+        boolean opensAMonth = charge.quota().isMonthly() && (kept == null || current.month() != kept.month());
+        CounterState month = opensAMonth ? counters.get(charge.counter().ownersMonth()) : null;
+        return month == null
+                ? current
+                : (kept == null ? month.inTheSameMonth(0) : kept.joining(month)).at(now, charge.quota());
+    }
+
+    private void put(Charge charge, CounterState state) {
+        counters.put(charge.counter(), state);
+        if (charge.quota().isMonthly()) {
+            CounterState month = counters.get(charge.counter().ownersMonth());
+            if (month == null || month.month() < state.month()) {
+                // A counter is kept through the next month only if it has used something.
+                counters.put(charge.counter().ownersMonth(), state.inTheSameMonth(1));
+            }
+        }
+    }
+}

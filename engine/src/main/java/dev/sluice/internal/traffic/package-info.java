@@ -1,0 +1,5 @@
+/** The last few minutes' decisions, in bounded memory. */
+@NullMarked
+package dev.sluice.internal.traffic;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,198 @@
+package dev.sluice.internal.limiter;
+
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.store.KeyValueStore;
+import dev.sluice.internal.store.MapStore;
+import dev.sluice.internal.store.MemoryKeyValueStore;
+import dev.sluice.internal.store.MemoryMapStore;
+import dev.sluice.internal.store.MemoryStore;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.Receipt;
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.store.StoreException.Reason;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.testing.VirtualLoop;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Supplier;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.Signal;
+import reactor.core.scheduler.Scheduler;
+
+/** A store of two shards, and the links from replicas to it, which delay, drop and cut calls and replies. */
+final class SimulatedStore {
+
+    /** What a link does to the calls that are made meanwhile. */
+    enum Fault {
+        NONE,
+        /** The connection is refused, so nothing runs. */
+        REFUSED,
+        SLOW,
+        /** Calls arrive seconds late or never, and no reply comes. */
+        SILENT,
+        /** Now and then a reply is lost. */
+        LOSSY,
+        /** Now and then the connection breaks, before or after the call has run. */
+        CUT
+    }
+
+    private static final byte[] FENCED = new byte[0];
+
+    private final VirtualLoop loop;
+    private final Random random;
+    private final MemoryStore counters;
+    private final Map<String, byte[]> receipts = new HashMap<>();
+    boolean dropsReceipts;
+
+    SimulatedStore(VirtualLoop loop, Random random) {
+        this.loop = loop;
+        this.random = random;
+        this.counters = new MemoryStore(new HashMap<>(), loop::micros);
+    }
+
+    long used(Charge charge) {
+        return counters.runNow(new Operation.Inspect(charge, false)).used();
+    }
+
+    private List<StoreResult> execute(List<Operation> operations, Receipt receipt) {
+        if (receipt != null && Arrays.equals(receipts.get(receipt.name()), FENCED)) {
+            throw new StoreException(Reason.ERROR, "fenced", false);
+        }
+        List<StoreResult> results = operations.stream().map(counters::runNow).toList();
+        if (receipt != null && !dropsReceipts) {
+            receipts.put(receipt.name(), receipt.contentFor(results));
+        }
+        return results;
+    }
+
+    private Receipt.Outcome fence(Receipt receipt) {
+        Receipt.Outcome outcome = receipt.outcomeIn(receipts.getOrDefault(receipt.name(), FENCED));
+        if (outcome == null) {
+            receipts.put(receipt.name(), FENCED);
+        }
+        return outcome;
+    }
+
+    /** One replica's way to the store. */
+    final class Link implements SharedStore {
+        final Fault[] faults = {Fault.NONE, Fault.NONE};
+        private final List<Shard> shards = List.of(new Node(0), new Node(1));
+
+        private <T> Mono<T> call(int shard, Supplier<T> command) {
+            return Mono.create(sink -> {
+                Fault fault = faults[shard];
+                boolean strikes = random.nextInt(4) == 0;
+                boolean breaksEarly = fault == Fault.CUT && strikes && random.nextBoolean();
+                if (fault == Fault.REFUSED || breaksEarly) {
+                    loop.after(
+                            delay(Fault.NONE),
+                            () -> sink.error(new StoreException(Reason.CONNECTION, "cut", breaksEarly)));
+                } else if (fault != Fault.SILENT || !strikes) {
+                    loop.after(
+                            delay(fault),
+                            () -> Mono.fromSupplier(command).materialize().subscribe(reply -> {
+                                if (fault != Fault.SILENT && !(fault == Fault.LOSSY && strikes)) {
+                                    loop.after(delay(fault), () -> deliver(reply, fault == Fault.CUT && strikes, sink));
+                                }
+                            }));
+                }
+            });
+        }
+
+        private <T> void deliver(Signal<T> reply, boolean isCut, MonoSink<T> sink) {
+            if (isCut || reply.isOnError()) {
+                sink.error(isCut ? new StoreException(Reason.CONNECTION, "cut", true) : reply.getThrowable());
+            } else {
+                sink.success(reply.get());
+            }
+        }
+
+        private Duration delay(Fault fault) {
+            int maxMicros = fault == Fault.SILENT ? 8_000_000 : fault == Fault.SLOW ? 200_000 : 1000;
+            return Duration.of(1 + random.nextInt(maxMicros), ChronoUnit.MICROS);
+        }
+
+        @Override
+        public int slotOf(Counter counter) {
+            return counter.id().charAt(1) % 2;
+        }
+
+        @Override
+        public String tagOf(int slot) {
+            return "" + slot;
+        }
+
+        @Override
+        public Shard shardOf(int slot) {
+            return shards.get(slot);
+        }
+
+        @Override
+        public Set<Shard> shards() {
+            return new LinkedHashSet<>(shards);
+        }
+
+        @Override
+        public Mono<Receipt.Outcome> fence(Receipt receipt) {
+            return call(receipt.name().charAt(0) - '0', () -> SimulatedStore.this.fence(receipt))
+                    .timeout(Duration.ofSeconds(3), Mono.error(StoreException.timeout(Duration.ofSeconds(3))), loop);
+        }
+
+        @Override
+        public KeyValueStore documents() {
+            return new MemoryKeyValueStore();
+        }
+
+        @Override
+        public MapStore maps() {
+            return new MemoryMapStore(1);
+        }
+
+        @Override
+        public Scheduler replyThread() {
+            return loop;
+        }
+
+        @Override
+        public void close() {}
+
+        /** Its hash is its number, so that maps of shards have the same order in every run. */
+        private final class Node implements Shard {
+            private final int number;
+
+            Node(int number) {
+                this.number = number;
+            }
+
+            @Override
+            public Mono<List<StoreResult>> run(List<Operation> operations, Receipt receipt) {
+                return call(number, () -> execute(operations, receipt));
+            }
+
+            @Override
+            public List<Counter> probe() {
+                return List.of(new Counter("{" + number + "}probe", null));
+            }
+
+            @Override
+            public boolean equals(Object other) {
+                return this == other;
+            }
+
+            @Override
+            public int hashCode() {
+                return number;
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+package dev.sluice.internal.metering;
+
+import static dev.sluice.testing.ModelApi.json;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.sluice.internal.request.ModelCall;
+import dev.sluice.internal.request.RequestPath;
+import java.io.ByteArrayOutputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ModelRequestTest {
+
+    private static final String CHAT = "/v1/chat/completions";
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            /v1/chat/completions                     | {'model':'Big-1 ','max_tokens':50}                           | big-1 | 50
+            /v1/chat/completions                     | {'mod\\u0065l':'b\\u0069g','max_completion_tokens':50,'n':3} | big   | 150
+            /v1/chat/completions                     | {'MODEL':'big','max_tokens':null}                            | big   | -1
+            /v1/chat/completions                     | {'tools':[{'model':'big','max_tokens':5}],'model':'small'}   | small | -1
+            /v1/chat/completions                     | {'model':'big','max_tokens':1,'max_tokens':900}              | big   | 900
+            /v1/responses                            | {'model':'big','max_output_tokens':7}                        | big   | 7
+            /v1/embeddings                           | {'model':'small','input':'x'}                                | small | 0
+            /v1beta/models/big-2:generateContent     | {'generationConfig':{'maxOutputTokens':8,'candidateCount':2}} | big-2 | 16
+            /v1beta/models/%62ig:generateContent     | {'model':'models/big','generation_config':{'max_output_tokens':8}} | big | 8
+            /api/chat                                | {'model':'llama3:8b','options':{'num_predict':-1}}           | llama3:8b | -1
+            /v1/responses/r/cancel                   | ``                                                           |       | 0
+            """)
+    void theModelAndTheCapAreFoundWhereEachApiHasThem(String path, String body, String model, long cap) {
+        ModelCall call = read(path, json(body)).orThrow();
+
+        assertThat(call.model()).isEqualTo(model);
+        assertThat(call.outputCap()).isEqualTo(cap);
+        assertThat(call.inDoubt()).isFalse();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{'type':'image_url','image_url':{'url':'data:image/png;base64,%s'}}",
+                "{'type':'input_image','image_url':'data:image/png;base64,%s'}",
+                "{'type':'input_audio','input_audio':{'data':'%s'}}",
+                "{'type':'image','source':{'type':'base64','data':'%s'}}",
+                "{'inlineData':{'data':'%s'}}",
+                "{'type':'image_generation_call','result':'%s'}",
+                "{'images':['%s']}"
+            })
+    void inlineMediaAreNotText(String part) {
+        String media = json(part, "iVBORw0KGgo+/AAA".repeat(1000));
+
+        assertThat(read(CHAT, json("{'messages':[{'content':[%s,{'text':'%s'}]}]}", media, "four".repeat(500)))
+                        .orThrow()
+                        .inputTokens())
+                .isBetween(500L, 510L);
+    }
+
+    @Test
+    void textIsTextUnderAnyName() {
+        assertThat(read(CHAT, json("{'source':{'type':'text','data':'%s'}}", "one two ".repeat(500)))
+                        .orThrow()
+                        .inputTokens())
+                .isEqualTo(1001);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "{'model':'small'",
+                "{'model':'small'}{'model':'big'}",
+                "{model:'big'}",
+                "{'model':'small' /* */ 'x'}"
+            })
+    void theModelOfWhatServersMayReadDifferentlyIsInDoubt(String body) {
+        assertThat(read(CHAT, json(body)).orThrow())
+                .extracting(ModelCall::model, ModelCall::inDoubt)
+                .containsExactly(null, true);
+    }
+
+    @Test
+    void theModelOfJsonInUtf16IsInDoubt() {
+        assertThat(ModelRequest.read(
+                                new RequestPath(CHAT),
+                                List.of(json("{'model':'big'}").getBytes(StandardCharsets.UTF_16)),
+                                true)
+                        .orThrow()
+                        .inDoubt())
+                .isTrue();
+    }
+
+    @Test
+    void twoModelsAreRefused() {
+        assertThatThrownBy(read(CHAT, json("{'model':'small','Model':'big'}"))::orThrow)
+                .hasMessageContaining("two different models");
+        assertThatThrownBy(read("/v1/models/big:generateContent", json("{'model':'small'}"))::orThrow)
+                .hasMessageContaining("two different models");
+    }
+
+    @Test
+    void anUploadNamesItsModelInAFieldOfTheForm() {
+        String form =
+                "--b\nContent-Disposition: form-data; name='file'; filename='a.wav'\n\n%s\n--b\nContent-Disposition: form-data; name='model'\n\nWhisper-1\n--b--\n";
+
+        assertThat(read("/v1/audio/transcriptions", json(form.replace("\n", "\r\n"), "x".repeat(9000)))
+                        .orThrow())
+                .isEqualTo(new ModelCall("whisper-1", false, 0, ModelCall.NO_CAP, false));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "/v1/messages/count_tokens, true",
+        "/v1/models/m:countTokens, true",
+        "/v1/messages;/count_tokens, false",
+        "/upload/v1beta/files, true",
+        "/v1/messages, false"
+    })
+    void anEndpointThatUsesNoTokensIsFreeInItsPlainSpelling(String path, boolean isFree) {
+        assertThat(read(path, "{}").orThrow().isFree()).isEqualTo(isFree);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            {'stream':true}                                           | {'stream_options':{'include_usage':true},'stream':true}
+            {'stream':true,'stream_options':null}                     | {'stream':true,'stream_options':{'include_usage':true}}
+            {'stream_options':{ },'stream':true}                      | {'stream_options':{'include_usage':true },'stream':true}
+            {'stream':true,'stream_options':{'other':1}}              | {'stream':true,'stream_options':{'include_usage':true,'other':1}}
+            {'stream':true,'stream_options':{'include_usage':false }} | {'stream':true,'stream_options':{'include_usage':true }}
+            {'stream':true,'stream_options':{'include_usage':true},'stream_options':{}} | {'stream':true,'stream_options':{'include_usage':true},'stream_options':{'include_usage':true}}
+            {'stream':true,'stream_options':{'include_usage':true}}   |
+            {'stream':false}                                          |
+            {'tools':[{'stream':true}]}                               |
+            """)
+    void aChatStreamIsMadeToReportItsUsage(String body, String expected) {
+        Random random = new Random(5);
+        for (int run = 0; run < 30; run++) {
+            List<byte[]> parts = MeteredBodyTest.cut(json(body), random);
+            List<BodyEdit> edits =
+                    ModelRequest.read(new RequestPath(CHAT), parts, true).edits();
+            AtomicLong offset = new AtomicLong();
+
+            byte[] edited = joined(parts.stream()
+                    .map(part -> BodyEdit.apply(edits, part, offset.getAndAdd(part.length)))
+                    .toList());
+
+            assertThat(new String(edited, UTF_8)).isEqualTo(json(expected == null ? body : expected));
+            assertThat(edits.stream().mapToLong(BodyEdit::growth).sum()).isEqualTo(edited.length - body.length());
+        }
+    }
+
+    @Test
+    void otherApisAreNotSentAnOptionThatTheyWouldRefuse() {
+        assertThat(Stream.of("/v1/messages", "/v1/responses", "/api/chat"))
+                .allMatch(path -> read(path, json("{'stream':true}")).edits().isEmpty());
+    }
+
+    private static ModelRequest read(String path, String body) {
+        return ModelRequest.read(new RequestPath(path), MeteredBodyTest.cut(body, new Random(body.length())), true);
+    }
+
+    private static byte[] joined(List<byte[]> parts) {
+        ByteArrayOutputStream whole = new ByteArrayOutputStream();
+        parts.forEach(whole::writeBytes);
+        return whole.toByteArray();
+    }
+}

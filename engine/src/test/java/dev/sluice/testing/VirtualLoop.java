@@ -1,0 +1,116 @@
+package dev.sluice.testing;
+
+import dev.sluice.internal.time.RequestLoop;
+import dev.sluice.internal.time.TimeSource;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.concurrent.TimeUnit;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.scheduler.Scheduler;
+
+/** One thread's tasks and timers, on a clock that moves only while they are run. */
+public final class VirtualLoop implements RequestLoop, Scheduler {
+
+    private static final Instant START = Instant.parse("2027-01-15T12:00:00Z");
+
+    private record Task(long due, long number, Runnable action, Disposable handle) {}
+
+    private final Queue<Task> tasks =
+            new PriorityQueue<>(Comparator.comparingLong(Task::due).thenComparingLong(Task::number));
+    private long nanos;
+    private long scheduled;
+
+    public TimeSource clock() {
+        return new TimeSource(() -> START.plusNanos(nanos), () -> nanos);
+    }
+
+    public long micros() {
+        return START.toEpochMilli() * 1000 + nanos / 1000;
+    }
+
+    public void runFor(Duration time) {
+        long end = nanos + time.toNanos();
+        while (!tasks.isEmpty() && tasks.element().due() <= end) {
+            Task next = tasks.remove();
+            nanos = next.due();
+            if (!next.handle().isDisposed()) {
+                next.action().run();
+            }
+        }
+        nanos = end;
+    }
+
+    public Disposable after(Duration delay, Runnable action) {
+        return schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
+    }
+
+    @Override
+    public void execute(Runnable action) {
+        schedule(action);
+    }
+
+    @Override
+    public Scheduler timers() {
+        return this;
+    }
+
+    @Override
+    public long now(TimeUnit unit) {
+        return unit.convert(nanos, TimeUnit.NANOSECONDS);
+    }
+
+    @Override
+    public Disposable schedule(Runnable action) {
+        return after(Duration.ZERO, action);
+    }
+
+    @Override
+    public Disposable schedule(Runnable action, long delay, TimeUnit unit) {
+        Disposable handle = Disposables.single();
+        tasks.add(new Task(nanos + unit.toNanos(delay), scheduled++, action, handle));
+        return handle;
+    }
+
+    @Override
+    public Disposable schedulePeriodically(Runnable action, long delay, long period, TimeUnit unit) {
+        Disposable.Swap handle = Disposables.swap();
+        handle.replace(schedule(
+                () -> {
+                    handle.replace(schedulePeriodically(action, period, period, unit));
+                    action.run();
+                },
+                delay,
+                unit));
+        return handle;
+    }
+
+    @Override
+    public Worker createWorker() {
+        Disposable.Composite own = Disposables.composite();
+        return new Worker() {
+            @Override
+            public Disposable schedule(Runnable action) {
+                return kept(VirtualLoop.this.schedule(action));
+            }
+
+            @Override
+            public Disposable schedulePeriodically(Runnable action, long delay, long period, TimeUnit unit) {
+                return kept(VirtualLoop.this.schedulePeriodically(action, delay, period, unit));
+            }
+
+            private Disposable kept(Disposable task) {
+                own.add(task);
+                return task;
+            }
+
+            @Override
+            public void dispose() {
+                own.dispose();
+            }
+        };
+    }
+}

@@ -1,0 +1,5 @@
+/** Reads a request's body, and puts it back. */
+@NullMarked
+package dev.sluice.internal.body;
+
+import org.jspecify.annotations.NullMarked;

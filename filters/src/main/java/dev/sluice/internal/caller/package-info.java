@@ -1,0 +1,5 @@
+/** Finds out who is calling. */
+@NullMarked
+package dev.sluice.internal.caller;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,111 @@
+package dev.sluice.internal.gateway;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.body.Body;
+import dev.sluice.internal.body.Fields;
+import dev.sluice.internal.request.ClientAddress;
+import dev.sluice.internal.request.ModelCall;
+import dev.sluice.internal.request.Pairs;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.RequestPath;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+
+/** A live request, as limits see it: the path that the client sent, and the headers as filters have left them. */
+public final class ExchangeRequest implements Request {
+
+    private final ServerHttpRequest request;
+    private final RequestPath path;
+    private final ClientAddress address;
+    private final Body body;
+    private final @Nullable Supplier<ModelCall> modelCall;
+
+    /** Takes null for a model call that has not been read. */
+    public ExchangeRequest(
+            ServerHttpRequest request,
+            RequestPath path,
+            ClientAddress address,
+            Body body,
+            @Nullable Supplier<ModelCall> modelCall) {
+        this.modelCall = modelCall;
+        this.body = body;
+        this.request = request;
+        this.path = path;
+        this.address = address;
+    }
+
+    @Override
+    public String method() {
+        return request.getMethod().name();
+    }
+
+    @Override
+    public RequestPath path() {
+        return path;
+    }
+
+    @Override
+    public ClientAddress address() {
+        return address;
+    }
+
+    @Override
+    public List<String> headers(String name) {
+        return request.getHeaders().getOrEmpty(name);
+    }
+
+    @Override
+    public List<String> queryParameters(String name) {
+        return request.getQueryParams().getOrDefault(name, List.of()).stream()
+                .map(value -> requireNonNullElse(value, ""))
+                .toList();
+    }
+
+    @Override
+    public List<String> cookies(String name) {
+        return Pairs.inCookies(headers(HttpHeaders.COOKIE), name);
+    }
+
+    @Override
+    public String bodyField(String name) {
+        return Fields.valueOf(name, body, request.getQueryParams().keySet());
+    }
+
+    @Override
+    public boolean hasUnreadBody() {
+        return body == Body.UNREAD;
+    }
+
+    @Override
+    public List<String> bodyValues(String name) {
+        return Fields.valuesOf(name, body);
+    }
+
+    @Override
+    public ModelCall modelCall() {
+        return modelCall != null ? modelCall.get() : hasUnreadModelCall() ? ModelCall.UNREAD : ModelCall.FREE;
+    }
+
+    @Override
+    public boolean hasUnreadModelCall() {
+        return modelCall == null && !ModelCall.isFreeMethod(method());
+    }
+
+    @Override
+    public List<String> hosts() {
+        return Stream.concat(
+                        headers(HttpHeaders.HOST).stream(),
+                        Stream.ofNullable(request.getURI().getHost()))
+                .toList();
+    }
+
+    @Override
+    public long contentLength() {
+        return request.getHeaders().getContentLength();
+    }
+}
