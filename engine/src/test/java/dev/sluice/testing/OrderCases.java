@@ -54,6 +54,7 @@ public interface OrderCases {
                 .toList();
 
         assertThat(attempts).hasValue(4);
+        assertThat(models.bodies()).hasSize(3).element(1).asString().contains("max_tokens", "include_usage");
         assertThat(remaining.get(0) - remaining.get(2)).isEqualTo(2 * 750);
     }
 }

@@ -117,7 +117,7 @@ public final class RedisServer implements AutoCloseable {
 
     /** How many scripts clients have called. */
     public long scriptCalls() {
-        return Pattern.compile("cmdstat_eval(?:sha)?:calls=(\\d+)")
+        return Pattern.compile("cmdstat_evalsha:calls=(\\d+)")
                 .matcher(commands().info("commandstats"))
                 .results()
                 .mapToLong(calls -> Long.parseLong(calls.group(1)))

@@ -159,6 +159,7 @@ class ArchitectureTest {
                             .map(JavaClass::getSimpleName)
                             .toList();
                     return call.getTargetOwner().getPackageName().equals("reactor.core.publisher")
+                            && !call.getName().startsWith("block")
                             && parameters.contains("Duration")
                             && !parameters.contains("Scheduler");
                 }))

@@ -8,6 +8,8 @@ import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.time.TimeSource;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
+import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig.SlidingWindowSynchronizationStrategy;
+import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig.SlidingWindowType;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -43,8 +45,7 @@ public final class KeyService {
     private final CircuitBreaker breaker = CircuitBreaker.of(
             "keys",
             CircuitBreakerConfig.custom()
-                    .slidingWindowSize(3)
-                    .minimumNumberOfCalls(3)
+                    .slidingWindow(3, 3, SlidingWindowType.COUNT_BASED, SlidingWindowSynchronizationStrategy.LOCK_FREE)
                     .failureRateThreshold(100)
                     .waitDurationInOpenState(Duration.ofMillis(250))
                     .permittedNumberOfCallsInHalfOpenState(1)

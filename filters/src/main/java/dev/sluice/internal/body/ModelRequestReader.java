@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.InflaterInputStream;
+import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.core.io.buffer.DefaultDataBufferFactory;
@@ -82,9 +83,11 @@ public final class ModelRequestReader {
     private Mono<BodyBuffer> buffer(
             Flux<DataBuffer> content, ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         // Of a body that is declared too large, only the start is needed.
-        BodyBuffer body = BodyBuffer.inParts(
-                exchange.getRequest().getHeaders().getContentLength() > largest ? MAX_ON_THE_LOOP : largest,
-                buffers.reservation(exchange));
+        int maxSize = exchange.getRequest().getHeaders().getContentLength() > largest ? MAX_ON_THE_LOOP : largest;
+        // Where Gateway keeps the body for Retry, it will be asked for more than once.
+        BodyBuffer body = exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) != null
+                ? new BodyBuffer(maxSize, buffers.reservation(exchange))
+                : BodyBuffer.inParts(maxSize, buffers.reservation(exchange));
         atTheEnd.accept(body::close);
         return body.read(content, DEADLINE, loop).thenReturn(body);
     }

@@ -40,9 +40,7 @@ public record LifecycleFilter(
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {
         return Mono.create(sink -> {
             ExchangeAdapter adapter = new ExchangeAdapter(this, exchange);
-            ServerWebExchange tapped = exchange.mutate()
-                    .response(new ResponseTap(adapter, exchange))
-                    .build();
+            ServerWebExchange tapped = new ResponseTap(adapter, exchange).tapped();
             sink.onCancel(adapter.lifecycle()::clientLeft);
             adapter.run(Mono.defer(() -> chain.filter(tapped))
                     .subscribe(

@@ -19,8 +19,10 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.HttpStatusCode;
+import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
 import org.springframework.web.server.ServerWebExchange;
+import org.springframework.web.server.ServerWebExchangeDecorator;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -42,6 +44,20 @@ final class ResponseTap extends ServerHttpResponseDecorator {
         this.lifecycle = adapter.lifecycle();
         this.exchange = exchange;
         beforeCommit(() -> lifecycle.loop().call(this::commit));
+    }
+
+    /**
+     * The exchange with this as its response. Once the request is sent and no limit has an interest in the body, it has the
+     * plain response again: Gateway's SetStatus gives no decorated response a status such as 432.
+     */
+    ServerWebExchange tapped() {
+        return new ServerWebExchangeDecorator(exchange) {
+            @Override
+            public ServerHttpResponse getResponse() {
+                boolean isNeeded = lifecycle.usage() != null || lifecycle.settlesAtTheEnd() || !adapter.wasSent();
+                return isNeeded ? ResponseTap.this : super.getResponse();
+            }
+        };
     }
 
     private Mono<Void> commit() {

@@ -146,6 +146,7 @@ public final class EmbeddedConnection {
     boolean isOpenAfter(long millis) {
         channel.runPendingTasks();
         channel.advanceTimeBy(millis, TimeUnit.MILLISECONDS);
+        channel.runScheduledPendingTasks();
         channel.runPendingTasks();
         return channel.isOpen();
     }
