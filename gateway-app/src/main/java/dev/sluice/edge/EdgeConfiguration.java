@@ -16,6 +16,7 @@ import dev.sluice.edge.upstream.Proxy;
 import dev.sluice.edge.upstream.ProxyHeaders;
 import dev.sluice.edge.upstream.UpstreamFailures;
 import dev.sluice.edge.upstream.WebSockets;
+import io.micrometer.observation.ObservationRegistry;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.context.properties.bind.BindHandler;
 import org.springframework.boot.context.properties.bind.Bindable;
@@ -64,12 +65,17 @@ public final class EdgeConfiguration {
             RouteFilters filters,
             DispatcherHandler dispatcher,
             ObjectProvider<ForwardAuthCalls> calls,
+            ObjectProvider<ObservationRegistry> observations,
             Environment environment) {
         boolean observed =
                 environment.getProperty("management.observations.enable.http.server.requests", Boolean.class, true);
         return builder -> {
             calls.ifAvailable(forwardAuth -> builder.filters(all -> all.add(0, forwardAuth::filter)));
-            TrafficHandler.install(builder, new Router(matcher, filters, dispatcher), dispatcher, observed);
+            TrafficHandler.install(
+                    builder,
+                    new Router(matcher, filters, dispatcher),
+                    dispatcher,
+                    observed ? observations.getIfUnique() : null);
         };
     }
 }

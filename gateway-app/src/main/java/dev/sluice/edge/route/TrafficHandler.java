@@ -1,10 +1,20 @@
 package dev.sluice.edge.route;
 
 import dev.sluice.edge.downstream.EdgeResponse;
+import io.micrometer.observation.Observation;
+import io.micrometer.observation.ObservationRegistry;
+import io.micrometer.observation.contextpropagation.ObservationThreadLocalAccessor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.server.reactive.ServerHttpRequest;
+import org.springframework.http.server.reactive.observation.DefaultServerRequestObservationConvention;
+import org.springframework.http.server.reactive.observation.ServerHttpObservationDocumentation;
+import org.springframework.http.server.reactive.observation.ServerRequestObservationContext;
+import org.springframework.http.server.reactive.observation.ServerRequestObservationConvention;
 import org.springframework.web.reactive.DispatcherHandler;
 import org.springframework.web.server.ServerWebExchange;
 import org.springframework.web.server.WebExceptionHandler;
@@ -22,6 +32,9 @@ import reactor.core.publisher.Mono;
  */
 public final class TrafficHandler {
 
+    private static final ServerRequestObservationConvention CONVENTION =
+            new DefaultServerRequestObservationConvention();
+
     private final List<WebFilter> filters = new ArrayList<>();
     private final List<WebExceptionHandler> handlers = new ArrayList<>();
 
@@ -30,32 +43,50 @@ public final class TrafficHandler {
     /**
      * Takes over what the builder has, with the router as the last filter.
      *
-     * @param observed whether requests are timed or traced, which takes Spring's own adapter
+     * @param observations null unless requests are timed or traced
      */
     public static void install(
-            WebHttpHandlerBuilder builder, Router router, DispatcherHandler dispatcher, boolean observed) {
+            WebHttpHandlerBuilder builder,
+            Router router,
+            DispatcherHandler dispatcher,
+            @Nullable ObservationRegistry observations) {
         TrafficHandler handler = new TrafficHandler();
         builder.filter(router)
                 .filters(all -> move(all, handler.filters))
                 .exceptionHandlers(all -> move(all, handler.handlers))
                 .filter(handler::handle)
-                .httpHandlerDecorator(springs ->
-                        EdgeResponse.inPlaceOfSprings(observed ? springs : handler.inPlaceOf(springs, dispatcher)));
+                .httpHandlerDecorator(springs -> EdgeResponse.inPlaceOfSprings(
+                        handler.inPlaceOf((HttpWebHandlerAdapter) springs, dispatcher, observations)));
     }
 
-    private HttpHandler inPlaceOf(HttpHandler springs, DispatcherHandler dispatcher) {
-        if (!(springs instanceof HttpWebHandlerAdapter adapter) || adapter.getForwardedHeaderTransformer() != null) {
-            return springs;
-        }
-        return (request, response) -> handle(
-                        new DefaultServerWebExchange(
-                                request,
-                                response,
-                                adapter.getSessionManager(),
-                                adapter.getCodecConfigurer(),
-                                adapter.getLocaleContextResolver()),
-                        dispatcher::handle)
-                .then(Mono.defer(response::setComplete));
+    private HttpHandler inPlaceOf(
+            HttpWebHandlerAdapter springs, DispatcherHandler dispatcher, @Nullable ObservationRegistry observations) {
+        UnaryOperator<ServerHttpRequest> forwarded = springs.getForwardedHeaderTransformer() == null
+                ? UnaryOperator.identity()
+                : springs.getForwardedHeaderTransformer()::apply;
+        return (request, response) -> {
+            ServerWebExchange exchange = new DefaultServerWebExchange(
+                    forwarded.apply(request),
+                    response,
+                    springs.getSessionManager(),
+                    springs.getCodecConfigurer(),
+                    springs.getLocaleContextResolver());
+            Mono<Void> handled = handle(exchange, dispatcher::handle).then(Mono.defer(response::setComplete));
+            return observations == null ? handled : observed(handled, exchange, observations);
+        };
+    }
+
+    /** Puts the work under the observation that Spring makes of a server's request. */
+    private static Mono<Void> observed(Mono<Void> work, ServerWebExchange exchange, ObservationRegistry observations) {
+        var context = new ServerRequestObservationContext(
+                exchange.getRequest(), exchange.getResponse(), exchange.getAttributes());
+        exchange.getAttributes().put(ServerRequestObservationContext.CURRENT_OBSERVATION_CONTEXT_ATTRIBUTE, context);
+        Observation observation = ServerHttpObservationDocumentation.HTTP_REACTIVE_SERVER_REQUESTS.start(
+                null, CONVENTION, () -> context, observations);
+        return work.doOnError(observation::error)
+                .doOnCancel(() -> context.setConnectionAborted(true))
+                .doFinally(signal -> observation.stop())
+                .contextWrite(inner -> inner.put(ObservationThreadLocalAccessor.KEY, observation));
     }
 
     private Mono<Void> handle(ServerWebExchange exchange, WebFilterChain dispatcher) {
