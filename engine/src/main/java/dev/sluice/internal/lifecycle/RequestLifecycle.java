@@ -21,6 +21,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
@@ -82,17 +83,19 @@ public final class RequestLifecycle {
         return decider == null ? List.of() : decider.statuses;
     }
 
-    /** Decides under a chain of limits. An admission comes once the request has had its turn in any leaky bucket. */
+    /** Decides under a chain of limits. */
     public Mono<Decision> decide(String route, LimitChain chain, boolean routeSheds) {
-        return deciding(decider -> decider.new Attempt(route, chain, routeSheds && slot == null).decide())
-                .flatMap(decision -> {
-                    long delay = decision instanceof Decision.Admitted admitted ? admitted.delayMicros() : 0;
-                    admittedNanos = engine.clock.nanos() + 1000 * delay;
-                    return delay == 0
-                            ? Mono.just(decision)
-                            : Mono.delay(Duration.of(delay, ChronoUnit.MICROS), loop.timers())
-                                    .thenReturn(decision);
-                });
+        return deciding(decider -> decider.new Attempt(route, chain, routeSheds && slot == null).decide());
+    }
+
+    /** Goes on with an admitted request once it has had its turn in any leaky bucket's queue. */
+    public <T> Mono<T> inTurn(Decision.Admitted admitted, Supplier<Mono<T>> goOn) {
+        long delay = admitted.delayMicros();
+        admittedNanos = engine.clock.nanos() + 1000 * delay;
+        return delay == 0
+                ? goOn.get()
+                : Mono.delay(Duration.of(delay, ChronoUnit.MICROS), loop.timers())
+                        .then(Mono.defer(goOn));
     }
 
     /** Takes a place at the upstream, unless the request has one. It is empty if it may go on. */
@@ -179,17 +182,15 @@ public final class RequestLifecycle {
     }
 
     /**
-     * Reports the response's head. The result completes when the store has what that settles. Otherwise a client that sends
+     * Reports the response's head, on the loop. The result completes when the store has what that settles. Otherwise a client that sends
      * its next request at once, perhaps to another replica, would not find its refund.
      */
     public Mono<Void> responding(boolean hasBody) {
-        return loop.call(() -> {
-            noteResponse();
-            if (!hasBody || isRefused || hasFailed) {
-                end(hasFailed ? EndReason.ERROR : EndReason.COMPLETED);
-            }
-            return permit.written();
-        });
+        noteResponse();
+        if (!hasBody || isRefused || hasFailed) {
+            end(hasFailed ? EndReason.ERROR : EndReason.COMPLETED);
+        }
+        return permit.written();
     }
 
     /** Reports that the response is about to be complete. The result completes when the store has the true costs. */

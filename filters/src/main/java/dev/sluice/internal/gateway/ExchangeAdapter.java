@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.address.RawRequest;
+import dev.sluice.internal.address.ResolvedAddress;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Plan;
@@ -54,6 +55,7 @@ public final class ExchangeAdapter implements Inbound {
     /** The exchange as the latest of Sluice's filters has it, with any body that was read put back. */
     private ServerWebExchange exchange;
 
+    private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;
     private Body body = Body.UNREAD;
     private @Nullable ModelRequest modelRequest;
@@ -80,10 +82,11 @@ public final class ExchangeAdapter implements Inbound {
     /** Runs a filter's step on the request's loop. Retry may run the chain again after a refusal, and then finds nothing to do. */
     public static Mono<Void> step(ServerWebExchange exchange, Function<ExchangeAdapter, Mono<Void>> step) {
         ExchangeAdapter adapter = of(exchange);
-        return adapter.lifecycle.loop().call(() -> {
-            adapter.exchange = exchange;
-            return adapter.lifecycle.hasEnded() ? Mono.empty() : step.apply(adapter);
-        });
+        if (!adapter.lifecycle.loop().isCurrent()) {
+            return adapter.lifecycle.loop().call(() -> step(exchange, step));
+        }
+        adapter.exchange = exchange;
+        return adapter.lifecycle.hasEnded() ? Mono.empty() : step.apply(adapter);
     }
 
     public RequestLifecycle lifecycle() {
@@ -118,21 +121,25 @@ public final class ExchangeAdapter implements Inbound {
             OnwardRequest again = onward.get(filter);
             return next.filter(again == null ? exchange : again.applyTo(exchange));
         }
-        return lifecycle.decide(route, chain, routeSheds).flatMap(decision -> {
-            if (!(decision instanceof Decision.Admitted)) {
-                return refusalOf(decision).send(exchange);
-            }
-            Caller caller = requireNonNull(decider).caller();
-            if (!caller.equals(Caller.ANONYMOUS)) {
-                exchange.getAttributes().put(Caller.ATTRIBUTE, caller);
-            }
-            if (lifecycle.usage() == null && !lifecycle.countsRequestBytes()) {
-                return next.filter(exchange);
-            }
-            OnwardRequest changes = new OnwardRequest(lifecycle, hidesUsage() ? List.of() : edits());
-            onward.put(filter, changes);
-            return next.filter(changes.applyTo(exchange));
-        });
+        return lifecycle
+                .decide(route, chain, routeSheds)
+                .flatMap(decision -> decision instanceof Decision.Admitted admitted
+                        ? lifecycle.inTurn(admitted, () -> next.filter(prepared(filter)))
+                        : refusalOf(decision).send(exchange));
+    }
+
+    /** The exchange with which an admitted request goes on. */
+    private ServerWebExchange prepared(Object filter) {
+        Caller caller = requireNonNull(lifecycle.decider()).caller();
+        if (!caller.equals(Caller.ANONYMOUS)) {
+            exchange.getAttributes().put(Caller.ATTRIBUTE, caller);
+        }
+        if (lifecycle.usage() == null && !lifecycle.countsRequestBytes()) {
+            return exchange;
+        }
+        OnwardRequest changes = new OnwardRequest(lifecycle, hidesUsage() ? List.of() : edits());
+        onward.put(filter, changes);
+        return changes.applyTo(exchange);
     }
 
     private List<BodyEdit> edits() {
@@ -157,14 +164,21 @@ public final class ExchangeAdapter implements Inbound {
         return new ExchangeRequest(
                 exchange.getRequest(),
                 path(),
-                services.addresses().of(exchange).client(),
+                address().client(),
                 body,
                 modelRequest == null ? null : modelRequest::orThrow);
     }
 
+    private ResolvedAddress address() {
+        if (address == null) {
+            address = services.addresses().of(exchange);
+        }
+        return address;
+    }
+
     private RequestPath path() {
         if (path == null) {
-            path = new RequestPath(services.addresses().of(exchange).raw().path());
+            path = new RequestPath(address().raw().path());
         }
         return path;
     }
