@@ -71,8 +71,9 @@
     <!-- The last Error Prone that runs on JDK 17. -->
     <error-prone.version>2.42.0</error-prone.version>
     <nullaway.version>0.14.4</nullaway.version>
-    <!-- Tests are short, so their JVMs start quickly and several run at once. The drills, which measure, turn both off. -->
-    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -Xmn96m -XX:MetaspaceSize=192m -XX:+UnlockDiagnosticVMOptions -XX:-PrintWarnings -XX:-BytecodeVerificationRemote</test.jvm>
+    <!-- Tests are short, so their JVMs start quickly, keep leak detection cheap, and run several at once. The drills, which
+         measure, turn that off. -->
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -Xmn96m -XX:MetaspaceSize=192m -XX:+UnlockDiagnosticVMOptions -XX:-PrintWarnings -XX:-BytecodeVerificationRemote -XX:MaxJavaStackTraceDepth=64 -Dio.netty.leakDetection.targetRecords=0</test.jvm>
     <forkCount>3</forkCount>
     <nullaway.generics>false</nullaway.generics>
     <error-prone.flags>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</error-prone.flags>

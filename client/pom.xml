@@ -13,6 +13,10 @@
   <name>Sluice client</name>
   <description>A WebClient filter that keeps within an API's rate limits</description>
 
+  <properties>
+    <forkCount>1</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.springframework</groupId>

@@ -13,6 +13,10 @@
   <name>Sluice engine</name>
   <description>The parts of Sluice that need no HTTP server: lifecycle, limiter, stores, shedding and billing</description>
 
+  <properties>
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.sluice</groupId>

@@ -13,6 +13,10 @@
   <name>Sluice policies</name>
   <description>The policy model, its loader, request matching and the algorithms</description>
 
+  <properties>
+    <forkCount>1</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.springframework</groupId>

@@ -15,6 +15,8 @@ import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.ResourceLeakDetector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -240,10 +242,14 @@ public final class TestGateway implements AutoCloseable {
         upstream.close();
         FileSystemUtils.deleteRecursively(directory);
         // Netty reports a leak once the buffer is collected and another is allocated.
-        for (int i = 0; i < 2; i++) {
-            System.gc();
-            ByteBufAllocator.DEFAULT.buffer().release();
-        }
+        ReferenceQueue<Object> collected = new ReferenceQueue<>();
+        WeakReference<Object> marker = new WeakReference<>(new Object(), collected);
+        System.gc();
+        await().pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(2))
+                .until(() -> marker.equals(collected.poll()));
+        ByteBufAllocator.DEFAULT.buffer().release();
         rootLogger().detachAppender(appender);
         assertThat(log()).noneMatch(line -> line.contains("LEAK"));
         List<Throwable> calls = takeBlockingCalls();

@@ -1,7 +1,8 @@
 package dev.sluice.app;
 
-import dev.sluice.testing.Loopback;
 import dev.sluice.testing.Processes;
+import dev.sluice.testing.RedisServer;
+import dev.sluice.testing.Upstream;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -9,6 +10,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.springframework.util.StringUtils;
 
 /** The built jar, extracted as in the image, with a cache of its classes. That halves the time that it takes to start. */
@@ -19,6 +22,8 @@ final class ClassCache {
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
     private static final List<String> OPTIONS =
             List.of(StringUtils.tokenizeToStringArray(System.getProperty("test.jvm", ""), " "));
+
+    private static final String TOKEN = "for-training-only";
 
     private ClassCache() {}
 
@@ -51,16 +56,29 @@ final class ClassCache {
                 "--force",
                 "--destination",
                 directory.toString());
-        List<String> training = java(
-                directory, "-XX:ArchiveClassesAtExit=" + cache, "-Xlog:cds=off", "-Dspring.context.exit=onRefresh");
-        String nowhere = Loopback.HOST + ":" + Loopback.freePort();
-        training.addAll(List.of(
-                "run",
-                "--upstream=http://" + nowhere,
-                "--redis=redis://" + nowhere,
-                "--policies=../policies/examples/starter",
-                "--sluice.admin.token=for-training-only"));
-        Processes.outputOf(training.toArray(String[]::new));
+        try (RedisServer redis = RedisServer.started();
+                Upstream upstream = new Upstream();
+                Jar training = new Jar(
+                        java(directory, "-XX:ArchiveClassesAtExit=" + cache, "-Xlog:cds=off"),
+                        directory,
+                        Map.of("SLUICE_ADMIN_TOKEN", TOKEN),
+                        Jar.onLoopback(
+                                "--upstream=" + upstream.url(),
+                                "--redis=" + redis.url(),
+                                "--policies="
+                                        + Path.of("../policies/examples/starter")
+                                                .toAbsolutePath(),
+                                "--sluice.access-log.enabled=true"))) {
+            training.client().statuses(30, "POST /login");
+            Stream.of("health", "prometheus", "metrics/sluice.buffered", "sluice/status", "sluice/top")
+                    .forEach(path -> training.management()
+                            .with("Authorization: Bearer " + TOKEN)
+                            .send("GET /actuator/" + path));
+            training.signal("TERM");
+            training.exitCode();
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     private static List<String> java(Path directory, String... more) {

@@ -35,7 +35,11 @@ final class Jar implements AutoCloseable {
     }
 
     Jar(Path directory, Map<String, String> environment, String... arguments) throws IOException {
-        List<String> command = new ArrayList<>(ClassCache.command());
+        this(ClassCache.command(), directory, environment, arguments);
+    }
+
+    Jar(List<String> java, Path directory, Map<String, String> environment, String... arguments) throws IOException {
+        List<String> command = new ArrayList<>(java);
         command.addAll(List.of(arguments));
         log = Files.createTempFile(directory, "sluice", ".log");
         ProcessBuilder builder = new ProcessBuilder(command)
@@ -52,16 +56,17 @@ final class Jar implements AutoCloseable {
     }
 
     static Jar run(Path directory, Map<String, String> environment, String... arguments) throws IOException {
+        return new Jar(directory, environment, onLoopback(arguments));
+    }
+
+    static String[] onLoopback(String... arguments) {
         Stream<String> loopback = Stream.of(
                 "run",
                 "--server.port=0",
                 "--server.address=" + Loopback.HOST,
                 "--management.server.port=" + Loopback.freePort(),
                 "--management.server.address=" + Loopback.HOST);
-        return new Jar(
-                directory,
-                environment,
-                Stream.concat(loopback, Stream.of(arguments)).toArray(String[]::new));
+        return Stream.concat(loopback, Stream.of(arguments)).toArray(String[]::new);
     }
 
     Client client() {
