@@ -5,6 +5,11 @@ import java.util.function.LongUnaryOperator;
 /**
  * Sets the limit of an overloaded upstream.
  *
+ * <p>The model: an upstream is a pool of workers with a queue in front, whose size and speed are unknown and may change.
+ * {@link OverloadDetector} finds an overload by a growing queue, and {@link DistressDetector} finds one by failures that
+ * come with load. From then on this class keeps the queue short, until {@link ConcurrencyLimit} sees calm or
+ * {@link FalseAlarmDetector} finds that there never was a queue.
+ *
  * <p>By Little's law, throughput times idle latency is how many requests the upstream works on at once: its capacity. The
  * limit is somewhat more, so that no worker is idle and new capacity shows as more throughput. Now and then a probe
  * lowers the limit to a little under the capacity, to measure the idle latency again.
