@@ -89,6 +89,12 @@
       <version>${picocli.version}</version>
     </dependency>
 
+    <!-- Kept out of the jar: Spring Cloud brings it for a config server's secrets, and its signature slows start-up. -->
+    <dependency>
+      <groupId>org.bouncycastle</groupId>
+      <artifactId>bcprov-jdk18on</artifactId>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>io.fabric8</groupId>
       <artifactId>kubernetes-server-mock</artifactId>

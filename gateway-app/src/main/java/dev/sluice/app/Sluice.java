@@ -22,6 +22,7 @@ import dev.sluice.cli.test.TestCommand;
 import dev.sluice.internal.admin.AdminException;
 import dev.sluice.internal.policy.load.Phrases;
 import java.io.PrintWriter;
+import java.util.List;
 import java.util.Map;
 import org.springframework.http.HttpStatus;
 import picocli.CommandLine;
@@ -34,7 +35,12 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "sluice",
         description = "A rate-limiting edge gateway.",
-        subcommands = {
+        mixinStandardHelpOptions = true,
+        versionProvider = Sluice.Version.class,
+        scope = ScopeType.INHERIT)
+public record Sluice(Map<String, String> environment) implements CliEnvironment {
+
+    private static final List<Class<?>> COMMANDS = List.of(
             RunCommand.class,
             DemoCommand.class,
             CheckCommand.class,
@@ -53,17 +59,12 @@ import picocli.CommandLine.ScopeType;
             StatusCommand.class,
             SuggestCommand.class,
             ReplayCommand.class,
-            DocsCommand.class
-        },
-        mixinStandardHelpOptions = true,
-        versionProvider = Sluice.Version.class,
-        scope = ScopeType.INHERIT)
-public record Sluice(Map<String, String> environment) implements CliEnvironment {
+            DocsCommand.class);
 
     public static void main(String[] args) {
         int exitCode;
         try {
-            exitCode = commandLine(System.getenv()).execute(args);
+            exitCode = commandLine(System.getenv(), args).execute(args);
         } catch (OutOfMemoryError error) {
             ExitOnOutOfMemory.check(error);
             throw error;
@@ -74,10 +75,18 @@ public record Sluice(Map<String, String> environment) implements CliEnvironment 
         }
     }
 
-    static CommandLine commandLine(Map<String, String> environment) {
+    static CommandLine commandLine(Map<String, String> environment, String[] args) {
+        CommandLine sluice = new CommandLine(new Sluice(environment));
+        // Only the command that is named is built, since building all takes a quarter of a second.
+        COMMANDS.stream()
+                .filter(command -> args.length > 0
+                        && args[0].equals(command.getAnnotation(Command.class).name()))
+                .findAny()
+                .map(List::<Class<?>>of)
+                .orElse(COMMANDS)
+                .forEach(sluice::addSubcommand);
         // Whatever the locale: a report that is piped into billing must not lose a tenant's accents.
-        return new CommandLine(new Sluice(environment))
-                .setExpandAtFiles(false)
+        return sluice.setExpandAtFiles(false)
                 .setOut(new PrintWriter(System.out, true, UTF_8))
                 .setErr(new PrintWriter(System.err, true, UTF_8))
                 .setExecutionExceptionHandler(Sluice::explain);

@@ -14,7 +14,11 @@ record Cli(int exitCode, String output) {
         StringWriter output = new StringWriter();
         PrintWriter writer = new PrintWriter(output, true);
         return new Cli(
-                Sluice.commandLine(environment).setOut(writer).setErr(writer).execute(arguments), output.toString());
+                Sluice.commandLine(environment, arguments)
+                        .setOut(writer)
+                        .setErr(writer)
+                        .execute(arguments),
+                output.toString());
     }
 
     /** The output of a command that has to succeed. */
