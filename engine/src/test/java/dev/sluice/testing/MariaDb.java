@@ -62,7 +62,8 @@ public final class MariaDb implements AutoCloseable {
     private AutoCloseable process(String options) throws IOException {
         Path directory = Files.createTempDirectory("mariadb");
         Path log = directory.resolve("log");
-        String common = "--no-defaults --datadir=%s/data --user=%s --innodb-log-file-size=16M"
+        // A server deletes the temporary tables that it finds, so each gets a folder of its own for them.
+        String common = "--no-defaults --datadir=%1$s/data --tmpdir=%1$s --user=%2$s --innodb-log-file-size=16M"
                 .formatted(directory, System.getProperty("user.name"));
         Processes.outputOf(("mariadb-install-db " + common + " --skip-test-db --force").split(" "));
         Process process = Processes.start(new ProcessBuilder(

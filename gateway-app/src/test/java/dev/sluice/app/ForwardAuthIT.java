@@ -33,6 +33,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Mono;
 
 /** Real NGINX and Caddy that ask Sluice, and a Sluice that proxies, all on one Redis. */
 class ForwardAuthIT {
@@ -107,7 +108,11 @@ class ForwardAuthIT {
     @ParameterizedTest
     @ValueSource(strings = {"nginx", "caddy"})
     void theClientGetsItsQuotaAndTheUpstreamGetsTheCallerAndTheBody(String proxy) {
-        api.answer((request, response) -> response.send(request.receive().retain()));
+        // Caddy stops reading a request once its response begins, so the upstream reads first.
+        api.answer((request, response) -> request.receive()
+                .aggregate()
+                .asString()
+                .flatMap(body -> response.sendString(Mono.just(body)).then()));
         Client forger =
                 through(proxy).with("X-Sluice-Tenant: forged", "X_Sluice_Plan: forged", "X-Sluice-User: forged");
 
