@@ -38,6 +38,7 @@ public final class ScriptedCall implements Inbound, Request {
     public Decision decision;
     public int identifications;
     public boolean isSent;
+    public Runnable whenEnded = () -> {};
 
     private final Disposable.Composite work = Disposables.composite();
     private final String tenant;
@@ -65,15 +66,17 @@ public final class ScriptedCall implements Inbound, Request {
         return this;
     }
 
-    /** Passes the whole response through the lifecycle, unless the request has been cancelled. */
+    /** Passes the whole response through the lifecycle, unless the request has been cancelled. An error has a null body. */
     public void respond(int code, String body) {
         if (!work.isDisposed()) {
             status = code;
             UsageTracker usage = lifecycle.usage();
-            Flux<byte[]> parts = Flux.just(body.getBytes(UTF_8));
+            Flux<byte[]> parts =
+                    Mono.justOrEmpty(body).map(text -> text.getBytes(UTF_8)).flux();
             work.add(lifecycle
                     .responding(true)
-                    .thenMany(usage == null ? parts : usage.read(parts, body.length(), false, null))
+                    .thenMany(
+                            usage == null || body == null ? parts : usage.read(parts, code, body.length(), false, null))
                     .subscribe(null, null, lifecycle::completed));
         }
     }
@@ -140,6 +143,7 @@ public final class ScriptedCall implements Inbound, Request {
     @Override
     public void ended(RequestSummary summary) {
         ends.add(summary);
+        whenEnded.run();
     }
 
     @Override

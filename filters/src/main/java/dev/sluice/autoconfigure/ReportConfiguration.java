@@ -1,6 +1,5 @@
 package dev.sluice.autoconfigure;
 
-import dev.sluice.internal.address.ClientAddresses;
 import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.log.LineWriter;
@@ -43,7 +42,6 @@ final class ReportConfiguration {
     @ConditionalOnBooleanProperty("sluice.access-log.enabled")
     AccessLog sluiceAccessLog(
             SluiceProperties properties,
-            ClientAddresses addresses,
             TimeSource clock,
             BackgroundScheduler scheduler,
             ObjectProvider<MeterRegistry> meters) {
@@ -56,9 +54,7 @@ final class ReportConfiguration {
                     + e.getClass().getSimpleName() + ")");
         }
         return new AccessLog(
-                addresses,
-                new LineWriter(target, meters.getIfUnique(CompositeMeterRegistry::new)).start(scheduler),
-                clock);
+                new LineWriter(target, meters.getIfUnique(CompositeMeterRegistry::new)).start(scheduler), clock);
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -14,7 +14,7 @@ import dev.sluice.internal.caller.Callers;
 import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.gateway.LifecycleFilter;
 import dev.sluice.internal.gateway.LoadSheddingHandler;
-import dev.sluice.internal.gateway.RateLimitStatusHandler;
+import dev.sluice.internal.gateway.SentFilter;
 import dev.sluice.internal.idempotency.IdempotencyFilters;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.RequestListener;
@@ -65,6 +65,7 @@ import reactor.core.scheduler.Schedulers;
     LoadSheddingGatewayFilterFactory.class,
     InterimResponses.class,
     JoinedBodies.class,
+    SentFilter.class,
     RouteCheck.class
 })
 public final class SluiceAutoConfiguration {
@@ -127,11 +128,6 @@ public final class SluiceAutoConfiguration {
     @Bean
     CountedLog sluiceCountedLog() {
         return new CountedLog(Schedulers.parallel());
-    }
-
-    @Bean
-    RateLimitStatusHandler sluiceRateLimitStatus(ConfiguredStore store, TimeSource clock) {
-        return new RateLimitStatusHandler(store.limiter(), clock);
     }
 
     @Bean

@@ -1,7 +1,6 @@
 package dev.sluice.filter;
 
 import dev.sluice.internal.gateway.RateLimitStatusFilter;
-import dev.sluice.internal.gateway.RateLimitStatusHandler;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.lifecycle.Engine;
 import java.util.Set;
@@ -11,12 +10,10 @@ import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFac
 /** {@code RateLimitStatus}: answers with the caller's own limits and what is left of them. It spends the IP layer only. */
 public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFilterFactory<LimitArguments> {
     private final Engine engine;
-    private final RateLimitStatusHandler limits;
 
-    RateLimitStatusGatewayFilterFactory(Engine engine, RateLimitStatusHandler limits) {
+    RateLimitStatusGatewayFilterFactory(Engine engine) {
         super(LimitArguments.class);
         this.engine = engine;
-        this.limits = limits;
     }
 
     /** The filter, for the Java DSL. */
@@ -33,6 +30,6 @@ public final class RateLimitStatusGatewayFilterFactory extends AbstractGatewayFi
             throw new SetupException(name() + ": it shows the limits of policy files, and none are set");
         }
         int order = RateLimitGatewayFilterFactory.order(arguments.get("order"), name());
-        return new RateLimitStatusFilter(limits, order);
+        return new RateLimitStatusFilter(engine.limiter, engine.clock, order);
     }
 }

@@ -189,6 +189,13 @@ class SpringSecurityTest {
     }
 
     @Test
+    void aUserWhoHasUsedUpTheIpLayerStillReachesWhatHasNoLimit() {
+        assertThat(user("pro").statuses(6, "GET /api/a")).endsWith(429);
+
+        assertThat(user("pro").status("GET /no-route")).isEqualTo(404);
+    }
+
+    @Test
     void aTestCanMoveTheClock() {
         client.with(GUESS).statuses(5, "GET /api/a");
 

@@ -65,9 +65,9 @@ public final class Decider {
         return interventions;
     }
 
-    /** Whether the request's address has lately used up an IP limit. */
-    public boolean isAddressExhausted() {
-        return engine.isExhausted(inbound.request().address());
+    /** Whether the request's address has lately used up an IP limit with requests that the host app turned away. */
+    public boolean isAddressTurnedAway() {
+        return engine.turnedAway.contains(inbound.request().address());
     }
 
     /** Has an exhausted address pay ahead of work that the adapter cannot put off. It is empty unless that is refused. */
@@ -77,7 +77,9 @@ public final class Decider {
 
     /** Charges the IP limits for a request that the host app turns away. */
     public Mono<Decision> reject(String route, LimitChain chain) {
-        return new Attempt(route, chain, false).reject(Caller.ANONYMOUS, Rejection.NO_KEY);
+        return new Attempt(route, chain, false)
+                .reject(Caller.ANONYMOUS, Rejection.NO_KEY)
+                .doOnNext(decision -> engine.turnedAway.note(inbound.request().address(), decision.statuses()));
     }
 
     /** The caller as the latest chain that admitted the request knew it. */
@@ -116,9 +118,10 @@ public final class Decider {
         }
     }
 
-    void finish() {
+    /** Ends the decisions. A request that was cut short keeps its prepayment, or one payment would buy any amount of work. */
+    void finish(boolean wasCompleted) {
         conclude();
-        if (prepaid != null) {
+        if (wasCompleted && prepaid != null) {
             refundPrepayment().subscribe();
         }
     }
@@ -160,7 +163,7 @@ public final class Decider {
                         List<Caller> owners = keyOwners();
                         return reject(owners.size() == 1 ? owners.get(0) : Caller.ANONYMOUS, Rejection.of(why));
                     });
-            return engine.isExhausted(request.address()) && inbound.isCostlyToIdentify(policy, admission.now())
+            return engine.exhausted.contains(request.address()) && inbound.isCostlyToIdentify(policy, admission.now())
                     ? prepay(Caller.ANONYMOUS).switchIfEmpty(identified)
                     : identified;
         }
@@ -171,7 +174,7 @@ public final class Decider {
 
         /** Has an exhausted address pay its IP limits. It gives a refusal, and is empty if the request may go on. */
         Mono<Decision> prepay(Caller known) {
-            if (prepaid != null || !isAddressExhausted()) {
+            if (prepaid != null || !engine.exhausted.contains(inbound.request().address())) {
                 return Mono.empty();
             }
             Plan plan = admission.planForAddress(inbound.request(), known);
@@ -232,7 +235,7 @@ public final class Decider {
             Request request = inbound.request();
             long delay = decision instanceof Decision.Admitted admitted ? admitted.delayMicros() : 0;
             decision.statuses().forEach(status -> statuses.add(delay == 0 ? status : status.after(delay)));
-            engine.noteExhausted(request.address(), decision.statuses());
+            engine.exhausted.note(request.address(), decision.statuses());
             if (decision instanceof Decision.Admitted) {
                 passed.add(chain);
                 caller = plan.caller();

@@ -1,6 +1,7 @@
 package dev.sluice.internal.lifecycle;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
 import dev.sluice.internal.admission.Decision;
@@ -55,6 +56,7 @@ public final class RequestLifecycle {
     private boolean isBodyWhole;
     private boolean isRefused;
     private boolean hasFailed;
+    private boolean isReported;
     private int storeCalls;
 
     public RequestLifecycle(Engine engine, Inbound inbound, RequestLoop loop) {
@@ -182,8 +184,7 @@ public final class RequestLifecycle {
     }
 
     /**
-     * Reports the response's head, on the loop. The result completes when the store has what that settles. Otherwise a client that sends
-     * its next request at once, perhaps to another replica, would not find its refund.
+     * Reports the response's head, on the loop. The result completes when the store has what the head settles, so that a client's next request finds its refund on any replica.
      */
     public Mono<Void> responding(boolean hasBody) {
         noteResponse();
@@ -208,7 +209,7 @@ public final class RequestLifecycle {
         end(EndReason.COMPLETED);
     }
 
-    /** Sluice's own refusal earns no refund, or guessing keys would be free. */
+    /** Settles what the response's head tells. Sluice's own refusal earns no refund, or guessing keys would be free. */
     void noteResponse() {
         if (response == null && reason == null) {
             response = inbound.response();
@@ -249,16 +250,16 @@ public final class RequestLifecycle {
     /** Ends the request. Only the first call counts. */
     public void end(EndReason why) {
         loop.run(() -> {
-            if (reason == null) {
-                EndReason ending = outliving != null && !why.isAbort() ? EndReason.CLIENT_LEFT : why;
-                reason = ending;
-                boolean isIdle = storeCalls == 0;
-                if (ending.isAbort()) {
-                    inbound.cancel();
-                }
-                if (isIdle) {
-                    settle(ending);
-                }
+            boolean isDue = reason == null && storeCalls == 0;
+            EndReason ending =
+                    requireNonNullElse(reason, outliving != null && !why.isAbort() ? EndReason.CLIENT_LEFT : why);
+            reason = ending;
+            // A request that has ended may still be writing its last part.
+            if (why.isAbort()) {
+                inbound.cancel();
+            }
+            if (isDue) {
+                settle(ending);
             }
         });
     }
@@ -284,11 +285,15 @@ public final class RequestLifecycle {
                 isRefused ? null : response,
                 new RequestOutcome.End(completed, micros, bodyBytes, isBodyWhole),
                 tracker == null ? null : tracker.usage()));
+        if (isReported) {
+            return;
+        }
+        isReported = true;
         if (slot != null) {
             slot.leave(SlotResult.ABANDONED);
         }
         if (decider != null) {
-            decider.finish();
+            decider.finish(wasCompleted());
         }
         RequestSummary summary = new RequestSummary(
                 ending,

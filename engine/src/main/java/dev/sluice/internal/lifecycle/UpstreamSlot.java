@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 
 /** A request's place at an upstream whose load is shed. It is held until the response begins, so a stream holds none. */
@@ -28,8 +29,7 @@ final class UpstreamSlot {
     private final TimeSource clock;
     private @Nullable Slot slot;
 
-    /** Ends the wait; null unless the request is waiting. */
-    private @Nullable Disposable timer;
+    private final Disposable.Swap timer = Disposables.swap();
 
     private long waitedNanos;
 
@@ -64,9 +64,8 @@ final class UpstreamSlot {
         long start = clock.nanos();
         return Mono.create(sink -> {
             Consumer<Boolean> endWait = goesOn -> {
-                if (timer != null) {
+                if (!timer.isDisposed()) {
                     timer.dispose();
-                    timer = null;
                     waitedNanos = clock.nanos() - start;
                     if (goesOn && lifecycle.inbound.isConnected()) {
                         decider.conclude();
@@ -76,12 +75,12 @@ final class UpstreamSlot {
                     }
                 }
             };
-            // The turn comes under the limiter's lock, so it is never taken at once.
+            // The turn comes under the limiter's lock, so it is handed to the loop.
             Slot waiting = limiter.queue(
                     fairnessKeyOf(caller), clock.micros(), goesOn -> loop.execute(() -> endWait.accept(goesOn)));
             slot = waiting;
-            timer = Mono.delay(limiter.settings().longestWait(), loop.timers())
-                    .subscribe(due -> limiter.expire(waiting, clock.micros()));
+            timer.update(Mono.delay(limiter.settings().longestWait(), loop.timers())
+                    .subscribe(due -> limiter.expire(waiting, clock.micros())));
             sink.onCancel(() -> loop.run(() -> endWait.accept(false)));
         });
     }

@@ -22,6 +22,8 @@ final class CounterReservation {
     /** How much the request may use before it has to take more. */
     private long allowed;
 
+    private boolean isRefunded;
+
     CounterReservation(LimitStatus status, Adjuster adjuster) {
         this.charge = status.charge();
         this.allowed = charge.cost();
@@ -39,7 +41,7 @@ final class CounterReservation {
      */
     @Nullable
     Mono<Acquisition> increase(RequestOutcome.Usage soFar, Function<List<Charge>, Mono<Acquisition>> acquire) {
-        if (!(charge.limit().cost() instanceof Cost.PerToken cost) || soFar.costUnder(cost) <= allowed) {
+        if (isRefunded || !(charge.limit().cost() instanceof Cost.PerToken cost) || soFar.costUnder(cost) <= allowed) {
             return null;
         }
         long shortfall = soFar.costUnder(cost) - allowed;
@@ -69,7 +71,7 @@ final class CounterReservation {
 
     /** Makes the parts add up to the true cost. What is given back comes from the latest part. */
     void settle(long cost) {
-        long rest = cost;
+        long rest = isRefunded ? 0 : cost;
         for (int i = 0; i < parts.size(); i++) {
             long own = i == parts.size() - 1
                     ? rest
@@ -79,9 +81,17 @@ final class CounterReservation {
         }
     }
 
+    /** Gives the charge back, for good. */
+    void refund() {
+        isRefunded = true;
+        settle(0);
+    }
+
     /** Moves an in-flight slot to the present, so that its lease starts again. */
     void renew() {
-        parts.get(0).adjust(time -> Operation.Adjust.renewing(charge, time), true);
+        if (!isRefunded && charge.quota().isInFlight()) {
+            parts.get(0).adjust(time -> Operation.Adjust.renewing(charge, time), true);
+        }
     }
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */

@@ -1,7 +1,9 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.store.Operation;
 import java.util.ArrayList;
@@ -88,6 +90,18 @@ final class Debt {
 
     long amount() {
         return gap() + byTime.values().stream().mapToLong(Long::longValue).sum();
+    }
+
+    /** The part of the amount that still counts against the limit at this time of the store's. */
+    long amountAt(long time) {
+        Period period = charge.quota().period();
+        long from = charge.quota().algorithm() == Algorithm.FIXED_WINDOW
+                ? period.windowStart(time)
+                : time - period.micros();
+        return amount()
+                - byTime.headMap(from).values().stream()
+                        .mapToLong(Long::longValue)
+                        .sum();
     }
 
     boolean isEmpty() {

@@ -64,7 +64,7 @@ public final class Fallback {
 
     /** Keeps the result of a reset. */
     void forget(Operation.Inspect clearing, StoreResult result) {
-        unshared.runNow(clearing);
+        unshared.runNow(new Operation.Inspect(shareOf(clearing.charge()), true));
         learn(clearing.charges(), result);
     }
 
@@ -78,7 +78,7 @@ public final class Fallback {
                 .filter(charge -> modeOf(charge) == FailureMode.LOCAL)
                 .toList();
         count(counted.isEmpty() ? FailureMode.OPEN : FailureMode.LOCAL, 1);
-        counted.forEach(charge -> carryOn(charge));
+        counted.forEach(this::carryOn);
         StoreResult result = local.runNow(
                 new Operation.Take(counted.stream().map(this::shareOf).toList()));
         List<LimitStatus> statuses = LimitStatus.of(counted, result.readings(), result.time());
@@ -96,7 +96,7 @@ public final class Fallback {
                 adjustment -> Mono.fromSupplier(() -> {
                     unsynced.add(adjustment, storeTime);
                     noteUnshared(adjustment);
-                    return adjustLocally(adjustment);
+                    return local.runNow(shareOf(adjustment));
                 }));
         for (LimitStatus status : granted.taken()) {
             unsynced.add(status.charge(), storeTime, status.charge().cost());
@@ -106,11 +106,11 @@ public final class Fallback {
         return granted;
     }
 
-    /** Keeps an adjustment that the shared store could not be told of. It also counts here, except for a slot of the store's. */
+    /** Keeps an adjustment that the shared store could not be told of. It also counts here, unless it frees an in-flight slot that the store gave. */
     void adjustLater(Operation.Adjust adjustment) {
         if (!adjustment.charge().quota().isInFlight()) {
             carryOn(adjustment.charge());
-            adjustLocally(adjustment);
+            local.runNow(shareOf(adjustment));
             noteUnshared(adjustment);
         }
         unsynced.add(adjustment, adjustment.chargedAt());
@@ -128,25 +128,27 @@ public final class Fallback {
     }
 
     private void noteUnshared(Operation.Adjust adjustment) {
-        if (!adjustment.charge().quota().isBillable()) {
-            unshared.runNow(adjustment);
+        Quota quota = adjustment.charge().quota();
+        if (!quota.isBillable() && !quota.isInFlight()) {
+            unshared.runNow(shareOf(adjustment));
         }
     }
 
     /** What this replica has admitted and the store's readings do not have. */
     private long unknownToTheStore(Charge charge) {
         return charge.quota().isBillable()
-                ? Math.max(0, unsynced.amountOf(charge))
-                : unshared.runNow(new Operation.Inspect(charge, false)).used();
+                ? Math.max(0, unsynced.currentAmountOf(charge))
+                : unshared.runNow(new Operation.Inspect(shareOf(charge), false)).used();
     }
 
-    private StoreResult adjustLocally(Operation.Adjust adjustment) {
-        return local.runNow(new Operation.Adjust(
-                shareOf(adjustment.charge()), adjustment.chargedAt(), adjustment.refund(), adjustment.extra()));
+    private Operation.Adjust shareOf(Operation.Adjust adjustment) {
+        return new Operation.Adjust(
+                shareOf(adjustment.charge()), adjustment.chargedAt(), adjustment.refund(), adjustment.extra());
     }
 
     /**
-     * Starts the local counter from the store's last reading. Usage that the reading lacks is added, or a store that comes and goes would refill the counter each time.
+     * Starts the local counter from the store's last reading. Usage that the reading lacks is added,
+     * or a store that comes and goes would refill the counter each time.
      */
     private synchronized void carryOn(Charge charge) {
         LastReadings.Known known = lastReadings.take(charge);

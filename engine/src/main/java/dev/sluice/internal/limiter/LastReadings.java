@@ -50,9 +50,11 @@ final class LastReadings {
     private final Cache<Counter, Entry> latest;
     private final LongSupplier clock;
 
-    LastReadings(long most, LongSupplier clock) {
-        this.latest =
-                Caffeine.newBuilder().maximumSize(most).executor(Runnable::run).build();
+    LastReadings(long maxSize, LongSupplier clock) {
+        this.latest = Caffeine.newBuilder()
+                .maximumSize(maxSize)
+                .executor(Runnable::run)
+                .build();
         this.clock = clock;
     }
 

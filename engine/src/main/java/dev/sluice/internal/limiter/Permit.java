@@ -31,7 +31,6 @@ public final class Permit {
     private final List<CounterReservation> reservations = new ArrayList<>(0);
 
     private @Nullable Disposable renewals;
-    private boolean isRefunded;
 
     public Permit(RequestLoop loop) {
         this.loop = loop;
@@ -43,9 +42,7 @@ public final class Permit {
         reserve(granted, true);
         if (renewals == null && has(charge -> charge.quota().isInFlight())) {
             renewals = Flux.interval(RENEWAL_INTERVAL, loop.timers())
-                    .subscribe(tick -> reservations.stream()
-                            .filter(reservation -> reservation.charge().quota().isInFlight())
-                            .forEach(CounterReservation::renew));
+                    .subscribe(tick -> reservations.forEach(CounterReservation::renew));
         }
     }
 
@@ -73,9 +70,7 @@ public final class Permit {
             stopRenewing();
         }
         for (CounterReservation reservation : reservations) {
-            if (!isRefunded
-                    && (outcome.usage() != null
-                            || !reservation.charge().limit().cost().isMetered())) {
+            if (outcome.usage() != null || !reservation.charge().limit().cost().isMetered()) {
                 reservation.settle(outcome.costOf(reservation.charge()));
             }
         }
@@ -90,12 +85,13 @@ public final class Permit {
         return increases.isEmpty() ? null : Flux.concat(increases).next();
     }
 
-    /** Gives everything back, for good. */
+    /** Gives back all that has been granted so far. */
     public void refund() {
-        isRefunded = true;
+
         stopRenewing();
         grants.forEach(granted -> reserve(granted, false));
-        reservations.forEach(reservation -> reservation.settle(0));
+        grants.clear();
+        reservations.forEach(CounterReservation::refund);
     }
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */
@@ -109,6 +105,7 @@ public final class Permit {
     private void stopRenewing() {
         if (renewals != null) {
             renewals.dispose();
+            renewals = null;
         }
     }
 }

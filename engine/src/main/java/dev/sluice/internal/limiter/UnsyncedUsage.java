@@ -72,6 +72,11 @@ final class UnsyncedUsage {
         return debtOf(charge).amount();
     }
 
+    /** The amount without what belongs to windows that are over. */
+    synchronized long currentAmountOf(Charge charge) {
+        return debtOf(charge).amountAt(clock.nowMicros());
+    }
+
     /** What pays the debt to a counter. If there is any, the counter is held until it is released. */
     synchronized List<Operation.Adjust> pay(Charge charge) {
         if (held.containsKey(charge.counter()) || !mapOf(charge).containsKey(charge.counter())) {
@@ -144,9 +149,9 @@ final class UnsyncedUsage {
         return charge.counter().tenant() != null ? ofTenants : ofOthers;
     }
 
-    private Map<Counter, Debt> bounded(int most) {
+    private Map<Counter, Debt> bounded(int maxWeight) {
         return Caffeine.newBuilder()
-                .maximumWeight(most)
+                .maximumWeight(maxWeight)
                 .weigher((Counter counter, Debt debt) -> debt.weight())
                 .evictionListener((@Nullable Counter counter, @Nullable Debt debt, RemovalCause cause) -> {
                     if (debt != null && !debt.isEmpty()) {

@@ -18,7 +18,7 @@ public final class MeteredBody {
     /** What the last event of a stream that is cut off says. */
     public record StreamError(String code, String detail) {}
 
-    private static final int MAX_HELD = 16 * 1024;
+    private static final int MAX_HELD_BYTES = 16 * 1024;
 
     private final ResponseScanner scanner;
     private final boolean hidesUsage;
@@ -54,7 +54,10 @@ public final class MeteredBody {
                 eventStart = at + 1;
             }
         }
-        if (hidesUsage && !isPartlySent && scanner.mayBeOnlyUsage() && held.size() + at - eventStart <= MAX_HELD) {
+        if (hidesUsage
+                && !isPartlySent
+                && scanner.mayBeOnlyUsage()
+                && held.size() + at - eventStart <= MAX_HELD_BYTES) {
             held.write(part, eventStart, at - eventStart);
         } else {
             isPartlySent |= !scanner.startsAnEvent((byte) 'd');

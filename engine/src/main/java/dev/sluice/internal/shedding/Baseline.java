@@ -11,7 +11,7 @@ final class Baseline {
     private static final int FIRST_SIZE = 16;
 
     /** A cohort takes in requests for so long, and then waits as long for them. */
-    private static final long MAX_COHORT = 10_000_000;
+    private static final long COHORT_MICROS = 10_000_000;
 
     private @Nullable Cohort cohort;
     private @Nullable Latencies best;
@@ -36,7 +36,7 @@ final class Baseline {
     void noteSent(long now) {
         if (cohort == null) {
             cohort = new Cohort(now, size);
-        } else if (cohort.age(now) > MAX_COHORT) {
+        } else if (cohort.age(now) > COHORT_MICROS) {
             cohort.close();
         }
         cohort.noteSent(now);
@@ -47,7 +47,7 @@ final class Baseline {
             return;
         }
         cohort.add(sample.isAnswer() ? sample : sample.as(SlotResult.IRRELEVANT));
-        if (cohort.isComplete(sample.end()) || cohort.age(sample.end()) > 2 * MAX_COHORT) {
+        if (cohort.isComplete(sample.end()) || cohort.age(sample.end()) > 2 * COHORT_MICROS) {
             Latencies next = cohort.latencies();
             if (next != null && (best == null || sample.end() - bestSince > KEPT || isBetter(next, best))) {
                 best = next;

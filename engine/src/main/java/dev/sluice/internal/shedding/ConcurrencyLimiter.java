@@ -56,10 +56,10 @@ public final class ConcurrencyLimiter {
     }
 
     /** Queues a request that could not enter. Its turn may come before this returns. It has to {@link #expire} in time. */
-    public synchronized Slot queue(FairnessKey party, long time, Consumer<Boolean> turn) {
+    public synchronized Slot queue(FairnessKey key, long time, Consumer<Boolean> turn) {
         advanceTo(time);
         Slot slot = new Slot(now, turn);
-        queue.add(slot, party, limit.idleLatency());
+        queue.add(slot, key, limit.idleLatency());
         sendWaiting();
         if (!limit.isOverloaded() && slot.state == Slot.State.WAITING && !isAtMax()) {
             if (queue.isBystander(slot) && hasRoom(limit.reserveForBystanders())) {
@@ -69,7 +69,7 @@ public final class ConcurrencyLimiter {
                 expire(slot, now);
             }
         }
-        while (queue.size() > mostWaiting()) {
+        while (queue.size() > maxWaiting()) {
             expire(queue.last(), now);
         }
         return slot;
@@ -110,8 +110,8 @@ public final class ConcurrencyLimiter {
             queue.remove(slot);
         } else if (state == Slot.State.SENT) {
             Sample sample = new Sample(slot.since, now, result, slot.concurrency, slot.isBacklogged);
-            boolean hadItsPlace = inFlight.remove(slot, sample.isAnswer());
-            if (hadItsPlace || sample.latency() < Sample.MIN_LONG_POLL) {
+            boolean wasInFlight = inFlight.remove(slot, sample.isAnswer());
+            if (wasInFlight || sample.latency() < Sample.MIN_LONG_POLL) {
                 limit.add(sample, queue.size() > 0);
             }
             queue.charge(slot, costOf(sample));
@@ -142,7 +142,7 @@ public final class ConcurrencyLimiter {
     }
 
     /** More than an overloaded upstream can serve within the wait would only hold their connections, to be shed later. */
-    private double mostWaiting() {
+    private double maxWaiting() {
         return limit.isOverloaded()
                 ? Math.min(MAX_WAITING, ALWAYS_ROOM_FOR + limit.throughput() * settings.longestWaitMicros())
                 : MAX_WAITING;

@@ -6,7 +6,7 @@ package dev.sluice.internal.shedding;
  */
 final class DistressDetector {
 
-    private static final long MAX_DISTRESS = 500_000;
+    private static final long MIN_DISTRESS_MICROS = 500_000;
 
     /** For so long, unusually slow answers explain the timeouts that follow them. */
     private static final long RECENTLY = 3_000_000;
@@ -58,6 +58,6 @@ final class DistressDetector {
         boolean isDistressed = round.hasManyFailures() && looksLikeLoad;
         distressedFor = isDistressed ? distressedFor + round.length() : 0;
         distressedRounds = isDistressed ? distressedRounds + 1 : 0;
-        return distressedFor >= MAX_DISTRESS && distressedRounds > 1;
+        return distressedFor >= MIN_DISTRESS_MICROS && distressedRounds > 1;
     }
 }

@@ -63,9 +63,9 @@ final class FairQueue {
         return backloggedInFlight;
     }
 
-    void add(Slot slot, FairnessKey party, double usualCost) {
+    void add(Slot slot, FairnessKey key, double usualCost) {
         decay(slot.since);
-        Flow flow = flows.computeIfAbsent(party, unused -> new Flow(party.rank(), Math.max(usualCost, MIN_COST)));
+        Flow flow = flows.computeIfAbsent(key, unused -> new Flow(key.rank(), Math.max(usualCost, MIN_COST)));
         if (flows.size() > MAX_FLOWS) {
             flows.remove(flows.keySet().iterator().next());
         }

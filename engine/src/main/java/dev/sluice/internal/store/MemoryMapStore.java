@@ -18,9 +18,9 @@ public final class MemoryMapStore implements MapStore {
 
     private final Map<String, Stored> maps;
 
-    public MemoryMapStore(long mostEntries) {
+    public MemoryMapStore(long maxEntries) {
         this.maps = Caffeine.newBuilder()
-                .maximumWeight(mostEntries)
+                .maximumWeight(maxEntries)
                 .weigher((String name, Stored map) -> map.entries().size())
                 .expireAfter(Expiry.writing((String name, Stored map) -> map.lifetime()))
                 .executor(Runnable::run)

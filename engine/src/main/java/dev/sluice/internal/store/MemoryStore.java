@@ -64,7 +64,7 @@ public final class MemoryStore implements Store {
         return new StoreResult(now, take(operation.charges(), now));
     }
 
-    /** Replaces the charge's counter with an earlier state, to which so much has been added since. */
+    /** Replaces the charge's counter with an earlier state, plus the usage since that state. */
     public synchronized void replace(Charge charge, CounterState earlier, long since) {
         long now = clock.getAsLong();
         counters.put(charge.counter(), earlier.at(now, charge.quota()).adjusted(now, 0, since));

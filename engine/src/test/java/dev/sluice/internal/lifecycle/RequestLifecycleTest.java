@@ -18,6 +18,7 @@ import dev.sluice.internal.store.Operation;
 import dev.sluice.testing.Charges;
 import dev.sluice.testing.ScriptedCall;
 import dev.sluice.testing.VirtualLoop;
+import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.HashMap;
@@ -26,6 +27,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 class RequestLifecycleTest {
@@ -138,6 +140,57 @@ class RequestLifecycleTest {
                 .as("the tenant's refusal spends nothing of the address")
                 .extracting(status -> status.reading().remaining())
                 .containsExactly(1L, 0L);
+    }
+
+    @Test
+    void anAddressThatHangsUpGetsNoPrepaymentBack() {
+        LimitChain chain = LimitChain.of(Set.of(), List.of(EDGE));
+        Stream.of(1, 2).forEach(i -> decided(chain));
+        loop.runFor(Duration.ofSeconds(31));
+        ScriptedCall first = new ScriptedCall(engine, loop, "acme", 1);
+        first.lifecycle.decider().prepay("route", chain).subscribe();
+        loop.runFor(Duration.ofMillis(10));
+        first.leave();
+        loop.runFor(Duration.ofMillis(10));
+
+        assertThat(decided(chain).isSent).isFalse();
+    }
+
+    @Test
+    void aSuccessThatBreaksBeforeItsFirstPartPaysForItsInput() {
+        ScriptedCall call = decided(CHAIN);
+        call.lifecycle
+                .usage()
+                .read(Flux.error(new IOException()), 200, -1, false, null)
+                .onErrorComplete()
+                .subscribe();
+        call.lifecycle.failed(false);
+        call.respond(502, null);
+
+        assertThat(used(TOKENS)).isEqualTo(ScriptedCall.INPUT_TOKENS);
+    }
+
+    @Test
+    void aDecisionAfterTheEndIsGivenBackAndNotReportedAgain() {
+        ScriptedCall call = new ScriptedCall(engine, loop, "acme", 1);
+        call.lifecycle.completed();
+        call.lifecycle.decide("route", CHAIN, false).subscribe();
+        loop.runFor(Duration.ofSeconds(1));
+
+        assertThat(call.ends).hasSize(1);
+        assertThat(used(SLOTS)).isZero();
+    }
+
+    @Test
+    void aSlotThatIsTakenAfterARefundIsFreedToo() {
+        ScriptedCall call = decided(LimitChain.of(Set.of(), List.of(TOKENS)));
+        call.lifecycle.refund();
+        call.start(LimitChain.of(Set.of(), List.of(SLOTS)), () -> {});
+        loop.runFor(Duration.ofMinutes(1));
+        assertThat(used(SLOTS)).isOne();
+
+        call.respond(200, ScriptedCall.usage(7));
+        assertThat(List.of(used(TOKENS), used(SLOTS))).containsOnly(0L);
     }
 
     @Test

@@ -1,5 +1,6 @@
 package dev.sluice.internal.limiter;
 
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
@@ -8,6 +9,7 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.limiter.SimulatedStore.Fault;
 import dev.sluice.internal.policy.FailureMode;
@@ -48,6 +50,7 @@ final class LimiterSimulation {
     private static final String RESET_TENANT = "initech";
 
     private static final int SLOTS = 3;
+    private static final int EDGE_RATE = 2;
     private static final int TRAFFIC_MILLIS = 20_000;
 
     /** One request, and what its upstream answered while it still ran. */
@@ -56,6 +59,9 @@ final class LimiterSimulation {
         String tenant;
         int status;
         int outputTokens;
+        int host;
+        long sentAt;
+        long endedAt = Long.MAX_VALUE;
 
         boolean isAdmitted() {
             return request.ends.get(0).decision() != null
@@ -73,6 +79,10 @@ final class LimiterSimulation {
     private final Random random;
     final SimulatedStore store;
     private final boolean hasFaults;
+
+    /** Into how many shares a replica divides a limit in an outage. */
+    private final int shares;
+
     private final Limit calls;
     private final Limit tokens;
     private final Limit slots = Charges.limit(Layer.KEY, "in-flight=" + SLOTS + " by=tenant name=slots");
@@ -81,19 +91,21 @@ final class LimiterSimulation {
     private final List<Replica> all = new ArrayList<>();
     private final List<Call> made = new ArrayList<>();
     private final Map<String, Integer> running = new HashMap<>();
-    private int maxRunning;
+    private long maxRunning;
     private int hosts = 10;
+    private boolean hasFailed;
 
     LimiterSimulation(long seed) {
         random = new Random(new SplittableRandom(seed).nextLong());
         store = new SimulatedStore(loop, random);
         hasFaults = random.nextInt(5) > 0;
+        shares = 1 + random.nextInt(2);
         calls = Charges.limit(Layer.KEY, (5 + random.nextInt(40)) + "/month by=tenant name=calls refund-on=5xx");
         tokens = Charges.limit(
                 Layer.KEY,
                 "1_000_000/d by=tenant name=tokens cost=tokens algorithm="
                         + pick(List.of("fixed-window", "sliding-window")));
-        chain = LimitChain.of(Set.of(), List.of(Charges.limit("3/s name=edge"), calls, tokens, slots));
+        chain = LimitChain.of(Set.of(), List.of(Charges.limit(EDGE_RATE + "/s name=edge"), calls, tokens, slots));
         IntStream.range(0, 1 + random.nextInt(3)).forEach(i -> serving.add(startReplica()));
     }
 
@@ -109,21 +121,63 @@ final class LimiterSimulation {
                         .onErrorComplete()
                         .subscribe());
         times(hasFaults ? 1 + random.nextInt(6) : 0, this::breakLinks);
-        loop.runFor(Duration.ofMillis(TRAFFIC_MILLIS).plusSeconds(hasFaults ? 75 : 35));
+        for (int millis = 0; millis < TRAFFIC_MILLIS; millis += 250) {
+            loop.runFor(Duration.ofMillis(250));
+            TENANTS.forEach(this::checkTheSlots);
+        }
+        loop.runFor(Duration.ofSeconds(hasFaults ? 75 : 35));
 
         assertThat(made).as("requests that ended once").allMatch(call -> call.request.ends.size() == 1);
         assertThat(all)
                 .as("replicas that owe nothing")
                 .allMatch(replica -> replica.limiter().owesNothing());
-        assertThat(maxRunning)
-                .as("requests in flight")
-                .isLessThanOrEqualTo(hasFaults ? SLOTS * (1 + 2 * all.size()) : SLOTS);
+        assertThat(maxRunning).as("requests in flight").isLessThanOrEqualTo(bound(SLOTS));
+        checkTheRateOfEachAddress();
         TENANTS.forEach(this::checkTheBill);
         checkThatWhatIsLeftCanBeSpent(pick(serving));
         return made.stream()
                 .map(call -> call.request.ends.get(0))
                 .map(end -> end.status() + " " + end.nanos())
                 .toList();
+    }
+
+    /** The documented bound: what the store admits, and in an outage each replica's share besides. */
+    private long bound(long limit) {
+        return limit + (hasFaults ? all.size() * Division.up(limit, shares) : 0);
+    }
+
+    /** Between any two of its requests, an address has had no more than a bucket gives. */
+    private void checkTheRateOfEachAddress() {
+        made.stream()
+                .filter(call -> call.request.isSent)
+                .collect(groupingBy(call -> call.host))
+                .values()
+                .forEach(ofHost -> {
+                    long[] times = ofHost.stream()
+                            .mapToLong(call -> call.sentAt)
+                            .sorted()
+                            .toArray();
+                    for (int last = 0; last < times.length; last++) {
+                        for (int first = 0; first < last; first++) {
+                            long micros = times[last] - times[first] + (hasFaults ? 1_000_000 : 10_000);
+                            assertThat(last - first + 1L)
+                                    .as("requests of one address")
+                                    .isLessThanOrEqualTo(bound(EDGE_RATE + EDGE_RATE * micros / 1_000_000));
+                        }
+                    }
+                });
+    }
+
+    /** A slot comes back when its request ends, long before its lease would. */
+    private void checkTheSlots(String tenant) {
+        long lately = loop.micros() - 20_000;
+        if (!hasFailed) {
+            assertThat(store.used(chargeOf(slots, tenant)))
+                    .as("slots of " + tenant)
+                    .isLessThanOrEqualTo(made.stream()
+                            .filter(call -> call.tenant.equals(tenant) && call.endedAt > lately)
+                            .count());
+        }
     }
 
     private void checkTheBill(String tenant) {
@@ -141,7 +195,7 @@ final class LimiterSimulation {
                     .isEqualTo(kept);
             assertThat(kept)
                     .as("calls that " + tenant + " got")
-                    .isLessThanOrEqualTo(calls.quota().count() * (hasFaults ? 1 + all.size() : 1));
+                    .isLessThanOrEqualTo(bound(calls.quota().count()));
         }
     }
 
@@ -162,7 +216,7 @@ final class LimiterSimulation {
                             .takeWhile(admitted -> admitted)
                             .count())
                     .as("what " + tenant + " gets in a further outage")
-                    .isEqualTo(left.get(tenant));
+                    .isEqualTo(Division.up(left.get(tenant), shares));
         }
     }
 
@@ -175,7 +229,9 @@ final class LimiterSimulation {
     private Call send(Replica replica, String tenant, int host, boolean isRandom) {
         Call call = new Call();
         call.tenant = tenant;
+        call.host = host;
         call.request = new ScriptedCall(replica.engine(), loop, tenant, host);
+        call.request.whenEnded = () -> call.endedAt = loop.micros();
         made.add(call);
         Disposable place = Disposables.single();
         Runnable free = () -> {
@@ -186,6 +242,7 @@ final class LimiterSimulation {
         };
         Duration latency = Duration.ofMillis(!isRandom ? 1 : random.nextInt(30) == 0 ? 30_000 : random.nextInt(500));
         call.request.start(chain, () -> {
+            call.sentAt = loop.micros();
             maxRunning = Math.max(maxRunning, running.merge(tenant, 1, Integer::sum));
             loop.after(latency, () -> {
                 if (!call.request.isCancelled()) {
@@ -209,6 +266,7 @@ final class LimiterSimulation {
 
     /** Gives one shard or both a fault for a while, for one replica or for all. */
     private void breakLinks() {
+        hasFailed = true;
         Fault fault = pick(List.of(Fault.values()).subList(1, Fault.values().length));
         List<Replica> hit = random.nextBoolean() ? List.copyOf(all) : List.of(pick(serving));
         int from = random.nextInt(2);
@@ -225,7 +283,11 @@ final class LimiterSimulation {
         MeterRegistry meters = new SimpleMeterRegistry();
         SimulatedStore.Link link = store.new Link();
         DistributedRateLimiter limiter = new DistributedRateLimiter(
-                link, Duration.ofMillis(250), new Fallback(1000, clock, FailureMode.LOCAL, 1, meters), clock, meters);
+                link,
+                Duration.ofMillis(250),
+                new Fallback(1000, clock, FailureMode.LOCAL, shares, meters),
+                clock,
+                meters);
         Flux.interval(Duration.ofMillis(random.nextInt(1000)), Duration.ofSeconds(1), loop)
                 .subscribe(tick -> limiter.upkeep().subscribe());
         Replica replica =

@@ -165,7 +165,7 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         if (size > largest) {
             stop(tooLarge(largest));
         } else if (!reservation.resize(inParts ? size : 2 * size)) {
-            stop(ExchangeBuffers.noRoom(reservation));
+            stop(ExchangeBuffers.overBudget(reservation));
         } else {
             request(1);
         }

@@ -45,7 +45,7 @@ public final class BodyReader {
     /**
      * Hands the body to {@code reader}, and gives an exchange from which it can be read again.
      *
-     * @param atTheEnd takes what lets go of the body
+     * @param atTheEnd takes the step that frees the body, to run it when the request ends
      */
     public Mono<ServerWebExchange> read(
             ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd, Consumer<Body> reader) {

@@ -41,7 +41,7 @@ public record ExchangeBuffers(BufferBudget budget, ClientAddresses addresses) {
     }
 
     /** Why a request is turned away whose reservation could not grow. */
-    public static UncountableRequestException noRoom(BufferBudget.Reservation reservation) {
+    public static UncountableRequestException overBudget(BufferBudget.Reservation reservation) {
         return reservation.ownerHoldsMore()
                 ? new UncountableRequestException(429, "Too much of this caller's data is waiting in the gateway.")
                 : new UncountableRequestException(503, "The gateway has no room for this request right now.");

@@ -39,7 +39,7 @@ public final class ModelRequestReader {
     private static final Set<Integer> NOT_KEPT = Set.of(413, 429, 503);
 
     /** The largest body that is read on its event loop, which takes about half a millisecond. */
-    private static final int MAX_ON_THE_LOOP = 64 * 1024;
+    private static final int MAX_BYTES_ON_THE_LOOP = 64 * 1024;
 
     /** What was read, and an exchange from which the body can be read once more. */
     public record Read(ModelRequest request, ServerWebExchange exchange) {}
@@ -83,7 +83,7 @@ public final class ModelRequestReader {
     private Mono<BodyBuffer> buffer(
             Flux<DataBuffer> content, ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         // Of a body that is declared too large, only the start is needed.
-        int maxSize = exchange.getRequest().getHeaders().getContentLength() > largest ? MAX_ON_THE_LOOP : largest;
+        int maxSize = exchange.getRequest().getHeaders().getContentLength() > largest ? MAX_BYTES_ON_THE_LOOP : largest;
         // Where Gateway keeps the body for Retry, it will be asked for more than once.
         BodyBuffer body = exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) != null
                 ? new BodyBuffer(maxSize, buffers.reservation(exchange))
@@ -101,7 +101,7 @@ public final class ModelRequestReader {
         Mono<Read> read = Mono.fromSupplier(() -> new Read(
                 isReadable ? ModelRequest.read(path, parts, failure == null) : failed(body),
                 body.replayIn(exchange).build()));
-        return body.size() <= MAX_ON_THE_LOOP
+        return body.size() <= MAX_BYTES_ON_THE_LOOP
                 ? read
                 : read.subscribeOn(Schedulers.boundedElastic()).transform(loop::resume);
     }
@@ -120,10 +120,10 @@ public final class ModelRequestReader {
                                     .toList()));
                             return encoding.equals("deflate")
                                     ? new InflaterInputStream(compressed)
-                                    : new GZIPInputStream(compressed, MAX_ON_THE_LOOP);
+                                    : new GZIPInputStream(compressed, MAX_BYTES_ON_THE_LOOP);
                         },
                         DefaultDataBufferFactory.sharedInstance,
-                        MAX_ON_THE_LOOP)
+                        MAX_BYTES_ON_THE_LOOP)
                 .subscribeOn(Schedulers.boundedElastic());
     }
 

@@ -1,6 +1,5 @@
 package dev.sluice.internal.gateway;
 
-import dev.sluice.internal.address.ClientAddresses;
 import dev.sluice.internal.address.RawRequest;
 import dev.sluice.internal.address.ResolvedAddress;
 import dev.sluice.internal.admission.RequestOutcome;
@@ -23,7 +22,6 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.server.ServerWebExchange;
@@ -33,157 +31,115 @@ import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One line of JSON for each request that matched a route. */
-public final class AccessLog implements AutoCloseable {
+public record AccessLog(LineWriter lines, TimeSource clock) implements AutoCloseable {
 
     /** Writes JSON in ASCII, so that no text can steer a terminal or break a line. */
     private static final ObjectWriter JSON = JsonMapper.shared().writer().with(JsonWriteFeature.ESCAPE_NON_ASCII);
 
-    private final ClientAddresses addresses;
-    private final LineWriter lines;
-    private final TimeSource clock;
-
-    public AccessLog(ClientAddresses addresses, LineWriter lines, TimeSource clock) {
-        this.clock = clock;
-        this.addresses = addresses;
-        this.lines = lines;
+    void write(RequestSummary summary, ServerWebExchange exchange, Route route, ResolvedAddress source) {
+        ServerHttpRequest request = exchange.getRequest();
+        DecisionEvent event = summary.decision();
+        RequestSummary.Tokens usage = summary.tokens();
+        long waitedNanos = summary.waitedNanos();
+        ObjectNode line = JsonMapper.shared()
+                .createObjectNode()
+                .put("time", timeOf(summary, event).toString())
+                .put("request_id", RequestIds.of(exchange))
+                .put("route", route.getId())
+                .put("method", request.getMethod().name())
+                .put("path", withoutParameters(source.raw().path()))
+                .put("address", source.client().ip().toCanonicalString());
+        if (event != null) {
+            Caller caller = event.caller();
+            line.put("tenant", caller.tenant())
+                    .put("key", caller.key())
+                    .put("plan", caller.plan())
+                    .put(
+                            "time_zone",
+                            caller.timeZone() == null ? null : caller.timeZone().getId())
+                    .put("billing_day", caller.billingDay())
+                    .put("outcome", event.outcome().toString())
+                    .put("limit", event.limit() == null ? null : event.limitName())
+                    .put("layers", layersUnlessAll(event));
+            putModelCall(event.request(), line);
+        }
+        if (usage != null) {
+            putUsage(usage, line);
+        }
+        long bytes = request.getHeaders().getContentLength();
+        line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
+                .put("status", statusOf(summary, request))
+                .put("cut", summary.reason().isCut() ? summary.reason().toString() : null)
+                .put("duration_ms", BigDecimal.valueOf(summary.nanos() / 1000, 3))
+                .put("waited_ms", waitedNanos == 0 ? null : BigDecimal.valueOf(waitedNanos / 1000, 3));
+        lines.offer(JSON.writeValueAsString(line.removeNulls()));
     }
 
-    void write(RequestSummary summary, ServerWebExchange exchange) {
-        Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
-        if (route != null) {
-            lines.offer(new Entry(
-                            route.getId(),
-                            RequestIds.of(exchange),
-                            exchange.getRequest(),
-                            addresses.of(exchange),
-                            summary.decision(),
-                            summary,
-                            clock.machineTime())
-                    .toLine());
+    private static int statusOf(RequestSummary summary, ServerHttpRequest request) {
+        if (summary.status() == 0) {
+            return summary.reason().isCut() ? HttpStatus.BAD_GATEWAY.value() : RequestOutcome.CLIENT_LEFT;
         }
+        return RawRequest.webSocketOf(request) == null ? summary.status() : HttpStatus.SWITCHING_PROTOCOLS.value();
+    }
+
+    /** Adds what a limit has read of a call to a model, from which its reserve can be worked out again. */
+    private static void putModelCall(Request read, ObjectNode line) {
+        try {
+            ModelCall call = read.hasUnreadModelCall() ? ModelCall.FREE : read.modelCall();
+            line.put("model", call.model());
+            if (!call.isFree()) {
+                line.put("input_estimate", call.inputTokens())
+                        .put(
+                                "output_cap",
+                                call.outputCap() == ModelCall.NO_CAP ? null : Long.valueOf(call.outputCap()));
+            }
+        } catch (UncountableRequestException rejected) {
+            // Its status says so.
+        }
+    }
+
+    private static void putUsage(RequestSummary.Tokens event, ObjectNode line) {
+        TokenUsage tokens = event.usage().tokens();
+        if (tokens != null) {
+            line.put("input_tokens", tokens.input())
+                    .put("cached_input_tokens", tokens.cachedInput() == 0 ? null : Long.valueOf(tokens.cachedInput()))
+                    .put("cache_write_tokens", tokens.cacheWrite() == 0 ? null : Long.valueOf(tokens.cacheWrite()))
+                    .put("output_tokens", tokens.output());
+            Prices prices = event.prices();
+            if (prices != null) {
+                line.put("price", Prices.decimal(prices.of(event.usage().call().model(), tokens)))
+                        .put("currency", prices.currency());
+            }
+        }
+        line.put("estimated", event.isEstimate() ? Boolean.TRUE : null);
+    }
+
+    private static @Nullable String layersUnlessAll(DecisionEvent event) {
+        List<String> met = Stream.of(Layer.values())
+                .filter(layer -> event.layers().contains(layer)
+                        && !(layer == Layer.KEY && event.request().isPreflight()))
+                .map(Layer::toString)
+                .toList();
+        return met.size() == Layer.values().length ? null : String.join(",", met);
+    }
+
+    /**
+     * The time of the decision. It is the store's where there is one, since that is the clock which the limits went
+     * by.
+     */
+    private Instant timeOf(RequestSummary summary, @Nullable DecisionEvent event) {
+        return event == null || event.decision().statuses().isEmpty()
+                ? clock.machineTime().minusNanos(summary.nanos()).truncatedTo(ChronoUnit.MICROS)
+                : Instant.EPOCH.plus(event.decision().statuses().get(0).time(), ChronoUnit.MICROS);
+    }
+
+    /** The path to log. Parameters are a query by another name, and carry such things as session ids. */
+    private static String withoutParameters(String path) {
+        return path.contains(";") ? path.replaceAll(";[^/]*", ";") : path;
     }
 
     @Override
     public void close() {
         lines.close();
-    }
-
-    private record Entry(
-            String route,
-            String id,
-            ServerHttpRequest request,
-            ResolvedAddress source,
-            @Nullable DecisionEvent event,
-
-            RequestSummary summary,
-            Instant end) {
-
-        String toLine() {
-            RequestSummary.Tokens usage = summary.tokens();
-            long waitedNanos = summary.waitedNanos();
-            ObjectNode line = JsonMapper.shared()
-                    .createObjectNode()
-                    .put("time", time().toString())
-                    .put("request_id", id)
-                    .put("route", route)
-                    .put("method", request.getMethod().name())
-                    .put("path", pathWithoutParameters())
-                    .put("address", source.client().ip().toCanonicalString());
-            if (event != null) {
-                Caller caller = event.caller();
-                line.put("tenant", caller.tenant())
-                        .put("key", caller.key())
-                        .put("plan", caller.plan())
-                        .put(
-                                "time_zone",
-                                caller.timeZone() == null
-                                        ? null
-                                        : caller.timeZone().getId())
-                        .put("billing_day", caller.billingDay())
-                        .put("outcome", event.outcome().toString())
-                        .put("limit", event.limit() == null ? null : event.limitName())
-                        .put("layers", layersUnlessAll(event));
-                putModelCall(event.request(), line);
-            }
-            if (usage != null) {
-                putUsage(usage, line);
-            }
-            long bytes = request.getHeaders().getContentLength();
-            line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
-                    .put("status", status())
-                    .put("cut", summary.reason().isCut() ? summary.reason().toString() : null)
-                    .put("duration_ms", BigDecimal.valueOf(summary.nanos() / 1000, 3))
-                    .put("waited_ms", waitedNanos == 0 ? null : BigDecimal.valueOf(waitedNanos / 1000, 3));
-            return JSON.writeValueAsString(line.removeNulls());
-        }
-
-        private int status() {
-            if (summary.status() == 0) {
-                return summary.reason().isCut() ? HttpStatus.BAD_GATEWAY.value() : RequestOutcome.CLIENT_LEFT;
-            }
-            return RawRequest.webSocketOf(request) == null ? summary.status() : HttpStatus.SWITCHING_PROTOCOLS.value();
-        }
-
-        /** Adds what a limit has read of a call to a model, from which its reserve can be worked out again. */
-        private static void putModelCall(Request read, ObjectNode line) {
-            try {
-                ModelCall call = read.hasUnreadModelCall() ? ModelCall.FREE : read.modelCall();
-                line.put("model", call.model());
-                if (!call.isFree()) {
-                    line.put("input_estimate", call.inputTokens())
-                            .put(
-                                    "output_cap",
-                                    call.outputCap() == ModelCall.NO_CAP ? null : Long.valueOf(call.outputCap()));
-                }
-            } catch (UncountableRequestException rejected) {
-                // Its status says so.
-            }
-        }
-
-        private static void putUsage(RequestSummary.Tokens event, ObjectNode line) {
-            TokenUsage tokens = event.usage().tokens();
-            if (tokens != null) {
-                line.put("input_tokens", tokens.input())
-                        .put(
-                                "cached_input_tokens",
-                                tokens.cachedInput() == 0 ? null : Long.valueOf(tokens.cachedInput()))
-                        .put("cache_write_tokens", tokens.cacheWrite() == 0 ? null : Long.valueOf(tokens.cacheWrite()))
-                        .put("output_tokens", tokens.output());
-                Prices prices = event.prices();
-                if (prices != null) {
-                    line.put(
-                                    "price",
-                                    Prices.decimal(
-                                            prices.of(event.usage().call().model(), tokens)))
-                            .put("currency", prices.currency());
-                }
-            }
-            line.put("estimated", event.isEstimate() ? Boolean.TRUE : null);
-        }
-
-        private @Nullable String layersUnlessAll(DecisionEvent event) {
-            List<String> met = Stream.of(Layer.values())
-                    .filter(layer -> event.layers().contains(layer)
-                            && !(layer == Layer.KEY && event.request().isPreflight()))
-                    .map(Layer::toString)
-                    .toList();
-            return met.size() == Layer.values().length ? null : String.join(",", met);
-        }
-
-        /**
-         * The time of the decision. It is the store's where there is one, since that is the clock which the limits went
-         * by.
-         */
-        private Instant time() {
-            return event == null || event.decision().statuses().isEmpty()
-                    ? end.minusNanos(summary.nanos()).truncatedTo(ChronoUnit.MICROS)
-                    : Instant.EPOCH.plus(event.decision().statuses().get(0).time(), ChronoUnit.MICROS);
-        }
-
-        /** The path to log. Parameters are a query by another name, and carry such things as session ids. */
-        private String pathWithoutParameters() {
-            String path = source.raw().path();
-            return path.contains(";") ? path.replaceAll(";[^/]*", ";") : path;
-        }
     }
 }

@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
+import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
@@ -47,6 +48,7 @@ public final class ExchangeAdapter implements Inbound {
     private static final String ATTRIBUTE = ExchangeAdapter.class.getName();
 
     final LifecycleFilter services;
+    volatile boolean isSent;
     private final @Nullable Channel channel;
     private final RequestLifecycle lifecycle;
     private final Disposable.Swap work = Disposables.swap();
@@ -221,10 +223,9 @@ public final class ExchangeAdapter implements Inbound {
         return channel == null || channel.isActive();
     }
 
-    /** It does not go by Gateway's own flag, which a retry or a circuit breaker's fallback takes back. */
     @Override
     public boolean wasSent() {
-        return exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_REQUEST_URL_ATTR) != null;
+        return isSent;
     }
 
     @Override
@@ -254,8 +255,9 @@ public final class ExchangeAdapter implements Inbound {
         cleanUp.forEach(Runnable::run);
         DecisionTrace.put(summary.decisions(), exchange);
         AccessLog log = services.log();
-        if (log != null) {
-            log.write(summary, exchange);
+        Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
+        if (log != null && route != null) {
+            log.write(summary, exchange, route, address());
         }
     }
 }

@@ -16,42 +16,22 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 
-/** A live request, as limits see it: the path that the client sent, and the headers as filters have left them. */
-public final class ExchangeRequest implements Request {
-
-    private final ServerHttpRequest request;
-    private final RequestPath path;
-    private final ClientAddress address;
-    private final Body body;
-    private final @Nullable Supplier<ModelCall> modelCall;
-
-    /** Takes null for a model call that has not been read. */
-    public ExchangeRequest(
-            ServerHttpRequest request,
-            RequestPath path,
-            ClientAddress address,
-            Body body,
-            @Nullable Supplier<ModelCall> modelCall) {
-        this.modelCall = modelCall;
-        this.body = body;
-        this.request = request;
-        this.path = path;
-        this.address = address;
-    }
+/**
+ * A live request, as limits see it: the path that the client sent, and the headers as filters have left them.
+ *
+ * @param readCall null for a model call that has not been read
+ */
+public record ExchangeRequest(
+        ServerHttpRequest request,
+        RequestPath path,
+        ClientAddress address,
+        Body body,
+        @Nullable Supplier<ModelCall> readCall)
+        implements Request {
 
     @Override
     public String method() {
         return request.getMethod().name();
-    }
-
-    @Override
-    public RequestPath path() {
-        return path;
-    }
-
-    @Override
-    public ClientAddress address() {
-        return address;
     }
 
     @Override
@@ -88,12 +68,12 @@ public final class ExchangeRequest implements Request {
 
     @Override
     public ModelCall modelCall() {
-        return modelCall != null ? modelCall.get() : hasUnreadModelCall() ? ModelCall.UNREAD : ModelCall.FREE;
+        return readCall != null ? readCall.get() : hasUnreadModelCall() ? ModelCall.UNREAD : ModelCall.FREE;
     }
 
     @Override
     public boolean hasUnreadModelCall() {
-        return modelCall == null && !ModelCall.isFreeMethod(method());
+        return readCall == null && !ModelCall.isFreeMethod(method());
     }
 
     @Override

@@ -68,9 +68,13 @@ final class ResponseTap extends ServerHttpResponseDecorator {
         return lifecycle.responding(hasBody());
     }
 
+    private HttpStatusCode status() {
+        return requireNonNullElse(getStatusCode(), HttpStatus.OK);
+    }
+
     /** False if the client has the whole response as soon as it has the head, which may be sent ahead of the empty body. */
     private boolean hasBody() {
-        HttpStatusCode status = requireNonNullElse(getStatusCode(), HttpStatus.OK);
+        HttpStatusCode status = status();
         return !status.isSameCodeAs(HttpStatus.NO_CONTENT)
                 && !status.isSameCodeAs(HttpStatus.NOT_MODIFIED)
                 && !exchange.getRequest().getMethod().equals(HttpMethod.HEAD)
@@ -113,7 +117,7 @@ final class ResponseTap extends ServerHttpResponseDecorator {
             headers.remove(HttpHeaders.CONTENT_LENGTH);
             headers.set(HttpHeaders.TRANSFER_ENCODING, "chunked");
         }
-        return usage.read(body, headers.getContentLength(), adapter.hidesUsage(), decision -> {
+        return usage.read(body, status().value(), headers.getContentLength(), adapter.hidesUsage(), decision -> {
                     Refusal refusal = adapter.refusalOf(decision);
                     return new MeteredBody.StreamError(refusal.code(), refusal.detail());
                 })

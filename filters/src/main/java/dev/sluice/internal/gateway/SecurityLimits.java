@@ -65,7 +65,7 @@ public final class SecurityLimits {
                 .then(unlessRefused(exchange, Mono.empty(), Mono.empty()));
         return ExchangeAdapter.step(exchange, adapter -> {
             Decider decider = adapter.lifecycle().decider();
-            return decider == null || !decider.isAddressExhausted()
+            return decider == null || !decider.isAddressTurnedAway()
                     ? watched
                     : refusalOf(exchange, Decider::prepay)
                             .map(refusal -> refusal.send(exchange))

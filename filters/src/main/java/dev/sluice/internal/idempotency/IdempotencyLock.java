@@ -22,7 +22,7 @@ import reactor.util.retry.Retry;
 final class IdempotencyLock {
     private static final Logger log = LoggerFactory.getLogger(IdempotencyLock.class);
     private static final Retry UNTIL_THE_STORE_IS_BACK = Retry.fixedDelay(30, Duration.ofSeconds(1));
-    private static final Duration HOLD_UP_TIMEOUT = Duration.ofSeconds(1);
+    private static final Duration RECORD_TIMEOUT = Duration.ofSeconds(1);
 
     /** What every lock needs. */
     record Services(AtomicKeyValueStore claims, StorageQuota quota, IdempotencySettings settings, TimeSource clock) {}
@@ -64,7 +64,7 @@ final class IdempotencyLock {
         return services.quota()
                 .forAKey(owner, loop)
                 .flatMap(acquisition -> {
-                    Obstacle noRoom = new Obstacle.Refused(services.quota().refusalOf(acquisition));
+                    Obstacle overBudget = new Obstacle.Refused(services.quota().refusalOf(acquisition));
                     if (acquisition instanceof Acquisition.Granted admitted) {
                         quotaTaken = admitted;
                         return readOthers()
@@ -73,7 +73,7 @@ final class IdempotencyLock {
                                 .delayUntil(earlier -> admitted.refund())
                                 .<Obstacle>map(Obstacle.Earlier::new);
                     }
-                    return acquisition instanceof Acquisition.Denied ? earlier(noRoom) : Mono.just(noRoom);
+                    return acquisition instanceof Acquisition.Denied ? earlier(overBudget) : Mono.just(overBudget);
                 })
                 .onErrorReturn(
                         StoreException.class,
@@ -176,7 +176,7 @@ final class IdempotencyLock {
                                         .onErrorComplete()
                                         .toFuture(),
                                 true)
-                        .timeout(HOLD_UP_TIMEOUT, Mono.empty(), loop.timers())
+                        .timeout(RECORD_TIMEOUT, Mono.empty(), loop.timers())
                         .transform(loop::resume));
     }
 }

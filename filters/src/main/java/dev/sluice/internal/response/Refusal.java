@@ -89,7 +89,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
                 body(ABNORMAL_USAGE, HttpStatus.TOO_MANY_REQUESTS, "This " + what + " is blocked until " + until + ".");
         body.put("blocked-until", until.toString());
         body.put("retry-after", Waits.seconds(wait));
-        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.MAX_TOLD)));
+        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.MAX_MICROS)));
         return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
     }
 

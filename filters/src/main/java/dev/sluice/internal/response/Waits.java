@@ -9,7 +9,7 @@ public final class Waits {
     static final long SECOND = 1_000_000;
 
     /** The longest wait that a header asks for. Node's timers overflow above 2,147,483 seconds and fire at once. */
-    static final long MAX_TOLD = 2_000_000 * SECOND;
+    static final long MAX_MICROS = 2_000_000 * SECOND;
 
     private Waits() {}
 
@@ -25,7 +25,7 @@ public final class Waits {
 
     private static long told(LimitStatus status, long ifAdmitted) {
         if (status.refuses()) {
-            return Math.min(status.reading().waitMicros(), MAX_TOLD);
+            return Math.min(status.reading().waitMicros(), MAX_MICROS);
         }
         // An in-flight counter resets when its leases end, which says nothing of when its requests will.
         return status.charge().quota().isInFlight() ? Math.min(ifAdmitted, SECOND) : ifAdmitted;

@@ -58,7 +58,7 @@ public final class SuggestCommand implements Callable<Integer> {
 
         Page traffic = new TextPage();
         result.readAs().forEach(example -> traffic.paragraph(example.toString()));
-        Table peaks = new Table("AN ADDRESS'S PEAK IN ONE", ">MEDIAN", ">90%", ">99%", ">MAX");
+        Table peaks = new Table("AN ADDRESS'S PEAK IN ONE", ">MEDIAN", ">90%", ">99%", ">MOST");
         survey.peaks()
                 .forEach(spread -> peaks.row(
                         Period.of(Duration.ofSeconds(spread.seconds())).inWords(),
@@ -89,7 +89,7 @@ public final class SuggestCommand implements Callable<Integer> {
     }
 
     private static Table endpoints(String heading, List<Survey.Endpoint> endpoints) {
-        Table table = new Table(heading, ">REQUESTS", ">MEAN MS", ">MAX_AGE MS");
+        Table table = new Table(heading, ">REQUESTS", ">MEAN MS", ">LONGEST MS");
         endpoints.forEach(endpoint ->
                 table.row(endpoint.endpoint(), endpoint.requests(), endpoint.meanMs(), endpoint.longestMs()));
         return table;

@@ -27,7 +27,7 @@ public final class Backpressure extends ChannelDuplexHandler {
 
         void drained();
 
-        void outOfRoom(BufferBudget.Reservation reservation);
+        void budgetExceeded(BufferBudget.Reservation reservation);
     }
 
     /** How much a socket is read at a time, which is about as much as waits for a slow peer. */
@@ -117,7 +117,7 @@ public final class Backpressure extends ChannelDuplexHandler {
         if (waiting > BufferBudget.ALLOWANCE) {
             setPaused(true);
             if (!reservation.resize(waiting + (source == null ? 0 : source.readAhead))) {
-                listener.outOfRoom(reservation);
+                listener.budgetExceeded(reservation);
             }
         }
     }

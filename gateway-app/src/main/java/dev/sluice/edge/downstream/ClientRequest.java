@@ -82,7 +82,7 @@ public final class ClientRequest {
                     "A request may have up to " + MAX_HEADERS + " header fields.");
         }
         if (!reservation.resize(size + (long) headers * BYTES_PER_HEADER + target.weight())) {
-            return Refusal.uncountable(ExchangeBuffers.noRoom(reservation));
+            return Refusal.uncountable(ExchangeBuffers.overBudget(reservation));
         }
         // The address comes first, since a client could name the header in which a proxy gives that.
         String address = owner();

@@ -294,7 +294,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     }
 
     @Override
-    public void outOfRoom(BufferBudget.Reservation reservation) {
+    public void budgetExceeded(BufferBudget.Reservation reservation) {
         cut(EndReason.BUFFER_BUDGET);
     }
 }

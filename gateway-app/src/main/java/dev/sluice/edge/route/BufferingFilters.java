@@ -100,7 +100,7 @@ final class BufferingFilters {
                         return super.writeWith(count.apply(Flux.from(body))
                                 .onErrorMap(
                                         UncountableRequestException.class,
-                                        noRoom -> new UncountableRequestException(
+                                        overBudget -> new UncountableRequestException(
                                                 502, "The gateway has no room for the upstream's response.")));
                     }
                 })
@@ -118,7 +118,7 @@ final class BufferingFilters {
                         size.get() > largest
                                 ? new UncountableRequestException(
                                         413, "The body is too large for a route that keeps all of it in memory.")
-                                : ExchangeBuffers.noRoom(reservation));
+                                : ExchangeBuffers.overBudget(reservation));
             }
         });
     }

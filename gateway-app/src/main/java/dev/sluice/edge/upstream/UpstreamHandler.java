@@ -192,7 +192,7 @@ final class UpstreamHandler extends ChannelDuplexHandler implements Backpressure
     }
 
     @Override
-    public void outOfRoom(BufferBudget.Reservation reservation) {
-        fail(ExchangeBuffers.noRoom(reservation));
+    public void budgetExceeded(BufferBudget.Reservation reservation) {
+        fail(ExchangeBuffers.overBudget(reservation));
     }
 }

@@ -130,7 +130,7 @@ class BackpressureTest implements Backpressure.Listener {
     }
 
     @Override
-    public void outOfRoom(BufferBudget.Reservation reservation) {
+    public void budgetExceeded(BufferBudget.Reservation reservation) {
         events.add("out of room");
     }
 }

@@ -27,8 +27,6 @@ public record RequestOutcome(
         @Nullable End end,
         @Nullable Usage usage) {
 
-    public static final RequestOutcome RUNNING = new RequestOutcome(null, null, null);
-
     /** The status that NGINX and Sluice log for a client that left before it was answered. */
     public static final int CLIENT_LEFT = 499;
 

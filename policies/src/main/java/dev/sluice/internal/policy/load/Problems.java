@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Takes values apart, and notes a problem wherever one is not what was expected. */
 final class Problems {
 
-    private static final int MAX_TYPO = 20;
+    private static final int MAX_TYPO_LENGTH = 20;
 
     private final List<Problem> found = new ArrayList<>();
     private int errors;
@@ -105,7 +105,7 @@ final class Problems {
         fields.entries().forEach((name, field) -> {
             if (!known.contains(name)) {
                 // A long word in a field's place may be a key that was pasted in, so it is not repeated.
-                SourceLocation location = name.length() > MAX_TYPO
+                SourceLocation location = name.length() > MAX_TYPO_LENGTH
                         ? fields.location().field("?", field.location().origin().line())
                         : field.location();
                 error(location, "unknown field; " + hint(name, field, known));
@@ -137,7 +137,7 @@ final class Problems {
         if (field.isBlank() && name.contains(":") && known.contains(name.substring(0, name.indexOf(':')))) {
             return "put a space after the colon";
         }
-        if (field.isBlank() && name.length() <= MAX_TYPO && Phrases.nearest(name, known) == null) {
+        if (field.isBlank() && name.length() <= MAX_TYPO_LENGTH && Phrases.nearest(name, known) == null) {
             return "inside { } a comma ends the value, so write a list as [a, b] and a number without commas";
         }
         return Phrases.suggestion(name, known);
