@@ -75,7 +75,7 @@ public final class Limiter implements AutoCloseable {
 
     @Override
     public void close() {
-        limiter.close();
         scheduler.close();
+        limiter.close();
     }
 }

@@ -9,17 +9,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Sends each event to the log, a metric and any webhook. */
-public final class QuotaEvents implements Consumer<QuotaEvent> {
+public record QuotaEvents(MeterRegistry meters, @Nullable Webhooks webhooks) implements Consumer<QuotaEvent> {
 
     private static final Logger log = LoggerFactory.getLogger("dev.sluice.events");
-
-    private final MeterRegistry meters;
-    private final @Nullable Webhooks webhooks;
-
-    public QuotaEvents(MeterRegistry meters, @Nullable Webhooks webhooks) {
-        this.meters = meters;
-        this.webhooks = webhooks;
-    }
 
     @Override
     public void accept(QuotaEvent event) {

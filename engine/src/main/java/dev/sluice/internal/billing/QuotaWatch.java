@@ -41,8 +41,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -85,8 +83,6 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
             .<String, String>build()
             .asMap();
 
-    private final Disposable.Composite upkeep = Disposables.composite();
-
     public QuotaWatch(RateLimiter limiter, MapStore claims, TimeSource clock, Consumer<QuotaEvent> sink) {
         this.limiter = limiter;
         this.claims = claims;
@@ -95,7 +91,7 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
     }
 
     public QuotaWatch start(BackgroundScheduler scheduler) {
-        upkeep.add(scheduler.repeat("quota events", LOOK_INTERVAL, this::look));
+        scheduler.repeat("quota events", LOOK_INTERVAL, this::look);
         return this;
     }
 
@@ -280,7 +276,6 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
 
     @Override
     public void close() {
-        upkeep.dispose();
         List<PendingCheck> last = List.copyOf(noted.values());
         noted.clear();
         lookAt(last);

@@ -30,8 +30,6 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.json.JsonMapper;
@@ -68,7 +66,6 @@ public final class TenantDirectory implements RequestListener, AutoCloseable {
     private final Cache<String, Account> accounts = recent();
     private final Cache<KeyOf, Boolean> keys = recent();
     private final Cache<Counter, MonthlyCounter> counters = recent();
-    private final Disposable.Composite upkeep = Disposables.composite();
     private Map<String, String> plans = Map.of();
     private Instant plansUntil = Instant.EPOCH;
     private volatile String mark = "";
@@ -82,8 +79,8 @@ public final class TenantDirectory implements RequestListener, AutoCloseable {
     }
 
     public TenantDirectory start(BackgroundScheduler scheduler) {
-        upkeep.add(scheduler.repeat("the tenants' directory", WRITE_INTERVAL, this::write));
-        upkeep.add(scheduler.repeat("the directory's mark", CHECK_INTERVAL, this::restoreIfLost));
+        scheduler.repeat("the tenants' directory", WRITE_INTERVAL, this::write);
+        scheduler.repeat("the directory's mark", CHECK_INTERVAL, this::restoreIfLost);
         return this;
     }
 
@@ -287,7 +284,6 @@ public final class TenantDirectory implements RequestListener, AutoCloseable {
 
     @Override
     public void close() {
-        upkeep.dispose();
         write();
     }
 }

@@ -18,8 +18,6 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatusCode;
 import org.springframework.http.client.reactive.ReactorClientHttpConnector;
 import org.springframework.web.reactive.function.client.WebClient;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.netty.http.client.HttpClientRequest;
@@ -49,7 +47,6 @@ final class JwkSetPoller implements JwtKeys {
             .clientConnector(new ReactorClientHttpConnector(OutboundHttp.client(ConnectionProvider.newConnection())
                     .followRedirect(JwkSetPoller::isSafeRedirect)))
             .build();
-    private final Disposable.Composite polling = Disposables.composite();
     private CompletableFuture<?> refreshing = CompletableFuture.completedFuture(true);
     private volatile List<PublicJwtKey> keys = List.of();
     private volatile boolean failing;
@@ -63,11 +60,11 @@ final class JwkSetPoller implements JwtKeys {
     /** Blocks for the first attempt, but does not fail with it. */
     JwkSetPoller start(BackgroundScheduler scheduler) {
         fetch().block();
-        polling.add(scheduler.repeat("JWT keys", AFTER_A_FAILURE, () -> {
+        scheduler.repeat("JWT keys", AFTER_A_FAILURE, () -> {
             if (failing || System.nanoTime() - fetchedNanos >= FETCH_INTERVAL.toNanos()) {
                 fetch().block();
             }
-        }));
+        });
         return this;
     }
 
@@ -151,10 +148,5 @@ final class JwkSetPoller implements JwtKeys {
         } catch (ParseException e) {
             throw new IllegalArgumentException("not a JWK set", e);
         }
-    }
-
-    @Override
-    public void close() {
-        polling.dispose();
     }
 }

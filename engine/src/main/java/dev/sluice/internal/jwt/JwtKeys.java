@@ -4,7 +4,7 @@ import java.util.List;
 import reactor.core.publisher.Mono;
 
 /** Where an issuer's public keys come from. */
-interface JwtKeys extends AutoCloseable {
+interface JwtKeys {
 
     List<PublicJwtKey> current();
 
@@ -12,7 +12,4 @@ interface JwtKeys extends AutoCloseable {
     default Mono<Void> refresh(List<PublicJwtKey> tried) {
         return Mono.empty();
     }
-
-    @Override
-    default void close() {}
 }

@@ -179,9 +179,4 @@ public final class JwtVerifier implements TokenVerifier {
         }
         return new DelegatingOAuth2TokenValidator<>(validators);
     }
-
-    @Override
-    public void close() {
-        keys.close();
-    }
 }

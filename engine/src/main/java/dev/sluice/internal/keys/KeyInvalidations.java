@@ -14,11 +14,9 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 
 /** Has every replica drop what the key service said of a tenant or a key. */
-public final class KeyInvalidations implements AutoCloseable {
+public final class KeyInvalidations {
 
     private static final Duration READ_INTERVAL = Duration.ofMillis(500);
 
@@ -31,7 +29,6 @@ public final class KeyInvalidations implements AutoCloseable {
 
     private final SharedMap<Invalidation> shared;
     private final KeyCache cache;
-    private final Disposable.Composite upkeep = Disposables.composite();
     private Set<String> done = Set.of();
     private Instant readAt;
 
@@ -42,7 +39,7 @@ public final class KeyInvalidations implements AutoCloseable {
     }
 
     public KeyInvalidations start(BackgroundScheduler scheduler) {
-        upkeep.add(scheduler.repeat("forgotten keys", READ_INTERVAL, this::read));
+        scheduler.repeat("forgotten keys", READ_INTERVAL, this::read);
         return this;
     }
 
@@ -85,10 +82,5 @@ public final class KeyInvalidations implements AutoCloseable {
                             .filter(Objects::nonNull)
                             .collect(Collectors.toSet()));
         }
-    }
-
-    @Override
-    public void close() {
-        upkeep.dispose();
     }
 }

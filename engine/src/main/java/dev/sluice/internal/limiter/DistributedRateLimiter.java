@@ -17,8 +17,6 @@ import java.util.Map;
 import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -46,8 +44,6 @@ public final class DistributedRateLimiter implements RateLimiter {
     private final Set<Operation.Adjust> paying =
             Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
 
-    private final Disposable.Composite upkeep = Disposables.composite();
-
     /** Takes how long the store may stay silent. */
     public DistributedRateLimiter(
             SharedStore store, Duration deadline, Fallback fallback, TimeSource clock, MeterRegistry meters) {
@@ -61,10 +57,10 @@ public final class DistributedRateLimiter implements RateLimiter {
     /** Blocks until each shard has answered a first call, or has failed to. */
     public DistributedRateLimiter start(BackgroundScheduler scheduler) {
         clients.start(scheduler);
-        upkeep.add(scheduler.repeat("unsynced usage", ROUND_INTERVAL, () -> {
+        scheduler.repeat("unsynced usage", ROUND_INTERVAL, () -> {
             unsynced.logDropped();
             repayAll().block();
-        }));
+        });
         return this;
     }
 
@@ -182,7 +178,6 @@ public final class DistributedRateLimiter implements RateLimiter {
     /** Writes what is still owed or queued, as far as the store takes it within a few seconds, and logs the rest. */
     @Override
     public void close() {
-        upkeep.dispose();
         Flux.interval(Duration.ofMillis(20))
                 .onBackpressureDrop()
                 .concatMap(tick -> repayAll().thenReturn(tick))

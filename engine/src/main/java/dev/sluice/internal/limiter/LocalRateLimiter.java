@@ -10,13 +10,7 @@ import java.util.Map;
 import reactor.core.publisher.Mono;
 
 /** Counts in this process alone. */
-public final class LocalRateLimiter implements RateLimiter {
-
-    private final MemoryStore store;
-
-    public LocalRateLimiter(MemoryStore store) {
-        this.store = store;
-    }
+public record LocalRateLimiter(MemoryStore store) implements RateLimiter {
 
     @Override
     public Mono<Acquisition> acquire(List<Charge> charges, RequestLoop loop) {

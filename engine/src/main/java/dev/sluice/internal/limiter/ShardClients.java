@@ -24,8 +24,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -43,8 +41,6 @@ final class ShardClients implements AutoCloseable {
     private final ShardClient.Shared shared;
     private final MeterRegistry meters;
     private final Map<Shard, ShardClient> clients = new ConcurrentHashMap<>();
-
-    private final Disposable.Composite upkeep = Disposables.composite();
 
     ShardClients(SharedStore store, Duration deadline, Receipts receipts, TimeSource clock, MeterRegistry meters) {
         this.store = store;
@@ -74,11 +70,11 @@ final class ShardClients implements AutoCloseable {
                     .blockLast();
         }
         store.start(scheduler);
-        upkeep.add(scheduler.repeat(
+        scheduler.repeat(
                 "the store's clock",
                 CLOCK_READING_INTERVAL,
-                () -> of(store.shardOf(0)).readClock()));
-        upkeep.add(scheduler.repeat("shard probes", PROBE_INTERVAL, this::update));
+                () -> of(store.shardOf(0)).readClock());
+        scheduler.repeat("shard probes", PROBE_INTERVAL, this::update);
     }
 
     private int slotOf(Charge charge) {
@@ -173,7 +169,6 @@ final class ShardClients implements AutoCloseable {
 
     @Override
     public void close() {
-        upkeep.dispose();
         store.close();
     }
 }

@@ -20,8 +20,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 
 /** Writes lines in the background. When it cannot keep up, lines are dropped and counted: no request waits. */
@@ -46,7 +44,6 @@ public final class LineWriter implements AutoCloseable {
     private final Counter dropped;
     private final Queue<String> waiting = new ConcurrentLinkedQueue<>();
     private final AtomicInteger characters = new AtomicInteger();
-    private final Disposable.Composite writing = Disposables.composite();
     private boolean failing;
 
     public LineWriter(Target target, MeterRegistry meters) {
@@ -55,7 +52,7 @@ public final class LineWriter implements AutoCloseable {
     }
 
     public LineWriter start(BackgroundScheduler scheduler) {
-        writing.add(scheduler.repeat("access log", WRITE_INTERVAL, this::write));
+        scheduler.repeat("access log", WRITE_INTERVAL, this::write);
         return this;
     }
 
@@ -98,6 +95,5 @@ public final class LineWriter implements AutoCloseable {
         if (!requireNonNull(drained)) {
             log.warn("Stopping before the access log's last lines are written");
         }
-        writing.dispose();
     }
 }

@@ -11,15 +11,9 @@ import io.micrometer.core.instrument.Tags;
 import java.util.Map;
 
 /** Counts tokens. The label of a model is its pattern in the prices, so no client can add a series. */
-public final class TokenMeters implements RequestListener {
+public record TokenMeters(MeterRegistry registry) implements RequestListener {
 
     private static final String WITHOUT_A_PRICE = "(no price)";
-
-    private final MeterRegistry registry;
-
-    public TokenMeters(MeterRegistry registry) {
-        this.registry = registry;
-    }
 
     @Override
     public void ended(RequestSummary summary) {

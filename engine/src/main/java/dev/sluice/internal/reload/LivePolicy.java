@@ -25,7 +25,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.event.Level;
-import reactor.core.Disposable;
 
 /** The policy in force. Requests read it without a lock; everything else here may block, and runs in the background. */
 public final class LivePolicy implements PolicySource, AutoCloseable {
@@ -35,7 +34,7 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
     private final PolicyLoader loader;
     private final BackgroundScheduler scheduler;
     private final LastGoodStore lastGoodStore;
-    private final List<Disposable> toStop = new CopyOnWriteArrayList<>();
+    private final List<Watch> watches = new CopyOnWriteArrayList<>();
     private volatile List<String> leftOut = List.of();
     private volatile LoadedPolicy loaded = new LoadedPolicy(null, "", List.of(), List.of(), List.of());
 
@@ -68,9 +67,9 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
 
     /** Follows a watch. There is no policy until the watch has delivered one. */
     public LivePolicy watching(Watch watch) {
-        toStop.add(scheduler.repeat("policies", Duration.ZERO, () -> update(watch.next(), false)));
-        toStop.add(scheduler.repeat("last good versions", LastGoodStore.TICK, () -> lastGoodStore.keep(this)));
-        toStop.add(watch::close);
+        scheduler.repeat("policies", Duration.ZERO, () -> update(watch.next(), false));
+        scheduler.repeat("last good versions", LastGoodStore.TICK, () -> lastGoodStore.keep(this));
+        watches.add(watch);
         return this;
     }
 
@@ -170,6 +169,6 @@ public final class LivePolicy implements PolicySource, AutoCloseable {
 
     @Override
     public void close() {
-        toStop.forEach(Disposable::dispose);
+        watches.forEach(Watch::close);
     }
 }

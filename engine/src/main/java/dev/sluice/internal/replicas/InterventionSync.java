@@ -21,8 +21,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 
 /**
  * Shares interventions between replicas. Twice a second, each merges its own copy with the store's, and writes back
@@ -31,7 +29,7 @@ import reactor.core.Disposables;
  *
  * <p>Beside the document the store has a digest of it, so that a round in which nothing has changed reads only that.
  */
-public final class InterventionSync implements AutoCloseable {
+public final class InterventionSync {
     public static final int MAX_INTERVENTIONS = 1000;
     private static final String NAME = "interventions";
     private static final String DIGEST = "interventions-digest";
@@ -100,7 +98,6 @@ public final class InterventionSync implements AutoCloseable {
     private final JsonStore documents;
     private final Map<String, Revision> revisions = new HashMap<>();
     private final InstantSource clock;
-    private final Disposable.Composite upkeep = Disposables.composite();
 
     /** The revisions that were made here, and have not reached the store. */
     private final Set<Revision> unshared = new HashSet<>();
@@ -117,7 +114,7 @@ public final class InterventionSync implements AutoCloseable {
     /** Blocks for a first round, so that a blocked caller does not get through a replica that has just started. */
     public InterventionSync start(BackgroundScheduler scheduler) {
         share();
-        upkeep.add(scheduler.repeat("blocks and overrides", ROUND_INTERVAL, this::share));
+        scheduler.repeat("blocks and overrides", ROUND_INTERVAL, this::share);
         return this;
     }
 
@@ -216,10 +213,5 @@ public final class InterventionSync implements AutoCloseable {
                     .toList());
         }
         return new Revisions(List.copyOf(revisions.values()), forgotten);
-    }
-
-    @Override
-    public void close() {
-        upkeep.dispose();
     }
 }

@@ -20,8 +20,6 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 
 /** Leaves this replica's report in the store every second, and reads those of the others when someone asks. */
 public final class ReplicaRegistry implements AutoCloseable {
@@ -38,7 +36,6 @@ public final class ReplicaRegistry implements AutoCloseable {
     private final Upstreams upstreams;
     private final Traffic traffic;
     private final InstantSource clock;
-    private final Disposable.Composite upkeep = Disposables.composite();
 
     public ReplicaRegistry(
             MapStore maps,
@@ -58,7 +55,7 @@ public final class ReplicaRegistry implements AutoCloseable {
     }
 
     public ReplicaRegistry start(BackgroundScheduler scheduler) {
-        upkeep.add(scheduler.repeat("this replica's report", REPORT_INTERVAL, () -> publish(false)));
+        scheduler.repeat("this replica's report", REPORT_INTERVAL, () -> publish(false));
         return this;
     }
 
@@ -111,7 +108,6 @@ public final class ReplicaRegistry implements AutoCloseable {
 
     @Override
     public void close() {
-        upkeep.dispose();
         publish(true);
     }
 }

@@ -26,7 +26,7 @@ final class ConcurrencyLimit {
     private Round round;
     private Round lastRound;
     private long lastTrouble;
-    private boolean hasShed;
+
     private long ignoresRefusalsUntil = Long.MIN_VALUE;
 
     /** It tells {@code changes} when an overload begins and ends, as the rest of a sentence about the upstream. */
@@ -101,7 +101,6 @@ final class ConcurrencyLimit {
         if (regulator != null) {
             lastTrouble = now;
             round.noteShed();
-            hasShed = true;
         }
         return regulator != null;
     }
@@ -128,7 +127,10 @@ final class ConcurrencyLimit {
         }
         lowLoadRefusals.add(sample, regulator == null ? distress.usualConcurrency() + 1 : regulator.leastForRefusals());
         if (lowLoadRefusals.takeIfMany()) {
-            ignoreRefusals(sample.end());
+            ignoresRefusalsUntil = sample.end() + REFUSALS_IGNORED_FOR;
+            if (regulator != null) {
+                endOverload(sample.end());
+            }
         }
         if (round.isOver(regulator == null ? baseline.cost() : regulator.ofSlowRequests())) {
             endRound(sample.end());
@@ -148,15 +150,6 @@ final class ConcurrencyLimit {
         }
     }
 
-    private void ignoreRefusals(long now) {
-        ignoresRefusalsUntil = now + REFUSALS_IGNORED_FOR;
-        if (regulator != null && hasShed) {
-            regulator.forgetRefusals();
-        } else if (regulator != null) {
-            endOverload(now);
-        }
-    }
-
     private void endOverload(long now) {
         regulator = null;
         baseline.resume(now);
@@ -167,7 +160,7 @@ final class ConcurrencyLimit {
 
     private void beginOverload(String sign, long now) {
         changes.accept("is overloaded: " + sign);
-        hasShed = false;
+
         falseAlarm = new FalseAlarmDetector(now, distress.sawSlowAnswers() && lastRound.hasManyFailures());
         Latencies usual = baseline.latencies();
         regulator = new Regulator(

@@ -38,7 +38,7 @@ final class Regulator {
     /** For so long after a refusal, the upstream is taken to have no queue of its own. */
     private static final long REFUSAL_MEMORY = 4_000_000;
 
-    /** Favoured parties keep their throughput until the upstream queues for this long. */
+    /** Favoured callers keep their throughput until the upstream queues for this long. */
     private static final long MAX_FAVOURED_DELAY = 150_000;
 
     private final ProbeSchedule probes;
@@ -122,11 +122,6 @@ final class Regulator {
                 && !isRefusing(sample.end());
     }
 
-    void forgetRefusals() {
-        lastRefusal = Long.MIN_VALUE / 2;
-        limit = usualLimit();
-    }
-
     void noteSent(long now, int inFlight, boolean isBacklogged) {
         if (probes.isMeasuring(now)) {
             isDrained |= inFlight <= target(now) + 1;
@@ -158,10 +153,7 @@ final class Regulator {
         }
         double seen = capacitySeenIn(round);
         boolean isAfterProbe = !probes.isProbing(round.start() - (long) (idleLatency / 2));
-        if (seen > capacity && seen > round.concurrency() / 1.1) {
-            // There was no queue, so there may be room for much more.
-            capacity = round.concurrency();
-        } else if (isAfterProbe && (seen > capacity || couldShowCapacity)) {
+        if (isAfterProbe && (seen > capacity || couldShowCapacity)) {
             // If the upstream has only become slower, the next probe will tell. Until then it falls by half at most.
             capacity = Math.max(capacityAtProbe / 2, (capacity + seen) / 2);
         }

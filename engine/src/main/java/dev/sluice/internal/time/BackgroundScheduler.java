@@ -1,17 +1,18 @@
 package dev.sluice.internal.time;
 
 import java.time.Duration;
-import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.context.SmartLifecycle;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
-import reactor.core.Disposable;
 
-/** Runs all periodic work. A task may block, since there is a thread for each, and one that throws is run again. */
-public final class BackgroundScheduler implements AutoCloseable {
+/**
+ * Runs all periodic work. A task may block, since there is a thread for each, and one that throws is run again. All tasks stop
+ * together: after the last request has ended, and before anything that they use is closed.
+ */
+public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable {
 
     private static final Logger log = LoggerFactory.getLogger(BackgroundScheduler.class);
 
@@ -37,71 +38,69 @@ public final class BackgroundScheduler implements AutoCloseable {
         this.afterAFailure = afterAFailure;
     }
 
-    /**
-     * Runs a task with this pause before each run. Disposing of it interrupts a run that is under way, and waits briefly
-     * for its end.
-     */
-    public synchronized Disposable repeat(String name, Duration pause, Task task) {
+    /** Runs a task with this pause before each run. */
+    public synchronized void repeat(String name, Duration pause, Task task) {
         threads.setCorePoolSize(threads.getCorePoolSize() + 1);
-        Repetition repetition = new Repetition(name, task);
         long nanos = Math.max(1, pause.toNanos());
-        Future<?> runs = threads.scheduleWithFixedDelay(repetition::run, nanos, nanos, TimeUnit.NANOSECONDS);
-        return () -> repetition.stop(runs);
+        var unused = threads.scheduleWithFixedDelay(
+                () -> {
+                    try {
+                        attempt(name, task);
+                    } catch (InterruptedException stopping) {
+                        Thread.currentThread().interrupt();
+                    }
+                },
+                nanos,
+                nanos,
+                TimeUnit.NANOSECONDS);
     }
 
+    /** Runs a task and logs its failure, which the executor would swallow. The app says whether a lack of memory ends the process. */
+    private void attempt(String name, Task task) throws InterruptedException {
+        try {
+            task.run();
+        } catch (RuntimeException | Error e) {
+            if (e instanceof OutOfMemoryError) {
+                Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
+            }
+            if (isRunning()) {
+                log.error("The background task \"{}\" failed, and will be tried again", name, e);
+                Thread.sleep(afterAFailure.toMillis());
+            }
+        }
+    }
+
+    /** Interrupts the runs that are under way, and waits briefly for their end. */
     @Override
     public void close() {
         threads.shutdownNow();
+        try {
+            threads.awaitTermination(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
     }
 
-    private final class Repetition {
+    @Override
+    public void start() {}
 
-        private final String name;
-        private final Task task;
-        private final Semaphore running = new Semaphore(1);
-        private volatile boolean stopped;
+    @Override
+    public void stop() {
+        close();
+    }
 
-        Repetition(String name, Task task) {
-            this.name = name;
-            this.task = task;
-        }
+    @Override
+    public boolean isRunning() {
+        return !threads.isShutdown();
+    }
 
-        void run() {
-            if (running.tryAcquire()) {
-                try {
-                    attempt();
-                } catch (InterruptedException stopping) {
-                    Thread.currentThread().interrupt();
-                } finally {
-                    running.release();
-                }
-            }
-        }
+    @Override
+    public boolean isPauseable() {
+        return false;
+    }
 
-        /** Runs the task, and logs a failure. The executor would end a task at its first failure, and say nothing. Whether a lack of memory ends the process is for the app to say. */
-        private void attempt() throws InterruptedException {
-            try {
-                task.run();
-            } catch (RuntimeException | Error e) {
-                if (e instanceof OutOfMemoryError) {
-                    Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), e);
-                }
-                if (!stopped && !threads.isShutdown()) {
-                    log.error("The background task \"{}\" failed, and will be tried again", name, e);
-                    Thread.sleep(afterAFailure.toMillis());
-                }
-            }
-        }
-
-        void stop(Future<?> runs) {
-            stopped = true;
-            try {
-                if (runs.cancel(true) && !running.tryAcquire(STOP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
-                    log.debug("The background task \"{}\" has not ended yet", name);
-                }
-            } catch (InterruptedException e) {
-                Thread.currentThread().interrupt();
-            }
-        }
+    @Override
+    public int getPhase() {
+        return Integer.MIN_VALUE;
     }
 }

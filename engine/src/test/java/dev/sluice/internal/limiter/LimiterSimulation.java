@@ -131,7 +131,7 @@ final class LimiterSimulation {
         assertThat(all)
                 .as("replicas that owe nothing")
                 .allMatch(replica -> replica.limiter().owesNothing());
-        assertThat(maxRunning).as("requests in flight").isLessThanOrEqualTo(bound(SLOTS));
+        assertThat(maxRunning).as("requests in flight").isLessThanOrEqualTo(bound(SLOTS, all.size()));
         checkTheRateOfEachAddress();
         TENANTS.forEach(this::checkTheBill);
         checkThatWhatIsLeftCanBeSpent(pick(serving));
@@ -141,9 +141,9 @@ final class LimiterSimulation {
                 .toList();
     }
 
-    /** The documented bound: what the store admits, and in an outage each replica's share besides. */
-    private long bound(long limit) {
-        return limit + (hasFaults ? all.size() * Division.up(limit, shares) : 0);
+    /** The documented bound. A limit that the store is never told of can be spent once more by each replica that fell back. */
+    private long bound(long limit, int others) {
+        return limit + (hasFaults ? others * Division.up(limit, shares) : 0);
     }
 
     /** Between any two of its requests, an address has had no more than a bucket gives. */
@@ -162,7 +162,7 @@ final class LimiterSimulation {
                             long micros = times[last] - times[first] + (hasFaults ? 1_000_000 : 10_000);
                             assertThat(last - first + 1L)
                                     .as("requests of one address")
-                                    .isLessThanOrEqualTo(bound(EDGE_RATE + EDGE_RATE * micros / 1_000_000));
+                                    .isLessThanOrEqualTo(bound(EDGE_RATE + EDGE_RATE * micros / 1_000_000, all.size()));
                         }
                     }
                 });
@@ -195,7 +195,7 @@ final class LimiterSimulation {
                     .isEqualTo(kept);
             assertThat(kept)
                     .as("calls that " + tenant + " got")
-                    .isLessThanOrEqualTo(bound(calls.quota().count()));
+                    .isLessThanOrEqualTo(bound(calls.quota().count(), all.size() - 1));
         }
     }
 

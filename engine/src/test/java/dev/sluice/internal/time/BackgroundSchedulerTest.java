@@ -9,7 +9,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
-import reactor.core.Disposable;
 
 class BackgroundSchedulerTest {
 
@@ -32,9 +31,9 @@ class BackgroundSchedulerTest {
     }
 
     @Test
-    void aTaskThatBlocksHoldsUpNoOtherAndHasEndedOnceItIsDisposedOf() {
+    void aTaskThatBlocksHoldsUpNoOtherAndHasEndedOnceAllStop() {
         AtomicBoolean blocking = new AtomicBoolean();
-        Disposable stuck = scheduler.repeat("stuck", Duration.ZERO, () -> {
+        scheduler.repeat("stuck", Duration.ZERO, () -> {
             blocking.set(true);
             try {
                 new Semaphore(0).acquire();
@@ -46,7 +45,7 @@ class BackgroundSchedulerTest {
 
         scheduler.repeat("other", Duration.ofMillis(10), runs::incrementAndGet);
         await().until(() -> runs.get() > 2);
-        stuck.dispose();
+        scheduler.stop();
 
         assertThat(blocking).isFalse();
     }

@@ -21,14 +21,8 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** The gateway's routes, as commands need them. */
-public final class Routes {
+public record Routes(RouteLocator locator) {
     private static final Duration DEADLINE = Duration.ofSeconds(10);
-
-    private final RouteLocator locator;
-
-    public Routes(RouteLocator locator) {
-        this.locator = locator;
-    }
 
     List<Limit> inlineLimits() {
         return all().stream()

@@ -16,12 +16,10 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 
 /** Asks the store now and then whether its settings can lose counters, and logs each warning once. */
-public final class StoreWarnings implements AutoCloseable {
+public final class StoreWarnings {
 
     private static final Logger log = LoggerFactory.getLogger(StoreWarnings.class);
     private static final Duration TICK = Duration.ofSeconds(1);
@@ -31,7 +29,6 @@ public final class StoreWarnings implements AutoCloseable {
     private final Supplier<Map<String, String>> health;
     private final PolicySource policies;
     private final Routes routes;
-    private final Disposable.Composite upkeep = Disposables.composite();
     private volatile List<String> current = List.of();
     private final Set<String> logged = Collections.newSetFromMap(
             Caffeine.newBuilder().maximumSize(1000).<String, Boolean>build().asMap());
@@ -51,7 +48,7 @@ public final class StoreWarnings implements AutoCloseable {
     }
 
     public StoreWarnings start(BackgroundScheduler scheduler) {
-        upkeep.add(scheduler.repeat("the store's settings", TICK, this::checkIfDue));
+        scheduler.repeat("the store's settings", TICK, this::checkIfDue);
         return this;
     }
 
@@ -74,10 +71,5 @@ public final class StoreWarnings implements AutoCloseable {
                     risks.apply(hasMonthlyQuotas).sort().collectList().block());
             current.stream().filter(logged::add).forEach(log::warn);
         }
-    }
-
-    @Override
-    public void close() {
-        upkeep.dispose();
     }
 }

@@ -23,7 +23,7 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Reads a request's body for the limits that count by it, within a size, a deadline and the buffer budget. */
-public final class BodyReader {
+public record BodyReader(int largest, Duration deadline, ExchangeBuffers buffers) {
 
     public static final String DEFAULT_SIZE = "64KB";
 
@@ -31,16 +31,6 @@ public final class BodyReader {
     private static final Body EMPTY = path -> List.of();
     private static final Body UNSUPPORTED =
             Body.unreadable(415, "Send the body as JSON or as a form, in UTF-8 and not compressed.");
-
-    private final int largest;
-    private final Duration deadline;
-    private final ExchangeBuffers buffers;
-
-    public BodyReader(int largest, Duration deadline, ExchangeBuffers buffers) {
-        this.buffers = buffers;
-        this.largest = largest;
-        this.deadline = deadline;
-    }
 
     /**
      * Hands the body to {@code reader}, and gives an exchange from which it can be read again.

@@ -23,38 +23,19 @@ import reactor.core.publisher.Mono;
  * Finds out who is calling. A key in the policy decides the tenant and the plan; else the host app's resolver does; else
  * the key service; else the user's claims.
  */
-public final class Callers {
+public record Callers(
+        KeySources sources,
+        @Nullable HostResolver resolver,
+        @Nullable KeyCache cache,
+        PrincipalResolver users,
+        Claims claims,
+        ClientAddresses addresses,
+        Consumer<Caller> withoutAFile) {
 
     private static final int MAX_LOOKED_UP = 3;
     private static final int MAX_KEY_LENGTH = 8192;
 
     private record Key(String secret, String sha256) {}
-
-    private final KeySources sources;
-    private final @Nullable HostResolver resolver;
-    private final @Nullable KeyCache cache;
-    private final PrincipalResolver users;
-    private final Claims claims;
-    private final ClientAddresses addresses;
-    private final Consumer<Caller> withoutAFile;
-
-    /** Takes who is told of each caller that was not found by a key in a file. */
-    public Callers(
-            KeySources sources,
-            @Nullable HostResolver resolver,
-            @Nullable KeyCache cache,
-            PrincipalResolver users,
-            Claims claims,
-            ClientAddresses addresses,
-            Consumer<Caller> withoutAFile) {
-        this.sources = sources;
-        this.resolver = resolver;
-        this.cache = cache;
-        this.users = users;
-        this.claims = claims;
-        this.addresses = addresses;
-        this.withoutAFile = withoutAFile;
-    }
 
     /**
      * The caller. It throws, or fails with, an {@link UncountableRequestException} if the request is ambiguous or its key
@@ -93,10 +74,6 @@ public final class Callers {
                         .anyMatch(users::verifies)
                 || ((resolver != null || (cache != null && !keysIn(exchange).isEmpty()))
                         && keyOwners(exchange, policy, now).isEmpty());
-    }
-
-    public KeySources sources() {
-        return sources;
     }
 
     /** Beside a key that is known to be good, the request waits for no other. If one is good too, the next request finds that. */

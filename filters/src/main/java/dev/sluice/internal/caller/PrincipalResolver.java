@@ -13,15 +13,7 @@ import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /** Finds the user: the host app's principal, or else the subject of a verified JWT. */
-public final class PrincipalResolver {
-
-    private final @Nullable TokenVerifier tokens;
-    private final Claims claims;
-
-    public PrincipalResolver(@Nullable TokenVerifier tokens, Claims claims) {
-        this.tokens = tokens;
-        this.claims = claims;
-    }
+public record PrincipalResolver(@Nullable TokenVerifier tokens, Claims claims) {
 
     /** Whether a token is one that is verified here, and so is not to be looked up. */
     boolean verifies(String token) {

@@ -19,15 +19,10 @@ import org.springframework.web.server.handler.ExceptionHandlingWebHandler;
 import reactor.core.publisher.Mono;
 
 /** Keeps the query, which may hold a key, out of what Spring logs of a failed request and out of Gateway's spans. */
-public final class QueryRedaction implements WebFilter, Ordered, ObservationFilter {
+public record QueryRedaction(Supplier<List<WebExceptionHandler>> handlers)
+        implements WebFilter, Ordered, ObservationFilter {
 
     private static final Logger log = LoggerFactory.getLogger(QueryRedaction.class);
-
-    private final Supplier<List<WebExceptionHandler>> handlers;
-
-    public QueryRedaction(Supplier<List<WebExceptionHandler>> handlers) {
-        this.handlers = handlers;
-    }
 
     /** Has the app's own handlers answer a failure, but shows them the request without its query. */
     @Override

@@ -35,14 +35,12 @@ import reactor.core.publisher.Mono;
  * Holds the requests that Spring Security answers itself to the IP limits. They never reach a route's filters, so guessing
  * tokens would be free. It has a step on each side of Spring Security, and a request that passes costs the store nothing more.
  */
-public final class SecurityLimits {
+public record SecurityLimits(RouteLocator routes) {
 
     /** Marks a request that has passed Spring Security, or that has been charged for its answer. */
     private static final String DEALT_WITH = SecurityLimits.class.getName();
 
     private static final LimitChain IP_LAYER = LimitChain.of(Set.of(Layer.IP), List.of());
-
-    private final RouteLocator routes;
 
     private interface Step {
         Mono<Decision> decide(Decider decider, String route, LimitChain chain);
@@ -50,10 +48,6 @@ public final class SecurityLimits {
 
     /** The IP limits of a request: the policy's, and those of the route that it would take. */
     private record IpLimits(@Nullable Route route, LimitChain chain) {}
-
-    public SecurityLimits(RouteLocator routes) {
-        this.routes = routes;
-    }
 
     /** The step before Spring Security. */
     public Mono<Void> before(ServerWebExchange exchange, WebFilterChain security) {

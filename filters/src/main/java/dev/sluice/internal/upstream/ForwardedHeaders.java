@@ -15,17 +15,11 @@ import org.springframework.web.server.ServerWebExchange;
  * Gateway has removed every {@code X-Forwarded-*} header, and comes last so that a client's {@code Connection} header
  * cannot have them removed again.
  */
-public final class ForwardedHeaders implements HttpHeadersFilter, Ordered {
+public record ForwardedHeaders(ClientAddresses addresses) implements HttpHeadersFilter, Ordered {
 
     private static final String PREFIX = "X-Forwarded-";
     private static final String PROTO = PREFIX + "Proto";
     private static final String HOST = PREFIX + "Host";
-
-    private final ClientAddresses addresses;
-
-    public ForwardedHeaders(ClientAddresses addresses) {
-        this.addresses = addresses;
-    }
 
     @Override
     public HttpHeaders filter(HttpHeaders headers, ServerWebExchange exchange) {

@@ -20,15 +20,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 
 /**
  * Which node of a Redis Cluster holds each slot, as {@code host:port}. Every second it asks one node whether that still
  * holds. If not, or if a call has failed, it asks all of them: one node may be cut off, or have come back empty.
  */
-final class ClusterMap implements AutoCloseable {
+final class ClusterMap {
 
     /** The owner of a slot that no node is known to hold. */
     static final String NOBODY = "";
@@ -50,7 +48,6 @@ final class ClusterMap implements AutoCloseable {
     private final RedisSettings settings;
     private final Function<String, RedisLink> connect;
     private final Map<String, RedisLink> links = new ConcurrentHashMap<>();
-    private final Disposable.Composite polling = Disposables.composite();
     private final AtomicBoolean inDoubt = new AtomicBoolean(true);
     private volatile List<String> seeds;
     private volatile View accepted = new View(NOBODY, Set.of(), Set.of());
@@ -66,7 +63,7 @@ final class ClusterMap implements AutoCloseable {
 
     /** Without seeds, it asks nobody until it is given one. */
     void start(BackgroundScheduler scheduler) {
-        polling.add(scheduler.repeat("cluster slots", POLL_INTERVAL, () -> poll(POLL_INTERVAL)));
+        scheduler.repeat("cluster slots", POLL_INTERVAL, () -> poll(POLL_INTERVAL));
     }
 
     /** Blocks until the seeds have answered, or failed to. */
@@ -199,10 +196,5 @@ final class ClusterMap implements AutoCloseable {
         String[] all = new String[SlotHash.SLOT_COUNT];
         Arrays.fill(all, owner);
         return all;
-    }
-
-    @Override
-    public void close() {
-        polling.dispose();
     }
 }

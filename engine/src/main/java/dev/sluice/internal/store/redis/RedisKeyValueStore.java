@@ -15,22 +15,12 @@ import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
 /** One string key for each document, over a connection that no decision uses, so that a large one holds up none. */
-final class RedisKeyValueStore implements AtomicKeyValueStore {
+record RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links, Scheduler thread)
+        implements AtomicKeyValueStore {
     private static final Duration DEADLINE = Duration.ofSeconds(3);
 
     private static final Retry WHILE_MOVING = Retry.fixedDelay(Long.MAX_VALUE, Duration.ofMillis(10))
             .filter(error -> StoreException.is(Reason.MOVING, error));
-
-    private final String prefix;
-    private final Function<byte[], RedisLink> links;
-    private final Scheduler thread;
-
-    /** Takes what finds the link to a key's server, and the links' thread. Commands from others would wait for Lettuce's lock. */
-    RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links, Scheduler thread) {
-        this.thread = thread;
-        this.prefix = prefix;
-        this.links = links;
-    }
 
     @Override
     public Mono<byte[]> read(String name) {

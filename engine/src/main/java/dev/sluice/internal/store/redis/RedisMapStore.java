@@ -15,7 +15,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** One hash for each map. A script writes it, so that no hash is ever left without its expiry. */
-final class RedisMapStore implements MapStore {
+record RedisMapStore(RedisKeyValueStore keys) implements MapStore {
 
     private static final int PAGE = 500;
     private static final byte[] PUT_ALL =
@@ -27,12 +27,6 @@ final class RedisMapStore implements MapStore {
               redis.call('PEXPIRE', KEYS[1], ARGV[1])
             end
             return first or ARGV[3]""");
-
-    private final RedisKeyValueStore keys;
-
-    RedisMapStore(RedisKeyValueStore keys) {
-        this.keys = keys;
-    }
 
     @Override
     public Mono<Void> putAll(String map, Map<String, String> entries, Duration lifetime) {

@@ -147,7 +147,7 @@ public final class RedisStore implements SharedStore {
 
     @Override
     public void close() {
-        map.close();
+
         clients.close();
     }
 

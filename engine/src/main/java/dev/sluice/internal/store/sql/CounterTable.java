@@ -17,7 +17,7 @@ import reactor.core.publisher.Mono;
  * The statements on the one table. Ids are ASCII, so they sort here as they do there, and every lock is taken in that
  * order.
  */
-final class CounterTable {
+record CounterTable(String clock) {
     static final String DATABASE_CLOCK = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6))";
     static final int PAGE = 500;
 
@@ -34,13 +34,6 @@ final class CounterTable {
 
     /** What to store, and for how many microseconds from now. */
     record Write(ByteBuffer state, long lifetime) {}
-
-    private final String clock;
-
-    /** Takes an expression for the time, in microseconds since the Unix epoch. */
-    CounterTable(String clock) {
-        this.clock = clock;
-    }
 
     Mono<Void> create(Connection connection) {
         return Sql.update(connection, CREATE, List.of());

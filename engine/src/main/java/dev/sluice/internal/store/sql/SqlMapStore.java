@@ -17,15 +17,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** One row for each entry, whose id is the map's name, a slash and the field. */
-final class SqlMapStore implements MapStore {
-
-    private final SqlStore store;
-    private final CounterTable table;
-
-    SqlMapStore(SqlStore store, CounterTable table) {
-        this.store = store;
-        this.table = table;
-    }
+record SqlMapStore(SqlStore store, CounterTable table) implements MapStore {
 
     @Override
     public Mono<Void> putAll(String map, Map<String, String> entries, Duration lifetime) {

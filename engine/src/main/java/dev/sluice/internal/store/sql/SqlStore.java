@@ -34,8 +34,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import reactor.core.Disposable;
-import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
@@ -57,7 +55,6 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
     private final String name;
     private final Connections connections;
     private final CounterTable table;
-    private final Disposable.Composite sweeping = Disposables.composite();
 
     SqlStore(SqlSettings settings, CounterTable table, Duration patience) {
         ConnectionFactoryOptions options = settings.options();
@@ -74,8 +71,8 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
 
     @Override
     public void start(BackgroundScheduler scheduler) {
-        sweeping.add(scheduler.repeat(
-                "expired rows", SWEEP_INTERVAL, () -> sweep().onErrorComplete().block()));
+        scheduler.repeat(
+                "expired rows", SWEEP_INTERVAL, () -> sweep().onErrorComplete().block());
     }
 
     @Override
@@ -235,7 +232,6 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
 
     @Override
     public void close() {
-        sweeping.dispose();
         connections.close();
     }
 

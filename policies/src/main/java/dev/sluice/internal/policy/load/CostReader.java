@@ -20,7 +20,11 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@code cost}, {@code reserve} and {@code refund-on}. */
-final class CostReader {
+record CostReader(
+        Problems problems,
+        Fields fields,
+        Fields written,
+        @Nullable Prices prices) {
 
     static final List<String> MEASURES = List.of(
             "request-bytes",
@@ -32,18 +36,6 @@ final class CostReader {
             "output-tokens");
     private static final long USUAL_OUTPUT_TOKENS = 1000;
     private static final Pattern STATUS = Pattern.compile("(?i)([2-5])(\\d\\d|xx)");
-
-    private final Problems problems;
-    private final Fields fields;
-    private final Fields written;
-    private final @Nullable Prices prices;
-
-    CostReader(Problems problems, Fields fields, Fields written, @Nullable Prices prices) {
-        this.prices = prices;
-        this.problems = problems;
-        this.fields = fields;
-        this.written = written;
-    }
 
     Cost cost(@Nullable Quota quota) {
         int errors = problems.errorCount();

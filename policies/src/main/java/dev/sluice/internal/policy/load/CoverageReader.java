@@ -23,17 +23,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@code match}, {@code except}, {@code when} and {@code exempt}. */
-final class CoverageReader {
+record CoverageReader(Problems problems, @Nullable Set<String> plans) {
 
     private static final Pattern PLAN = Pattern.compile("(?i)plan ?: ?(.*)");
-
-    private final Problems problems;
-    private final @Nullable Set<String> plans;
-
-    CoverageReader(Problems problems, @Nullable Set<String> plans) {
-        this.problems = problems;
-        this.plans = plans;
-    }
 
     Coverage read(Fields fields, List<By> by) {
         Value matchValue = fields.get("match");

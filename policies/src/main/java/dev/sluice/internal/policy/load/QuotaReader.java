@@ -18,7 +18,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a limit's numbers, and refuses the fields that its algorithm has no use for. */
-final class QuotaReader {
+record QuotaReader(Problems problems, Fields fields, Fields written) {
 
     private static final int MAX_SLOTS = 1000;
     private static final int DEFAULT_SLOTS = 10;
@@ -34,17 +34,6 @@ final class QuotaReader {
 
     private static final Map<String, Algorithm> OWN_FIELDS =
             Map.of("burst", Algorithm.TOKEN_BUCKET, "queue", Algorithm.LEAKY_BUCKET, "slots", Algorithm.SLIDING_WINDOW);
-
-    private final Problems problems;
-    private final Fields fields;
-    private final Fields written;
-
-    /** Only the {@code written} fields must make sense: one that a tenant inherits may have lost its use. */
-    QuotaReader(Problems problems, Fields fields, Fields written) {
-        this.problems = problems;
-        this.fields = fields;
-        this.written = written;
-    }
 
     /** Reads a quota; null if the limit is unlimited, or its rate has an error. */
     @Nullable

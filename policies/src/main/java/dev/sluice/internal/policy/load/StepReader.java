@@ -31,7 +31,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one step of a test case, and checks the names in it against the policy. */
-final class StepReader {
+record StepReader(Problems problems, Policy policy) {
 
     /** A case may have these too, for all of its steps. */
     static final List<String> OF_A_REQUEST = List.of(
@@ -59,14 +59,6 @@ final class StepReader {
     private static final IPAddress USUAL_ADDRESS = Addresses.range("203.0.113.1");
     private static final long MAX_TIMES = 2_000_000;
     private static final long MAX_STEP = 10 * TimeUnit.MICROSECONDS.convert(Period.MAX_LENGTH);
-
-    private final Problems problems;
-    private final Policy policy;
-
-    StepReader(Problems problems, Policy policy) {
-        this.problems = problems;
-        this.policy = policy;
-    }
 
     /** Null if it has an error. */
     TestCase.@Nullable Step read(Value written, Fields ofTheCase) {
