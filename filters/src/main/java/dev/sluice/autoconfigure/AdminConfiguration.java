@@ -46,13 +46,12 @@ final class AdminConfiguration {
             "org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType";
 
     @Bean
-    InterventionSync sluiceInterventionSync(
-            ConfiguredStore store, SluiceProperties properties, TimeSource clock, BackgroundScheduler scheduler) {
-        if (!properties.admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
+    InterventionSync sluiceInterventionSync(Infrastructure base, ConfiguredStore store) {
+        if (!base.properties().admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
             throw new SetupException(
                     "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
         }
-        return new InterventionSync(store.documents(), clock::now).start(scheduler);
+        return new InterventionSync(store.documents(), base.clock()::now).start(base.scheduler());
     }
 
     @Bean
@@ -71,10 +70,11 @@ final class AdminConfiguration {
 
     @Bean
     @Nullable
-    KeyInvalidations sluiceKeyInvalidations(
-            ConfiguredStore store, ObjectProvider<KeyCache> keys, TimeSource clock, BackgroundScheduler scheduler) {
+    KeyInvalidations sluiceKeyInvalidations(Infrastructure base, ConfiguredStore store, ObjectProvider<KeyCache> keys) {
         KeyCache cache = keys.getIfAvailable();
-        return cache == null ? null : new KeyInvalidations(store.maps(), cache, clock::now).start(scheduler);
+        return cache == null
+                ? null
+                : new KeyInvalidations(store.maps(), cache, base.clock()::now).start(base.scheduler());
     }
 
     static final class HasToken implements Condition {
@@ -104,14 +104,13 @@ final class AdminConfiguration {
 
         @Bean
         ReplicaRegistry sluiceReplicaRegistry(
+                Infrastructure base,
                 ConfiguredStore store,
                 ObjectProvider<LivePolicy> policies,
                 Upstreams upstreams,
                 Traffic traffic,
                 ObjectProvider<KeyCache> keys,
-                Environment environment,
-                TimeSource clock,
-                BackgroundScheduler scheduler) {
+                Environment environment) {
             LivePolicy policy = policies.getIfAvailable();
             KeyCache cache = keys.getIfAvailable();
             String name = environment.getProperty("HOSTNAME", "gateway") + "/"
@@ -123,8 +122,8 @@ final class AdminConfiguration {
                             () -> policy == null ? null : policy.status(),
                             upstreams,
                             traffic,
-                            clock::now)
-                    .start(scheduler);
+                            base.clock()::now)
+                    .start(base.scheduler());
         }
 
         private static Map<String, String> withKeys(Map<String, String> status, @Nullable KeyCache cache) {
@@ -136,7 +135,7 @@ final class AdminConfiguration {
 
         @Bean
         AdminEndpoint sluiceAdminEndpoint(
-                SluiceProperties properties,
+                Infrastructure base,
                 Environment environment,
                 ObjectProvider<PolicySource> policies,
                 ConfiguredStore store,
@@ -146,13 +145,17 @@ final class AdminConfiguration {
                 TenantDirectory directory,
                 ObjectProvider<KeyCache> keys,
                 ObjectProvider<KeyInvalidations> invalidations,
-                StoreWarnings storeWarnings,
-                TimeSource clock) {
+                StoreWarnings storeWarnings) {
             String issuer = CallerConfiguration.jwtSettings(environment).issuerUri();
             ExternalCallers elsewhere = ExternalCallers.in(directory, keys.getIfAvailable());
             return new AdminEndpoint(new Commands(
                     policies.getIfAvailable(() -> () -> Policy.EMPTY),
-                    policy -> new CallerArguments(policy, elsewhere, properties.ipv6Prefix(), issuer, clock.now()),
+                    policy -> new CallerArguments(
+                            policy,
+                            elsewhere,
+                            base.properties().ipv6Prefix(),
+                            issuer,
+                            base.clock().now()),
                     store.limiter(),
                     new Routes(routes),
                     interventionSync,
@@ -161,8 +164,8 @@ final class AdminConfiguration {
                     directory,
                     invalidations.getIfAvailable(),
                     storeWarnings,
-                    properties.onStoreFailure(),
-                    clock::now));
+                    base.properties().onStoreFailure(),
+                    base.clock()::now));
         }
     }
 }

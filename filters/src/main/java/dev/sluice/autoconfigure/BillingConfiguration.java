@@ -5,13 +5,8 @@ import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.billing.Webhooks;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
-import dev.sluice.internal.time.BackgroundScheduler;
-import dev.sluice.internal.time.TimeSource;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.context.annotation.Bean;
@@ -23,42 +18,29 @@ final class BillingConfiguration {
 
     @Bean
     TenantDirectory sluiceTenantDirectory(
-            ConfiguredStore store,
-            ObjectProvider<PolicySource> policies,
-            TimeSource clock,
-            CountedLog log,
-            BackgroundScheduler scheduler) {
-        return new TenantDirectory(store.maps(), policies.getIfAvailable(() -> () -> Policy.EMPTY), clock::now, log)
-                .start(scheduler);
+            Infrastructure base, ConfiguredStore store, ObjectProvider<PolicySource> policies) {
+        return new TenantDirectory(
+                        store.maps(), policies.getIfAvailable(() -> () -> Policy.EMPTY), base.clock()::now, base.log())
+                .start(base.scheduler());
     }
 
     @Bean
     @Nullable
-    Webhooks sluiceWebhooks(
-            SluiceProperties properties, TimeSource clock, CountedLog log, ObjectProvider<MeterRegistry> meters) {
-        SluiceProperties.Events events = properties.events();
+    Webhooks sluiceWebhooks(Infrastructure base) {
+        SluiceProperties.Events events = base.properties().events();
         return events.url().isBlank()
                 ? null
                 : SetupException.ifInvalid(() -> new Webhooks(
-                        events.url(),
-                        events.secret(),
-                        clock::machineTime,
-                        log,
-                        meters.getIfUnique(CompositeMeterRegistry::new)));
+                        events.url(), events.secret(), base.clock()::machineTime, base.log(), base.meters()));
     }
 
     @Bean
-    QuotaWatch sluiceQuotaWatch(
-            ConfiguredStore store,
-            ObjectProvider<Webhooks> webhooks,
-            TimeSource clock,
-            BackgroundScheduler scheduler,
-            ObjectProvider<MeterRegistry> meters) {
+    QuotaWatch sluiceQuotaWatch(Infrastructure base, ConfiguredStore store, ObjectProvider<Webhooks> webhooks) {
         return new QuotaWatch(
                         store.limiter(),
                         store.maps(),
-                        clock,
-                        new QuotaEvents(meters.getIfUnique(CompositeMeterRegistry::new), webhooks.getIfAvailable()))
-                .start(scheduler);
+                        base.clock(),
+                        new QuotaEvents(base.meters(), webhooks.getIfAvailable()))
+                .start(base.scheduler());
     }
 }

@@ -21,17 +21,12 @@ import dev.sluice.internal.keys.Introspection;
 import dev.sluice.internal.keys.IntrospectionSettings;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.keys.KeyService;
-import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.load.Phrases;
-import dev.sluice.internal.time.BackgroundScheduler;
-import dev.sluice.internal.time.TimeSource;
 import dev.sluice.internal.upstream.CallerHeaders;
 import dev.sluice.internal.upstream.ForwardedHeaders;
 import io.micrometer.core.instrument.Gauge;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
@@ -78,12 +73,7 @@ final class CallerConfiguration {
 
     @Bean
     @Nullable
-    TokenVerifier sluiceTokenVerifier(
-            SluiceProperties properties,
-            Environment environment,
-            ResourceLoader resources,
-            TimeSource clock,
-            BackgroundScheduler scheduler) {
+    TokenVerifier sluiceTokenVerifier(Infrastructure base, Environment environment, ResourceLoader resources) {
         JwtSettings settings = jwtSettings(environment);
         if (settings.namesKeys()
                 && !ClassUtils.isPresent("org.springframework.security.oauth2.jwt.NimbusJwtDecoder", null)) {
@@ -92,7 +82,10 @@ final class CallerConfiguration {
         }
         return settings.namesKeys()
                 ? SetupException.ifInvalid(() -> new JwtVerifier(
-                        settings.withAudiences(properties.jwt().audiences()), resources, clock, scheduler))
+                        settings.withAudiences(base.properties().jwt().audiences()),
+                        resources,
+                        base.clock(),
+                        base.scheduler()))
                 : null;
     }
 
@@ -115,10 +108,10 @@ final class CallerConfiguration {
     }
 
     @Bean
-    Claims sluiceClaims(SluiceProperties properties, ObjectProvider<PolicySource> policies, CountedLog log) {
-        SluiceProperties.Jwt jwt = properties.jwt();
+    Claims sluiceClaims(Infrastructure base, ObjectProvider<PolicySource> policies) {
+        SluiceProperties.Jwt jwt = base.properties().jwt();
         policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
-        return new Claims(jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan(), log::warn);
+        return new Claims(jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan(), base.log()::warn);
     }
 
     @Bean
@@ -138,23 +131,17 @@ final class CallerConfiguration {
     /** The answers may take a quarter of the heap. */
     @Bean
     @Nullable
-    KeyCache sluiceKeyCache(
-            SluiceProperties properties,
-            ObjectProvider<Introspection> introspection,
-            TimeSource clock,
-            CountedLog log,
-            ObjectProvider<MeterRegistry> registry) {
+    KeyCache sluiceKeyCache(Infrastructure base, ObjectProvider<Introspection> introspection) {
         Introspection client = introspection.getIfAvailable();
         if (client == null) {
             return null;
         }
-        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         KeyCache cache = new KeyCache(
-                new KeyService(client, properties.callerTimeout(), clock, log, meters),
-                properties.keys().keepFor(),
+                new KeyService(client, base.properties().callerTimeout(), base.clock(), base.log(), base.meters()),
+                base.properties().keys().keepFor(),
                 Runtime.getRuntime().maxMemory() / 4,
-                clock);
-        Gauge.builder("sluice.key.cached", cache, KeyCache::size).register(meters);
+                base.clock());
+        Gauge.builder("sluice.key.cached", cache, KeyCache::size).register(base.meters());
         return cache;
     }
 
@@ -180,15 +167,11 @@ final class CallerConfiguration {
     }
 
     @Bean
-    ExchangeBuffers sluiceBuffers(
-            SluiceProperties properties,
-            ClientAddresses addresses,
-            CountedLog log,
-            ObjectProvider<MeterRegistry> meters) {
-        BufferBudget budget = new BufferBudget(properties.bufferBytes(), log);
-        meters.ifUnique(registry -> Gauge.builder("sluice.buffered", budget, BufferBudget::used)
+    ExchangeBuffers sluiceBuffers(Infrastructure base, ClientAddresses addresses) {
+        BufferBudget budget = new BufferBudget(base.properties().bufferBytes(), base.log());
+        Gauge.builder("sluice.buffered", budget, BufferBudget::used)
                 .baseUnit("bytes")
-                .register(registry));
+                .register(base.meters());
         return new ExchangeBuffers(budget, addresses);
     }
 

@@ -6,11 +6,7 @@ import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.ConfigMapWatch;
 import dev.sluice.internal.reload.LivePolicy;
-import dev.sluice.internal.time.BackgroundScheduler;
-import dev.sluice.internal.time.TimeSource;
 import io.fabric8.kubernetes.client.Config;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
@@ -33,31 +29,17 @@ final class PolicyConfiguration {
     @Bean
     @ConditionalOnMissingBean(PolicySource.class)
     @ConditionalOnProperty("sluice.policies.directory")
-    LivePolicy sluicePolicies(
-            SluiceProperties properties,
-            ConfiguredStore store,
-            TimeSource clock,
-            BackgroundScheduler scheduler,
-            ObjectProvider<MeterRegistry> meters) {
-        String directory = requireNonNullElse(properties.policies().directory(), "");
+    LivePolicy sluicePolicies(Infrastructure base, ConfiguredStore store) {
+        String directory = requireNonNullElse(base.properties().policies().directory(), "");
         if (directory.isBlank()) {
             throw new SetupException("sluice.policies.directory: expected a directory, found nothing");
         }
-        return live(properties, store, clock, scheduler, meters).watching(Path.of(directory));
+        return live(base, store).watching(Path.of(directory));
     }
 
-    private static LivePolicy live(
-            SluiceProperties properties,
-            ConfiguredStore store,
-            TimeSource clock,
-            BackgroundScheduler scheduler,
-            ObjectProvider<MeterRegistry> meters) {
+    private static LivePolicy live(Infrastructure base, ConfiguredStore store) {
         return new LivePolicy(
-                properties.visibility(),
-                store.documents(),
-                clock,
-                scheduler,
-                meters.getIfUnique(CompositeMeterRegistry::new));
+                base.properties().visibility(), store.documents(), base.clock(), base.scheduler(), base.meters());
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -66,18 +48,12 @@ final class PolicyConfiguration {
     static final class FromKubernetes {
         @Bean
         @ConditionalOnMissingBean(PolicySource.class)
-        LivePolicy sluiceConfigMapPolicies(
-                SluiceProperties properties,
-                ConfiguredStore store,
-                TimeSource clock,
-                BackgroundScheduler scheduler,
-                ObjectProvider<MeterRegistry> meters,
-                ObjectProvider<Config> config) {
-            return live(properties, store, clock, scheduler, meters)
+        LivePolicy sluiceConfigMapPolicies(Infrastructure base, ConfiguredStore store, ObjectProvider<Config> config) {
+            return live(base, store)
                     .watching(new ConfigMapWatch(
                             config.getIfUnique(() -> Config.autoConfigure(null)),
-                            properties.policies().kubernetes().namespace(),
-                            properties.policies().kubernetes().longestSilence()));
+                            base.properties().policies().kubernetes().namespace(),
+                            base.properties().policies().kubernetes().longestSilence()));
         }
 
         /**

@@ -7,10 +7,6 @@ import dev.sluice.internal.observability.DecisionMeters;
 import dev.sluice.internal.observability.ShadowLog;
 import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.reload.LivePolicy;
-import dev.sluice.internal.time.BackgroundScheduler;
-import dev.sluice.internal.time.TimeSource;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -29,23 +25,19 @@ import reactor.core.publisher.Mono;
 @Import(ShadowLog.class)
 final class ReportConfiguration {
     @Bean
-    DecisionMeters sluiceDecisionMeters(ObjectProvider<MeterRegistry> meters) {
-        return new DecisionMeters(meters.getIfUnique(CompositeMeterRegistry::new));
+    DecisionMeters sluiceDecisionMeters(Infrastructure base) {
+        return new DecisionMeters(base.meters());
     }
 
     @Bean
-    TokenMeters sluiceTokenMeters(ObjectProvider<MeterRegistry> meters) {
-        return new TokenMeters(meters.getIfUnique(CompositeMeterRegistry::new));
+    TokenMeters sluiceTokenMeters(Infrastructure base) {
+        return new TokenMeters(base.meters());
     }
 
     @Bean
     @ConditionalOnBooleanProperty("sluice.access-log.enabled")
-    AccessLog sluiceAccessLog(
-            SluiceProperties properties,
-            TimeSource clock,
-            BackgroundScheduler scheduler,
-            ObjectProvider<MeterRegistry> meters) {
-        String file = properties.accessLog().file();
+    AccessLog sluiceAccessLog(Infrastructure base) {
+        String file = base.properties().accessLog().file();
         LineWriter.Target target = file == null ? System.out::write : LineWriter.Target.file(Path.of(file));
         try {
             target.write(new byte[0]);
@@ -53,8 +45,7 @@ final class ReportConfiguration {
             throw new SetupException("sluice.access-log.file: " + file + " cannot be written ("
                     + e.getClass().getSimpleName() + ")");
         }
-        return new AccessLog(
-                new LineWriter(target, meters.getIfUnique(CompositeMeterRegistry::new)).start(scheduler), clock);
+        return new AccessLog(new LineWriter(target, base.meters()).start(base.scheduler()), base.clock());
     }
 
     @Configuration(proxyBeanMethods = false)

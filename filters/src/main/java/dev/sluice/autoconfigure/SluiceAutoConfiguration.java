@@ -82,36 +82,34 @@ public final class SluiceAutoConfiguration {
 
     @Bean
     LifecycleFilter sluiceLifecycleFilter(
-            SluiceProperties properties,
+            Infrastructure base,
             Engine engine,
             Callers callers,
             ExchangeBuffers buffers,
-            TimeSource clock,
             ObjectProvider<AccessLog> log) {
         return new LifecycleFilter(
                 engine,
                 buffers.addresses(),
                 callers,
                 new BodyReader(
-                        (int) properties.body().maxSize().toBytes(),
-                        properties.body().timeout(),
+                        (int) base.properties().body().maxSize().toBytes(),
+                        base.properties().body().timeout(),
                         buffers),
                 new ModelRequestReader(buffers),
-                new QuotaHeaders(properties.headers()),
-                clock,
+                new QuotaHeaders(base.properties().headers()),
+                base.clock(),
                 log.getIfAvailable());
     }
 
     @Bean
-    Upstreams sluiceUpstreams(TimeSource clock, ObjectProvider<MeterRegistry> meters) {
-        return new Upstreams(clock, meters.getIfUnique(CompositeMeterRegistry::new));
+    Upstreams sluiceUpstreams(Infrastructure base) {
+        return new Upstreams(base.clock(), base.meters());
     }
 
     @Bean
-    LoadSheddingHandler sluiceLoadSheddingHandler(
-            Upstreams upstreams, ObjectProvider<MeterRegistry> meters, CountedLog log) {
+    LoadSheddingHandler sluiceLoadSheddingHandler(Infrastructure base, Upstreams upstreams) {
 
-        return new LoadSheddingHandler(upstreams, meters.getIfUnique(CompositeMeterRegistry::new), log);
+        return new LoadSheddingHandler(upstreams, base.meters(), base.log());
     }
 
     @Bean
@@ -126,20 +124,29 @@ public final class SluiceAutoConfiguration {
     }
 
     @Bean
+    Infrastructure sluiceInfrastructure(
+            SluiceProperties properties,
+            TimeSource clock,
+            BackgroundScheduler scheduler,
+            CountedLog log,
+            ObjectProvider<MeterRegistry> meters) {
+        return new Infrastructure(properties, clock, scheduler, log, meters.getIfUnique(CompositeMeterRegistry::new));
+    }
+
+    @Bean
     CountedLog sluiceCountedLog() {
         return new CountedLog(Schedulers.parallel());
     }
 
     @Bean
-    IdempotencyFilters sluiceIdempotency(
-            SluiceProperties properties, ConfiguredStore store, ExchangeBuffers buffers, TimeSource clock) {
+    IdempotencyFilters sluiceIdempotency(Infrastructure base, ConfiguredStore store, ExchangeBuffers buffers) {
 
         return new IdempotencyFilters(
                 store.documents() instanceof AtomicKeyValueStore claims ? claims : null,
                 store.limiter(),
                 buffers,
-                properties.idempotency(),
-                properties.body().timeout(),
-                clock);
+                base.properties().idempotency(),
+                base.properties().body().timeout(),
+                base.clock());
     }
 }

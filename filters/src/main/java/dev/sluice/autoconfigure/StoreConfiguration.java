@@ -12,10 +12,6 @@ import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.redis.RedisSettings;
 import dev.sluice.internal.store.sql.SqlSettings;
 import dev.sluice.internal.store.sql.SqlStore;
-import dev.sluice.internal.time.BackgroundScheduler;
-import dev.sluice.internal.time.TimeSource;
-import io.micrometer.core.instrument.MeterRegistry;
-import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,23 +37,20 @@ final class StoreConfiguration {
 
     @Bean
     ConfiguredStore sluiceStore(
-            TimeSource time,
-            BackgroundScheduler scheduler,
-            SluiceProperties properties,
+            Infrastructure base,
             Environment environment,
-            ObjectProvider<MeterRegistry> registry,
             ObjectProvider<MemoryStores> ofATest,
             ObjectProvider<ChosenRedis> serviceConnection,
             ObjectProvider<SslBundles> bundles) {
+        SluiceProperties properties = base.properties();
         ChosenRedis redis =
                 SetupException.ifInvalid(() -> ChosenRedis.of(environment, serviceConnection::getIfAvailable));
-        MeterRegistry meters = registry.getIfUnique(CompositeMeterRegistry::new);
         StoreKind kind =
                 ofATest.getIfAvailable() != null ? StoreKind.MEMORY : kind(properties, redis.settings(), environment);
         if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
             MemoryStores memory = ofATest.getIfAvailable(
-                    () -> new MemoryStores(properties.memory().maxCounters(), time::micros));
+                    () -> new MemoryStores(properties.memory().maxCounters(), base.clock()::micros));
             return new ConfiguredStore(
                     kind,
                     new LocalRateLimiter(memory.counters()),
@@ -67,19 +60,19 @@ final class StoreConfiguration {
         }
         SharedStore store = SetupException.ifInvalid(() -> kind == StoreKind.SQL
                 ? sqlStore(environment)
-                : redis.open(bundles, properties.redis().keyPrefix(), time));
+                : redis.open(bundles, properties.redis().keyPrefix(), base.clock()));
         DistributedRateLimiter shared = new DistributedRateLimiter(
                 store,
                 requireNonNullElse(properties.storeTimeout(), kind == StoreKind.SQL ? SQL_TIMEOUT : REDIS_TIMEOUT),
                 new Fallback(
                         properties.memory().maxCounters(),
-                        time,
+                        base.clock(),
                         properties.onStoreFailure(),
                         properties.local().replicas(),
-                        meters),
-                time,
-                meters);
-        return new ConfiguredStore(kind, shared.start(scheduler), store.documents(), store.maps(), store::risks);
+                        base.meters()),
+                base.clock(),
+                base.meters());
+        return new ConfiguredStore(kind, shared.start(base.scheduler()), store.documents(), store.maps(), store::risks);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {

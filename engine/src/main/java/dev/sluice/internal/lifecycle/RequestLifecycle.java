@@ -1,6 +1,5 @@
 package dev.sluice.internal.lifecycle;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
@@ -40,6 +39,11 @@ public final class RequestLifecycle {
 
     final Engine engine;
     final Inbound inbound;
+    RequestOutcome.@Nullable Response response;
+
+    @Nullable
+    EndReason reason;
+
     private final RequestLoop loop;
     private final Permit permit;
     private final long startNanos;
@@ -48,9 +52,9 @@ public final class RequestLifecycle {
     private @Nullable UpstreamSlot slot;
     private volatile @Nullable UsageTracker usage;
     private volatile boolean settlesAtTheEnd;
-    private RequestOutcome.@Nullable Response response;
+
     private @Nullable Disposable outliving;
-    private @Nullable EndReason reason;
+
     private long admittedNanos;
     private long bodyBytes;
     private boolean isBodyWhole;
@@ -268,14 +272,6 @@ public final class RequestLifecycle {
         return reason != null;
     }
 
-    boolean wasCompleted() {
-        return reason == EndReason.COMPLETED;
-    }
-
-    RequestOutcome.@Nullable Response response() {
-        return response;
-    }
-
     private void settle(EndReason ending) {
         long now = engine.clock.nanos();
         UsageTracker tracker = usage;
@@ -293,16 +289,13 @@ public final class RequestLifecycle {
             slot.leave(SlotResult.ABANDONED);
         }
         if (decider != null) {
-            decider.finish(wasCompleted());
+            decider.finish(ending == EndReason.COMPLETED);
         }
         RequestSummary summary = new RequestSummary(
                 ending,
                 response != null && response.clientIsThere() ? response.status() : 0,
                 decider == null ? List.of() : decider.events,
-                tracker == null
-                        ? null
-                        : tracker.summary(
-                                requireNonNull(decider).policy().platform().prices()),
+                tracker == null ? null : tracker.summary(),
                 now - startNanos,
                 slot == null ? 0 : slot.waitedNanos());
         inbound.ended(summary);

@@ -1,5 +1,7 @@
 package dev.sluice.internal.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.RequestOutcome;
@@ -120,7 +122,8 @@ public final class UsageTracker {
         return new RequestOutcome.Usage(call, tokens(), scanner.numbers(), isWhole);
     }
 
-    RequestSummary.@Nullable Tokens summary(@Nullable Prices prices) {
+    RequestSummary.@Nullable Tokens summary() {
+        Prices prices = requireNonNull(lifecycle.decider()).policy().platform().prices();
         return countsTokens()
                 ? new RequestSummary.Tokens(
                         caller, prices, usage(), !scanner.isExact() && !TokenUsage.NONE.equals(tokens()))
@@ -132,7 +135,7 @@ public final class UsageTracker {
      * request that never left. A request that is broken off pays for what it caused.
      */
     private @Nullable TokenUsage tokens() {
-        RequestOutcome.Response response = lifecycle.response();
+        RequestOutcome.Response response = lifecycle.response;
         boolean isError = !hasSucceeded && response != null && response.status() >= 300;
         if (!countsTokens()
                 || !lifecycle.inbound.wasSent()
@@ -140,7 +143,8 @@ public final class UsageTracker {
                 || (scanner.hasError() && scanner.tellsNothing())) {
             return TokenUsage.NONE;
         }
-        boolean isUnknown = scanner.tellsNothing() && call.outputCap() != 0 && (isWhole || lifecycle.wasCompleted());
+        boolean isUnknown =
+                scanner.tellsNothing() && call.outputCap() != 0 && (isWhole || lifecycle.reason == EndReason.COMPLETED);
         return isUnknown ? null : scanner.tokens(call.inputTokens());
     }
 }

@@ -22,6 +22,8 @@ import reactor.core.publisher.Mono;
 /**
  * Finds out who is calling. A key in the policy decides the tenant and the plan; else the host app's resolver does; else
  * the key service; else the user's claims.
+ *
+ * @param withoutAFile is told of each caller that was not found by a key in a file
  */
 public record Callers(
         KeySources sources,

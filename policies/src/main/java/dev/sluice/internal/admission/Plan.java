@@ -12,33 +12,24 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The charges to ask a store for, and how its answer becomes a request's decision. It is not a tenant's plan. */
-public final class Plan {
+/**
+ * The charges to ask a store for, and how its answer becomes a request's decision. It is not a tenant's plan.
+ *
+ * @param need what has to be read first. If there is something, this plan decides nothing: read that, and plan again
+ * @param charges each of which can fit. A store has to take all or none
+ */
+public record Plan(
+        Need need,
+        Caller caller,
+        List<Charge> charges,
+        List<LimitStatus> neverFit,
+        @Nullable Function<List<LimitStatus>, Decision> unlessRefused) {
 
     /** What has to be read of a request before it can be planned for. */
     public enum Need {
         NOTHING,
         BODY,
         MODEL_CALL
-    }
-
-    private final Need need;
-    private final Caller caller;
-    private final List<Charge> charges;
-    private final List<LimitStatus> neverFit;
-    private final @Nullable Function<List<LimitStatus>, Decision> unlessRefused;
-
-    private Plan(
-            Need need,
-            Caller caller,
-            List<Charge> charges,
-            List<LimitStatus> neverFit,
-            @Nullable Function<List<LimitStatus>, Decision> unlessRefused) {
-        this.need = need;
-        this.caller = caller;
-        this.charges = charges;
-        this.neverFit = neverFit;
-        this.unlessRefused = unlessRefused;
     }
 
     /**
@@ -64,26 +55,11 @@ public final class Plan {
         return new Plan(need, caller, List.of(), List.of(), null);
     }
 
-    /** What has to be read first. If there is something, this plan decides nothing: read that, and plan again. */
-    public Need need() {
-        return need;
-    }
-
     /** The plan to try once this one has been refused, with smaller reserves; null if those would not help. */
     public @Nullable Plan withReducedReserve(List<LimitStatus> statuses, Request request) {
         List<Charge> less = Charge.reduced(
                 charges, statuses, charge -> ((Cost.PerToken) charge.limit().cost()).ofInput(request.modelCall()));
         return less == null ? null : new Plan(need, caller, less, neverFit, unlessRefused);
-    }
-
-    /** Whose request it is, as logs and metrics should have it. */
-    public Caller caller() {
-        return caller;
-    }
-
-    /** The charges to ask for, each of which can fit. A store has to take all or none. */
-    public List<Charge> charges() {
-        return charges;
     }
 
     /** The decision, given what the store said of the charges. */

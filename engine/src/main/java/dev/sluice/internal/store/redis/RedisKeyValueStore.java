@@ -14,7 +14,11 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
-/** One string key for each document, over a connection that no decision uses, so that a large one holds up none. */
+/**
+ * One string key for each document, over a connection that no decision uses, so that a large one holds up none.
+ *
+ * @param thread that of the links. A command from another thread would wait for Lettuce's lock
+ */
 record RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links, Scheduler thread)
         implements AtomicKeyValueStore {
     private static final Duration DEADLINE = Duration.ofSeconds(3);

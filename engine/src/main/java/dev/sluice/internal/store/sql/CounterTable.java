@@ -16,6 +16,8 @@ import reactor.core.publisher.Mono;
 /**
  * The statements on the one table. Ids are ASCII, so they sort here as they do there, and every lock is taken in that
  * order.
+ *
+ * @param clock an expression for the time, in microseconds since the Unix epoch
  */
 record CounterTable(String clock) {
     static final String DATABASE_CLOCK = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', UTC_TIMESTAMP(6))";

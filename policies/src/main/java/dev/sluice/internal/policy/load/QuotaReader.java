@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a limit's numbers, and refuses the fields that its algorithm has no use for. */
+/** Reads a limit's numbers, and refuses the {@code written} fields that its algorithm has no use for. Inherited ones may stay. */
 record QuotaReader(Problems problems, Fields fields, Fields written) {
 
     private static final int MAX_SLOTS = 1000;
