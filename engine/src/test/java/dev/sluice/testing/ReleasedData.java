@@ -54,7 +54,11 @@ public final class ReleasedData {
     }
 
     public static Map<String, byte[]> redis() {
-        return REDIS.get("values")
+        return stringsIn(REDIS);
+    }
+
+    static Map<String, byte[]> stringsIn(JsonNode copy) {
+        return copy.get("values")
                 .propertyStream()
                 .collect(Collectors.toMap(
                         Map.Entry::getKey,

@@ -112,7 +112,7 @@ public final class ScriptedCall implements Inbound, Request {
     @Override
     public Mono<Caller> identify(Policy policy, Instant now) {
         identifications++;
-        return Mono.just(Caller.ofKey(tenant, "pro", "key"));
+        return Mono.just(policy.enrol(Caller.ofKey(tenant, "pro", "key")));
     }
 
     @Override

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.internal.gateway.ExchangeAdapter;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.ExtendedData;
 import dev.sluice.testing.Issuer;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisServer;
@@ -269,17 +270,19 @@ class IdempotencyOverHttpTest {
         }
     }
 
-    @Test
-    void aRecordOfTheFirstReleaseIsReplayed() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aRecordOfEachReleaseIsReplayed(boolean isExtended) {
+        Map<String, byte[]> stored = isExtended ? ExtendedData.strings() : ReleasedData.redis();
         Assumptions.assumeTrue(store.equals("redis"), "memory ends with its process");
-        redis.setAll(ReleasedData.redis());
+        redis.setAll(stored);
         Client repeat = gateway.client().with("X-Route: released", "X-API-Key: acme", "Idempotency-Key: one");
         assertThat(order(repeat, "tea"))
                 .returns(201, Reply::status)
                 .returns("order 1", Reply::body)
                 .returns("/orders/1", reply -> reply.header("Location"));
         assertThat(order(repeat, "coffee").status()).isEqualTo(422);
-        redis.commands().del(ReleasedData.redis().keySet().toArray(String[]::new));
+        redis.commands().del(stored.keySet().toArray(String[]::new));
     }
 
     @Test

@@ -115,7 +115,7 @@ class AgreementTest {
         assertThat(Explanation.offline(
                         arguments,
                         new CallerArguments(
-                                policyOf("ip: {edge: 0/s}"), ExternalCallers.nobody(), 64, null, Instant.EPOCH)))
+                                policyOf("ip: {edge: 0/s}"), ExternalCallers.NOBODY, 64, null, Instant.EPOCH)))
                 .returns(429, Explanation::status)
                 .returns("Refused by edge for 1s", Explanation::verdict);
     }

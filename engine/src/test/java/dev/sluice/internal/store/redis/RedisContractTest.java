@@ -9,7 +9,9 @@ import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.store.StoreContract;
 import dev.sluice.testing.Charges;
 import dev.sluice.testing.DrivenStore;
+import dev.sluice.testing.ExtendedData;
 import dev.sluice.testing.ReleasedData;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AutoClose;
@@ -45,5 +47,16 @@ class RedisContractTest extends StoreContract {
     void theCountersOfTheFirstReleaseOpen() {
         redis.emptied().setAll(ReleasedData.redis());
         ReleasedData.assertCounters(redis, ReleasedData.time());
+    }
+
+    @Test
+    void theCalendarsAndPagesOfTheSecondReleaseOpen() {
+        redis.emptied().setAll(ExtendedData.strings());
+
+        assertThat(ExtendedData.read(redis, "log", ExtendedData.TIME).used()).isEqualTo(600);
+        assertThat(ExtendedData.read(redis, "log", ExtendedData.HUNDREDTH_OF_THE_LOG.plus(1, ChronoUnit.DAYS))
+                        .used())
+                .isEqualTo(500);
+        ExtendedData.assertTheMonth(redis);
     }
 }

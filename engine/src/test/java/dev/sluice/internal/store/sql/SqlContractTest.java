@@ -10,11 +10,13 @@ import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreContract;
 import dev.sluice.testing.DrivenStore;
+import dev.sluice.testing.ExtendedData;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MariaDb;
 import dev.sluice.testing.ReleasedData;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -44,7 +46,7 @@ class SqlContractTest extends StoreContract {
 
     @BeforeAll
     static void makeTheClockAndTheTableOfTheFirstRelease() throws IOException {
-        update(releasedStatements().get(0));
+        update(releasedStatements(ReleasedData.DIRECTORY).get(0));
         update("CREATE TABLE clock AS SELECT CAST(1 << 60 AS SIGNED) AS now");
     }
 
@@ -62,9 +64,19 @@ class SqlContractTest extends StoreContract {
     @Test
     void theRowsOfTheFirstReleaseOpen() throws IOException {
         DrivenStore driven = emptyStore();
-        releasedStatements().stream().skip(1).forEach(SqlContractTest::update);
+        releasedStatements(ReleasedData.DIRECTORY).stream().skip(1).forEach(SqlContractTest::update);
         ReleasedData.assertCounters(driven, 1798741365120181L);
         assertThat(store.read("interventions").block()).asString(UTF_8).contains("203.0.113.0/24");
+    }
+
+    @Test
+    void theRowsOfTheSecondReleaseOpen() throws IOException {
+        DrivenStore driven = emptyStore();
+        releasedStatements(ExtendedData.DIRECTORY).stream().skip(1).forEach(SqlContractTest::update);
+        ExtendedData.read(driven, "monthly", ExtendedData.TIME.plusSeconds(60));
+
+        assertThat(store.maps().entries("tenants:2027-01").toIterable()).hasSize(2);
+        ExtendedData.assertTheMonth(driven);
     }
 
     @Test
@@ -113,9 +125,8 @@ class SqlContractTest extends StoreContract {
         }
     }
 
-    private static List<String> releasedStatements() throws IOException {
-        return List.of(
-                Files.readString(ReleasedData.DIRECTORY.resolve("table.sql")).split(";\n", 0));
+    private static List<String> releasedStatements(Path release) throws IOException {
+        return List.of(Files.readString(release.resolve("table.sql")).split(";\n", 0));
     }
 
     private static SqlSettings settings(String driver) {
