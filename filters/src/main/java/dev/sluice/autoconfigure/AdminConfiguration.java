@@ -147,11 +147,11 @@ final class AdminConfiguration {
                 ObjectProvider<KeyInvalidations> invalidations,
                 StoreWarnings storeWarnings) {
             String issuer = CallerConfiguration.jwtSettings(environment).issuerUri();
-            ExternalCallers elsewhere = ExternalCallers.in(directory, keys.getIfAvailable());
+            PolicySource source = policies.getIfAvailable(() -> () -> Policy.EMPTY);
+            ExternalCallers elsewhere = new ExternalCallers(directory, keys.getIfAvailable());
             return new AdminEndpoint(new Commands(
-                    policies.getIfAvailable(() -> () -> Policy.EMPTY),
-                    policy -> new CallerArguments(
-                            policy,
+                    () -> new CallerArguments(
+                            source.current(),
                             elsewhere,
                             base.properties().ipv6Prefix(),
                             issuer,

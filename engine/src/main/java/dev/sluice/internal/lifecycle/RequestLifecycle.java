@@ -24,6 +24,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 
 /**
@@ -36,6 +37,8 @@ import reactor.core.publisher.Mono;
 public final class RequestLifecycle {
 
     public static final String NO_POLICY = "The gateway has no policy yet.";
+
+    private static final Mono<Decision> UNAVAILABLE = Mono.just(new Decision.Unavailable(NO_POLICY, List.of()));
 
     final Engine engine;
     final Inbound inbound;
@@ -53,7 +56,8 @@ public final class RequestLifecycle {
     private volatile @Nullable UsageTracker usage;
     private volatile boolean settlesAtTheEnd;
 
-    private @Nullable Disposable outliving;
+    private final Disposable.Swap outliving = Disposables.swap();
+    private boolean hasClientLeft;
 
     private long admittedNanos;
     private long bodyBytes;
@@ -91,7 +95,8 @@ public final class RequestLifecycle {
 
     /** Decides under a chain of limits. */
     public Mono<Decision> decide(String route, LimitChain chain, boolean routeSheds) {
-        return deciding(decider -> decider.new Attempt(route, chain, routeSheds && slot == null).decide());
+        Decider known = decider();
+        return known == null ? UNAVAILABLE : known.new Attempt(route, chain, routeSheds && slot == null).decide();
     }
 
     /** Goes on with an admitted request once it has had its turn in any leaky bucket's queue. */
@@ -106,12 +111,12 @@ public final class RequestLifecycle {
 
     /** Takes a place at the upstream, unless the request has one. It is empty if it may go on. */
     public Mono<Decision> enter(String route, ConcurrencyLimiter limiter, Runnable ifShedInShadow) {
-        return slot != null
-                ? Mono.empty()
-                : deciding(decider -> {
-                    slot = new UpstreamSlot(this, decider, route, limiter);
-                    return slot.take(ifShedInShadow);
-                });
+        Decider known = decider();
+        if (slot != null || known == null) {
+            return slot != null ? Mono.empty() : UNAVAILABLE;
+        }
+        slot = new UpstreamSlot(this, known, route, limiter);
+        return slot.take(ifShedInShadow);
     }
 
     /** Who is calling, whether or not a limit has asked. It fails with an {@link UncountableRequestException}. */
@@ -120,11 +125,6 @@ public final class RequestLifecycle {
         return known == null
                 ? Mono.error(new UncountableRequestException(503, NO_POLICY))
                 : known.caller().equals(Caller.ANONYMOUS) ? known.identify() : Mono.just(known.caller());
-    }
-
-    private Mono<Decision> deciding(Function<Decider, Mono<Decision>> step) {
-        Decider known = decider();
-        return known == null ? Mono.just(new Decision.Unavailable(NO_POLICY, List.of())) : step.apply(known);
     }
 
     /** Brings the answer of a store back to the request, which keeps what it holds even if nobody waits for it any more. */
@@ -242,11 +242,12 @@ public final class RequestLifecycle {
     /** Reports that the client has left. */
     public void clientLeft() {
         loop.run(() -> {
-            if (reason == null && outliving == null) {
+            if (reason == null && !hasClientLeft) {
+                hasClientLeft = true;
                 engine.outlivingClients.add(this);
-                outliving = loop.resume(Mono.when(afterClient))
+                outliving.update(loop.resume(Mono.when(afterClient))
                         .doOnTerminate(() -> end(EndReason.CLIENT_LEFT))
-                        .subscribe();
+                        .subscribe());
             }
         });
     }
@@ -256,7 +257,7 @@ public final class RequestLifecycle {
         loop.run(() -> {
             boolean isDue = reason == null && storeCalls == 0;
             EndReason ending =
-                    requireNonNullElse(reason, outliving != null && !why.isAbort() ? EndReason.CLIENT_LEFT : why);
+                    requireNonNullElse(reason, hasClientLeft && !why.isAbort() ? EndReason.CLIENT_LEFT : why);
             reason = ending;
             // A request that has ended may still be writing its last part.
             if (why.isAbort()) {
@@ -300,10 +301,8 @@ public final class RequestLifecycle {
                 slot == null ? 0 : slot.waitedNanos());
         inbound.ended(summary);
         engine.listeners.forEach(listener -> listener.ended(summary));
-        if (outliving != null) {
+        if (hasClientLeft) {
             outliving.dispose();
-        }
-        if (outliving != null || ending == EndReason.CLIENT_LEFT) {
             engine.outlivingClients.remove(this);
         }
     }

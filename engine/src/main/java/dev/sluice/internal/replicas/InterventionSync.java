@@ -3,6 +3,8 @@ package dev.sluice.internal.replicas;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.policy.Digests;
@@ -102,6 +104,12 @@ public final class InterventionSync {
     /** The revisions that were made here, and have not reached the store. */
     private final Set<Revision> unshared = new HashSet<>();
 
+    /** What was lifted here a moment ago, and can be put back. */
+    private final Cache<String, Intervention> lifted = Caffeine.newBuilder()
+            .maximumSize(MAX_INTERVENTIONS)
+            .expireAfterWrite(Duration.ofMinutes(1))
+            .build();
+
     private long forgotten;
     private volatile Stored stored = new Stored(Revisions.NONE, "", System.nanoTime() - FULL_READ_INTERVAL.toNanos());
     private volatile Interventions current = Interventions.NONE;
@@ -141,7 +149,12 @@ public final class InterventionSync {
     }
 
     public boolean lift(Intervention intervention) {
+        lifted.put(intervention.id(), intervention);
         return post(intervention.lifted());
+    }
+
+    public @Nullable Intervention latelyLifted(String id) {
+        return lifted.getIfPresent(id);
     }
 
     /** One round. False if the store does not answer. */

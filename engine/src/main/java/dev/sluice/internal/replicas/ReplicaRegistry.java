@@ -22,37 +22,20 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Leaves this replica's report in the store every second, and reads those of the others when someone asks. */
-public final class ReplicaRegistry implements AutoCloseable {
+public record ReplicaRegistry(
+        MapStore maps,
+        String name,
+        Supplier<Map<String, String>> store,
+        Supplier<@Nullable PolicyStatus> policy,
+        Upstreams upstreams,
+        Traffic traffic,
+        InstantSource clock)
+        implements AutoCloseable {
     private static final Duration REPORT_INTERVAL = Duration.ofSeconds(1);
     private static final Duration KEPT = Duration.ofMinutes(5);
     private static final Duration MISSED_FOR = Duration.ofMinutes(1);
 
     record Report(Replica replica, Top top, boolean stopped) {}
-
-    private final SharedMap<Report> reports;
-    private final String name;
-    private final Supplier<Map<String, String>> store;
-    private final Supplier<@Nullable PolicyStatus> policy;
-    private final Upstreams upstreams;
-    private final Traffic traffic;
-    private final InstantSource clock;
-
-    public ReplicaRegistry(
-            MapStore maps,
-            String name,
-            Supplier<Map<String, String>> store,
-            Supplier<@Nullable PolicyStatus> policy,
-            Upstreams upstreams,
-            Traffic traffic,
-            InstantSource clock) {
-        this.reports = new SharedMap<>(maps, "replicas", Report.class, KEPT, clock);
-        this.name = name;
-        this.store = store;
-        this.policy = policy;
-        this.upstreams = upstreams;
-        this.traffic = traffic;
-        this.clock = clock;
-    }
 
     public ReplicaRegistry start(BackgroundScheduler scheduler) {
         scheduler.repeat("this replica's report", REPORT_INTERVAL, () -> publish(false));
@@ -81,6 +64,10 @@ public final class ReplicaRegistry implements AutoCloseable {
                 clock.instant());
     }
 
+    private SharedMap<Report> reports() {
+        return new SharedMap<>(maps, "replicas", Report.class, KEPT, clock);
+    }
+
     private Report own(boolean stopped) {
         return new Report(
                 new Replica(name, clock.instant(), store.get(), policy.get(), upstreams.status()),
@@ -90,7 +77,7 @@ public final class ReplicaRegistry implements AutoCloseable {
 
     private Optional<List<Report>> others() {
         try {
-            return Optional.of(reports.since(Instant.EPOCH).values().stream()
+            return Optional.of(reports().since(Instant.EPOCH).values().stream()
                     .filter(other -> !other.replica().name().equals(name))
                     .toList());
         } catch (StoreException e) {
@@ -100,7 +87,7 @@ public final class ReplicaRegistry implements AutoCloseable {
 
     private void publish(boolean stopped) {
         try {
-            reports.put(Digests.of(List.of(name)), own(stopped));
+            reports().put(Digests.of(List.of(name)), own(stopped));
         } catch (StoreException e) {
             // The store's failure is reported where decisions meet it, and the others notice the silence.
         }

@@ -40,7 +40,11 @@ public final class CallerArguments {
 
     /** Takes the issuer of JWTs, if there is one, whose users can then be named by their subject alone. */
     public CallerArguments(
-            Policy policy, ExternalCallers elsewhere, int ipv6Prefix, @Nullable String issuer, Instant now) {
+            @Nullable Policy policy, ExternalCallers elsewhere, int ipv6Prefix, @Nullable String issuer, Instant now) {
+        if (policy == null) {
+            throw new AdminException(
+                    HttpStatus.SERVICE_UNAVAILABLE, "This replica has no policy yet; `sluice status` says why");
+        }
         this.elsewhere = elsewhere;
         this.now = now;
         this.policy = policy;

@@ -3,29 +3,23 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.billing.TenantDirectory;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.keys.KeyInvalidations;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.FailureMode;
-import dev.sluice.internal.policy.Policy;
-import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.replicas.InterventionSync;
 import dev.sluice.internal.replicas.ReplicaRegistry;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.store.StoreException;
 import inet.ipaddr.IPAddress;
-import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
@@ -33,7 +27,18 @@ import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 
 /** Carries out each call of the admin API. */
-public final class Commands {
+public record Commands(
+        Supplier<CallerArguments> callerArguments,
+        RateLimiter limiter,
+        Routes routes,
+        InterventionSync interventionSync,
+        ReplicaRegistry registry,
+        FormerKeys formerKeys,
+        TenantDirectory directory,
+        @Nullable KeyInvalidations invalidations,
+        StoreWarnings storeWarnings,
+        FailureMode defaultMode,
+        InstantSource clock) {
     private static final int MAX_MATCHES = 20;
 
     /** A tenant that a search has found. */
@@ -41,58 +46,6 @@ public final class Commands {
 
     /** The addresses that were seen in a range, and the warning that a block of it would get. */
     record Range(List<String> addresses, @Nullable String warning) {}
-
-    private final Supplier<CallerArguments> callerArguments;
-
-    /** What was lifted here a moment ago, and can be put back. */
-    private final Cache<String, Intervention> lifted = Caffeine.newBuilder()
-            .maximumSize(InterventionSync.MAX_INTERVENTIONS)
-            .expireAfterWrite(Duration.ofMinutes(1))
-            .build();
-
-    private final RateLimiter limiter;
-    private final Routes routes;
-    private final InterventionSync interventionSync;
-    private final ReplicaRegistry registry;
-    private final FormerKeys formerKeys;
-    private final TenantDirectory directory;
-    private final @Nullable KeyInvalidations invalidations;
-    private final StoreWarnings storeWarnings;
-    private final FailureMode defaultMode;
-    private final InstantSource clock;
-
-    public Commands(
-            PolicySource policies,
-            Function<Policy, CallerArguments> callerArguments,
-            RateLimiter limiter,
-            Routes routes,
-            InterventionSync interventionSync,
-            ReplicaRegistry registry,
-            FormerKeys formerKeys,
-            TenantDirectory directory,
-            @Nullable KeyInvalidations invalidations,
-            StoreWarnings storeWarnings,
-            FailureMode defaultMode,
-            InstantSource clock) {
-        this.callerArguments = () -> {
-            Policy policy = policies.current();
-            if (policy == null) {
-                throw new AdminException(
-                        HttpStatus.SERVICE_UNAVAILABLE, "This replica has no policy yet; `sluice status` says why");
-            }
-            return callerArguments.apply(policy);
-        };
-        this.limiter = limiter;
-        this.clock = clock;
-        this.routes = routes;
-        this.interventionSync = interventionSync;
-        this.registry = registry;
-        this.formerKeys = formerKeys;
-        this.directory = directory;
-        this.invalidations = invalidations;
-        this.storeWarnings = storeWarnings;
-        this.defaultMode = defaultMode;
-    }
 
     /** Answers a command that changes nothing. Anything but a {@link UsageExport} is sent as JSON. */
     Object read(String name, Call call) {
@@ -255,12 +208,13 @@ public final class Commands {
                         "block or override",
                         id,
                         all.stream().map(Intervention::id).toList()));
-        lifted.put(found.id(), found);
+
         return audited("lift", call, new InterventionChange(found, interventionSync.lift(found), null));
     }
 
     private InterventionChange restore(Call call) {
-        Intervention found = lifted.getIfPresent(call.arguments().allow("id").require("id"));
+        Intervention found =
+                interventionSync.latelyLifted(call.arguments().allow("id").require("id"));
         if (found == null || !found.holdsAt(clock.instant())) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND, "That has ended, or this replica has not lifted it in the last minute");

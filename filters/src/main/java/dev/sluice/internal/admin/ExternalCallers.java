@@ -10,52 +10,28 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The callers that the policy's files do not have, as commands find them. Its methods may throw a {@link StoreException}. */
-public interface ExternalCallers {
-
+public record ExternalCallers(
+        @Nullable TenantDirectory directory, @Nullable KeyCache cache) {
     /** What a command knows without a gateway. */
-    static ExternalCallers nobody() {
-        return new ExternalCallers() {};
-    }
+    public static final ExternalCallers NOBODY = new ExternalCallers(null, null);
 
     /** A tenant as it was last seen; null if it has not been. */
-    default @Nullable Caller tenant(String name) {
-        return null;
+    @Nullable
+    Caller tenant(String name) {
+        Account account = directory == null ? null : directory.account(name);
+        return account == null ? null : account.asCaller();
     }
 
-    default Set<String> tenants() {
-        return Set.of();
+    Set<String> tenants() {
+        return directory == null ? Set.of() : directory.recentPlans().keySet();
     }
 
-    default List<String> keysOf(String tenant) {
-        return List.of();
+    List<String> keysOf(String tenant) {
+        return directory == null ? List.of() : directory.keysOf(tenant);
     }
 
-    default @Nullable Caller ownerOfHash(String sha256) {
-        return null;
-    }
-
-    static ExternalCallers in(TenantDirectory directory, @Nullable KeyCache cache) {
-        return new ExternalCallers() {
-            @Override
-            public @Nullable Caller tenant(String name) {
-                Account account = directory.account(name);
-                return account == null ? null : account.asCaller();
-            }
-
-            @Override
-            public Set<String> tenants() {
-                return directory.recentPlans().keySet();
-            }
-
-            @Override
-            public List<String> keysOf(String tenant) {
-                return directory.keysOf(tenant);
-            }
-
-            @Override
-            public @Nullable Caller ownerOfHash(String sha256) {
-                return cache == null ? null : cache.known(sha256);
-            }
-        };
+    @Nullable
+    Caller ownerOfHash(String sha256) {
+        return cache == null ? null : cache.known(sha256);
     }
 }

@@ -1,10 +1,13 @@
 package dev.sluice.internal.gateway;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.shedding.ConcurrencyLimiter;
 import dev.sluice.internal.shedding.SheddingSettings;
 import java.lang.ref.WeakReference;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -47,7 +50,33 @@ public final class LoadSheddingFilter implements GatewayFilter, Ordered {
             latest = known;
         }
         ConcurrencyLimiter limiter = known.limiter();
-        return limiter == null ? next.filter(exchange) : handler.handle(route, limiter, exchange, next);
+        return limiter == null
+                ? next.filter(exchange)
+                : ExchangeAdapter.step(
+                        exchange,
+                        adapter -> adapter.lifecycle()
+                                .enter(route.getId(), limiter, () -> countShadowShed(route, adapter))
+                                .map(decision -> refuse(decision, limiter, adapter))
+                                .defaultIfEmpty(Mono.defer(() -> next.filter(exchange)))
+                                .flatMap(Function.identity()));
+    }
+
+    private void countShadowShed(Route route, ExchangeAdapter adapter) {
+        String plan = requireNonNull(adapter.lifecycle().decider()).caller().plan();
+        handler.meters()
+                .counter("sluice.shadow.sheds", "route", route.getId(), "plan", plan)
+                .increment();
+    }
+
+    private Mono<Void> refuse(Decision decision, ConcurrencyLimiter limiter, ExchangeAdapter adapter) {
+        if (decision instanceof Decision.Shed) {
+            handler.log()
+                    .warn("Requests to " + limiter.upstream() + " were shed"
+                            + (settings.max() == SheddingSettings.DEFAULTS.max()
+                                    ? ""
+                                    : "; its max is " + settings.max()));
+        }
+        return adapter.refusalOf(decision).send(adapter.exchange());
     }
 
     @Override

@@ -42,10 +42,6 @@ public record SecurityLimits(RouteLocator routes) {
 
     private static final LimitChain IP_LAYER = LimitChain.of(Set.of(Layer.IP), List.of());
 
-    private interface Step {
-        Mono<Decision> decide(Decider decider, String route, LimitChain chain);
-    }
-
     /** The IP limits of a request: the policy's, and those of the route that it would take. */
     private record IpLimits(@Nullable Route route, LimitChain chain) {}
 
@@ -61,7 +57,7 @@ public record SecurityLimits(RouteLocator routes) {
             Decider decider = adapter.lifecycle().decider();
             return decider == null || !decider.isAddressTurnedAway()
                     ? watched
-                    : refusalOf(exchange, Decider::prepay)
+                    : refusalOf(exchange, false)
                             .map(refusal -> refusal.send(exchange))
                             .defaultIfEmpty(watched)
                             .flatMap(Function.identity());
@@ -78,7 +74,7 @@ public record SecurityLimits(RouteLocator routes) {
     private Mono<Void> unlessRefused(ServerWebExchange exchange, Mono<Void> answer, Mono<Void> discard) {
         return Mono.defer(() -> exchange.getAttributes().put(DEALT_WITH, true) != null
                 ? answer
-                : refusalOf(exchange, Decider::reject)
+                : refusalOf(exchange, true)
                         .filter(refusal -> !exchange.getResponse().isCommitted())
                         .map(refusal -> {
                             forgetAnswer(exchange.getResponse());
@@ -101,15 +97,18 @@ public record SecurityLimits(RouteLocator routes) {
     }
 
     /** Decides under the request's IP limits. It is empty unless one of those refuses. */
-    private Mono<Refusal> refusalOf(ServerWebExchange exchange, Step step) {
+    private Mono<Refusal> refusalOf(ServerWebExchange exchange, boolean isTurnedAway) {
         ExchangeAdapter adapter = ExchangeAdapter.of(exchange);
         return limitsOf(exchange)
                 .flatMap(limits -> adapter.lifecycle().loop().call(() -> {
                     Decider decider = adapter.lifecycle().decider();
                     Route route = limits.route();
+                    String id = route == null ? "" : route.getId();
                     return (decider == null
                                     ? Mono.<Decision>empty()
-                                    : step.decide(decider, route == null ? "" : route.getId(), limits.chain()))
+                                    : isTurnedAway
+                                            ? decider.reject(id, limits.chain())
+                                            : decider.prepay(id, limits.chain()))
                             .doOnNext(decision -> Optional.ofNullable(route)
                                     .ifPresent(taken -> exchange.getAttributes()
                                             .put(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR, taken)))

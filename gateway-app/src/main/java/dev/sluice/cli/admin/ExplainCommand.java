@@ -52,11 +52,7 @@ public final class ExplainCommand extends AdminCommand {
                 : Explanation.offline(
                         arguments(),
                         new CallerArguments(
-                                PolicyFiles.load(policies),
-                                ExternalCallers.nobody(),
-                                IPV6_PREFIX,
-                                null,
-                                Instant.now()));
+                                PolicyFiles.load(policies), ExternalCallers.NOBODY, IPV6_PREFIX, null, Instant.now()));
         String caller = explanation.tenant() == null ? "no tenant" : "tenant " + explanation.tenant();
         String keys = explanation.keys().isEmpty()
                 ? ""

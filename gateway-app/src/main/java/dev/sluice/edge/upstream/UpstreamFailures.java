@@ -26,13 +26,7 @@ import reactor.core.publisher.Mono;
  * Answers a request that failed on its way through the gateway, and counts it in the log. Spring would answer 500 and log
  * a stack trace for each, along with its query and any key in that.
  */
-public final class UpstreamFailures implements WebExceptionHandler, Ordered {
-
-    private final CountedLog log;
-
-    UpstreamFailures(CountedLog log) {
-        this.log = log;
-    }
+public record UpstreamFailures(CountedLog log) implements WebExceptionHandler, Ordered {
 
     /** A timeout as Gateway reports its own, which is what its {@code Retry} filter looks for. */
     static ResponseStatusException timeout() {

@@ -8,22 +8,10 @@ import java.util.stream.LongStream;
  *
  * <p>A block stays on record after its end until a request is admitted, so that a retry cannot start another.
  */
-public final class CounterState {
+public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
 
     /** The wait that an in-flight limit tells, since nobody knows when a running request will end. */
     private static final long IN_FLIGHT_WAIT = TimeUnit.SECONDS.toMicros(1);
-
-    private final Quota quota;
-    private final Usage usage;
-    private final long blockEnd;
-    private final long now;
-
-    CounterState(Quota quota, Usage usage, long blockEnd, long now) {
-        this.quota = quota;
-        this.usage = usage;
-        this.blockEnd = blockEnd;
-        this.now = now;
-    }
 
     public static CounterState unused(Quota quota, long now) {
         return new CounterState(quota, quota.algorithm().unused(quota, now), 0, now);
