@@ -34,6 +34,7 @@ public final class Limiter implements AutoCloseable {
         limiter = new DistributedRateLimiter(
                         store, deadline, new Fallback(1000, clock, FailureMode.LOCAL, 1, meters), clock, meters)
                 .start(scheduler);
+        scheduler.start();
     }
 
     /** One on Redis, from settings without their prefix. It is patient, so that a busy machine is no outage. */

@@ -39,6 +39,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.availability.ApplicationAvailability;
@@ -68,6 +69,11 @@ class ConfigMapReloadTest {
 
     @AutoClose
     private final BackgroundScheduler scheduler = new BackgroundScheduler();
+
+    @BeforeEach
+    void start() {
+        scheduler.start();
+    }
 
     @Test
     void createEditBreakAndDelete() throws IOException {

@@ -1,6 +1,7 @@
 package dev.sluice.internal.time;
 
 import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -9,8 +10,8 @@ import org.springframework.context.SmartLifecycle;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /**
- * Runs all periodic work. A task may block, since there is a thread for each, and one that throws is run again. All tasks stop
- * together: after the last request has ended, and before anything that they use is closed.
+ * Runs all periodic work. A task may block, since there is a thread for each, and one that throws is run again. Tasks run only
+ * between the start and the stop, so none meets a part of the app that has been closed.
  */
 public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable {
 
@@ -26,6 +27,7 @@ public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable 
 
     private final ScheduledThreadPoolExecutor threads;
     private final Duration afterAFailure;
+    private final CountDownLatch started = new CountDownLatch(1);
 
     public BackgroundScheduler() {
         this(Duration.ofSeconds(5));
@@ -45,6 +47,7 @@ public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable 
         var unused = threads.scheduleWithFixedDelay(
                 () -> {
                     try {
+                        started.await();
                         attempt(name, task);
                     } catch (InterruptedException stopping) {
                         Thread.currentThread().interrupt();
@@ -82,7 +85,9 @@ public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable 
     }
 
     @Override
-    public void start() {}
+    public void start() {
+        started.countDown();
+    }
 
     @Override
     public void stop() {
@@ -91,7 +96,7 @@ public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable 
 
     @Override
     public boolean isRunning() {
-        return !threads.isShutdown();
+        return started.getCount() == 0 && !threads.isShutdown();
     }
 
     @Override

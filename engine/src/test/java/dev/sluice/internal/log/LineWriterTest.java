@@ -13,6 +13,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -21,6 +22,11 @@ class LineWriterTest {
     private final BackgroundScheduler scheduler = new BackgroundScheduler();
 
     private final MeterRegistry meters = new SimpleMeterRegistry();
+
+    @BeforeEach
+    void start() {
+        scheduler.start();
+    }
 
     @Test
     void aStuckTargetCostsLinesAndHoldsUpNobody() {

@@ -8,6 +8,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class BackgroundSchedulerTest {
@@ -16,6 +17,11 @@ class BackgroundSchedulerTest {
     private final BackgroundScheduler scheduler = new BackgroundScheduler(Duration.ZERO);
 
     private final AtomicInteger runs = new AtomicInteger();
+
+    @BeforeEach
+    void start() {
+        scheduler.start();
+    }
 
     @Test
     void aTaskThatThrowsIsRunAgain() {
