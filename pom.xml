@@ -74,7 +74,8 @@
     <!-- Tests are short, so their JVMs start quickly, keep leak detection cheap, and run several at once. The drills, which
          measure, turn that off. -->
     <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -Xmn96m -XX:MetaspaceSize=192m -XX:+UnlockDiagnosticVMOptions -XX:-PrintWarnings -XX:-BytecodeVerificationRemote -XX:MaxJavaStackTraceDepth=64 -Dio.netty.leakDetection.targetRecords=0</test.jvm>
-    <forkCount>3</forkCount>
+    <forkCount>2</forkCount>
+    <test.parallel>true</test.parallel>
     <nullaway.generics>false</nullaway.generics>
     <error-prone.flags>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</error-prone.flags>
   </properties>
@@ -170,6 +171,7 @@
         <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
       </properties>
       <build>
+        <directory>${project.basedir}/target/lint</directory>
         <plugins>
           <plugin>
             <groupId>com.diffplug.spotless</groupId>

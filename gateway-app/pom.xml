@@ -184,11 +184,13 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
-          <argLine>${test.jvm} -Dtest.fork=${surefire.forkNumber}</argLine>
+          <argLine>${test.jvm}</argLine>
+          <forkCount>1</forkCount>
           <!-- It happens to put the longest first, so that no core is idle at the end. -->
           <runOrder>reversealphabetical</runOrder>
           <systemPropertyVariables>
             <test.jvm>${test.jvm}</test.jvm>
+            <junit.jupiter.execution.parallel.enabled>${test.parallel}</junit.jupiter.execution.parallel.enabled>
           </systemPropertyVariables>
         </configuration>
       </plugin>

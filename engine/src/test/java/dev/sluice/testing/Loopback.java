@@ -9,10 +9,10 @@ public final class Loopback {
 
     public static final String HOST = "127.0.0.1";
 
-    private static final int COUNT = 2000;
+    private static final int COUNT = 1600;
 
     /** Each of the JVMs that run tests at once has ports of its own. */
-    private static final int FIRST = 12_000 + Integer.getInteger("test.fork", 0) % 4 * COUNT;
+    private static final int FIRST = 12_000 + Integer.getInteger("test.fork", 0) % 5 * COUNT;
 
     /** A node of a Redis Cluster also listens this far above its port. */
     private static final int CLUSTER_BUS = 10_000;

@@ -4,10 +4,8 @@ import dev.sluice.testing.Processes;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -35,13 +33,8 @@ final class ClassCache {
         Path directory = JAR.resolveSibling(
                 "class-cache-" + Files.getLastModifiedTime(JAR).toMillis());
         Path cache = directory.resolve("classes.jsa");
-        try (FileChannel lock = FileChannel.open(
-                JAR.resolveSibling("class-cache.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
-            // Other test processes wait here until the first has built it.
-            lock.lock();
-            if (!Files.exists(cache)) {
-                build(directory, cache);
-            }
+        if (!Files.exists(cache)) {
+            build(directory, cache);
         }
         return java(directory, "-XX:SharedArchiveFile=" + cache);
     }

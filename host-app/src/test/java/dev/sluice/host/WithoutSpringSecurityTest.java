@@ -60,6 +60,7 @@ class WithoutSpringSecurityTest {
         return Processes.start(new ProcessBuilder(
                         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                         "-XX:TieredStopAtLevel=1",
+                        "-XX:+UseSerialGC",
                         "-cp",
                         jars,
                         HostApp.class.getName(),
