@@ -9,7 +9,6 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import dev.sluice.edge.upstream.UpstreamFailures;
 import dev.sluice.internal.keys.KeyService;
 import dev.sluice.internal.limiter.DistributedRateLimiter;
@@ -29,8 +28,7 @@ import reactor.core.publisher.Mono;
 class ArchitectureTest {
 
     private static final JavaClasses SLUICE = new ClassFileImporter()
-            .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("/testing/") && !location.contains("-tests.jar"))
+            .withImportOption(location -> !location.contains("/test-classes/") && !location.contains("-tests.jar"))
             .importPackages("dev.sluice");
 
     private static final String[] ADMISSION = {

@@ -227,16 +227,20 @@ class ModelsIT implements OrderCases {
 
     @Test
     void theAccessLogHasWhatReplayNeeds() throws IOException {
-        assertThat(Stream.generate(() -> call("replayed", json("{'model':'big-1','stream':true}"), "X-Output: 2500")
-                                .status())
-                        .limit(4))
-                .containsExactly(200, 200, 429, 429);
-        List<String> lines = await().until(
-                        () -> second.output()
-                                .lines()
-                                .filter(line -> line.contains("\"key\":\"replayed\""))
-                                .toList(),
-                        found -> found.size() == 4);
+        List<String> lines = List.of();
+        for (int status : List.of(200, 200, 429, 429)) {
+            assertThat(call("replayed", json("{'model':'big-1','stream':true}"), "X-Output: 2500")
+                            .status())
+                    .isEqualTo(status);
+            // A replay charges a call at its logged end, which can be after the client has its answer.
+            int earlier = lines.size();
+            lines = await().until(
+                            () -> second.output()
+                                    .lines()
+                                    .filter(line -> line.contains("\"key\":\"replayed\""))
+                                    .toList(),
+                            found -> found.size() > earlier);
+        }
 
         assertThat(lines.get(0))
                 .contains(
