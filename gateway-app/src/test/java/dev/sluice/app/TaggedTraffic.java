@@ -202,7 +202,7 @@ final class TaggedTraffic implements AutoCloseable {
         } finally {
             threads.shutdownNow();
         }
-        assertThat(faults).as("seed " + seed).isEmpty();
+        assertThat(faults).as(() -> "seed " + seed + "\n" + gateway.output()).isEmpty();
         await().untilAsserted(() -> {
             assertThat(gateway.metric("sluice.edge.requests")).isZero();
             assertThat(client.send("GET /get/a/0/0/AT_ONCE").remaining("slots")).isEqualTo(999);
