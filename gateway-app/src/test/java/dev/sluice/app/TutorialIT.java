@@ -29,7 +29,7 @@ class TutorialIT {
 
     /** A busy machine may take longer to reload a policy than the tutorial sleeps. */
     private static final String PRELUDE = """
-            trap 'kill $(jobs -p) 2>/dev/null' EXIT
+            trap 'kill -KILL $(jobs -p) 2>/dev/null' EXIT
             status() { curl -s localhost:8081/actuator/health | grep -o '"version":"[^"]*"'; }
             cat() { before=$(status); command cat "$@"; }
             echo() { before=$(status); builtin echo "$@"; }
