@@ -44,6 +44,10 @@ final class Gateway {
                 .putIfAbsent(
                         ReactorNetty.IO_WORKER_COUNT,
                         Integer.toString(Runtime.getRuntime().availableProcessors()));
+        // Connections are accepted on a thread of their own. On an event loop, one could get the file descriptor of a
+        // socket that
+        // has just been closed, and with it the events that epoll had already reported for that socket.
+        System.getProperties().putIfAbsent(ReactorNetty.IO_SELECT_COUNT, "1");
         // Netty would read the hosts file only once.
         System.getProperties()
                 .putIfAbsent("io.netty.hostsFileRefreshInterval", Long.toString(TimeUnit.SECONDS.toNanos(20)));

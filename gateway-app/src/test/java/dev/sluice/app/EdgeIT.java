@@ -21,10 +21,14 @@ import java.net.http.HttpResponse.BodyHandlers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Random;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -690,5 +694,45 @@ class EdgeIT implements WebSocketCases {
                         "/glob/a-b-c.csv", "/glob/" + "-".repeat(2000), "/nested/ab", "/nested/" + "ab".repeat(7000)))
                 .map(path -> client.status("GET " + path))
                 .containsExactly(200, 400, 200, 400);
+    }
+
+    /**
+     * While the gateway is stopped, a response comes for a client that resets, and others connect. The gateway then closes
+     * the first socket, and one of the others gets its file descriptor while epoll's event for the reset is still to come.
+     */
+    @RepeatedTest(6)
+    void aNewConnectionDoesNotInheritAnotherClientsReset() throws Exception {
+        BlockingQueue<Wire> held = new LinkedBlockingQueue<>();
+        raw.run(wire -> {
+            wire.message();
+            held.add(wire);
+            wire.rest();
+        });
+        Wire leaving = client.connect().send("GET /raw HTTP/1.1\nHost: x\n\n");
+        Wire answering = held.take();
+        // Event loops take connections in turns. The next is to be on the loop of the one that leaves.
+        List<Wire> newcomers = new ArrayList<>();
+        while (newcomers.size() < Runtime.getRuntime().availableProcessors() - 1) {
+            newcomers.add(client.connect().send("GET /open HTTP/1.1\nHost: x\n\n"));
+            newcomers.get(newcomers.size() - 1).message();
+        }
+        gateway.signal("STOP");
+        try {
+            answering.send(RawUpstream.ok("x".repeat(40_000)));
+            for (int i = 0; i < 3; i++) {
+                newcomers.add(client.connect());
+            }
+            leaving.reset();
+        } finally {
+            gateway.signal("CONT");
+        }
+
+        for (Wire newcomer : newcomers) {
+            try (newcomer) {
+                newcomer.send("GET /open HTTP/1.1\nHost: x\n\n".repeat(2));
+                assertThat(List.of(newcomer.message(), newcomer.message()))
+                        .allMatch(reply -> reply.startsWith("HTTP/1.1 200"));
+            }
+        }
     }
 }

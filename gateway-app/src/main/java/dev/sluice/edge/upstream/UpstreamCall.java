@@ -29,6 +29,7 @@ import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 import reactor.netty.Connection;
 import reactor.netty.NettyOutbound;
 import reactor.netty.channel.AbortedException;
@@ -127,19 +128,24 @@ final class UpstreamCall {
     /**
      * Sends the request once. It subscribes by itself, with the request's context. Reactor Netty would ask for that
      * twice, through every filter.
+     *
+     * <p>It runs as a task, after the loop has handled all that epoll reported. Before that, a new socket could get the file
+     * descriptor of a closed one, and its events.
      */
     private Mono<Void> attempt(HttpClient through, @Nullable Flux<DataBuffer> body) {
-        return Mono.create(done -> done.onCancel(through.request(
-                        HttpMethod.valueOf(exchange.getRequest().getMethod().name()))
-                .uri(target)
-                .send((head, out) -> write(head, out, body))
-                .responseConnection(this::receive)
-                .subscribe(
-                        null,
-                        done::error,
-                        done::success,
-                        Context.of(exchange.getAttributeOrDefault(
-                                ServerWebExchangeUtils.GATEWAY_REACTOR_CONTEXT_ATTR, (ContextView) Context.empty())))));
+        return Mono.<Void>create(done -> done.onCancel(through.request(HttpMethod.valueOf(
+                                exchange.getRequest().getMethod().name()))
+                        .uri(target)
+                        .send((head, out) -> write(head, out, body))
+                        .responseConnection(this::receive)
+                        .subscribe(
+                                null,
+                                done::error,
+                                done::success,
+                                Context.of(exchange.getAttributeOrDefault(
+                                        ServerWebExchangeUtils.GATEWAY_REACTOR_CONTEXT_ATTR,
+                                        (ContextView) Context.empty())))))
+                .subscribeOn(Schedulers.fromExecutor(request.channel().eventLoop()));
     }
 
     private Mono<Void> write(HttpClientRequest head, NettyOutbound out, @Nullable Flux<DataBuffer> body) {
