@@ -139,6 +139,7 @@
             <configuration>
               <includes>
                 <include>dev/sluice/testing/**</include>
+                <include>META-INF/services/*</include>
               </includes>
             </configuration>
           </execution>

@@ -87,7 +87,7 @@ class MonthlyBillTest {
                         "management.endpoints.web.exposure.include=sluice")
                 .start();
         MovableClock clock = gateway.bean(MovableClock.class);
-        YearMonth month = YearMonth.now(ZoneOffset.UTC).plusMonths(1);
+        YearMonth month = YearMonth.from(clock.now().atZone(ZoneOffset.UTC)).plusMonths(1);
         clock.advance(Duration.between(
                 clock.now(), month.atDay(6).atStartOfDay(ZoneOffset.UTC).toInstant()));
         Random random = new Random(17);
