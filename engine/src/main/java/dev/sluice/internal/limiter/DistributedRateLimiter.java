@@ -105,6 +105,10 @@ public final class DistributedRateLimiter implements RateLimiter {
 
         if (!unsynced.isEmpty()) {
             charges.forEach(charge -> repay(charge).subscribe());
+            // Usage cannot go first while a call on its counter is in doubt.
+            if (charges.stream().anyMatch(fallback::isSpentByUnsyncedUsage)) {
+                return Mono.just(fallback.decide(charges));
+            }
         }
         return clients.run(new Operation.Take(charges), loop)
                 .map(result -> {

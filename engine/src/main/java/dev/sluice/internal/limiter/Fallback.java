@@ -106,6 +106,18 @@ public final class Fallback {
         return granted;
     }
 
+    /** Whether usage that the shared store has yet to be told of leaves no room for a charge. */
+    boolean isSpentByUnsyncedUsage(Charge charge) {
+        if (modeOf(charge) != FailureMode.LOCAL || unsynced.currentAmountOf(charge) <= 0) {
+            return false;
+        }
+        carryOn(charge);
+        return local.runNow(new Operation.Inspect(shareOf(charge), false))
+                .readings()
+                .get(0)
+                .isExceeded();
+    }
+
     /** Keeps an adjustment that the shared store could not be told of. It also counts here, unless it frees an in-flight slot that the store gave. */
     void adjustLater(Operation.Adjust adjustment) {
         if (!adjustment.charge().quota().isInFlight()) {

@@ -178,9 +178,15 @@ final class ShardClient {
     }
 
     private void answered(long silentNanos) {
+        boolean isSlow = silentNanos > deadline.toNanos() / 2;
+        boolean wasClosed = isClosed();
         breaker.onSuccess(silentNanos, TimeUnit.NANOSECONDS);
+        if (wasClosed && !isSlow && !isClosed()) {
+            // A prompt answer has only completed a window of older calls, which may be hours old.
+            breaker.transitionToClosedState();
+        }
         if (!isClosed()) {
-            if (silentNanos > deadline.toNanos() / 2 || failure.get() == null) {
+            if (isSlow) {
                 report(new StoreException(Reason.SLOW, "answers take over " + deadline.toMillis() / 2 + " ms", false));
             }
         } else if (failure.get() != null) {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Fixed seeds of the simulation. {@code -Dseed} chooses the first, and {@code -Dseeds} how many. */
 class SimulationTest {
@@ -12,6 +14,13 @@ class SimulationTest {
     @Test
     void theInvariantsHold() {
         LimiterSimulation.runSeeds(Long.getLong("seed", 0), Integer.getInteger("seeds", 100));
+    }
+
+    /** In these, a prompt answer follows two slow ones, and a store answers while a call on a counter is still in doubt. */
+    @ParameterizedTest
+    @ValueSource(longs = {609537878, 609538608})
+    void theyHoldInRareRuns(long seed) {
+        LimiterSimulation.runSeeds(seed, 1);
     }
 
     @Test
