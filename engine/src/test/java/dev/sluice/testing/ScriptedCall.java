@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.lifecycle.Delivery;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.Inbound;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
@@ -46,6 +47,9 @@ public final class ScriptedCall implements Inbound, Request {
     private boolean isConnected = true;
     private int status;
 
+    /** The status that the upstream gave. It is the first response's, unless a test has set it. */
+    public int upstreamStatus;
+
     public ScriptedCall(Engine engine, RequestLoop loop, String tenant, int host) {
         this.lifecycle = new RequestLifecycle(engine, this, loop);
         this.tenant = tenant;
@@ -70,13 +74,13 @@ public final class ScriptedCall implements Inbound, Request {
     public void respond(int code, String body) {
         if (!work.isDisposed()) {
             status = code;
+            upstreamStatus = upstreamStatus == 0 ? code : upstreamStatus;
             UsageTracker usage = lifecycle.usage();
             Flux<byte[]> parts =
                     Mono.justOrEmpty(body).map(text -> text.getBytes(UTF_8)).flux();
             work.add(lifecycle
                     .responding(true)
-                    .thenMany(
-                            usage == null || body == null ? parts : usage.read(parts, code, body.length(), false, null))
+                    .thenMany(usage == null || body == null ? parts : usage.read(parts, body.length(), false, null))
                     .subscribe(null, null, lifecycle::completed));
         }
     }
@@ -128,6 +132,13 @@ public final class ScriptedCall implements Inbound, Request {
     @Override
     public boolean wasSent() {
         return isSent;
+    }
+
+    @Override
+    public Delivery delivery() {
+        return upstreamStatus >= 300 || !isSent
+                ? Delivery.NOT_SERVED
+                : upstreamStatus == 0 ? Delivery.UNANSWERED : Delivery.ANSWERED;
     }
 
     @Override

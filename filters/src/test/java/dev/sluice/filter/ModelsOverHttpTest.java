@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
+import dev.sluice.testing.Loopback;
 import dev.sluice.testing.ModelApi;
 import dev.sluice.testing.ModelServer;
 import dev.sluice.testing.OrderCases;
@@ -69,6 +70,12 @@ class ModelsOverHttpTest implements OrderCases {
             .policy("platform.yaml", POLICY)
             .routes(String.join("\n  - ", OrderCases.routes()))
             .routes("{id: probe, uri: 'no://op', predicates: ['Path=/probe'], filters: [IpRateLimit, SetStatus=400]}")
+            .routes(
+                    "{id: hurried, uri: '${upstream}', predicates: ['Path=/hurried'], filters: [IpRateLimit], metadata: {response-timeout: 100}}")
+            .routes("{id: down, uri: '" + Loopback.url(Loopback.freePort())
+                    + "', predicates: ['Path=/down'], filters: [IpRateLimit]}")
+            .routes("{id: nowhere, uri: 'no://op', predicates: ['Path=/nowhere'], filters: [IpRateLimit]}")
+            .route("restated", "IpRateLimit, SetStatus=404")
             .route("once", "IpRateLimit, Idempotency")
             .route("again", "IpRateLimit, {name: Retry, args: {retries: 1, methods: POST}}")
             .route(
@@ -187,6 +194,23 @@ class ModelsOverHttpTest implements OrderCases {
         assertThat(call(client, CHAT, json("{'prompt':'some text'}")).status()).isEqualTo(status);
 
         assertThat(used()).containsExactly(0L, 0L);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"/hurried, 504, 90", "/down, 500, 0", "/nowhere, 200, 0"})
+    void aCallWithoutAnAnswerPaysItsInputIfItMayHaveRun(String path, int status, long input) {
+        answer(events -> Flux.never());
+
+        assertThat(call(client, path, json("{'prompt':'%s'}", "four".repeat(90)))
+                        .status())
+                .isEqualTo(status);
+        assertThat(used()).containsExactly(input, 0L);
+    }
+
+    @Test
+    void theUpstreamsOwnStatusSaysWhetherItAnswered() {
+        assertThat(call(client, "/restated" + CHAT, WHOLE).status()).isEqualTo(404);
+        assertThat(used()).containsExactly(10L, 5L);
     }
 
     @Test

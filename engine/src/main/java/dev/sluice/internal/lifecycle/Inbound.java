@@ -36,6 +36,8 @@ public interface Inbound {
     /** Whether the request has been handed on towards its upstream, and so may have run. */
     boolean wasSent();
 
+    Delivery delivery();
+
     /** The head of the response, once the adapter has reported that there is one. */
     RequestOutcome.Response response();
 

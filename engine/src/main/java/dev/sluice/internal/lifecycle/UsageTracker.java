@@ -34,7 +34,7 @@ public final class UsageTracker {
     private ModelCall call = ModelCall.FREE;
     private Caller caller = Caller.ANONYMOUS;
     private volatile @Nullable CompletableFuture<?> drained;
-    private volatile boolean hasSucceeded;
+
     private boolean isWhole;
     private boolean isCut;
 
@@ -61,18 +61,13 @@ public final class UsageTracker {
     /**
      * Passes a body on while reading it.
      *
-     * @param status the one that the body comes with. If the body breaks before its first part, the client gets another
      * @param length as announced, or -1. Only a body of unknown length can be changed or cut
      * @param hidesUsage whether the report of usage was asked for by the gateway, and not by the client
      * @param explain words the refusal that ends a stream
      */
     public Flux<byte[]> read(
-            Flux<byte[]> body,
-            int status,
-            long length,
-            boolean hidesUsage,
-            Function<Decision, MeteredBody.StreamError> explain) {
-        hasSucceeded |= status < 300;
+            Flux<byte[]> body, long length, boolean hidesUsage, Function<Decision, MeteredBody.StreamError> explain) {
+
         RequestLoop loop = lifecycle.loop();
         Flux<byte[]> scanned = new MeteredBody(
                         scanner, hidesUsage && length < 0, () -> length < 0 ? increase(explain) : null)
@@ -135,12 +130,11 @@ public final class UsageTracker {
      * request that never left. A request that is broken off pays for what it caused.
      */
     private @Nullable TokenUsage tokens() {
-        RequestOutcome.Response response = lifecycle.response;
-        boolean isError = !hasSucceeded && response != null && response.status() >= 300;
-        if (!countsTokens()
-                || !lifecycle.inbound.wasSent()
-                || isError
-                || (scanner.hasError() && scanner.tellsNothing())) {
+        Delivery delivery = countsTokens() ? lifecycle.inbound.delivery() : Delivery.NOT_SERVED;
+        if (delivery == Delivery.UNANSWERED) {
+            return TokenUsage.of(call.inputTokens(), 0);
+        }
+        if (delivery == Delivery.NOT_SERVED || (scanner.hasError() && scanner.tellsNothing())) {
             return TokenUsage.NONE;
         }
         boolean isUnknown =

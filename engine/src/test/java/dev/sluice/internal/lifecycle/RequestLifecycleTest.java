@@ -85,6 +85,7 @@ class RequestLifecycleTest {
     void aResponseThatWasNeverSeenKeepsItsReserve() {
         ScriptedCall call = decided(CHAIN);
 
+        call.upstreamStatus = 200;
         call.lifecycle.completed();
 
         assertThat(used(TOKENS)).isEqualTo(ScriptedCall.INPUT_TOKENS + ScriptedCall.OUTPUT_CAP);
@@ -159,9 +160,10 @@ class RequestLifecycleTest {
     @Test
     void aSuccessThatBreaksBeforeItsFirstPartPaysForItsInput() {
         ScriptedCall call = decided(CHAIN);
+        call.upstreamStatus = 200;
         call.lifecycle
                 .usage()
-                .read(Flux.error(new IOException()), 200, -1, false, null)
+                .read(Flux.error(new IOException()), -1, false, null)
                 .onErrorComplete()
                 .subscribe();
         call.lifecycle.failed(false);

@@ -13,6 +13,7 @@ import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.body.Body;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.lifecycle.Decider;
+import dev.sluice.internal.lifecycle.Delivery;
 import dev.sluice.internal.lifecycle.Inbound;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.lifecycle.RequestSummary;
@@ -48,7 +49,7 @@ public final class ExchangeAdapter implements Inbound {
     private static final String ATTRIBUTE = ExchangeAdapter.class.getName();
 
     final LifecycleFilter services;
-    volatile boolean isSent;
+    final Attempts attempts;
     private final @Nullable Channel channel;
     private final RequestLifecycle lifecycle;
     private final Disposable.Swap work = Disposables.swap();
@@ -68,6 +69,7 @@ public final class ExchangeAdapter implements Inbound {
     ExchangeAdapter(LifecycleFilter services, ServerWebExchange exchange) {
         this.services = services;
         this.exchange = exchange;
+        this.attempts = new Attempts(exchange);
         this.channel = RawRequest.channelOf(exchange.getRequest());
         this.lifecycle = new RequestLifecycle(services.engine(), this, RawRequest.loopOf(channel));
         exchange.getAttributes().put(ATTRIBUTE, this);
@@ -225,7 +227,12 @@ public final class ExchangeAdapter implements Inbound {
 
     @Override
     public boolean wasSent() {
-        return isSent;
+        return attempts.count() > 0;
+    }
+
+    @Override
+    public Delivery delivery() {
+        return attempts.delivery();
     }
 
     @Override

@@ -117,7 +117,7 @@ final class ResponseTap extends ServerHttpResponseDecorator {
             headers.remove(HttpHeaders.CONTENT_LENGTH);
             headers.set(HttpHeaders.TRANSFER_ENCODING, "chunked");
         }
-        return usage.read(body, status().value(), headers.getContentLength(), adapter.hidesUsage(), decision -> {
+        return usage.read(body, headers.getContentLength(), adapter.hidesUsage(), decision -> {
                     Refusal refusal = adapter.refusalOf(decision);
                     return new MeteredBody.StreamError(refusal.code(), refusal.detail());
                 })

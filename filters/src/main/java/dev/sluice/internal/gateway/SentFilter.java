@@ -7,12 +7,13 @@ import org.springframework.core.Ordered;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Marks a request as sent when it has passed its route's filters. A retry or a fallback takes Gateway's own mark back. */
+/** Follows each attempt to send a request, once that has passed its route's filters. */
 public final class SentFilter implements GlobalFilter, Ordered {
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
-        ExchangeAdapter.of(exchange).isSent = true;
-        return next.filter(exchange);
+        Attempts attempts = Attempts.of(exchange);
+        attempts.start();
+        return next.filter(exchange).doOnSuccess(done -> attempts.succeed()).doOnError(attempts::fail);
     }
 
     @Override

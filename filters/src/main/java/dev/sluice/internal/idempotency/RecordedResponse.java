@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.buffer.BufferBudget;
+import dev.sluice.internal.gateway.Attempts;
 import dev.sluice.internal.gateway.ExchangeAdapter;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
@@ -108,6 +109,6 @@ final class RecordedResponse extends ServerHttpResponseDecorator {
      * same.
      */
     private Mono<Void> notRunThisTime() {
-        return Attempts.wereSeveral(exchange) ? lock.endedWithoutAnAnswer() : lock.release();
+        return Attempts.of(exchange).count() > 1 ? lock.endedWithoutAnAnswer() : lock.release();
     }
 }
