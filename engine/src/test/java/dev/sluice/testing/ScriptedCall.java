@@ -38,6 +38,7 @@ public final class ScriptedCall implements Inbound, Request {
     public final List<RequestSummary> ends = new ArrayList<>();
     public Decision decision;
     public int identifications;
+    public int outputCap = OUTPUT_CAP;
     public boolean isSent;
     public Runnable whenEnded = () -> {};
 
@@ -194,7 +195,7 @@ public final class ScriptedCall implements Inbound, Request {
 
     @Override
     public ModelCall modelCall() {
-        return new ModelCall("model", false, INPUT_TOKENS, OUTPUT_CAP, false);
+        return new ModelCall("model", false, INPUT_TOKENS, outputCap, false);
     }
 
     @Override

@@ -214,13 +214,13 @@ class ModelsOverHttpTest implements OrderCases {
     }
 
     @Test
-    void theReserveIsTheTextPlusTheCapAndAHugeCapLocksNobodyOut() {
+    void theReserveIsTheTextPlusTheCapAndAHugeCapGetsIn() {
         String prompt = "{'prompt':'" + "four".repeat(100) + "'%s}";
         upstream.answer((request, response) -> response.status(500).send());
 
         assertThat(Stream.of(",'max_tokens':50", "", ",'max_tokens':1000000000"))
                 .map(cap -> 10_000 - call(client, CHAT, json(prompt, json(cap))).remaining("tokens"))
-                .containsExactly(150L, 1100L, 1100L);
+                .containsExactly(150L, 1100L, 10_000L);
     }
 
     @Test

@@ -8,7 +8,6 @@ import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
-import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.SplitAcquisition;
 import dev.sluice.internal.policy.Limit;
@@ -202,14 +201,7 @@ public final class Decider {
         }
 
         private Mono<Decision> acquire(Plan plan) {
-            Mono<Acquisition> answer = acquire(plan.charges());
-            if (RequestOutcome.canChangeAny(plan.charges())) {
-                answer = answer.flatMap(
-                        first -> Mono.justOrEmpty(plan.withReducedReserve(first.statuses(), inbound.request()))
-                                .flatMap(reduced -> acquire(reduced.charges()))
-                                .defaultIfEmpty(first));
-            }
-            return lifecycle.await(answer, acquisition -> keep(plan, acquisition));
+            return lifecycle.await(acquire(plan.charges()), acquisition -> keep(plan, acquisition));
         }
 
         private Mono<Acquisition> acquire(List<Charge> charges) {

@@ -26,8 +26,7 @@ final class CounterReservation {
 
     CounterReservation(LimitStatus status, Adjuster adjuster) {
         this.charge = status.charge();
-        this.allowed = charge.cost();
-        parts.add(new Part(status, adjuster));
+        add(status, adjuster);
     }
 
     /** The first charge. */
@@ -46,36 +45,42 @@ final class CounterReservation {
         }
         long shortfall = soFar.costUnder(cost) - allowed;
         long ahead = soFar.stepUnder(cost);
-        if (ahead == 0 || !charge.quota().isBudget() || !charge.quota().canRefuse()) {
+        if (ahead == 0 || !endsStreams(charge)) {
             allowed += shortfall + ahead;
             settle(soFar.costUnder(cost));
             return null;
         }
-        Function<List<Charge>, Mono<Acquisition>> take =
-                more -> acquire.apply(more).doOnNext(answer -> add(more.get(0), answer));
-        List<Charge> wanted = List.of(
-                charge.withCost(Math.min(shortfall + ahead, charge.quota().capacity())));
-        return Mono.defer(() -> take.apply(wanted))
-                .flatMap(answer -> Mono.justOrEmpty(Charge.reduced(wanted, answer.statuses(), same -> shortfall))
-                        .flatMap(take)
-                        .defaultIfEmpty(answer))
+        long capacity = charge.quota().capacity();
+        Charge more = new Charge(
+                charge.limit(), charge.counter(), Math.min(shortfall + ahead, capacity), Math.min(shortfall, capacity));
+        // The stream's own debt would refuse it, although other calls may have left room since.
+        parts.forEach(part -> part.settle(part.share));
+        return written()
+                .then(Mono.defer(() -> acquire.apply(List.of(more))))
+                .doOnNext(answer -> {
+                    if (answer instanceof Acquisition.Granted granted) {
+                        granted.taken().forEach(status -> add(status, granted.adjuster()));
+                        allowed += granted.taken().isEmpty() ? more.cost() : 0;
+                    }
+                })
                 .filter(answer -> !(answer instanceof Acquisition.Granted));
     }
 
-    private void add(Charge more, Acquisition answer) {
-        if (answer instanceof Acquisition.Granted granted) {
-            allowed += more.cost();
-            granted.taken().forEach(status -> parts.add(new Part(status, granted.adjuster())));
-        }
+    private void add(LimitStatus status, Adjuster adjuster) {
+        Part part = new Part(status, adjuster);
+        parts.add(part);
+        allowed += part.share;
+    }
+
+    private static boolean endsStreams(Charge charge) {
+        return charge.quota().isBudget() && charge.quota().canRefuse();
     }
 
     /** Makes the parts add up to the true cost. What is given back comes from the latest part. */
     void settle(long cost) {
         long rest = isRefunded ? 0 : cost;
         for (int i = 0; i < parts.size(); i++) {
-            long own = i == parts.size() - 1
-                    ? rest
-                    : Math.min(rest, parts.get(i).charge.cost());
+            long own = i == parts.size() - 1 ? rest : Math.min(rest, parts.get(i).share);
             parts.get(i).settle(own);
             rest -= own;
         }
@@ -105,13 +110,19 @@ final class CounterReservation {
     private static final class Part {
         private final Charge charge;
         private final Adjuster adjuster;
+
+        /** How much of the charge may be used. It leaves out what a budget had no room for. */
+        private final long share;
+
         private CompletableFuture<Long> chargedAt;
         private long charged;
 
         Part(LimitStatus status, Adjuster adjuster) {
             this.charge = status.charge();
             this.adjuster = adjuster;
-            this.chargedAt = CompletableFuture.completedFuture(status.time());
+            this.chargedAt = CompletableFuture.completedFuture(status.chargedAt());
+            this.share = charge.cost()
+                    - (endsStreams(charge) ? Math.min(status.reading().debt(), charge.cost()) : 0);
             this.charged = charge.cost();
         }
 

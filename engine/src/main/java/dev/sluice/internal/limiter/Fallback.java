@@ -172,14 +172,18 @@ public final class Fallback {
                     CounterState.resembling(
                             share.quota(),
                             known.time(),
-                            shareOf(reading.remaining()),
+                            shareOf(reading.remaining()) - reading.debt(),
                             reading.resetMicros(),
                             reading.waitMicros()),
                     unknownToTheStore(charge));
             unsynced.open(
                     charge,
                     CounterState.resembling(
-                            charge.quota(), known.time(), reading.remaining(), reading.resetMicros(), 0));
+                            charge.quota(),
+                            known.time(),
+                            reading.remaining() - reading.debt(),
+                            reading.resetMicros(),
+                            0));
         }
     }
 
@@ -196,8 +200,8 @@ public final class Fallback {
             return charge;
         }
         Quota quota = charge.quota();
-        Quota share = quota.withNumbers(shareOf(quota.count()), Math.max(shareOf(quota.capacity()), charge.cost()));
-        return new Charge(charge.limit().withQuota(share), charge.counter(), charge.cost());
+        Quota share = quota.withNumbers(shareOf(quota.count()), Math.max(shareOf(quota.capacity()), charge.needed()));
+        return new Charge(charge.limit().withQuota(share), charge.counter(), charge.cost(), charge.needed());
     }
 
     private long shareOf(long amount) {

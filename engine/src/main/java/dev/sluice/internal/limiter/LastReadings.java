@@ -20,14 +20,14 @@ final class LastReadings {
     /** Numbers only, so that overwriting it gives the garbage collector nothing to trace. */
     private static final class Entry {
         private long capacity;
-        private long remaining;
+        private long balance;
         private long reset;
         private long wait;
         private long time;
 
         synchronized Entry set(Reading reading, long ofCapacity, long now) {
             capacity = ofCapacity;
-            remaining = reading.remaining();
+            balance = reading.remaining() - reading.debt();
             reset = reading.resetMicros();
             wait = reading.waitMicros();
             time = now;
@@ -37,12 +37,7 @@ final class LastReadings {
         /** If the limit has been changed since, the same is used of it. */
         synchronized Known under(long newCapacity) {
             return new Known(
-                    new Reading(
-                            Math.max(0, remaining + newCapacity - capacity),
-                            reset,
-                            reset,
-                            newCapacity > capacity ? 0 : wait,
-                            0),
+                    new Reading(balance + newCapacity - capacity, reset, reset, newCapacity > capacity ? 0 : wait, 0),
                     time);
         }
     }

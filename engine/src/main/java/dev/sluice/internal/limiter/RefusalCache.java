@@ -39,7 +39,7 @@ final class RefusalCache {
                 // Comparing the numbers makes a raised limit take effect at once.
                 if (known.counter().equals(charge.counter())
                         && Objects.equals(known.quota(), charge.quota())
-                        && known.cost() == charge.cost()) {
+                        && known.needed() == charge.needed()) {
                     return status;
                 }
             }

@@ -85,7 +85,7 @@ public final class MemoryStore implements Store {
         if (inspect.clear()) {
             put(charge, state);
         }
-        Reading reading = Reading.of(state, state.waitFor(charge.cost()), 0);
+        Reading reading = Reading.of(state, state.waitFor(charge.needed()), 0);
         return new StoreResult(now, List.of(reading), found.used(), found.lastMonth(), found.month());
     }
 
@@ -95,7 +95,7 @@ public final class MemoryStore implements Store {
         boolean admitted = true;
         for (int i = 0; i < states.length; i++) {
             states[i] = stateOf(charges.get(i), now);
-            waits[i] = states[i].waitFor(charges.get(i).cost());
+            waits[i] = states[i].waitFor(charges.get(i).needed());
             admitted &= waits[i] == 0 || charges.get(i).quota().shadow();
         }
         List<Reading> readings = new ArrayList<>(states.length);

@@ -29,7 +29,7 @@ public sealed interface Operation {
 
         /** Gives all of a charge back. */
         public static Adjust refunding(LimitStatus taken) {
-            return new Adjust(taken.charge(), taken.time(), taken.charge().cost(), 0);
+            return new Adjust(taken.charge(), taken.chargedAt(), taken.charge().cost(), 0);
         }
 
         /** Moves a charge to the present. */
@@ -46,10 +46,7 @@ public sealed interface Operation {
     /** Tells what a counter has used and whether the charge would fit, and spends nothing. It may then clear the counter. */
     record Inspect(Charge charge, boolean clear) implements Operation {
         public Inspect {
-            charge = new Charge(
-                    charge.limit(),
-                    charge.counter(),
-                    Math.min(charge.cost(), charge.quota().capacity()));
+            charge = charge.withCost(Math.min(charge.needed(), charge.quota().capacity()));
         }
 
         @Override

@@ -1,12 +1,15 @@
 package dev.sluice.internal.limiter;
 
 import java.security.SecureRandom;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** 10,000 fresh seeds of the simulation. {@code bin/drills} runs it. */
 class SimulationDrill {
 
     @Test
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
     void theInvariantsHold() {
         long first = new SecureRandom().nextInt(Integer.MAX_VALUE);
         System.out.println("DRILL simulation from seed " + first);

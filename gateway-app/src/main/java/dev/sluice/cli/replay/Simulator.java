@@ -106,7 +106,7 @@ final class Simulator {
         Plan plan = entry.passage() == Passage.TURNED_AWAY
                 ? admission.reject(request, caller, AS_LOGGED)
                 : admission.plan(request, caller);
-        Decision decision = limiter.decide(plan, request);
+        Decision decision = limiter.decide(plan);
         decision.statuses().forEach(this::score);
         if (decision instanceof Decision.Refused refused) {
             return new Outcome(refused.binding().limit(), false);

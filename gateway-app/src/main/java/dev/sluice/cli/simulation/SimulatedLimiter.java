@@ -7,14 +7,12 @@ import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.request.Request;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.concurrent.TimeUnit;
@@ -63,13 +61,12 @@ public final class SimulatedLimiter {
         now = time;
     }
 
-    public Decision decide(Plan plan, Request request) {
+    public Decision decide(Plan plan) {
         if (++requests % REQUESTS_BETWEEN_SWEEPS == 0 || counters.size() > nextSweep) {
             sweep();
         }
-        List<LimitStatus> statuses = take(plan);
-        Plan less = LimitStatus.anyRefuses(statuses) ? plan.withReducedReserve(statuses, request) : null;
-        return plan.decide(less == null ? statuses : take(less));
+        return plan.decide(LimitStatus.of(
+                plan.charges(), store.runNow(new Operation.Take(plan.charges())).readings(), now));
     }
 
     /** Does what the gateway's permit would: it holds what a decision has taken for so long, and then settles each true cost. */
@@ -80,27 +77,21 @@ public final class SimulatedLimiter {
         for (LimitStatus status : decision.statuses()) {
             long cost = trueCost.applyAsLong(status.charge());
             if (!status.reading().isExceeded() && cost != status.charge().cost()) {
-                settleAt(now + durationMicros, status.charge(), cost);
+                settleAt(now + durationMicros, status.charge(), status.chargedAt(), cost);
             }
         }
     }
 
-    private void settleAt(long end, Charge charge, long cost) {
-        long chargedAt = now;
+    private void settleAt(long end, Charge charge, long chargedAt, long cost) {
         if (charge.quota().isInFlight() && now + RENEWAL < end) {
             pending.add(new Due(now + RENEWAL, () -> {
                 store.runNow(Operation.Adjust.renewing(charge, chargedAt));
-                settleAt(end, charge, cost);
+                settleAt(end, charge, now, cost);
             }));
         } else {
             pending.add(new Due(
                     end, () -> store.runNow(Operation.Adjust.settling(charge, chargedAt, charge.cost(), cost))));
         }
-    }
-
-    private List<LimitStatus> take(Plan plan) {
-        return LimitStatus.of(
-                plan.charges(), store.runNow(new Operation.Take(plan.charges())).readings(), now);
     }
 
     /** Drops the counters that have their quota back. If memory is still short, the half that is furthest from refusing goes too. */

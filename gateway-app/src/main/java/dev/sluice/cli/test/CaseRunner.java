@@ -84,7 +84,7 @@ final class CaseRunner {
         Admission admission =
                 new Admission(policy, Interventions.NONE, LimitChain.WHOLE_POLICY, limiter.now(), limit -> false);
         Decision decision = limiter.decide(
-                admission.plan(request, request.step().request().callers().apply(limiter.now())), request);
+                admission.plan(request, request.step().request().callers().apply(limiter.now())));
         if (decision instanceof Decision.Admitted admitted) {
             limiter.settle(
                     decision,

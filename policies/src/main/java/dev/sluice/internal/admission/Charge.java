@@ -9,15 +9,20 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
-import org.jspecify.annotations.Nullable;
 
-/** A cost against a counter. */
-public record Charge(Limit limit, Counter counter, long cost) {
+/**
+ * A cost against a counter.
+ *
+ * @param needed how much has to remain for it to be taken. If that is less than the cost, the counter may go into debt
+ */
+public record Charge(Limit limit, Counter counter, long cost, long needed) {
+
+    /** A charge that has to fit whole. */
+    public Charge(Limit limit, Counter counter, long cost) {
+        this(limit, counter, cost, cost);
+    }
 
     /**
      * What the request owes a limit that covers it.
@@ -26,8 +31,23 @@ public record Charge(Limit limit, Counter counter, long cost) {
      */
     public static Charge of(Limit limit, Request request, Caller caller) {
         String tenant = limit.perTenant() ? caller.tenant() : null;
-        return new Charge(
-                limit, Counter.of(limit, tenant, Subjects.of(limit, request, caller)), limit.upFront(request));
+        return on(Counter.of(limit, tenant, Subjects.of(limit, request, caller)), limit, request);
+    }
+
+    /** A call to a model needs room only for its input. With its whole reserve taken, no other call can follow it past the limit. */
+    private static Charge on(Counter counter, Limit limit, Request request) {
+        long cost = limit.upFront(request);
+        return limit.cost() instanceof Cost.PerToken perToken
+                ? new Charge(
+                        limit,
+                        counter,
+                        cost,
+                        Math.max(
+                                1,
+                                Math.min(
+                                        perToken.ofInput(request.modelCall()),
+                                        limit.quota().capacity())))
+                : new Charge(limit, counter, cost);
     }
 
     /** What it owes each of the limits, unless that is nothing. It throws only for a limit that may not go uncounted. */
@@ -71,39 +91,11 @@ public record Charge(Limit limit, Counter counter, long cost) {
         boolean sameSubject = other.perTenant() == limit.perTenant()
                 && other.by().equals(limit.by())
                 && !other.countsBy(By.Kind.PATH);
-        return sameSubject
-                ? new Charge(other, counter.under(other), other.upFront(request))
-                : of(other, request, caller);
+        return sameSubject ? on(counter.under(other), other, request) : of(other, request, caller);
     }
 
     public Charge withCost(long other) {
         return new Charge(limit, counter, other);
-    }
-
-    /**
-     * The same charges with all that remains of each budget of tokens or money that has refused them, so that a budget can
-     * be spent to its end. Null if another limit refuses, or less remains than a charge needs at least.
-     */
-    public static @Nullable List<Charge> reduced(
-            List<Charge> charges, List<LimitStatus> statuses, ToLongFunction<Charge> least) {
-        Map<Counter, Long> remaining = new HashMap<>();
-        for (LimitStatus status : statuses) {
-            Charge charge = status.charge();
-            if (status.refuses()) {
-                long left = status.reading().remaining();
-                if (!(charge.limit.cost() instanceof Cost.PerToken)
-                        || !charge.quota().isBudget()
-                        || left < Math.max(1, least.applyAsLong(charge))) {
-                    return null;
-                }
-                remaining.put(charge.counter, left);
-            }
-        }
-        return remaining.isEmpty()
-                ? null
-                : charges.stream()
-                        .map(charge -> charge.withCost(remaining.getOrDefault(charge.counter, charge.cost)))
-                        .toList();
     }
 
     public Quota quota() {
@@ -112,6 +104,6 @@ public record Charge(Limit limit, Counter counter, long cost) {
 
     /** Whether an unused counter would take it. */
     public boolean canEverFit() {
-        return cost <= quota().capacity() || quota().mode() == Mode.SOFT;
+        return needed <= quota().capacity() || quota().mode() == Mode.SOFT;
     }
 }

@@ -43,6 +43,11 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return reading.remaining() / charge.cost();
     }
 
+    /** The time by which a refund finds the charge. A bucket starts to refill a charge only once it is out of debt. */
+    public long chargedAt() {
+        return reading.debt() > 0 && charge.quota().isBucket() ? time + reading.moreMicros() : time;
+    }
+
     public Limit limit() {
         return charge.limit();
     }
@@ -58,6 +63,7 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
                 charge,
                 new Reading(
                         reading.remaining(),
+                        reading.debt(),
                         Math.max(0, reading.resetMicros() - micros),
                         Math.max(0, reading.moreMicros() - micros),
                         wait,

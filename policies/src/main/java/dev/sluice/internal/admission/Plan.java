@@ -2,8 +2,6 @@ package dev.sluice.internal.admission;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.request.Request;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -53,13 +51,6 @@ public record Plan(
 
     static Plan needing(Need need, Caller caller) {
         return new Plan(need, caller, List.of(), List.of(), null);
-    }
-
-    /** The plan to try once this one has been refused, with smaller reserves; null if those would not help. */
-    public @Nullable Plan withReducedReserve(List<LimitStatus> statuses, Request request) {
-        List<Charge> less = Charge.reduced(
-                charges, statuses, charge -> ((Cost.PerToken) charge.limit().cost()).ofInput(request.modelCall()));
-        return less == null ? null : new Plan(need, caller, less, neverFit, unlessRefused);
     }
 
     /** The decision, given what the store said of the charges. */

@@ -113,8 +113,10 @@ public record RequestOutcome(
                     reported(response.headers.apply(header.name())).orElse(charge.cost()),
                     response.clientIsThere);
         }
-        if (usage != null && usage.tokens != null && limit.cost() instanceof Cost.PerToken perToken) {
-            return usage.costUnder(perToken);
+        if (usage != null && limit.cost() instanceof Cost.PerToken perToken) {
+            return usage.tokens != null
+                    ? usage.costUnder(perToken)
+                    : Math.min(charge.cost(), perToken.ifUnknown(usage.call, limit.quota()));
         }
         if (usage != null && limit.cost() instanceof Cost.ResponseJson json) {
             return measured(charge, usage.numbers.getOrDefault(json.path(), charge.cost()), usage.isWhole);

@@ -100,6 +100,11 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
         return blockEnd > now ? 0 : Math.max(0, quota.capacity() - usage.used(now));
     }
 
+    /** How much more than its capacity it has used. A block hides that, as it hides what remains. */
+    public long debt() {
+        return blockEnd > now ? 0 : Math.max(0, usage.used(now) - quota.capacity());
+    }
+
     /** How long until all of the quota is back. */
     public long resetIn() {
         long used = usage.used(now);

@@ -51,13 +51,15 @@ record TokenBucket(Quota quota, long missing, long progress, long time, long cou
 
     /**
      * Refunds part of a charge. The oldest tokens come back first, so of a charge no more is still out than a bucketful
-     * less the refill since.
+     * less the refill since. A charge that took the bucket into debt is dated to when that debt is repaid.
      */
     @Override
     public Usage minus(long amount, long chargedAt) {
-        long since = Division.of(
-                        count, Math.max(0, time - chargedAt), quota.period().micros())
-                .quotient();
+        if (chargedAt > time) {
+            return refilled(Math.max(0, amount));
+        }
+        long since =
+                Division.of(count, time - chargedAt, quota.period().micros()).quotient();
         return refilled(Math.max(0, Math.min(amount, quota.capacity() - since)));
     }
 

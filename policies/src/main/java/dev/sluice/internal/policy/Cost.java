@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy;
 
+import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import java.math.BigDecimal;
@@ -11,8 +12,8 @@ import java.util.stream.Stream;
 /** What a request costs a limit. */
 public sealed interface Cost {
 
-    /** What is charged before the request goes on, under a limit of this capacity. For a cost that is known only afterwards, it is the reserve. */
-    long upFront(Request request, long capacity);
+    /** What is charged before the request goes on, under a limit with these numbers. For a cost that is known only afterwards, it is the reserve. */
+    long upFront(Request request, Quota quota);
 
     /** The most that {@link #upFront} can be, as far as the policy tells. */
     long largest();
@@ -61,7 +62,7 @@ public sealed interface Cost {
         public static final Cost ONE = new ByMethod(Map.of(), 1);
 
         @Override
-        public long upFront(Request request, long capacity) {
+        public long upFront(Request request, Quota quota) {
             String method = request.method().toUpperCase(Locale.ROOT);
             return costs.getOrDefault(method.equals("HEAD") && !costs.containsKey(method) ? "GET" : method, otherwise);
         }
@@ -83,7 +84,7 @@ public sealed interface Cost {
         long reserve();
 
         @Override
-        default long upFront(Request request, long capacity) {
+        default long upFront(Request request, Quota quota) {
             return reserve();
         }
 
@@ -98,7 +99,7 @@ public sealed interface Cost {
         private static final List<String> SIZES = List.of("KB", "MB", "GB", "TB");
 
         @Override
-        public long upFront(Request request, long capacity) {
+        public long upFront(Request request, Quota quota) {
             return request.contentLength() < 0 ? reserve : request.contentLength();
         }
 
@@ -147,16 +148,22 @@ public sealed interface Cost {
 
         long of(ModelCall call, TokenUsage usage);
 
-        /** The input and the output. A cap of over a quarter of the limit counts as none, or a few calls would lock their caller out. */
+        /**
+         * The input and the output. A larger reserve than the limit keeps other calls out no longer, except from a bucket. That
+         * refills meanwhile, so it takes up to two bucketfuls.
+         */
         @Override
-        default long upFront(Request request, long capacity) {
+        default long upFront(Request request, Quota quota) {
             ModelCall call = request.modelCall();
-            long capped = call.outputCap() == ModelCall.NO_CAP
-                    ? Long.MAX_VALUE
-                    : of(call, TokenUsage.of(0, call.outputCap()));
-            long output =
-                    capped <= capacity / 4 ? capped : Math.min(of(call, TokenUsage.of(0, reserve())), capacity / 4);
-            return call.isFree() ? 0 : Math.max(1, Math.min(capacity, ofInput(call) + output));
+            long whole = call.outputCap() == ModelCall.NO_CAP
+                    ? Math.min(of(call, TokenUsage.of(call.inputTokens(), reserve())), ifUnknown(call, quota))
+                    : of(call, TokenUsage.of(call.inputTokens(), call.outputCap()));
+            return call.isFree() ? 0 : Math.max(1, Math.min(whole, quota.capacity() * (quota.isBucket() ? 2 : 1)));
+        }
+
+        /** The most that is charged for a call whose output nobody knows, so that one such call cannot spend a whole limit. */
+        default long ifUnknown(ModelCall call, Quota quota) {
+            return ofInput(call) + quota.capacity() / 4;
         }
 
         default long ofInput(ModelCall call) {

@@ -104,7 +104,7 @@ public record Limit(
 
     /** What a request is charged before it goes on. */
     public long upFront(Request request) {
-        return cost.upFront(request, quota.capacity());
+        return cost.upFront(request, quota);
     }
 
     public boolean needsBody() {

@@ -30,11 +30,11 @@ import org.jspecify.annotations.Nullable;
  * argument = the receipt's number or 0, int32 number of quotas, quota..., (take | adjust | inspect)...
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte mode,
  *            byte billing day or 0 for a quota that follows no calendar, int16 length of the zone, zone
- * take     = int32 number of charges, (counter, cost)...
+ * take     = int32 number of charges, (counter, cost, needed)...
  * adjust   = int32 -1, counter, charged at, refund, extra
- * inspect  = int32 -2, counter, cost, whether to clear
+ * inspect  = int32 -2, counter, needed, whether to clear
  * counter  = int32 index of key, int32 index of quota, both from 1
- * reply    = time, (remaining, reset, more, wait, delay) for each charge that was run, and after an inspection's: used, last month,
+ * reply    = time, (balance, reset, more, wait, delay) for each charge that was run, and after an inspection's: used, last month,
  *            month
  * </pre>
  */
@@ -65,10 +65,10 @@ final class Batch {
                 put(adjust.charge(), adjust.chargedAt(), adjust.refund(), adjust.extra());
             } else if (operation instanceof Operation.Inspect inspect) {
                 encoded.putInt(INSPECT);
-                put(inspect.charge(), inspect.charge().cost(), inspect.clear() ? 1 : 0);
+                put(inspect.charge(), inspect.charge().needed(), inspect.clear() ? 1 : 0);
             } else {
                 encoded.putInt(operation.charges().size());
-                operation.charges().forEach(charge -> put(charge, charge.cost()));
+                operation.charges().forEach(charge -> put(charge, charge.cost(), charge.needed()));
             }
         }
     }

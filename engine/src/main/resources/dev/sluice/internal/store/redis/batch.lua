@@ -64,13 +64,13 @@ local charged, costs, waits = {}, {}, {}
 local function take(charges)
   local admitted, position = true, at
   for i = 1, charges do
-    local key, index, cost, after = decode('<I4I4d', input, position)
+    local key, index, cost, needed, after = decode('<I4I4dd', input, position)
     local quota, state, wait = quotas[index], states[key], 0
     if not state or state.quota ~= quota then
       state = reload(key, quota)
     end
     if state.block_end > now or state.used + cost > quota.capacity then
-      wait = wait_for(state, cost)
+      wait = wait_for(state, needed)
       cost = min(cost, MAX_USED - state.used)
       admitted = admitted and (wait == 0 or quota.shadow)
     end

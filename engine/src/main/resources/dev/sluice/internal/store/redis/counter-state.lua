@@ -39,7 +39,7 @@ local function wait_for(state, cost)
   return max(wait, wait > 0 and block_end == 0 and quota.block or block_end - now)
 end
 
--- Takes a cost that fits, and returns how long the request has to wait for its turn.
+-- Takes a cost, and returns how long the request has to wait for its turn.
 local function admit(state, cost)
   local algorithm, used = state.quota.algorithm, state.used
   local delay = algorithm.queues and used > 0 and algorithm.time_to_free(state, used) or 0
@@ -68,7 +68,7 @@ local function adjust(state, charged_at, refund, extra)
   forget_idle_block(state)
 end
 
--- What remains, how long until all of the quota is back, and how long until more remains.
+-- What remains, which is negative in debt, how long until all of the quota is back, and how long until more remains.
 local function read(state)
   local used, quota, blocked_for = state.used, state.quota, state.block_end - now
   local debt, reset, more = used - quota.capacity, 0, 0
@@ -80,7 +80,7 @@ local function read(state)
   if blocked_for > 0 then
     return 0, max(reset, blocked_for), debt < 0 and blocked_for or max(more, blocked_for)
   end
-  return debt < 0 and -debt or 0, reset, more
+  return -debt, reset, more
 end
 
 local function cleared(key, state)

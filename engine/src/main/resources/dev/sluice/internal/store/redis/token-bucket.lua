@@ -56,8 +56,10 @@ return {
   end,
 
   minus = function(state, amount, charged_at)
-    local since = divide(state.count, max(0, state.time - charged_at), state.quota.period)
-    refill(state, max(0, min(amount, state.quota.capacity - since)))
+    if charged_at <= state.time then
+      amount = min(amount, state.quota.capacity - divide(state.count, state.time - charged_at, state.quota.period))
+    end
+    refill(state, max(0, amount))
   end,
 
   save = function(state)

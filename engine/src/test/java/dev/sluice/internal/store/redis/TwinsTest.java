@@ -87,7 +87,14 @@ class TwinsTest {
                 long size = Math.min(limit.quota().capacity(), Rate.MAX_COUNT);
                 Charge charge = charge(limit, pick(random, List.of("a", "a", "b")), anySize(random, size));
                 batch.add(
-                        switch (random.nextInt(10)) {
+                        switch (random.nextInt(12)) {
+                            case 10 ->
+                                new Operation.Take(List.of(new Charge(
+                                        limit,
+                                        charge.counter(),
+                                        charge.cost() + anySize(random, size),
+                                        charge.cost())));
+                            case 11 -> new Operation.Adjust(charge, now + random.nextInt(1000), 2 * charge.cost(), 0);
                             case 8, 9 -> new Operation.Inspect(charge, random.nextInt(4) == 0);
                             case 0, 1 -> new Operation.Adjust(charge, pick(random, times), charge.cost(), 0);
                             case 2 ->
