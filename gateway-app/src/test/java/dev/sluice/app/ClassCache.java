@@ -6,6 +6,7 @@ import dev.sluice.testing.Upstream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,8 +31,9 @@ final class ClassCache {
         if (OPTIONS.isEmpty()) {
             return List.of(JAVA, "-Xmx256m", "-jar", JAR.toString());
         }
-        Path directory = JAR.resolveSibling(
-                "class-cache-" + Files.getLastModifiedTime(JAR).toMillis());
+        // A reproducible build gives every jar the same time of modification.
+        Path directory =
+                JAR.resolveSibling("class-cache-" + ((FileTime) Files.getAttribute(JAR, "unix:ctime")).toMillis());
         Path cache = directory.resolve("classes.jsa");
         if (!Files.exists(cache)) {
             build(directory, cache);
