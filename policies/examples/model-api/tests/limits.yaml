@@ -23,3 +23,12 @@
   steps:
     - {times: 201, every: 1m, expect: {admitted: 200, refused: 1}, refused-by: budget, remaining: {budget: 0 USD}}
     - {wait: 1d, expect: admitted}
+
+- name: A call that no response will account for is turned away
+  plan: developer
+  model: small-1
+  steps:
+    - {send: POST /v1/batches, expect: rejected}
+    - {send: POST /v1/responses, body: {background: true}, expect: rejected}
+    - {send: GET /v1/responses, headers: {Upgrade: websocket}, expect: rejected}
+    - {send: POST /v1/uploads, expect: admitted}

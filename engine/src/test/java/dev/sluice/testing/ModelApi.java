@@ -1,8 +1,10 @@
 package dev.sluice.testing;
 
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.UsageKind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import tools.jackson.databind.json.JsonMapper;
@@ -42,7 +44,7 @@ public enum ModelApi {
         return switch (this) {
             case EMBEDDINGS -> TokenUsage.of(usage.input(), 0);
             case OLLAMA -> TokenUsage.of(usage.input(), usage.output());
-            case GEMINI, GEMINI_ARRAY -> new TokenUsage(usage.input(), usage.cachedInput(), 0, usage.output());
+            case GEMINI, GEMINI_ARRAY -> usageOf(usage.input(), usage.count(UsageKind.CACHED_INPUT), 0, usage.output());
             default -> usage;
         };
     }
@@ -165,22 +167,34 @@ public enum ModelApi {
             case CHAT, CHAT_WITH_TOTALS ->
                 json(
                         "'usage':{'prompt_tokens':%s,'completion_tokens':%s,'total_tokens':%s,'prompt_tokens_details':{'cached_tokens':%s,'cache_write_tokens':%s},'completion_tokens_details':{'reasoning_tokens':%s}}",
-                        used.input(), used.output(), total, used.cachedInput(), used.cacheWrite(), thoughts);
+                        used.input(),
+                        used.output(),
+                        total,
+                        used.count(UsageKind.CACHED_INPUT),
+                        used.count(UsageKind.CACHE_WRITE),
+                        thoughts);
             case RESPONSES ->
                 json(
                         "'usage':{'input_tokens':%s,'input_tokens_details':{'cached_tokens':%s,'cache_write_tokens':%s},'output_tokens':%s,'total_tokens':%s}",
-                        used.input(), used.cachedInput(), used.cacheWrite(), used.output(), total);
+                        used.input(),
+                        used.count(UsageKind.CACHED_INPUT),
+                        used.count(UsageKind.CACHE_WRITE),
+                        used.output(),
+                        total);
             case EMBEDDINGS -> json("'usage':{'prompt_tokens':%s,'total_tokens':%s}", used.input(), used.input());
             case ANTHROPIC ->
                 json(
                         "'usage':{'input_tokens':%s,'cache_creation_input_tokens':%s,'cache_read_input_tokens':%s,'output_tokens':%s}",
-                        used.uncachedInput(), used.cacheWrite(), used.cachedInput(), used.output());
+                        used.passes().get(0).withoutParts(UsageKind.INPUT),
+                        used.count(UsageKind.CACHE_WRITE),
+                        used.count(UsageKind.CACHED_INPUT),
+                        used.output());
             case GEMINI, GEMINI_ARRAY ->
                 json(
                         "'usageMetadata': {\n'promptTokenCount': %s, 'cachedContentTokenCount': %s, 'candidatesTokenCount': %s, 'thoughtsTokenCount': %s, 'totalTokenCount': %s}"
                                 .replace("\n", this == GEMINI ? "" : "\n\n"),
                         used.input(),
-                        used.cachedInput(),
+                        used.count(UsageKind.CACHED_INPUT),
                         used.output() - thoughts,
                         thoughts,
                         total);
@@ -196,7 +210,7 @@ public enum ModelApi {
     }
 
     private static TokenUsage withOutput(TokenUsage used, long output) {
-        return new TokenUsage(used.input(), used.cachedInput(), used.cacheWrite(), output);
+        return usageOf(used.input(), used.count(UsageKind.CACHED_INPUT), used.count(UsageKind.CACHE_WRITE), output);
     }
 
     private static String named(String type, String fields) {
@@ -214,5 +228,17 @@ public enum ModelApi {
     @SuppressWarnings("AnnotateFormatMethod")
     public static String json(String template, Object... values) {
         return template.replace('\'', '"').formatted(values);
+    }
+
+    public static TokenUsage usageOf(long input, long cached, long written, long output) {
+        return TokenUsage.of(Map.of(
+                UsageKind.INPUT,
+                input,
+                UsageKind.CACHED_INPUT,
+                cached,
+                UsageKind.CACHE_WRITE,
+                written,
+                UsageKind.OUTPUT,
+                output));
     }
 }

@@ -54,9 +54,15 @@ public final class ModelServer implements BiFunction<HttpServerRequest, HttpServ
         return request.receive().aggregate().asString().defaultIfEmpty("{}").flatMap(body -> {
             bodies.add(body);
             JsonNode asked = JsonMapper.shared().readTree(body);
+            if (request.uri().endsWith("/converse-stream")) {
+                return response.header("Content-Type", "application/vnd.amazon.eventstream")
+                        .sendByteArray(Flux.fromIterable(
+                                AwsMessages.converse(Collections.nCopies((int) used.output(), WORD), used.input())))
+                        .then();
+            }
             response.compression(
                     request.requestHeaders().get("Accept-Encoding", "").contains("gzip"));
-            if (!asked.path("stream").asBoolean(false)) {
+            if (!asked.path("stream").asBoolean(asked.has("contents"))) {
                 String whole = api.whole(WORD.repeat((int) used.output()), used);
                 return pace.apply(Flux.just(whole))
                         .flatMap(text -> response.header("Content-Type", "application/json")

@@ -6,6 +6,7 @@ import dev.sluice.internal.log.LineWriter;
 import dev.sluice.internal.observability.DecisionMeters;
 import dev.sluice.internal.observability.ShadowLog;
 import dev.sluice.internal.observability.TokenMeters;
+import dev.sluice.internal.observability.UsageLog;
 import dev.sluice.internal.reload.LivePolicy;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -22,7 +23,7 @@ import reactor.core.publisher.Mono;
 
 /** Puts together what the operator sees. */
 @Configuration(proxyBeanMethods = false)
-@Import(ShadowLog.class)
+@Import({ShadowLog.class, UsageLog.class})
 final class ReportConfiguration {
     @Bean
     DecisionMeters sluiceDecisionMeters(Infrastructure base) {

@@ -13,6 +13,7 @@ import dev.sluice.edge.upstream.UpstreamFailures;
 import dev.sluice.internal.keys.KeyService;
 import dev.sluice.internal.limiter.DistributedRateLimiter;
 import dev.sluice.internal.log.LineWriter;
+import dev.sluice.internal.metering.Apis;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -181,7 +182,7 @@ class ArchitectureTest {
                 .that()
                 .resideOutsideOfPackage(home)
                 .and()
-                .doNotBelongToAnyOf(RouteBeans.class, UpstreamFailures.class, KeyService.class)
+                .doNotBelongToAnyOf(RouteBeans.class, UpstreamFailures.class, KeyService.class, Apis.class)
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(library)

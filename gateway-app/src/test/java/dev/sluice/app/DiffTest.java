@@ -38,6 +38,14 @@ class DiffTest {
     Path directory;
 
     @Test
+    void everyKindOfPriceIsCompared() throws IOException {
+        String prices = "prices: {currency: USD, models: {a: {input: 1, output: 2, search: 7, tiers: {flex: 0.5}, "
+                + "long-context: {above: 9, input: 3, output: 4}}}}\n";
+
+        assertThat(diff(prices + PLATFORM, TENANTS).ok()).contains("search", "7.00", "tier flex", "long-context above");
+    }
+
+    @Test
     void anotherSpellingChangesNothing() throws IOException {
         String respelt = PLATFORM.replace("100/s", "{limit: 100 per second, burst: 100, algorithm: token-bucket}")
                 .replace("[GET /search, GET /find]", "[get /Find/, GET /search, HEAD /search]")

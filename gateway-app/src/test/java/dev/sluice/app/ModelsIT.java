@@ -64,7 +64,9 @@ class ModelsIT implements OrderCases {
     @BeforeAll
     static void start() throws IOException {
         Files.writeString(directory.resolve("platform.yaml"), """
-                prices: {currency: EUR, models: {big-*: {input: 2.50, output: 10}}}
+                prices:
+                  currency: EUR
+                  models: {big-*: {input: 2.50, output: 10, search: 7, tiers: {flex: 0.5}, long-context: {above: 90_000_000, input: 5, output: 9}}}
                 plans:
                   anonymous: reject
                   small: {tokens: {by: tenant, limit: 20_000/month, cost: tokens}}
@@ -160,7 +162,16 @@ class ModelsIT implements OrderCases {
         assertThat(sluice("explain POST /v1/chat/completions --tenant billed").ok())
                 .containsPattern("big .*add --value model=NAME");
         assertThat(Cli.run(Map.of(), "docs", "--policies", directory.toString()).ok())
-                .contains("50.00 EUR", "when the model is big-", "2.50");
+                .contains(
+                        "50.00 EUR",
+                        "when the model is big-",
+                        "2.50",
+                        "1,000 searches",
+                        "above 90,000,000 input tokens",
+                        "0.5 times as much");
+        assertThat(sluice("explain POST /v1/responses --tenant billed --value model=big-1 --value background=true")
+                        .output())
+                .contains("cannot be metered");
         assertThat(second.management().send("GET /actuator/prometheus").body())
                 .containsPattern("sluice_tokens_total\\{model=\"big-\\*\",plan=\"paid\",type=\"input\"} 4\\d{5}");
 

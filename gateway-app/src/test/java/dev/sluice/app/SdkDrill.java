@@ -19,10 +19,14 @@ import org.junit.jupiter.params.provider.FieldSource;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** The official npm clients of OpenAI and Anthropic, through the built jar. {@code bin/drills} runs it. */
+/** The official npm clients of OpenAI, Anthropic, Google, Ollama and Bedrock, through the built jar. {@code bin/drills} runs it. */
 class SdkDrill {
 
-    private static final List<String> CLIENTS = List.of("chat", "responses", "anthropic");
+    private static final List<String> CLIENTS =
+            List.of("chat", "responses", "anthropic", "google", "ollama", "bedrock");
+
+    /** Those that wait as long as a refusal says. */
+    static final List<String> PATIENT = CLIENTS.subList(0, 3);
 
     @TempDir
     static Path directory;
@@ -44,7 +48,10 @@ class SdkDrill {
                 "--ignore-scripts",
                 "--no-audit",
                 "openai@6.49.0",
-                "@anthropic-ai/sdk@1.25.0");
+                "@anthropic-ai/sdk@1.25.0",
+                "@google/genai@2.32.0",
+                "ollama@0.6.4",
+                "@aws-sdk/client-bedrock-runtime@3.1199.0");
         Path policies = Files.createDirectory(directory.resolve("policies"));
         Files.writeString(policies.resolve("platform.yaml"), """
                 plans:
@@ -63,7 +70,7 @@ class SdkDrill {
     }
 
     @ParameterizedTest
-    @FieldSource("CLIENTS")
+    @FieldSource("PATIENT")
     void itStreamsAndWaitsOutAShortRefusal(String client) throws IOException {
         assertThat(call(client, "paced", 1500).toString())
                 .isEqualTo(ModelApi.json("{'statuses':[200],'words':1500,'error':''}"));
@@ -79,15 +86,23 @@ class SdkDrill {
 
         assertThat(cut.get("words").asInt()).isBetween(1900, 2010);
         assertThat(cut.get("error").asString()).contains("allows 2000 tokens per month");
-        assertThat(refused.get("statuses").toString()).isEqualTo("[429]");
-        assertThat(refused.get("error").asString())
-                .startsWith("429 The limit \"budget\" allows 2000 tokens per month.");
+        assertThat(refused.get("statuses")).map(JsonNode::asInt).containsOnly(429);
+        assertThat(refused.get("statuses").size() == 1 || client.equals("bedrock"))
+                .as("asked once")
+                .isTrue();
+        assertThat(refused.get("error").asString()).contains("allows 2000 tokens per month.");
     }
 
     private static JsonNode call(String client, String plan, int output) throws IOException {
         String result = Processes.outputOf(
-                "node", directory + "/sdks.mjs", gateway.client().url(), client, plan + "-" + client, "" + output);
+                "node",
+                "--no-warnings",
+                directory + "/sdks.mjs",
+                gateway.client().url(),
+                client,
+                plan + "-" + client,
+                "" + output);
         System.out.print("DRILL " + client + " " + result);
-        return JsonMapper.shared().readTree(result);
+        return JsonMapper.shared().readTree(result.substring(result.indexOf('{')));
     }
 }

@@ -26,9 +26,15 @@ public record RequestSummary(
      * The tokens that a call to a model has used.
      *
      * @param prices null if the policy has none
-     * @param isEstimate whether the upstream did not report all of them
+     * @param isEstimate whether the upstream did not report all of them, in figures that add up
+     * @param doubts the names of the figures that could not be explained
      */
-    public record Tokens(Caller caller, @Nullable Prices prices, RequestOutcome.Usage usage, boolean isEstimate) {}
+    public record Tokens(
+            Caller caller,
+            @Nullable Prices prices,
+            RequestOutcome.Usage usage,
+            boolean isEstimate,
+            List<String> doubts) {}
 
     /** The decisions as one; null if there was none. A later decision may know less of the caller. */
     public @Nullable DecisionEvent decision() {

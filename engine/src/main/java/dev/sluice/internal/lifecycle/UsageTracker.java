@@ -12,6 +12,7 @@ import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.request.ModelCall;
+import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.request.Caller;
 import java.time.Duration;
@@ -33,6 +34,7 @@ public final class UsageTracker {
     private final ResponseScanner scanner = new ResponseScanner();
     private ModelCall call = ModelCall.FREE;
     private Caller caller = Caller.ANONYMOUS;
+    private @Nullable RequestPath path;
     private volatile @Nullable CompletableFuture<?> drained;
 
     private boolean isWhole;
@@ -50,6 +52,7 @@ public final class UsageTracker {
             } else if (charge.limit().cost() instanceof Cost.PerToken && !countsTokens()) {
                 call = admission.request().modelCall();
                 caller = admission.caller();
+                path = admission.request().path();
             }
         }
     }
@@ -68,6 +71,9 @@ public final class UsageTracker {
     public Flux<byte[]> read(
             Flux<byte[]> body, long length, boolean hidesUsage, Function<Decision, MeteredBody.StreamError> explain) {
 
+        if (path != null) {
+            scanner.begin(path, lifecycle.inbound.response().headers());
+        }
         RequestLoop loop = lifecycle.loop();
         Flux<byte[]> scanned = new MeteredBody(
                         scanner, hidesUsage && length < 0, () -> length < 0 ? increase(explain) : null)
@@ -121,7 +127,11 @@ public final class UsageTracker {
         Prices prices = requireNonNull(lifecycle.decider()).policy().platform().prices();
         return countsTokens()
                 ? new RequestSummary.Tokens(
-                        caller, prices, usage(), !scanner.isExact() && !TokenUsage.NONE.equals(tokens()))
+                        caller,
+                        prices,
+                        usage(),
+                        !scanner.isExact() && !TokenUsage.NONE.equals(tokens()),
+                        scanner.doubts())
                 : null;
     }
 
@@ -139,6 +149,8 @@ public final class UsageTracker {
         }
         boolean isUnknown =
                 scanner.tellsNothing() && call.outputCap() != 0 && (isWhole || lifecycle.reason == EndReason.COMPLETED);
-        return isUnknown ? null : scanner.tokens(call.inputTokens());
+        TokenUsage tokens = scanner.tokens(call.inputTokens());
+        // A response may name the call's own model in other words than the price list has.
+        return isUnknown ? null : call.otherModels().isEmpty() ? tokens.ofOneModel() : tokens;
     }
 }

@@ -12,6 +12,17 @@ public record BodyEdit(long from, long to, String text) {
         return text.length() - (to - from);
     }
 
+    /** Whether a body has this edit's text in its place. A filter may have changed the body since. */
+    public boolean isIn(byte[] body) {
+        return from + text.length() <= body.length
+                && new String(body, (int) from, text.length(), US_ASCII).equals(text);
+    }
+
+    /** The edit that takes an inserted text out again. */
+    public BodyEdit undone() {
+        return new BodyEdit(from, from + text.length(), "");
+    }
+
     /** Edits the part of a body that starts at an offset. The edits are in order, and do not overlap. */
     public static byte[] apply(List<BodyEdit> edits, byte[] part, long offset) {
         List<BodyEdit> here = edits.stream()

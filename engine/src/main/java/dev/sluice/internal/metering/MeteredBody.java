@@ -60,7 +60,7 @@ public final class MeteredBody {
                 && held.size() + at - eventStart <= MAX_HELD_BYTES) {
             held.write(part, eventStart, at - eventStart);
         } else {
-            isPartlySent |= !scanner.startsAnEvent((byte) 'd');
+            isPartlySent |= !scanner.isBetweenEvents();
             send(part, eventStart, at, passed);
         }
         Mono<byte[]> first = Mono.just(passed.toByteArray());

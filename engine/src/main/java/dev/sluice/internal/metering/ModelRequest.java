@@ -1,18 +1,20 @@
 package dev.sluice.internal.metering;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.UncountableRequestException;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.http.server.PathContainer;
+import org.springframework.util.StringUtils;
+import tools.jackson.databind.node.StringNode;
 
 /**
  * What was read of a request to a model.
@@ -22,14 +24,22 @@ import org.springframework.http.server.PathContainer;
  */
 public record ModelRequest(ModelCall call, @Nullable UncountableRequestException failure, List<BodyEdit> edits) {
 
-    private static final Pattern GEMINI = Pattern.compile("/models/([^/:]+):\\w+$");
-    private static final Pattern COMPLETIONS = Pattern.compile("/completions$");
-    private static final Pattern WITHOUT_OUTPUT = Pattern.compile("(/embeddings|/embed|embedcontents?)$");
-    private static final Pattern FREE = Pattern.compile(
-            "(/count_tokens|:countTokens|/responses/input_tokens|/moderations|/files|/api/(show|pull|push|copy|create))$");
+    /** Azure runs the deployment in the path, whichever model the body names. */
+    private static final PathSuffix DEPLOYMENT = new PathSuffix("/openai/deployments/{model}/**");
+
     private static final Pattern FORM_FIELD = Pattern.compile(
-            "(?i)\r\ncontent-disposition: *form-data; *name=\"?model\"?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
+            "(?i)\r\ncontent-disposition: *form-data; *name=\"?(\\w{1,64})\"?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
     private static final int FORM_OVERLAP = 1200;
+    private static final int MAX_SHOWN_PATH = 200;
+
+    /** How much of a body could be read. */
+    private enum Clarity {
+        CLEAR,
+        /** The start of an upload. */
+        PARTIAL,
+        /** Servers may read it in different ways, or it is in an encoding that cannot be read here. */
+        UNCLEAR
+    }
 
     public static ModelRequest failed(UncountableRequestException why) {
         return new ModelRequest(ModelCall.UNREAD, why, List.of());
@@ -37,25 +47,44 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
 
     /** One whose body is in an encoding that cannot be read here. */
     public static ModelRequest encoded(RequestPath path, long bytes) {
-        return of(path, Set.of(), true, bytes / PromptScanner.BYTES_PER_TOKEN, ModelCall.NO_CAP, List.of());
+        List<Api> apis = Apis.at(path);
+        return of(
+                path, apis, scannerFor(apis), Clarity.UNCLEAR, bytes / PromptScanner.BYTES_PER_TOKEN, ModelCall.NO_CAP);
     }
 
     /** Reads a body, whatever its content type: many servers take JSON under any. */
     public static ModelRequest read(RequestPath path, List<byte[]> body, boolean isWhole) {
+        List<Api> apis = Apis.at(path);
+        PromptScanner prompt = scannerFor(apis);
         if (!looksLikeJson(body)) {
-            Set<String> models = modelsInForm(body);
+            readForm(body, prompt);
             boolean isEmpty = body.stream().allMatch(part -> part.length == 0);
-            return of(path, models, !isWhole, 0, isEmpty ? 0 : ModelCall.NO_CAP, List.of());
+            return of(path, apis, prompt, isWhole ? Clarity.CLEAR : Clarity.PARTIAL, 0, isEmpty ? 0 : ModelCall.NO_CAP);
         }
-        PromptScanner prompt = new PromptScanner();
         body.forEach(prompt::read);
         return of(
                 path,
-                prompt.isClear() ? prompt.models() : Set.of(),
-                !prompt.isClear(),
+                apis,
+                prompt,
+                prompt.isClear() ? Clarity.CLEAR : Clarity.UNCLEAR,
                 prompt.inputTokens(),
-                prompt.outputCap(),
-                spellings(path).anyMatch(COMPLETIONS.asPredicate()) ? prompt.editsToAskForUsage() : List.of());
+                prompt.outputCap());
+    }
+
+    /** The call of a request that a command makes up, from the dotted names and the values of its body's fields. The command has its own word for the model. */
+    public static ModelCall madeUp(RequestPath path, Map<String, String> fields) {
+        String json = fields.entrySet().stream()
+                .filter(field -> !field.getKey().equalsIgnoreCase("model"))
+                .map(field -> {
+                    List<String> keys = List.of(field.getKey().split("\\.", -1));
+                    return keys.stream()
+                                    .map(key -> StringNode.valueOf(key) + ":")
+                                    .collect(joining("{"))
+                            + StringNode.valueOf(field.getValue())
+                            + "}".repeat(keys.size() - 1);
+                })
+                .collect(joining(",", "{", "}"));
+        return read(path, List.of(json.getBytes(UTF_8)), true).orThrow();
     }
 
     /** Whether a brace comes before anything but space, a byte order mark, or the zeros of UTF-16. */
@@ -70,11 +99,6 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
         return false;
     }
 
-    /** The model that a path names, as Gemini's do; null if it names none. */
-    public static @Nullable String modelIn(RequestPath path) {
-        return read(path, List.of(), true).call().model();
-    }
-
     /** The call, or the reason why it cannot be counted. */
     public ModelCall orThrow() {
         if (failure != null) {
@@ -83,45 +107,79 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
         return call;
     }
 
+    /** The edit that adds a field which its client never sent; null if there is none. */
+    public @Nullable BodyEdit addedField() {
+        return edits.size() == 1 && edits.get(0).text().equals(PromptScanner.OPTIONS) ? edits.get(0) : null;
+    }
+
+    private static PromptScanner scannerFor(List<Api> apis) {
+        return new PromptScanner(RequestFormat.of(apis.isEmpty() ? null : apis.get(0)));
+    }
+
     private static ModelRequest of(
-            RequestPath path, Set<String> inTheBody, boolean inDoubt, long input, long cap, List<BodyEdit> edits) {
-        List<String> models = Stream.concat(
-                        spellings(path)
-                                .flatMap(spelling ->
-                                        GEMINI.matcher(spelling).results().map(model -> model.group(1))),
-                        inTheBody.stream())
-                .map(model -> model.strip().toLowerCase(Locale.ROOT).replaceFirst("^models/", ""))
-                .distinct()
-                .toList();
+            RequestPath path, List<Api> apis, PromptScanner prompt, Clarity clarity, long input, long cap) {
+        Api api = apis.stream()
+                .filter(one -> one.with().isEmpty() || prompt.hasItsField() || clarity != Clarity.CLEAR)
+                .findFirst()
+                .orElse(null);
+        List<String> models =
+                modelsOf(Apis.spellingsOf(path), api, clarity == Clarity.UNCLEAR ? Set.of() : prompt.models());
         if (models.size() > 1) {
             return failed(new UncountableRequestException("The request names two different models. Send one."));
         }
-        PathContainer plain = path.plain();
-        String model = models.isEmpty() ? null : models.get(0);
+        boolean isFree = api != null && api.calls() == Api.Calls.FREE;
+        boolean isHidden = api != null && api.hidesModel();
+        boolean inDoubt = models.isEmpty()
+                ? clarity != Clarity.CLEAR || isHidden || prompt.hasAModelBehind()
+                : isHidden && api != null && api.calls() == Api.Calls.REFUSED;
+        ModelCall call = new ModelCall(
+                models.isEmpty() ? null : models.get(0),
+                inDoubt || prompt.hidesAnotherModel(),
+                input,
+                api != null && api.hasNoOutput() ? 0 : cap,
+                isFree,
+                prompt.otherModels(),
+                prompt.tiers(),
+                isFree ? null : whyUnmetered(path.readings().get(0).value(), api, prompt, clarity));
         return new ModelRequest(
-                new ModelCall(
-                        model,
-                        inDoubt && model == null,
-                        input,
-                        spellings(path).allMatch(WITHOUT_OUTPUT.asPredicate()) ? 0 : cap,
-                        plain != null && FREE.matcher(plain.value()).find()),
-                null,
-                edits);
+                call, null, api != null && api.asksForUsage() ? prompt.editsToAskForUsage() : List.of());
     }
 
-    private static Stream<String> spellings(RequestPath path) {
-        return path.readings().stream().map(reading -> RequestPath.decode(reading.value()));
-    }
-
-    /** Finds the model of a multipart form, such as an audio upload, without making a copy of all of it. */
-    private static Set<String> modelsInForm(List<byte[]> body) {
-        Set<String> models = new HashSet<>();
-        String window = "";
-        for (int i = 0; i < body.size() && models.size() < 2; i++) {
-            window =
-                    window.substring(Math.max(0, window.length() - FORM_OVERLAP)) + new String(body.get(i), ISO_8859_1);
-            FORM_FIELD.matcher(window).results().limit(2).forEach(field -> models.add(field.group(1)));
+    private static @Nullable UncountableRequestException whyUnmetered(
+            String path, @Nullable Api api, PromptScanner prompt, Clarity clarity) {
+        String reason = " cannot be metered, and a limit on models covers ";
+        if (api != null && api.calls() == Api.Calls.REFUSED) {
+            return new UncountableRequestException(
+                    api.name() + reason + StringUtils.truncate(path, MAX_SHOWN_PATH) + ".");
         }
-        return models;
+        if (prompt.refusedField() != null) {
+            return new UncountableRequestException(
+                    "A call with \"" + prompt.refusedField() + "\"" + reason + "this one. Send it without that.");
+        }
+        return api != null && !api.refusedWith().isEmpty() && clarity == Clarity.UNCLEAR
+                ? new UncountableRequestException("A call whose body is not plain JSON" + reason + "this one.")
+                : null;
+    }
+
+    private static List<String> modelsOf(List<String> spellings, @Nullable Api api, Set<String> inTheBody) {
+        List<String> deployments =
+                spellings.stream().flatMap(DEPLOYMENT::modelIn).toList();
+        Stream<String> inThePath = spellings.stream()
+                .flatMap(spelling -> Stream.ofNullable(api)
+                        .flatMap(known -> known.paths().stream())
+                        .flatMap(suffix -> suffix.modelIn(spelling)));
+        return (deployments.isEmpty() ? Stream.concat(inThePath, inTheBody.stream()) : deployments.stream())
+                .map(model -> model.strip().replace("%2f", "/").replaceFirst("^models/", ""))
+                .distinct()
+                .toList();
+    }
+
+    /** Finds the short fields of a multipart form, such as an audio upload, without making a copy of all of it. */
+    private static void readForm(List<byte[]> body, PromptScanner prompt) {
+        String window = "";
+        for (byte[] part : body) {
+            window = window.substring(Math.max(0, window.length() - FORM_OVERLAP)) + new String(part, ISO_8859_1);
+            FORM_FIELD.matcher(window).results().forEach(field -> prompt.note(field.group(1), field.group(2)));
+        }
     }
 }

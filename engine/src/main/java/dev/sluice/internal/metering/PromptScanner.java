@@ -3,29 +3,39 @@ package dev.sluice.internal.metering;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.metering.JsonScanner.Token;
+import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.request.ModelCall;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** Reads the JSON of a request to a model: its model, its text, its cap, and whether a stream would report its usage. */
+/** Reads the JSON of a request to a model: its models, its text, its cap, and whether a stream would report its usage. */
 final class PromptScanner {
 
     /** Text in English has about this many bytes for each token. */
     static final int BYTES_PER_TOKEN = 4;
 
     private static final String ASK = "\"include_usage\":true";
+
+    /** What is added to a call that has no options for its stream. */
+    static final String OPTIONS = "\"stream_options\":{" + ASK + "},";
+
     private static final int MAX_EDITS = 8;
     private static final int MAX_CHOICES = 128;
-    private static final Set<String> CAPS = Set.of(
-            "maxtokens",
-            "maxcompletiontokens",
-            "maxoutputtokens",
-            "generationconfig.maxoutputtokens",
-            "options.numpredict");
+    private static final int MAX_OTHER_MODELS = 16;
+    private static final int MAX_TIERS = 4;
+
+    /** Anthropic's word for fallbacks that it chooses itself. */
+    private static final String ITS_OWN_CHOICE = "default";
+
     private static final Set<String> MEDIA = Set.of(
+            "bytes",
+            "bytesbase64encoded",
             "data",
             "url",
             "imageurl",
@@ -41,7 +51,13 @@ final class PromptScanner {
     private static final Pattern TRUE = Pattern.compile("(?i)true|t|yes|y|on|1(\\.0*)?");
 
     private final JsonScanner json = new JsonScanner(this::found);
+    private final RequestFormat format;
     private final Set<String> models = new HashSet<>();
+    private final Set<String> otherModels = new LinkedHashSet<>();
+    private final Set<String> tiers = new HashSet<>();
+    private boolean hasAModelBehind;
+    private boolean hasItsField;
+    private @Nullable String refusedField;
     private final List<BodyEdit> edits = new ArrayList<>();
     private long textBytes;
     private long cap = ModelCall.NO_CAP;
@@ -57,6 +73,10 @@ final class PromptScanner {
 
     private boolean optionsAreEmpty;
     private boolean optionsAsk;
+
+    PromptScanner(RequestFormat format) {
+        this.format = format;
+    }
 
     void read(byte[] part) {
         for (byte next : part) {
@@ -75,6 +95,39 @@ final class PromptScanner {
         return models;
     }
 
+    List<String> otherModels() {
+        return List.copyOf(otherModels);
+    }
+
+    /** Whether it may use a second model whose name is not among those. */
+    boolean hidesAnotherModel() {
+        return otherModels.contains(ITS_OWN_CHOICE) || otherModels.size() == MAX_OTHER_MODELS;
+    }
+
+    boolean hasAModelBehind() {
+        return hasAModelBehind;
+    }
+
+    Set<String> tiers() {
+        return Set.copyOf(tiers);
+    }
+
+    /** Whether it has one of the fields that tell its API from another at the same path. */
+    boolean hasItsField() {
+        return hasItsField;
+    }
+
+    /** The field, with its value, for which it cannot be metered; null if it has none. */
+    @Nullable
+    String refusedField() {
+        return refusedField;
+    }
+
+    /** Takes a field of a form. */
+    void note(String name, String value) {
+        foundText(name, JsonScanner.normalised(name), value);
+    }
+
     long inputTokens() {
         return Division.up(textBytes, BYTES_PER_TOKEN);
     }
@@ -88,12 +141,11 @@ final class PromptScanner {
         if (!streams || !isClear()) {
             return List.of();
         }
-        return hasOptions
-                ? edits
-                : List.of(new BodyEdit(afterTheBrace, afterTheBrace, "\"stream_options\":{" + ASK + "},"));
+        return hasOptions ? edits : List.of(new BodyEdit(afterTheBrace, afterTheBrace, OPTIONS));
     }
 
     private void found(Token token) {
+        hasItsField |= json.depth() == 1 && format.with().contains(json.path());
         if (json.depth() == 0) {
             hasEnded |= token == Token.END;
             afterTheBrace = token == Token.OBJECT_START ? json.end() : afterTheBrace;
@@ -106,21 +158,37 @@ final class PromptScanner {
     }
 
     private void foundValue(Token token, String path) {
-        if (path.equals("model") && token == Token.STRING) {
-            if (models.size() < 2) {
-                models.add(json.text());
+        if (format.names(path)) {
+            if (token == Token.STRING || format.refusedWith().containsKey(path)) {
+                foundText(json.key(), path, json.text());
             }
         } else if (path.equals("stream")) {
             streams |= json.key().equals("stream") && TRUE.matcher(json.text()).matches();
-        } else if (CAPS.contains(path)) {
+        } else if (format.caps().contains(path)) {
             cap = json.count() > 0 ? Math.max(cap, json.count()) : cap;
-        } else if (path.equals("n") || path.equals("generationconfig.candidatecount")) {
+        } else if (format.choices().contains(path)) {
             choices = Math.max(choices, Math.min(json.count(), MAX_CHOICES));
         } else if (token == Token.STRING && !isMedia()) {
             textBytes += json.length();
         } else if (path.equals("input") || path.equals("prompt")) {
             // A prompt may be a list of token numbers.
             textBytes += BYTES_PER_TOKEN;
+        }
+    }
+
+    private void foundText(String key, String path, String text) {
+        String value = text.strip().toLowerCase(Locale.ROOT);
+        String tier = format.tiers().contains(path) ? TokenUsage.tierOf(value) : null;
+        String meant = TRUE.matcher(value).matches() ? "true" : value;
+        hasAModelBehind |= format.modelBehind().contains(path);
+        if (path.equals("model") && models.size() < 2) {
+            models.add(value);
+        } else if (format.otherModels().contains(path) && otherModels.size() < MAX_OTHER_MODELS) {
+            otherModels.add(value);
+        } else if (format.refusedWith().getOrDefault(path, Set.of()).contains(meant)) {
+            refusedField = key + ": " + meant;
+        } else if (tier != null && tiers.size() < MAX_TIERS) {
+            tiers.add(tier);
         }
     }
 

@@ -1,69 +1,50 @@
 package dev.sluice.internal.metering;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.metering.JsonScanner.Token;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.UsageKind;
+import dev.sluice.internal.request.RequestPath;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.node.ObjectNode;
 
-/**
- * Reads a response a byte at a time, in constant memory. It is a series of events: server-sent ones, lines of JSON, the
- * objects of one array, or a single object.
- */
+/** Reads a response a byte at a time, in constant memory: its usage, the size of its output, and where its events end. */
 public final class ResponseScanner {
 
-    private static final String DATA = "data:";
+    /** The first API that has its output at each path. */
+    private static final Map<String, Api> BY_TEXT = Apis.ALL.stream()
+            .flatMap(api -> api.text().stream().map(path -> Map.entry(JsonScanner.normalised(path), api)))
+            .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue, (first, later) -> first));
 
-    /** Where a model's output stands. The events that repeat what has been streamed have it elsewhere. */
-    private static final Set<String> OUTPUT = Stream.of(
-                    Stream.of("choices.delta.", "choices.message.", "message.")
-                            .flatMap(at -> Stream.of(
-                                            "content",
-                                            "reasoning",
-                                            "reasoning_content",
-                                            "thinking",
-                                            "refusal",
-                                            "tool_calls.function.arguments",
-                                            "function_call.arguments")
-                                    .map(field -> at + field)),
-                    Stream.of("choices.text", "delta", "output.content.text", "output.arguments"),
-                    Stream.of("delta.text", "delta.thinking", "delta.partial_json", "content.text", "content.thinking"),
-                    Stream.of("candidates.content.parts.text", "response", "thinking"))
-            .flatMap(paths -> paths.map(JsonScanner::normalised))
-            .collect(Collectors.toUnmodifiableSet());
-
-    /** How the events are told apart. */
-    enum Framing {
-        NOT_KNOWN_YET,
-        SERVER_SENT_EVENTS,
-        JSON_LINES,
-        JSON_ARRAY,
-        NOT_JSON
-    }
+    private static final Set<String> FINISH = Apis.pathsOf(Apis.ALL, Api::finish);
 
     private final JsonScanner json = new JsonScanner(this::found);
-    private final ReportedUsage reported = new ReportedUsage();
+    private final ResponseValues values = new ResponseValues();
     private final Map<String, String> wanted = new HashMap<>();
     private final Map<String, Long> numbers = new HashMap<>();
-    private Framing framing = Framing.NOT_KNOWN_YET;
+    private @Nullable Framing framing;
+
+    /** The API of the call's path, and the one whose output the response has. */
+    private @Nullable Api own;
+
+    private @Nullable Api speaking;
+    private boolean restIsOutput;
+    private UsageFormat.Report report = UsageFormat.Report.NONE;
+    private long reportedAt;
     private long reportedOutput;
     private long outputSinceTheReport;
     private boolean hasError;
     private volatile boolean awaitsUsage;
-    private boolean isGemini;
-    private boolean namesItsEvents;
     private long events;
-
-    // The line of a server-sent event: how much of it has come, and whether that starts with "data:".
-    private int column;
-    private boolean isData = true;
 
     // The event that is being read, or has just ended.
     private boolean hasEnded = true;
@@ -77,32 +58,39 @@ public final class ResponseScanner {
         wanted.put(JsonScanner.normalised(path), path);
     }
 
+    /** Takes the path of the call, and the headers of its response. */
+    public void begin(RequestPath path, Function<String, List<String>> headers) {
+        own = Apis.at(path).stream().findFirst().orElse(null);
+        restIsOutput = own != null
+                && own.restIsOutputAt().stream()
+                        .anyMatch(suffix -> suffix.fits(Apis.spellingsOf(path).get(0)));
+        values.note(headers);
+    }
+
     /** Takes a byte. True if it ends an event. */
     boolean accept(byte next) {
-        if (framing == Framing.NOT_KNOWN_YET && next > ' ') {
-            framing = switch (next) {
-                case '{' -> Framing.JSON_LINES;
-                case '[' -> Framing.JSON_ARRAY;
-                case 'd', 'e', 'i', 'r', ':' -> Framing.SERVER_SENT_EVENTS;
-                default -> Framing.NOT_JSON;
-            };
+        if (framing == null) {
+            framing = Framing.startingWith(next, json);
         }
         if (startsAnEvent(next)) {
-            hasEnded = hasUsage = hasChoices = hasAChoice = false;
+            hasEnded = hasChoices = hasAChoice = false;
+            hasUsage = events == 0 && values.hasFigures();
             outputBytes = 0;
         }
-        boolean hadEnded = hasEnded;
-        switch (framing) {
-            case SERVER_SENT_EVENTS -> continueLine(next);
-            case JSON_LINES, JSON_ARRAY -> json.accept(next);
-            case NOT_KNOWN_YET, NOT_JSON -> {}
+        boolean ends = framing != null && framing.accept(next) && !hasEnded;
+        if (ends) {
+            endEvent();
         }
-        return hasEnded && !hadEnded;
+        return ends;
     }
 
     /** Whether this byte would be the first of another event. */
     boolean startsAnEvent(byte next) {
-        return hasEnded && next > ' ' && next != ']';
+        return hasEnded && requireNonNullElse(framing, Framing.NONE).startsAnEvent(next);
+    }
+
+    boolean isBetweenEvents() {
+        return hasEnded;
     }
 
     /** Whether the latest event had output. */
@@ -112,25 +100,30 @@ public final class ResponseScanner {
 
     /** Whether the event so far may turn out to be the one that a chat stream sends only for its usage. */
     boolean mayBeOnlyUsage() {
-        return framing == Framing.SERVER_SENT_EVENTS && !hasEnded && !hasAChoice;
+        return framing instanceof Framing.ServerSentEvents && !hasEnded && !hasAChoice;
     }
 
     /** Whether the latest event was that one. */
     boolean wasOnlyUsage() {
-        return framing == Framing.SERVER_SENT_EVENTS && hasUsage && hasChoices && !hasAChoice;
+        return framing instanceof Framing.ServerSentEvents && hasUsage && hasChoices && !hasAChoice;
     }
 
-    /** Whether the upstream has reported all that it sent. */
+    /** Whether the upstream has reported all that it was sent and that it sent, in figures that add up. */
     public boolean isExact() {
-        return !reported.isEmpty() && outputSinceTheReport == 0;
+        return report().usage().input() > 0 && outputSinceTheReport + unfinishedOutput() == 0 && doubts().isEmpty();
+    }
+
+    /** The names of the figures that could not be explained. */
+    public List<String> doubts() {
+        return report().doubts();
     }
 
     /** Whether it has had neither usage nor output. */
     public boolean tellsNothing() {
-        return reported.isEmpty() && outputSinceTheReport + unfinishedOutput() == 0;
+        return report().usage().equals(TokenUsage.NONE) && outputSinceTheReport + unfinishedOutput() == 0;
     }
 
-    /** Whether a chat completion has finished, and its usage has not come yet. */
+    /** Whether an answer has finished, and its usage has not come yet. */
     public boolean awaitsUsage() {
         return awaitsUsage;
     }
@@ -141,12 +134,9 @@ public final class ResponseScanner {
 
     /** What was reported, with estimates of the input if that was not, and of the output since. */
     public TokenUsage tokens(long estimatedInput) {
-        TokenUsage known = reported.tokens(estimatedInput);
-        return new TokenUsage(
-                known.input(),
-                known.cachedInput(),
-                known.cacheWrite(),
-                known.output() + outputSinceTheReport + unfinishedOutput());
+        TokenUsage known = report().usage();
+        return known.plus(UsageKind.INPUT, known.input() == 0 ? estimatedInput : 0)
+                .plus(UsageKind.OUTPUT, outputSinceTheReport + unfinishedOutput());
     }
 
     public Map<String, Long> numbers() {
@@ -155,87 +145,65 @@ public final class ResponseScanner {
 
     /** The last bytes of a stream that is ended between two events, with the error that its vendor's SDK looks for. */
     byte[] errorEvent(String code, String message) {
-        ObjectNode event = JsonMapper.shared().createObjectNode();
-        if (namesItsEvents) {
-            event.put("type", "error")
-                    .put("code", code)
-                    .put("message", message)
-                    .putNull("param")
-                    .put("sequence_number", events);
+        Api api = requireNonNull(speaking);
+        String error = JsonMapper.shared()
+                .writeValueAsString(api.error())
+                .replace("{code}", code)
+                .replace("\"{events}\"", Long.toString(events))
+                .replace("\"{message}\"", JsonMapper.shared().writeValueAsString(message));
+        return requireNonNull(framing).error(api.errorEvent(), error, message);
+    }
+
+    private UsageFormat.Report report() {
+        if (reportedAt != values.changes()) {
+            reportedAt = values.changes();
+            report = UsageFormat.read(values, own, restIsOutput);
         }
-        if (isGemini) {
-            event.putObject("error").put("code", 429).put("message", message).put("status", "RESOURCE_EXHAUSTED");
-        } else if (framing == Framing.JSON_LINES) {
-            event.put("error", message);
-        } else {
-            event.putObject("error").put("message", message).put("type", code).put("code", code);
-        }
-        String text = switch (framing) {
-            case SERVER_SENT_EVENTS -> (namesItsEvents ? "event: error\n" : "") + "data: " + event + "\n\n";
-            case JSON_ARRAY -> "," + event + "]";
-            case JSON_LINES, NOT_KNOWN_YET, NOT_JSON -> event + "\n";
-        };
-        return text.getBytes(UTF_8);
+        return report;
     }
 
     private long unfinishedOutput() {
         return hasEnded || hasUsage ? 0 : outputBytes / PromptScanner.BYTES_PER_TOKEN;
     }
 
-    private void continueLine(byte next) {
-        if (next == '\n') {
-            if (column == 0 && !hasEnded) {
-                json.reset();
-                endEvent();
-            }
-            column = 0;
-            isData = true;
-        } else if (column >= DATA.length()) {
-            if (isData) {
-                json.accept(next);
-            }
-        } else if (next != '\r') {
-            namesItsEvents |= column == 0 && next == 'e';
-            isData &= next == DATA.charAt(column++);
-        }
-    }
-
     private void found(Token token) {
         String path = json.path();
         switch (token) {
             case STRING -> {
-                awaitsUsage |= path.equals("choices.finishreason");
-                outputBytes += OUTPUT.contains(path) ? json.length() : 0;
+                awaitsUsage |= FINISH.contains(path);
                 hasError |= path.equals("error")
                         || (path.equals("type") && json.text().equals("error"));
-                noteNumber(path);
+                noteText(BY_TEXT.get(path), path);
+                noteValue(token, path);
             }
-            case LITERAL -> {
-                hasUsage |= reported.note(json);
-                noteNumber(path);
-            }
+            case LITERAL -> noteValue(token, path);
             case OBJECT_START -> {
                 hasAChoice |= path.equals("choices");
                 hasError |= path.equals("error") || path.equals("response.error");
-                isGemini |= path.equals("candidates");
+                values.note(token, json);
             }
             case ARRAY_START -> hasChoices |= path.equals("choices");
-            case END -> {
-                if (framing != Framing.SERVER_SENT_EVENTS && json.depth() == (framing == Framing.JSON_ARRAY ? 1 : 0)) {
-                    endEvent();
-                }
+            case END -> {}
+        }
+    }
+
+    private void noteText(@Nullable Api api, String path) {
+        if (api != null && (own == null || !own.text().isEmpty())) {
+            outputBytes += json.length();
+            if (speaking == null) {
+                speaking = own != null && Apis.pathsOf(List.of(own), Api::text).contains(path) ? own : api;
             }
         }
     }
 
     /** The answers to a batch of queries add up, and the events of a stream do not. */
-    private void noteNumber(String path) {
+    private void noteValue(Token token, String path) {
+        hasUsage |= values.note(token, json);
         String name = wanted.get(path);
         if (name != null && json.count() >= 0) {
+            boolean isBatch = framing instanceof Framing.Json objects && objects.depth() == 1;
             numbers.merge(
-                    name,
-                    json.count(),
-                    (before, next) -> framing == Framing.JSON_ARRAY ? Math.min(before + next, Rate.MAX_COUNT) : next);
+                    name, json.count(), (before, next) -> isBatch ? Math.min(before + next, Rate.MAX_COUNT) : next);
         }
     }
 
@@ -243,8 +211,9 @@ public final class ResponseScanner {
     private void endEvent() {
         hasEnded = true;
         events++;
+        values.endEvent();
         awaitsUsage &= !hasUsage;
-        long output = hasUsage ? reported.tokens(0).output() : 0;
+        long output = hasUsage ? report().usage().output() : 0;
         if (output > 0 && (output != reportedOutput || outputBytes == 0)) {
             reportedOutput = output;
             outputSinceTheReport = 0;

@@ -6,6 +6,7 @@ import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.UsageKind;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.util.Map;
@@ -30,13 +31,15 @@ public record TokenMeters(MeterRegistry registry) implements RequestListener {
                 "model",
                 priced == null ? WITHOUT_A_PRICE : priced.pattern().toString());
         TokenUsage tokens = requireNonNullElse(event.usage().tokens(), TokenUsage.NONE);
+        long cached = tokens.count(UsageKind.CACHED_INPUT);
+        long written = tokens.count(UsageKind.CACHE_WRITE);
         Map.of(
                         "input",
-                        tokens.uncachedInput(),
+                        tokens.input() - cached - written,
                         "cached-input",
-                        tokens.cachedInput(),
+                        cached,
                         "cache-write",
-                        tokens.cacheWrite(),
+                        written,
                         "output",
                         tokens.output())
                 .forEach((type, count) -> registry.counter("sluice.tokens", tags.and("type", type))

@@ -26,7 +26,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 class MeteredBodyTest {
 
-    private static final TokenUsage USED = new TokenUsage(1234, 200, 30, 567);
+    private static final TokenUsage USED = ModelApi.usageOf(1234, 200, 30, 567);
 
     /** Words that a careless reader would take for usage, or for the end of a string or an event. */
     private static final List<String> WORDS = List.of(
@@ -66,7 +66,7 @@ class MeteredBodyTest {
             List<String> words = random.ints(random.nextInt(12), 0, WORDS.size())
                     .mapToObj(WORDS::get)
                     .toList();
-            TokenUsage used = api.reportable(new TokenUsage(
+            TokenUsage used = api.reportable(ModelApi.usageOf(
                     1 + random.nextInt(1_000_000),
                     random.nextLong(3) * random.nextInt(900),
                     random.nextLong(3) * random.nextInt(900),
@@ -123,13 +123,13 @@ class MeteredBodyTest {
 
         assertThat(scanner.isExact()).isFalse();
         assertThat(scanner.tokens(77))
-                .isEqualTo(api == ModelApi.ANTHROPIC ? new TokenUsage(1234, 200, 30, 41) : TokenUsage.of(77, 40));
+                .isEqualTo(api == ModelApi.ANTHROPIC ? ModelApi.usageOf(1234, 200, 30, 41) : TokenUsage.of(77, 40));
     }
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             CHAT         | data: {'error':{'message':'No.','type':'rate_limit_exceeded','code':'rate_limit_exceeded'}}
-            ANTHROPIC    | data: {'type':'error','code':'rate_limit_exceeded','message':'No.','param':null,'sequence_number':5,'error':{'message':'No.','type':'rate_limit_exceeded','code':'rate_limit_exceeded'}}
+            ANTHROPIC    | data: {'type':'error','error':{'type':'rate_limit_error','message':'No.','code':'rate_limit_exceeded'}}
             RESPONSES    | data: {'type':'error','code':'rate_limit_exceeded','message':'No.','param':null,'sequence_number':3,'error':{'message':'No.','type':'rate_limit_exceeded','code':'rate_limit_exceeded'}}
             GEMINI       | data: {'error':{'code':429,'message':'No.','status':'RESOURCE_EXHAUSTED'}}
             GEMINI_ARRAY | ,{'error':{'code':429,'message':'No.','status':'RESOURCE_EXHAUSTED'}}]

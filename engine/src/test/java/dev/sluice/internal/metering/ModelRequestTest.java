@@ -34,6 +34,11 @@ class ModelRequestTest {
             /v1beta/models/big-2:generateContent     | {'generationConfig':{'maxOutputTokens':8,'candidateCount':2}} | big-2 | 16
             /v1beta/models/%62ig:generateContent     | {'model':'models/big','generation_config':{'max_output_tokens':8}} | big | 8
             /api/chat                                | {'model':'llama3:8b','options':{'num_predict':-1}}           | llama3:8b | -1
+            /model/arn%3Aaws%3Aprofile%2FBig-1/converse | {'inferenceConfig':{'maxTokens':9}}                       | arn:aws:profile/big-1 | 9
+            /openai/deployments/big/chat/completions | {'model':'small','max_tokens':9}                             | big   | 9
+            /v1/publishers/anthropic/models/big@1:streamRawPredict | {'max_tokens':9}                               | big@1 | 9
+            /v1/chat/completions                     | {'options':{'num_predict':1}}                                |       | -1
+            /ask                                     | {'options':{'num_predict':1}}                                |       | 1
             /v1/responses/r/cancel                   | ``                                                           |       | 0
             """)
     void theModelAndTheCapAreFoundWhereEachApiHasThem(String path, String body, String model, long cap) {
@@ -121,7 +126,16 @@ class ModelRequestTest {
         "/v1/models/m:countTokens, true",
         "/v1/messages;/count_tokens, false",
         "/upload/v1beta/files, true",
-        "/v1/messages, false"
+        "/v1/messages, false",
+        "/v1/conversations, true",
+        "/v1/uploads, true",
+        "/v1/uploads/u/parts, true",
+        "/v1/vector_stores, true",
+        "/v1/vector_stores/v/chat/completions, false",
+        "/v1/agents/completions, false",
+        "/v1/batches/b/cancel, true",
+        "/v1/publishers/anthropic/models/count-tokens:rawPredict, true",
+        "/my/app/threads/t/messages, false"
     })
     void anEndpointThatUsesNoTokensIsFreeInItsPlainSpelling(String path, boolean isFree) {
         assertThat(read(path, "{}").orThrow().isFree()).isEqualTo(isFree);
@@ -157,6 +171,68 @@ class ModelRequestTest {
     }
 
     @Test
+    void aConversationWithInputsIsMistralsCall() {
+        assertThat(read("/v1/conversations", json("{'model':'big','inputs':[]}"))
+                        .orThrow()
+                        .isFree())
+                .isFalse();
+        assertThat(read("/v1/conversations", json("{'inputs' /* */ :[]}"))
+                        .orThrow()
+                        .isFree())
+                .isFalse();
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            /v1/responses                     | {'model':'m','background':true}  | "background: true" | false
+            /v1/responses                     | {'model':'m','Background':'1'}   | "Background: true" | false
+            /ask                              | {'model':'m','background':true}  | "background: true" | false
+            /v1/responses                     | {'model':'m' /* */ 'x'}          | not plain JSON     | true
+            /v1beta/interactions              | {'agent':'a','background':true}  | "background: true" | true
+            /v1/batches                       | {'model':'decoy'}                | /v1/batches        | true
+            /v1/messages/%62atches/           | {}                               | /v1/messages/batches | true
+            /v1beta/models/m:batchGenerateContent | {}                           | A batch job        | true
+            /v1/threads/t/runs                | {}                               | /v1/threads/t/runs | true
+            /v1/realtime/client_secrets       | {}                               | A realtime session | true
+            /v1/audio/speech                  | {'model':'m'}                    | /v1/audio/speech   | false
+            """)
+    void aCallThatNoResponseWillAccountForSaysWhy(String path, String body, String reason, boolean hidesItsModel) {
+        ModelCall call = read(path, json(body)).orThrow();
+
+        assertThat(call.unmetered()).hasMessageContaining(reason);
+        assertThat(call.inDoubt()).isEqualTo(hidesItsModel);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            /v1/responses           | {'background':false}
+            /v1/responses           | {'metadata':{'background':true}}
+            /v1/images/generations  | {'background':'transparent'}
+            /v1/chat/completions    | {'response_format':'text'}
+            """)
+    void otherCallsCanBeMetered(String path, String body) {
+        assertThat(read(path, json(body)).orThrow().unmetered()).isNull();
+    }
+
+    @Test
+    void aSecondModelIsFound() {
+        assertThat(read(
+                                "/v1/messages",
+                                json("{'model':'small','tools':[{'model':'Big'}],'fallbacks':[{'model':'other'}]}"))
+                        .orThrow()
+                        .models())
+                .containsExactly("small", "big", "other");
+        assertThat(read("/v1/messages", json("{'model':'small','fallbacks':'default'}"))
+                        .orThrow()
+                        .inDoubt())
+                .isTrue();
+        assertThat(read("/v1/responses", json("{'prompt':{'id':'stored'}}"))
+                        .orThrow()
+                        .inDoubt())
+                .isTrue();
+    }
+
+    @Test
     void otherApisAreNotSentAnOptionThatTheyWouldRefuse() {
         assertThat(Stream.of("/v1/messages", "/v1/responses", "/api/chat"))
                 .allMatch(path -> read(path, json("{'stream':true}")).edits().isEmpty());
@@ -166,7 +242,7 @@ class ModelRequestTest {
         return ModelRequest.read(new RequestPath(path), MeteredBodyTest.cut(body, new Random(body.length())), true);
     }
 
-    private static byte[] joined(List<byte[]> parts) {
+    static byte[] joined(List<byte[]> parts) {
         ByteArrayOutputStream whole = new ByteArrayOutputStream();
         parts.forEach(whole::writeBytes);
         return whole.toByteArray();

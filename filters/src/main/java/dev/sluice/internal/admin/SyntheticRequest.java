@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 
@@ -141,13 +142,24 @@ final class SyntheticRequest implements Request {
     /** The smallest call that there can be, so a limit refuses it only if it is spent. */
     @Override
     public ModelCall modelCall() {
+        ModelCall byHead = namesAMethod ? ModelCall.ofHead(this) : null;
+        if (byHead != null) {
+            return byHead;
+        }
+        ModelCall call = ModelRequest.madeUp(
+                path(),
+                values.stream()
+                        .map(value -> value.split("=", 2))
+                        .filter(parts -> parts.length == 2)
+                        .collect(Collectors.toMap(
+                                parts -> parts[0].replaceFirst("^\\w+:", ""),
+                                parts -> parts[1],
+                                (first, next) -> first)));
         String model = given(MODEL).stream()
                 .findFirst()
                 .map(name -> name.strip().toLowerCase(Locale.ROOT))
-                .orElse(ModelRequest.modelIn(path()));
-        return namesAMethod && ModelCall.isFreeMethod(method)
-                ? ModelCall.FREE
-                : new ModelCall(model, model == null && namesAMethod && !makesUpBody, 0, 0, false);
+                .orElse(call.model());
+        return call.madeUp(model, model == null && namesAMethod && !makesUpBody, 0, 0);
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.sluice.internal.body;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.internal.metering.Apis;
 import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -49,6 +50,7 @@ public final class ModelRequestReader {
 
     public ModelRequestReader(ExchangeBuffers buffers) {
         this.buffers = buffers;
+        Apis.prepare();
         this.largest = (int) Math.min(MAX_SIZE, buffers.budget().largestShare());
     }
 
@@ -71,8 +73,10 @@ public final class ModelRequestReader {
                     .flatMap(plain -> {
                         if (plain.failure() != null) {
                             plain.close();
-                            return Mono.just(new Read(
-                                    failed(plain), body.replayIn(exchange).build()));
+                            return whyNotInflated(body, plain, encoding)
+                                    .transform(loop::resume)
+                                    .map(why -> new Read(
+                                            why, body.replayIn(exchange).build()));
                         }
                         body.close();
                         return scan(plain, uncompressed(exchange, plain.size()), path, loop);
@@ -104,6 +108,16 @@ public final class ModelRequestReader {
         return body.size() <= MAX_BYTES_ON_THE_LOOP
                 ? read
                 : read.subscribeOn(Schedulers.boundedElastic()).transform(loop::resume);
+    }
+
+    /** A body that could never be kept beside its compressed form is too large, and its client is not told to try again. */
+    private Mono<ModelRequest> whyNotInflated(BodyBuffer compressed, BodyBuffer plain, String encoding) {
+        long room = Math.min(largest, buffers.budget().largestShare() - compressed.size());
+        return inflated(compressed.parts(), encoding)
+                .scan(0L, (size, part) -> size + part.readableByteCount())
+                .any(size -> size > room)
+                .onErrorReturn(false)
+                .map(isTooLarge -> isTooLarge ? ModelRequest.failed(BodyBuffer.tooLarge(room)) : failed(plain));
     }
 
     private ModelRequest failed(BodyBuffer body) {

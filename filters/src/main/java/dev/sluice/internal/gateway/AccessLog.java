@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.lifecycle.DecisionEvent;
 import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.log.LineWriter;
+import dev.sluice.internal.metering.LoggedUsage;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
@@ -82,16 +83,11 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
         return RawRequest.webSocketOf(request) == null ? summary.status() : HttpStatus.SWITCHING_PROTOCOLS.value();
     }
 
-    /** Adds what a limit has read of a call to a model, from which its reserve can be worked out again. */
     private static void putModelCall(Request read, ObjectNode line) {
         try {
             ModelCall call = read.hasUnreadModelCall() ? ModelCall.FREE : read.modelCall();
-            line.put("model", call.model());
-            if (!call.isFree()) {
-                line.put("input_estimate", call.inputTokens())
-                        .put(
-                                "output_cap",
-                                call.outputCap() == ModelCall.NO_CAP ? null : Long.valueOf(call.outputCap()));
+            if (!call.equals(ModelCall.WEB_SOCKET)) {
+                LoggedUsage.put(call, line);
             }
         } catch (UncountableRequestException rejected) {
             // Its status says so.
@@ -101,10 +97,7 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
     private static void putUsage(RequestSummary.Tokens event, ObjectNode line) {
         TokenUsage tokens = event.usage().tokens();
         if (tokens != null) {
-            line.put("input_tokens", tokens.input())
-                    .put("cached_input_tokens", tokens.cachedInput() == 0 ? null : Long.valueOf(tokens.cachedInput()))
-                    .put("cache_write_tokens", tokens.cacheWrite() == 0 ? null : Long.valueOf(tokens.cacheWrite()))
-                    .put("output_tokens", tokens.output());
+            LoggedUsage.put(tokens, line);
             Prices prices = event.prices();
             if (prices != null) {
                 line.put("price", Prices.decimal(prices.of(event.usage().call().model(), tokens)))

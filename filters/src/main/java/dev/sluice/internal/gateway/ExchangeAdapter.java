@@ -50,6 +50,8 @@ public final class ExchangeAdapter implements Inbound {
 
     final LifecycleFilter services;
     final Attempts attempts;
+
+    volatile @Nullable ModelRequest modelRequest;
     private final @Nullable Channel channel;
     private final RequestLifecycle lifecycle;
     private final Disposable.Swap work = Disposables.swap();
@@ -61,7 +63,6 @@ public final class ExchangeAdapter implements Inbound {
     private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;
     private Body body = Body.UNREAD;
-    private @Nullable ModelRequest modelRequest;
 
     /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
     private final IdentityHashMap<Object, OnwardRequest> onward = new IdentityHashMap<>(1);
@@ -148,7 +149,8 @@ public final class ExchangeAdapter implements Inbound {
 
     private List<BodyEdit> edits() {
         UsageTracker usage = lifecycle.usage();
-        return usage != null && usage.countsTokens() && modelRequest != null ? modelRequest.edits() : List.of();
+        ModelRequest read = modelRequest;
+        return usage != null && usage.countsTokens() && read != null ? read.edits() : List.of();
     }
 
     /** Whether the request was edited to make its stream report its usage. */
@@ -165,12 +167,9 @@ public final class ExchangeAdapter implements Inbound {
 
     @Override
     public Request request() {
+        ModelRequest read = modelRequest;
         return new ExchangeRequest(
-                exchange.getRequest(),
-                path(),
-                address().client(),
-                body,
-                modelRequest == null ? null : modelRequest::orThrow);
+                exchange.getRequest(), path(), address().client(), body, read == null ? null : read::orThrow);
     }
 
     private ResolvedAddress address() {

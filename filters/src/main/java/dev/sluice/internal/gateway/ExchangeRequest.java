@@ -68,12 +68,12 @@ public record ExchangeRequest(
 
     @Override
     public ModelCall modelCall() {
-        return readCall != null ? readCall.get() : hasUnreadModelCall() ? ModelCall.UNREAD : ModelCall.FREE;
+        return readCall != null ? readCall.get() : requireNonNullElse(ModelCall.ofHead(this), ModelCall.UNREAD);
     }
 
     @Override
     public boolean hasUnreadModelCall() {
-        return readCall == null && !ModelCall.isFreeMethod(method());
+        return readCall == null && ModelCall.ofHead(this) == null;
     }
 
     @Override

@@ -1,5 +1,12 @@
 package dev.sluice.internal.gateway;
 
+import dev.sluice.internal.admission.Rejection;
+import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.metering.Apis;
+import dev.sluice.internal.metering.BodyEdit;
+import dev.sluice.internal.metering.ModelRequest;
+import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.response.Refusal;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.cloud.gateway.filter.RouteToRequestUrlFilter;
@@ -9,11 +16,34 @@ import reactor.core.publisher.Mono;
 
 /** Follows each attempt to send a request, once that has passed its route's filters. */
 public final class SentFilter implements GlobalFilter, Ordered {
+
+    private static final Rejection NOT_FREE = new Rejection(
+            400, "This path is that of a call which uses no tokens, but its route leads to one that does.");
+
+    private final StreamOptions streamOptions;
+
+    public SentFilter(ExchangeBuffers buffers) {
+        this.streamOptions = new StreamOptions(buffers);
+    }
+
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
-        Attempts attempts = Attempts.of(exchange);
+        ExchangeAdapter adapter = ExchangeAdapter.of(exchange);
+        ModelRequest request = adapter.modelRequest;
+        if (request != null
+                && request.call().isFree()
+                && Apis.isNeverFree(
+                        new RequestPath(exchange.getRequest().getURI().getRawPath()))) {
+            return Refusal.of(NOT_FREE).send(exchange);
+        }
+        Attempts attempts = adapter.attempts;
         attempts.start();
-        return next.filter(exchange).doOnSuccess(done -> attempts.succeed()).doOnError(attempts::fail);
+        BodyEdit added = request != null && adapter.hidesUsage() ? request.addedField() : null;
+        return (request == null || added == null
+                        ? next.filter(exchange)
+                        : streamOptions.send(exchange, request, added, next))
+                .doOnSuccess(done -> attempts.succeed())
+                .doOnError(attempts::fail);
     }
 
     @Override

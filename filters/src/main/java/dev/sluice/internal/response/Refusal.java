@@ -114,6 +114,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
             case UNAUTHORIZED -> Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer");
             // A body that was given up on cannot be told from the next request.
             case REQUEST_TIMEOUT -> Map.of(HttpHeaders.CONNECTION, "close");
+            case UPGRADE_REQUIRED -> Map.of(HttpHeaders.UPGRADE, "HTTP/1.1", HttpHeaders.CONNECTION, "upgrade");
             case TOO_MANY_REQUESTS, SERVICE_UNAVAILABLE -> Map.of(HttpHeaders.RETRY_AFTER, "1");
             default -> Map.of();
         };

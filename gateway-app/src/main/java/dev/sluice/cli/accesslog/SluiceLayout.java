@@ -2,16 +2,12 @@ package dev.sluice.cli.accesslog;
 
 import dev.sluice.cli.accesslog.Entry.Passage;
 import dev.sluice.cli.accesslog.Format.Fact;
-import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Alignment;
-import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.metering.LoggedUsage;
 import dev.sluice.internal.policy.Layer;
-import dev.sluice.internal.policy.TokenUsage;
-import dev.sluice.internal.request.ModelCall;
 import dev.sluice.request.Caller;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -65,7 +61,7 @@ final class SluiceLayout implements Layout {
                 Math.max(0, json.path("request_bytes").asLong(0)),
                 null,
                 callerIn(json),
-                usageIn(json),
+                LoggedUsage.in(json),
                 named == null
                         ? Entry.ALL_LAYERS
                         : Entry.ALL_LAYERS.stream()
@@ -85,27 +81,5 @@ final class SluiceLayout implements Layout {
                         ? Alignment.billingDayOf(line.path("billing_day").asString(""))
                         : null);
         return caller.equals(Caller.ANONYMOUS) ? Caller.ANONYMOUS : caller;
-    }
-
-    private static RequestOutcome.@Nullable Usage usageIn(JsonNode line) {
-        if (!line.has("model") && !line.has("input_estimate")) {
-            return null;
-        }
-        ToLongFunction<String> count =
-                name -> Math.max(0, Math.min(line.path(name).asLong(0), Rate.MAX_COUNT));
-        ModelCall call = new ModelCall(
-                line.path("model").stringValue(null),
-                false,
-                count.applyAsLong("input_estimate"),
-                line.has("output_cap") ? count.applyAsLong("output_cap") : ModelCall.NO_CAP,
-                !line.has("input_estimate"));
-        TokenUsage tokens = !line.has("input_tokens")
-                ? null
-                : new TokenUsage(
-                        count.applyAsLong("input_tokens"),
-                        count.applyAsLong("cached_input_tokens"),
-                        count.applyAsLong("cache_write_tokens"),
-                        count.applyAsLong("output_tokens"));
-        return new RequestOutcome.Usage(call, tokens, Map.of(), true);
     }
 }

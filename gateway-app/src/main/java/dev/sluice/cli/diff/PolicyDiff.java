@@ -65,16 +65,21 @@ record PolicyDiff(
             // An earlier pattern may take all of this one's models.
             Prices.Model used =
                     requireNonNullElse(requireNonNull(prices).of(model.pattern().toString()), model);
-            settings.put(
-                    "price of " + model.pattern(),
-                    fields(
-                            "currency", prices.currency(),
-                            "input", Prices.decimal(used.input()),
-                            "cached-input", Prices.decimal(used.cachedInput()),
-                            "cache-write", Prices.decimal(used.cacheWrite()),
-                            "output", Prices.decimal(used.output())));
+            settings.put("price of " + model.pattern(), pricesOf(used, prices.currency()));
         }
         return settings;
+    }
+
+    private static Map<String, String> pricesOf(Prices.Model model, String currency) {
+        Map<String, String> fields = fields("currency", currency);
+        Prices.stated(model.usual()).forEach((kind, price) -> fields.put(kind.toString(), price.toPlainString()));
+        if (model.longAbove() != Prices.Model.NEVER) {
+            fields.put("long-context above", Long.toString(model.longAbove()));
+            Prices.stated(model.longContext())
+                    .forEach((kind, price) -> fields.put("long-context " + kind, price.toPlainString()));
+        }
+        model.tiers().forEach((tier, factor) -> fields.put("tier " + tier, factor.toPlainString()));
+        return fields;
     }
 
     private static Map<String, Map<String, String>> plansOf(Policy policy) {

@@ -12,7 +12,6 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Policy;
-import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.request.Caller;
 import java.io.PrintWriter;
@@ -87,7 +86,7 @@ public final class DocsCommand implements Runnable {
         section(page, "For everyone", sentences(visible(platform.ip(), policy), false, plans.keySet()));
         section(page, "Endpoints", sentences(visible(platform.endpoints(), policy), false, plans.keySet()));
         if (platform.prices() != null) {
-            prices(page, platform.prices());
+            PriceTable.addTo(page, platform.prices());
         }
         headers(page, policy.allLimits().anyMatch(Limit::needsModelCall));
         page.heading(2, "When you are refused");
@@ -142,22 +141,6 @@ public final class DocsCommand implements Runnable {
             page.heading(2, heading);
             page.list(sentences);
         }
-    }
-
-    private static void prices(Page page, Prices prices) {
-        Table table = new Table("Model", ">Input", ">Cached input", ">Cache write", ">Output");
-        prices.models()
-                .forEach(model -> table.row(
-                        model.pattern(),
-                        Prices.decimal(model.input()),
-                        Prices.decimal(model.cachedInput()),
-                        Prices.decimal(model.cacheWrite()),
-                        Prices.decimal(model.output())));
-        page.heading(2, "Prices");
-        page.paragraph(
-                "In " + prices.currency()
-                        + " for a million tokens. The first row that fits a model counts, and a model without one costs as much as the dearest.");
-        page.table(table);
     }
 
     private void headers(Page page, boolean isAboutModels) {

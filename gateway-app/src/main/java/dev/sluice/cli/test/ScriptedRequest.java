@@ -1,12 +1,14 @@
 package dev.sluice.cli.test;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.body.Body;
 import dev.sluice.internal.body.BodyReader;
 import dev.sluice.internal.body.Fields;
+import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.load.TestCase;
@@ -69,10 +71,15 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
 
     @Override
     public ModelCall modelCall() {
-        return ModelCall.isFreeMethod(method())
-                ? ModelCall.FREE
-                : new ModelCall(
-                        step.request().model(), false, step.answer().tokens().input(), ModelCall.NO_CAP, false);
+        return requireNonNullElseGet(ModelCall.ofHead(this), () -> {
+            ModelCall call = ModelRequest.madeUp(path(), step.request().body());
+            String model = step.request().model();
+            return call.madeUp(
+                    model == null ? call.model() : model,
+                    false,
+                    step.answer().tokens().input(),
+                    call.outputCap());
+        });
     }
 
     @Override

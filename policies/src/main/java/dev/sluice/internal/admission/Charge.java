@@ -5,6 +5,7 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
@@ -27,7 +28,7 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
     /**
      * What the request owes a limit that covers it.
      *
-     * @throws UncountableRequestException if it has no clear value for something that the limit counts by
+     * @throws UncountableRequestException if it has no clear value for something that the limit counts by, or is a call whose usage or model would escape the limit
      */
     public static Charge of(Limit limit, Request request, Caller caller) {
         String tenant = limit.perTenant() ? caller.tenant() : null;
@@ -36,6 +37,10 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
 
     /** A call to a model needs room only for its input. With its whole reserve taken, no other call can follow it past the limit. */
     private static Charge on(Counter counter, Limit limit, Request request) {
+        ModelCall call = limit.needsModelCall() ? request.modelCall() : ModelCall.FREE;
+        if (call.unmetered() != null && (limit.cost() instanceof Cost.PerToken || call.inDoubt())) {
+            throw call.unmetered();
+        }
         long cost = limit.upFront(request);
         return limit.cost() instanceof Cost.PerToken perToken
                 ? new Charge(
@@ -44,9 +49,7 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
                         cost,
                         Math.max(
                                 1,
-                                Math.min(
-                                        perToken.ofInput(request.modelCall()),
-                                        limit.quota().capacity())))
+                                Math.min(perToken.ofInput(call), limit.quota().capacity())))
                 : new Charge(limit, counter, cost);
     }
 

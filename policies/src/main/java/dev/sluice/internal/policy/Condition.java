@@ -52,7 +52,7 @@ public record Condition(Kind kind, String name, List<Glob> patterns) {
 
     private Stream<String> valuesIn(Request request) {
         return switch (kind) {
-            case MODEL -> Stream.ofNullable(request.modelCall().model());
+            case MODEL -> request.modelCall().models();
             case HOST -> request.hosts().stream().map(host -> PORT.matcher(host).replaceFirst(""));
             case HEADER -> request.headers(name).stream();
             case QUERY -> request.queryParameters(name).stream();

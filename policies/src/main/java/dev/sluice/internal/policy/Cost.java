@@ -156,9 +156,14 @@ public sealed interface Cost {
         default long upFront(Request request, Quota quota) {
             ModelCall call = request.modelCall();
             long whole = call.outputCap() == ModelCall.NO_CAP
-                    ? Math.min(of(call, TokenUsage.of(call.inputTokens(), reserve())), ifUnknown(call, quota))
-                    : of(call, TokenUsage.of(call.inputTokens(), call.outputCap()));
+                    ? Math.min(atMost(call, reserve()), ifUnknown(call, quota))
+                    : atMost(call, call.outputCap());
             return call.isFree() ? 0 : Math.max(1, Math.min(whole, quota.capacity() * (quota.isBucket() ? 2 : 1)));
+        }
+
+        /** What a call costs if it has this much output. */
+        default long atMost(ModelCall call, long output) {
+            return of(call, TokenUsage.of(call.inputTokens(), output));
         }
 
         /** The most that is charged for a call whose output nobody knows, so that one such call cannot spend a whole limit. */
@@ -196,6 +201,18 @@ public sealed interface Cost {
         @Override
         public long of(ModelCall call, TokenUsage usage) {
             return prices.of(call.model(), usage);
+        }
+
+        /** Takes the dearest of the models and tiers that the call may get. */
+        @Override
+        public long atMost(ModelCall call, long output) {
+            TokenUsage usual = TokenUsage.of(call.inputTokens(), output);
+            return Stream.of(usual, new TokenUsage(usual.passes(), call.tiers()))
+                    .distinct()
+                    .mapToLong(usage -> call.otherModels().stream()
+                            .mapToLong(other -> prices.of(other, usage))
+                            .reduce(of(call, usage), Math::max))
+                    .reduce(0, Math::max);
         }
 
         @Override

@@ -1,19 +1,85 @@
 package dev.sluice.internal.policy;
 
-import dev.sluice.internal.algorithm.Division;
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.algorithm.Rate;
 import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What models cost. All money is in millionths of the currency. */
 public record Prices(String currency, List<Model> models) {
 
     private static final int DECIMALS = 6;
-    private static final long MILLION = 1_000_000;
 
-    /** The prices of the models that fit a pattern, for a million tokens. */
-    public record Model(Glob pattern, long input, long cachedInput, long cacheWrite, long output) {}
+    private static final Set<UsageKind> COMMON =
+            Set.of(UsageKind.INPUT, UsageKind.CACHED_INPUT, UsageKind.CACHE_WRITE, UsageKind.OUTPUT);
+
+    /** A price is for a million tokens, or for a thousand searches. */
+    private static final long TOKENS_PER_SEARCH = 1000;
+
+    /**
+     * The prices of the models that fit a pattern.
+     *
+     * @param usual a price for every kind
+     * @param longContext the same for a pass whose input is above {@code longAbove}
+     * @param tiers what a service tier multiplies the prices of tokens by
+     */
+    public record Model(
+            Glob pattern,
+            Map<UsageKind, Long> usual,
+            long longAbove,
+            Map<UsageKind, Long> longContext,
+            Map<String, BigDecimal> tiers) {
+
+        public static final long NEVER = Long.MAX_VALUE;
+
+        /** In millionths of a millionth. */
+        private BigDecimal priceOf(TokenUsage.Pass pass, Set<String> ranIn) {
+            Map<UsageKind, Long> prices = pass.count(UsageKind.INPUT) > longAbove ? longContext : usual;
+            BigDecimal factor = BigDecimal.ONE;
+            for (String tier : ranIn) {
+                factor = factor.multiply(tiers.getOrDefault(tier, BigDecimal.ONE));
+            }
+            BigDecimal sum = BigDecimal.ZERO;
+            for (UsageKind kind : pass.counts().keySet()) {
+                sum = sum.add(BigDecimal.valueOf(pass.withoutParts(kind))
+                        .multiply(BigDecimal.valueOf(requireNonNull(prices.get(kind))))
+                        .multiply(kind == UsageKind.SEARCH ? BigDecimal.valueOf(TOKENS_PER_SEARCH) : factor));
+            }
+            return sum;
+        }
+    }
+
+    /** A price for every kind. One that is not given is that of its whole, and a search's that of a thousand of the dearer tokens. */
+    public static Map<UsageKind, Long> completed(Map<UsageKind, Long> given) {
+        Map<UsageKind, Long> all = new EnumMap<>(UsageKind.class);
+        for (UsageKind kind : UsageKind.ALL) {
+            all.put(kind, given.getOrDefault(kind, nearest(kind, all)));
+        }
+        return all;
+    }
+
+    /** The prices that are worth showing: those of input, output and the cache, and any other that is not its nearest kind's. */
+    public static Map<UsageKind, BigDecimal> stated(Map<UsageKind, Long> prices) {
+        Map<UsageKind, BigDecimal> stated = new EnumMap<>(UsageKind.class);
+        prices.forEach((kind, price) -> {
+            if (COMMON.contains(kind) || price != nearest(kind, prices)) {
+                stated.put(kind, decimal(price));
+            }
+        });
+        return stated;
+    }
+
+    private static long nearest(UsageKind kind, Map<UsageKind, Long> prices) {
+        return kind == UsageKind.SEARCH
+                ? Math.max(prices.getOrDefault(UsageKind.INPUT, 0L), prices.getOrDefault(UsageKind.OUTPUT, 0L))
+                : kind.whole() == null ? 0 : prices.getOrDefault(kind.whole(), 0L);
+    }
 
     /** The first entry that fits a model; null if none does. */
     public @Nullable Model of(@Nullable String model) {
@@ -27,31 +93,25 @@ public record Prices(String currency, List<Model> models) {
 
     /** The price of a call, rounded up. A model without a price costs as much as the dearest would. */
     public long of(@Nullable String model, TokenUsage usage) {
-        Model known = of(model);
-        return known != null
-                ? priceOf(known, usage)
-                : models.stream()
-                        .mapToLong(entry -> priceOf(entry, usage))
-                        .max()
-                        .orElseThrow();
+        BigDecimal sum = BigDecimal.ZERO;
+        for (TokenUsage.Pass pass : usage.passes()) {
+            Model known = of(pass.model() == null ? model : pass.model());
+            sum = sum.add(
+                    known != null
+                            ? known.priceOf(pass, usage.tiers())
+                            : models.stream()
+                                    .map(entry -> entry.priceOf(pass, usage.tiers()))
+                                    .reduce(BigDecimal.ZERO, BigDecimal::max));
+        }
+        return sum.movePointLeft(DECIMALS)
+                .setScale(0, RoundingMode.CEILING)
+                .min(BigDecimal.valueOf(Rate.MAX_COUNT))
+                .longValue();
     }
 
     /** An amount in whole units of the currency, with at least two decimals. */
     public static BigDecimal decimal(long millionths) {
         BigDecimal exact = BigDecimal.valueOf(millionths, DECIMALS).stripTrailingZeros();
         return exact.setScale(Math.max(2, exact.scale()));
-    }
-
-    private static long priceOf(Model entry, TokenUsage usage) {
-        long[] tokens = {usage.uncachedInput(), usage.cachedInput(), usage.cacheWrite(), usage.output()};
-        long[] prices = {entry.input(), entry.cachedInput(), entry.cacheWrite(), entry.output()};
-        long whole = 0;
-        long rest = 0;
-        for (int i = 0; i < tokens.length; i++) {
-            Division part = Division.of(tokens[i], prices[i], MILLION);
-            whole += part.quotient();
-            rest += part.remainder();
-        }
-        return Math.min(whole + Division.up(rest, MILLION), Rate.MAX_COUNT);
     }
 }

@@ -1,28 +1,75 @@
 package dev.sluice.internal.request;
 
+import java.util.List;
+import java.util.Locale;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a request to a model API asks for, as far as can be told before it is answered.
  *
  * @param model in lower case; null if it names none, or that cannot be read
- * @param inDoubt whether it may name a model that could not be read
+ * @param inDoubt whether it may use a model that it does not name, or whose name could not be read
  * @param inputTokens an estimate from its text
  * @param outputCap the most tokens that it allows in the answer, or {@link #NO_CAP}
  * @param isFree whether it is of a kind that uses no tokens, as a GET is
+ * @param otherModels those that it names beside its own, such as an advisor or a fallback
+ * @param tiers the service tiers that it asks for
+ * @param unmetered why no response will tell its usage; null if one can
  */
-public record ModelCall(@Nullable String model, boolean inDoubt, long inputTokens, long outputCap, boolean isFree) {
+public record ModelCall(
+        @Nullable String model,
+        boolean inDoubt,
+        long inputTokens,
+        long outputCap,
+        boolean isFree,
+        List<String> otherModels,
+        Set<String> tiers,
+        @Nullable UncountableRequestException unmetered) {
 
     public static final long NO_CAP = -1;
+
     public static final ModelCall FREE = new ModelCall(null, false, 0, 0, true);
 
     /** The call of a request whose body has not been read. */
     public static final ModelCall UNREAD = new ModelCall(null, true, 0, 0, false);
 
+    public static final ModelCall WEB_SOCKET = new ModelCall(
+            null,
+            true,
+            0,
+            0,
+            false,
+            List.of(),
+            Set.of(),
+            new UncountableRequestException(
+                    426, "A WebSocket cannot be metered, and a limit on models covers this path. Use plain HTTP."));
+
     private static final Set<String> FREE_METHODS = Set.of("GET", "HEAD", "OPTIONS", "DELETE");
 
-    public static boolean isFreeMethod(String method) {
-        return FREE_METHODS.contains(method);
+    /** A call that can be metered, with one model and the standard tier. */
+    public ModelCall(@Nullable String model, boolean inDoubt, long inputTokens, long outputCap, boolean isFree) {
+        this(model, inDoubt, inputTokens, outputCap, isFree, List.of(), Set.of(), null);
+    }
+
+    /** The call of a request whose head tells all; null if its body has to be read. */
+    public static @Nullable ModelCall ofHead(Request request) {
+        for (String protocols : request.headers("upgrade")) {
+            if (protocols.toLowerCase(Locale.ROOT).contains("websocket")) {
+                return WEB_SOCKET;
+            }
+        }
+        return FREE_METHODS.contains(request.method()) ? FREE : null;
+    }
+
+    /** Every model that it names. */
+    public Stream<String> models() {
+        return Stream.concat(Stream.ofNullable(model), otherModels.stream());
+    }
+
+    /** The same with this model, for a command that makes a call up. */
+    public ModelCall madeUp(@Nullable String named, boolean isInDoubt, long input, long cap) {
+        return new ModelCall(named, isInDoubt || inDoubt, input, cap, isFree, otherModels, tiers, unmetered);
     }
 }

@@ -4,19 +4,28 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.UsageKind;
 import dev.sluice.internal.policy.load.Value.Fields;
+import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@code prices}. */
 final class PricesReader {
 
     static final List<String> FIELDS = List.of("currency", "models");
-    static final List<String> MODEL_FIELDS = List.of("input", "cached-input", "cache-write", "output");
+    static final List<String> MODEL_FIELDS = kindsAnd("long-context", "tiers");
+    static final List<String> LONG_CONTEXT_FIELDS = kindsAnd("above");
 
     private static final int MAX_MODELS = 1000;
+    private static final long MAX_FACTOR = 100;
 
     private PricesReader() {}
 
@@ -50,23 +59,74 @@ final class PricesReader {
     private static Prices.Model model(String pattern, Value value, Problems problems) {
         Fields fields = problems.fields(
                 value, MODEL_FIELDS, "the prices of a million tokens, such as {input: 2.50, output: 10}");
-        if (fields == null) {
-            return new Prices.Model(new Glob(pattern), 0, 0, 0, 0);
-        }
-        long input = price(problems.required(fields, "input", "the price of a million tokens"), 0, problems);
+        Map<UsageKind, Long> usual = given(fields, problems);
+        Value section = fields == null ? null : fields.get("long-context");
+        Fields longContext = section == null
+                ? null
+                : problems.fields(
+                        section,
+                        LONG_CONTEXT_FIELDS,
+                        "prices above a size, such as {above: 200_000, input: 5, output: 15}");
+        Long above = longContext == null
+                ? null
+                : problems.read(
+                        problems.required(longContext, "above", "a number of input tokens"), RateSyntax::positiveCount);
+        Map<UsageKind, Long> dearer = given(longContext, problems);
+        Map<UsageKind, Long> completed = Prices.completed(usual);
+        dearer.putIfAbsent(UsageKind.SEARCH, completed.get(UsageKind.SEARCH));
         return new Prices.Model(
                 new Glob(pattern),
-                input,
-                price(fields.get("cached-input"), input, problems),
-                price(fields.get("cache-write"), input, problems),
-                price(
-                        problems.required(fields, "output", "the price of a million tokens, which may be 0"),
-                        0,
-                        problems));
+                completed,
+                requireNonNullElse(above, Prices.Model.NEVER),
+                above == null ? completed : Prices.completed(dearer),
+                tiers(fields == null ? null : fields.get("tiers"), problems));
     }
 
-    private static long price(@Nullable Value value, long otherwise, Problems problems) {
-        return requireNonNullElse(problems.read(value, PricesReader::ofAMillionTokens), otherwise);
+    private static Map<UsageKind, Long> given(@Nullable Fields fields, Problems problems) {
+        Map<UsageKind, Long> prices = new EnumMap<>(UsageKind.class);
+        for (UsageKind kind : UsageKind.ALL) {
+            Value value = fields == null
+                    ? null
+                    : switch (kind) {
+                        case INPUT -> problems.required(fields, "input", "the price of a million tokens");
+                        case OUTPUT ->
+                            problems.required(fields, "output", "the price of a million tokens, which may be 0");
+                        default -> fields.get(kind.toString());
+                    };
+            Long price = problems.read(value, PricesReader::ofAMillionTokens);
+            if (price != null) {
+                prices.put(kind, price);
+            }
+        }
+        return prices;
+    }
+
+    private static Map<String, BigDecimal> tiers(@Nullable Value value, Problems problems) {
+        Map<String, BigDecimal> tiers = new TreeMap<>();
+        problems.entries(value, "a factor for each tier, such as {flex: 0.5, priority: 2}")
+                .forEach((name, text) -> {
+                    BigDecimal factor = problems.read(text, PricesReader::factor);
+                    if (TokenUsage.tierOf(name) == null) {
+                        problems.error(
+                                text.location(), "the standard tier has the prices above, so it takes no factor");
+                    } else if (factor != null && tiers.put(TokenUsage.tierOf(name), factor) != null) {
+                        problems.error(text.location(), "duplicate tier");
+                    }
+                });
+        return tiers;
+    }
+
+    private static BigDecimal factor(String text) {
+        BigDecimal factor = Prices.decimal(RateSyntax.millionths(text));
+        if (factor.signum() == 0 || factor.compareTo(BigDecimal.valueOf(MAX_FACTOR)) > 0) {
+            throw new IllegalArgumentException("expected a factor above 0 and up to " + MAX_FACTOR + ", such as 0.5");
+        }
+        return factor;
+    }
+
+    private static List<String> kindsAnd(String... more) {
+        return Stream.concat(UsageKind.ALL.stream().map(UsageKind::toString), Stream.of(more))
+                .toList();
     }
 
     private static long ofAMillionTokens(String text) {

@@ -6,6 +6,13 @@ import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.policy.UsageKind;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -19,6 +26,9 @@ class MoneyTest {
                 big-*: {input: 2.50, cached-input: 0.25, cache-write: 3.125, output: 10}
                 "*-mini": {input: "0,15", output: 0.60}
                 long: {input: 0.01, output: 1_000_000}
+                all:
+                  {input: 2, cache-write: 3, cache-write-1h: 4, audio-input: 40, output: 10, search: 25,
+                   long-context: {above: 1000, input: 4, output: 15}, tiers: {Flex: 0.5, fast: 6, us: 1.1}}
             """;
 
     private final Prices prices = Policies.valid(PRICES).platform().prices();
@@ -69,6 +79,9 @@ class MoneyTest {
             {currency: USD, models: {a: {input: 1}}}                         | missing field "output"
             {currency: USD, models: {a: {input: -1, output: 1}}}             | such as 2.50
             {currency: USD, models: {a: {input: 1, output: 1, cached: 1}}}   | unknown field
+            {currency: USD, models: {a: {input: 1, output: 1, tiers: {flex: 0}}}} | a factor above 0
+            {currency: USD, models: {a: {input: 1, output: 1, tiers: {default: 2}}}} | the standard tier
+            {currency: USD, models: {a: {input: 1, output: 1, long-context: {input: 2, output: 2}}}} | missing field "above"
             {currency: USD, models: {a*: {input: 1, output: 1}, ab: {input: 2, output: 2}}} | never used
             """)
     void aMistakeInThePricesIsNamed(String section, String message) {
@@ -92,8 +105,46 @@ class MoneyTest {
 
     @Test
     void eachKindOfTokenHasItsPriceAndTheSumIsRoundedUpOnce() {
-        assertThat(prices.of("BIG-1", new TokenUsage(1000, 600, 8, 100))).isEqualTo(980 + 150 + 25 + 1000);
-        assertThat(prices.of("a-mini", new TokenUsage(2, 1, 0, 1))).isEqualTo(1);
+        assertThat(prices.of("BIG-1", usageOf(1000, 600, 8, 100))).isEqualTo(980 + 150 + 25 + 1000);
+        assertThat(prices.of("a-mini", usageOf(2, 1, 0, 1))).isEqualTo(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "all, CACHE_WRITE_1H, 400",
+        "all, AUDIO_INPUT, 4000",
+        "all, IMAGE_INPUT, 200",
+        "all, AUDIO_OUTPUT, 1000",
+        "all, SEARCH, 2500000",
+        "big-1, CACHE_WRITE_1H, 313",
+        "big-1, CACHED_AUDIO_INPUT, 25",
+        "big-1, SEARCH, 1000000"
+    })
+    void aKindHasItsOwnPriceOrItsNearestKinds(String model, UsageKind kind, long ofAHundred) {
+        Map<UsageKind, Long> counts = new HashMap<>();
+        Stream.iterate(kind, Objects::nonNull, UsageKind::whole).forEach(whole -> counts.put(whole, 100L));
+
+        assertThat(prices.of(model, TokenUsage.of(counts))).isEqualTo(ofAHundred);
+    }
+
+    @Test
+    void eachPassIsPricedByItsOwnModelAndSize() {
+        TokenUsage.Pass usual = TokenUsage.of(1000, 10).passes().get(0);
+        TokenUsage.Pass large = TokenUsage.of(1001, 10).passes().get(0);
+
+        assertThat(prices.of(
+                        "all",
+                        new TokenUsage(List.of(usual, large, new TokenUsage.Pass("big-1", usual.counts())), Set.of())))
+                .isEqualTo(2100 + 4154 + 2600);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"flex, 26000", "fast us, 38200", "priority, 27000"})
+    void tiersMultiplyThePricesOfTokens(String tiers, long price) {
+        TokenUsage usage = TokenUsage.of(Map.of(UsageKind.INPUT, 1000L, UsageKind.SEARCH, 1L));
+
+        assertThat(prices.of("all", new TokenUsage(usage.passes(), Set.of(tiers.split(" ")))))
+                .isEqualTo(price);
     }
 
     @Test
@@ -120,5 +171,17 @@ class MoneyTest {
     })
     void aStarIsAnyText(String pattern, String value, boolean matches) {
         assertThat(new Glob(pattern).matches(value)).isEqualTo(matches);
+    }
+
+    private static TokenUsage usageOf(long input, long cached, long written, long output) {
+        return TokenUsage.of(Map.of(
+                UsageKind.INPUT,
+                input,
+                UsageKind.CACHED_INPUT,
+                cached,
+                UsageKind.CACHE_WRITE,
+                written,
+                UsageKind.OUTPUT,
+                output));
     }
 }

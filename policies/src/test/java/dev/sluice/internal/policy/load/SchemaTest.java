@@ -35,12 +35,20 @@ class SchemaTest {
     @Test
     void itHasTheLoadersFields() {
         Map.of(
-                        "platform", PlatformReader.SECTIONS,
-                        "tenant", TenantReader.FIELDS,
-                        "key", TenantReader.KEY_FIELDS,
-                        "limit", LimitReader.FIELDS,
-                        "platform/properties/prices", PricesReader.FIELDS,
-                        "platform/properties/prices/properties/models/additionalProperties", PricesReader.MODEL_FIELDS)
+                        "platform",
+                        PlatformReader.SECTIONS,
+                        "tenant",
+                        TenantReader.FIELDS,
+                        "key",
+                        TenantReader.KEY_FIELDS,
+                        "limit",
+                        LimitReader.FIELDS,
+                        "platform/properties/prices",
+                        PricesReader.FIELDS,
+                        "platform/properties/prices/properties/models/additionalProperties",
+                        PricesReader.MODEL_FIELDS,
+                        "platform/properties/prices/properties/models/additionalProperties/properties/long-context",
+                        PricesReader.LONG_CONTEXT_FIELDS)
                 .forEach((part, fields) -> assertThat(
                                 JSON.at("/definitions/" + part + "/properties").propertyNames())
                         .containsExactlyInAnyOrderElementsOf(fields));
