@@ -98,7 +98,9 @@ class MeteredOrRefusedTest {
             /v1/responses         | {'model':'small','background':true} | background: true
             /v1/messages/batches  | {'requests':[]}                     | /v1/messages/batches
             /counted/v1/batches   | {'input_file_id':'f'}               | /counted/v1/batches
-            /fixed/v1/files       | {'messages':[]}                     | leads to one that does
+            /fixed/v1/files       | {'messages':[]}                     | leads to another call
+            /fixed/openai/deployments/small/x | {'model':'big'}         | leads to another call
+            /fixed/v1/completions | {'background':true}                 | background: true
             """)
     void aCallThatCannotBeMeteredNeverReachesTheUpstream(String path, String body, String reason) {
         Reply reply = call(path, body);
@@ -177,6 +179,35 @@ class MeteredOrRefusedTest {
 
         assertThat(received).hasSize(3).endsWith(body, body);
         assertThat(spent()).isEqualTo(2 * (2 + 2 * 2));
+    }
+
+    @Test
+    void anEstimateIsInTheDearerTierThatWasAskedFor() {
+        answer("{'choices':[{'text':'12345678'}]}");
+
+        call(CHAT, "{'model':'small','service_tier':'priority'}");
+
+        assertThat(spent()).isEqualTo(2 * 2 * 2);
+    }
+
+    @Test
+    void aSecondAttemptThatIsNoStreamTeachesNothing() {
+        gateway.upstream()
+                .answer((request, response) -> request.receive()
+                        .aggregate()
+                        .asString()
+                        .flatMap(body -> {
+                            received.add(body);
+                            return response.status(body.contains("stream_options") ? 400 : 200)
+                                    .sendString(Mono.just("{}"))
+                                    .then();
+                        }));
+
+        assertThat(Stream.generate(() ->
+                                call(CHAT, "{'model':'picky','stream':'yes'}").status())
+                        .limit(2))
+                .containsOnly(200);
+        assertThat(received).hasSize(4);
     }
 
     @Test

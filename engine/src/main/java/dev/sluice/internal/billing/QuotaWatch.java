@@ -103,7 +103,9 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
                             || reading.isExceeded()
                             || !status.limit().warnAt().isEmpty())
                     && isWatched(status.charge(), event.caller())
-                    && status.charge().canEverFit()) {
+                    && status.charge().canEverFit()
+                    // A reserve of tokens may be the whole limit. Its call is looked at when it ends.
+                    && (reading.isExceeded() || !(status.limit().cost() instanceof Cost.PerToken))) {
                 note(
                         status.charge(),
                         reached(status.charge(), status.charge().quota().capacity() - reading.remaining(), reading),

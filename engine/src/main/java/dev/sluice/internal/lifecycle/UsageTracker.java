@@ -124,11 +124,10 @@ public final class UsageTracker {
     }
 
     RequestSummary.@Nullable Tokens summary() {
-        Prices prices = requireNonNull(lifecycle.decider()).policy().platform().prices();
         return countsTokens()
                 ? new RequestSummary.Tokens(
                         caller,
-                        prices,
+                        prices(),
                         usage(),
                         !scanner.isExact() && !TokenUsage.NONE.equals(tokens()),
                         scanner.doubts())
@@ -142,15 +141,30 @@ public final class UsageTracker {
     private @Nullable TokenUsage tokens() {
         Delivery delivery = countsTokens() ? lifecycle.inbound.delivery() : Delivery.NOT_SERVED;
         if (delivery == Delivery.UNANSWERED) {
-            return TokenUsage.of(call.inputTokens(), 0);
+            return inTheDearerTier(TokenUsage.of(call.inputTokens(), 0));
         }
         if (delivery == Delivery.NOT_SERVED || (scanner.hasError() && scanner.tellsNothing())) {
             return TokenUsage.NONE;
         }
         boolean isUnknown =
                 scanner.tellsNothing() && call.outputCap() != 0 && (isWhole || lifecycle.reason == EndReason.COMPLETED);
-        TokenUsage tokens = scanner.tokens(call.inputTokens());
+        TokenUsage reported = scanner.tokens(call.inputTokens());
+        TokenUsage tokens = scanner.isExact() ? reported : inTheDearerTier(reported);
         // A response may name the call's own model in other words than the price list has.
         return isUnknown ? null : call.otherModels().isEmpty() ? tokens.ofOneModel() : tokens;
+    }
+
+    /** An estimate in the tier that was asked for, if the response has named none and that is dearer than the standard one. */
+    private TokenUsage inTheDearerTier(TokenUsage estimate) {
+        Prices prices = prices();
+        if (prices == null || call.tiers().isEmpty() || !estimate.tiers().isEmpty()) {
+            return estimate;
+        }
+        TokenUsage asked = new TokenUsage(estimate.passes(), call.tiers());
+        return prices.of(call.model(), asked) > prices.of(call.model(), estimate) ? asked : estimate;
+    }
+
+    private @Nullable Prices prices() {
+        return requireNonNull(lifecycle.decider()).policy().platform().prices();
     }
 }

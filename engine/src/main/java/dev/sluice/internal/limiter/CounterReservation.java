@@ -54,7 +54,7 @@ final class CounterReservation {
         Charge more = new Charge(
                 charge.limit(), charge.counter(), Math.min(shortfall + ahead, capacity), Math.min(shortfall, capacity));
         // The stream's own debt would refuse it, although other calls may have left room since.
-        parts.forEach(part -> part.settle(part.share));
+        parts.forEach(part -> part.settle(part.usable));
         return written()
                 .then(Mono.defer(() -> acquire.apply(List.of(more))))
                 .doOnNext(answer -> {
@@ -69,7 +69,7 @@ final class CounterReservation {
     private void add(LimitStatus status, Adjuster adjuster) {
         Part part = new Part(status, adjuster);
         parts.add(part);
-        allowed += part.share;
+        allowed += part.usable;
     }
 
     private static boolean endsStreams(Charge charge) {
@@ -80,7 +80,7 @@ final class CounterReservation {
     void settle(long cost) {
         long rest = isRefunded ? 0 : cost;
         for (int i = 0; i < parts.size(); i++) {
-            long own = i == parts.size() - 1 ? rest : Math.min(rest, parts.get(i).share);
+            long own = i == parts.size() - 1 ? rest : Math.min(rest, parts.get(i).usable);
             parts.get(i).settle(own);
             rest -= own;
         }
@@ -112,7 +112,7 @@ final class CounterReservation {
         private final Adjuster adjuster;
 
         /** How much of the charge may be used. It leaves out what a budget had no room for. */
-        private final long share;
+        private final long usable;
 
         private CompletableFuture<Long> chargedAt;
         private long charged;
@@ -121,7 +121,7 @@ final class CounterReservation {
             this.charge = status.charge();
             this.adjuster = adjuster;
             this.chargedAt = CompletableFuture.completedFuture(status.chargedAt());
-            this.share = charge.cost()
+            this.usable = charge.cost()
                     - (endsStreams(charge) ? Math.min(status.reading().debt(), charge.cost()) : 0);
             this.charged = charge.cost();
         }

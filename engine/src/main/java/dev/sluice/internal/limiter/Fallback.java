@@ -94,7 +94,13 @@ public final class Fallback {
                 statuses,
                 unchecked,
                 adjustment -> Mono.fromSupplier(() -> {
-                    unsynced.add(adjustment, storeTime);
+                    // A bucket's charge is dated by the bucket's level, on the store's clock too.
+                    unsynced.add(
+                            adjustment,
+                            storeTime
+                                    + (adjustment.charge().quota().isBucket()
+                                            ? adjustment.chargedAt() - result.time()
+                                            : 0));
                     noteUnshared(adjustment);
                     return local.runNow(shareOf(adjustment));
                 }));
@@ -108,7 +114,9 @@ public final class Fallback {
 
     /** Whether usage that the shared store has yet to be told of leaves no room for a charge. */
     boolean isSpentByUnsyncedUsage(Charge charge) {
-        if (modeOf(charge) != FailureMode.LOCAL || unsynced.currentAmountOf(charge) <= 0) {
+        if (!charge.quota().canRefuse()
+                || modeOf(charge) != FailureMode.LOCAL
+                || unsynced.currentAmountOf(charge) <= 0) {
             return false;
         }
         carryOn(charge);
@@ -172,18 +180,13 @@ public final class Fallback {
                     CounterState.resembling(
                             share.quota(),
                             known.time(),
-                            shareOf(reading.remaining()) - reading.debt(),
+                            shareOf(reading.balance()),
                             reading.resetMicros(),
                             reading.waitMicros()),
                     unknownToTheStore(charge));
             unsynced.open(
                     charge,
-                    CounterState.resembling(
-                            charge.quota(),
-                            known.time(),
-                            reading.remaining() - reading.debt(),
-                            reading.resetMicros(),
-                            0));
+                    CounterState.resembling(charge.quota(), known.time(), reading.balance(), reading.resetMicros(), 0));
         }
     }
 

@@ -27,7 +27,7 @@ final class LastReadings {
 
         synchronized Entry set(Reading reading, long ofCapacity, long now) {
             capacity = ofCapacity;
-            balance = reading.remaining() - reading.debt();
+            balance = reading.balance();
             reset = reading.resetMicros();
             wait = reading.waitMicros();
             time = now;

@@ -21,12 +21,13 @@ import org.jspecify.annotations.Nullable;
  * @param asksForUsage whether a stream reports its usage only under {@code stream_options}
  * @param within the objects in which a stream's events may wrap the response's fields
  * @param usage figures for each {@link UsageKind}, of which the largest counts. Beside the kinds there are the {@code total}
- *     of input and output, the {@code seconds} of audio, and what is billed but {@code unreported}
+ *     of input and output, the {@code seconds} of audio, the {@code model} that ran, and what is billed but {@code unreported}
  * @param parts a list in which each pass has the same figures again
  * @param tier the response's fields that name a service tier
  * @param restIsOutputAt the paths where the total has output that no other figure has
  * @param isSummary whether its figures count only if the response has no others
- * @param text where the response has the model's output. The events that repeat what has been streamed have it elsewhere
+ * @param text where a response has the model's output, whatever its path. No API may repeat streamed output there
+ * @param textAtItsPaths the same, for a name that means something else in another API
  * @param finish the fields that end an answer, while its usage is still to come
  * @param errorEvent the name of the event that ends a stream with an error; empty if that has none
  * @param error that event's JSON
@@ -52,6 +53,7 @@ record Api(
         List<PathSuffix> restIsOutputAt,
         boolean isSummary,
         List<String> text,
+        List<String> textAtItsPaths,
         List<String> finish,
         String errorEvent,
         Map<String, Object> error) {

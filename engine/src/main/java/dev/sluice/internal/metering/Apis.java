@@ -44,11 +44,16 @@ public final class Apis {
     }
 
     /** Whether a path leads to an API that is known, and is not free. */
-    public static boolean isNeverFree(RequestPath path) {
+    static boolean isNeverFree(RequestPath path) {
         List<Api> apis = at(path);
         return !apis.isEmpty()
                 && apis.get(0).calls() != Api.Calls.FREE
                 && apis.get(0).with().isEmpty();
+    }
+
+    /** Whether a path is free, whatever is sent to it. */
+    public static boolean isAlwaysFree(RequestPath path) {
+        return at(path).stream().limit(1).anyMatch(api -> api.calls() == Api.Calls.FREE);
     }
 
     /** Each reading of a path, decoded. An encoded slash stays encoded, since the name of a model on Bedrock may have one. */

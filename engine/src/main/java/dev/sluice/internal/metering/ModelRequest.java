@@ -21,20 +21,24 @@ import tools.jackson.databind.node.StringNode;
  *
  * @param failure why it cannot be counted; null if it can
  * @param edits those that make its stream report its usage
+ * @param overrulesModel whether the deployment in its path stands in for another model that its body names
  */
-public record ModelRequest(ModelCall call, @Nullable UncountableRequestException failure, List<BodyEdit> edits) {
+public record ModelRequest(
+        ModelCall call, @Nullable UncountableRequestException failure, List<BodyEdit> edits, boolean overrulesModel) {
 
     /** Azure runs the deployment in the path, whichever model the body names. */
     private static final PathSuffix DEPLOYMENT = new PathSuffix("/openai/deployments/{model}/**");
 
     private static final Pattern FORM_FIELD = Pattern.compile(
-            "(?i)\r\ncontent-disposition: *form-data; *name=\"?(\\w{1,64})\"?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
+            "(?i)\r\ncontent-disposition: [^\r\n]{0,200}?\\bname=\"?(\\w{1,64})\"?(?:[ \t;][^\r\n]{0,200})?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
     private static final int FORM_OVERLAP = 1200;
     private static final int MAX_SHOWN_PATH = 200;
 
     /** How much of a body could be read. */
     private enum Clarity {
         CLEAR,
+        /** A whole body that is not JSON. */
+        FORM,
         /** The start of an upload. */
         PARTIAL,
         /** Servers may read it in different ways, or it is in an encoding that cannot be read here. */
@@ -42,7 +46,7 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
     }
 
     public static ModelRequest failed(UncountableRequestException why) {
-        return new ModelRequest(ModelCall.UNREAD, why, List.of());
+        return new ModelRequest(ModelCall.UNREAD, why, List.of(), false);
     }
 
     /** One whose body is in an encoding that cannot be read here. */
@@ -59,7 +63,13 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
         if (!looksLikeJson(body)) {
             readForm(body, prompt);
             boolean isEmpty = body.stream().allMatch(part -> part.length == 0);
-            return of(path, apis, prompt, isWhole ? Clarity.CLEAR : Clarity.PARTIAL, 0, isEmpty ? 0 : ModelCall.NO_CAP);
+            return of(
+                    path,
+                    apis,
+                    prompt,
+                    !isWhole ? Clarity.PARTIAL : isEmpty ? Clarity.CLEAR : Clarity.FORM,
+                    0,
+                    isEmpty ? 0 : ModelCall.NO_CAP);
         }
         body.forEach(prompt::read);
         return of(
@@ -107,6 +117,12 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
         return call;
     }
 
+    /** Whether its route has rewritten its path to one at which it would cost more than it was admitted for. */
+    public boolean isMisledTo(String upstreamPath) {
+        return (call.isFree() && Apis.isNeverFree(new RequestPath(upstreamPath)))
+                || (overrulesModel && !hasDeployment(new RequestPath(upstreamPath)));
+    }
+
     /** The edit that adds a field which its client never sent; null if there is none. */
     public @Nullable BodyEdit addedField() {
         return edits.size() == 1 && edits.get(0).text().equals(PromptScanner.OPTIONS) ? edits.get(0) : null;
@@ -122,19 +138,15 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
                 .filter(one -> one.with().isEmpty() || prompt.hasItsField() || clarity != Clarity.CLEAR)
                 .findFirst()
                 .orElse(null);
-        List<String> models =
-                modelsOf(Apis.spellingsOf(path), api, clarity == Clarity.UNCLEAR ? Set.of() : prompt.models());
+        Set<String> inTheBody = clarity == Clarity.UNCLEAR ? Set.of() : prompt.models();
+        List<String> models = modelsOf(path, api, inTheBody);
         if (models.size() > 1) {
             return failed(new UncountableRequestException("The request names two different models. Send one."));
         }
         boolean isFree = api != null && api.calls() == Api.Calls.FREE;
-        boolean isHidden = api != null && api.hidesModel();
-        boolean inDoubt = models.isEmpty()
-                ? clarity != Clarity.CLEAR || isHidden || prompt.hasAModelBehind()
-                : isHidden && api != null && api.calls() == Api.Calls.REFUSED;
         ModelCall call = new ModelCall(
                 models.isEmpty() ? null : models.get(0),
-                inDoubt || prompt.hidesAnotherModel(),
+                isInDoubt(api, prompt, clarity, !models.isEmpty()),
                 input,
                 api != null && api.hasNoOutput() ? 0 : cap,
                 isFree,
@@ -142,7 +154,28 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
                 prompt.tiers(),
                 isFree ? null : whyUnmetered(path.readings().get(0).value(), api, prompt, clarity));
         return new ModelRequest(
-                call, null, api != null && api.asksForUsage() ? prompt.editsToAskForUsage() : List.of());
+                call,
+                null,
+                api != null && api.asksForUsage() ? prompt.editsToAskForUsage() : List.of(),
+                !models.containsAll(inTheBody) && hasDeployment(path));
+    }
+
+    private static boolean isInDoubt(@Nullable Api api, PromptScanner prompt, Clarity clarity, boolean namesAModel) {
+        if (prompt.hidesAnotherModel()
+                || (api != null && api.hidesModel() && (!namesAModel || api.calls() == Api.Calls.REFUSED))) {
+            return true;
+        }
+        if (namesAModel
+                || (api != null
+                        && api.calls() == Api.Calls.FREE
+                        && api.otherModels().isEmpty())) {
+            return false;
+        }
+        return prompt.hasAModelBehind() || (clarity == Clarity.FORM ? api != null : clarity != Clarity.CLEAR);
+    }
+
+    private static boolean hasDeployment(RequestPath path) {
+        return path.plain() != null && DEPLOYMENT.fits(Apis.spellingsOf(path).get(0));
     }
 
     private static @Nullable UncountableRequestException whyUnmetered(
@@ -161,17 +194,19 @@ public record ModelRequest(ModelCall call, @Nullable UncountableRequestException
                 : null;
     }
 
-    private static List<String> modelsOf(List<String> spellings, @Nullable Api api, Set<String> inTheBody) {
-        List<String> deployments =
-                spellings.stream().flatMap(DEPLOYMENT::modelIn).toList();
-        Stream<String> inThePath = spellings.stream()
-                .flatMap(spelling -> Stream.ofNullable(api)
-                        .flatMap(known -> known.paths().stream())
-                        .flatMap(suffix -> suffix.modelIn(spelling)));
-        return (deployments.isEmpty() ? Stream.concat(inThePath, inTheBody.stream()) : deployments.stream())
-                .map(model -> model.strip().replace("%2f", "/").replaceFirst("^models/", ""))
-                .distinct()
+    private static List<String> modelsOf(RequestPath path, @Nullable Api api, Set<String> inTheBody) {
+        List<PathSuffix> suffixes = Stream.concat(
+                        Stream.of(DEPLOYMENT), api == null ? Stream.empty() : api.paths().stream())
                 .toList();
+        List<String> inThePath = Apis.spellingsOf(path).stream()
+                .flatMap(spelling -> suffixes.stream().flatMap(suffix -> suffix.modelIn(spelling)))
+                .map(model -> ModelCall.nameOf(model.replace("%2f", "/")))
+                .toList();
+        // On Vertex, the path has the model's version after an @, and the body does not.
+        Stream<String> further = inTheBody.stream()
+                .filter(model -> !hasDeployment(path)
+                        && inThePath.stream().noneMatch(versioned -> versioned.startsWith(model + "@")));
+        return Stream.concat(inThePath.stream(), further).distinct().toList();
     }
 
     /** Finds the short fields of a multipart form, such as an audio upload, without making a copy of all of it. */

@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The end of an API's path, in any letter case. {@code *} is any segment, and a closing {@code /**} is any further ones.
+ * The end of an API's path, in any letter case. {@code *} is any text within a segment, and a closing {@code /**} is any further ones.
  * {@code {model}} is the model's name. A leading {@code ~} stands for the root or a version, so that a common word such as
  * {@code /threads} is not recognised deep in some other API.
  */

@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +25,7 @@ final class PromptScanner {
     static final String OPTIONS = "\"stream_options\":{" + ASK + "},";
 
     private static final int MAX_EDITS = 8;
-    private static final int MAX_CHOICES = 128;
+    private static final int MAX_CHOICES = 1_000_000;
     private static final int MAX_OTHER_MODELS = 16;
     private static final int MAX_TIERS = 4;
 
@@ -62,6 +61,7 @@ final class PromptScanner {
     private long textBytes;
     private long cap = ModelCall.NO_CAP;
     private long choices = 1;
+    private long prompts;
     private boolean streams;
     private long afterTheBrace = -1;
     private boolean hasEnded;
@@ -133,7 +133,9 @@ final class PromptScanner {
     }
 
     long outputCap() {
-        return cap == ModelCall.NO_CAP ? cap : Math.min(cap * choices, Rate.MAX_COUNT);
+        return cap == ModelCall.NO_CAP
+                ? cap
+                : Math.min(Division.of(cap, choices * Math.max(1, prompts), 1).quotient(), Rate.MAX_COUNT);
     }
 
     /** What makes a stream of chat completions report its usage; nothing if it is no stream, or does already. */
@@ -145,6 +147,13 @@ final class PromptScanner {
     }
 
     private void found(Token token) {
+        // A list of prompts gets an answer to each.
+        prompts += json.depth() == 2
+                        && token != Token.LITERAL
+                        && token != Token.END
+                        && json.path().equals("prompt")
+                ? 1
+                : 0;
         hasItsField |= json.depth() == 1 && format.with().contains(json.path());
         if (json.depth() == 0) {
             hasEnded |= token == Token.END;
@@ -163,9 +172,11 @@ final class PromptScanner {
                 foundText(json.key(), path, json.text());
             }
         } else if (path.equals("stream")) {
-            streams |= json.key().equals("stream") && TRUE.matcher(json.text()).matches();
+            // Of two such fields, servers take the last.
+            streams = json.key().equals("stream") ? TRUE.matcher(json.text()).matches() : streams;
         } else if (format.caps().contains(path)) {
-            cap = json.count() > 0 ? Math.max(cap, json.count()) : cap;
+            long count = json.text().matches("\\d{14,}") ? Rate.MAX_COUNT : json.count();
+            cap = count > 0 ? Math.max(cap, count) : cap;
         } else if (format.choices().contains(path)) {
             choices = Math.max(choices, Math.min(json.count(), MAX_CHOICES));
         } else if (token == Token.STRING && !isMedia()) {
@@ -177,7 +188,7 @@ final class PromptScanner {
     }
 
     private void foundText(String key, String path, String text) {
-        String value = text.strip().toLowerCase(Locale.ROOT);
+        String value = ModelCall.nameOf(text);
         String tier = format.tiers().contains(path) ? TokenUsage.tierOf(value) : null;
         String meant = TRUE.matcher(value).matches() ? "true" : value;
         hasAModelBehind |= format.modelBehind().contains(path);

@@ -40,6 +40,8 @@ record RequestFormat(
 
     private static RequestFormat of(List<Api> apis) {
         Map<String, Set<String>> refusedWith = new HashMap<>();
+        // A route may rewrite one API's path to another's.
+        refusedWith.put("background", Set.of("true"));
         apis.forEach(api -> api.refusedWith()
                 .forEach((field, values) -> refusedWith.put(JsonScanner.normalised(field), Set.copyOf(values))));
         return new RequestFormat(

@@ -110,7 +110,7 @@ public final class ResponseScanner {
 
     /** Whether the upstream has reported all that it was sent and that it sent, in figures that add up. */
     public boolean isExact() {
-        return report().usage().input() > 0 && outputSinceTheReport + unfinishedOutput() == 0 && doubts().isEmpty();
+        return hasInput() && outputSinceTheReport + unfinishedOutput() == 0 && doubts().isEmpty();
     }
 
     /** The names of the figures that could not be explained. */
@@ -135,7 +135,7 @@ public final class ResponseScanner {
     /** What was reported, with estimates of the input if that was not, and of the output since. */
     public TokenUsage tokens(long estimatedInput) {
         TokenUsage known = report().usage();
-        return known.plus(UsageKind.INPUT, known.input() == 0 ? estimatedInput : 0)
+        return known.plus(UsageKind.INPUT, hasInput() ? 0 : estimatedInput)
                 .plus(UsageKind.OUTPUT, outputSinceTheReport + unfinishedOutput());
     }
 
@@ -152,6 +152,12 @@ public final class ResponseScanner {
                 .replace("\"{events}\"", Long.toString(events))
                 .replace("\"{message}\"", JsonMapper.shared().writeValueAsString(message));
         return requireNonNull(framing).error(api.errorEvent(), error, message);
+    }
+
+    /** Whether the input was reported, or is not billed, as when a search alone is. */
+    private boolean hasInput() {
+        TokenUsage known = report().usage();
+        return known.input() > 0 || (known.count(UsageKind.SEARCH) > 0 && known.output() + outputSinceTheReport == 0);
     }
 
     private UsageFormat.Report report() {
@@ -173,7 +179,7 @@ public final class ResponseScanner {
                 awaitsUsage |= FINISH.contains(path);
                 hasError |= path.equals("error")
                         || (path.equals("type") && json.text().equals("error"));
-                noteText(BY_TEXT.get(path), path);
+                noteText(own != null && own.textAtItsPaths().contains(path) ? own : BY_TEXT.get(path), path);
                 noteValue(token, path);
             }
             case LITERAL -> noteValue(token, path);
@@ -188,7 +194,7 @@ public final class ResponseScanner {
     }
 
     private void noteText(@Nullable Api api, String path) {
-        if (api != null && (own == null || !own.text().isEmpty())) {
+        if (api != null) {
             outputBytes += json.length();
             if (speaking == null) {
                 speaking = own != null && Apis.pathsOf(List.of(own), Api::text).contains(path) ? own : api;

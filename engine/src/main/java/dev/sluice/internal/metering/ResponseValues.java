@@ -72,9 +72,10 @@ final class ResponseValues {
     /** Takes the headers of the response. */
     void note(Function<String, List<String>> headers) {
         for (String name : UsageFormat.HEADERS) {
-            headers.apply(name).stream()
-                    .filter(text -> text.matches("\\d{1,12}"))
-                    .forEach(text -> put(UsageFormat.HEADER + name, new Value(text, Long.parseLong(text))));
+            headers.apply(name)
+                    .forEach(text -> put(
+                            UsageFormat.HEADER + name,
+                            new Value(text, text.matches("\\d{1,12}") ? Long.parseLong(text) : -1)));
         }
     }
 

@@ -7,11 +7,11 @@ import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.TokenUsage.Pass;
 import dev.sluice.internal.policy.UsageKind;
+import dev.sluice.internal.request.ModelCall;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -28,9 +28,12 @@ final class UsageFormat {
             .map(UsageFormat::new)
             .toList();
 
+    private static final Set<String> TIERS = Apis.pathsOf(Apis.ALL, Api::tier);
+
     /** The paths that any format reads, those of them that are in a list, and those lists. */
-    static final Set<String> PATHS =
-            ALL.stream().flatMap(format -> format.paths.stream()).collect(toSet());
+    static final Set<String> PATHS = Stream.concat(
+                    ALL.stream().flatMap(format -> format.paths.stream()), TIERS.stream())
+            .collect(toSet());
 
     static final Set<String> PATHS_IN_LISTS =
             inLists().flatMap(UsageFormat::pathsOf).collect(toSet());
@@ -59,7 +62,7 @@ final class UsageFormat {
     private final Api api;
     private final Map<String, List<Figure>> figures;
     private final Map<String, List<Figure>> ofAPass;
-    private final Set<String> tiers;
+
     private final Set<String> paths;
 
     private UsageFormat(Api api) {
@@ -72,9 +75,7 @@ final class UsageFormat {
             repeated.put("model", List.of(parent + "model"));
         }
         this.ofAPass = figuresOf(repeated, text -> text.replace(parent, api.parts() + "[]."));
-        this.tiers = Apis.pathsOf(List.of(api), Api::tier);
-        this.paths = Stream.concat(terms().flatMap(UsageFormat::pathsOf), tiers.stream())
-                .collect(toSet());
+        this.paths = terms().flatMap(UsageFormat::pathsOf).collect(toSet());
     }
 
     /**
@@ -101,7 +102,9 @@ final class UsageFormat {
     private int scoreOf(ResponseValues values, boolean isOwn) {
         boolean fits = (isOwn || !figures.containsKey("seconds"))
                 && Stream.of("input", "output", "total", "search", "seconds").anyMatch(name -> has(name, values));
-        long known = paths.stream().filter(path -> !values.at(path).isEmpty()).count();
+        long known = paths.stream()
+                .filter(path -> values.at(path).values().stream().anyMatch(value -> value.count() >= 0))
+                .count();
         return !fits ? 0 : api.isSummary() ? 1 : 2 * (int) known + (isOwn ? 1 : 0);
     }
 
@@ -136,7 +139,11 @@ final class UsageFormat {
         }
         doubts.addAll(valueOf(figures, "unreported", values, Figure.ALL) > 0 ? namesOf("unreported") : List.of());
         doubts.addAll(values.isIncomplete() ? List.of("a list that is too long") : List.of());
-        return new Report(inPasses(new TokenUsage(List.of(new Pass(null, counts)), tiersIn(values)), values), doubts);
+        return new Report(
+                inPasses(
+                        new TokenUsage(List.of(new Pass(modelIn(figures, values, 0), counts)), tiersIn(values)),
+                        values),
+                doubts);
     }
 
     /** The passes, if the response lists them. Its own figures leave some passes out, and have what no pass has, such as searches. */
@@ -144,13 +151,9 @@ final class UsageFormat {
         if (ofAPass.isEmpty()) {
             return whole;
         }
-        Map<Integer, ResponseValues.Value> models = values.at(firstPathOf(ofAPass, "model"));
+
         List<Pass> passes = values.at(firstPathOf(ofAPass, "output")).keySet().stream()
-                .map(element -> new Pass(
-                        models.get(element) == null
-                                ? null
-                                : models.get(element).text().toLowerCase(Locale.ROOT),
-                        countsOf(ofAPass, values, element)))
+                .map(element -> new Pass(modelIn(ofAPass, values, element), countsOf(ofAPass, values, element)))
                 .toList();
         TokenUsage listed = passes.isEmpty() ? whole : new TokenUsage(passes, whole.tiers());
         for (UsageKind kind : UsageKind.ALL) {
@@ -181,6 +184,13 @@ final class UsageFormat {
                         .toList());
     }
 
+    private static @Nullable String modelIn(Map<String, List<Figure>> figures, ResponseValues values, int element) {
+        ResponseValues.Value model = figures.containsKey("model")
+                ? values.at(firstPathOf(figures, "model")).get(element)
+                : null;
+        return model == null ? null : ModelCall.nameOf(model.text());
+    }
+
     private static boolean isInput(String path) {
         return path.contains("input") || path.contains("prompt");
     }
@@ -190,8 +200,8 @@ final class UsageFormat {
         return path.substring(0, path.lastIndexOf('.') + 1).equals(input.substring(0, input.lastIndexOf('.') + 1));
     }
 
-    private Set<String> tiersIn(ResponseValues values) {
-        return tiers.stream()
+    private static Set<String> tiersIn(ResponseValues values) {
+        return TIERS.stream()
                 .flatMap(path -> values.at(path).values().stream())
                 .flatMap(value -> Stream.ofNullable(TokenUsage.tierOf(value.text())))
                 .collect(toSet());

@@ -23,7 +23,7 @@ public final class UsageLog implements RequestListener {
             for (String figure : tokens.doubts()) {
                 if (logged.size() < MAX_NAMES && logged.add(figure)) {
                     log.warn(
-                            "The usage of route {} cannot be added up, because of {}. Such calls are charged on the safe side, and marked as estimated",
+                            "The usage of route {} is uncertain, because of {}. Such calls are charged the larger reading of their figures, and marked as estimated",
                             summary.decisions().get(0).route(),
                             Phrases.quoted(figure));
                 }

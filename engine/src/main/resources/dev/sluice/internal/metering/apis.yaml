@@ -1,11 +1,15 @@
 # The model APIs that Sluice knows. A call belongs to the first entry with a path that fits its own.
 # Api.java describes an entry's fields, PathSuffix.java how a path is written, and Figure.java how a figure is.
 
-- name: Counting tokens, moderation, files, and managing Ollama's models
+- name: Counting tokens, moderation and files
   calls: free
   paths: [/count_tokens, /responses/input_tokens, '/{model}:countTokens', '/{model}:computeTokens', /count-tokens:rawPredict,
           '/model/{model}/count-tokens', /tokenize, /detokenize, /moderations, /graders/validate, /files, /files:register,
-          /api/show, /api/pull, /api/push, /api/copy, /api/create, /api/blobs/*, /api/me, /api/signout, /check-api-key]
+          /check-api-key]
+- name: Managing Ollama's models
+  calls: free
+  paths: [/api/show, /api/pull, /api/push, /api/copy, /api/create, /api/blobs/*, /api/me, /api/signout]
+  other-models: [source, from]
 
 - name: A batch job
   calls: refused
@@ -41,10 +45,10 @@
   paths: [/audio/speech, /audio/translations, /ocr]
 
 - name: OpenAI's chat completions, which Azure, Groq, Mistral and many others also serve
-  paths: [/completions]
+  paths: [/completions, '/engines/{model}/completions', '/engines/{model}/chat/completions']
   # Gemini's imitation has its thoughts in the total alone.
   rest-is-output-at: [/v1beta/openai/chat/completions, /endpoints/openapi/chat/completions]
-  caps: [max_tokens, max_completion_tokens]
+  caps: [max_tokens, max_completion_tokens, n_predict]
   choices: [n, best_of]
   tiers: service_tier
   other-models: [models]
@@ -61,6 +65,7 @@
     audio-output: usage.completion_tokens_details.audio_tokens
     image-output: usage.completion_tokens_details.image_tokens
     search: [usage.server_tool_use_details.web_search_requests, usage.connectors.web_search]
+    model: model
     total: usage.total_tokens
   tier: service_tier
   text: [choices.delta.content, choices.delta.content.text, choices.delta.content.thinking.text, choices.delta.reasoning,
@@ -134,7 +139,7 @@
   error: {type: error, error: {type: rate_limit_error, message: '{message}', code: '{code}'}}
 
 - name: Gemini's generateContent, also on Vertex
-  paths: ['/{model}:generateContent', '/{model}:streamGenerateContent']
+  paths: ['/{model}:generateContent', '/{model}:streamGenerateContent', '/{model}:generateAnswer']
   caps: generationConfig.maxOutputTokens
   choices: generationConfig.candidateCount
   tiers: serviceTier
@@ -178,11 +183,13 @@
 
 - name: Vertex's predict
   paths: ['/{model}:predict']
+  caps: [parameters.maxOutputTokens, parameters.max_new_tokens]
   usage:
     input: predictions[].embeddings.statistics.token_count
 
 - name: Bedrock's Converse
-  paths: ['/model/{model}/converse', '/model/{model}/converse-stream']
+  paths: ['/model/{model}/converse', '/model/{model}/converse-stream', /converse, /converse-stream]
+  hides-model: true
   caps: inferenceConfig.maxTokens
   tiers: serviceTier.type
   usage:
@@ -199,7 +206,9 @@
   finish: stopReason
 
 - name: Bedrock's InvokeModel, whose body is the model's own
-  paths: ['/model/{model}/invoke', '/model/{model}/invoke-with-response-stream']
+  paths: ['/model/{model}/invoke', '/model/{model}/invoke-with-response-stream', /model/*/*/invoke,
+          /invoke-with-response-stream]
+  hides-model: true
   caps: [max_tokens, max_completion_tokens, max_gen_len, textGenerationConfig.maxTokenCount, inferenceConfig.maxTokens]
   other-models: [tools.model, fallbacks.model, fallbacks]
   usage:
@@ -209,6 +218,7 @@
     cached-input: [header:x-amzn-bedrock-cache-read-input-token-count, amazon-bedrock-invocationMetrics.cacheReadInputTokenCount]
     cache-write: [header:x-amzn-bedrock-cache-write-input-token-count, amazon-bedrock-invocationMetrics.cacheWriteInputTokenCount]
     output: [header:x-amzn-bedrock-output-token-count, amazon-bedrock-invocationMetrics.outputTokenCount]
+  tier: header:x-amzn-bedrock-service-tier
   is-summary: true
   text: [generation, outputText, contentBlockDelta.delta.text, outputs.text]
 
@@ -234,7 +244,7 @@
     image-input: meta.billed_units.image_tokens
     output: meta.billed_units.output_tokens
     search: meta.billed_units.search_units
-  text: text
+  text-at-its-paths: text
   error: {event_type: stream-end, is_finished: true, finish_reason: ERROR, error: '{message}'}
 
 - name: Mistral's conversations, whose path is a free call at OpenAI
@@ -264,7 +274,7 @@
   paths: [/cancel, /*:cancel, /fine_tuning/jobs/*/pause, /realtime/calls/*/hangup, /*:fetchPredictOperation]
 - name: Stored things and definitions
   calls: free
-  paths: [~/uploads/**, ~/vector_stores/**, ~/fileSearchStores/**, /cachedContents/*, ~/containers, ~/conversations, ~/conversations/*,
-          ~/conversations/*/items, ~/threads, ~/threads/*, ~/threads/*/messages, ~/threads/*/messages/*, ~/threads/*/runs/*,
-          /chat/completions/*, ~/libraries/**, ~/datasets, ~/memory_stores/**, ~/vaults/**, ~/skills, ~/skills/*, ~/skills/*/versions,
-          ~/assistants, ~/assistants/*, ~/agents, ~/agents/*, ~/agents/*/archive, ~/environments/**, ~/evals, ~/evals/*]
+  paths: [~/uploads/**, ~/vector_stores/**, ~/fileSearchStores/**, /cachedContents/*, ~/containers, ~/conversations,
+          ~/conversations/conv_*, ~/conversations/conv_*/items, ~/threads, ~/threads/thread_*/**, /chat/completions/chatcmpl-*,
+          ~/libraries/**, ~/datasets, ~/memory_stores/**, ~/vaults/**, ~/skills, ~/skills/skill_*/**, ~/assistants, ~/assistants/asst_*,
+          ~/agents, ~/agents/agent_*, ~/agents/agent_*/archive, ~/environments/**, ~/evals, ~/evals/eval_*]

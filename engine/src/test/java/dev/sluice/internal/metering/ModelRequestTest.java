@@ -39,6 +39,10 @@ class ModelRequestTest {
             /v1/publishers/anthropic/models/big@1:streamRawPredict | {'max_tokens':9}                               | big@1 | 9
             /v1/chat/completions                     | {'options':{'num_predict':1}}                                |       | -1
             /ask                                     | {'options':{'num_predict':1}}                                |       | 1
+            /v1/completions                          | {'prompt':['a','b',[1,2]],'n':200,'max_tokens':10}           |       | 6000
+            /v1/completions                          | {'prompt':[1,2],'max_tokens':100000000000000000}             |       | 1000000000000
+            /v1/models/big@2:rawPredict              | {'model':'big'}                                              | big@2 | -1
+            /v1/cachedContents                       | {'model':'projects/p/locations/l/publishers/g/models/big'}   | big   | 0
             /v1/responses/r/cancel                   | ``                                                           |       | 0
             """)
     void theModelAndTheCapAreFoundWhereEachApiHasThem(String path, String body, String model, long cap) {
@@ -104,6 +108,10 @@ class ModelRequestTest {
 
     @Test
     void twoModelsAreRefused() {
+        assertThatThrownBy(
+                        read("/openai/deployments/small/../../../v1/chat/completions", json("{'model':'big'}"))
+                                ::orThrow)
+                .hasMessageContaining("two different models");
         assertThatThrownBy(read(CHAT, json("{'model':'small','Model':'big'}"))::orThrow)
                 .hasMessageContaining("two different models");
         assertThatThrownBy(read("/v1/models/big:generateContent", json("{'model':'small'}"))::orThrow)
@@ -113,7 +121,7 @@ class ModelRequestTest {
     @Test
     void anUploadNamesItsModelInAFieldOfTheForm() {
         String form =
-                "--b\nContent-Disposition: form-data; name='file'; filename='a.wav'\n\n%s\n--b\nContent-Disposition: form-data; name='model'\n\nWhisper-1\n--b--\n";
+                "--b\nContent-Disposition: form-data; name='file'; filename='a.wav'\n\n%s\n--b\nContent-Disposition: form-data; name='model'; x=y\n\nWhisper-1\n--b--\n";
 
         assertThat(read("/v1/audio/transcriptions", json(form.replace("\n", "\r\n"), "x".repeat(9000)))
                         .orThrow())
@@ -133,6 +141,7 @@ class ModelRequestTest {
         "/v1/vector_stores, true",
         "/v1/vector_stores/v/chat/completions, false",
         "/v1/agents/completions, false",
+        "/v1/agents/run, false",
         "/v1/batches/b/cancel, true",
         "/v1/publishers/anthropic/models/count-tokens:rawPredict, true",
         "/my/app/threads/t/messages, false"
@@ -150,6 +159,7 @@ class ModelRequestTest {
             {'stream':true,'stream_options':{'include_usage':false }} | {'stream':true,'stream_options':{'include_usage':true }}
             {'stream':true,'stream_options':{'include_usage':true},'stream_options':{}} | {'stream':true,'stream_options':{'include_usage':true},'stream_options':{'include_usage':true}}
             {'stream':true,'stream_options':{'include_usage':true}}   |
+            {'stream':true,'stream':false}                            |
             {'stream':false}                                          |
             {'tools':[{'stream':true}]}                               |
             """)
@@ -215,7 +225,18 @@ class ModelRequestTest {
     }
 
     @Test
+    void aFormWithoutAModelIsInDoubtOnlyWhereAModelRuns() {
+        assertThat(Stream.of("/v1/audio/transcriptions", "/v1/files", "/login"))
+                .map(path -> read(path, "model=big").orThrow().inDoubt())
+                .containsExactly(true, false, false);
+    }
+
+    @Test
     void aSecondModelIsFound() {
+        assertThat(read("/api/copy", json("{'source':'big','destination':'small'}"))
+                        .orThrow()
+                        .models())
+                .containsExactly("big");
         assertThat(read(
                                 "/v1/messages",
                                 json("{'model':'small','tools':[{'model':'Big'}],'fallbacks':[{'model':'other'}]}"))

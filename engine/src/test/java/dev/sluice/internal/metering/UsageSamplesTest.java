@@ -51,7 +51,7 @@ class UsageSamplesTest {
         assertThat(Apis.ALL.stream().flatMap(api -> api.usage().keySet().stream()))
                 .isSubsetOf(Stream.concat(
                                 UsageKind.ALL.stream().map(UsageKind::toString),
-                                Stream.of("total", "seconds", "unreported"))
+                                Stream.of("total", "seconds", "model", "unreported"))
                         .toList());
     }
 
@@ -66,12 +66,17 @@ class UsageSamplesTest {
     @Test
     void bedrockReportsOtherModelsInHeaders() {
         Map<String, List<String>> headers = Map.of(
-                "x-amzn-bedrock-input-token-count", List.of("12"), "x-amzn-bedrock-output-token-count", List.of("3"));
+                "x-amzn-bedrock-input-token-count",
+                List.of("12"),
+                "x-amzn-bedrock-output-token-count",
+                List.of("3"),
+                "x-amzn-bedrock-service-tier",
+                List.of("priority"));
         scanner.begin(new RequestPath("/model/m/invoke"), name -> headers.getOrDefault(name, List.of()));
 
         pass(List.of(json("{'generation':'Some words of an answer'}").getBytes(UTF_8)));
 
-        assertThat(charged()).isEqualTo("input=12 output=3");
+        assertThat(charged()).isEqualTo("input=12 output=3 in priority");
     }
 
     @ParameterizedTest

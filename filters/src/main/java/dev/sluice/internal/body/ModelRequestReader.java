@@ -100,8 +100,9 @@ public final class ModelRequestReader {
     private Mono<Read> scan(BodyBuffer body, ServerWebExchange exchange, RequestPath path, RequestLoop loop) {
         List<byte[]> parts = body.parts();
         UncountableRequestException failure = body.failure();
-        boolean isReadable =
-                failure == null || (NOT_KEPT.contains(failure.status()) && !ModelRequest.looksLikeJson(parts));
+        boolean isReadable = failure == null
+                || (NOT_KEPT.contains(failure.status())
+                        && (!ModelRequest.looksLikeJson(parts) || Apis.isAlwaysFree(path)));
         Mono<Read> read = Mono.fromSupplier(() -> new Read(
                 isReadable ? ModelRequest.read(path, parts, failure == null) : failed(body),
                 body.replayIn(exchange).build()));

@@ -48,12 +48,21 @@ public final class Attempts {
                 : Delivery.NOT_SERVED;
     }
 
-    synchronized void fail(Throwable error) {
-        if (exchange.getResponse().isCommitted()) {
+    void fail(Throwable error) {
+        end(!failedBeforeSending(error));
+    }
+
+    /** A circuit breaker's time limit cancels an attempt. */
+    void cancel() {
+        end(true);
+    }
+
+    private synchronized void end(boolean mayHaveRun) {
+        if (latest == null && exchange.getResponse().isCommitted()) {
             latest = byStatus();
-        } else {
+        } else if (latest == null) {
             latest = Delivery.NOT_SERVED;
-            unanswered += failedBeforeSending(error) ? 0 : 1;
+            unanswered += mayHaveRun ? 1 : 0;
         }
     }
 
@@ -65,11 +74,12 @@ public final class Attempts {
     }
 
     private Delivery byStatus() {
+        return statusOf(exchange) < 300 ? Delivery.ANSWERED : Delivery.NOT_SERVED;
+    }
+
+    static int statusOf(ServerWebExchange exchange) {
         return requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK)
-                                .value()
-                        < 300
-                ? Delivery.ANSWERED
-                : Delivery.NOT_SERVED;
+                .value();
     }
 
     /**

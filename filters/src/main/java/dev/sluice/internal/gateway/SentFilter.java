@@ -2,10 +2,8 @@ package dev.sluice.internal.gateway;
 
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.body.ExchangeBuffers;
-import dev.sluice.internal.metering.Apis;
 import dev.sluice.internal.metering.BodyEdit;
 import dev.sluice.internal.metering.ModelRequest;
-import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.response.Refusal;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.filter.GlobalFilter;
@@ -17,8 +15,8 @@ import reactor.core.publisher.Mono;
 /** Follows each attempt to send a request, once that has passed its route's filters. */
 public final class SentFilter implements GlobalFilter, Ordered {
 
-    private static final Rejection NOT_FREE = new Rejection(
-            400, "This path is that of a call which uses no tokens, but its route leads to one that does.");
+    private static final Rejection MISLEADING_PATH =
+            new Rejection(400, "This path names a free call or a deployment, but its route leads to another call.");
 
     private final StreamOptions streamOptions;
 
@@ -30,11 +28,8 @@ public final class SentFilter implements GlobalFilter, Ordered {
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
         ExchangeAdapter adapter = ExchangeAdapter.of(exchange);
         ModelRequest request = adapter.modelRequest;
-        if (request != null
-                && request.call().isFree()
-                && Apis.isNeverFree(
-                        new RequestPath(exchange.getRequest().getURI().getRawPath()))) {
-            return Refusal.of(NOT_FREE).send(exchange);
+        if (request != null && request.isMisledTo(exchange.getRequest().getURI().getRawPath())) {
+            return Refusal.of(MISLEADING_PATH).send(exchange);
         }
         Attempts attempts = adapter.attempts;
         attempts.start();
@@ -43,7 +38,8 @@ public final class SentFilter implements GlobalFilter, Ordered {
                         ? next.filter(exchange)
                         : streamOptions.send(exchange, request, added, next))
                 .doOnSuccess(done -> attempts.succeed())
-                .doOnError(attempts::fail);
+                .doOnError(attempts::fail)
+                .doOnCancel(attempts::cancel);
     }
 
     @Override

@@ -9,6 +9,8 @@ import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.metering.BodyEdit;
 import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.Refusal;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -17,7 +19,7 @@ import org.springframework.cloud.gateway.route.Route;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.http.server.reactive.ServerHttpRequestDecorator;
 import org.springframework.web.server.ServerWebExchange;
@@ -29,7 +31,7 @@ import reactor.netty.Connection;
  * Sends a call to which Sluice has added {@code stream_options}. Some servers refuse that field, and their client must not be
  * refused for what it never sent.
  *
- * <p>If a call is refused with the field and then served without it, the upstream gets no such field for an hour. No error's text
+ * <p>If a call is refused with the field and then streamed without it, the upstream gets no such field for an hour. No error's text
  * is believed, since a client can put words in that.
  */
 final class StreamOptions {
@@ -58,13 +60,22 @@ final class StreamOptions {
                         String.valueOf(request.call().model()))));
         Boolean known = accepted.getIfPresent(upstream);
         if (Boolean.TRUE.equals(known)) {
-            return next.filter(exchange);
+            return next.filter(exchange).doOnSuccess(done -> {
+                // It may have been replaced by a server that refuses the field.
+                if (INVALID.contains(Attempts.statusOf(exchange))) {
+                    accepted.invalidate(upstream);
+                }
+            });
         }
         return Mono.using(
                 () -> new BodyBuffer(Integer.MAX_VALUE, buffers.reservation(exchange)),
                 body -> body.read(exchange.getRequest().getBody()).then(Mono.defer(() -> {
                     ServerWebExchange asked = body.replayIn(exchange).build();
-                    if (body.failure() != null || !added.isIn(body.bytes())) {
+                    UncountableRequestException failure = body.failure();
+                    if (failure != null && known != null) {
+                        return Refusal.uncountable(failure).send(exchange);
+                    }
+                    if (failure != null || !added.isIn(body.bytes())) {
                         return next.filter(asked);
                     }
                     Mono<Void> plain = Mono.defer(() -> next.filter(without(added, body.bytes(), exchange)));
@@ -77,7 +88,7 @@ final class StreamOptions {
 
     private Mono<Void> learn(List<String> upstream, ServerWebExchange exchange, Mono<Void> plain) {
         Connection connection = exchange.getAttribute(ServerWebExchangeUtils.CLIENT_RESPONSE_CONN_ATTR);
-        if (connection == null || !INVALID.contains(statusOf(exchange))) {
+        if (connection == null || !INVALID.contains(Attempts.statusOf(exchange))) {
             remember(upstream, true, exchange);
             return Mono.empty();
         }
@@ -88,14 +99,11 @@ final class StreamOptions {
     }
 
     private void remember(List<String> upstream, boolean isAccepted, ServerWebExchange exchange) {
-        if (statusOf(exchange) < 300) {
+        String type = requireNonNullElse(exchange.getResponse().getHeaders().getFirst(HttpHeaders.CONTENT_TYPE), "");
+        // Every server refuses the field in a call that it does not take for a stream.
+        if (Attempts.statusOf(exchange) < 300 && type.startsWith(MediaType.TEXT_EVENT_STREAM_VALUE)) {
             accepted.put(upstream, isAccepted);
         }
-    }
-
-    private static int statusOf(ServerWebExchange exchange) {
-        return requireNonNullElse(exchange.getResponse().getStatusCode(), HttpStatus.OK)
-                .value();
     }
 
     private static ServerWebExchange without(BodyEdit added, byte[] body, ServerWebExchange exchange) {

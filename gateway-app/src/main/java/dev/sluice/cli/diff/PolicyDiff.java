@@ -10,6 +10,7 @@ import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.Tenant;
+import dev.sluice.internal.policy.UsageKind;
 import java.time.ZoneOffset;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -73,6 +74,9 @@ record PolicyDiff(
     private static Map<String, String> pricesOf(Prices.Model model, String currency) {
         Map<String, String> fields = fields("currency", currency);
         Prices.stated(model.usual()).forEach((kind, price) -> fields.put(kind.toString(), price.toPlainString()));
+        fields.put(
+                "search",
+                Prices.decimal(model.usual().getOrDefault(UsageKind.SEARCH, 0L)).toPlainString());
         if (model.longAbove() != Prices.Model.NEVER) {
             fields.put("long-context above", Long.toString(model.longAbove()));
             Prices.stated(model.longContext())

@@ -1,5 +1,6 @@
 package dev.sluice.internal.admission;
 
+import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Limit;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -43,9 +44,15 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return reading.remaining() / charge.cost();
     }
 
-    /** The time by which a refund finds the charge. A bucket starts to refill a charge only once it is out of debt. */
+    /**
+     * The time by which a refund finds the charge. For a bucket it is when the bucket was, or will be, just empty. From that a refund
+     * can tell how much of the charge has been refilled already.
+     */
     public long chargedAt() {
-        return reading.debt() > 0 && charge.quota().isBucket() ? time + reading.moreMicros() : time;
+        Quota quota = charge.quota();
+        return quota.isBucket() && reading.resetMicros() > 0
+                ? time + reading.resetMicros() - quota.refillMicros()
+                : time;
     }
 
     public Limit limit() {

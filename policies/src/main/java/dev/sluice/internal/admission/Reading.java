@@ -32,6 +32,10 @@ public record Reading(long remaining, long debt, long resetMicros, long moreMicr
         return new Reading(0, period, period, period, 0);
     }
 
+    public long balance() {
+        return remaining - debt;
+    }
+
     public boolean isExceeded() {
         return waitMicros > 0;
     }

@@ -21,16 +21,16 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
      * A counter of which only a store's reading is known. Where that leaves a doubt, it has used more and gets it back
      * later.
      */
-    public static CounterState resembling(Quota quota, long now, long remaining, long resetIn, long wait) {
-        long used = Math.max(0, quota.capacity() - remaining);
+    public static CounterState resembling(Quota quota, long now, long balance, long resetIn, long wait) {
+        long used = Math.max(0, quota.capacity() - balance);
         if (resetIn == 0) {
             return unused(quota, now);
         }
         long period = quota.period().micros();
-        // Nothing remaining may hide a debt, which a bucket's reset gives away.
+        // A block hides a debt, which a bucket's reset gives away.
         long amount = switch (quota.algorithm()) {
             case TOKEN_BUCKET, LEAKY_BUCKET ->
-                remaining > 0
+                balance != 0
                         ? used
                         : Math.max(
                                 used,

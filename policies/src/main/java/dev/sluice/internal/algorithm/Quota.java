@@ -61,6 +61,12 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
         return algorithm == Algorithm.TOKEN_BUCKET || algorithm == Algorithm.LEAKY_BUCKET;
     }
 
+    /** How long a bucket takes to refill from empty. */
+    public long refillMicros() {
+        return Math.min(
+                Division.of(capacity, period().micros(), Math.max(1, count())).quotient(), TokenBucket.MAX_WAIT);
+    }
+
     /** Whether its period is an hour or more. Such usage may be billed, so it is counted exactly even in an outage. */
     public boolean isBillable() {
         return period().micros() >= TimeUnit.HOURS.toMicros(1);

@@ -15,7 +15,7 @@ import java.util.stream.LongStream;
 record TokenBucket(Quota quota, long missing, long progress, long time, long count) implements Usage {
 
     /** A century. Longer waits are cut to this, which Lua's doubles still hold exactly. */
-    private static final long MAX_WAIT = TimeUnit.DAYS.toMicros(36_500);
+    static final long MAX_WAIT = TimeUnit.DAYS.toMicros(36_500);
 
     static TokenBucket full(Quota quota, long now) {
         return new TokenBucket(quota, 0, 0, now, quota.count());
@@ -51,16 +51,14 @@ record TokenBucket(Quota quota, long missing, long progress, long time, long cou
 
     /**
      * Refunds part of a charge. The oldest tokens come back first, so of a charge no more is still out than a bucketful
-     * less the refill since. A charge that took the bucket into debt is dated to when that debt is repaid.
+     * less the refill since the bucket was empty. In debt, that time is still to come.
      */
     @Override
     public Usage minus(long amount, long chargedAt) {
-        if (chargedAt > time) {
-            return refilled(Math.max(0, amount));
-        }
-        long since =
-                Division.of(count, time - chargedAt, quota.period().micros()).quotient();
-        return refilled(Math.max(0, Math.min(amount, quota.capacity() - since)));
+        long between = Division.of(
+                        count, Math.abs(time - chargedAt), quota.period().micros())
+                .quotient();
+        return refilled(Math.max(0, Math.min(amount, quota.capacity() + (chargedAt > time ? between : -between))));
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy;
 
+import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
@@ -15,6 +16,14 @@ import java.util.stream.Stream;
 public record Condition(Kind kind, String name, List<Glob> patterns) {
 
     private static final Pattern PORT = Pattern.compile("\\.?(:\\d*)?$");
+
+    public Condition {
+        patterns = kind != Kind.MODEL
+                ? patterns
+                : patterns.stream()
+                        .map(pattern -> new Glob(ModelCall.withoutCollection(pattern.toString())))
+                        .toList();
+    }
 
     /** Where the value comes from. */
     public enum Kind {

@@ -2,6 +2,7 @@ package dev.sluice.internal.policy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Rate;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -61,6 +62,23 @@ public record Prices(String currency, List<Model> models) {
         for (UsageKind kind : UsageKind.ALL) {
             all.put(kind, given.getOrDefault(kind, nearest(kind, all)));
         }
+        return all;
+    }
+
+    /** The prices of a long context. One that is not given keeps its usual proportion to its whole's. */
+    public static Map<UsageKind, Long> scaled(Map<UsageKind, Long> usual, Map<UsageKind, Long> given) {
+        Map<UsageKind, Long> all = new EnumMap<>(UsageKind.class);
+        usual.forEach((kind, price) -> {
+            long whole = kind.whole() == null ? 0 : nearest(kind, usual);
+            all.put(
+                    kind,
+                    given.getOrDefault(
+                            kind,
+                            whole == 0
+                                    ? price
+                                    : Division.of(price, nearest(kind, all), whole)
+                                            .quotient()));
+        });
         return all;
     }
 

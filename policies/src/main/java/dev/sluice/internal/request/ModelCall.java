@@ -3,6 +3,7 @@ package dev.sluice.internal.request;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,9 @@ public record ModelCall(
             new UncountableRequestException(
                     426, "A WebSocket cannot be metered, and a limit on models covers this path. Use plain HTTP."));
 
+    private static final Pattern COLLECTION =
+            Pattern.compile("(?i)^((projects/[^/]+/locations/[^/]+/)?publishers/[^/]+/)?models/");
+
     private static final Set<String> FREE_METHODS = Set.of("GET", "HEAD", "OPTIONS", "DELETE");
 
     /** A call that can be metered, with one model and the standard tier. */
@@ -61,6 +65,16 @@ public record ModelCall(
             }
         }
         return FREE_METHODS.contains(request.method()) ? FREE : null;
+    }
+
+    /** A model's name as limits and prices go by it. */
+    public static String nameOf(String written) {
+        return withoutCollection(written.strip()).toLowerCase(Locale.ROOT);
+    }
+
+    /** A model's name, or a pattern for one, without the collection that Google puts before it. */
+    public static String withoutCollection(String written) {
+        return COLLECTION.matcher(written).replaceFirst("");
     }
 
     /** Every model that it names. */

@@ -56,10 +56,9 @@ return {
   end,
 
   minus = function(state, amount, charged_at)
-    if charged_at <= state.time then
-      amount = min(amount, state.quota.capacity - divide(state.count, state.time - charged_at, state.quota.period))
-    end
-    refill(state, max(0, amount))
+    local is_ahead = charged_at > state.time
+    local between = divide(state.count, is_ahead and charged_at - state.time or state.time - charged_at, state.quota.period)
+    refill(state, max(0, min(amount, state.quota.capacity + (is_ahead and between or -between))))
   end,
 
   save = function(state)

@@ -7,6 +7,7 @@ import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.UsageKind;
 import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.request.ModelCall;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -26,6 +27,7 @@ final class PricesReader {
 
     private static final int MAX_MODELS = 1000;
     private static final long MAX_FACTOR = 100;
+    private static final long MIN_FOR_A_THOUSAND_SEARCHES = 100_000;
 
     private PricesReader() {}
 
@@ -73,12 +75,12 @@ final class PricesReader {
                         problems.required(longContext, "above", "a number of input tokens"), RateSyntax::positiveCount);
         Map<UsageKind, Long> dearer = given(longContext, problems);
         Map<UsageKind, Long> completed = Prices.completed(usual);
-        dearer.putIfAbsent(UsageKind.SEARCH, completed.get(UsageKind.SEARCH));
+
         return new Prices.Model(
-                new Glob(pattern),
+                new Glob(ModelCall.withoutCollection(pattern)),
                 completed,
                 requireNonNullElse(above, Prices.Model.NEVER),
-                above == null ? completed : Prices.completed(dearer),
+                above == null ? completed : Prices.scaled(completed, dearer),
                 tiers(fields == null ? null : fields.get("tiers"), problems));
     }
 
@@ -94,7 +96,12 @@ final class PricesReader {
                         default -> fields.get(kind.toString());
                     };
             Long price = problems.read(value, PricesReader::ofAMillionTokens);
-            if (price != null) {
+            if (value != null && price != null) {
+                if (kind == UsageKind.SEARCH && price > 0 && price < MIN_FOR_A_THOUSAND_SEARCHES) {
+                    problems.warn(
+                            value.location(),
+                            "this looks like the price of one search; expected that of a thousand, such as 10");
+                }
                 prices.put(kind, price);
             }
         }

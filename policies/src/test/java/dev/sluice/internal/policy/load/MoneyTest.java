@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Glob;
+import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.UsageKind;
@@ -75,6 +76,7 @@ class MoneyTest {
             {currency: $, models: {a: {input: 1, output: 1}}}                | three letters
             {currency: USD, models: {a: {input: 0.000003, output: 1}}}       | price of one token
             {currency: USD, models: {a: {input: 1, output: 2.5e-6}}}         | price of one token
+            {currency: USD, models: {a: {input: 1, output: 1, search: 0.01}}} | price of one search
             {currency: USD, models: {}}                                      | 1 to 1000 models
             {currency: USD, models: {a: {input: 1}}}                         | missing field "output"
             {currency: USD, models: {a: {input: -1, output: 1}}}             | such as 2.50
@@ -125,6 +127,31 @@ class MoneyTest {
         Stream.iterate(kind, Objects::nonNull, UsageKind::whole).forEach(whole -> counts.put(whole, 100L));
 
         assertThat(prices.of(model, TokenUsage.of(counts))).isEqualTo(ofAHundred);
+    }
+
+    @Test
+    void aLongContextKeepsTheProportionsOfThePricesThatItLeavesOut() {
+        assertThat(prices.of("all", TokenUsage.of(Map.of(UsageKind.INPUT, 2000L, UsageKind.AUDIO_INPUT, 2000L))))
+                .isEqualTo(2000 * 80);
+    }
+
+    @Test
+    void aPatternMayHaveGooglesPrefix() {
+        Platform platform = Policies.valid("prices: {currency: USD, models: {models/a-*: {input: 1, output: 1}}}\n"
+                        + "ip: {a: {limit: 1/d, when: {model: models/a-*}}}")
+                .platform();
+
+        assertThat(platform.prices().of("a-1")).isNotNull();
+        assertThat(platform.ip()
+                        .all()
+                        .get(0)
+                        .coverage()
+                        .when()
+                        .get(0)
+                        .patterns()
+                        .get(0)
+                        .matches("a-1"))
+                .isTrue();
     }
 
     @Test
