@@ -68,4 +68,10 @@ public record QueryRedaction(Supplier<List<WebExceptionHandler>> handlers)
     private static String withoutQuery(String url) {
         return url.split("\\?", 2)[0];
     }
+
+    /** Spring asks for this on every request, and a record's own would print all that it holds. */
+    @Override
+    public String toString() {
+        return "QueryRedaction";
+    }
 }

@@ -42,10 +42,12 @@ public final class Attempts {
 
     /** Takes the status as the upstream gave it, before a filter changes it. A route to {@code no://op} has no upstream. */
     synchronized void succeed() {
-        latest = ServerWebExchangeUtils.isAlreadyRouted(exchange)
-                        || exchange.getResponse().isCommitted()
-                ? byStatus()
-                : Delivery.NOT_SERVED;
+        latest = latest != null
+                ? latest
+                : ServerWebExchangeUtils.isAlreadyRouted(exchange)
+                                || exchange.getResponse().isCommitted()
+                        ? byStatus()
+                        : Delivery.NOT_SERVED;
     }
 
     void fail(Throwable error) {

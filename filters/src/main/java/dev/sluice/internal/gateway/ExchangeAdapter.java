@@ -129,8 +129,17 @@ public final class ExchangeAdapter implements Inbound {
         return lifecycle
                 .decide(route, chain, routeSheds)
                 .flatMap(decision -> decision instanceof Decision.Admitted admitted
-                        ? lifecycle.inTurn(admitted, () -> next.filter(prepared(filter)))
+                        ? lifecycle.inTurn(admitted, () -> followed(next.filter(prepared(filter))))
                         : refusalOf(decision).send(exchange));
+    }
+
+    /** Notes what comes of the attempt that is under way, if a cost depends on that. A limit with a late order is met during one. */
+    Mono<Void> followed(Mono<Void> rest) {
+        return lifecycle.usage() == null || !wasSent()
+                ? rest
+                : rest.doOnSuccess(done -> attempts.succeed())
+                        .doOnError(attempts::fail)
+                        .doOnCancel(attempts::cancel);
     }
 
     /** The exchange with which an admitted request goes on. */

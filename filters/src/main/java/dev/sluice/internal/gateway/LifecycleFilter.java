@@ -88,4 +88,10 @@ public record LifecycleFilter(
     public int getOrder() {
         return HIGHEST_PRECEDENCE;
     }
+
+    /** Spring asks for this on every request, and a record's own would print all that it holds. */
+    @Override
+    public String toString() {
+        return "LifecycleFilter";
+    }
 }

@@ -31,15 +31,12 @@ public final class SentFilter implements GlobalFilter, Ordered {
         if (request != null && request.isMisledTo(exchange.getRequest().getURI().getRawPath())) {
             return Refusal.of(MISLEADING_PATH).send(exchange);
         }
-        Attempts attempts = adapter.attempts;
-        attempts.start();
+        adapter.attempts.start();
         BodyEdit added = request != null && adapter.hidesUsage() ? request.addedField() : null;
-        return (request == null || added == null
+        return adapter.followed(
+                request == null || added == null
                         ? next.filter(exchange)
-                        : streamOptions.send(exchange, request, added, next))
-                .doOnSuccess(done -> attempts.succeed())
-                .doOnError(attempts::fail)
-                .doOnCancel(attempts::cancel);
+                        : streamOptions.send(exchange, request, added, next));
     }
 
     @Override

@@ -27,9 +27,10 @@ import org.springframework.http.HttpStatusCode;
 import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.util.StringUtils;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 import reactor.netty.Connection;
 import reactor.netty.NettyOutbound;
 import reactor.netty.channel.AbortedException;
@@ -133,19 +134,26 @@ final class UpstreamCall {
      * descriptor of a closed one, and its events.
      */
     private Mono<Void> attempt(HttpClient through, @Nullable Flux<DataBuffer> body) {
-        return Mono.<Void>create(done -> done.onCancel(through.request(HttpMethod.valueOf(
-                                exchange.getRequest().getMethod().name()))
-                        .uri(target)
-                        .send((head, out) -> write(head, out, body))
-                        .responseConnection(this::receive)
-                        .subscribe(
-                                null,
-                                done::error,
-                                done::success,
-                                Context.of(exchange.getAttributeOrDefault(
-                                        ServerWebExchangeUtils.GATEWAY_REACTOR_CONTEXT_ATTR,
-                                        (ContextView) Context.empty())))))
-                .subscribeOn(Schedulers.fromExecutor(request.channel().eventLoop()));
+        return Mono.create(done -> {
+            Disposable.Swap call = Disposables.swap();
+            done.onCancel(call);
+            request.channel().eventLoop().execute(() -> {
+                if (!call.isDisposed()) {
+                    call.update(Flux.defer(() -> through.request(HttpMethod.valueOf(
+                                            exchange.getRequest().getMethod().name()))
+                                    .uri(target)
+                                    .send((head, out) -> write(head, out, body))
+                                    .responseConnection(this::receive))
+                            .subscribe(
+                                    null,
+                                    done::error,
+                                    done::success,
+                                    Context.of(exchange.getAttributeOrDefault(
+                                            ServerWebExchangeUtils.GATEWAY_REACTOR_CONTEXT_ATTR,
+                                            (ContextView) Context.empty()))));
+                }
+            });
+        });
     }
 
     private Mono<Void> write(HttpClientRequest head, NettyOutbound out, @Nullable Flux<DataBuffer> body) {
