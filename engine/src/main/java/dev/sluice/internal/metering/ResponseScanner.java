@@ -39,6 +39,8 @@ public final class ResponseScanner {
     private @Nullable Api speaking;
     private boolean restIsOutput;
     private UsageFormat.Report report = UsageFormat.Report.NONE;
+    private @Nullable UsageFormat format;
+    private int chosenAt;
     private long reportedAt;
     private long reportedOutput;
     private long outputSinceTheReport;
@@ -161,9 +163,14 @@ public final class ResponseScanner {
     }
 
     private UsageFormat.Report report() {
-        if (reportedAt != values.changes()) {
+        if (reportedAt != values.changes() && values.hasFigures()) {
             reportedAt = values.changes();
-            report = UsageFormat.read(values, own, restIsOutput);
+            // Some streams have their figures in every event, and the format changes only with a new one.
+            if (chosenAt != values.pathCount()) {
+                chosenAt = values.pathCount();
+                format = UsageFormat.of(values, own);
+            }
+            report = format == null ? UsageFormat.guess(values) : format.read(values, restIsOutput);
         }
         return report;
     }

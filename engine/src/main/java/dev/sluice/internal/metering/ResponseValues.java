@@ -102,6 +102,10 @@ final class ResponseValues {
         return isIncomplete;
     }
 
+    int pathCount() {
+        return byPath.size();
+    }
+
     /** A number that grows whenever a figure comes. */
     long changes() {
         return changes;

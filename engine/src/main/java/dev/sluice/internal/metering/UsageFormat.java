@@ -79,13 +79,10 @@ final class UsageFormat {
     }
 
     /**
-     * Reads a response by the format that knows most of its values. A route may send a path to any API, so the path's own API only
+     * The format that knows most of a response's values; null if none fits. A route may send a path to any API, so the path's own API only
      * wins a tie.
      */
-    static Report read(ResponseValues values, @Nullable Api own, boolean restIsOutput) {
-        if (!values.hasFigures()) {
-            return Report.NONE;
-        }
+    static @Nullable UsageFormat of(ResponseValues values, @Nullable Api own) {
         UsageFormat best = null;
         int bestScore = 0;
         for (UsageFormat format : ALL) {
@@ -95,7 +92,7 @@ final class UsageFormat {
                 bestScore = score;
             }
         }
-        return best == null ? guess(values) : best.read(values, restIsOutput);
+        return best;
     }
 
     /** How well it fits; 0 if it does not. Seconds are too common a figure to go by at another API's path. */
@@ -108,7 +105,7 @@ final class UsageFormat {
         return !fits ? 0 : api.isSummary() ? 1 : 2 * (int) known + (isOwn ? 1 : 0);
     }
 
-    private Report read(ResponseValues values, boolean restIsOutput) {
+    Report read(ResponseValues values, boolean restIsOutput) {
         List<String> doubts = new ArrayList<>(0);
         Map<UsageKind, Long> counts = countsOf(figures, values, Figure.ALL);
         long cache = of(UsageKind.CACHED_INPUT, counts) + of(UsageKind.CACHE_WRITE, counts);
@@ -163,7 +160,7 @@ final class UsageFormat {
     }
 
     /** For figures that fit no format. The largest may be their total, and what is not plainly input is the dearer output. */
-    private static Report guess(ResponseValues values) {
+    static Report guess(ResponseValues values) {
         long input = 0;
         long output = 0;
         long total = 0;
