@@ -19,6 +19,7 @@ import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.AutoClose;
@@ -30,6 +31,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.netty.http.server.HttpServerResponse;
 
 /** Under a limit on models, a call is metered or it is refused. Each test calls from an address of its own. */
 @Tag("slow")
@@ -151,22 +153,15 @@ class MeteredOrRefusedTest {
     @ParameterizedTest
     @ValueSource(strings = {"", "/once"})
     void aServerThatRefusesStreamOptionsGetsTheCallAsItCameAndIsRemembered(String route) {
-        gateway.upstream()
-                .answer((request, response) -> request.receive()
-                        .aggregate()
-                        .asString()
-                        .flatMap(body -> {
-                            received.add(body);
-                            return body.contains("stream_options")
-                                    ? response.status(422)
-                                            .header("X-Refused", "yes")
-                                            .sendString(Mono.just("Extra inputs are not permitted"))
-                                            .then()
-                                    : response.header("Content-Type", "text/event-stream")
-                                            .sendString(Flux.fromIterable(ModelApi.CHAT.stream(
-                                                    List.of("four", "five"), TokenUsage.NONE, false)))
-                                            .then();
-                        }));
+        answer((body, response) -> body.contains("stream_options")
+                ? response.status(422)
+                        .header("X-Refused", "yes")
+                        .sendString(Mono.just("Extra inputs are not permitted"))
+                        .then()
+                : response.header("Content-Type", "text/event-stream")
+                        .sendString(Flux.fromIterable(
+                                ModelApi.CHAT.stream(List.of("four", "five"), TokenUsage.NONE, false)))
+                        .then());
         String body = json("{'model':'strict','stream':true,'prompt':'12345678'}");
 
         for (int i = 0; i < 2; i++) {
@@ -192,16 +187,9 @@ class MeteredOrRefusedTest {
 
     @Test
     void aSecondAttemptThatIsNoStreamTeachesNothing() {
-        gateway.upstream()
-                .answer((request, response) -> request.receive()
-                        .aggregate()
-                        .asString()
-                        .flatMap(body -> {
-                            received.add(body);
-                            return response.status(body.contains("stream_options") ? 400 : 200)
-                                    .sendString(Mono.just("{}"))
-                                    .then();
-                        }));
+        answer((body, response) -> response.status(body.contains("stream_options") ? 400 : 200)
+                .sendString(Mono.just("{}"))
+                .then());
 
         assertThat(Stream.generate(() ->
                                 call(CHAT, "{'model':'picky','stream':'yes'}").status())
@@ -212,16 +200,9 @@ class MeteredOrRefusedTest {
 
     @Test
     void aCallThatIsInvalidAnywayTeachesNothing() {
-        gateway.upstream()
-                .answer((request, response) -> request.receive()
-                        .aggregate()
-                        .asString()
-                        .flatMap(body -> {
-                            received.add(body);
-                            return response.status(400)
-                                    .sendString(Mono.just("Unknown: stream_options"))
-                                    .then();
-                        }));
+        answer((body, response) -> response.status(400)
+                .sendString(Mono.just("Unknown: stream_options"))
+                .then());
 
         assertThat(Stream.generate(() ->
                                 call(CHAT, "{'model':'lenient','stream':true}").status())
@@ -252,12 +233,17 @@ class MeteredOrRefusedTest {
     }
 
     private void answer(String json) {
+        answer((body, response) -> response.sendString(Mono.just(json(json))).then());
+    }
+
+    private void answer(BiFunction<String, HttpServerResponse, Mono<Void>> answer) {
         gateway.upstream()
                 .answer((request, response) -> request.receive()
                         .aggregate()
                         .asString()
+                        .defaultIfEmpty("")
                         .doOnNext(received::add)
-                        .then(response.sendString(Mono.just(json(json))).then()));
+                        .flatMap(body -> answer.apply(body, response)));
     }
 
     private Reply call(String path, String body) {

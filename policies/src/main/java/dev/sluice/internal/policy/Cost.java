@@ -149,8 +149,8 @@ public sealed interface Cost {
         long of(ModelCall call, TokenUsage usage);
 
         /**
-         * The input and the output. A larger reserve than the limit keeps other calls out no longer, except from a bucket. That
-         * refills meanwhile, so it takes up to two bucketfuls.
+         * The input and the output, up to the whole limit, which is enough to keep other calls out. A bucket refills meanwhile, so it
+         * takes up to two bucketfuls.
          */
         @Override
         default long upFront(Request request, Quota quota) {
