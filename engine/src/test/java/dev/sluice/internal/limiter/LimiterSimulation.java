@@ -195,7 +195,8 @@ final class LimiterSimulation {
                     .isEqualTo(kept);
             assertThat(kept)
                     .as("calls that " + tenant + " got")
-                    .isLessThanOrEqualTo(bound(calls.quota().count(), all.size() - 1));
+                    // The calls that are on their way to the store when a replica falls back each take a slot.
+                    .isLessThanOrEqualTo(bound(calls.quota().count(), all.size() - 1) + (hasFaults ? SLOTS : 0));
         }
     }
 
