@@ -30,7 +30,7 @@ public record ModelRequest(
     private static final PathSuffix DEPLOYMENT = new PathSuffix("/openai/deployments/{model}/**");
 
     private static final Pattern FORM_FIELD = Pattern.compile(
-            "(?i)\r\ncontent-disposition: [^\r\n]{0,200}?\\bname=\"?(\\w{1,64})\"?(?:[ \t;][^\r\n]{0,200})?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
+            "(?i)\r\ncontent-disposition:[^\r\n]{0,200}?\\bname=\"?(\\w{1,64})\"?(?:[ \t;][^\r\n]{0,200})?\r\n(?:[^\r\n]{1,200}\r\n){0,4}\r\n([^\r\n]{1,256})\r\n");
     private static final int FORM_OVERLAP = 1200;
     private static final int MAX_SHOWN_PATH = 200;
 

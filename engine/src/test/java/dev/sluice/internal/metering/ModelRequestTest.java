@@ -224,6 +224,14 @@ class ModelRequestTest {
         assertThat(read(path, json(body)).orThrow().unmetered()).isNull();
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"", " ", "\t"})
+    void aFormsHeaderMayHaveAnySpaceAfterItsColon(String space) {
+        String form = "--b\r\nContent-Disposition:" + space + "form-data; name=model\r\n\r\nbig\r\n--b--\r\n";
+
+        assertThat(read("/v1/audio/transcriptions", form).orThrow().model()).isEqualTo("big");
+    }
+
     @Test
     void aFormWithoutAModelIsInDoubtOnlyWhereAModelRuns() {
         assertThat(Stream.of("/v1/audio/transcriptions", "/v1/files", "/login"))
