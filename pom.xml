@@ -73,7 +73,7 @@
     <nullaway.version>0.14.4</nullaway.version>
     <!-- Tests are short, so their JVMs start quickly, keep leak detection cheap, and run several at once. The drills, which
          measure, turn that off. -->
-    <test.jvm>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -Xmn96m -XX:MetaspaceSize=192m -XX:+UnlockDiagnosticVMOptions -XX:-PrintWarnings -XX:-BytecodeVerificationRemote -XX:MaxJavaStackTraceDepth=64 -Dio.netty.leakDetection.targetRecords=0</test.jvm>
+    <test.jvm>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=200m -XX:-UseCodeCacheFlushing -XX:+UseSerialGC -Xms256m -Xmn96m -XX:MetaspaceSize=192m -XX:+UnlockDiagnosticVMOptions -XX:-PrintWarnings -XX:-BytecodeVerificationRemote -XX:MaxJavaStackTraceDepth=64 -Dio.netty.leakDetection.targetRecords=0</test.jvm>
     <forkCount>2</forkCount>
     <test.parallel>true</test.parallel>
     <nullaway.generics>false</nullaway.generics>

@@ -21,6 +21,8 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
@@ -28,6 +30,13 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** An identity provider on a real port. Its keys are at /keys, and /moved redirects there. */
 public final class Issuer implements AutoCloseable {
+
+    private static final int KEYS_OF_A_KIND = 5;
+
+    /** Issuers take these keys in turn, since an RSA key is slow to make. */
+    private static final Map<String, KeyPair> KEYS = new ConcurrentHashMap<>();
+
+    private static final AtomicInteger ROTATIONS = new AtomicInteger();
 
     private final Upstream server = new Upstream();
     private final String type;
@@ -48,18 +57,22 @@ public final class Issuer implements AutoCloseable {
 
     /** Replaces its key with one for RS256, ES256 or EdDSA. */
     public Issuer rotate(String next) {
-        try {
-            KeyPairGenerator generator = KeyPairGenerator.getInstance(
-                    Map.of("RS256", "RSA", "ES256", "EC", "EdDSA", "Ed25519").get(next));
-            generator.initialize(
-                    Map.of("RS256", 2048, "ES256", 256, "EdDSA", 255).get(next));
-            key = generator.generateKeyPair();
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException(e);
-        }
+        key = KEYS.computeIfAbsent(next + ROTATIONS.getAndIncrement() % KEYS_OF_A_KIND, unused -> generate(next));
         algorithm = next;
         keyId = UUID.randomUUID().toString();
         return this;
+    }
+
+    private static KeyPair generate(String algorithm) {
+        try {
+            KeyPairGenerator generator = KeyPairGenerator.getInstance(
+                    Map.of("RS256", "RSA", "ES256", "EC", "EdDSA", "Ed25519").get(algorithm));
+            generator.initialize(
+                    Map.of("RS256", 2048, "ES256", 256, "EdDSA", 255).get(algorithm));
+            return generator.generateKeyPair();
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException(e);
+        }
     }
 
     public void answer(boolean up) {

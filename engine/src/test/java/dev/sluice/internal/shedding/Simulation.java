@@ -2,7 +2,6 @@ package dev.sluice.internal.shedding;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.PriorityQueue;
@@ -56,8 +55,8 @@ final class Simulation {
 
     private record Event(long time, long order, Runnable action) {}
 
-    private final PriorityQueue<Event> events =
-            new PriorityQueue<>(Comparator.comparingLong(Event::time).thenComparingLong(Event::order));
+    private final PriorityQueue<Event> events = new PriorityQueue<>((one, other) ->
+            one.time != other.time ? Long.compare(one.time, other.time) : Long.compare(one.order, other.order));
     private final Deque<Call> backlog = new ArrayDeque<>();
     private final List<ConcurrencyLimiter> limiters = new ArrayList<>();
     private final List<Outcome> outcomes = new ArrayList<>();
