@@ -24,8 +24,20 @@ final class CounterReservation {
 
     private boolean isRefunded;
 
-    CounterReservation(LimitStatus status, Adjuster adjuster) {
+    /** The store's time at the first charge, and the loop's in nanoseconds. */
+    private final long grantedAt;
+
+    private final long grantedNanos;
+
+    /** The usage that has replaced the reserve, under a limit that holds reserves; null until then. */
+    private @Nullable SettledCharge usage;
+
+    private CompletableFuture<?> usageWritten = CompletableFuture.completedFuture(true);
+
+    CounterReservation(LimitStatus status, Adjuster adjuster, long nanos) {
         this.charge = status.charge();
+        this.grantedAt = status.time();
+        this.grantedNanos = nanos;
         add(status, adjuster);
     }
 
@@ -47,7 +59,7 @@ final class CounterReservation {
         long ahead = soFar.stepUnder(cost);
         if (ahead == 0 || !endsStreams(charge)) {
             allowed += shortfall + ahead;
-            settle(soFar.costUnder(cost));
+            resize(soFar.costUnder(cost));
             return null;
         }
         long capacity = charge.quota().capacity();
@@ -76,9 +88,42 @@ final class CounterReservation {
         return charge.quota().isBudget() && charge.quota().canRefuse();
     }
 
-    /** Makes the parts add up to the true cost. What is given back comes from the latest part. */
-    void settle(long cost) {
-        long rest = isRefunded ? 0 : cost;
+    /** Settles as much as an outcome tells. A reserve that is held stays so until its true cost is final. */
+    void settle(RequestOutcome outcome, long nanos) {
+        if (!charge.limit().holdsReserves()) {
+            if (outcome.usage() != null || !charge.limit().cost().isMetered()) {
+                resize(outcome.costOf(charge));
+            }
+        } else if (usage == null && !isRefunded && outcome.knowsCostOf(charge)) {
+            SettledCharge settled =
+                    new SettledCharge(charge, outcome.costOf(charge), grantedAt + (nanos - grantedNanos) / 1000);
+            usage = settled;
+            // The usage goes first, so that no request finds room between the two.
+            if (settled.cost() > 0) {
+                usageWritten = parts.get(0)
+                        .adjuster
+                        .adjust(Operation.Adjust.using(charge, settled.time(), settled.cost()))
+                        .toFuture();
+            }
+            resize(0);
+        }
+    }
+
+    /** What the request has been charged so far. A reserve that is held is no charge. */
+    SettledCharge settled() {
+        return usage != null
+                ? usage
+                : new SettledCharge(
+                        charge,
+                        charge.limit().holdsReserves()
+                                ? 0
+                                : parts.stream().mapToLong(part -> part.charged).sum(),
+                        grantedAt);
+    }
+
+    /** Makes the parts add up to an amount. What is given back comes from the latest part. */
+    private void resize(long amount) {
+        long rest = isRefunded ? 0 : amount;
         for (int i = 0; i < parts.size(); i++) {
             long own = i == parts.size() - 1 ? rest : Math.min(rest, parts.get(i).usable);
             parts.get(i).settle(own);
@@ -89,21 +134,27 @@ final class CounterReservation {
     /** Gives the charge back, for good. */
     void refund() {
         isRefunded = true;
-        settle(0);
+        resize(0);
     }
 
-    /** Moves an in-flight slot to the present, so that its lease starts again. */
+    /** Whether it holds a slot or a reserve that lapses unless it is renewed. */
+    boolean isLeased() {
+        return parts.get(0).charge.quota().isInFlight();
+    }
+
+    /** Moves what is leased to the present, so that its lease starts again. */
     void renew() {
-        if (!isRefunded && charge.quota().isInFlight()) {
-            parts.get(0).adjust(time -> Operation.Adjust.renewing(charge, time), true);
+        if (isLeased()) {
+            parts.stream().filter(part -> part.charged > 0).forEach(part -> part.lease(part.charged));
         }
     }
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */
     Mono<Void> written() {
-        return Mono.when(parts.stream()
-                .map(part -> Mono.fromFuture(part.chargedAt, true))
-                .toList());
+        return Mono.fromFuture(usageWritten, true)
+                .and(Mono.when(parts.stream()
+                        .map(part -> Mono.fromFuture(part.chargedAt, true))
+                        .toList()));
     }
 
     /** One charge that a store took. Its adjustments reach the store one after another. */
@@ -118,23 +169,32 @@ final class CounterReservation {
         private long charged;
 
         Part(LimitStatus status, Adjuster adjuster) {
-            this.charge = status.charge();
+            this.charge = status.charge().upFront();
             this.adjuster = adjuster;
             this.chargedAt = CompletableFuture.completedFuture(status.chargedAt());
             this.usable = charge.cost()
-                    - (endsStreams(charge) ? Math.min(status.reading().debt(), charge.cost()) : 0);
+                    - (endsStreams(status.charge()) ? Math.min(status.reading().debt(), charge.cost()) : 0);
             this.charged = charge.cost();
         }
 
         void settle(long cost) {
             long before = charged;
-            charged = cost;
-            if (cost != before) {
+            if (cost > before && charge.quota().isInFlight()) {
+                lease(cost);
+            } else if (cost != before) {
+                charged = cost;
                 adjust(time -> Operation.Adjust.settling(charge, time, before, cost), false);
             }
         }
 
-        void adjust(Function<Long, Operation.Adjust> adjustment, boolean moves) {
+        /** Holds an amount from now on, in place of what it held. */
+        void lease(long amount) {
+            long before = charged;
+            charged = amount;
+            adjust(time -> new Operation.Adjust(charge, time, before, amount), true);
+        }
+
+        private void adjust(Function<Long, Operation.Adjust> adjustment, boolean moves) {
             chargedAt = chargedAt.thenCompose(time -> adjuster.adjust(adjustment.apply(time))
                     .filter(result -> moves)
                     .map(StoreResult::time)

@@ -85,7 +85,7 @@ public final class Fallback {
         if (LimitStatus.anyRefuses(statuses)) {
             return new Acquisition.Denied(statuses);
         }
-        long storeTime = Debt.timeFor(clock.nowMicros());
+        long storeTime = clock.nowMicros();
         List<LimitStatus> unchecked = charges.stream()
                 .filter(this::isCountedAlthoughOpen)
                 .map(charge -> new LimitStatus(charge, NOT_READ, result.time()))
@@ -94,20 +94,22 @@ public final class Fallback {
                 statuses,
                 unchecked,
                 adjustment -> Mono.fromSupplier(() -> {
-                    // A bucket's charge is dated by the bucket's level, on the store's clock too.
+                    // A bucket's charge is dated by the bucket's level, and a reserve's usage by its settling.
+                    boolean isDated = adjustment.charge().quota().isBucket()
+                            || adjustment.charge().limit().holdsReserves();
+                    long since = isDated ? adjustment.chargedAt() - result.time() : 0;
                     unsynced.add(
                             adjustment,
-                            storeTime
-                                    + (adjustment.charge().quota().isBucket()
-                                            ? adjustment.chargedAt() - result.time()
-                                            : 0));
+                            adjustment.charge().quota().isMonthly()
+                                    ? storeTime + since
+                                    : Debt.timeFor(storeTime) + since);
                     noteUnshared(adjustment);
                     return local.runNow(shareOf(adjustment));
                 }));
         for (LimitStatus status : granted.taken()) {
-            unsynced.add(status.charge(), storeTime, status.charge().cost());
-            noteUnshared(
-                    new Operation.Adjust(status.charge(), 0, 0, status.charge().cost()));
+            Charge taken = status.charge().upFront();
+            unsynced.add(taken, Debt.timeFor(storeTime), taken.cost());
+            noteUnshared(new Operation.Adjust(taken, 0, 0, taken.cost()));
         }
         return granted;
     }

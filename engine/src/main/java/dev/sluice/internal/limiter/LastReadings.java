@@ -27,7 +27,7 @@ final class LastReadings {
 
         synchronized Entry set(Reading reading, long ofCapacity, long now) {
             capacity = ofCapacity;
-            balance = reading.balance();
+            balance = reading.settledBalance();
             reset = reading.resetMicros();
             wait = reading.waitMicros();
             time = now;

@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
@@ -16,7 +17,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * The charges that a request has been granted. It keeps in-flight slots leased, and settles each true cost when that is
+ * The charges that a request has been granted. It keeps in-flight slots and reserves leased, and settles each true cost when that is
  * known. It is used on the request's loop only.
  */
 public final class Permit {
@@ -36,11 +37,13 @@ public final class Permit {
         this.loop = loop;
     }
 
-    /** Takes over what was granted. In-flight slots are held from now until an outcome has an end. */
+    /** Takes over what was granted. Slots and reserves are held from now until an outcome settles them. */
     public void add(Acquisition.Granted granted) {
         grants.add(granted);
         reserve(granted, true);
-        if (renewals == null && has(charge -> charge.quota().isInFlight())) {
+        if (renewals == null
+                && !reservations.isEmpty()
+                && reservations.stream().anyMatch(CounterReservation::isLeased)) {
             renewals = Flux.interval(RENEWAL_INTERVAL, loop.timers())
                     .subscribe(tick -> reservations.forEach(CounterReservation::renew));
         }
@@ -49,7 +52,7 @@ public final class Permit {
     private void reserve(Acquisition.Granted granted, boolean canChange) {
         for (LimitStatus status : granted.taken()) {
             if (RequestOutcome.canChange(status.charge()) == canChange) {
-                reservations.add(new CounterReservation(status, granted.adjuster()));
+                reservations.add(new CounterReservation(status, granted.adjuster(), nanos()));
             }
         }
     }
@@ -70,9 +73,7 @@ public final class Permit {
             stopRenewing();
         }
         for (CounterReservation reservation : reservations) {
-            if (outcome.usage() != null || !reservation.charge().limit().cost().isMetered()) {
-                reservation.settle(outcome.costOf(reservation.charge()));
-            }
+            reservation.settle(outcome, nanos());
         }
     }
 
@@ -100,6 +101,10 @@ public final class Permit {
                 ? Mono.empty()
                 : Mono.when(
                         reservations.stream().map(CounterReservation::written).toList());
+    }
+
+    private long nanos() {
+        return loop.timers().now(TimeUnit.NANOSECONDS);
     }
 
     private void stopRenewing() {

@@ -157,7 +157,7 @@ final class Receipts {
                 unsynced.add(adjust.charge(), adjust.chargedAt(), adjust.refund());
                 unsynced.add(adjust.charge(), outcome.time(), -adjust.extra());
             } else if (operation instanceof Operation.Take && admitted) {
-                fitting.forEach(charge -> unsynced.add(charge, outcome.time(), -charge.cost()));
+                fitting.forEach(charge -> unsynced.add(charge.upFront(), outcome.time(), -charge.cost()));
             }
         }
     }

@@ -102,8 +102,8 @@ final class RefusalCache {
                 .reduce(TimeUnit.MICROSECONDS.convert(MAX_AGE), Math::min);
         Refusal refusal = new Refusal(statuses, now, asked + lifetime);
         for (LimitStatus status : statuses) {
-            // A slot can come free at any moment, on any replica.
-            if (status.refuses() && !status.charge().quota().isInFlight()) {
+            // A slot or a reserve can come free at any moment, on any replica.
+            if (status.refuses() && !status.charge().quota().isInFlight() && !status.waitsForReserves()) {
                 Stream<Refusal> otherMixes = current(status.charge(), now).stream()
                         .filter(other -> statuses.stream().anyMatch(own -> other.find(own.charge()) == null));
                 byCounter.put(

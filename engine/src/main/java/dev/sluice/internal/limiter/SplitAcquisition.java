@@ -7,6 +7,7 @@ import dev.sluice.internal.store.Operation;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -31,9 +32,10 @@ public final class SplitAcquisition {
                 Comparator.comparingInt(status -> positionOf(status.charge().counter(), charges)));
         Adjuster adjuster = adjustment -> grants.stream()
                 .filter(grant -> grant.taken().stream()
-                        .anyMatch(taken -> taken.charge()
-                                .counter()
-                                .equals(adjustment.charge().counter())))
+                        .flatMap(taken ->
+                                Stream.of(taken.charge(), taken.charge().upFront()))
+                        .anyMatch(charge ->
+                                charge.counter().equals(adjustment.charge().counter())))
                 .findFirst()
                 .map(grant -> grant.adjuster().adjust(adjustment))
                 .orElse(Mono.empty());
@@ -62,9 +64,14 @@ public final class SplitAcquisition {
 
     /** Gives a charge back if it was taken, and tells where its counter stands then. */
     private static Mono<LimitStatus> giveBack(LimitStatus status, Adjuster adjuster) {
+        Charge charge = status.charge();
         return adjuster.adjust(Operation.Adjust.refunding(status))
-                .map(result ->
-                        new LimitStatus(status.charge(), result.readings().get(0), result.time()))
+                .map(result -> new LimitStatus(
+                        charge,
+                        charge.limit().holdsReserves()
+                                ? status.reading().plusReserves(-charge.cost(), charge.quota(), result.time())
+                                : result.readings().get(0),
+                        result.time()))
                 .defaultIfEmpty(status);
     }
 }

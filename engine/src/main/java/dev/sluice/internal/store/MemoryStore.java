@@ -85,7 +85,9 @@ public final class MemoryStore implements Store {
         if (inspect.clear()) {
             put(charge, state);
         }
-        Reading reading = Reading.of(state, state.waitFor(charge.needed()), 0);
+        long reserved = reservedOf(charge, now);
+        Reading reading =
+                Reading.of(state, waitFor(charge, state, reserved), 0).plusReserves(reserved, charge.quota(), now);
         return new StoreResult(now, List.of(reading), found.used(), found.lastMonth(), found.month());
     }
 
@@ -94,23 +96,46 @@ public final class MemoryStore implements Store {
         long[] waits = new long[charges.size()];
         boolean admitted = true;
         for (int i = 0; i < states.length; i++) {
-            states[i] = stateOf(charges.get(i), now);
-            waits[i] = states[i].waitFor(charges.get(i).needed());
-            admitted &= waits[i] == 0 || charges.get(i).quota().shadow();
+            Charge charge = charges.get(i);
+            states[i] = stateOf(charge, now);
+            waits[i] = waitFor(charge, states[i], reservedOf(charge, now));
+            admitted &= waits[i] == 0 || charge.quota().shadow();
         }
         List<Reading> readings = new ArrayList<>(states.length);
         for (int i = 0; i < states.length; i++) {
+            Charge charge = charges.get(i);
             boolean taken = admitted && waits[i] == 0;
             CounterState state = taken
-                    ? states[i].admitting(charges.get(i).cost())
-                    : waits[i] > 0 ? states[i].refusing() : states[i];
+                    ? admit(charge, states[i])
+                    : waits[i] > 0 && states[i].waitFor(charge.needed()) > 0 ? states[i].refusing() : states[i];
             // A counter that refuses is written too: the wait it names must hold under today's numbers.
             if (taken || waits[i] > 0) {
-                put(charges.get(i), state);
+                put(charge, state);
             }
-            readings.add(Reading.of(state, waits[i], taken ? states[i].delay() : 0));
+            readings.add(Reading.of(state, waits[i], taken ? states[i].delay() : 0)
+                    .plusReserves(reservedOf(charge, now), charge.quota(), now));
         }
         return readings;
+    }
+
+    private CounterState admit(Charge charge, CounterState state) {
+        if (!charge.limit().holdsReserves()) {
+            return state.admitting(charge.cost());
+        }
+        Charge reserve = charge.upFront();
+        put(reserve, stateOf(reserve, state.now()).admitting(charge.cost()));
+        return state.admitting(0);
+    }
+
+    private static long waitFor(Charge charge, CounterState state, long reserved) {
+        long wait = state.waitFor(charge.needed());
+        return wait > 0 || reserved == 0 || state.hasRoomFor(charge.needed(), reserved)
+                ? wait
+                : CounterState.IN_FLIGHT_WAIT;
+    }
+
+    private long reservedOf(Charge charge, long now) {
+        return charge.limit().holdsReserves() ? stateOf(charge.upFront(), now).used() : 0;
     }
 
     private CounterState stateOf(Charge charge, long now) {

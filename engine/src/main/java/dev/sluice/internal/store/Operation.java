@@ -2,6 +2,7 @@ package dev.sluice.internal.store;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.policy.Limit;
 import java.util.List;
 
 /** Something that a store does atomically. */
@@ -12,7 +13,7 @@ public sealed interface Operation {
 
     /**
      * Takes all of the charges, or none. One under a shadow quota is taken if it fits, and never stops the others. Each
-     * counter stands at most once, and only with a cost that {@linkplain Charge#canEverFit can fit}.
+     * counter stands at most once, and only with a cost that {@linkplain Charge#canEverFit can fit}. Under a limit that {@linkplain Limit#holdsReserves holds reserves}, the cost goes to those.
      */
     record Take(List<Charge> charges) implements Operation {}
 
@@ -27,9 +28,15 @@ public sealed interface Operation {
             return new Adjust(charge, chargedAt, Math.max(0, charged - cost), Math.max(0, cost - charged));
         }
 
+        /** Makes usage of a cost that was only reserved. A month's usage is billed to this time, however late it reaches the store. */
+        public static Adjust using(Charge charge, long time, long cost) {
+            return charge.quota().isMonthly() ? new Adjust(charge, time, -cost, 0) : new Adjust(charge, time, 0, cost);
+        }
+
         /** Gives all of a charge back. */
         public static Adjust refunding(LimitStatus taken) {
-            return new Adjust(taken.charge(), taken.chargedAt(), taken.charge().cost(), 0);
+            return new Adjust(
+                    taken.charge().upFront(), taken.chargedAt(), taken.charge().cost(), 0);
         }
 
         /** Moves a charge to the present. */

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Layer;
@@ -24,6 +25,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -136,6 +138,28 @@ class ReserveTest {
         loop.runFor(Duration.ofSeconds(5));
 
         assertThat(store.used(call.decision.statuses().get(0).charge())).isBetween(80L, 100L);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"month", "d", "h algorithm=sliding-window", "m warn-at=80%"})
+    void aReserveHoldsQuotaAndIsNoUsage(String period) {
+        Engine engine = engine();
+        LimitChain chain = LimitChain.of(
+                Set.of(),
+                List.of(Charges.limit(Layer.KEY, "10_000/" + period + " by=tenant cost=tokens block-for=1h")));
+        List<ScriptedCall> calls =
+                Stream.generate(() -> call(engine, chain, 2490)).limit(4).toList();
+        loop.runFor(Duration.ofMinutes(5));
+
+        LimitStatus refusal = call(engine, chain, 1).decision.statuses().get(0);
+        assertThat(refusal.waitsForReserves()).isTrue();
+        assertThat(refusal.reading().waitMicros()).isEqualTo(1_000_000);
+        assertThat(engine.limiter.inspect(refusal.charge()).block().used()).isZero();
+
+        calls.forEach(call -> call.respond(200, ScriptedCall.usage(7)));
+        assertThat(engine.limiter.inspect(refusal.charge()).block().used()).isEqualTo(68);
+        assertThat(call(engine, chain, 90).decision.statuses().get(0).reading().remaining())
+                .isBetween(9832L, 9835L);
     }
 
     private ScriptedCall call(Engine engine, LimitChain chain, int cap) {

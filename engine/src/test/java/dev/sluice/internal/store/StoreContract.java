@@ -123,6 +123,24 @@ public abstract class StoreContract {
     }
 
     @Test
+    void aReserveThatIsNotRenewedLapsesWithinHalfAMinute() {
+        Charge whole = charge(limit("10/month by=tenant cost=duration-ms"), "a", 10);
+        assertThat(take(whole).readings().get(0))
+                .extracting(Reading::remaining, Reading::reserved)
+                .containsExactly(0L, 10L);
+
+        now += 24 * SECOND;
+        assertThat(take(whole).readings().get(0).waitMicros()).isEqualTo(SECOND);
+
+        now += 6 * SECOND;
+        assertThat(take(whole).readings().get(0).isExceeded()).isFalse();
+        assertThat(store.runAt(now, List.of(new Operation.Inspect(whole, false)))
+                        .get(0)
+                        .used())
+                .isZero();
+    }
+
+    @Test
     void saysWhenAllOfTheQuotaIsBack() {
         now += 10 * SECOND;
 

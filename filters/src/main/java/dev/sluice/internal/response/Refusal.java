@@ -64,7 +64,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         LimitStatus binding = refused.binding();
         long wait = Waits.seconds(binding.reading().waitMicros());
         Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
-        if (binding.charge().quota().isBudget()) {
+        if (binding.charge().quota().isBudget() && !binding.waitsForReserves()) {
             body.put("error", error("insufficient_quota", detail(binding, wait)));
         }
         body.put(
@@ -163,6 +163,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
             return rate + ", and its queue is full. " + again + ".";
         }
         rate += quota.capacity() == quota.count() ? ". " : ", up to " + quota.capacity() + " at once. ";
+        rate += binding.waitsForReserves() ? "Requests that are still running have reserved what is left. " : "";
         return binding.charge().canEverFit()
                 ? rate + again + "."
                 : rate + "This request costs "

@@ -76,17 +76,24 @@ public final class SimulatedLimiter {
         }
         for (LimitStatus status : decision.statuses()) {
             long cost = trueCost.applyAsLong(status.charge());
-            if (!status.reading().isExceeded() && cost != status.charge().cost()) {
+            if (!status.reading().isExceeded()
+                    && (cost != status.charge().cost() || status.limit().holdsReserves())) {
                 settleAt(now + durationMicros, status.charge(), status.chargedAt(), cost);
             }
         }
     }
 
     private void settleAt(long end, Charge charge, long chargedAt, long cost) {
-        if (charge.quota().isInFlight() && now + RENEWAL < end) {
+        Charge held = charge.upFront();
+        if (held.quota().isInFlight() && now + RENEWAL < end) {
             pending.add(new Due(now + RENEWAL, () -> {
-                store.runNow(Operation.Adjust.renewing(charge, chargedAt));
+                store.runNow(Operation.Adjust.renewing(held, chargedAt));
                 settleAt(end, charge, now, cost);
+            }));
+        } else if (charge.limit().holdsReserves()) {
+            pending.add(new Due(end, () -> {
+                store.runNow(Operation.Adjust.using(charge, end, cost));
+                store.runNow(Operation.Adjust.settling(held, chargedAt, held.cost(), 0));
             }));
         } else {
             pending.add(new Due(

@@ -20,6 +20,8 @@ import java.util.function.Predicate;
  */
 public record Charge(Limit limit, Counter counter, long cost, long needed) {
 
+    private static final Limit RESERVES = Limit.internal("reserves", Quota.RESERVES);
+
     /** A charge that has to fit whole. */
     public Charge(Limit limit, Counter counter, long cost) {
         this(limit, counter, cost, cost);
@@ -95,6 +97,11 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
                 && other.by().equals(limit.by())
                 && !other.countsBy(By.Kind.PATH);
         return sameSubject ? on(counter.under(other), other, request) : of(other, request, caller);
+    }
+
+    /** The charge on the counter that takes its cost up front: this one, or that of its {@linkplain Limit#holdsReserves reserves}. */
+    public Charge upFront() {
+        return limit.holdsReserves() ? new Charge(RESERVES, counter.reserves(), cost) : this;
     }
 
     public Charge withCost(long other) {

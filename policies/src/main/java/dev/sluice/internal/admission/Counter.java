@@ -57,6 +57,11 @@ public record Counter(String id, @Nullable String tenant) {
         return new Counter(id.substring(0, id.indexOf('}') + 1) + "month", tenant);
     }
 
+    /** Where a store keeps what running requests have reserved of it. */
+    public Counter reserves() {
+        return new Counter(id + ".r", tenant);
+    }
+
     /** The counter that has this id under a limit; null if the id is of another limit, or is none. */
     public static @Nullable Counter withId(String id, Limit limit, @Nullable String tenant) {
         String form =

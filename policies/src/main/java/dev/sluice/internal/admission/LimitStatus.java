@@ -50,7 +50,7 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
      */
     public long chargedAt() {
         Quota quota = charge.quota();
-        return quota.isBucket() && reading.resetMicros() > 0
+        return quota.isBucket() && !limit().holdsReserves() && reading.resetMicros() > 0
                 ? time + reading.resetMicros() - quota.refillMicros()
                 : time;
     }
@@ -63,19 +63,14 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return reading.isExceeded() && !charge.quota().shadow();
     }
 
-    /** The same, seen later. A refusal stays one. */
+    /** Whether the charge would fit, if it were not for the reserves of running requests. */
+    public boolean waitsForReserves() {
+        return reading.isExceeded() && reading.reserved() > 0 && reading.settledBalance() >= charge.needed();
+    }
+
+    /** The same, seen later. */
     public LimitStatus after(long micros) {
-        long wait = reading.isExceeded() ? Math.max(1, reading.waitMicros() - micros) : 0;
-        return new LimitStatus(
-                charge,
-                new Reading(
-                        reading.remaining(),
-                        reading.debt(),
-                        Math.max(0, reading.resetMicros() - micros),
-                        Math.max(0, reading.moreMicros() - micros),
-                        wait,
-                        Math.max(0, reading.delayMicros() - micros)),
-                time + micros);
+        return new LimitStatus(charge, reading.after(micros), time + micros);
     }
 
     private static int compareTightness(LimitStatus one, LimitStatus other) {

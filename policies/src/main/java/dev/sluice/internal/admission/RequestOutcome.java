@@ -72,10 +72,7 @@ public record RequestOutcome(
 
     /** Whether the true cost can differ from what was charged. */
     public static boolean canChange(Charge charge) {
-        Limit limit = charge.limit();
-        return limit.quota().isInFlight()
-                || limit.cost() instanceof Cost.Measured
-                || !limit.refundOn().isEmpty();
+        return charge.quota().isInFlight() || charge.limit().canChangeCost();
     }
 
     public static boolean canChangeAny(List<Charge> charges) {
@@ -97,6 +94,14 @@ public record RequestOutcome(
     public static boolean awaitsTheEnd(Charge charge) {
         Cost cost = charge.limit().cost();
         return charge.quota().isInFlight() || cost instanceof Cost.DurationMs || cost instanceof Cost.RequestBytes;
+    }
+
+    /** Whether {@link #costOf} is final. */
+    public boolean knowsCostOf(Charge charge) {
+        return end != null
+                || (response != null
+                        && !awaitsTheEnd(charge)
+                        && !charge.limit().cost().isMetered());
     }
 
     public long costOf(Charge charge) {

@@ -10,8 +10,8 @@ import java.util.stream.LongStream;
  */
 public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
 
-    /** The wait that an in-flight limit tells, since nobody knows when a running request will end. */
-    private static final long IN_FLIGHT_WAIT = TimeUnit.SECONDS.toMicros(1);
+    /** The wait for a slot or a reserve to come free, since nobody knows when a running request will end. */
+    public static final long IN_FLIGHT_WAIT = TimeUnit.SECONDS.toMicros(1);
 
     public static CounterState unused(Quota quota, long now) {
         return new CounterState(quota, quota.algorithm().unused(quota, now), 0, now);
@@ -62,6 +62,11 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
         long excess = usage.used(now) + cost - quota.capacity();
         long wait = excess <= 0 ? 0 : quota.isInFlight() ? IN_FLIGHT_WAIT : usage.timeToFree(excess, now);
         return Math.max(wait, wait > 0 && blockEnd == 0 ? quota.blockMicros() : blockEnd - now);
+    }
+
+    /** Whether {@code cost} fits beside what running requests have reserved. */
+    public boolean hasRoomFor(long cost, long reserved) {
+        return quota.mode() == Mode.SOFT || used() + reserved + cost <= quota.capacity();
     }
 
     /** How long a request that is admitted now has to wait for its turn. */

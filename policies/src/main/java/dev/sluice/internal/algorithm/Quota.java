@@ -12,8 +12,17 @@ import java.util.concurrent.TimeUnit;
  */
 public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, Mode mode) {
 
-    /** How long a request holds an in-flight slot unless it renews it, as one on a dead replica cannot. */
+    /** How long a request holds an in-flight slot or a reserve unless it renews it, as one on a dead replica cannot. */
     public static final Duration LEASE = Duration.ofSeconds(25);
+
+    /** Counts what running requests have reserved of a counter. A reserve lapses with its lease, unless it is renewed. */
+    public static final Quota RESERVES = new Quota(
+            Algorithm.IN_FLIGHT,
+            new Rate(Rate.MAX_COUNT, Period.of(LEASE)),
+            Rate.MAX_COUNT,
+            TimeUnit.SECONDS.toMicros(5),
+            0,
+            Mode.ENFORCE);
 
     /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
     public static final int MAX_LIST_LENGTH = 10_000;

@@ -102,6 +102,19 @@ public record Limit(
                 && !needsModelCall();
     }
 
+    /** Whether a request's true cost can differ from what it is charged up front. */
+    public boolean canChangeCost() {
+        return cost instanceof Cost.Measured || !refundOn.isEmpty();
+    }
+
+    /**
+     * Whether what is charged up front is only held, apart from the usage, until the true cost is known. Bills and events then
+     * never see it. Other limits take it as usage and correct that, which saves a call to the store.
+     */
+    public boolean holdsReserves() {
+        return canChangeCost() && (quota.isBillable() || !warnAt.isEmpty()) && !guardsAddress();
+    }
+
     /** What a request is charged before it goes on. */
     public long upFront(Request request) {
         return cost.upFront(request, quota);

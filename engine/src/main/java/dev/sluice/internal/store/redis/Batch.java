@@ -27,15 +27,15 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * keys     = counter..., the receipt if there is one
- * argument = the receipt's number or 0, int32 number of quotas, quota..., (take | adjust | inspect)...
+ * argument = the receipt's number or 0, int16 index of the reserves' quota or 0, int16 number of quotas, quota..., (take | adjust | inspect)...
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte mode,
  *            byte billing day or 0 for a quota that follows no calendar, int16 length of the zone, zone
  * take     = int32 number of charges, (counter, cost, needed)...
  * adjust   = int32 -1, counter, charged at, refund, extra
  * inspect  = int32 -2, counter, needed, whether to clear
- * counter  = int32 index of key, int32 index of quota, both from 1
- * reply    = time, (balance, reset, more, wait, delay) for each charge that was run, and after an inspection's: used, last month,
- *            month
+ * counter  = int16 indexes from 1: of its key, its quota, and the key of its reserves or 0
+ * reply    = time, a reading for each charge that was run, and after an inspection's: used, last month, month
+ * reading  = balance, reset, more, wait, delay, and what is reserved if the counter came with reserves
  * </pre>
  */
 final class Batch {
@@ -50,6 +50,7 @@ final class Batch {
     private final Map<Counter, Integer> counters = new LinkedHashMap<>();
     private final Map<Quota, Integer> quotas = new LinkedHashMap<>();
     private final ByteBuffer encoded;
+    private int reservesQuota;
 
     Batch(List<Operation> operations, @Nullable Receipt receipt) {
         this.receipt = receipt;
@@ -62,13 +63,13 @@ final class Batch {
         for (Operation operation : operations) {
             if (operation instanceof Operation.Adjust adjust) {
                 encoded.putInt(ADJUST);
-                put(adjust.charge(), adjust.chargedAt(), adjust.refund(), adjust.extra());
+                put(adjust.charge(), false, adjust.chargedAt(), adjust.refund(), adjust.extra());
             } else if (operation instanceof Operation.Inspect inspect) {
                 encoded.putInt(INSPECT);
-                put(inspect.charge(), inspect.charge().needed(), inspect.clear() ? 1 : 0);
+                put(inspect.charge(), true, inspect.charge().needed(), inspect.clear() ? 1 : 0);
             } else {
                 encoded.putInt(operation.charges().size());
-                operation.charges().forEach(charge -> put(charge, charge.cost(), charge.needed()));
+                operation.charges().forEach(charge -> put(charge, true, charge.cost(), charge.needed()));
             }
         }
     }
@@ -91,7 +92,9 @@ final class Batch {
                     + offsets.computeIfAbsent(quota.period().alignment().zone(), zones::of).length;
         }
         ByteBuffer argument = buffer(size);
-        argument.putDouble(receipt == null ? 0 : (double) receipt.number()).putInt(quotas.size());
+        argument.putDouble(receipt == null ? 0 : (double) receipt.number())
+                .putShort((short) reservesQuota)
+                .putShort((short) quotas.size());
         for (Quota quota : quotas.keySet()) {
             argument.put(quota.algorithm().toString().getBytes(US_ASCII)).put((byte) 0);
             putDoubles(
@@ -116,34 +119,42 @@ final class Batch {
 
     List<StoreResult> results(byte[] reply) {
         ByteBuffer in = ByteBuffer.wrap(reply).order(ByteOrder.LITTLE_ENDIAN);
-        long time = (long) in.getDouble();
+        long time = next(in);
         List<StoreResult> results = new ArrayList<>(operations.size());
         for (Operation operation : operations) {
             if (!in.hasRemaining()) {
                 break;
             }
             List<Reading> readings = new ArrayList<>(operation.charges().size());
-            while (readings.size() < operation.charges().size()) {
-                readings.add(new Reading(
-                        (long) in.getDouble(),
-                        (long) in.getDouble(),
-                        (long) in.getDouble(),
-                        (long) in.getDouble(),
-                        (long) in.getDouble()));
+            for (Charge charge : operation.charges()) {
+                Reading reading = new Reading(next(in), next(in), next(in), next(in), next(in));
+                boolean hasReserves = !(operation instanceof Operation.Adjust)
+                        && charge.limit().holdsReserves();
+                readings.add(hasReserves ? reading.plusReserves(next(in), charge.quota(), time) : reading);
             }
             results.add(
                     operation instanceof Operation.Inspect
-                            ? new StoreResult(
-                                    time, readings, (long) in.getDouble(), (long) in.getDouble(), (long) in.getDouble())
+                            ? new StoreResult(time, readings, next(in), next(in), next(in))
                             : new StoreResult(time, readings));
         }
         return results;
     }
 
-    private void put(Charge charge, long... numbers) {
-        encoded.putInt(counters.computeIfAbsent(charge.counter(), unused -> counters.size() + 1))
-                .putInt(quotas.computeIfAbsent(charge.quota(), unused -> quotas.size() + 1));
+    private void put(Charge charge, boolean readsReserves, long... numbers) {
+        boolean hasReserves = readsReserves && charge.limit().holdsReserves();
+        encoded.putShort(indexOf(charge.counter(), counters))
+                .putShort(indexOf(charge.quota(), quotas))
+                .putShort(hasReserves ? indexOf(charge.counter().reserves(), counters) : 0);
+        reservesQuota = hasReserves ? indexOf(Quota.RESERVES, quotas) : reservesQuota;
         putDoubles(encoded, numbers);
+    }
+
+    private static <T> short indexOf(T item, Map<T, Integer> indexes) {
+        return indexes.computeIfAbsent(item, unused -> indexes.size() + 1).shortValue();
+    }
+
+    private static long next(ByteBuffer reply) {
+        return (long) reply.getDouble();
     }
 
     private static void putDoubles(ByteBuffer buffer, long... numbers) {

@@ -33,6 +33,7 @@ import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
@@ -78,8 +79,10 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
     @Override
     public Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt) {
         Map<String, Charge> charges = new HashMap<>();
-        operations.forEach(operation ->
-                operation.charges().forEach(charge -> charges.putIfAbsent(idOf(charge.counter()), charge)));
+        operations.stream()
+                .flatMap(operation -> operation.charges().stream())
+                .flatMap(charge -> Stream.of(charge, charge.upFront()))
+                .forEach(charge -> charges.putIfAbsent(idOf(charge.counter()), charge));
         List.copyOf(charges.values()).stream()
                 .filter(charge -> charge.quota().isMonthly())
                 .map(charge -> new Charge(charge.limit(), charge.counter().ownersMonth(), 0))

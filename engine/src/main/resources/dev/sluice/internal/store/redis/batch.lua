@@ -11,7 +11,7 @@ for key = MAX_ARGUMENTS + 1, #keys do
 end
 
 -- A call with a number has its receipt as the last key. An empty receipt is a fence: the call has been given up.
-local number, quota_count, at = decode('<dI4', input)
+local number, reserves_quota, quota_count, at = decode('<dHH', input)
 if number > 0 and stored[#keys] == '' then
   return redis.error_reply('FENCED this call was given up')
 end
@@ -59,45 +59,64 @@ local function report(state, is_changed, wait, delay)
   reply[replies] = encode('<ddddd', remaining, reset, more, wait, delay)
 end
 
-local charged, costs, waits = {}, {}, {}
+local function append(bytes)
+  replies = replies + 1
+  reply[replies] = bytes
+end
+
+local charged, costs, waits, reserves = {}, {}, {}, {}
 
 local function take(charges)
   local admitted, position = true, at
   for i = 1, charges do
-    local key, index, cost, needed, after = decode('<I4I4dd', input, position)
-    local quota, state, wait = quotas[index], states[key], 0
+    local key, index, reserves_key, cost, needed, after = decode('<HHHdd', input, position)
+    local quota, state, wait, held = quotas[index], states[key], 0, false
     if not state or state.quota ~= quota then
       state = reload(key, quota)
     end
-    if state.block_end > now or state.used + cost > quota.capacity then
-      wait = wait_for(state, needed)
-      cost = min(cost, MAX_USED - state.used)
-      admitted = admitted and (wait == 0 or quota.shadow)
+    if reserves_key > 0 then
+      held = state_of(reserves_key, quotas[reserves_quota])
+      wait, cost = wait_beside(state, held, needed), min(cost, MAX_USED - held.used)
+    elseif state.block_end > now or state.used + cost > quota.capacity then
+      wait, cost = wait_for(state, needed), min(cost, MAX_USED - state.used)
     end
-    charged[i], costs[i], waits[i], position = state, cost, wait, after
+    admitted = admitted and (wait == 0 or quota.shadow)
+    charged[i], costs[i], waits[i], reserves[i], position = state, cost, wait, held, after
   end
   at = position
   for i = 1, charges do
-    local state, wait, delay = charged[i], waits[i], 0
+    local state, wait, held, delay = charged[i], waits[i], reserves[i], 0
     if wait > 0 then
       refuse(state)
+    elseif wait < 0 then
+      wait = -wait
+    elseif admitted and held then
+      admit(state, 0)
+      admit(held, costs[i])
+      held.lifetime = select(2, read(held))
     elseif admitted then
       delay = admit(state, costs[i])
     end
     -- A counter that refuses is written too: the wait it names must hold under today's numbers.
     report(state, admitted or wait > 0, wait, delay)
+    if held then
+      append(encode('<d', held.used))
+    end
   end
 end
 
 local function inspect()
-  local key, quota, cost, clears
-  key, quota, cost, clears, at = decode('<I4I4dd', input, at)
-  local found = state_of(key, quotas[quota])
-  states[key] = clears == 1 and cleared(keys[key], found) or found
-  report(states[key], clears == 1, wait_for(states[key], cost), 0)
-  replies = replies + 1
+  local key, quota, reserves_key, cost, clears
+  key, quota, reserves_key, cost, clears, at = decode('<HHHdd', input, at)
+  local found, held = state_of(key, quotas[quota]), reserves_key > 0 and state_of(reserves_key, quotas[reserves_quota])
+  local state = clears == 1 and cleared(keys[key], found) or found
+  states[key] = state
+  report(state, clears == 1, held and math.abs(wait_beside(state, held, cost)) or wait_for(state, cost), 0)
+  if held then
+    append(encode('<d', held.used))
+  end
   local month = found.last_month and found.quota.monthly and found.quota.algorithm.window_of(found)
-  reply[replies] = encode('<ddd', found.used, found.last_month or 0, month or 0)
+  append(encode('<ddd', found.used, found.last_month or 0, month or 0))
 end
 
 repeat
@@ -108,8 +127,8 @@ repeat
   elseif charges == -2 then
     inspect()
   else
-    local key, quota, charged_at, refund, extra
-    key, quota, charged_at, refund, extra, at = decode('<I4I4ddd', input, at)
+    local key, quota, _, charged_at, refund, extra
+    key, quota, _, charged_at, refund, extra, at = decode('<HHHddd', input, at)
     local state = state_of(key, quotas[quota])
     adjust(state, charged_at, refund, extra)
     report(state, true, 0, 0)

@@ -39,6 +39,15 @@ local function wait_for(state, cost)
   return max(wait, wait > 0 and block_end == 0 and quota.block or block_end - now)
 end
 
+-- The wait beside what running requests have reserved. It is negative if only they are in the way, which starts no block.
+local function wait_beside(state, held, cost)
+  local wait, quota = wait_for(state, cost), state.quota
+  if wait == 0 and not quota.soft and state.used + held.used + cost > quota.capacity then
+    return -held.quota.algorithm.fixed_wait
+  end
+  return wait
+end
+
 -- Takes a cost, and returns how long the request has to wait for its turn.
 local function admit(state, cost)
   local algorithm, used = state.quota.algorithm, state.used

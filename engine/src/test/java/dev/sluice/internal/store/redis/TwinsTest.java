@@ -87,7 +87,10 @@ class TwinsTest {
                 long size = Math.min(limit.quota().capacity(), Rate.MAX_COUNT);
                 Charge charge = charge(limit, pick(random, List.of("a", "a", "b")), anySize(random, size));
                 batch.add(
-                        switch (random.nextInt(12)) {
+                        switch (random.nextInt(13)) {
+                            case 12 ->
+                                new Operation.Adjust(
+                                        charge.upFront(), pick(random, times), charge.cost(), random.nextInt(3));
                             case 10 ->
                                 new Operation.Take(List.of(new Charge(
                                         limit,
@@ -192,7 +195,7 @@ class TwinsTest {
         DrivenStore store = inLua ? redis.emptied() : DrivenStore.inMemory();
         String period = pick(random, PERIODS);
         List<Limit> versions = Stream.generate(() -> randomLimit(random, algorithm, period))
-                .filter(limit -> !limit.quota().shadow())
+                .filter(limit -> !limit.quota().shadow() && !limit.holdsReserves())
                 .limit(2)
                 .toList();
         long now = DrivenStore.START;
@@ -268,7 +271,10 @@ class TwinsTest {
         return limit(Charges.fields(algorithm, anySize(random, most), period)
                 + (random.nextBoolean() ? ownField : "")
                 + (random.nextInt(4) == 0 ? " block-for=" + pick(random, List.of("3ms", "2s", "1h", "40d")) : "")
-                + (random.nextInt(8) == 0 ? " mode=shadow" : ""));
+                + (random.nextInt(8) == 0 ? " mode=shadow" : "")
+                + (algorithm != Algorithm.IN_FLIGHT && algorithm != Algorithm.LEAKY_BUCKET && random.nextInt(3) == 0
+                        ? " by=tenant refund-on=5xx"
+                        : ""));
     }
 
     /** From 1 to {@code most}, with every order of magnitude about as likely, and the largest more so. */
