@@ -31,7 +31,7 @@ public interface DrivenStore {
 
     static DrivenStore inMemory(Map<Counter, CounterState> counters) {
         AtomicLong clock = new AtomicLong(START);
-        MemoryStore store = new MemoryStore(counters, clock::get);
+        MemoryStore store = new MemoryStore(counters, new HashMap<>(), clock::get);
         return (time, operations) -> {
             clock.set(time);
             // A counter expires a second after its lifetime, as in the stores.

@@ -125,10 +125,13 @@ final class Debt {
         return 1 + byTime.size() / TIMES_PER_WEIGHT;
     }
 
-    /** One time for all charges in a window. Its start will not do: after a change of zone, a counter's window starts elsewhere. */
+    /** One time for all charges in a window, or in a day of a month. Its start will not do: after a change of zone, a counter's window starts elsewhere. */
     private long firstInTheWindowOf(long time) {
-        Long first = byTime.ceilingKey(charge.quota().period().windowStart(time));
-        return first != null && first < charge.quota().period().windowEnd(time) ? first : time;
+        Period period = charge.quota().isMonthly()
+                ? charge.quota().period().days()
+                : charge.quota().period();
+        Long first = byTime.ceilingKey(period.windowStart(time));
+        return first != null && first < period.windowEnd(time) ? first : time;
     }
 
     /** What a bucket is owed. A guess alone never puts it in debt. */

@@ -96,6 +96,16 @@ public final class DistributedRateLimiter implements RateLimiter {
     }
 
     @Override
+    public Mono<StoreResult> amend(Operation.Amend amendment) {
+        return clients.run(amendment, RequestLoop.NONE).doOnNext(result -> {
+            if (amendment.added() != 0) {
+                refusals.forget(amendment.charge().counter());
+                fallback.learn(amendment.charges(), result);
+            }
+        });
+    }
+
+    @Override
     public Map<String, String> status() {
         return clients.status();
     }

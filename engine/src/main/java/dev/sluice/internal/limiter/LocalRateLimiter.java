@@ -31,6 +31,11 @@ public record LocalRateLimiter(MemoryStore store) implements RateLimiter {
     }
 
     @Override
+    public Mono<StoreResult> amend(Operation.Amend amendment) {
+        return run(amendment);
+    }
+
+    @Override
     public Map<String, String> status() {
         return Map.of();
     }

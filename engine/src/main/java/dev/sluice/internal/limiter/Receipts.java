@@ -165,7 +165,8 @@ final class Receipts {
     private static boolean changeBillableUsage(List<Operation> operations) {
         for (Operation operation : operations) {
             for (Charge charge : operation.charges()) {
-                if (charge.quota().isBillable() && !(operation instanceof Operation.Inspect)) {
+                if (charge.quota().isBillable()
+                        && (operation instanceof Operation.Take || operation instanceof Operation.Adjust)) {
                     return true;
                 }
             }

@@ -6,12 +6,14 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Ledger;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /** Counters in this process. When there are too many, those used least often make room, so a busy client stays. */
@@ -20,25 +22,36 @@ public final class MemoryStore implements Store {
     private final LongSupplier clock;
     private final Map<Counter, CounterState> counters;
 
+    /** Null in a store that nobody bills by. */
+    private final @Nullable Map<Counter, Ledger> ledgers;
+
     /** The clock gives microseconds since the Unix epoch and never runs backwards. */
     public MemoryStore(long maxCounters, LongSupplier clock) {
-        this(
-                Caffeine.newBuilder()
-                        .maximumWeight(maxCounters)
-                        .weigher((Counter counter, CounterState state) -> state.weight())
-                        .expireAfter(Expiry.writing((Counter counter, CounterState state) ->
-                                Duration.of(state.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
-                        .ticker(() -> clock.getAsLong() * 1000)
-                        .executor(Runnable::run)
-                        .build()
-                        .asMap(),
-                clock);
+        this(bounded(maxCounters, clock), clock);
     }
 
     /** A store on a map whose owner sees to its size. */
     public MemoryStore(Map<Counter, CounterState> counters, LongSupplier clock) {
+        this(counters, null, clock);
+    }
+
+    public MemoryStore(
+            Map<Counter, CounterState> counters, @Nullable Map<Counter, Ledger> ledgers, LongSupplier clock) {
         this.counters = counters;
+        this.ledgers = ledgers;
         this.clock = clock;
+    }
+
+    static Map<Counter, CounterState> bounded(long maxCounters, LongSupplier clock) {
+        return Caffeine.newBuilder()
+                .maximumWeight(maxCounters)
+                .weigher((Counter counter, CounterState state) -> state.weight())
+                .expireAfter(Expiry.writing((Counter counter, CounterState state) ->
+                        Duration.of(state.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
+                .ticker(() -> clock.getAsLong() * 1000)
+                .executor(Runnable::run)
+                .build()
+                .asMap();
     }
 
     @Override
@@ -53,10 +66,11 @@ public final class MemoryStore implements Store {
     public synchronized StoreResult runNow(Operation operation) {
         long now = clock.getAsLong();
         if (operation instanceof Operation.Adjust adjust) {
-            CounterState state =
-                    stateOf(adjust.charge(), now).adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
-            put(adjust.charge(), state);
-            return new StoreResult(now, List.of(Reading.of(state, 0, 0)));
+            return new StoreResult(now, List.of(adjust(adjust, now)));
+        }
+        if (operation instanceof Operation.Amend amend) {
+            amend(amend, now);
+            return inspect(new Operation.Inspect(amend.charge().withCost(0), false), now);
         }
         if (operation instanceof Operation.Inspect inspect) {
             return inspect(inspect, now);
@@ -72,23 +86,60 @@ public final class MemoryStore implements Store {
 
     synchronized void clear() {
         counters.clear();
+        if (ledgers != null) {
+            ledgers.clear();
+        }
     }
 
     long size() {
         return List.copyOf(counters.keySet()).size();
     }
 
+    private Reading adjust(Operation.Adjust adjust, long now) {
+        CounterState before = stateOf(adjust.charge(), now);
+        Ledger ledger = ledgerOf(adjust.charge(), before);
+        CounterState state;
+        if (ledger == null) {
+            state = before.adjusted(adjust.chargedAt(), adjust.refund(), adjust.extra());
+        } else {
+            long chargedAt = ledger.timeFor(adjust.chargedAt(), before);
+            CounterState corrected = before.adjusted(chargedAt, adjust.refund(), 0);
+            ledger = ledger.corrected(chargedAt, before, corrected);
+            state = corrected.adjusted(now, 0, adjust.extra());
+        }
+        put(adjust.charge(), state, ledger);
+        return withTotals(Reading.of(state, 0, 0), ledger, state);
+    }
+
+    private void amend(Operation.Amend amend, long now) {
+        CounterState state = stateOf(amend.charge(), now);
+        Ledger ledger = ledgerOf(amend.charge(), state);
+        boolean applies = amend.expected().equals(ledger);
+        put(
+                amend.charge(),
+                applies ? state.amended(amend.added(), amend.addedBefore()) : state,
+                applies ? amend.next() : ledger);
+    }
+
     private StoreResult inspect(Operation.Inspect inspect, long now) {
         Charge charge = inspect.charge();
         CounterState found = stateOf(charge, now);
         CounterState state = inspect.clear() ? found.cleared() : found;
+        Ledger ledger = ledgerOf(charge, found);
         if (inspect.clear()) {
-            put(charge, state);
+            ledger = ledger == null ? null : ledger.returning(ledger.month(), found.used());
+            put(charge, state, ledger);
         }
         long reserved = reservedOf(charge, now);
         Reading reading =
                 Reading.of(state, waitFor(charge, state, reserved), 0).plusReserves(reserved, charge.quota(), now);
-        return new StoreResult(now, List.of(reading), found.used(), found.lastMonth(), found.month());
+        return new StoreResult(
+                now,
+                List.of(withTotals(reading, ledger, state)),
+                found.used(),
+                found.lastMonth(),
+                found.month(),
+                ledger);
     }
 
     private List<Reading> take(List<Charge> charges, long now) {
@@ -108,12 +159,13 @@ public final class MemoryStore implements Store {
             CounterState state = taken
                     ? admit(charge, states[i])
                     : waits[i] > 0 && states[i].waitFor(charge.needed()) > 0 ? states[i].refusing() : states[i];
+            Ledger ledger = ledgerOf(charge, states[i]);
             // A counter that refuses is written too: the wait it names must hold under today's numbers.
             if (taken || waits[i] > 0) {
-                put(charge, state);
+                put(charge, state, ledger);
             }
-            readings.add(Reading.of(state, waits[i], taken ? states[i].delay() : 0)
-                    .plusReserves(reservedOf(charge, now), charge.quota(), now));
+            Reading reading = Reading.of(state, waits[i], taken ? states[i].delay() : 0);
+            readings.add(withTotals(reading.plusReserves(reservedOf(charge, now), charge.quota(), now), ledger, state));
         }
         return readings;
     }
@@ -123,7 +175,7 @@ public final class MemoryStore implements Store {
             return state.admitting(charge.cost());
         }
         Charge reserve = charge.upFront();
-        put(reserve, stateOf(reserve, state.now()).admitting(charge.cost()));
+        put(reserve, stateOf(reserve, state.now()).admitting(charge.cost()), null);
         return state.admitting(0);
     }
 
@@ -148,8 +200,23 @@ public final class MemoryStore implements Store {
                 : (kept == null ? month.inTheSameMonth(0) : kept.joining(month)).at(now, charge.quota());
     }
 
-    private void put(Charge charge, CounterState state) {
+    private @Nullable Ledger ledgerOf(Charge charge, CounterState state) {
+        if (ledgers == null || !charge.hasLedger()) {
+            return null;
+        }
+        Ledger kept = ledgers.get(charge.counter());
+        return kept == null ? Ledger.of(state) : kept.at(state);
+    }
+
+    private static Reading withTotals(Reading reading, @Nullable Ledger ledger, CounterState state) {
+        return ledger == null ? reading : reading.with(ledger.totalsOf(state));
+    }
+
+    private void put(Charge charge, CounterState state, @Nullable Ledger ledger) {
         counters.put(charge.counter(), state);
+        if (ledgers != null && ledger != null) {
+            ledgers.put(charge.counter(), ledger);
+        }
         if (charge.quota().isMonthly()) {
             CounterState month = counters.get(charge.counter().ownersMonth());
             if (month == null || month.month() < state.month()) {

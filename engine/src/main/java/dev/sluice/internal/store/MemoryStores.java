@@ -1,5 +1,8 @@
 package dev.sluice.internal.store;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.algorithm.Ledger;
 import java.util.function.LongSupplier;
 
 /** All that a gateway without a shared store keeps. */
@@ -9,7 +12,18 @@ public record MemoryStores(MemoryStore counters, MemoryKeyValueStore documents, 
 
     /** The clock gives microseconds since the Unix epoch. */
     public MemoryStores(long maxCounters, LongSupplier clock) {
-        this(new MemoryStore(maxCounters, clock), new MemoryKeyValueStore(), new MemoryMapStore(maxCounters));
+        this(
+                new MemoryStore(
+                        MemoryStore.bounded(maxCounters, clock),
+                        Caffeine.newBuilder()
+                                .maximumSize(maxCounters)
+                                .expireAfterWrite(Ledger.LIFETIME)
+                                .executor(Runnable::run)
+                                .<Counter, Ledger>build()
+                                .asMap(),
+                        clock),
+                new MemoryKeyValueStore(),
+                new MemoryMapStore(maxCounters));
     }
 
     public void clear() {

@@ -2,6 +2,7 @@ package dev.sluice.internal.store;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.policy.Limit;
 import java.util.List;
 
@@ -56,6 +57,17 @@ public sealed interface Operation {
             charge = charge.withCost(Math.min(charge.needed(), charge.quota().capacity()));
         }
 
+        @Override
+        public List<Charge> charges() {
+            return List.of(charge);
+        }
+    }
+
+    /**
+     * Replaces a counter's ledger if it is still the expected one, and then adds to its usage of this month and the last. Either way,
+     * its result is that of an inspection. So rare changes to a bill are worked out in Java alone, and need no receipt.
+     */
+    record Amend(Charge charge, Ledger expected, Ledger next, long added, long addedBefore) implements Operation {
         @Override
         public List<Charge> charges() {
             return List.of(charge);

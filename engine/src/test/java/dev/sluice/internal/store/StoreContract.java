@@ -6,21 +6,27 @@ import static dev.sluice.testing.Charges.limit;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Totals;
+import dev.sluice.internal.ledger.SavedTotal;
+import dev.sluice.internal.ledger.Statement;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.testing.Charges;
 import dev.sluice.testing.DrivenStore;
 import java.math.BigDecimal;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.time.YearMonth;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -34,6 +40,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 public abstract class StoreContract {
 
     private static final long SECOND = 1_000_000;
+    private static final long DAY = 86_400 * SECOND;
 
     private DrivenStore store;
     private long now = DrivenStore.START;
@@ -138,6 +145,82 @@ public abstract class StoreContract {
                         .get(0)
                         .used())
                 .isZero();
+    }
+
+    @Test
+    void aLedgerHasEachDaysUsageWithLateCostsOnTheirDayAndResetsOnTheBill() {
+        long firstDay = now;
+        take(billed(3));
+        now += DAY;
+        take(billed(4));
+        store.runAt(
+                now, List.of(new Operation.Inspect(billed(1), true), Operation.Adjust.using(billed(1), firstDay, 20)));
+        now += 17 * DAY;
+        take(billed(5));
+
+        Statement statement = statement();
+        assertThat(statement.days(statement.month() - 1, 0))
+                .isEqualTo(Map.of(LocalDate.of(2027, 1, 15), 23L, LocalDate.of(2027, 1, 16), 4L));
+        assertThat(statement.days(statement.month(), 0)).isEqualTo(Map.of(LocalDate.of(2027, 2, 2), 5L));
+        assertThat(statement.totals().billedIn(statement.month() - 1)).isEqualTo(27);
+    }
+
+    @Test
+    void usageThatComesAfterItsMonthIsClosedGoesToTheOpenOne() {
+        long january = now;
+        take(billed(3));
+        now += 20 * DAY;
+        store.runAt(
+                now,
+                List.of(
+                        statement().closing(statement().month() - 1, 3),
+                        Operation.Adjust.using(billed(1), january, 20)));
+
+        assertThat(statement().totals())
+                .extracting(Totals::usedBefore, Totals::used)
+                .containsExactly(3L, 20L);
+    }
+
+    /** Each total is "used@seconds", from a counter that began 100 seconds ago. The store's counter began at 0, and has used 5. */
+    @ParameterizedTest
+    @CsvSource({
+        "30@-9, 35",
+        "30@-9 30@-9, 35",
+        "30@-9 40@-2, 45",
+        "40@-2 30@-9, 45",
+        "31@-9 30@-2, 35",
+        "4@1, 5",
+        "9@1 9@1 7@1, 9",
+        "30@-9 35@1, 35"
+    })
+    void aSavedTotalIsPutBackOnce(String totals, long billed) {
+        take(billed(5));
+        now += 2 * SECOND;
+
+        for (String total : totals.split(" ", -1)) {
+            String[] parts = total.split("@", -1);
+            SavedTotal saved = new SavedTotal(
+                    statement().month(),
+                    Long.parseLong(parts[0]),
+                    0,
+                    DrivenStore.START - 100 * SECOND,
+                    DrivenStore.START + micros(parts[1]));
+            Stream.ofNullable(statement().restoring(saved)).forEach(step -> store.runAt(now, List.of(step, step)));
+        }
+
+        assertThat(statement().totals().used()).isEqualTo(billed);
+    }
+
+    private static Charge billed(long cost) {
+        Limit limit = limit("100/month by=tenant");
+        return new Charge(limit, Counter.of(limit, "acme", List.of()), cost);
+    }
+
+    private Statement statement() {
+        return Statement.of(
+                billed(1),
+                store.runAt(now, List.of(new Operation.Inspect(billed(1), false)))
+                        .get(0));
     }
 
     @Test

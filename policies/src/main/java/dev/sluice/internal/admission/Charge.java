@@ -104,6 +104,12 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
         return limit.holdsReserves() ? new Charge(RESERVES, counter.reserves(), cost) : this;
     }
 
+    /** Whether its counter can be billed, and so has a ledger: it is monthly, and a tenant's or everyone's. */
+    public boolean hasLedger() {
+        return quota().isMonthly()
+                && (counter.tenant() != null || (limit.by().size() == 1 && limit.countsBy(By.Kind.GLOBAL)));
+    }
+
     public Charge withCost(long other) {
         return new Charge(limit, counter, other);
     }

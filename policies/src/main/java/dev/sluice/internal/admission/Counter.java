@@ -62,6 +62,11 @@ public record Counter(String id, @Nullable String tenant) {
         return new Counter(id + ".r", tenant);
     }
 
+    /** The name under which a store keeps its ledger. */
+    public Counter ledger() {
+        return new Counter(id + ".l", tenant);
+    }
+
     /** The counter that has this id under a limit; null if the id is of another limit, or is none. */
     public static @Nullable Counter withId(String id, Limit limit, @Nullable String tenant) {
         String form =

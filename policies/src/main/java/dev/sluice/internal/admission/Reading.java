@@ -3,6 +3,8 @@ package dev.sluice.internal.admission;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Totals;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A counter as an operation left it.
@@ -13,6 +15,7 @@ import dev.sluice.internal.algorithm.Quota;
  * @param waitMicros how long until the charge fits; 0 if it did
  * @param delayMicros how long the request has to wait for its turn in a queue
  * @param reserved what running requests hold apart from the usage. What remains and the debt count it as used
+ * @param totals null unless the counter has a ledger
  */
 public record Reading(
         long remaining,
@@ -21,10 +24,11 @@ public record Reading(
         long moreMicros,
         long waitMicros,
         long delayMicros,
-        long reserved) {
+        long reserved,
+        @Nullable Totals totals) {
     /** Takes what remains as a balance, which is negative in debt. */
     public Reading(long balance, long resetMicros, long moreMicros, long waitMicros, long delayMicros) {
-        this(Math.max(0, balance), Math.max(0, -balance), resetMicros, moreMicros, waitMicros, delayMicros, 0);
+        this(Math.max(0, balance), Math.max(0, -balance), resetMicros, moreMicros, waitMicros, delayMicros, 0, null);
     }
 
     public static Reading of(CounterState state, long waitMicros, long delayMicros) {
@@ -57,7 +61,8 @@ public record Reading(
                 moreMicros > 0 ? moreMicros : spent.moreIn(),
                 waitMicros,
                 delayMicros,
-                reserved + amount);
+                reserved + amount,
+                totals);
     }
 
     /** The same, seen later. A refusal stays one. */
@@ -69,7 +74,12 @@ public record Reading(
                 Math.max(0, moreMicros - micros),
                 isExceeded() ? Math.max(1, waitMicros - micros) : 0,
                 Math.max(0, delayMicros - micros),
-                reserved);
+                reserved,
+                totals);
+    }
+
+    public Reading with(Totals ofItsLedger) {
+        return new Reading(remaining, debt, resetMicros, moreMicros, waitMicros, delayMicros, reserved, ofItsLedger);
     }
 
     public long balance() {

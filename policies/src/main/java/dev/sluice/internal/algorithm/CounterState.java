@@ -143,9 +143,24 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
 
     /** The number of a monthly quota's {@linkplain Period#monthOf month}; 0 for any other. */
     public long month() {
-        return usage instanceof FixedWindow fixed && quota.isMonthly()
-                ? fixed.window().number()
-                : 0;
+        return quota.isMonthly() ? window().number() : 0;
+    }
+
+    long windowStart() {
+        return window().start();
+    }
+
+    long windowEnd() {
+        return window().end();
+    }
+
+    /** A monthly counter with more usage in its month and in the one before, or less. */
+    public CounterState amended(long added, long addedBefore) {
+        return new CounterState(
+                quota,
+                new FixedWindow(quota, bounded(used() + added), window(), bounded(lastMonth() + addedBefore)),
+                blockEnd,
+                now);
     }
 
     /** A monthly counter whose month has ended, moved on to another counter's month if that is a later one. */
@@ -154,18 +169,14 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
                 ? this
                 : new CounterState(
                         quota,
-                        new FixedWindow(
-                                quota,
-                                0,
-                                ((FixedWindow) other.usage).window(),
-                                other.month() == month() + 1 ? used() : 0),
+                        new FixedWindow(quota, 0, other.window(), other.month() == month() + 1 ? used() : 0),
                         blockEnd,
                         now);
     }
 
     /** Another counter in the same month, which has used just this. */
     public CounterState inTheSameMonth(long used) {
-        return new CounterState(quota, new FixedWindow(quota, used, ((FixedWindow) usage).window(), 0), 0, now);
+        return new CounterState(quota, new FixedWindow(quota, used, window(), 0), 0, now);
     }
 
     /** The counter with all of its quota back and no block. Last month's count stays. */
@@ -182,6 +193,14 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
 
     long[] numbers() {
         return LongStream.concat(LongStream.of(blockEnd), usage.numbers()).toArray();
+    }
+
+    private Window window() {
+        return ((FixedWindow) usage).window();
+    }
+
+    private static long bounded(long used) {
+        return Math.max(0, Math.min(used, Usage.MAX_USED));
     }
 
     private Usage plus(Usage before, long cost) {

@@ -38,6 +38,16 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         return FIRST_MONTH.plusMonths(window);
     }
 
+    /** The number of the monthly window that is named after a month. */
+    public static int numberOf(YearMonth month) {
+        return (int) ChronoUnit.MONTHS.between(FIRST_MONTH, month);
+    }
+
+    /** The days of its calendar. Their windows have the numbers of {@link LocalDate#toEpochDay}. */
+    public Period days() {
+        return new Period(DAY, false, alignment);
+    }
+
     /** Whether its windows are whole days or months, which start at midnight. All others go by the Unix epoch. */
     public boolean followsTheCalendar() {
         return micros % DAY == 0;
@@ -58,7 +68,7 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
     }
 
     /** The number of the window that holds {@code time}. A window has the same number under every alignment. */
-    long windowAt(long time) {
+    public long windowAt(long time) {
         long window = calendarMonth
                 ? ChronoUnit.MONTHS.between(FIRST_MONTH, LocalDate.ofEpochDay(time / DAY))
                 : Math.floorDiv(time, micros);
@@ -71,7 +81,7 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         return window;
     }
 
-    long startOf(long window) {
+    public long startOf(long window) {
         if (calendarMonth) {
             return alignment.startOf(monthOf(window));
         }

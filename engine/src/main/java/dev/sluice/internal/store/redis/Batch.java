@@ -8,7 +8,9 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Alignment;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.StoreResult;
@@ -20,6 +22,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,15 +30,18 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  * keys     = counter..., the receipt if there is one
- * argument = the receipt's number or 0, int16 index of the reserves' quota or 0, int16 number of quotas, quota..., (take | adjust | inspect)...
+ * argument = the receipt's number or 0, int16 index of the reserves' quota or 0, int16 number of quotas, quota..., (take | adjust | inspect | amend)...
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte mode,
  *            byte billing day or 0 for a quota that follows no calendar, int16 length of the zone, zone
  * take     = int32 number of charges, (counter, cost, needed)...
  * adjust   = int32 -1, counter, charged at, refund, extra
  * inspect  = int32 -2, counter, needed, whether to clear
- * counter  = int16 indexes from 1: of its key, its quota, and the key of its reserves or 0
- * reply    = time, a reading for each charge that was run, and after an inspection's: used, last month, month
- * reading  = balance, reset, more, wait, delay, and what is reserved if the counter came with reserves
+ * amend    = int32 -3, counter, added, added before, the expected ledger, the next ledger
+ * counter  = int16 indexes from 1: of its key, its quota, the key of its reserves or 0, and the key of its ledger or 0
+ * ledger   = int32 length, bytes
+ * reply    = time, a reading for each charge that was run, and after an inspection's or an amendment's: used, last month, month,
+ *            and its ledger if it has one
+ * reading  = balance, reset, more, wait, delay, what is reserved if the counter came with reserves, its totals if with a ledger
  * </pre>
  */
 final class Batch {
@@ -44,6 +50,7 @@ final class Batch {
     private static final int ROOM_FOR_A_CHARGE = 32;
     private static final int ADJUST = -1;
     private static final int INSPECT = -2;
+    private static final int AMEND = -3;
 
     private final List<Operation> operations;
     private final @Nullable Receipt receipt;
@@ -58,6 +65,9 @@ final class Batch {
         int size = 0;
         for (Operation operation : operations) {
             size += Integer.BYTES + operation.charges().size() * ROOM_FOR_A_CHARGE;
+            if (operation instanceof Operation.Amend amend) {
+                size += amend.expected().toBytes().length + amend.next().toBytes().length;
+            }
         }
         this.encoded = buffer(size);
         for (Operation operation : operations) {
@@ -67,6 +77,11 @@ final class Batch {
             } else if (operation instanceof Operation.Inspect inspect) {
                 encoded.putInt(INSPECT);
                 put(inspect.charge(), true, inspect.charge().needed(), inspect.clear() ? 1 : 0);
+            } else if (operation instanceof Operation.Amend amend) {
+                encoded.putInt(AMEND);
+                put(amend.charge(), true, amend.added(), amend.addedBefore());
+                Stream.of(amend.expected().toBytes(), amend.next().toBytes())
+                        .forEach(bytes -> encoded.putInt(bytes.length).put(bytes));
             } else {
                 encoded.putInt(operation.charges().size());
                 operation.charges().forEach(charge -> put(charge, true, charge.cost(), charge.needed()));
@@ -130,11 +145,22 @@ final class Batch {
                 Reading reading = new Reading(next(in), next(in), next(in), next(in), next(in));
                 boolean hasReserves = !(operation instanceof Operation.Adjust)
                         && charge.limit().holdsReserves();
-                readings.add(hasReserves ? reading.plusReserves(next(in), charge.quota(), time) : reading);
+                reading = hasReserves ? reading.plusReserves(next(in), charge.quota(), time) : reading;
+                readings.add(
+                        charge.hasLedger()
+                                ? reading.with(
+                                        new Totals((int) next(in), next(in), next(in), next(in), next(in), next(in)))
+                                : reading);
             }
             results.add(
-                    operation instanceof Operation.Inspect
-                            ? new StoreResult(time, readings, next(in), next(in), next(in))
+                    operation instanceof Operation.Inspect || operation instanceof Operation.Amend
+                            ? new StoreResult(
+                                    time,
+                                    readings,
+                                    next(in),
+                                    next(in),
+                                    next(in),
+                                    operation.charges().get(0).hasLedger() ? nextLedger(in) : null)
                             : new StoreResult(time, readings));
         }
         return results;
@@ -144,13 +170,20 @@ final class Batch {
         boolean hasReserves = readsReserves && charge.limit().holdsReserves();
         encoded.putShort(indexOf(charge.counter(), counters))
                 .putShort(indexOf(charge.quota(), quotas))
-                .putShort(hasReserves ? indexOf(charge.counter().reserves(), counters) : 0);
+                .putShort(hasReserves ? indexOf(charge.counter().reserves(), counters) : 0)
+                .putShort(charge.hasLedger() ? indexOf(charge.counter().ledger(), counters) : 0);
         reservesQuota = hasReserves ? indexOf(Quota.RESERVES, quotas) : reservesQuota;
         putDoubles(encoded, numbers);
     }
 
     private static <T> short indexOf(T item, Map<T, Integer> indexes) {
         return indexes.computeIfAbsent(item, unused -> indexes.size() + 1).shortValue();
+    }
+
+    private static Ledger nextLedger(ByteBuffer reply) {
+        byte[] bytes = new byte[reply.getInt()];
+        reply.get(bytes);
+        return Ledger.of(ByteBuffer.wrap(bytes));
     }
 
     private static long next(ByteBuffer reply) {

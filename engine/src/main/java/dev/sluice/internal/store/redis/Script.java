@@ -45,12 +45,13 @@ final class Script {
         return prefix;
     }
 
-    /** The script's text. Each algorithm is wrapped in a function, so that a call sets up only those it uses. */
+    /** The script's text. Each algorithm and the ledger are wrapped in functions, so that a call sets up only what it uses. */
     static String source() {
         String algorithms = Stream.of(Algorithm.values())
                 .map(name -> "algorithms['" + name + "'] = function()\n" + resource(name.toString()) + "end\n")
                 .collect(joining());
-        return resource("prelude") + algorithms + resource("counter-state") + resource("batch");
+        return resource("prelude") + algorithms + resource("counter-state") + "local function ledger_rules()\n"
+                + resource("ledger") + "end\n" + resource("batch");
     }
 
     /** Sends the source only if Redis lacks it, in which case the first command did nothing. */

@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.CounterCodec;
 import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.MemoryStore;
@@ -87,7 +88,12 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
                 .filter(charge -> charge.quota().isMonthly())
                 .map(charge -> new Charge(charge.limit(), charge.counter().ownersMonth(), 0))
                 .forEach(month -> charges.putIfAbsent(idOf(month.counter()), month));
+        // A ledger changes only with its counter, so the counter's lock covers it.
         SortedSet<String> ids = new TreeSet<>(charges.keySet());
+        operations.stream()
+                .flatMap(operation -> operation.charges().stream())
+                .filter(Charge::hasLedger)
+                .forEach(charge -> charges.put(idOf(charge.counter().ledger()), charge));
         if (receipt != null) {
             ids.add(idOf(receipt));
         }
@@ -110,20 +116,31 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
             List<Row> rows) {
         long now = rows.get(0).now();
         Map<Counter, CounterState> before = new HashMap<>();
+        Map<Counter, Ledger> ledgersBefore = new HashMap<>();
         for (Row row : rows) {
             Charge charge = requireNonNull(charges.get(row.id()));
-            if (row.state().hasRemaining()) {
+            if (!row.id().equals(idOf(charge.counter()))) {
+                ledgersBefore.put(charge.counter(), Ledger.of(row.state()));
+            } else if (row.state().hasRemaining()) {
                 before.put(charge.counter(), CounterCodec.read(row.state().array(), charge.quota(), now));
             }
         }
         Map<Counter, CounterState> after = new HashMap<>(before);
-        MemoryStore counters = new MemoryStore(after, () -> now);
+        Map<Counter, Ledger> ledgers = new HashMap<>(ledgersBefore);
+        MemoryStore counters = new MemoryStore(after, ledgers, () -> now);
         List<StoreResult> results = operations.stream().map(counters::runNow).toList();
 
         SortedMap<String, Write> changed = new TreeMap<>();
         after.forEach((counter, state) -> {
             if (!state.equals(before.get(counter))) {
                 changed.put(idOf(counter), new Write(ByteBuffer.wrap(CounterCodec.of(state)), state.lifetime()));
+            }
+        });
+        ledgers.forEach((counter, ledger) -> {
+            if (!ledger.equals(ledgersBefore.get(counter))) {
+                changed.put(
+                        idOf(counter.ledger()),
+                        new Write(ByteBuffer.wrap(ledger.toBytes()), TimeUnit.MICROSECONDS.convert(Ledger.LIFETIME)));
             }
         });
         if (receipt != null) {

@@ -47,7 +47,26 @@ local function state_of(key, quota)
   return state and state.quota == quota and state or reload(key, quota)
 end
 
-local function report(state, is_changed, wait, delay)
+-- The ledgers of the counters that are to be written.
+local ledgers, rules = {}, nil
+
+-- A counter's ledger, or false if it has none. This comes before any change to the counter.
+local function ledger_of(key, state)
+  if key == 0 then
+    return false
+  end
+  rules = rules or ledger_rules()
+  local ledger = ledgers[key] or rules.load(stored[key], state)
+  ledger.key = key
+  return ledger
+end
+
+local function append(bytes)
+  replies = replies + 1
+  reply[replies] = bytes
+end
+
+local function report(state, held, ledger, is_changed, wait, delay)
   local remaining, reset, more = read(state)
   if is_changed then
     state.lifetime = state.quota.billing_day > 0 and max(reset, state.quota.algorithm.keep_for(state)) or reset
@@ -57,19 +76,21 @@ local function report(state, is_changed, wait, delay)
   end
   replies, reported = replies + 1, reported + 1
   reply[replies] = encode('<ddddd', remaining, reset, more, wait, delay)
+  if held then
+    append(encode('<d', held.used))
+  end
+  if ledger then
+    append(rules.totals(ledger, state))
+    ledgers[ledger.key] = is_changed and ledger or ledgers[ledger.key]
+  end
 end
 
-local function append(bytes)
-  replies = replies + 1
-  reply[replies] = bytes
-end
-
-local charged, costs, waits, reserves = {}, {}, {}, {}
+local charged, costs, waits, reserves, charged_ledgers = {}, {}, {}, {}, {}
 
 local function take(charges)
   local admitted, position = true, at
   for i = 1, charges do
-    local key, index, reserves_key, cost, needed, after = decode('<HHHdd', input, position)
+    local key, index, reserves_key, ledger_key, cost, needed, after = decode('<HHHHdd', input, position)
     local quota, state, wait, held = quotas[index], states[key], 0, false
     if not state or state.quota ~= quota then
       state = reload(key, quota)
@@ -82,6 +103,7 @@ local function take(charges)
     end
     admitted = admitted and (wait == 0 or quota.shadow)
     charged[i], costs[i], waits[i], reserves[i], position = state, cost, wait, held, after
+    charged_ledgers[i] = ledger_key > 0 and ledger_of(ledger_key, state)
   end
   at = position
   for i = 1, charges do
@@ -98,25 +120,65 @@ local function take(charges)
       delay = admit(state, costs[i])
     end
     -- A counter that refuses is written too: the wait it names must hold under today's numbers.
-    report(state, admitted or wait > 0, wait, delay)
-    if held then
-      append(encode('<d', held.used))
-    end
+    report(state, held, charged_ledgers[i], admitted or wait > 0, wait, delay)
+  end
+end
+
+-- Reads a counter's indexes, and gives its key, its state, that of its reserves and its ledger.
+local function next_counter()
+  local key, quota, reserves_key, ledger_key
+  key, quota, reserves_key, ledger_key, at = decode('<HHHH', input, at)
+  local state = state_of(key, quotas[quota])
+  return key, state, reserves_key > 0 and state_of(reserves_key, quotas[reserves_quota]), ledger_of(ledger_key, state)
+end
+
+local function report_in_full(state, found, held, ledger, is_changed, cost)
+  report(state, held, ledger, is_changed, held and math.abs(wait_beside(state, held, cost)) or wait_for(state, cost), 0)
+  local month = found.last_month and found.quota.monthly and found.quota.algorithm.window_of(found)
+  append(encode('<ddd', found.used, found.last_month or 0, month or 0))
+  if ledger then
+    local bytes = rules.save(ledger)
+    append(encode('<I4', #bytes) .. bytes)
   end
 end
 
 local function inspect()
-  local key, quota, reserves_key, cost, clears
-  key, quota, reserves_key, cost, clears, at = decode('<HHHdd', input, at)
-  local found, held = state_of(key, quotas[quota]), reserves_key > 0 and state_of(reserves_key, quotas[reserves_quota])
-  local state = clears == 1 and cleared(keys[key], found) or found
-  states[key] = state
-  report(state, clears == 1, held and math.abs(wait_beside(state, held, cost)) or wait_for(state, cost), 0)
-  if held then
-    append(encode('<d', held.used))
+  local key, found, held, ledger = next_counter()
+  local cost, clears
+  cost, clears, at = decode('<dd', input, at)
+  if clears == 1 then
+    states[key] = cleared(keys[key], found)
+    if ledger then
+      ledger.returned, ledger.is_changed = ledger.returned + found.used, true
+    end
   end
-  local month = found.last_month and found.quota.monthly and found.quota.algorithm.window_of(found)
-  append(encode('<ddd', found.used, found.last_month or 0, month or 0))
+  report_in_full(states[key], found, held, ledger, clears == 1, cost)
+end
+
+local function amend()
+  local _, state, held, ledger = next_counter()
+  local added, added_before, expected, replacement
+  added, added_before, expected, replacement, at = decode('<ddI4c0I4c0', input, at)
+  if rules.save(ledger) == expected then
+    state.used = max(0, min(state.used + added, MAX_USED))
+    state.last_month = max(0, min(state.last_month + added_before, MAX_USED))
+    local key = ledger.key
+    ledger = rules.load(replacement, state)
+    ledger.key, ledger.is_changed = key, true
+  end
+  report_in_full(state, state, held, ledger, true, 0)
+end
+
+local function adjust_next()
+  local _, state, _, ledger = next_counter()
+  local charged_at, refund, extra
+  charged_at, refund, extra, at = decode('<ddd', input, at)
+  if ledger and refund ~= 0 then
+    rules.correct(ledger, state, charged_at, refund)
+    refund = 0
+  end
+  adjust(state, charged_at, refund, extra)
+  report(state, false, ledger, true, 0, 0)
 end
 
 repeat
@@ -124,14 +186,12 @@ repeat
   charges, at = decode('<i4', input, at)
   if charges >= 0 then
     take(charges)
+  elseif charges == -1 then
+    adjust_next()
   elseif charges == -2 then
     inspect()
   else
-    local key, quota, _, charged_at, refund, extra
-    key, quota, _, charged_at, refund, extra, at = decode('<HHHddd', input, at)
-    local state = state_of(key, quotas[quota])
-    adjust(state, charged_at, refund, extra)
-    report(state, true, 0, 0)
+    amend()
   end
 until at > #input or work > MAX_WORK
 
@@ -145,6 +205,13 @@ for key = 1, #keys do
   local state = states[key]
   if state and state.lifetime then
     stored[key], lifetimes[key] = save(state), state.lifetime
+  end
+end
+if rules then
+  for key, ledger in pairs(ledgers) do
+    if ledger.is_changed then
+      stored[key], lifetimes[key] = rules.save(ledger), rules.lifetime
+    end
   end
 end
 if next(pages) then

@@ -162,6 +162,8 @@ return {
   end,
 
   window_of = window_of,
+  window_at = window_at,
+  start_of = start_of,
 
   -- Takes over the window of a counter that is cleared.
   keep_window = function(state, before)

@@ -1,4 +1,5 @@
--- The script is this file, each algorithm's file as a function in `algorithms`, counter-state.lua and batch.lua.
+-- The script is this file, each algorithm's file as a function in `algorithms`, counter-state.lua, ledger.lua as the function
+-- `ledger_rules`, and batch.lua.
 -- Times are microseconds. Numbers are doubles, exact below 2^53, and cross the wire in binary: as text they
 -- would keep only 14 digits. What every charge runs spells out its comparisons, as max and min are calls into C.
 

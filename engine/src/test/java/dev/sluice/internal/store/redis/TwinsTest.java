@@ -14,6 +14,8 @@ import dev.sluice.internal.algorithm.CounterCodec;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.ledger.SavedTotal;
+import dev.sluice.internal.ledger.Statement;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
@@ -24,11 +26,13 @@ import java.time.ZoneId;
 import java.time.temporal.ChronoUnit;
 import java.time.zone.ZoneOffsetTransition;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import net.jqwik.api.Assume;
 import net.jqwik.api.Example;
@@ -158,6 +162,49 @@ class TwinsTest {
                                 .resetMicros()
                         - random.nextInt(2);
             }
+        }
+    }
+
+    /** Days and months pass under late usage, refunds, resets, closing and restoring. The ledger is in each inspection's result. */
+    @Property(seed = "5", tries = 60, shrinking = ShrinkingMode.OFF)
+    void javaAndLuaKeepTheSameLedger(@ForAll long seed) {
+        Random random = new Random(seed);
+        DrivenStore java = DrivenStore.inMemory();
+        DrivenStore lua = redis.emptied();
+        Limit monthly = limit("900/month by=tenant" + (random.nextBoolean() ? "" : " refund-on=5xx"));
+        Limit limit = monthly.withQuota(monthly.quota()
+                .alignedTo(new Alignment(
+                        ZoneId.of(pick(random, List.of("Z", "America/Havana", "Asia/Kathmandu"))),
+                        1 + random.nextInt(31))));
+        long now = DrivenStore.START;
+        for (int step = 0; step < 40; step++) {
+            now += anySize(random, TimeUnit.DAYS.toMicros(20));
+            Charge charge = new Charge(limit, Counter.of(limit, "acme", List.of()), 1 + random.nextInt(99));
+            Operation inspection = new Operation.Inspect(charge, false);
+            Statement found =
+                    Statement.of(charge, java.runAt(now, List.of(inspection)).get(0));
+            long earlier = now - anySize(random, TimeUnit.DAYS.toMicros(40));
+            int month = found.month() - random.nextInt(2);
+            List<Operation> batch = Stream.of(
+                            new Operation.Take(List.of(charge)),
+                            Operation.Adjust.using(charge, earlier, charge.cost()),
+                            new Operation.Adjust(charge, earlier, random.nextInt(9), random.nextInt(9)),
+                            new Operation.Inspect(charge, true),
+                            found.closing(found.month() - 1, found.totals().billedIn(found.month() - 1)),
+                            found.restoring(new SavedTotal(month, random.nextInt(500), 0, SavedTotal.UNKNOWN, earlier)))
+                    .filter(operation -> operation != null && random.nextInt(3) == 0)
+                    .collect(Collectors.toCollection(ArrayList::new));
+            Collections.shuffle(batch, random);
+            batch.addAll(List.of(new Operation.Adjust(charge, now, 0, 1), inspection));
+
+            List<StoreResult> results = java.runAt(now, batch);
+
+            assertThat(lua.runAt(now, batch)).as("step %d", step).isEqualTo(results);
+            Statement after = Statement.of(charge, results.get(results.size() - 1));
+            assertThat(after.days(after.month(), 0).values().stream()
+                            .mapToLong(used -> used)
+                            .sum())
+                    .isEqualTo(after.totals().billedIn(after.month()));
         }
     }
 

@@ -1,0 +1,83 @@
+-- The twin of Ledger.java, which describes what is stored. A ledger's notes are for Java alone.
+local HEAD, ENTRY, ENTRY_SIZE = '<ddHHHddBc0', '<HHd', 12
+local DAY, DAYS_KEPT = 86400 * 1000000, 100
+
+-- The number of a time's day in a quota's zone, and its end.
+local function day_at(quota, time)
+  local days = { period = DAY, billing_day = 1, zone = quota.zone }
+  local day = quota.algorithm.window_at(days, time)
+  return day, quota.algorithm.start_of(days, day + 1)
+end
+
+local function add(ledger, day, month, amount)
+  if amount == 0 then
+    return
+  end
+  local entries = ledger.entries
+  if #entries > 0 then
+    local last_day, last_month, sum = decode(ENTRY, entries, #entries - ENTRY_SIZE + 1)
+    if last_day == day and last_month == month then
+      entries, amount = entries:sub(1, -ENTRY_SIZE - 1), amount + sum
+    end
+  end
+  ledger.entries, ledger.is_changed = entries .. encode(ENTRY, day, month, amount), true
+end
+
+-- Enters what the ledger's day has used, and moves on to today.
+local function next_day(ledger, state)
+  local month, day, day_end = state.quota.algorithm.window_of(state), day_at(state.quota, now)
+  local rest = ledger.returned + (ledger.month == month and state.used or state.last_month)
+  local entries, first_kept = ledger.entries, #ledger.entries + 1
+  for at = #entries - ENTRY_SIZE + 1, 1, -ENTRY_SIZE do
+    local of_day, of_month, amount = decode(ENTRY, entries, at)
+    rest, first_kept = rest - (of_month == ledger.month and amount or 0), of_day >= day - DAYS_KEPT and at or first_kept
+  end
+  work, ledger.entries = work + #entries / ENTRY_SIZE, entries:sub(first_kept)
+  if ledger.month >= month - 1 then
+    add(ledger, ledger.day, ledger.month, rest)
+  end
+  if ledger.month ~= month then
+    ledger.returned, ledger.returned_before = 0, ledger.month == month - 1 and ledger.returned or 0
+  end
+  ledger.day_end, ledger.day, ledger.month, ledger.is_changed = min(day_end, state.ends), day, month, true
+end
+
+local function load_ledger(stored, state)
+  if not stored then
+    stored = encode(HEAD, state.used + state.last_month > 0 and 0 or now, 0, 0, 0, 0, 0, 0, 0, '')
+  end
+  local since, day_end, day, month, closed, returned, returned_before, notes, at = decode(HEAD, stored)
+  local ledger = {
+    since = since, day_end = day_end, day = day, month = month, closed = closed, returned = returned,
+    returned_before = returned_before, notes = notes, entries = stored:sub(at), is_changed = false,
+  }
+  if now >= day_end then
+    next_day(ledger, state)
+  end
+  return ledger
+end
+
+return {
+  load = load_ledger,
+  lifetime = (DAYS_KEPT + 1) * DAY,
+
+  save = function(ledger)
+    return encode(HEAD, ledger.since, ledger.day_end, ledger.day, ledger.month, ledger.closed, ledger.returned,
+      ledger.returned_before, #ledger.notes, ledger.notes) .. ledger.entries
+  end,
+
+  totals = function(ledger, state)
+    return encode('<dddddd', ledger.month, ledger.since, state.used, ledger.returned, state.last_month, ledger.returned_before)
+  end,
+
+  -- Corrects usage of an earlier time, and enters that on its day. For a closed month it goes to the present one.
+  correct = function(ledger, state, charged_at, refund)
+    local _, starts = state.quota.algorithm.window_of(state)
+    local used, last_month = state.used, state.last_month
+    charged_at = charged_at < starts and ledger.closed >= ledger.month - 1 and now or charged_at
+    adjust(state, charged_at, refund, 0)
+    local day = day_at(state.quota, min(charged_at, now))
+    add(ledger, day, ledger.month - 1, state.last_month - last_month)
+    add(ledger, day, ledger.month, day < ledger.day and state.used - used or 0)
+  end,
+}
