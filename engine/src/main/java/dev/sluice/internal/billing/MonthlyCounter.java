@@ -66,6 +66,7 @@ public record MonthlyCounter(
                 Set.of(),
                 List.of(),
                 null,
-                new Origin("a former policy", 0));
+                new Origin("a former policy", 0),
+                false);
     }
 }

@@ -150,7 +150,10 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
         Limit limit = charge.limit();
         boolean wantsEvents =
                 !limit.warnAt().isEmpty() || (limit.perTenant() && limit.quota().isBudget());
-        return wantsEvents && !limit.quota().shadow() && (!limit.perTenant() || !caller.equals(Caller.ANONYMOUS));
+        return wantsEvents
+                && !limit.quota().shadow()
+                && !limit.isMeter()
+                && (!limit.perTenant() || !caller.equals(Caller.ANONYMOUS));
     }
 
     /** A quota has run out when nothing is left, or when less than a tenth is and a request does not fit. */

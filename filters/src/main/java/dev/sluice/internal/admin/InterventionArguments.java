@@ -84,6 +84,10 @@ final class InterventionArguments {
             throw AdminException.wrongUsage("Several limits are named " + Phrases.quoted(limit.name())
                     + "; give those on routes names of their own");
         }
+        if (limit.isMeter()) {
+            throw AdminException.wrongUsage(
+                    Phrases.quoted(limit.name()) + " is a meter, so it has no number to override");
+        }
         if (!limit.perTenant()) {
             throw AdminException.wrongUsage("Tenants share the counters of " + Phrases.quoted(limit.name())
                     + ", so it cannot be changed for one of them");

@@ -63,6 +63,7 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
         List<String> wanted = request.queryParameters("limit");
         List<Limit> limits = new ArrayList<>(decider.policy().limitsOf(caller));
         limits.removeIf(limit -> limit.quota().shadow()
+                || limit.isMeter()
                 || limit.coverage().isExempt(request.address(), caller)
                 || !(wanted.isEmpty() || wanted.contains(limit.name())));
         decider.interventions().override(limits, caller, clock.now());

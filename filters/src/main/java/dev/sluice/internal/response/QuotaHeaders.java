@@ -143,7 +143,9 @@ public final class QuotaHeaders {
      */
     private static boolean isHidden(LimitStatus status) {
         return !status.refuses()
-                && (status.charge().quota().shadow() || status.limit().countsByBody());
+                && (status.charge().quota().shadow()
+                        || status.limit().isMeter()
+                        || status.limit().countsByBody());
     }
 
     private static boolean anyIsAboutModels(List<LimitStatus> statuses) {

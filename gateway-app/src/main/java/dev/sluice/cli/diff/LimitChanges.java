@@ -99,7 +99,10 @@ final class LimitChanges {
     /** By name, and without those that the caller's plan is exempt from. */
     private static Map<String, Limit> limitsOf(Caller caller, Policy policy) {
         Map<String, Limit> byName = new LinkedHashMap<>();
-        policy.limitsOf(caller).stream()
+        Stream.concat(
+                        policy.limitsOf(caller).stream(),
+                        policy.platform().meters().all().stream()
+                                .filter(meter -> !caller.plan().equals(Caller.ANONYMOUS_PLAN)))
                 .filter(limit -> !limit.coverage().exemptPlans().contains(caller.plan()))
                 .forEach(limit -> byName.put(limit.name().toLowerCase(Locale.ROOT), limit));
         return byName;

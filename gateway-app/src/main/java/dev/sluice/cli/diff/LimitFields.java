@@ -75,6 +75,10 @@ final class LimitFields {
                                 .replaceFirst("^(?=\\D)", "1 "));
         fields.put("mode", quota.mode().toString());
         fields.put("on-store-failure", Objects.toString(limit.onStoreFailure(), ""));
+        if (limit.isMeter()) {
+            fields.put("limit", limit.inWords());
+            fields.keySet().removeAll(List.of("algorithm", "layer", "reserve", "mode", "on-store-failure"));
+        }
         fields.values().removeIf(String::isEmpty);
         return fields;
     }

@@ -32,7 +32,7 @@ import picocli.CommandLine.Spec;
 @Command(
         name = "docs",
         description =
-                "Print the public page about a policy's limits. It has no tenant's details, and no shadow limits.")
+                "Print the public page about a policy's limits. It has no tenant's details, no shadow limits and no meters.")
 public final class DocsCommand implements Runnable {
     @Option(names = "--policies", required = true, paramLabel = "DIR", description = "The policy.")
     private Path policies = Path.of(".");
@@ -88,7 +88,7 @@ public final class DocsCommand implements Runnable {
         if (platform.prices() != null) {
             PriceTable.addTo(page, platform.prices());
         }
-        headers(page, policy.allLimits().anyMatch(Limit::needsModelCall));
+        headers(page, policy.allLimits().anyMatch(limit -> limit.needsModelCall() && !limit.isMeter()));
         page.heading(2, "When you are refused");
         page.paragraph("You get status 429, with a JSON body whose detail names the limit.");
         page.list(List.of(

@@ -24,6 +24,10 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
             0,
             Mode.ENFORCE);
 
+    /** Counts by the month, and never refuses. */
+    public static final Quota METER =
+            new Quota(Algorithm.FIXED_WINDOW, new Rate(Rate.MAX_COUNT, Period.MONTH), Rate.MAX_COUNT, 0, 0, Mode.SOFT);
+
     /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
     public static final int MAX_LIST_LENGTH = 10_000;
 

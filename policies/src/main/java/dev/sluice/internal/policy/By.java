@@ -11,6 +11,7 @@ public record By(Kind kind, String name) {
 
     public static final By IP = new By(Kind.IP, "");
     public static final By KEY = new By(Kind.KEY, "");
+    public static final By TENANT = new By(Kind.TENANT, "");
 
     /** Where the value comes from. */
     public enum Kind {

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param refundOn the statuses whose charge is given back
  * @param warnAt the percentages of it at which to raise an event, in ascending order
  * @param onStoreFailure null for the gateway's default
+ * @param isMeter whether it only counts. Its quota is then {@link Quota#METER}, which nobody is shown
  */
 public record Limit(
         String name,
@@ -35,7 +36,8 @@ public record Limit(
         Set<Integer> refundOn,
         List<Integer> warnAt,
         @Nullable FailureMode onStoreFailure,
-        Origin origin) {
+        Origin origin,
+        boolean isMeter) {
 
     /** The most limits of a tenant, a plan, the IP layer or a route. Each is work for the store, which all tenants share. */
     public static final int MAX_IN_ONE_PLACE = 100;
@@ -57,7 +59,8 @@ public record Limit(
                 Set.of(),
                 List.of(),
                 FailureMode.CLOSED,
-                new Origin(name, 0));
+                new Origin(name, 0),
+                false);
     }
 
     /** The id of a limit. Stored counters are named by it, so it must never change. */
@@ -78,10 +81,11 @@ public record Limit(
 
     /**
      * Whether it applies to a request. A preflight is the browser's doing, not the caller's. It is on no plan, and
-     * meets an endpoint's limit only by name.
+     * meets an endpoint's limit only by name. A meter counts only tenants.
      */
     public boolean covers(Request request, Caller caller) {
         return coverage.covers(request, caller)
+                && (!isMeter || caller.tenant() != null)
                 && (layer == Layer.IP
                         || !request.isPreflight()
                         || (layer == Layer.ENDPOINT && coverage.namesMethodOf(request)));
@@ -151,6 +155,9 @@ public record Limit(
 
     /** Such as "100 requests per hour", or "2 at a time". */
     public String inWords() {
+        if (isMeter) {
+            return "a meter of " + cost.units();
+        }
         return quota.isInFlight()
                 ? quota.count() + " at a time"
                 : cost.inWords(quota.count()) + " per " + quota.period().inWords();
@@ -163,6 +170,18 @@ public record Limit(
 
     public Limit withQuota(Quota other) {
         return new Limit(
-                name, id, layer, other, by, perTenant, coverage, cost, refundOn, warnAt, onStoreFailure, origin);
+                name,
+                id,
+                layer,
+                other,
+                by,
+                perTenant,
+                coverage,
+                cost,
+                refundOn,
+                warnAt,
+                onStoreFailure,
+                origin,
+                isMeter);
     }
 }

@@ -25,7 +25,8 @@ public final class Policy {
     private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
 
     public static final Policy EMPTY = new Policy(
-            new Platform(NO_LIMITS, Map.of(), NO_LIMITS, false, null, ZoneOffset.UTC, List.of(), Visibility.FULL),
+            new Platform(
+                    NO_LIMITS, Map.of(), NO_LIMITS, NO_LIMITS, false, null, ZoneOffset.UTC, List.of(), Visibility.FULL),
             List.of(),
             List.of());
 
@@ -69,17 +70,23 @@ public final class Policy {
 
     public Stream<Limit> allLimits() {
         Stream<LimitIndex> shared = Stream.of(
-                        List.of(platform.ip()), platform.plans().values(), List.of(platform.endpoints()))
+                        List.of(platform.ip()),
+                        platform.plans().values(),
+                        List.of(platform.endpoints(), platform.meters()))
                 .flatMap(Collection::stream);
         return Stream.concat(
                         shared.map(LimitIndex::all), tenants.values().stream().map(Tenant::limits))
                 .flatMap(List::stream);
     }
 
-    /** How many limits, plans, tenants and keys there are, under those words. */
+    /** How many limits, meters, plans, tenants and keys there are, under those words. */
     public Map<String, Integer> counts() {
         Map<String, Integer> counts = new LinkedHashMap<>();
-        counts.put("limits", (int) allLimits().count());
+        int meters = platform.meters().all().size();
+        counts.put("limits", (int) allLimits().count() - meters);
+        if (meters > 0) {
+            counts.put("meters", meters);
+        }
         counts.put("plans", platform.plans().size());
         counts.put("tenants", tenants.size());
         counts.put("keys", keys.size());
@@ -140,7 +147,7 @@ public final class Policy {
         return layer != Layer.IP || ipLayerNeedsCaller;
     }
 
-    /** The limits of a layer that cover the request, as the caller's tenant has them. */
+    /** The limits of a layer that cover the request, as the caller's tenant has them. Meters are in the key layer. */
     public List<Limit> limits(Layer layer, Request request, Caller caller) {
         List<Limit> limits = indexOf(layer, caller).covering(request, caller);
         Tenant tenant = tenantOf(caller);
@@ -152,17 +159,21 @@ public final class Policy {
                 }
             }
         }
+        if (layer == Layer.KEY && !platform.meters().all().isEmpty()) {
+            limits.addAll(platform.meters().covering(request, caller));
+        }
         return limits;
     }
 
-    /** Every limit that the caller could meet, whatever it asks for. */
+    /** Every limit and meter that the caller could meet, whatever it asks for. */
     public List<Limit> limitsOf(Caller caller) {
         Tenant tenant = tenantOf(caller);
         Stream<Limit> shared = Stream.of(Layer.values()).flatMap(layer -> indexOf(layer, caller).all().stream());
-        return tenant == null
-                ? shared.toList()
-                : Stream.concat(shared.filter(limit -> !tenant.changes(limit)), tenant.limits().stream())
-                        .toList();
+        Stream<Limit> own = tenant == null
+                ? shared
+                : Stream.concat(shared.filter(limit -> !tenant.changes(limit)), tenant.limits().stream());
+        return Stream.concat(own, platform.meters().all().stream().filter(meter -> caller.tenant() != null))
+                .toList();
     }
 
     private LimitIndex indexOf(Layer layer, Caller caller) {

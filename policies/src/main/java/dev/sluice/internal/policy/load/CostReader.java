@@ -86,6 +86,19 @@ record CostReader(
                 .collect(Collectors.toUnmodifiableSet());
     }
 
+    /** A meter has no limit in money to tell that it counts money, so it says {@code cost: price}. */
+    Cost ofAMeter() {
+        Value cost = fields.get("cost");
+        if (cost == null || !cost.is("price")) {
+            return cost(Quota.METER);
+        }
+        if (prices == null) {
+            problems.error(cost.location(), "a meter of prices needs prices in the platform's file, without an error");
+            return Cost.ByMethod.ONE;
+        }
+        return new Cost.Money(prices, USUAL_OUTPUT_TOKENS);
+    }
+
     private Cost read() {
         Long reserve = problems.read(fields.get("reserve"), RateSyntax::positiveCount);
         if (fields.get("limit") instanceof Text limit && RateSyntax.currencyOf(limit.text()) != null) {
@@ -137,6 +150,9 @@ record CostReader(
             case "tokens" -> new Cost.Tokens(true, true, output);
             case "input-tokens" -> new Cost.Tokens(true, false, output);
             case "output-tokens" -> new Cost.Tokens(false, true, output);
+            case "price", "prices", "money" ->
+                throw new IllegalArgumentException(
+                        "a meter counts money with cost: price, and a limit with an amount such as limit: 5 USD/month");
             default ->
                 throw new IllegalArgumentException("not a number or costs by method; "
                         + Phrases.suggestion(parts.length == 2 ? parts[0] + ":NAME" : text, MEASURES));

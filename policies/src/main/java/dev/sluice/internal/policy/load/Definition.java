@@ -16,7 +16,8 @@ record Definition(String name, Layer layer, Home home, String owner, Fields fiel
         PLATFORM,
         PLAN,
         TENANT,
-        ROUTE
+        ROUTE,
+        METERS
     }
 
     /** The name as it is compared. */

@@ -46,6 +46,8 @@ final class LimitReader {
             "mode",
             "on-store-failure");
 
+    static final List<String> METER_FIELDS = List.of("match", "except", "when", "by", "cost", "refund-on");
+
     /** The longest list that each request has to go through. */
     static final int MAX_LIST_LENGTH = 500;
 
@@ -65,24 +67,35 @@ final class LimitReader {
     /** The limits under a heading such as {@code ip:}, by their names in lower case. */
     Map<String, Definition> definitions(@Nullable Value section, Layer layer, Home home, String owner) {
         Map<String, Definition> definitions = new LinkedHashMap<>();
-        problems.entries(section, "limits by name, such as hourly: 100/h").forEach((name, value) -> {
-            if (FIELDS.contains(name) && !(value instanceof Fields)) {
-                problems.error(
-                        value.location(),
-                        "this is a field of a limit; put it under a name, as in hourly: {limit: 100/h}");
-                return;
-            }
-            problems.read(new Text(value.location(), name), Syntax::name);
-            Fields fields = value instanceof Text && !value.isBlank()
-                    ? new Fields(value.location(), Map.of("limit", value))
-                    : problems.fields(value, FIELDS, "a rate such as 100/h, or the fields of a limit");
-            if (fields != null) {
-                Definition definition = new Definition(name, layer, home, owner, fields);
-                if (definitions.putIfAbsent(definition.key(), definition) != null) {
-                    problems.error(value.location(), "duplicate name; letter case does not tell names apart");
-                }
-            }
-        });
+        boolean areMeters = home == Home.METERS;
+        String example = areMeters ? "calls: {by: tenant}" : "hourly: {limit: 100/h}";
+        problems.entries(
+                        section,
+                        areMeters ? "meters by name, such as " + example : "limits by name, such as hourly: 100/h")
+                .forEach((name, value) -> {
+                    if (FIELDS.contains(name) && !(value instanceof Fields)) {
+                        problems.error(
+                                value.location(),
+                                "this is a field of a " + (areMeters ? "meter" : "limit")
+                                        + "; put it under a name, as in " + example);
+                        return;
+                    }
+                    problems.read(new Text(value.location(), name), Syntax::name);
+                    Fields fields = areMeters
+                            ? problems.fields(
+                                    value,
+                                    METER_FIELDS,
+                                    "the fields of a meter, such as {by: tenant}. A meter has no limit")
+                            : value instanceof Text && !value.isBlank()
+                                    ? new Fields(value.location(), Map.of("limit", value))
+                                    : problems.fields(value, FIELDS, "a rate such as 100/h, or the fields of a limit");
+                    if (fields != null) {
+                        Definition definition = new Definition(name, layer, home, owner, fields);
+                        if (definitions.putIfAbsent(definition.key(), definition) != null) {
+                            problems.error(value.location(), "duplicate name; letter case does not tell names apart");
+                        }
+                    }
+                });
         if (section != null && layer != Layer.ENDPOINT && definitions.size() > Limit.MAX_IN_ONE_PLACE) {
             problems.error(
                     section.location(),
@@ -116,15 +129,20 @@ final class LimitReader {
                 problems.forbid(fields, list, "expected at most " + MAX_LIST_LENGTH + " entries");
             }
         }
-        Quota quota = new QuotaReader(problems, fields, written).read();
+        boolean isMeter = definition.home() == Home.METERS;
+        Quota quota = isMeter ? Quota.METER : new QuotaReader(problems, fields, written).read();
         CostReader costs = new CostReader(problems, fields, written, prices);
-        Cost cost = costs.cost(quota);
+        Cost cost = isMeter ? costs.ofAMeter() : costs.cost(quota);
         Set<Integer> refundOn = costs.refundOn();
         List<By> by = by(definition);
         Coverage coverage = coverages.read(fields, by);
         List<Integer> warnAt = warnAt(definition, quota, by, written);
-        FailureMode mode =
-                problems.read(fields.get("on-store-failure"), text -> Syntax.choice(text, FailureMode.values()));
+        FailureMode mode = isMeter
+                ? FailureMode.OPEN
+                : problems.read(fields.get("on-store-failure"), text -> Syntax.choice(text, FailureMode.values()));
+        if (isMeter && by.stream().anyMatch(part -> part.kind() == By.Kind.GLOBAL)) {
+            problems.forbid(written, "by", "a meter counts each tenant apart, so it cannot be global; use by: tenant");
+        }
         if (quota == null || problems.errorCount() > errors) {
             return null;
         }
@@ -135,16 +153,19 @@ final class LimitReader {
                 definition.layer(),
                 quota,
                 by,
-                byCaller || definition.home() == Home.TENANT,
+                byCaller || definition.home() == Home.TENANT || isMeter,
                 coverage,
                 cost,
                 refundOn,
                 warnAt,
                 mode,
-                fields.location().origin());
+                fields.location().origin(),
+                isMeter);
         String lacked = visibility.leavesOut() ? null : visibility.lackedBy(limit);
         if (lacked != null) {
-            problems.error(written.location(), "this limit needs " + lacked + ", " + Problem.NOT_SEEN);
+            problems.error(
+                    written.location(),
+                    (isMeter ? "this meter needs " : "this limit needs ") + lacked + ", " + Problem.NOT_SEEN);
         }
         if (mode == FailureMode.CLOSED && visibility.canBeBypassed() && visibility.lackedBy(limit) == null) {
             problems.error(written.location(), "on-store-failure: closed " + Problem.BYPASSED);
@@ -179,7 +200,8 @@ final class LimitReader {
     List<By> by(Definition definition) {
         Value value = definition.fields().get("by");
         if (value == null) {
-            return List.of(definition.layer() == Layer.IP ? By.IP : By.KEY);
+            return List.of(
+                    definition.home() == Home.METERS ? By.TENANT : definition.layer() == Layer.IP ? By.IP : By.KEY);
         }
         List<By> by = problems.readEach(value.splitAtCommas(), Syntax::by);
         if (Problems.items(value).isEmpty()) {
@@ -194,7 +216,9 @@ final class LimitReader {
      * plan's alone.
      */
     private static String idOf(Definition definition, Quota quota, Cost cost, List<By> by, boolean byCaller) {
-        boolean owned = definition.home() == Home.ROUTE || (definition.home() == Home.PLAN && !byCaller);
+        boolean owned = definition.home() == Home.ROUTE
+                || definition.home() == Home.METERS
+                || (definition.home() == Home.PLAN && !byCaller);
         String owner = owned ? definition.home().name().toLowerCase(Locale.ROOT) + ":" + definition.owner() : "";
         return Limit.idOf(definition.layer(), owner, definition.key(), quota, by, cost);
     }

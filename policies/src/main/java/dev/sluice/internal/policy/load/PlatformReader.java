@@ -32,13 +32,14 @@ import org.jspecify.annotations.Nullable;
 final class PlatformReader {
 
     static final List<String> SECTIONS =
-            List.of("version", "time-zone", "prices", "priorities", "ip", "plans", "endpoints");
+            List.of("version", "time-zone", "prices", "priorities", "ip", "plans", "endpoints", "meters");
 
     private final Problems problems;
     private final Map<String, Value> planValues = new LinkedHashMap<>();
     private final Map<String, Map<String, Definition>> plans = new LinkedHashMap<>();
     private final Map<String, Definition> ip = new LinkedHashMap<>();
     private final Map<String, Definition> endpoints = new LinkedHashMap<>();
+    private final Map<String, Definition> meters = new LinkedHashMap<>();
     private final Map<String, Map<String, Definition>> visible = new HashMap<>();
     private final Set<String> planNames = new LinkedHashSet<>(Set.of(Caller.ANONYMOUS_PLAN));
     private final LimitReader limits;
@@ -67,12 +68,13 @@ final class PlatformReader {
         return planNames;
     }
 
-    /** The platform's limits that a tenant on this plan meets, by their names in lower case. */
+    /** The platform's limits and meters that a tenant on this plan meets, by their names in lower case. */
     Map<String, Definition> definitionsFor(String plan) {
         return visible.computeIfAbsent(plan, unused -> {
             Map<String, Definition> all = new LinkedHashMap<>(plans.getOrDefault(plan, Map.of()));
             all.putAll(endpoints);
             all.putAll(ip);
+            all.putAll(meters);
             return all;
         });
     }
@@ -102,6 +104,7 @@ final class PlatformReader {
         problems.read(sections.get("version"), Syntax::version);
         addAll(limits.definitions(sections.get("ip"), Layer.IP, Home.PLATFORM, ""), ip);
         addAll(limits.definitions(sections.get("endpoints"), Layer.ENDPOINT, Home.PLATFORM, ""), endpoints);
+        addAll(limits.definitions(sections.get("meters"), Layer.KEY, Home.METERS, ""), meters);
         problems.entries(sections.get("plans"), "plans by name").forEach(this::addPlan);
     }
 
@@ -150,12 +153,13 @@ final class PlatformReader {
 
     /** Headers and tenants' files tell limits apart by name alone. */
     private void checkNameIsFree(Definition definition) {
-        Definition other = ip.getOrDefault(definition.key(), endpoints.get(definition.key()));
+        Definition other = ip.getOrDefault(
+                definition.key(), endpoints.getOrDefault(definition.key(), meters.get(definition.key())));
         if (other != null) {
             problems.error(
                     definition.fields().location(),
-                    "duplicate name; the " + other.layer() + " limit on line "
-                            + other.fields().location().origin().line() + " has it too");
+                    "duplicate name; the " + (other.home() == Home.METERS ? "meter" : other.layer() + " limit")
+                            + " on line " + other.fields().location().origin().line() + " has it too");
         }
     }
 
@@ -188,6 +192,7 @@ final class PlatformReader {
                 index(ip),
                 Collections.unmodifiableMap(compiled),
                 index(endpoints),
+                index(meters),
                 anonymous != null && anonymous.is("reject"),
                 prices,
                 timeZone,

@@ -134,6 +134,12 @@ final class TenantReader {
             }
             return limits.read(written);
         }
+        if (base.home() == Home.METERS) {
+            problems.error(
+                    location,
+                    "the platform has a meter of this name, which a tenant cannot change; give this limit another name");
+            return null;
+        }
         List<By> by = limits.by(base);
         if (!by.isEmpty() && by.stream().noneMatch(By::isCaller)) {
             problems.error(

@@ -43,6 +43,8 @@ class SchemaTest {
                         TenantReader.KEY_FIELDS,
                         "limit",
                         LimitReader.FIELDS,
+                        "meter",
+                        LimitReader.METER_FIELDS,
                         "platform/properties/prices",
                         PricesReader.FIELDS,
                         "platform/properties/prices/properties/models/additionalProperties",
@@ -87,6 +89,11 @@ class SchemaTest {
             true  | {prices: {currency: USD, models: {"*": {input: 2.5, output: 0}}}, plans: {anonymous: {a: {limit: 5 USD/d, warn-at: 80%}}}}
             true  | {tenant: 7, plan: pro, billing-day: 31, keys: [], limits: {hourly: {burst: 1_000}}}
             true  | {tenant: a, plan: pro, keys: [{id: ci, sha256: HASH, expires: 2027-03-01}]}
+            true  | meters: {a: {}, b: {match: GET /a, by: [tenant, user], cost: tokens, refund-on: 5xx, when: {host: a}}}
+            true  | {prices: {currency: USD, models: {"*": {input: 1, output: 1}}}, meters: {a: {cost: price}}}
+            false | meters: {a: 5/month}
+            false | meters: {a: {limit: 5/month}}
+            false | ip: {a: {limit: 5/s, cost: price}}
             false | version: 2
             false | ipp: {a: 5/s}
             false | ip: {a: 5}
