@@ -296,6 +296,8 @@ public final class RequestLifecycle {
                 ending,
                 response != null && response.clientIsThere() ? response.status() : 0,
                 decider == null ? List.of() : decider.events,
+                decider == null ? "" : decider.policy().version(),
+                permit.billed(),
                 tracker == null ? null : tracker.summary(),
                 now - startNanos,
                 slot == null ? 0 : slot.waitedNanos());

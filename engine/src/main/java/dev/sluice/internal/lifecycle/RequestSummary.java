@@ -1,6 +1,7 @@
 package dev.sluice.internal.lifecycle;
 
 import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.limiter.SettledCharge;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.request.Caller;
 import java.util.List;
@@ -11,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param status what its client was answered; 0 if it got no answer
  * @param decisions in the order in which they were made
+ * @param policy the version of the policy that made them; empty if there was none
+ * @param billed what it has finally cost each meter and monthly limit
  * @param tokens null unless a limit counted its tokens
  * @param waitedNanos how long it queued for a place at its upstream
  */
@@ -18,6 +21,8 @@ public record RequestSummary(
         EndReason reason,
         int status,
         List<DecisionEvent> decisions,
+        String policy,
+        List<SettledCharge> billed,
         @Nullable Tokens tokens,
         long nanos,
         long waitedNanos) {

@@ -95,6 +95,25 @@ public final class Permit {
         reservations.forEach(CounterReservation::refund);
     }
 
+    /** What the request has cost each monthly counter so far. */
+    public List<SettledCharge> billed() {
+        List<SettledCharge> billed = new ArrayList<>(0);
+        for (Acquisition.Granted granted : grants) {
+            for (LimitStatus status : granted.taken()) {
+                if (status.charge().quota().isMonthly() && !RequestOutcome.canChange(status.charge())) {
+                    billed.add(
+                            new SettledCharge(status.charge(), status.charge().cost(), status.time()));
+                }
+            }
+        }
+        for (CounterReservation reservation : reservations) {
+            if (reservation.charge().quota().isMonthly()) {
+                billed.add(reservation.settled());
+            }
+        }
+        return billed;
+    }
+
     /** Completes when the store has every adjustment so far, or has failed to take one. */
     public Mono<Void> written() {
         return reservations.isEmpty()

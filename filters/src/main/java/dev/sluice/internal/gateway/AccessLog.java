@@ -2,12 +2,17 @@ package dev.sluice.internal.gateway;
 
 import dev.sluice.internal.address.RawRequest;
 import dev.sluice.internal.address.ResolvedAddress;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.lifecycle.DecisionEvent;
 import dev.sluice.internal.lifecycle.RequestSummary;
+import dev.sluice.internal.limiter.SettledCharge;
 import dev.sluice.internal.log.LineWriter;
 import dev.sluice.internal.metering.LoggedUsage;
+import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.request.ModelCall;
@@ -61,7 +66,12 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
                     .put("billing_day", caller.billingDay())
                     .put("outcome", event.outcome().toString())
                     .put("limit", event.limit() == null ? null : event.limitName())
-                    .put("layers", layersUnlessAll(event));
+                    .put("layers", layersUnlessAll(event))
+                    .put("policy", summary.policy().isEmpty() ? null : summary.policy());
+            putRefusals(summary, event, line);
+            summary.billed()
+                    .forEach(settled ->
+                            putCharge(settled, line.withArrayProperty("charged").addObject()));
             putModelCall(event.request(), line);
         }
         if (usage != null) {
@@ -81,6 +91,31 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
             return summary.reason().isCut() ? HttpStatus.BAD_GATEWAY.value() : RequestOutcome.CLIENT_LEFT;
         }
         return RawRequest.webSocketOf(request) == null ? summary.status() : HttpStatus.SWITCHING_PROTOCOLS.value();
+    }
+
+    /** Adds how the refusing limit stood, and the shadow limits that would have refused. */
+    private static void putRefusals(RequestSummary summary, DecisionEvent event, ObjectNode line) {
+        if (event.decision() instanceof Decision.Refused refused) {
+            LimitStatus status = refused.binding();
+            Cost cost = status.limit().cost();
+            Long used = status.used();
+            long reserved = status.reading().reserved();
+            line.put("capacity", cost.decimal(status.charge().quota().capacity()))
+                    .put("used", used == null ? null : cost.decimal(used))
+                    .put("reserved", reserved == 0 ? null : cost.decimal(reserved));
+        }
+        summary.decisions()
+                .forEach(decision -> decision.shadowRefusals()
+                        .forEach(limit ->
+                                line.withArrayProperty("shadow_refusals").add(limit.name())));
+    }
+
+    private static void putCharge(SettledCharge settled, ObjectNode item) {
+        Limit limit = settled.charge().limit();
+        item.put("limit", limit.name())
+                .put("amount", limit.cost().decimal(settled.cost()))
+                .put("period", settled.period().toString())
+                .put("day", settled.day().toString());
     }
 
     private static void putModelCall(Request read, ObjectNode line) {

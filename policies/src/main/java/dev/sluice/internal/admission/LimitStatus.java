@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a request stands with one limit.
@@ -61,6 +62,15 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
 
     public boolean refuses() {
         return reading.isExceeded() && !charge.quota().shadow();
+    }
+
+    /** The counter's settled usage; null if the counter was not read, or a block may hide its usage. */
+    public @Nullable Long used() {
+        if (reading.totals() != null) {
+            return reading.totals().used();
+        }
+        boolean mayBeHidden = charge.quota().blockMicros() > 0 && reading.isExceeded() && reading.settledBalance() == 0;
+        return !charge.canEverFit() || mayBeHidden ? null : charge.quota().capacity() - reading.settledBalance();
     }
 
     /** Whether the charge would fit, if it were not for the reserves of running requests. */

@@ -28,20 +28,28 @@ public final class Policy {
             new Platform(
                     NO_LIMITS, Map.of(), NO_LIMITS, NO_LIMITS, false, null, ZoneOffset.UTC, List.of(), Visibility.FULL),
             List.of(),
-            List.of());
+            List.of(),
+            "");
 
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();
     private final Map<String, ApiKey> keys = new HashMap<>();
     private final boolean ipLayerNeedsCaller;
+    private final String version;
 
-    public Policy(Platform platform, List<Tenant> tenants, List<ApiKey> keys) {
+    public Policy(Platform platform, List<Tenant> tenants, List<ApiKey> keys, String version) {
+        this.version = version;
         this.platform = platform;
         tenants.forEach(tenant -> this.tenants.put(tenant.name(), tenant));
         keys.forEach(key -> this.keys.put(key.sha256(), key));
         this.ipLayerNeedsCaller = Stream.concat(
                         platform.ip().all().stream(), tenants.stream().flatMap(tenant -> tenant.limits().stream()))
                 .anyMatch(limit -> limit.layer() == Layer.IP && limit.needsCaller());
+    }
+
+    /** A digest of its files, as {@code sluice status} shows it; empty for a gateway without any. */
+    public String version() {
+        return version;
     }
 
     public Platform platform() {

@@ -83,8 +83,7 @@ public final class PolicyLoader {
         Policy policy = assemble(platform, inForce, withheld);
         Reachability.check(policy, problems);
 
-        return new LoadedPolicy(
-                policy, versionOf(platform, inForce, withheld), versions.held(), versions.absent(), problems.inOrder());
+        return new LoadedPolicy(policy, policy.version(), versions.held(), versions.absent(), problems.inOrder());
     }
 
     /** Whether {@link #recall} could make a difference. */
@@ -166,7 +165,8 @@ public final class PolicyLoader {
                         requireNonNull(document.platform()).platform().plans()::get);
             }
         }
-        return new Policy(platform.platform().withPlans(plans), tenants, keys);
+        return new Policy(
+                platform.platform().withPlans(plans), tenants, keys, versionOf(platform, documents, withheld));
     }
 
     private static String versionOf(PlatformFile platform, List<TenantDocument> documents, Set<Subject> withheld) {
