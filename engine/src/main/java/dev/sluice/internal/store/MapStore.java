@@ -2,6 +2,7 @@ package dev.sluice.internal.store;
 
 import java.time.Duration;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -15,6 +16,9 @@ public interface MapStore {
 
     /** Gives the value that the field has afterwards, which is another's if that came first. */
     Mono<String> putIfAbsent(String map, String field, String value, Duration lifetime);
+
+    /** Replaces a field's value if it is the expected one, or with null removes it. False if it has another value or none. */
+    Mono<Boolean> replace(String map, String field, String expected, @Nullable String value, Duration lifetime);
 
     Mono<String> get(String map, String field);
 

@@ -7,7 +7,9 @@ import com.github.benmanes.caffeine.cache.Expiry;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -37,6 +39,19 @@ public final class MemoryMapStore implements MapStore {
     public Mono<String> putIfAbsent(String map, String field, String value, Duration lifetime) {
         return Mono.fromSupplier(() -> change(map, lifetime, stored -> stored.putIfAbsent(field, value))
                 .get(field));
+    }
+
+    @Override
+    public Mono<Boolean> replace(String map, String field, String expected, @Nullable String value, Duration lifetime) {
+        return Mono.fromSupplier(() -> {
+            AtomicBoolean isReplaced = new AtomicBoolean();
+            change(
+                    map,
+                    lifetime,
+                    stored -> isReplaced.set(
+                            value == null ? stored.remove(field, expected) : stored.replace(field, expected, value)));
+            return isReplaced.get();
+        });
     }
 
     @Override

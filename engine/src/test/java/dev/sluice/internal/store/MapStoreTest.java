@@ -100,6 +100,24 @@ class MapStoreTest {
     }
 
     @Test
+    void ofManyThatReplaceAValueAtOnceOneSucceeds() {
+        maps.putAll("turn", Map.of("a", "first", "b", "stays"), HOUR).block();
+
+        assertThat(Flux.range(0, 8)
+                        .flatMap(i -> maps.replace("turn", "a", "first", "é" + i, HOUR)
+                                .subscribeOn(Schedulers.boundedElastic()))
+                        .collectList()
+                        .block())
+                .containsOnlyOnce(true);
+        assertThat(maps.replace("turn", "none", "", "new", HOUR).block()).isFalse();
+        assertThat(maps.replace("turn", "b", "other", null, HOUR).block()).isFalse();
+        assertThat(maps.replace("turn", "a", maps.get("turn", "a").block(), null, HOUR)
+                        .block())
+                .isTrue();
+        assertThat(maps.entries("turn").collectList().block()).containsExactly(Map.entry("b", "stays"));
+    }
+
+    @Test
     void aMapExpires() {
         maps.putAll("brief", Map.of("a", "b"), Duration.ofMillis(50)).block();
 

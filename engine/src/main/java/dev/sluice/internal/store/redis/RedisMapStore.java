@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -28,6 +29,15 @@ record RedisMapStore(RedisKeyValueStore keys) implements MapStore {
             end
             return first or ARGV[3]""");
 
+    private static final byte[] REPLACE = bytes("""
+            if redis.call('HGET', KEYS[1], ARGV[2]) ~= ARGV[3] then
+              return 0
+            elseif not ARGV[4] then
+              return redis.call('HDEL', KEYS[1], ARGV[2])
+            end
+            redis.call('HSET', KEYS[1], ARGV[2], ARGV[4])
+            return redis.call('PEXPIRE', KEYS[1], ARGV[1])""");
+
     @Override
     public Mono<Void> putAll(String map, Map<String, String> entries, Duration lifetime) {
         return Flux.fromIterable(entries.entrySet())
@@ -41,6 +51,16 @@ record RedisMapStore(RedisKeyValueStore keys) implements MapStore {
     public Mono<String> putIfAbsent(String map, String field, String value, Duration lifetime) {
         return this.<byte[]>run(PUT_IF_ABSENT, ScriptOutputType.VALUE, map, lifetime, List.of(field, value))
                 .map(RedisMapStore::text);
+    }
+
+    @Override
+    public Mono<Boolean> replace(String map, String field, String expected, @Nullable String value, Duration lifetime) {
+        return run(
+                REPLACE,
+                ScriptOutputType.BOOLEAN,
+                map,
+                lifetime,
+                value == null ? List.of(field, expected) : List.of(field, expected, value));
     }
 
     @Override

@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.SortedSet;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -65,6 +66,18 @@ record CounterTable(String clock) {
                 "INSERT INTO sluice_counters (id, state, expires) VALUES (?, ?, ? + " + clock
                         + ") ON DUPLICATE KEY UPDATE id = id",
                 List.of(id, row.state().array(), row.lifetime()));
+    }
+
+    /** Replaces a row if it has the expected state, or with null deletes it. */
+    Mono<Boolean> replace(Connection connection, String id, byte[] expected, @Nullable Write row) {
+        String where = " WHERE id = ? AND state = ?";
+        return (row == null
+                        ? Sql.count(connection, "DELETE FROM sluice_counters" + where, List.of(id, expected))
+                        : Sql.count(
+                                connection,
+                                "UPDATE sluice_counters SET state = ?, expires = ? + " + clock + where,
+                                List.of(row.state().array(), row.lifetime(), id, expected)))
+                .map(rows -> rows > 0);
     }
 
     private Flux<Row> select(Connection connection, String condition, List<String> parameters) {

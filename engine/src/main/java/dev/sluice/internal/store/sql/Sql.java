@@ -24,9 +24,14 @@ final class Sql {
     private Sql() {}
 
     static Mono<Void> update(Connection connection, String sql, List<?> parameters) {
+        return count(connection, sql, parameters).then();
+    }
+
+    /** Runs an update, and gives how many rows it has changed. */
+    static Mono<Long> count(Connection connection, String sql, List<?> parameters) {
         return execute(connection, sql, parameters)
                 .flatMap(Result::getRowsUpdated)
-                .then();
+                .reduce(0L, Long::sum);
     }
 
     static <T> Flux<T> query(Connection connection, String sql, List<?> parameters, Function<Readable, T> mapper) {

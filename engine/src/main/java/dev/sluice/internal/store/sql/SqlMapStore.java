@@ -13,6 +13,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -36,6 +37,15 @@ record SqlMapStore(SqlStore store, CounterTable table) implements MapStore {
         return store.inTime(connection -> table.writeIfAbsent(connection, idOf(map, field), writeOf(value, lifetime)))
                 .then(get(map, field))
                 .defaultIfEmpty(value);
+    }
+
+    @Override
+    public Mono<Boolean> replace(String map, String field, String expected, @Nullable String value, Duration lifetime) {
+        return store.inTime(connection -> table.replace(
+                connection,
+                idOf(map, field),
+                expected.getBytes(UTF_8),
+                value == null ? null : writeOf(value, lifetime)));
     }
 
     @Override
