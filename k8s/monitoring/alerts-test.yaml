@@ -107,3 +107,34 @@ tests:
             exp_annotations:
               summary: The upstream of route api is overloaded, and requests are shed
               description: It needs more capacity, or less traffic. sluice top shows who is shed.
+
+  - name: lost data fires at once, until it is restored
+    interval: 1m
+    input_series:
+      - series: 'sluice_store_data_lost{job="sluice", instance="a"}'
+        values: 0 0 1x5 0x5
+    alert_rule_test:
+      - {eval_time: 1m, alertname: SluiceDataLost, exp_alerts: []}
+      - eval_time: 3m
+        alertname: SluiceDataLost
+        exp_alerts:
+          - exp_labels: {job: sluice, severity: critical}
+            exp_annotations:
+              summary: The store has lost data, so usage may be missing from the bill
+              description: sluice status says when. Run sluice restore with an export or the saved feed, or with --acknowledge.
+      - {eval_time: 10m, alertname: SluiceDataLost, exp_alerts: []}
+
+  - name: events that wait for an hour fire, and a short backlog does not
+    interval: 1m
+    input_series:
+      - series: 'sluice_webhooks_waiting{job="sluice", instance="a"}'
+        values: 900x10 0x10 3x70
+    alert_rule_test:
+      - {eval_time: 65m, alertname: SluiceEventsUndelivered, exp_alerts: []}
+      - eval_time: 90m
+        alertname: SluiceEventsUndelivered
+        exp_alerts:
+          - exp_labels: {job: sluice, severity: warning}
+            exp_annotations:
+              summary: Events have been waiting for the webhook for an hour
+              description: An event is given up after three days. The log says what the webhook answers.

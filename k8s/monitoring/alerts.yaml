@@ -34,6 +34,23 @@ groups:
           summary: The limit {{ $labels.limit }} refuses over three times as much as in the hour before
           description: Either a client has changed, or the policy has.
 
+      - alert: SluiceDataLost
+        expr: max by (namespace, job) (sluice_store_data_lost) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: The store has lost data, so usage may be missing from the bill
+          description: sluice status says when. Run sluice restore with an export or the saved feed, or with --acknowledge.
+
+      - alert: SluiceEventsUndelivered
+        expr: max by (namespace, job) (sluice_webhooks_waiting) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: Events have been waiting for the webhook for an hour
+          description: An event is given up after three days. The log says what the webhook answers.
+
       - alert: SluicePolicyBroken
         expr: max by (namespace, job) (sluice_policy_errors) > 0
         for: 5m

@@ -15,21 +15,28 @@ import reactor.core.scheduler.Scheduler;
 /** One thread's tasks and timers, on a clock that moves only while they are run. */
 public final class VirtualLoop implements RequestLoop, Scheduler {
 
-    private static final Instant START = Instant.parse("2027-01-15T12:00:00Z");
-
     private record Task(long due, long number, Runnable action, Disposable handle) {}
 
     private final Queue<Task> tasks =
             new PriorityQueue<>(Comparator.comparingLong(Task::due).thenComparingLong(Task::number));
+    private final Instant start;
     private long nanos;
     private long scheduled;
 
+    public VirtualLoop() {
+        this(Instant.parse("2027-01-15T12:00:00Z"));
+    }
+
+    public VirtualLoop(Instant start) {
+        this.start = start;
+    }
+
     public TimeSource clock() {
-        return new TimeSource(() -> START.plusNanos(nanos), () -> nanos);
+        return new TimeSource(() -> start.plusNanos(nanos), () -> nanos);
     }
 
     public long micros() {
-        return START.toEpochMilli() * 1000 + nanos / 1000;
+        return start.toEpochMilli() * 1000 + nanos / 1000;
     }
 
     public void runFor(Duration time) {

@@ -1,13 +1,16 @@
 package dev.sluice.autoconfigure;
 
 import dev.sluice.internal.admin.AdminEndpoint;
+import dev.sluice.internal.admin.BillCommands;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Commands;
 import dev.sluice.internal.admin.ExternalCallers;
-import dev.sluice.internal.admin.FormerKeys;
 import dev.sluice.internal.admin.Routes;
 import dev.sluice.internal.admin.StoreWarnings;
-import dev.sluice.internal.billing.TenantDirectory;
+import dev.sluice.internal.billing.Billing;
+import dev.sluice.internal.billing.DirectoryWriter;
+import dev.sluice.internal.billing.QuotaWatch;
+import dev.sluice.internal.events.Events;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.keys.KeyInvalidations;
@@ -142,7 +145,10 @@ final class AdminConfiguration {
                 RouteLocator routes,
                 InterventionSync interventionSync,
                 ReplicaRegistry registry,
-                TenantDirectory directory,
+                DirectoryWriter directory,
+                Billing billing,
+                QuotaWatch quotaWatch,
+                Events events,
                 ObjectProvider<KeyCache> keys,
                 ObjectProvider<KeyInvalidations> invalidations,
                 StoreWarnings storeWarnings) {
@@ -160,8 +166,9 @@ final class AdminConfiguration {
                     new Routes(routes),
                     interventionSync,
                     registry,
-                    new FormerKeys(store.documents()),
-                    directory,
+                    new BillCommands(billing, store.limiter().losses(), events),
+                    quotaWatch,
+                    elsewhere,
                     invalidations.getIfAvailable(),
                     storeWarnings,
                     base.properties().onStoreFailure(),

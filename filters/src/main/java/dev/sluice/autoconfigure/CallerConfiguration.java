@@ -4,7 +4,7 @@ import dev.sluice.identify.CallerResolver;
 import dev.sluice.internal.address.AddressHeader;
 import dev.sluice.internal.address.ClientAddresses;
 import dev.sluice.internal.address.ProxyProtocol;
-import dev.sluice.internal.billing.TenantDirectory;
+import dev.sluice.internal.billing.DirectoryWriter;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.caller.Callers;
@@ -128,7 +128,7 @@ final class CallerConfiguration {
                         settings, claims, audiences.equals(JwtSettings.ANY_AUDIENCE) ? List.of() : audiences));
     }
 
-    /** The answers may take a quarter of the heap. */
+    /** The answers may take a quarter of the heap, as far as the caches' budget has room. */
     @Bean
     @Nullable
     KeyCache sluiceKeyCache(Infrastructure base, ObjectProvider<Introspection> introspection) {
@@ -137,10 +137,12 @@ final class CallerConfiguration {
             return null;
         }
         KeyCache cache = new KeyCache(
-                new KeyService(client, base.properties().callerTimeout(), base.clock(), base.log(), base.meters()),
-                base.properties().keys().keepFor(),
-                Runtime.getRuntime().maxMemory() / 4,
-                base.clock());
+                        new KeyService(
+                                client, base.properties().callerTimeout(), base.clock(), base.log(), base.meters()),
+                        base.properties().keys().keepFor(),
+                        Runtime.getRuntime().maxMemory() / 4,
+                        base.clock())
+                .join(base.caches());
         Gauge.builder("sluice.key.cached", cache, KeyCache::size).register(base.meters());
         return cache;
     }
@@ -154,7 +156,7 @@ final class CallerConfiguration {
             ObjectProvider<TokenVerifier> tokens,
             Claims claims,
             ClientAddresses addresses,
-            TenantDirectory directory) {
+            DirectoryWriter directory) {
         CallerResolver resolver = resolvers.getIfAvailable();
         return new Callers(
                 sources,

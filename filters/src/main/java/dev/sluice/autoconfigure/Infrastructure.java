@@ -1,5 +1,6 @@
 package dev.sluice.autoconfigure;
 
+import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
@@ -10,5 +11,6 @@ record Infrastructure(
         SluiceProperties properties,
         TimeSource clock,
         BackgroundScheduler scheduler,
+        CacheBudget caches,
         CountedLog log,
         MeterRegistry meters) {}

@@ -10,6 +10,7 @@ import dev.sluice.internal.body.BodyReader;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.body.JoinedBodies;
 import dev.sluice.internal.body.ModelRequestReader;
+import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.caller.Callers;
 import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.gateway.LifecycleFilter;
@@ -130,7 +131,13 @@ public final class SluiceAutoConfiguration {
             BackgroundScheduler scheduler,
             CountedLog log,
             ObjectProvider<MeterRegistry> meters) {
-        return new Infrastructure(properties, clock, scheduler, log, meters.getIfUnique(CompositeMeterRegistry::new));
+        return new Infrastructure(
+                properties,
+                clock,
+                scheduler,
+                new CacheBudget().start(scheduler),
+                log,
+                meters.getIfUnique(CompositeMeterRegistry::new));
     }
 
     @Bean

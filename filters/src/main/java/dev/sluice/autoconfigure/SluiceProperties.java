@@ -183,13 +183,23 @@ record SluiceProperties(
     }
 
     /**
-     * Webhooks for the events of quotas.
+     * Events, and the webhook that gets them.
      *
      * @param url Where to post them.
      * @param secret What signs them: whsec_, and at least 24 bytes in Base64.
+     * @param usageEvery How often the feed reports usage. Without this there is no feed.
      */
     record Events(
-            @DefaultValue("") String url, @DefaultValue("") String secret) {
+            @DefaultValue("") String url,
+            @DefaultValue("") String secret,
+            @Nullable Duration usageEvery) {
+        Events {
+            require(
+                    usageEvery == null
+                            || (usageEvery.toSeconds() >= 1 && usageEvery.compareTo(Duration.ofDays(1)) <= 0),
+                    "sluice.events.usage-every: expected from 1s to 1d, such as 1h");
+        }
+
         @Override
         public String toString() {
             return "Events";

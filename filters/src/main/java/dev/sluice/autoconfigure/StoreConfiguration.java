@@ -72,7 +72,12 @@ final class StoreConfiguration {
                         base.meters()),
                 base.clock(),
                 base.meters());
-        return new ConfiguredStore(kind, shared.start(base.scheduler()), store.documents(), store.maps(), store::risks);
+        return new ConfiguredStore(
+                kind,
+                shared.join(base.caches()).start(base.scheduler()),
+                store.documents(),
+                store.maps(),
+                store::risks);
     }
 
     private static StoreKind kind(SluiceProperties properties, RedisSettings redis, Environment environment) {

@@ -11,6 +11,7 @@ import dev.sluice.cli.admin.LiftCommand;
 import dev.sluice.cli.admin.ListCommand;
 import dev.sluice.cli.admin.OverrideCommand;
 import dev.sluice.cli.admin.ResetCommand;
+import dev.sluice.cli.admin.RestoreCommand;
 import dev.sluice.cli.admin.StatusCommand;
 import dev.sluice.cli.admin.TopCommand;
 import dev.sluice.cli.admin.UsageCommand;
@@ -49,6 +50,7 @@ public record Sluice(Map<String, String> environment) implements CliEnvironment 
             KeyCommand.class,
             ExplainCommand.class,
             UsageCommand.class,
+            RestoreCommand.class,
             ResetCommand.class,
             OverrideCommand.class,
             BlockCommand.class,

@@ -1,5 +1,7 @@
 package dev.sluice.internal.billing;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.request.Caller;
 import java.time.ZoneId;
 import java.util.Objects;
@@ -16,6 +18,11 @@ public record Account(
         @Nullable ZoneId timeZone,
         @Nullable Integer billingDay,
         boolean hadAFile) {
+
+    public static Account of(Caller caller, boolean hadAFile) {
+        return new Account(
+                requireNonNull(caller.tenant()), caller.plan(), caller.timeZone(), caller.billingDay(), hadAFile);
+    }
 
     public Caller asCaller() {
         return new Caller(tenant, plan, null, null, timeZone, billingDay);

@@ -1,7 +1,6 @@
 package dev.sluice.internal.billing;
 
-import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.admission.Subjects;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Period;
@@ -14,19 +13,21 @@ import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.request.AddressRanges;
-import dev.sluice.internal.request.Request;
-import dev.sluice.request.Caller;
+import java.time.YearMonth;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A tenant's counter of a monthly quota, as the directory keeps it. Counters are named by digests, so without this one could
+ * A tenant's counter of a meter or a monthly quota, as the directory keeps it. Counters are named by digests, so without this one could
  * not be found to bill.
  *
  * @param key the id of the key whose counter it is, if it is one key's
  * @param subject what else tells it from the tenant's others
+ * @param capacity that of the tenant's plan, whatever an override said
+ * @param period the month in which it was used under this plan and capacity. Release 0.2 left this and what follows out
  */
+@JsonInclude(JsonInclude.Include.NON_NULL)
 public record MonthlyCounter(
         String id,
         String limitId,
@@ -36,24 +37,29 @@ public record MonthlyCounter(
         @Nullable String subject,
         String unit,
         long capacity,
-        Mode mode) {
-
-    static MonthlyCounter of(Charge charge, Request request, Caller caller) {
-        Limit limit = charge.limit();
+        Mode mode,
+        @Nullable String period,
+        @Nullable String plan,
+        @Nullable Boolean meter) {
+    static MonthlyCounter of(BilledCounter counter, YearMonth period) {
+        Limit limit = counter.limit();
         return new MonthlyCounter(
-                charge.counter().id(),
+                counter.id(),
                 limit.id(),
                 limit.name(),
                 limit.by().stream().map(By::toString).toList(),
-                limit.keyOf(caller),
-                Subjects.describe(limit, request, caller),
+                counter.key(),
+                counter.subject(),
                 limit.cost().unit(),
                 limit.quota().capacity(),
-                limit.quota().mode());
+                limit.quota().mode(),
+                period.toString(),
+                counter.tenant().plan(),
+                limit.isMeter() ? true : null);
     }
 
     /** Enough of its limit to read it by. */
-    public Limit asLimit() {
+    Limit asLimit() {
         return new Limit(
                 limit,
                 limitId,
@@ -67,6 +73,6 @@ public record MonthlyCounter(
                 List.of(),
                 null,
                 new Origin("a former policy", 0),
-                false);
+                Boolean.TRUE.equals(meter));
     }
 }

@@ -4,67 +4,79 @@ import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.StoreException;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Entries on their way to the store's maps. Requests add to them without waiting, and a background task writes them. */
 final class PendingEntries {
-
-    private static final int MAX_ENTRIES = 100_000;
+    static final int PAGE = 500;
     private static final int AT_ONCE = 16;
 
-    private record Place(String map, String field) {}
+    /** A value that is to be stored as JSON. */
+    record Entry(String map, String field, Object value) {}
 
-    private final Map<Place, Object> values = new ConcurrentHashMap<>();
+    /** Something to write. Its entries are made only then, which keeps it small while the store is down. */
+    interface Source {
+        Stream<Entry> entries();
+    }
+
+    private final Map<Object, Source> sources = new ConcurrentHashMap<>();
     private final MapStore store;
     private final Duration lifetime;
+    private final int maxSources;
+    private final Scheduler worker;
 
-    PendingEntries(MapStore store, Duration lifetime) {
+    PendingEntries(MapStore store, Duration lifetime, int maxSources, Scheduler worker) {
         this.store = store;
         this.lifetime = lifetime;
+        this.maxSources = maxSources;
+        this.worker = worker;
     }
 
-    /** Takes a value that is to be stored as JSON. False if there is no room. */
-    boolean add(String map, String field, Object value) {
-        if (values.size() >= MAX_ENTRIES) {
-            return false;
-        }
-        values.put(new Place(map, field), value);
-        return true;
+    /** Adds a source in place of any with the same key. False if there is no room. */
+    boolean add(Object key, Source source) {
+        return (sources.size() < maxSources
+                        ? sources.compute(key, (same, earlier) -> source)
+                        : sources.replace(key, source))
+                != null;
     }
 
-    /** Blocks to write them. It throws a {@link StoreException}, and keeps what it could not write. */
-    synchronized void write() {
-        Map<String, Map<String, Object>> byMap = new HashMap<>();
-        values.forEach((place, value) ->
-                byMap.computeIfAbsent(place.map(), unused -> new HashMap<>()).put(place.field(), value));
-        AtomicReference<@Nullable StoreException> failure = new AtomicReference<>();
-        Flux.fromIterable(byMap.entrySet())
-                .takeWhile(map -> failure.get() == null)
-                .flatMap(
-                        map -> store.putAll(
-                                        map.getKey(),
-                                        map.getValue().entrySet().stream()
-                                                .collect(Collectors.toMap(
-                                                        Map.Entry::getKey,
-                                                        entry -> JsonMapper.shared()
-                                                                .writeValueAsString(entry.getValue()))),
-                                        lifetime)
-                                .doOnSuccess(done -> map.getValue()
-                                        .forEach(
-                                                (field, value) -> values.remove(new Place(map.getKey(), field), value)))
-                                .doOnError(StoreException.class, failure::set)
-                                .onErrorComplete(StoreException.class),
-                        AT_ONCE)
-                .blockLast();
-        StoreException first = failure.get();
-        if (first != null) {
-            throw first;
-        }
+    /** Writes them. It fails if the store does, and keeps what it could not write. */
+    Mono<Void> write() {
+        return Flux.fromIterable(sources.entrySet())
+                .map(source -> Map.entry(source.getKey(), source.getValue()))
+                .buffer(PAGE)
+                .concatMap(
+                        page -> write(page.stream()
+                                        .flatMap(source -> source.getValue().entries()))
+                                .doOnSuccess(done ->
+                                        page.forEach(source -> sources.remove(source.getKey(), source.getValue()))),
+                        0)
+                .then();
+    }
+
+    Mono<Void> write(Stream<Entry> entries) {
+        Map<String, Map<String, String>> byMap = new LinkedHashMap<>();
+        entries.forEach(entry -> byMap.computeIfAbsent(entry.map(), unused -> new HashMap<>())
+                .put(entry.field(), JsonMapper.shared().writeValueAsString(entry.value())));
+        // A call that is cancelled gives up its connection, so the others go on after a failure.
+        AtomicBoolean isFailing = new AtomicBoolean();
+        return Flux.fromIterable(byMap.entrySet())
+                .takeWhile(map -> !isFailing.get())
+                .flatMapDelayError(
+                        map -> store.putAll(map.getKey(), map.getValue(), lifetime)
+                                .doOnError(error -> isFailing.set(true)),
+                        AT_ONCE,
+                        1)
+                .onErrorMap(StoreException::first)
+                .then()
+                .publishOn(worker);
     }
 }

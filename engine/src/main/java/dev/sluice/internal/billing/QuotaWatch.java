@@ -6,284 +6,235 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
-import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.admission.Subjects;
-import dev.sluice.internal.algorithm.Algorithm;
-import dev.sluice.internal.algorithm.Period;
-import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.buffer.CacheBudget;
+import dev.sluice.internal.events.Events;
 import dev.sluice.internal.lifecycle.DecisionEvent;
 import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.limiter.RateLimiter;
-import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.MapStore;
-import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 
 /**
- * Raises an event once for each counter, period and threshold, over all replicas. A request only notes that a counter is
- * worth a look. A background task then reads it from the store, since a request may have seen a reserve or the local
- * fallback, and the first replica to claim the event raises it.
+ * Finds the quotas whose settled usage has reached a threshold. A request only notes that a counter is worth a look. A background task
+ * then reads it from the store, since the request may have seen the local fallback, or a charge that is then given back.
  */
 public final class QuotaWatch implements RequestListener, AutoCloseable {
-
     private static final Logger log = LoggerFactory.getLogger(QuotaWatch.class);
     private static final Duration LOOK_INTERVAL = Duration.ofMillis(250);
-    private static final int MAX_NOTED = 50_000;
+    private static final int MAX_NOTED = CacheBudget.MAX_UNSENT_COUNTERS / 2;
     private static final int MAX_REMEMBERED = 100_000;
+    private static final int BYTES_OF_AN_ENTRY = 300;
     private static final int AT_ONCE = 32;
 
-    /** The threshold of running out, which comes after every percentage. */
-    private static final int EXHAUSTED = 101;
+    /** How long an event is known to have been raised. The store may lose its claim together with the undelivered event. */
+    private static final long REMEMBERED_MICROS = TimeUnit.MINUTES.toMicros(10);
 
-    private record PendingCheck(
-            Charge charge, Caller caller, @Nullable String subject) {}
+    /** A counter to look at. {@code wasRefused} is true if its usage alone has refused a request. */
+    record Check(Charge charge, Caller caller, @Nullable String subject, boolean wasRefused, long notedNanos) {}
 
-    /** The thresholds that are known to have been raised, until the end of their period. */
-    private record Raised(Set<Integer> thresholds, long until) {}
+    /** The highest threshold that has been raised for a quota of this size. */
+    private record Raised(int threshold, long capacity, long until) {}
 
     private final RateLimiter limiter;
-    private final MapStore claims;
+    private final QuotaClaims claims;
     private final TimeSource clock;
-    private final Consumer<QuotaEvent> sink;
-    private final Map<Counter, PendingCheck> noted = new ConcurrentHashMap<>();
+    private final Map<Counter, Check> noted = new ConcurrentHashMap<>();
     private final Cache<Counter, Raised> raised = Caffeine.newBuilder()
             .maximumSize(MAX_REMEMBERED)
             .executor(Runnable::run)
             .build();
 
-    /** The claim on each event that the store has not answered yet. A retry repeats it, in case it was taken. */
-    private final Map<String, String> unanswered = Caffeine.newBuilder()
-            .maximumSize(MAX_NOTED)
-            .executor(Runnable::run)
-            .<String, String>build()
-            .asMap();
-
-    public QuotaWatch(RateLimiter limiter, MapStore claims, TimeSource clock, Consumer<QuotaEvent> sink) {
+    public QuotaWatch(RateLimiter limiter, MapStore claims, TimeSource clock, Events events, Scheduler worker) {
         this.limiter = limiter;
-        this.claims = claims;
+        this.claims = new QuotaClaims(claims, events, worker);
         this.clock = clock;
-        this.sink = sink;
+        limiter.losses().whenFound(raised::invalidateAll);
     }
 
-    public QuotaWatch start(BackgroundScheduler scheduler) {
-        scheduler.repeat("quota events", LOOK_INTERVAL, this::look);
+    public QuotaWatch start(BackgroundScheduler scheduler, CacheBudget budget) {
+        budget.add(raised, BYTES_OF_AN_ENTRY);
+        scheduler.repeat("quota events", LOOK_INTERVAL, () -> look().block());
         return this;
+    }
+
+    /** Lets a counter's events be raised again. It fails if the store does. */
+    public Mono<Void> wasReset(Charge charge) {
+        raised.invalidate(charge.counter());
+        return raisesEvents(charge.limit()) ? claims.noteReset(charge, clock.nowMicros()) : Mono.empty();
     }
 
     @Override
     public void decided(DecisionEvent event) {
-        for (LimitStatus status : event.decision().statuses()) {
-            Reading reading = status.reading();
-            if ((reading.remaining() == 0
-                            || reading.isExceeded()
-                            || !status.limit().warnAt().isEmpty())
-                    && isWatched(status.charge(), event.caller())
-                    && status.charge().canEverFit()
-                    // A reserve of tokens may be the whole limit. Its call is looked at when it ends.
-                    && (reading.isExceeded() || !(status.limit().cost() instanceof Cost.PerToken))) {
-                note(
-                        status.charge(),
-                        reached(status.charge(), status.charge().quota().capacity() - reading.remaining(), reading),
-                        event);
+        boolean isAdmitted = event.decision() instanceof Decision.Admitted;
+        for (Charge charge : event.charges()) {
+            if (isWatched(charge, event.caller())
+                    && !(isAdmitted && charge.limit().canChangeCost())) {
+                note(charge, event, isAdmitted ? charge.cost() : 0);
             }
         }
     }
 
-    /** A late cost can pass a threshold with no request after it. */
     @Override
     public void ended(RequestSummary summary) {
-        summary.decisions().forEach(this::settled);
-    }
-
-    private void settled(DecisionEvent event) {
-        for (Charge charge : event.charges()) {
-            if (charge.limit().cost() instanceof Cost.Measured
-                    && event.decision() instanceof Decision.Admitted
-                    && isWatched(charge, event.caller())) {
-                note(
-                        charge,
-                        IntStream.concat(
-                                charge.limit().warnAt().stream().mapToInt(percent -> percent), IntStream.of(EXHAUSTED)),
-                        event);
+        for (DecisionEvent event : summary.decisions()) {
+            for (Charge charge : event.charges()) {
+                if (charge.limit().canChangeCost()
+                        && event.decision() instanceof Decision.Admitted
+                        && isWatched(charge, event.caller())) {
+                    note(charge, event, 0);
+                }
             }
         }
     }
 
-    private void note(Charge charge, IntStream thresholds, DecisionEvent event) {
-        if (!thresholds.allMatch(raisedOf(charge)::contains) && noted.size() < MAX_NOTED) {
-            noted.put(
-                    charge.counter(),
-                    new PendingCheck(
-                            charge,
-                            event.caller(),
-                            Subjects.describe(charge.limit(), event.request(), event.caller())));
+    /** Notes a counter that may have passed a threshold. It takes how much of the usage in the decision's reading is the request's own. */
+    private void note(Charge charge, DecisionEvent event, long own) {
+        LimitStatus status = statusOf(charge, event);
+        boolean isAdmitted = event.decision() instanceof Decision.Admitted;
+        boolean wasRefused = status != null && status.refuses() && !status.waitsForReserves();
+        long used = status == null
+                ? 0
+                : charge.quota().capacity() - status.reading().settledBalance();
+        // A late cost is in no reading, and the fallback knows only of this replica.
+        boolean isUnknown = isAdmitted
+                && (status == null
+                        || charge.limit().canChangeCost()
+                        || (charge.hasLedger() && status.reading().totals() == null));
+        int reached = isUnknown ? QuotaClaims.EXHAUSTED : highest(charge, used, wasRefused);
+        if (reached == 0) {
+            return;
         }
+        // Usage that is below a raised threshold has been reset, perhaps through another replica.
+        if (status != null && highest(charge, used - own, !isAdmitted) < raisedOf(charge)) {
+            raised.invalidate(charge.counter());
+        }
+        if (reached > raisedOf(charge) && noted.size() < MAX_NOTED) {
+            Check check = new Check(
+                    charge,
+                    event.caller(),
+                    Subjects.describe(charge.limit(), event.request(), event.caller()),
+                    wasRefused,
+                    clock.nanos());
+            noted.merge(charge.counter(), check, QuotaWatch::together);
+        }
+    }
+
+    private static Check together(Check earlier, Check later) {
+        return new Check(
+                later.charge(),
+                later.caller(),
+                later.subject(),
+                earlier.wasRefused() || later.wasRefused(),
+                earlier.notedNanos());
+    }
+
+    private static @Nullable LimitStatus statusOf(Charge charge, DecisionEvent event) {
+        for (LimitStatus status : event.decision().statuses()) {
+            if (status.charge().counter().equals(charge.counter())) {
+                return status;
+            }
+        }
+        return null;
+    }
+
+    private static boolean raisesEvents(Limit limit) {
+        return (!limit.warnAt().isEmpty() || (limit.perTenant() && limit.quota().isBudget()))
+                && !limit.quota().shadow()
+                && !limit.isMeter();
     }
 
     /** Only known callers and global counters raise events, or anyone could flood them. */
     private static boolean isWatched(Charge charge, Caller caller) {
-        Limit limit = charge.limit();
-        boolean wantsEvents =
-                !limit.warnAt().isEmpty() || (limit.perTenant() && limit.quota().isBudget());
-        return wantsEvents
-                && !limit.quota().shadow()
-                && !limit.isMeter()
-                && (!limit.perTenant() || !caller.equals(Caller.ANONYMOUS));
+        return raisesEvents(charge.limit()) && (!charge.limit().perTenant() || !caller.equals(Caller.ANONYMOUS));
     }
 
-    /** A quota has run out when nothing is left, or when less than a tenth is and a request does not fit. */
-    private static IntStream reached(Charge charge, long used, Reading reading) {
+    /** The highest threshold that this usage has reached, or 0. A quota has run out when nothing is left, or when less than a tenth is and a request does not fit. */
+    private static int highest(Charge charge, long used, boolean wasRefused) {
         long capacity = charge.quota().capacity();
-        return IntStream.concat(
-                charge.limit().warnAt().stream()
-                        .mapToInt(percent -> percent)
-                        .filter(percent -> used * 100 >= capacity * percent),
-                used >= capacity || (reading.isExceeded() && 10 * used > 9 * capacity)
-                        ? IntStream.of(EXHAUSTED)
-                        : IntStream.empty());
-    }
-
-    private Set<Integer> raisedOf(Charge charge) {
-        Raised known = raised.getIfPresent(charge.counter());
-        return known != null && clock.nowMicros() < known.until() ? known.thresholds() : Set.of();
-    }
-
-    /** What the store does not answer about is looked at again. The pause lets late costs reach it first. */
-    private void look() throws InterruptedException {
-        List<PendingCheck> checks = List.copyOf(noted.keySet()).stream()
-                .map(noted::remove)
-                .filter(Objects::nonNull)
-                .toList();
-        try {
-            Thread.sleep(checks.isEmpty() ? 0 : LOOK_INTERVAL.toMillis());
-            lookAt(checks);
-        } catch (InterruptedException stopping) {
-            checks.forEach(check -> noted.putIfAbsent(check.charge().counter(), check));
-            throw stopping;
+        if (used >= capacity || (wasRefused && 10 * used > 9 * capacity)) {
+            return QuotaClaims.EXHAUSTED;
         }
+        int highest = 0;
+        for (int percent : charge.limit().warnAt()) {
+            highest = used * 100 >= capacity * percent ? percent : highest;
+        }
+        return highest;
     }
 
-    private void lookAt(List<PendingCheck> checks) {
-        AtomicBoolean failing = new AtomicBoolean();
-        Flux.fromIterable(checks)
+    private int raisedOf(Charge charge) {
+        Raised known = raised.getIfPresent(charge.counter());
+        return known != null && known.capacity() == charge.quota().capacity() && clock.nowMicros() < known.until()
+                ? known.threshold()
+                : 0;
+    }
+
+    /** Looks at the counters that were noted a moment ago, which lets refunds reach the store first. It never fails. */
+    public Mono<Void> look() {
+        return Mono.defer(() -> lookAt(check -> clock.nanos() - check.notedNanos() >= LOOK_INTERVAL.toNanos()));
+    }
+
+    /** What the store does not answer about, or has yet to be told of, is looked at again. */
+    private Mono<Void> lookAt(Predicate<Check> isDue) {
+        AtomicBoolean isFailing = new AtomicBoolean();
+        return Flux.fromIterable(List.copyOf(noted.values()))
+                .takeWhile(check -> !isFailing.get())
+                .filter(check -> isDue.test(check) && !limiter.owes(check.charge()))
                 .flatMap(
-                        check -> (failing.get()
-                                        ? Mono.<Void>error(StoreException.timeout(LOOK_INTERVAL))
-                                        : lookAt(check))
-                                .onErrorResume(StoreException.class, error -> {
-                                    failing.set(true);
-                                    noted.putIfAbsent(check.charge().counter(), check);
-                                    return Mono.empty();
-                                }),
+                        check -> limiter.inspect(check.charge())
+                                .filter(result -> !limiter.owes(check.charge()))
+                                .delayUntil(result -> raise(check, result))
+                                .doOnNext(result -> noted.computeIfPresent(
+                                        check.charge().counter(),
+                                        (counter, latest) -> isTheSame(latest, check) ? null : latest))
+                                .doOnError(error -> isFailing.set(true))
+                                .onErrorComplete(),
                         AT_ONCE)
-                .blockLast();
-    }
-
-    private Mono<Void> lookAt(PendingCheck check) {
-        // A reserve that does not fit says little of what is left.
-        Charge charge = check.charge().limit().cost() instanceof Cost.Measured
-                ? check.charge().withCost(1)
-                : check.charge();
-        return limiter.inspect(charge).flatMap(result -> {
-            long until = endOfThePeriod(charge.quota(), result);
-            Set<Integer> before = raisedOf(charge);
-            return Flux.fromStream(
-                            reached(charge, result.used(), result.readings().get(0))
-                                    .filter(threshold -> !before.contains(threshold))
-                                    .boxed())
-                    .concatMap(threshold -> claim(eventOf(check, threshold, until, result), until - result.time())
-                            .doOnSuccess(done -> raised.put(
-                                    charge.counter(),
-                                    new Raised(
-                                            Stream.concat(raisedOf(charge).stream(), Stream.of(threshold))
-                                                    .collect(Collectors.toUnmodifiableSet()),
-                                            until))))
-                    .then();
-        });
-    }
-
-    private Mono<Void> claim(QuotaEvent event, long microsLeft) {
-        String claim =
-                unanswered.computeIfAbsent(event.id(), id -> UUID.randomUUID().toString());
-        return claims.putIfAbsent(
-                        "event:" + event.id(),
-                        "by",
-                        claim,
-                        Duration.of(microsLeft, ChronoUnit.MICROS).plusDays(1))
-                .doOnNext(first -> {
-                    unanswered.remove(event.id());
-                    if (first.equals(claim)) {
-                        sink.accept(event);
-                    }
-                })
                 .then();
     }
 
-    /** A fixed window's end is the store's to say. For other algorithms, time is cut into periods. */
-    private static long endOfThePeriod(Quota quota, StoreResult result) {
-        long reset = result.readings().get(0).resetMicros();
-        return quota.algorithm() == Algorithm.FIXED_WINDOW && quota.blockMicros() == 0 && reset > 0
-                ? result.time() + reset
-                : quota.period().windowEnd(result.time());
+    /** A check that is equal to another may still be of a later request. */
+    @SuppressWarnings("ReferenceEquality")
+    private static boolean isTheSame(Check one, Check other) {
+        return one == other;
     }
 
-    private static QuotaEvent eventOf(PendingCheck check, int threshold, long until, StoreResult result) {
-        Limit limit = check.charge().limit();
-        Caller caller = limit.perTenant() ? check.caller() : Caller.ANONYMOUS;
-        Instant time = Instant.EPOCH.plus(result.time(), ChronoUnit.MICROS);
-        return new QuotaEvent(
-                "evt_"
-                        + Digests.of(List.of(check.charge().counter().id(), "" + until, "" + threshold))
-                                .substring(0, 24),
-                threshold == EXHAUSTED ? "quota.exhausted" : "quota.warning",
-                time,
-                new QuotaEvent.Data(
-                        caller.tenant(),
-                        limit.perTenant() ? caller.plan() : null,
-                        limit.name(),
-                        limit.keyOf(caller),
-                        check.subject(),
-                        limit.quota().isMonthly()
-                                ? Period.monthOf(result.month()).toString()
-                                : null,
-                        threshold == EXHAUSTED ? null : threshold,
-                        limit.cost().decimal(result.used()),
-                        limit.cost().decimal(limit.quota().capacity()),
-                        limit.cost().units(),
-                        !limit.quota().canRefuse(),
-                        time.plus(result.readings().get(0).resetMicros(), ChronoUnit.MICROS)));
+    private Mono<Void> raise(Check check, StoreResult result) {
+        Charge charge = check.charge();
+        long capacity = charge.quota().capacity();
+        int reached = highest(charge, result.used(), check.wasRefused());
+        int before = raisedOf(charge);
+        long until = Math.min(QuotaClaims.endOfThePeriod(charge.quota(), result), result.time() + REMEMBERED_MICROS);
+        return Flux.fromIterable(charge.limit().warnAt())
+                .filter(percent -> result.used() * 100 >= capacity * percent)
+                .concatWithValues(QuotaClaims.EXHAUSTED)
+                .filter(threshold -> threshold > before && threshold <= reached)
+                .concatMap(threshold -> claims.raise(check, threshold, result)
+                        .doOnSuccess(done -> raised.put(charge.counter(), new Raised(threshold, capacity, until))))
+                .then();
     }
 
     @Override
     public void close() {
-        List<PendingCheck> last = List.copyOf(noted.values());
-        noted.clear();
-        lookAt(last);
+        lookAt(check -> true).block();
         if (!noted.isEmpty()) {
             log.warn(
                     "Stopping before the store is back. {} counters may have had an event, which their next request will raise",

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.keys.Introspection.Grant;
 import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
@@ -201,5 +202,11 @@ public final class KeyCache {
         } else if (forgettings == forgettingsBefore && grant != null) {
             active.put(digest, new Entry(grant.caller(), asked, Math.min(grant.expires(), asked + keptFor)));
         }
+    }
+
+    public KeyCache join(CacheBudget budget) {
+        budget.add(active, 1);
+        budget.add(inactive, BYTES_OF_AN_ENTRY);
+        return this;
     }
 }

@@ -3,6 +3,7 @@ package dev.sluice.internal.ledger;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Totals;
@@ -17,18 +18,18 @@ import org.jspecify.annotations.Nullable;
  * A monthly counter and its ledger at one time. Each method that changes them gives the next step, or null if there is nothing left
  * to do. So a change can be tried any number of times.
  */
-public record Statement(Charge charge, Totals totals, Ledger ledger, long time) {
+public record Statement(Charge charge, Reading reading, Ledger ledger, long time) {
     /** Takes the result of inspecting or amending a counter that {@linkplain Charge#hasLedger has a ledger}. */
     public static Statement of(Charge charge, StoreResult result) {
-        return new Statement(
-                charge,
-                requireNonNull(result.readings().get(0).totals()),
-                requireNonNull(result.ledger()),
-                result.time());
+        return new Statement(charge, result.readings().get(0), requireNonNull(result.ledger()), result.time());
+    }
+
+    public Totals totals() {
+        return requireNonNull(reading.totals());
     }
 
     public int month() {
-        return totals.month();
+        return totals().month();
     }
 
     public boolean isClosed(int month) {
@@ -37,9 +38,9 @@ public record Statement(Charge charge, Totals totals, Ledger ledger, long time) 
 
     /** The days of a month that have usage. They add up to the month's total, which {@code beside} is added to until it is closed. */
     public SortedMap<LocalDate, Long> days(int month, long beside) {
-        boolean isOpen = totals.covers(month) && !isClosed(month);
+        boolean isOpen = totals().covers(month) && !isClosed(month);
         Ledger whole = isOpen
-                ? ledger.plus(latestDayOf(month), month, totals.billedIn(month) + beside - ledger.enteredIn(month))
+                ? ledger.plus(latestDayOf(month), month, totals().billedIn(month) + beside - ledger.enteredIn(month))
                 : ledger;
         SortedMap<LocalDate, Long> days = new TreeMap<>();
         whole.entries().stream()
@@ -59,7 +60,9 @@ public record Statement(Charge charge, Totals totals, Ledger ledger, long time) 
 
     /** Whether the feed has yet to report this total of a month. */
     public boolean isUnreported(int month, long total) {
-        return totals.covers(month) && !isClosed(month) && ledger.noteOf(month).reported() != total;
+        return totals().covers(month)
+                && !isClosed(month)
+                && ledger.noteOf(month).reported() != total;
     }
 
     public Operation.@Nullable Amend reporting(int month, long total) {
@@ -79,20 +82,20 @@ public record Statement(Charge charge, Totals totals, Ledger ledger, long time) 
      */
     public Operation.@Nullable Amend restoring(SavedTotal saved) {
         int month = saved.month();
-        if (!totals.covers(month) || isClosed(month)) {
+        if (!totals().covers(month) || isClosed(month)) {
             return null;
         }
         if (saved.asOf() >= ledger.since()) {
             // The counter begins anew, with all that it has as put back.
             Ledger anew = takingAllAsRestored(month()).beginningAt(Math.max(time, saved.asOf() + 1));
-            return saved.billed() <= totals.billedIn(month)
+            return saved.billed() <= totals().billedIn(month)
                     ? null
                     : replacing(
                             anew,
                             new SavedTotal(
                                     month,
                                     saved.billed(),
-                                    Math.max(saved.returned(), totals.returnedIn(month)),
+                                    Math.max(saved.returned(), totals().returnedIn(month)),
                                     SavedTotal.UNKNOWN,
                                     saved.asOf()));
         }
@@ -110,8 +113,8 @@ public record Statement(Charge charge, Totals totals, Ledger ledger, long time) 
             noted = noted.with(new Ledger.Note(
                     month,
                     ledger.noteOf(month).reported(),
-                    totals.billedIn(month),
-                    totals.returnedIn(month),
+                    totals().billedIn(month),
+                    totals().returnedIn(month),
                     SavedTotal.UNKNOWN,
                     time));
         }

@@ -84,8 +84,10 @@ final class Debt {
         }
         byTime.put(slot, sum);
         byTime.remove(slot, 0L);
-        // What is older than this has left the window, and for a month the one after it. A bucket's refund is dated by up to a whole refill earlier.
-        byTime.headMap(time - 3 * quota.period().micros() - (quota.isBucket() ? quota.refillMicros() : 0)).clear();
+        // What is older than this has left the window, and for a month the one after it. A bucket's refund is dated by
+        // up to a whole refill earlier.
+        byTime.headMap(time - 3 * quota.period().micros() - (quota.isBucket() ? quota.refillMicros() : 0))
+                .clear();
     }
 
     long amount() {

@@ -1,6 +1,7 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreException;
@@ -39,6 +40,7 @@ public final class DistributedRateLimiter implements RateLimiter {
     private final RefusalCache refusals;
     private final UnsyncedUsage unsynced;
     private final Receipts receipts;
+    private final LossRecovery recovery;
 
     /** The payments that are no longer unsynced usage, and not yet in the store. */
     private final Set<Operation.Adjust> paying =
@@ -51,7 +53,14 @@ public final class DistributedRateLimiter implements RateLimiter {
         this.refusals = new RefusalCache(clock::micros);
         this.unsynced = fallback.unsynced();
         this.receipts = new Receipts(store, unsynced);
-        this.clients = new ShardClients(store, deadline, receipts, clock, meters);
+        this.recovery = new LossRecovery(store, this, unsynced, clock, meters);
+        this.clients = new ShardClients(store, deadline, receipts, recovery, clock, meters);
+    }
+
+    public DistributedRateLimiter join(CacheBudget budget) {
+        fallback.join(budget);
+        recovery.join(budget);
+        return this;
     }
 
     /** Blocks until each shard has answered a first call, or has failed to. */
@@ -61,6 +70,7 @@ public final class DistributedRateLimiter implements RateLimiter {
             unsynced.logDropped();
             repayAll().block();
         });
+        scheduler.repeat("lost data", ROUND_INTERVAL, () -> recoverLosses().block());
         return this;
     }
 
@@ -103,6 +113,16 @@ public final class DistributedRateLimiter implements RateLimiter {
                 fallback.learn(amendment.charges(), result);
             }
         });
+    }
+
+    @Override
+    public boolean owes(Charge charge) {
+        return unsynced.concerns(charge);
+    }
+
+    @Override
+    public Losses losses() {
+        return recovery;
     }
 
     @Override
@@ -172,13 +192,18 @@ public final class DistributedRateLimiter implements RateLimiter {
     }
 
     boolean owesNothing() {
-        return unsynced.isEmpty() && receipts.inDoubt() == 0;
+        return unsynced.isEmpty() && receipts.inDoubt() == 0 && recovery.isDone();
     }
 
     /** One round of the periodic work, without blocking, for a simulation that has no threads. */
     Mono<Void> upkeep() {
         clients.update();
-        return repayAll();
+        return repayAll().and(recoverLosses());
+    }
+
+    private Mono<Void> recoverLosses() {
+        return Mono.defer(
+                () -> clients.anyIsHealthy() ? recovery.check(ROUND_INTERVAL).then(recovery.recover()) : Mono.empty());
     }
 
     private Mono<Void> repayAll() {
@@ -194,7 +219,8 @@ public final class DistributedRateLimiter implements RateLimiter {
     public void close() {
         Flux.interval(Duration.ofMillis(20))
                 .onBackpressureDrop()
-                .concatMap(tick -> repayAll().thenReturn(tick))
+                .concatMap(tick ->
+                        (recovery.isDone() ? repayAll() : recovery.recover().then(repayAll())).thenReturn(tick))
                 .takeUntil(tick -> clients.areIdle() && (!clients.anyIsHealthy() || owesNothing()))
                 .take(DRAIN_TIMEOUT)
                 .blockLast();

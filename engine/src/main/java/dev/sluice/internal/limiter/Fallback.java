@@ -1,12 +1,15 @@
 package dev.sluice.internal.limiter;
 
+import com.github.benmanes.caffeine.cache.Cache;
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Operation;
@@ -23,6 +26,7 @@ public final class Fallback {
     private static final Reading NOT_READ = new Reading(0, 0, 0, 0, 0);
 
     private final TimeSource clock;
+    private final List<Cache<Counter, CounterState>> caches;
     private final MemoryStore local;
 
     /** What this replica alone has admitted under limits whose usage the store is never told of. */
@@ -37,14 +41,22 @@ public final class Fallback {
     /** Each local limit is divided by {@code replicas}. */
     public Fallback(long maxCounters, TimeSource clock, FailureMode defaultMode, int replicas, MeterRegistry meters) {
         this.clock = clock;
-        this.local = new MemoryStore(maxCounters, clock::micros);
-        this.unshared = new MemoryStore(maxCounters, clock::micros);
+        this.caches = List.of(
+                MemoryStore.bounded(maxCounters, clock::micros), MemoryStore.bounded(maxCounters, clock::micros));
+        this.local = new MemoryStore(caches.get(0).asMap(), clock::micros);
+        this.unshared = new MemoryStore(caches.get(1).asMap(), clock::micros);
         this.lastReadings = new LastReadings(maxCounters, clock::micros);
         this.unsynced = new UnsyncedUsage(clock);
         this.defaultMode = defaultMode;
         this.replicas = replicas;
         this.meters = meters;
         Stream.of(FailureMode.values()).forEach(mode -> count(mode, 0));
+    }
+
+    void join(CacheBudget budget) {
+        caches.forEach(cache -> budget.add(cache, MemoryStore.BYTES_OF_A_COUNTER));
+        lastReadings.join(budget);
+        budget.makeRoomFor(unsynced::size);
     }
 
     UnsyncedUsage unsynced() {
@@ -81,37 +93,37 @@ public final class Fallback {
         counted.forEach(this::carryOn);
         StoreResult result = local.runNow(
                 new Operation.Take(counted.stream().map(this::shareOf).toList()));
-        List<LimitStatus> statuses = LimitStatus.of(counted, result.readings(), result.time());
+        long storeTime = clock.nowMicros();
+        List<LimitStatus> statuses = LimitStatus.of(counted, result.readings(), storeTime);
         if (LimitStatus.anyRefuses(statuses)) {
             return new Acquisition.Denied(statuses);
         }
-        long storeTime = clock.nowMicros();
         List<LimitStatus> unchecked = charges.stream()
                 .filter(this::isCountedAlthoughOpen)
-                .map(charge -> new LimitStatus(charge, NOT_READ, result.time()))
+                .map(charge -> new LimitStatus(charge, NOT_READ, storeTime))
                 .toList();
         Acquisition.Granted granted = new Acquisition.Granted(
                 statuses,
                 unchecked,
-                adjustment -> Mono.fromSupplier(() -> {
-                    // A bucket's charge is dated by the bucket's level, and a reserve's usage by its settling.
-                    boolean isDated = adjustment.charge().quota().isBucket()
-                            || adjustment.charge().limit().holdsReserves();
-                    long since = isDated ? adjustment.chargedAt() - result.time() : 0;
-                    unsynced.add(
-                            adjustment,
-                            adjustment.charge().quota().isMonthly()
-                                    ? storeTime + since
-                                    : Debt.timeFor(storeTime) + since);
-                    noteUnshared(adjustment);
-                    return local.runNow(shareOf(adjustment));
-                }));
+                adjustment -> Mono.fromSupplier(() -> adjust(adjustment, storeTime, result.time() - storeTime)));
         for (LimitStatus status : granted.taken()) {
             Charge taken = status.charge().upFront();
             unsynced.add(taken, Debt.timeFor(storeTime), taken.cost());
             noteUnshared(new Operation.Adjust(taken, 0, 0, taken.cost()));
         }
         return granted;
+    }
+
+    /** Corrects a charge that was granted here. Its times are the store's, and the local counters' clock is so far ahead of that. */
+    private StoreResult adjust(Operation.Adjust adjustment, long grantedAt, long ahead) {
+        // A charge was noted at the start of its second. A reserve's usage has a time of its own.
+        long sinceNoted = adjustment.charge().limit().holdsReserves() ? 0 : grantedAt - Debt.timeFor(grantedAt);
+        unsynced.add(adjustment, adjustment.chargedAt() - sinceNoted);
+        Operation.Adjust here = new Operation.Adjust(
+                adjustment.charge(), adjustment.chargedAt() + ahead, adjustment.refund(), adjustment.extra());
+        noteUnshared(here);
+        StoreResult result = local.runNow(shareOf(here));
+        return new StoreResult(result.time() - ahead, result.readings());
     }
 
     /** Whether usage that the shared store has yet to be told of leaves no room for a charge. */

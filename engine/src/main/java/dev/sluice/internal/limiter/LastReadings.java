@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.buffer.CacheBudget;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  * read, so an entry is overwritten in place and turned into a counter only when that day comes.
  */
 final class LastReadings {
+
+    private static final int BYTES_OF_AN_ENTRY = 280;
 
     /** A reading, and when it was made on this replica's clock. */
     record Known(Reading reading, long time) {}
@@ -51,6 +54,10 @@ final class LastReadings {
                 .executor(Runnable::run)
                 .build();
         this.clock = clock;
+    }
+
+    void join(CacheBudget budget) {
+        budget.add(latest, BYTES_OF_AN_ENTRY);
     }
 
     void note(Charge charge, Reading reading) {

@@ -42,6 +42,15 @@ public interface RateLimiter extends AutoCloseable {
                 : amend(step).flatMap(result -> amend(Statement.of(from.charge(), result), change));
     }
 
+    /** Whether this replica has usage of a counter that the store may lack. */
+    default boolean owes(Charge charge) {
+        return false;
+    }
+
+    default Losses losses() {
+        return Losses.NONE;
+    }
+
     /** What the health endpoint shows of the store. */
     Map<String, String> status();
 

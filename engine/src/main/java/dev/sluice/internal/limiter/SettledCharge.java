@@ -1,7 +1,6 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.algorithm.Period;
 import java.time.LocalDate;
 import java.time.YearMonth;
 
@@ -13,7 +12,7 @@ import java.time.YearMonth;
 public record SettledCharge(Charge charge, long cost, long time) {
     /** The period of a monthly counter that it is billed to. */
     public YearMonth period() {
-        return Period.monthOf(charge.quota().period().windowAt(time));
+        return charge.quota().period().monthAt(time);
     }
 
     public LocalDate day() {

@@ -47,7 +47,12 @@ final class ShardClient {
 
     /** What the clients of all shards have in common. */
     record Shared(
-            Scheduler replyThread, Duration deadline, Receipts receipts, TimeSource clock, Consumer<Reason> failures) {}
+            Scheduler replyThread,
+            Duration deadline,
+            Receipts receipts,
+            LossRecovery recovery,
+            TimeSource clock,
+            Consumer<Reason> failures) {}
 
     private final Shard shard;
     private final Shared shared;
@@ -92,8 +97,8 @@ final class ShardClient {
     }
 
     /**
-     * Finds out whether a failing shard is back, with or without requests. Calls in doubt are asked about first, so that
-     * the usage of the outage can go ahead of the first request.
+     * Finds out whether a failing shard is back, with or without requests. Calls in doubt and lost data are asked about
+     * first, so that the usage of the outage can go ahead of the first request.
      */
     void probeIfFailing() {
         if (failure.get() != null && !probing.getAndSet(true)) {
@@ -102,6 +107,7 @@ final class ShardClient {
             }
             shared.receipts()
                     .resolve(deadline)
+                    .and(shared.recovery().check(deadline))
                     .then(Mono.defer(() -> guarded(probe().then(), new CallDeadline(deadline))))
                     .onErrorComplete()
                     .doFinally(signal -> probing.set(false))
@@ -155,6 +161,7 @@ final class ShardClient {
                 .<Throwable>handle((results, none) -> {
                     shared.clock().follow(results.get(0).time());
                     for (int i = 0; i < results.size(); i++) {
+                        shared.recovery().answered(operations.get(i), results.get(i));
                         own.get(i).succeed(results.get(i));
                     }
                 })

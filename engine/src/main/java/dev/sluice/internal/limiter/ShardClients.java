@@ -42,10 +42,16 @@ final class ShardClients implements AutoCloseable {
     private final MeterRegistry meters;
     private final Map<Shard, ShardClient> clients = new ConcurrentHashMap<>();
 
-    ShardClients(SharedStore store, Duration deadline, Receipts receipts, TimeSource clock, MeterRegistry meters) {
+    ShardClients(
+            SharedStore store,
+            Duration deadline,
+            Receipts receipts,
+            LossRecovery recovery,
+            TimeSource clock,
+            MeterRegistry meters) {
         this.store = store;
-        this.shared =
-                new ShardClient.Shared(store.replyThread(), deadline, receipts, clock, reason -> count(reason, 1));
+        this.shared = new ShardClient.Shared(
+                store.replyThread(), deadline, receipts, recovery, clock, reason -> count(reason, 1));
         this.meters = meters;
         Stream.of(Reason.values()).forEach(reason -> count(reason, 0));
         Gauge.builder(

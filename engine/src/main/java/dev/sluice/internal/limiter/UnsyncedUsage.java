@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.RemovalCause;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.time.TimeSource;
@@ -23,8 +24,8 @@ import reactor.core.publisher.Flux;
 final class UnsyncedUsage {
 
     private static final Logger log = LoggerFactory.getLogger(UnsyncedUsage.class);
-    private static final int MAX_TENANT_COUNTERS = 200_000;
-    private static final int MAX_OTHER_COUNTERS = 50_000;
+    private static final int MAX_TENANT_COUNTERS = CacheBudget.MAX_UNSENT_COUNTERS;
+    private static final int MAX_OTHER_COUNTERS = MAX_TENANT_COUNTERS / 4;
 
     private final TimeSource clock;
 
@@ -97,6 +98,17 @@ final class UnsyncedUsage {
 
     synchronized void release(Charge charge) {
         held.computeIfPresent(charge.counter(), (counter, holds) -> holds == 1 ? null : holds - 1);
+    }
+
+    /** Whether a counter is owed something, or a call on it is unanswered. */
+    synchronized boolean concerns(Charge charge) {
+        return held.containsKey(charge.counter())
+                || (mapOf(charge).containsKey(charge.counter())
+                        && !debtOf(charge).isEmpty());
+    }
+
+    long size() {
+        return ofTenants.size() + (long) ofOthers.size();
     }
 
     boolean isEmpty() {

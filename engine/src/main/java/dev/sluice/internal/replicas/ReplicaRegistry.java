@@ -42,7 +42,7 @@ public record ReplicaRegistry(
         return this;
     }
 
-    public Status status(List<String> warnings) {
+    public Status status(List<String> findings, List<String> warnings) {
         Optional<List<Report>> others = others();
         Instant forgotten = clock.instant().minus(MISSED_FOR);
         List<Replica> replicas = Stream.concat(Stream.of(own(false)), others.orElse(List.of()).stream())
@@ -50,7 +50,7 @@ public record ReplicaRegistry(
                 .map(Report::replica)
                 .sorted(Comparator.comparing(Replica::name))
                 .toList();
-        return Status.of(replicas, others.isPresent(), warnings, clock.instant());
+        return Status.of(replicas, others.isPresent(), findings, warnings, clock.instant());
     }
 
     public Top top() {

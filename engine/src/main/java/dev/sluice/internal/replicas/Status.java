@@ -38,8 +38,9 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
             @Nullable PolicyStatus policy,
             List<UpstreamStatus> upstreams) {}
 
-    static Status of(List<Replica> replicas, boolean sawTheOthers, List<String> warnings, Instant now) {
-        List<String> findings = new ArrayList<>();
+    static Status of(
+            List<Replica> replicas, boolean sawTheOthers, List<String> ofAll, List<String> warnings, Instant now) {
+        List<String> findings = new ArrayList<>(ofAll);
         Set<String> versions = new TreeSet<>();
         Set<String> allWarnings = new LinkedHashSet<>(warnings);
         for (Replica replica : replicas) {

@@ -1,5 +1,6 @@
 package dev.sluice.internal.store;
 
+import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
 import dev.sluice.internal.admission.Charge;
@@ -19,6 +20,9 @@ import reactor.core.publisher.Mono;
 /** Counters in this process. When there are too many, those used least often make room, so a busy client stays. */
 public final class MemoryStore implements Store {
 
+    /** What a counter without a list takes in a cache. */
+    public static final int BYTES_OF_A_COUNTER = 400;
+
     private final LongSupplier clock;
     private final Map<Counter, CounterState> counters;
 
@@ -27,7 +31,7 @@ public final class MemoryStore implements Store {
 
     /** The clock gives microseconds since the Unix epoch and never runs backwards. */
     public MemoryStore(long maxCounters, LongSupplier clock) {
-        this(bounded(maxCounters, clock), clock);
+        this(bounded(maxCounters, clock).asMap(), clock);
     }
 
     /** A store on a map whose owner sees to its size. */
@@ -42,7 +46,7 @@ public final class MemoryStore implements Store {
         this.clock = clock;
     }
 
-    static Map<Counter, CounterState> bounded(long maxCounters, LongSupplier clock) {
+    public static Cache<Counter, CounterState> bounded(long maxCounters, LongSupplier clock) {
         return Caffeine.newBuilder()
                 .maximumWeight(maxCounters)
                 .weigher((Counter counter, CounterState state) -> state.weight())
@@ -50,8 +54,7 @@ public final class MemoryStore implements Store {
                         Duration.of(state.lifetime(), ChronoUnit.MICROS).plusSeconds(1)))
                 .ticker(() -> clock.getAsLong() * 1000)
                 .executor(Runnable::run)
-                .build()
-                .asMap();
+                .build();
     }
 
     @Override

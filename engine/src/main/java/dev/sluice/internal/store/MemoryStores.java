@@ -14,7 +14,7 @@ public record MemoryStores(MemoryStore counters, MemoryKeyValueStore documents, 
     public MemoryStores(long maxCounters, LongSupplier clock) {
         this(
                 new MemoryStore(
-                        MemoryStore.bounded(maxCounters, clock),
+                        MemoryStore.bounded(maxCounters, clock).asMap(),
                         Caffeine.newBuilder()
                                 .maximumSize(maxCounters)
                                 .expireAfterWrite(Ledger.LIFETIME)

@@ -2,6 +2,7 @@ package dev.sluice.internal.store;
 
 import java.time.Duration;
 import java.util.Locale;
+import reactor.core.Exceptions;
 
 /** A store could not answer. It has no stack trace, because an outage makes thousands and all say the same. */
 public final class StoreException extends RuntimeException {
@@ -54,6 +55,18 @@ public final class StoreException extends RuntimeException {
     /** Whether an error is this kind of failure. */
     public static boolean is(Reason reason, Throwable error) {
         return error instanceof StoreException failure && failure.reason == reason;
+    }
+
+    /** The first of several errors that calls made side by side have failed with, or else the error itself. */
+    public static Throwable first(Throwable error) {
+        return Exceptions.isMultiple(error)
+                ? first(Exceptions.unwrapMultiple(error).get(0))
+                : error;
+    }
+
+    /** Whether the store has turned down a command, as Redis does with one in a script that its user may not run. */
+    public static boolean isRefusal(Throwable error) {
+        return is(Reason.AUTH, error) || is(Reason.ERROR, error);
     }
 
     /** The same failure, for an operation of which more or less is known. */

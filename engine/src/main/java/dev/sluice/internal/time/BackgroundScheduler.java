@@ -8,6 +8,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
 
 /**
  * Runs all periodic work. A task may block, since there is a thread for each, and one that throws is run again. Tasks run only
@@ -56,6 +58,12 @@ public final class BackgroundScheduler implements SmartLifecycle, AutoCloseable 
                 nanos,
                 nanos,
                 TimeUnit.NANOSECONDS);
+    }
+
+    /** A thread for work on a store's answers, which starts when it is needed. Unlike a task, it goes on until it is disposed. */
+    public static Scheduler worker(String name) {
+        return Schedulers.newBoundedElastic(
+                1, Schedulers.DEFAULT_BOUNDED_ELASTIC_QUEUESIZE, "sluice-" + name, 60, true);
     }
 
     /** Runs a task and logs its failure, which the executor would swallow. The app says whether a lack of memory ends the process. */

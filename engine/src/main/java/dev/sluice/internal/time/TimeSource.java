@@ -51,9 +51,7 @@ public final class TimeSource {
     /** The time that all replicas agree on. It is the machine's until the store has answered. */
     public Instant now() {
         long offset = storeOffset;
-        return offset == UNKNOWN
-                ? wall.instant()
-                : Instant.EPOCH.plus(offset + ticker.getAsLong() / 1000, ChronoUnit.MICROS);
+        return offset == UNKNOWN ? wall.instant() : instantOf(offset + ticker.getAsLong() / 1000);
     }
 
     /** The same in microseconds since the Unix epoch. */
@@ -90,7 +88,11 @@ public final class TimeSource {
         return anchor;
     }
 
-    private static long microsOf(Instant time) {
+    public static Instant instantOf(long micros) {
+        return Instant.EPOCH.plus(micros, ChronoUnit.MICROS);
+    }
+
+    public static long microsOf(Instant time) {
         return ChronoUnit.MICROS.between(Instant.EPOCH, time);
     }
 }

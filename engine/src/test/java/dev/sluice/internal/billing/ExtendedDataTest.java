@@ -5,19 +5,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.events.Events;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.limiter.LocalRateLimiter;
 import dev.sluice.internal.limiter.RateLimiter;
-import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.store.MapStore;
+import dev.sluice.internal.store.MemoryKeyValueStore;
 import dev.sluice.internal.store.MemoryMapStore;
 import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.store.Receipt;
 import dev.sluice.testing.ExtendedData;
+import dev.sluice.testing.ReleasedData;
 import dev.sluice.testing.ScriptedCall;
 import dev.sluice.testing.VirtualLoop;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.ZoneId;
@@ -37,20 +41,20 @@ class ExtendedDataTest {
     @Test
     void theDirectoryHasItsTenantsCountersAndResets() {
         TenantDirectory directory = new TenantDirectory(
-                ExtendedData.maps(),
-                () -> ExtendedData.POLICY,
-                InstantSource.fixed(ExtendedData.TIME),
-                new CountedLog(Schedulers.parallel()));
+                ExtendedData.maps(), InstantSource.fixed(ExtendedData.TIME), Schedulers.immediate());
 
-        assertThat(directory.accounts().values())
-                .containsExactly(
+        assertThat(directory.accounts().collectList().block())
+                .containsExactlyInAnyOrder(
                         new Account("acme", "pro", ZoneId.of("Asia/Tokyo"), 15, true),
                         new Account("gone", "pro", null, null, true));
-        assertThat(directory.countersOf(List.of("gone")).get("gone"))
+        assertThat(directory
+                        .countersOf("gone", directory.monthsInUse().block())
+                        .collectList()
+                        .block())
                 .singleElement()
                 .returns("monthly", MonthlyCounter::limit)
                 .returns(10L, MonthlyCounter::capacity);
-        assertThat(directory.resets().get(monthly.counter().id()))
+        assertThat(directory.resets().block().get(monthly.counter().id()))
                 .singleElement()
                 .returns("2026-12", MonthlyReset::period)
                 .returns(BigDecimal.valueOf(4), MonthlyReset::used);
@@ -58,8 +62,22 @@ class ExtendedDataTest {
 
     @Test
     void anEventThatWasClaimedIsNotRaisedAgain() {
-        assertThat(eventsWith(new MemoryMapStore(100))).map(QuotaEvent::type).containsExactly("quota.warning");
+        assertThat(eventsWith(new MemoryMapStore(100)))
+                .singleElement()
+                .asString()
+                .contains("quota.warning");
         assertThat(eventsWith(ExtendedData.maps())).isEmpty();
+    }
+
+    @Test
+    void theFormerKeysOfFormatVersionOneAreKnown() {
+        MemoryKeyValueStore documents = new MemoryKeyValueStore();
+        documents
+                .write("keys", ReleasedData.redis().get("sluice:1:keys"), Duration.ofDays(1))
+                .block();
+
+        assertThat(FormerKeys.read(documents, Schedulers.immediate()).block())
+                .containsEntry("gone", List.of(new FormerKeys.Seen("gone", "old", "pro")));
     }
 
     @Test
@@ -75,12 +93,17 @@ class ExtendedDataTest {
     }
 
     /** The events of three requests, in the period of the stored data. */
-    private List<QuotaEvent> eventsWith(MapStore claims) {
+    private List<String> eventsWith(MapStore claims) {
         VirtualLoop loop = new VirtualLoop();
         long then = ChronoUnit.MICROS.between(Instant.EPOCH, ExtendedData.TIME);
         RateLimiter limiter = new LocalRateLimiter(new MemoryStore(10, () -> then));
-        List<QuotaEvent> events = new ArrayList<>();
-        try (QuotaWatch watch = new QuotaWatch(limiter, claims, loop.clock(), events::add)) {
+        List<String> events = new ArrayList<>();
+        try (QuotaWatch watch = new QuotaWatch(
+                limiter,
+                claims,
+                loop.clock(),
+                new Events(new SimpleMeterRegistry(), null, events::add),
+                Schedulers.immediate())) {
             Engine engine = new Engine(
                     () -> ExtendedData.POLICY, () -> Interventions.NONE, limiter, List.of(watch), loop.clock());
             for (int i = 0; i < 3; i++) {

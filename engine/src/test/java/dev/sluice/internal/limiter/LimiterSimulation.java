@@ -86,6 +86,9 @@ final class LimiterSimulation {
     private final Limit calls;
     private final Limit tokens;
     private final Limit slots = Charges.limit(Layer.KEY, "in-flight=" + SLOTS + " by=tenant name=slots");
+    /** It refills too slowly to matter, and takes its charges up front. */
+    private final Limit bucket = Charges.limit(Layer.KEY, "1/366d burst=1000000 by=tenant name=bucket");
+
     private final LimitChain chain;
     private final List<Replica> serving = new ArrayList<>();
     private final List<Replica> all = new ArrayList<>();
@@ -105,7 +108,8 @@ final class LimiterSimulation {
                 Layer.KEY,
                 "1_000_000/d by=tenant name=tokens cost=tokens algorithm="
                         + pick(List.of("fixed-window", "sliding-window")));
-        chain = LimitChain.of(Set.of(), List.of(Charges.limit(EDGE_RATE + "/s name=edge"), calls, tokens, slots));
+        chain = LimitChain.of(
+                Set.of(), List.of(Charges.limit(EDGE_RATE + "/s name=edge"), bucket, calls, tokens, slots));
         IntStream.range(0, 1 + random.nextInt(3)).forEach(i -> serving.add(startReplica()));
     }
 
@@ -134,6 +138,7 @@ final class LimiterSimulation {
         assertThat(maxRunning).as("requests in flight").isLessThanOrEqualTo(bound(SLOTS, all.size()));
         checkTheRateOfEachAddress();
         TENANTS.forEach(this::checkTheBill);
+
         checkThatWhatIsLeftCanBeSpent(pick(serving));
         return made.stream()
                 .map(call -> call.request.ends.get(0))
@@ -188,6 +193,9 @@ final class LimiterSimulation {
         assertThat(store.used(chargeOf(tokens, tenant)))
                 .as("tokens of " + tenant)
                 .isEqualTo(admitted.stream().mapToLong(Call::tokens).sum());
+        assertThat(store.used(chargeOf(bucket, tenant)))
+                .as("the bucket of " + tenant)
+                .isEqualTo(admitted.size());
         if (!tenant.equals(RESET_TENANT)) {
             long kept = admitted.stream().filter(call -> call.status < 500).count();
             assertThat(store.used(chargeOf(calls, tenant)))

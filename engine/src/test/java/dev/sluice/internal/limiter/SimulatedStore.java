@@ -2,6 +2,8 @@ package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.store.KeyValueStore;
 import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.MemoryKeyValueStore;
@@ -23,7 +25,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 import reactor.core.publisher.Signal;
@@ -51,13 +56,31 @@ final class SimulatedStore {
     private final VirtualLoop loop;
     private final Random random;
     private final MemoryStore counters;
+    private final Map<Counter, CounterState> states = new HashMap<>();
+    private final Map<Counter, Ledger> ledgers = new HashMap<>();
+    private final MapStore[] maps = {new MemoryMapStore(100_000), new MemoryMapStore(100_000)};
     private final Map<String, byte[]> receipts = new HashMap<>();
     boolean dropsReceipts;
 
     SimulatedStore(VirtualLoop loop, Random random) {
         this.loop = loop;
         this.random = random;
-        this.counters = new MemoryStore(new HashMap<>(), loop::micros);
+        this.counters = new MemoryStore(states, ledgers, loop::micros);
+    }
+
+    /** Takes all data from a shard. */
+    void wipe(int shard) {
+        Stream.of(states, ledgers).forEach(all -> all.keySet().removeIf(counter -> shardOf(counter) == shard));
+        receipts.keySet().removeIf(name -> shardOf(name) == shard);
+        maps[shard] = new MemoryMapStore(100_000);
+    }
+
+    private static int shardOf(Counter counter) {
+        return counter.id().charAt(1) % 2;
+    }
+
+    private static int shardOf(String name) {
+        return name.charAt(0) % 2;
     }
 
     long used(Charge charge) {
@@ -124,7 +147,7 @@ final class SimulatedStore {
 
         @Override
         public int slotOf(Counter counter) {
-            return counter.id().charAt(1) % 2;
+            return SimulatedStore.shardOf(counter);
         }
 
         @Override
@@ -144,7 +167,11 @@ final class SimulatedStore {
 
         @Override
         public Mono<Receipt.Outcome> fence(Receipt receipt) {
-            return call(receipt.name().charAt(0) - '0', () -> SimulatedStore.this.fence(receipt))
+            return inTime(receipt.name(), () -> SimulatedStore.this.fence(receipt));
+        }
+
+        private <T> Mono<T> inTime(String name, Supplier<T> command) {
+            return call(SimulatedStore.shardOf(name), command)
                     .timeout(Duration.ofSeconds(3), Mono.error(StoreException.timeout(Duration.ofSeconds(3))), loop);
         }
 
@@ -155,7 +182,7 @@ final class SimulatedStore {
 
         @Override
         public MapStore maps() {
-            return new MemoryMapStore(1);
+            return new Maps();
         }
 
         @Override
@@ -165,6 +192,39 @@ final class SimulatedStore {
 
         @Override
         public void close() {}
+
+        private final class Maps implements MapStore {
+            private <T> Mono<T> on(String map, Function<MapStore, Mono<T>> command) {
+                return inTime(
+                        map,
+                        () -> command.apply(maps[SimulatedStore.shardOf(map)]).block());
+            }
+
+            @Override
+            public Mono<Void> putAll(String map, Map<String, String> entries, Duration lifetime) {
+                return on(map, store -> store.putAll(map, entries, lifetime));
+            }
+
+            @Override
+            public Mono<String> putIfAbsent(String map, String field, String value, Duration lifetime) {
+                return on(map, store -> store.putIfAbsent(map, field, value, lifetime));
+            }
+
+            @Override
+            public Mono<Boolean> replace(String map, String field, String expected, String value, Duration lifetime) {
+                return on(map, store -> store.replace(map, field, expected, value, lifetime));
+            }
+
+            @Override
+            public Mono<String> get(String map, String field) {
+                return on(map, store -> store.get(map, field));
+            }
+
+            @Override
+            public Flux<Map.Entry<String, String>> entries(String map) {
+                return on(map, store -> store.entries(map).collectList()).flatMapIterable(entries -> entries);
+            }
+        }
 
         /** Its hash is its number, so that maps of shards have the same order in every run. */
         private final class Node implements Shard {

@@ -5,7 +5,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** 10,000 fresh seeds of the simulation. {@code bin/drills} runs it. */
+/** Thousands of fresh seeds of the simulations. {@code bin/drills} runs it. */
 class SimulationDrill {
 
     @Test
@@ -15,5 +15,13 @@ class SimulationDrill {
         System.out.println("DRILL simulation from seed " + first);
 
         LimiterSimulation.runSeeds(first, 10_000);
+    }
+
+    @Test
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
+    void theBillsAddUp() {
+        long first = new SecureRandom().nextInt(Integer.MAX_VALUE);
+        System.out.println("DRILL simulation of bills from seed " + first);
+        BillSimulation.runSeeds(first, 2000);
     }
 }

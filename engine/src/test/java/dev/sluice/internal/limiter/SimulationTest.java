@@ -16,9 +16,14 @@ class SimulationTest {
         LimiterSimulation.runSeeds(Long.getLong("seed", 0), Integer.getInteger("seeds", 100));
     }
 
-    /** In these, a prompt answer follows two slow ones, and a store answers while a call on a counter is still in doubt. */
+    @Test
+    void theBillsAddUp() {
+        BillSimulation.runSeeds(Long.getLong("seed", 0), Integer.getInteger("seeds", 20));
+    }
+
+    /** In these, a prompt answer follows two slow ones, a store answers while a call on a counter is still in doubt, and a large bucket's refund has to wait. */
     @ParameterizedTest
-    @ValueSource(longs = {609537878, 609538608})
+    @ValueSource(longs = {609537878, 609538608, 614})
     void theyHoldInRareRuns(long seed) {
         LimiterSimulation.runSeeds(seed, 1);
     }
@@ -28,6 +33,7 @@ class SimulationTest {
         assertThat(new LimiterSimulation(1).run())
                 .isEqualTo(new LimiterSimulation(1).run())
                 .isNotEqualTo(new LimiterSimulation(2).run());
+        assertThat(new BillSimulation(1).run()).isEqualTo(new BillSimulation(1).run());
     }
 
     @Test

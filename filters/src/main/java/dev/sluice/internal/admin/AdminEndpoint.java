@@ -7,6 +7,7 @@ import dev.sluice.internal.store.StoreException;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
@@ -73,6 +74,7 @@ public final class AdminEndpoint {
     private static Mono<WebEndpointResponse<Resource>> answer(Function<Call, Object> command) {
         return Mono.deferContextual(context -> Mono.justOrEmpty(context.<Call>getOrEmpty(Call.class)))
                 .flatMap(call -> blocking(() -> command.apply(call)).flatMap(result -> success(result, call)))
+                .onErrorMap(StoreException::first)
                 .switchIfEmpty(Mono.fromSupplier(() -> problem(HttpStatus.UNAUTHORIZED, "Send the admin token.")))
                 .onErrorResume(
                         AdminException.class,
@@ -96,6 +98,9 @@ public final class AdminEndpoint {
                             .doOnNext(part -> {
                                 if (!response.isCommitted()) {
                                     response.getHeaders().setContentType(export.type());
+                                    Stream.ofNullable(export.loss())
+                                            .forEach(loss ->
+                                                    response.getHeaders().set(BillCommands.DATA_LOST, loss.inWords()));
                                 }
                             })
                             .map(part -> response.bufferFactory().wrap(part.getBytes(UTF_8))))

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A command's arguments, under the names of the command line's options. */
 public record Arguments(Map<String, List<String>> values) {
-    private static final int MAX_LENGTH = 4096;
-    private static final Set<String> LISTS = Set.of("value", "header");
+    public static final int MAX_LENGTH = 4096;
+    private static final Set<String> LISTS = Set.of("value", "header", "row");
 
     /**
      * Refuses all but these arguments. An argument that is misspelt or empty would otherwise widen what a command acts

@@ -13,8 +13,8 @@ import tools.jackson.databind.json.JsonMapper;
 final class Audit {
     private static final Logger log = LoggerFactory.getLogger("dev.sluice.audit");
 
-    /** The arguments that are left out, since they may be a person's name, or a key. */
-    private static final Set<String> PRIVATE = Set.of("user", "value", "key-hash");
+    /** The arguments that are left out, since they may be a person's name, or a key, or are too many. */
+    private static final Set<String> PRIVATE = Set.of("user", "value", "key-hash", "row");
 
     private Audit() {}
 

@@ -14,6 +14,7 @@ import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
 import java.text.Normalizer;
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -30,6 +31,9 @@ import org.springframework.http.HttpStatus;
 public final class CallerArguments {
     /** The arguments that it reads. */
     static final String ARGUMENTS = "tenant key key-hash plan user ip value";
+
+    /** Among how many tenants without a file a misspelt name is looked for. */
+    private static final int MAX_SUGGESTED = 10_000;
 
     private final Policy policy;
     private final ExternalCallers elsewhere;
@@ -191,7 +195,8 @@ public final class CallerArguments {
         }
         if (seen == null && plan == null && !policy.hasTenant(name)) {
             List<String> known = Stream.concat(
-                            policy.tenants().stream().map(Tenant::name), elsewhere.tenants().stream())
+                            policy.tenants().stream().map(Tenant::name),
+                            elsewhere.search(other -> true, Comparator.naturalOrder(), MAX_SUGGESTED).keySet().stream())
                     .toList();
             throw new AdminException(
                     HttpStatus.NOT_FOUND,

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
-import dev.sluice.internal.billing.TenantDirectory;
+import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.keys.KeyInvalidations;
 import dev.sluice.internal.limiter.RateLimiter;
@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Flux;
 
 /** Carries out each call of the admin API. */
 public record Commands(
@@ -33,8 +34,9 @@ public record Commands(
         Routes routes,
         InterventionSync interventionSync,
         ReplicaRegistry registry,
-        FormerKeys formerKeys,
-        TenantDirectory directory,
+        BillCommands bills,
+        QuotaWatch quotaWatch,
+        ExternalCallers elsewhere,
         @Nullable KeyInvalidations invalidations,
         StoreWarnings storeWarnings,
         FailureMode defaultMode,
@@ -52,11 +54,7 @@ public record Commands(
         Arguments arguments = call.arguments();
         return switch (name) {
             case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
-            case "usage" -> UsageExport.json(usage(arguments).parts());
-            case "usage.csv" -> {
-                UsageReport report = usage(arguments);
-                yield UsageExport.csv(report.parts(), report.needsMoreColumns());
-            }
+            case "usage", "usage.csv" -> bills.export(arguments, counterCommands(), name.endsWith(".csv"));
             case "counter" ->
                 counters()
                         .readIfPossible(List.of(counterCommands().withId(arguments.allow("counter tenant key plan"))))
@@ -65,7 +63,7 @@ public record Commands(
             case "tenants" -> search(arguments.allow("search"));
             case "interventions" -> inForce();
             case "top" -> registry.top();
-            case "status" -> registry.status(storeWarnings.current());
+            case "status" -> registry.status(bills.findings(), storeWarnings.current());
             default ->
                 throw AdminException.unknown(
                         "command",
@@ -106,9 +104,21 @@ public record Commands(
             case "lift" -> lift(call);
             case "restore" -> restore(call);
             case "forget" -> forget(call);
+            case "restore-usage" -> bills.restore(call);
+            case "acknowledge-loss" -> bills.acknowledge(call);
             default ->
                 throw AdminException.unknown(
-                        "command", name, List.of("reset", "override", "block", "lift", "restore", "forget"));
+                        "command",
+                        name,
+                        List.of(
+                                "reset",
+                                "override",
+                                "block",
+                                "lift",
+                                "restore",
+                                "forget",
+                                "restore-usage",
+                                "acknowledge-loss"));
         };
     }
 
@@ -123,23 +133,19 @@ public record Commands(
                 RouteChains.of(route).all());
     }
 
-    private UsageReport usage(Arguments arguments) {
-        return new UsageReport(
-                arguments.allow(CallerArguments.ARGUMENTS + " limit period"), counterCommands(), directory, formerKeys);
-    }
-
     private Range addressesIn(IPAddress range) {
         return new Range(registry.top().addressesIn(range), InterventionArguments.warningFor(range));
     }
 
     private List<Match> search(Arguments arguments) {
         String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
-        Map<String, String> plans = new HashMap<>(directory.recentPlans());
+        Comparator<String> order =
+                Comparator.comparing((String name) -> !name.startsWith(text)).thenComparing(name -> name);
+        Map<String, String> plans = new HashMap<>(elsewhere.search(name -> name.contains(text), order, MAX_MATCHES));
         callerArguments.get().policy().tenants().forEach(tenant -> plans.put(tenant.name(), tenant.plan()));
         return plans.keySet().stream()
                 .filter(name -> name.contains(text))
-                .sorted(Comparator.comparing((String name) -> !name.startsWith(text))
-                        .thenComparing(name -> name))
+                .sorted(order)
                 .limit(MAX_MATCHES)
                 .map(name -> new Match(name, requireNonNull(plans.get(name))))
                 .toList();
@@ -161,7 +167,7 @@ public record Commands(
         Audit.write("forget", call, shared ? "on every replica" : "on this replica only");
         String note = !shared
                 ? "The store does not answer, so only one replica has heard. Run this again when it is back."
-                : tenant != null && directory.account(tenant) == null
+                : tenant != null && elsewhere.tenant(tenant) == null
                         ? "No key of that tenant has been seen. If you expected otherwise, check the spelling."
                         : null;
         return new Forgotten(tenant, shared, note);
@@ -171,12 +177,19 @@ public record Commands(
         List<CounterRef> counterRefs =
                 counterCommands().toReset(call.arguments().allow(CallerArguments.ARGUMENTS + " counter limit reason"));
         try {
-            List<CounterView> cleared = new Resets(counters(), directory).reset(counterRefs);
-            Audit.write("reset", call, cleared.stream().map(Resets::hadUsed).toList());
+            List<CounterView> cleared = counters().clear(counterRefs);
+            Audit.write(
+                    "reset",
+                    call,
+                    cleared.stream()
+                            .map(view -> view.title() + " had used "
+                                    + requireNonNull(view.figures()).used())
+                            .toList());
+            Flux.fromIterable(counterRefs)
+                    .mapNotNull(CounterRef::charge)
+                    .concatMap(quotaWatch::wasReset)
+                    .blockLast();
             return cleared;
-        } catch (AdminException e) {
-            Audit.write("reset", call, String.valueOf(e.getMessage()));
-            throw e;
         } catch (StoreException e) {
             Audit.write("reset", call, "the store failed, and may have taken part of it");
             throw e;

@@ -3,11 +3,10 @@ package dev.sluice.internal.admin;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.admission.Charge;
-import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.Subjects;
-import dev.sluice.internal.billing.MonthlyCounter;
+import dev.sluice.internal.billing.BilledCounter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Limit;
@@ -66,25 +65,14 @@ record CounterRef(
         return List.copyOf(counterRefs.values());
     }
 
-    /** A counter that the directory has on record. It is under the caller's limit if that is still there, and else as it was. */
-    static CounterRef of(
-            MonthlyCounter recorded,
-            Caller caller,
-            List<Limit> limits,
-            Interventions interventions,
-            CallerArguments known) {
-        List<Limit> own = new ArrayList<>(List.of(limits.stream()
-                .filter(limit -> limit.id().equals(recorded.limitId()))
-                .findFirst()
-                .orElseGet(recorded::asLimit)));
-        interventions.override(own, caller, known.now());
-        known.policy().align(own, caller);
+    /** One of a tenant's monthly counters, under a limit that may have an override's numbers. */
+    static CounterRef of(BilledCounter counter, Limit limit) {
         return new CounterRef(
-                own.get(0),
-                caller,
-                recorded.key(),
-                recorded.subject(),
-                new Charge(own.get(0), new Counter(recorded.id(), caller.tenant()), 1),
+                limit,
+                counter.tenant(),
+                counter.key(),
+                counter.subject(),
+                new Charge(limit, counter.charge().counter(), 1),
                 null,
                 null);
     }

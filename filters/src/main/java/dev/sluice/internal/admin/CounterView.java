@@ -1,9 +1,14 @@
 package dev.sluice.internal.admin;
 
-import dev.sluice.internal.billing.MonthlyReset;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.billing.UsageRow;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.response.Waits;
 import java.math.BigDecimal;
 import java.time.Instant;
-import java.util.List;
+import java.time.ZoneId;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * @param subject what else tells it from the tenant's others, such as a model
  * @param period the month, for a monthly quota
  * @param unit what its numbers count, such as requests, tokens or a currency
+ * @param capacity null for a meter
+ * @param saved null unless the figures are of a counter that can be billed
+ * @param dataLost null unless usage may be missing, since the store lost data at about this time
  * @param figures null if they are not known, and the note says why
  * @param blockedBy the id of a block that refuses its caller whatever is left
  */
@@ -35,67 +43,50 @@ public record CounterView(
         @Nullable Instant overriddenUntil,
         @Nullable String period,
         String unit,
-        BigDecimal capacity,
+        @Nullable BigDecimal capacity,
         @Nullable Figures figures,
         @Nullable String note,
-        @Nullable String blockedBy) {
+        @Nullable String blockedBy,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Saved saved,
+        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Instant dataLost) {
     /**
      * What the store says.
      *
      * @param used in a report of usage, this takes in what resets of a monthly quota have given back
-     * @param overage what is used beyond the capacity
+     * @param overage what is used beyond the capacity. It is null for a meter, as is what remains
      * @param waitSeconds until a request would fit; 0 if it would now
      */
     public record Figures(
-            BigDecimal used, BigDecimal remaining, BigDecimal overage, long resetSeconds, long waitSeconds) {}
-
-    /** The same with what it had used before those of these resets that were in its month. */
-    CounterView plus(List<MonthlyReset> resets) {
-        BigDecimal earlier = resets.stream()
-                .filter(reset -> reset.period().equals(period))
-                .map(MonthlyReset::used)
-                .reduce(BigDecimal.ZERO, BigDecimal::add);
-        if (figures == null || earlier.signum() == 0) {
-            return this;
+            BigDecimal used,
+            @Nullable BigDecimal remaining,
+            @Nullable BigDecimal overage,
+            long resetSeconds,
+            long waitSeconds) {
+        static Figures of(Limit limit, long used, @Nullable Reading reading) {
+            Cost cost = limit.cost();
+            return new Figures(
+                    cost.decimal(used),
+                    limit.isMeter() ? null : cost.decimal(reading == null ? 0 : reading.remaining()),
+                    limit.isMeter()
+                            ? null
+                            : cost.decimal(Math.max(0, used - limit.quota().capacity())),
+                    reading == null ? 0 : Waits.seconds(reading.resetMicros()),
+                    reading == null ? 0 : Waits.seconds(reading.waitMicros()));
         }
-        BigDecimal used = figures.used().add(earlier);
-        Figures sum = new Figures(
-                used,
-                figures.remaining(),
-                used.subtract(capacity).max(BigDecimal.ZERO),
-                figures.resetSeconds(),
-                figures.waitSeconds());
-        return new CounterView(
-                tenant,
-                plan,
-                limit,
-                rule,
-                by,
-                counter,
-                owner,
-                key,
-                subject,
-                origin,
-                shadow,
-                soft,
-                overriddenUntil,
-                period,
-                unit,
-                capacity,
-                sum,
-                note,
-                blockedBy);
     }
 
-    /** What stays on the bill when these figures are reset; null if it is no monthly quota, or has used nothing. */
-    @Nullable
-    MonthlyReset asReset() {
-        return counter == null
-                        || period == null
-                        || figures == null
-                        || figures.used().signum() == 0
-                ? null
-                : new MonthlyReset(counter, period, figures.used());
+    /** What restoring needs beside the figures. The fields are those of a {@link UsageRow}. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    public record Saved(
+            Instant asOf,
+            @Nullable Instant since,
+            @Nullable BigDecimal reset,
+            @Nullable ZoneId timeZone,
+            @Nullable Integer billingDay,
+            @Nullable Boolean closed) {
+        static Saved of(UsageRow row) {
+            return new Saved(row.asOf(), row.since(), row.reset(), row.timeZone(), row.billingDay(), row.closed());
+        }
     }
 
     public boolean refuses() {
@@ -103,7 +94,11 @@ public record CounterView(
     }
 
     /** One of its numbers, with the unit if that is tokens or money. */
-    public Object amount(BigDecimal number) {
+    public @Nullable Object amount(@Nullable BigDecimal number) {
+        return number == null ? null : amount(number, unit);
+    }
+
+    public static Object amount(BigDecimal number, String unit) {
         return unit.matches("[A-Z]{3}")
                 ? number.toPlainString() + " " + unit
                 : unit.endsWith("tokens")

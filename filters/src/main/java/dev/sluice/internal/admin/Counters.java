@@ -1,6 +1,7 @@
 package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.admission.Charge;
@@ -12,19 +13,20 @@ import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Period;
-import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Totals;
+import dev.sluice.internal.billing.Bills;
+import dev.sluice.internal.billing.UsageRow;
+import dev.sluice.internal.ledger.DataLoss;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
-import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.response.Waits;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.YearMonth;
-import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -47,20 +49,37 @@ final class Counters {
     private final FailureMode defaultMode;
     private final Instant now;
 
+    /** Null unless the figures are for a bill, which has what resets have given back too. */
+    private final @Nullable Bills bills;
+
+    private final @Nullable DataLoss loss;
+
     /** What one command has read, so that all it says of a counter is from one moment. */
     private final Map<List<Object>, Mono<StoreResult>> read = new ConcurrentHashMap<>();
 
     /** Without a limiter, the figures are left out. */
     Counters(@Nullable RateLimiter limiter, Interventions interventions, FailureMode defaultMode, Instant now) {
+        this(limiter, interventions, defaultMode, now, null, null);
+    }
+
+    private Counters(
+            @Nullable RateLimiter limiter,
+            Interventions interventions,
+            FailureMode defaultMode,
+            Instant now,
+            @Nullable Bills bills,
+            @Nullable DataLoss loss) {
+        this.bills = bills;
+        this.loss = loss;
         this.limiter = limiter;
         this.interventions = interventions;
         this.defaultMode = defaultMode;
         this.now = now;
     }
 
-    /** The same without what has been read, for the next part of a long listing. */
-    Counters afresh() {
-        return new Counters(limiter, interventions, defaultMode, now);
+    /** The same for a part of a report of usage, without what has been read. */
+    Counters forABill(Bills of, @Nullable DataLoss unrestored) {
+        return new Counters(limiter, interventions, defaultMode, now, of, unrestored);
     }
 
     /** The blocks and overrides that can be known to hold for this request. */
@@ -94,8 +113,8 @@ final class Counters {
             return read(counterRefs, null);
         } catch (StoreException e) {
             return counterRefs.stream()
-                    .map(counter ->
-                            view(counter, null, null, SILENT + counter.limit().failureMode(defaultMode)))
+                    .map(counter -> view(
+                            counter, null, null, null, SILENT + counter.limit().failureMode(defaultMode)))
                     .toList();
         }
     }
@@ -126,6 +145,7 @@ final class Counters {
                                 counterRefs.get(i),
                                 null,
                                 null,
+                                null,
                                 counterRefs.get(i).lacking())))
                 .toList();
     }
@@ -142,53 +162,67 @@ final class Counters {
                         unused -> store.inspect(charge).cache());
     }
 
-    private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
-        Quota quota = counter.limit().quota();
-
-        YearMonth current = Period.monthOf(result.month());
-        if (wanted != null && !wanted.equals(current)) {
-            // A tenant's month may start after the calendar's, and has then not been used yet.
-            boolean isToCome =
-                    wanted.equals(current.plusMonths(1)) && !wanted.isAfter(YearMonth.from(now.atZone(ZoneOffset.MAX)));
-            boolean isGone = wanted.isBefore(current.minusMonths(1));
-            if (isGone
-                    && !wanted.isBefore(
-                            YearMonth.from(now.atZone(ZoneOffset.UTC)).minusMonths(1))) {
-                // In the east a month ends early, which must not fail the export of all other tenants.
-                return view(counter, wanted, null, "no longer kept");
-            }
-            if (!isToCome && !wanted.equals(current.minusMonths(1))) {
-                throw new AdminException(
-                        HttpStatus.NOT_FOUND,
-                        "Usage is kept for " + current + " and " + current.minusMonths(1) + " only");
-            }
-            return view(counter, wanted, figures(counter.limit(), isToCome ? 0 : result.lastMonth(), 0, 0, 0), null);
-        }
-        Reading reading = result.readings().get(0);
-        boolean fits = requireNonNull(counter.charge()).canEverFit();
-        long wait = (fits ? reading : Reading.neverFitting(quota)).waitMicros();
-        return view(
-                counter,
-                quota.isMonthly() ? current : null,
-                figures(counter.limit(), result.used(), reading.remaining(), reading.resetMicros(), wait),
-                fits ? null : "the request can never fit");
+    /** A line of a tenant's bill. */
+    CounterView view(Bills.Line line, YearMonth month) {
+        UsageRow row = line.row();
+        Limit limit = line.counter().limit();
+        return row == null
+                ? view(CounterRef.of(line.counter(), limit), month, null, null, "no longer kept")
+                : view(
+                        CounterRef.of(line.counter(), limit),
+                        month,
+                        CounterView.Figures.of(limit, limit.cost().amountOf(row.used()), line.reading()),
+                        CounterView.Saved.of(row),
+                        row.closed() == null ? null : "closed");
     }
 
-    private static CounterView.Figures figures(
-            Limit limit, long used, long remaining, long resetMicros, long waitMicros) {
-        Cost cost = limit.cost();
-        return new CounterView.Figures(
-                cost.decimal(used),
-                cost.decimal(remaining),
-                cost.decimal(Math.max(0, used - limit.quota().capacity())),
-                Waits.seconds(resetMicros),
-                Waits.seconds(waitMicros));
+    /** Only a tenant's periods are closed and kept. Any other counter has its month and the one before. */
+    private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
+        Limit limit = counter.limit();
+        Charge charge = requireNonNull(counter.charge());
+        YearMonth current = Period.monthOf(result.month());
+        YearMonth month = requireNonNullElse(wanted, current);
+        if (month.isBefore(current.minusMonths(1))) {
+            throw new AdminException(
+                    HttpStatus.NOT_FOUND,
+                    "Usage of that counter is kept for " + current + " and " + current.minusMonths(1) + " only");
+        }
+        Reading reading = result.readings().get(0);
+        long used = month.equals(current) ? result.used() : month.isBefore(current) ? result.lastMonth() : 0;
+        Totals totals = reading.totals();
+        CounterView.Saved saved = null;
+        if (bills != null && totals != null) {
+            long returned = totals.returnedIn(Period.numberOf(month));
+            used += returned + bills.formerResets(charge.counter().id(), limit.cost(), Period.numberOf(month));
+            saved = new CounterView.Saved(
+                    TimeSource.instantOf(result.time()),
+                    TimeSource.instantOf(totals.since()),
+                    returned == 0 ? null : limit.cost().decimal(returned),
+                    counter.caller().timeZone(),
+                    counter.caller().billingDay(),
+                    null);
+        }
+        Reading shown = charge.canEverFit()
+                ? reading
+                : new Reading(
+                        reading.remaining(),
+                        reading.resetMicros(),
+                        0,
+                        Reading.neverFitting(limit.quota()).waitMicros(),
+                        0);
+        return view(
+                counter,
+                limit.quota().isMonthly() ? month : null,
+                CounterView.Figures.of(limit, used, month.equals(current) ? shown : null),
+                saved,
+                charge.canEverFit() ? null : "the request can never fit");
     }
 
     private CounterView view(
             CounterRef counter,
             @Nullable YearMonth month,
             CounterView.@Nullable Figures figures,
+            CounterView.@Nullable Saved saved,
             @Nullable String note) {
         Limit limit = counter.limit();
         Charge charge = counter.charge();
@@ -205,13 +239,15 @@ final class Counters {
                 counter.subject(),
                 limit.origin().toString(),
                 limit.quota().shadow(),
-                limit.quota().mode() == Mode.SOFT,
+                limit.quota().mode() == Mode.SOFT && !limit.isMeter(),
                 override == null ? null : override.until(),
                 month == null ? null : month.toString(),
                 limit.cost().units(),
-                limit.cost().decimal(limit.quota().capacity()),
+                limit.isMeter() ? null : limit.cost().decimal(limit.quota().capacity()),
                 figures,
                 note,
-                counter.block() == null ? null : requireNonNull(counter.block()).id());
+                counter.block() == null ? null : requireNonNull(counter.block()).id(),
+                saved,
+                loss == null ? null : loss.after());
     }
 }

@@ -1,33 +1,60 @@
 package dev.sluice.internal.admin;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.billing.Account;
-import dev.sluice.internal.billing.TenantDirectory;
+import dev.sluice.internal.billing.DirectoryWriter;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.request.Caller;
+import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The callers that the policy's files do not have, as commands find them. Its methods may throw a {@link StoreException}. */
+/** The callers that the policy's files do not have, as commands find them. Its methods block, and may throw a {@link StoreException}. */
 public record ExternalCallers(
-        @Nullable TenantDirectory directory, @Nullable KeyCache cache) {
+        @Nullable DirectoryWriter writer, @Nullable KeyCache cache) {
     /** What a command knows without a gateway. */
     public static final ExternalCallers NOBODY = new ExternalCallers(null, null);
+
+    private static final Duration SEARCH_TIMEOUT = Duration.ofSeconds(5);
 
     /** A tenant as it was last seen; null if it has not been. */
     @Nullable
     Caller tenant(String name) {
-        Account account = directory == null ? null : directory.account(name);
-        return account == null ? null : account.asCaller();
+        return writer == null
+                ? null
+                : writer.account(name).map(Account::asCaller).block();
     }
 
-    Set<String> tenants() {
-        return directory == null ? Set.of() : directory.recentPlans().keySet();
+    /** The plans of the first so many tenants in an order, of those without a file whose name is wanted. If the store fails, it gives what it has found. */
+    Map<String, String> search(Predicate<String> isWanted, Comparator<String> order, int most) {
+        TreeMap<String, String> plans = new TreeMap<>(order);
+        if (writer != null) {
+            writer.write()
+                    .thenMany(writer.directory().accounts())
+                    .filter(account -> !account.hadAFile() && isWanted.test(account.tenant()))
+                    .take(SEARCH_TIMEOUT, writer.directory().worker())
+                    .onErrorComplete(StoreException.class)
+                    .doOnNext(account -> {
+                        plans.putIfAbsent(account.tenant(), account.plan());
+                        if (plans.size() > most) {
+                            plans.pollLastEntry();
+                        }
+                    })
+                    .blockLast();
+        }
+        return plans;
     }
 
     List<String> keysOf(String tenant) {
-        return directory == null ? List.of() : directory.keysOf(tenant);
+        return writer == null
+                ? List.of()
+                : requireNonNull(writer.directory().keysOf(tenant).block());
     }
 
     @Nullable

@@ -24,7 +24,7 @@ import reactor.core.publisher.Mono;
 public record Routes(RouteLocator locator) {
     private static final Duration DEADLINE = Duration.ofSeconds(10);
 
-    List<Limit> inlineLimits() {
+    public List<Limit> inlineLimits() {
         return all().stream()
                 .flatMap(route -> RouteChains.of(route).all().stream())
                 .flatMap(chain -> chain.inline().stream())

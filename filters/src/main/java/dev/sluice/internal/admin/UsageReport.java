@@ -3,181 +3,266 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.billing.Account;
-import dev.sluice.internal.billing.MonthlyCounter;
-import dev.sluice.internal.billing.MonthlyReset;
-import dev.sluice.internal.billing.TenantDirectory;
+import dev.sluice.internal.billing.BilledCounter;
+import dev.sluice.internal.billing.Bills;
+import dev.sluice.internal.ledger.DataLoss;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.request.Caller;
 import java.time.YearMonth;
-import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
+import java.util.Locale;
+import java.util.Objects;
 import java.util.Set;
-import java.util.SortedMap;
-import java.util.TreeMap;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
-import org.springframework.util.function.SingletonSupplier;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
-/** Finds what was used by the caller that is named, or else by every tenant. */
+/** Finds what was used by the caller that is named, or else by every tenant. Its rows come in parts, each of which is read when it is asked for. */
 final class UsageReport {
-
-    private static final int TENANTS_IN_A_PART = 50;
+    private static final int TENANTS_IN_A_PART = 100;
 
     private final Arguments arguments;
     private final CounterCommands commands;
     private final CallerArguments known;
-    private final TenantDirectory directory;
-    private final Map<String, List<Caller>> formerKeys;
-    private final SingletonSupplier<Map<String, List<MonthlyReset>>> resets;
+    private final Bills bills;
+    private final @Nullable DataLoss loss;
     private final SyntheticRequest request;
+    private final UsageSpan span;
     private final @Nullable YearMonth month;
 
-    UsageReport(Arguments arguments, CounterCommands commands, TenantDirectory directory, FormerKeys formerKeys) {
+    UsageReport(Arguments arguments, CounterCommands commands, Bills bills, @Nullable DataLoss loss) {
         this.arguments = arguments;
         this.commands = commands;
         this.known = commands.callerArguments();
-        this.directory = directory;
-        this.resets = SingletonSupplier.of(directory::resets);
-        this.month = arguments.has("period") ? arguments.require("period", UsageReport::month) : null;
+        this.bills = bills;
+        this.loss = loss;
+        this.span = UsageSpan.of(arguments, bills.oldestPeriod(), known.now());
+        this.month = span.period();
         this.request = new SyntheticRequest(arguments, known.address(arguments));
-        this.formerKeys = formerKeys.missingFrom(known.policy()).stream()
-                .collect(Collectors.groupingBy(key -> requireNonNull(key.tenant())));
     }
 
-    /** Its rows, in parts that are each read when they are asked for. */
-    Stream<List<CounterView>> parts() {
-        if (Stream.of(CallerArguments.ARGUMENTS.split(" ", -1)).noneMatch(arguments::has)) {
-            return ofEveryTenant();
+    boolean isDaily() {
+        return span.isDaily();
+    }
+
+    /** Each counter, now or in a period. */
+    Flux<List<CounterView>> totals() {
+        if (!namesACaller()) {
+            return month == null
+                    ? inParts(everyTenant()).map(this::usageNow)
+                    : inParts(everyTenant())
+                            .map(tenants -> bill(tenants, month, any -> true))
+                            .filter(part -> !part.isEmpty())
+                            .switchIfEmpty(nothingIsKept(month));
         }
-        requireMonthlyQuotas(false);
-        List<Caller> callers = commands.callers(arguments);
-        boolean ofAWholeTenant = arguments.has("tenant")
+        List<Caller> callers = named();
+        List<Account> tenant = accountOf(callers.get(0));
+        List<CounterRef> present = present(callers);
+        if (month == null) {
+            return Flux.just(usageNow(present, namesAWholeTenant() ? tenant : List.of()));
+        }
+        List<CounterView> billed = bill(tenant, month, namesAWholeTenant() ? any -> true : isAmong(present));
+        Set<String> ids = billed.stream()
+                .map(CounterView::counter)
+                .filter(Objects::nonNull)
+                .collect(Collectors.toSet());
+        List<CounterRef> others = present.stream()
+                .filter(counter -> !ids.contains(idOf(counter))
+                        && (tenant.isEmpty()
+                                || !counter.limit().perTenant()
+                                || (!namesAWholeTenant() && billed.isEmpty())))
+                .toList();
+        List<CounterView> all = Stream.concat(billed.stream(), reader().read(others, month).stream())
+                .toList();
+        return all.isEmpty() ? nothingIsKept(month) : Flux.just(all);
+    }
+
+    /** Each day of each of the tenants' monthly counters. */
+    Flux<List<Bills.Day>> days() {
+        List<Caller> callers = namesACaller() ? named() : List.of();
+        if (namesACaller() && callers.get(0).tenant() == null) {
+            throw AdminException.wrongUsage("Days are kept for tenants only, so add --tenant");
+        }
+        Predicate<BilledCounter> isNamed =
+                !namesACaller() || namesAWholeTenant() ? any -> true : isAmong(present(callers));
+        return inParts(namesACaller() ? Flux.fromIterable(accountOf(callers.get(0))) : everyTenant())
+                .map(tenants -> ofEach(
+                                tenants,
+                                tenant -> bills.days(
+                                        tenant,
+                                        span.from(),
+                                        span.to(),
+                                        isNamed.and(counter -> isWanted(counter.limit()))))
+                        .filter(day -> month == null || day.period().equals(month))
+                        .toList());
+    }
+
+    /** Whether its rows need a unit, a subject or an overage to be understood. */
+    boolean needsMoreColumns() {
+        return allLimits().anyMatch(UsageReport::needsMoreColumns)
+                || (month != null
+                        && bills.hadAny(month, UsageReport::needsMoreColumns)
+                                .blockOptional()
+                                .orElse(false));
+    }
+
+    private static boolean needsMoreColumns(Limit limit) {
+        return limit.cost() instanceof Cost.PerToken
+                || limit.quota().mode() == Mode.SOFT
+                || (limit.quota().isMonthly()
+                        && limit.perTenant()
+                        && limit.by().stream()
+                                .anyMatch(by -> !Set.of(By.Kind.KEY, By.Kind.TENANT, By.Kind.GLOBAL)
+                                        .contains(by.kind())));
+    }
+
+    private boolean namesACaller() {
+        return Stream.of(CallerArguments.ARGUMENTS.split(" ", -1)).anyMatch(arguments::has);
+    }
+
+    private boolean namesAWholeTenant() {
+        return arguments.has("tenant")
                 && Stream.of("key", "user", "ip", "value").noneMatch(arguments::has);
-        if (arguments.has("limit")) {
+    }
+
+    /** The callers that are named. It throws if they do not say which counter of a named limit is meant. */
+    private List<Caller> named() {
+        Account ofThePeriod = month == null || !namesAWholeTenant()
+                ? null
+                : bills.closedTenant(month, arguments.require("tenant").toLowerCase(Locale.ROOT))
+                        .block();
+        List<Caller> callers = ofThePeriod == null
+                ? commands.callers(arguments)
+                : List.of(bills.counters().callerOf(ofThePeriod));
+        if (arguments.has("limit") && ofThePeriod == null) {
             List<Limit> limits = commands.named(arguments, callers);
-            if (!ofAWholeTenant
+            if (!namesAWholeTenant()
                     || !limits.get(0).quota().isMonthly()
                     || !limits.get(0).perTenant()) {
                 commands.located(limits, callers, request);
             }
         }
-        return Stream.of(read(callers, ofAWholeTenant ? List.of(callers.get(0).withKey(null)) : List.of()));
+        return callers;
     }
 
-    /** Whether its rows need a unit, a subject or an overage to be understood. */
-    boolean needsMoreColumns() {
-        return allLimits()
-                .anyMatch(limit -> limit.cost() instanceof Cost.PerToken
-                        || limit.quota().mode() == Mode.SOFT
-                        || (limit.quota().isMonthly()
-                                && limit.perTenant()
-                                && limit.by().stream()
-                                        .anyMatch(by -> !Set.of(By.Kind.KEY, By.Kind.TENANT, By.Kind.GLOBAL)
-                                                .contains(by.kind()))));
+    private static List<Account> accountOf(Caller caller) {
+        return caller.tenant() == null ? List.of() : List.of(Account.of(caller, false));
     }
 
-    private Stream<List<CounterView>> ofEveryTenant() {
-        SortedMap<String, Account> accounts = directory.accounts();
-        requireMonthlyQuotas(!accounts.isEmpty());
-        SortedMap<String, Caller> all = new TreeMap<>();
-        formerKeys.forEach((tenant, keys) -> all.put(tenant, keys.get(0).withKey(null)));
-        known.policy()
-                .tenants()
-                .forEach(tenant -> all.put(tenant.name(), new Caller(tenant.name(), tenant.plan(), null, null)));
-        accounts.forEach((tenant, account) -> all.put(tenant, account.asCaller()));
-        List<Caller> tenants = all.values().stream().map(known.policy()::enrol).toList();
-        Predicate<Caller> isLive = tenant -> known.policy().hasTenant(requireNonNull(tenant.tenant()))
-                || Optional.ofNullable(accounts.get(tenant.tenant()))
-                        .filter(account -> !account.hadAFile())
-                        .isPresent();
-        if (arguments.has("limit")) {
-            commands.named(arguments, tenants);
+    private Flux<Account> everyTenant() {
+        String limit = arguments.get("limit");
+        if (limit != null && allLimits().noneMatch(one -> one.name().equalsIgnoreCase(limit))) {
+            throw AdminException.unknown(
+                    "limit", limit, allLimits().map(Limit::name).distinct().toList());
         }
-        return IntStream.rangeClosed(0, tenants.size() / TENANTS_IN_A_PART)
-                .mapToObj(part -> tenants.subList(
-                        part * TENANTS_IN_A_PART, Math.min(tenants.size(), (part + 1) * TENANTS_IN_A_PART)))
-                .map(part -> read(
-                        part.stream()
-                                .filter(isLive)
-                                .flatMap(tenant -> known.withEachKeyInItsFile(tenant).stream())
-                                .toList(),
-                        part));
+        return bills.tenants(month);
     }
 
-    /**
-     * The counters that some callers have now. After them come the other monthly ones that these tenants have used: by model or
-     * user, on a plan that they have left, or with a key, a limit or a file that is gone.
-     */
-    private List<CounterView> read(List<Caller> callers, List<Caller> wholeTenants) {
-        Counters reader = commands.counters().afresh();
-        // A bill must not depend on whether an override is in force when it is made.
-        Interventions interventions = month == null ? reader.interventionsFor(request) : Interventions.NONE;
-        Set<Counter> seen = new HashSet<>();
-        Function<Stream<CounterRef>, List<CounterView>> readNew = counters -> withResets(reader.read(
-                counters.filter(counter -> counter.charge() != null
-                                && isWanted(counter.limit())
-                                && seen.add(counter.charge().counter()))
-                        .toList(),
-                month));
-        BiFunction<List<Caller>, Function<Caller, List<Limit>>, Stream<CounterRef>> derived =
-                (whose, limits) -> CounterRef.of(
-                                whose,
-                                caller -> limits.apply(caller).stream()
-                                        .filter(this::isWanted)
-                                        .toList(),
-                                request,
-                                interventions,
-                                known)
-                        .stream()
-                        .filter(counter -> counter.charge() != null
-                                && (arguments.has("limit") || CounterCommands.isAbout(counter, arguments, request)));
+    private Flux<List<CounterView>> nothingIsKept(YearMonth period) {
+        boolean hasMonthlyQuotas = allLimits().anyMatch(limit -> limit.quota().isMonthly());
+        return hasMonthlyQuotas && span.isRecent(known.now())
+                ? Flux.empty()
+                : Flux.error(new AdminException(
+                        HttpStatus.NOT_FOUND,
+                        hasMonthlyQuotas
+                                ? "No usage of " + period + " is kept"
+                                : "--period is for meters and monthly quotas, and the policy has none"));
+    }
 
-        List<CounterView> present = readNew.apply(derived.apply(callers, commands::limitsOf));
-        Map<String, List<MonthlyCounter>> recorded = directory.countersOf(wholeTenants.stream()
-                .map(tenant -> requireNonNull(tenant.tenant()))
-                .toList());
-        Stream<CounterRef> onRecord = wholeTenants.stream()
-                .flatMap(tenant -> requireNonNull(recorded.get(tenant.tenant())).stream()
-                        .sorted(Comparator.comparing(
-                                counter -> counter.limit() + " " + counter.key() + " " + counter.subject()))
-                        .map(counter ->
-                                CounterRef.of(counter, tenant, commands.limitsOf(tenant), interventions, known)));
-        List<Caller> withFormerKeys = Stream.concat(
-                        callers.stream(),
-                        wholeTenants.stream()
-                                .flatMap(tenant -> formerKeys.getOrDefault(tenant.tenant(), List.of()).stream()))
+    /** Each part is worked on where blocking is allowed. */
+    private static Flux<List<Account>> inParts(Flux<Account> tenants) {
+        return tenants.buffer(TENANTS_IN_A_PART).publishOn(Schedulers.boundedElastic(), 1);
+    }
+
+    private static <T> Stream<T> ofEach(List<Account> tenants, Function<Account, Mono<List<T>>> read) {
+        return requireNonNull(Flux.fromIterable(tenants)
+                        .flatMapSequential(read, Bills.TENANTS_AT_ONCE)
+                        .collectList()
+                        .block())
+                .stream()
+                .flatMap(List::stream);
+    }
+
+    /** A bill does not depend on whether an override is in force when it is made. */
+    private List<CounterView> bill(List<Account> tenants, YearMonth period, Predicate<BilledCounter> isNamed) {
+        Counters reader = reader();
+        return ofEach(tenants, tenant -> bills.of(tenant, period))
+                .filter(line -> isWanted(line.counter().limit()) && isNamed.test(line.counter()))
+                .map(line -> reader.view(line, period))
                 .toList();
-        Stream<CounterView> used =
-                readNew.apply(Stream.concat(onRecord, derived.apply(withFormerKeys, this::monthlyOfAnyPlan))).stream()
-                        .filter(view ->
-                                view.figures() == null || view.figures().used().signum() > 0);
-        return Stream.concat(present.stream(), used)
+    }
+
+    private List<CounterView> usageNow(List<Account> tenants) {
+        return usageNow(
+                present(tenants.stream()
+                        .filter(bills.counters()::isLive)
+                        .flatMap(tenant ->
+                                known.withEachKeyInItsFile(bills.counters().callerOf(tenant)).stream())
+                        .toList()),
+                tenants);
+    }
+
+    /** Some counters, and after them the other monthly ones that these tenants have used. */
+    private List<CounterView> usageNow(List<CounterRef> present, List<Account> tenants) {
+        Counters reader = reader();
+        Predicate<BilledCounter> isPresent = isAmong(present);
+        List<CounterRef> others = ofEach(tenants, bills.counters()::of)
+                .filter(counter -> isWanted(counter.limit()) && !isPresent.test(counter))
+                .map(counter -> {
+                    List<Limit> limit = new ArrayList<>(List.of(counter.limit()));
+                    reader.interventionsFor(request).override(limit, counter.tenant(), known.now());
+                    return CounterRef.of(counter, limit.get(0));
+                })
+                .toList();
+        return Stream.concat(
+                        reader.read(present, null).stream(),
+                        reader.read(others, null).stream()
+                                .filter(view -> view.figures() != null
+                                        && view.figures().used().signum() > 0))
                 .sorted(Comparator.comparing(view -> requireNonNullElse(view.tenant(), "")))
                 .toList();
     }
 
-    private List<CounterView> withResets(List<CounterView> views) {
-        return views.stream()
-                .map(view -> view.period() == null
-                        ? view
-                        : view.plus(resets.obtain().getOrDefault(view.counter(), List.of())))
+    /** The counters that some callers have now, as far as the arguments say which. */
+    private List<CounterRef> present(List<Caller> callers) {
+        return CounterRef.of(
+                        callers,
+                        caller -> commands.limitsOf(caller).stream()
+                                .filter(this::isWanted)
+                                .toList(),
+                        request,
+                        month == null ? reader().interventionsFor(request) : Interventions.NONE,
+                        known)
+                .stream()
+                .filter(counter -> counter.charge() != null
+                        && (arguments.has("limit") || CounterCommands.isAbout(counter, arguments, request)))
                 .toList();
+    }
+
+    private static Predicate<BilledCounter> isAmong(List<CounterRef> counterRefs) {
+        Set<String> ids = counterRefs.stream().map(UsageReport::idOf).collect(Collectors.toSet());
+        return counter -> ids.contains(counter.id());
+    }
+
+    private static String idOf(CounterRef counter) {
+        return requireNonNull(counter.charge()).counter().id();
+    }
+
+    private Counters reader() {
+        return commands.counters().forABill(bills, loss);
     }
 
     private boolean isWanted(Limit limit) {
@@ -185,32 +270,7 @@ final class UsageReport {
                 && (!arguments.has("limit") || limit.name().equalsIgnoreCase(arguments.get("limit")));
     }
 
-    /** The monthly quotas that a caller has under any plan. Format version 1 kept no record of which it had used. */
-    private List<Limit> monthlyOfAnyPlan(Caller caller) {
-        return Stream.concat(
-                        commands.limitsOf(caller).stream(),
-                        known.policy().platform().plans().values().stream().flatMap(plan -> plan.all().stream()))
-                .filter(limit -> limit.quota().isMonthly() && limit.perTenant() && caller.tenant() != null)
-                .toList();
-    }
-
-    private void requireMonthlyQuotas(boolean mayHaveHadSome) {
-        if (month != null
-                && !mayHaveHadSome
-                && allLimits().noneMatch(limit -> limit.quota().isMonthly())) {
-            throw new AdminException(HttpStatus.NOT_FOUND, "--period is for monthly quotas, and the policy has none");
-        }
-    }
-
     private Stream<Limit> allLimits() {
         return Stream.concat(known.policy().allLimits(), commands.inlineLimits().stream());
-    }
-
-    private static YearMonth month(String text) {
-        try {
-            return YearMonth.parse(text);
-        } catch (DateTimeParseException e) {
-            throw new IllegalArgumentException("expected a month such as 2027-01", e);
-        }
     }
 }

@@ -66,12 +66,7 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
                     .put("billing_day", caller.billingDay())
                     .put("outcome", event.outcome().toString())
                     .put("limit", event.limit() == null ? null : event.limitName())
-                    .put("layers", layersUnlessAll(event))
-                    .put("policy", summary.policy().isEmpty() ? null : summary.policy());
-            putRefusals(summary, event, line);
-            summary.billed()
-                    .forEach(settled ->
-                            putCharge(settled, line.withArrayProperty("charged").addObject()));
+                    .put("layers", layersUnlessAll(event));
             putModelCall(event.request(), line);
         }
         if (usage != null) {
@@ -83,6 +78,13 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
                 .put("cut", summary.reason().isCut() ? summary.reason().toString() : null)
                 .put("duration_ms", BigDecimal.valueOf(summary.nanos() / 1000, 3))
                 .put("waited_ms", waitedNanos == 0 ? null : BigDecimal.valueOf(waitedNanos / 1000, 3));
+        if (event != null) {
+            line.put("policy", summary.policy().isEmpty() ? null : summary.policy());
+            putRefusals(summary, event, line);
+            summary.billed()
+                    .forEach(settled ->
+                            putCharge(settled, line.withArrayProperty("charged").addObject()));
+        }
         lines.offer(JSON.writeValueAsString(line.removeNulls()));
     }
 

@@ -126,7 +126,7 @@ class AdminApiTest {
     }
 
     @Test
-    void aMonthlyResetThatTheStoreFailsTellsWhatWasUsed() throws IOException {
+    void aMonthlyResetThatTheStoreFailsLeavesTheBillAsItWas() throws IOException {
         try (RedisServer redis = RedisServer.started();
                 TestGateway own =
                         gateway("spring.data.redis.url=" + redis.url()).start()) {
@@ -138,8 +138,13 @@ class AdminApiTest {
                     .send("POST /actuator/sluice/reset?tenant=noisy&limit=monthly");
 
             assertThat(reply.status()).isEqualTo(503);
-            assertThat(reply.json().get("detail").asString()).contains("failed during the reset", "had used 2");
-            assertThat(own.log()).anyMatch(line -> line.contains("had used 2"));
+            assertThat(own.log()).anyMatch(line -> line.contains("the store failed"));
+            redis.commands().aclSetuser("default", AclSetuserArgs.Builder.allCommands());
+            await().untilAsserted(() -> assertThat(own.management()
+                            .with("Authorization: Bearer " + TOKEN)
+                            .send("GET /actuator/sluice/usage.csv?tenant=noisy&limit=monthly")
+                            .body())
+                    .containsPattern(",2,\\d+\r\n"));
         }
     }
 

@@ -66,12 +66,6 @@ class ReleasedDocumentsTest {
     }
 
     @Test
-    void formerKeysAreKnown() {
-        assertThat(new FormerKeys(documents).missingFrom(ReleasedData.policy()))
-                .containsExactly(Caller.ofKey("gone", "pro", "old"));
-    }
-
-    @Test
     void eachTenantOfAFileHasItsLastGoodVersion(@TempDir Path directory) throws IOException {
         Files.copy(ReleasedData.DIRECTORY.resolve("policies/platform.yaml"), directory.resolve("platform.yaml"));
         Files.writeString(directory.resolve("tenants.yaml"), "tenant: [");

@@ -6,14 +6,25 @@ import static java.util.stream.Collectors.joining;
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.internal.admin.AdminAuthFilter;
 import dev.sluice.internal.admin.Arguments;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.io.Reader;
+import java.io.UncheckedIOException;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.net.http.HttpClient;
+import java.net.http.HttpHeaders;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Map;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
+import org.apache.commons.io.IOUtils;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
@@ -22,6 +33,17 @@ import tools.jackson.databind.json.JsonMapper;
 final class AdminClient {
     private static final String ENDPOINT = "/actuator/sluice";
 
+    /** A whole answer. It is kept compressed, since an export can be larger than the heap, and must not be printed in part. */
+    record Answer(HttpHeaders headers, byte[] compressed) {
+        Reader text() throws IOException {
+            return new InputStreamReader(new GZIPInputStream(new ByteArrayInputStream(compressed)), UTF_8);
+        }
+    }
+
+    private final HttpClient http = HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .connectTimeout(Duration.ofSeconds(5))
+            .build();
     private final String url;
     private final String token;
 
@@ -38,13 +60,17 @@ final class AdminClient {
     }
 
     String get(String command, Arguments arguments) {
+        return textOf(download(command, arguments));
+    }
+
+    Answer download(String command, Arguments arguments) {
         return send(request(command + "?" + form(arguments)));
     }
 
     String post(String command, Arguments arguments) {
-        return send(request(command)
+        return textOf(send(request(command)
                 .header("Content-Type", "application/x-www-form-urlencoded")
-                .POST(HttpRequest.BodyPublishers.ofString(form(arguments))));
+                .POST(HttpRequest.BodyPublishers.ofString(form(arguments)))));
     }
 
     <T> T parse(String json, Class<T> type) {
@@ -70,14 +96,20 @@ final class AdminClient {
         }
     }
 
-    private String send(HttpRequest.Builder request) {
-        HttpResponse<String> response;
+    private static String textOf(Answer answer) {
         try {
-            response = HttpClient.newBuilder()
-                    .version(HttpClient.Version.HTTP_1_1)
-                    .connectTimeout(Duration.ofSeconds(5))
-                    .build()
-                    .send(request.build(), HttpResponse.BodyHandlers.ofString(UTF_8));
+            return IOUtils.toString(answer.text());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private Answer send(HttpRequest.Builder request) {
+        HttpResponse<InputStream> response;
+        ByteArrayOutputStream body = new ByteArrayOutputStream();
+        try (OutputStream compressing = new GZIPOutputStream(body)) {
+            response = http.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
+            response.body().transferTo(compressing);
         } catch (IOException | InterruptedException e) {
             throw CommandFailure.failed("No answer from " + url + " ("
                     + e.getClass().getSimpleName() + "). Is SLUICE_ADMIN_URL the management port?");
@@ -88,10 +120,11 @@ final class AdminClient {
                     ? notTheApi()
                     : intercepted(response.statusCode());
         }
+        Answer answer = new Answer(response.headers(), body.toByteArray());
         if (response.statusCode() == 200) {
-            return response.body();
+            return answer;
         }
-        String detail = parse(response.body(), JsonNode.class)
+        String detail = parse(textOf(answer), JsonNode.class)
                 .path("detail")
                 .asString("The gateway answered " + response.statusCode());
         throw response.statusCode() == 400 ? CommandFailure.wrongUsage(detail) : CommandFailure.failed(detail);

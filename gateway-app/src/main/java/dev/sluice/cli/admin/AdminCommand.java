@@ -29,8 +29,14 @@ public abstract class AdminCommand implements Callable<Integer> {
     @Spec
     private @Nullable CommandSpec spec;
 
+    private @Nullable AdminClient client;
+
     AdminClient client() {
-        return new AdminClient(((CliEnvironment) requireNonNull(spec).root().userObject()).environment());
+        if (client == null) {
+            client = new AdminClient(
+                    ((CliEnvironment) requireNonNull(spec).root().userObject()).environment());
+        }
+        return client;
     }
 
     <T> T read(String command, Class<T> type) {
@@ -51,6 +57,8 @@ public abstract class AdminCommand implements Callable<Integer> {
             List<String> given = argument.originalStringValues();
             if (name.equals("api-key") && !given.isEmpty()) {
                 values.put("key-hash", List.of(Digests.ofKey(given.get(0).strip())));
+            } else if (name.equals("daily") && !given.isEmpty()) {
+                values.put(name, List.of(String.valueOf(argument.<Object>getValue())));
             } else if (!given.isEmpty() && !OWN_OPTIONS.contains(name)) {
                 values.put(name, given);
             }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.CounterView;
 import dev.sluice.internal.policy.load.Phrases;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -39,13 +40,12 @@ final class CounterRows {
     }
 
     private static String noteOn(CounterView view) {
+        BigDecimal overage = view.figures() == null ? null : view.figures().overage();
         return Stream.of(
                         view.refuses() ? "REFUSES" : null,
                         view.shadow() ? "shadow" : null,
                         view.soft() ? "soft" : null,
-                        view.figures() == null || view.figures().overage().signum() == 0
-                                ? null
-                                : view.amount(view.figures().overage()) + " over",
+                        overage == null || overage.signum() == 0 ? null : view.amount(overage) + " over",
                         view.overriddenUntil() == null ? null : "overridden until " + view.overriddenUntil(),
                         view.note(),
                         blockOn(view))

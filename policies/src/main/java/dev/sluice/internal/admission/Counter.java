@@ -6,6 +6,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Limit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -72,6 +73,13 @@ public record Counter(String id, @Nullable String tenant) {
         String form =
                 "\\{[\\w-]{" + OWNER_LENGTH + "}}" + Pattern.quote(limit.id()) + ":[\\w-]{" + SUBJECT_LENGTH + "}";
         return id.matches(form) ? new Counter(id, limit.perTenant() ? tenant : null) : null;
+    }
+
+    /** The id of the limit that a tenant's counter is under; null if the text is not the id of one of this tenant's counters. */
+    public static @Nullable String limitIdIn(String id, String tenant) {
+        Matcher parts = Pattern.compile("\\{(.{" + OWNER_LENGTH + "})}([\\w-]{1,16}):[\\w-]{" + SUBJECT_LENGTH + "}")
+                .matcher(id);
+        return parts.matches() && Digests.of(List.of(tenant)).startsWith(parts.group(1)) ? parts.group(2) : null;
     }
 
     /** The same subject's counter under another limit. */

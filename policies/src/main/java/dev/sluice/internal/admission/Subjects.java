@@ -1,5 +1,7 @@
 package dev.sluice.internal.admission;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Limit;
@@ -54,6 +56,43 @@ public final class Subjects {
             }
         }
         return parts.length() == 0 ? null : parts.toString();
+    }
+
+    /** The reverse of {@link #describe}: a tenant's counter by its description. Null if that is not of this limit, or has a digest in place of a value. */
+    public static @Nullable Counter counterOf(Limit limit, Caller caller, @Nullable String description) {
+        List<String> subject = new ArrayList<>();
+        String rest = description == null ? "" : " " + description;
+        for (int i = 0; i < limit.by().size(); i++) {
+            By by = limit.by().get(i);
+            String known = switch (by.kind()) {
+                case KEY -> caller.key();
+                case TENANT -> caller.tenant();
+                case GLOBAL -> "";
+                default -> null;
+            };
+            if (known != null) {
+                subject.addAll(List.of(by.toString(), known));
+                continue;
+            }
+            if (rest.isEmpty()) {
+                return null;
+            }
+            String shown = by.kind() == By.Kind.MODEL || by.kind() == By.Kind.PATH
+                    ? "ip|" + Pattern.quote(by.toString())
+                    : "ip";
+            String next = limit.by().stream()
+                    .skip(i + 1L)
+                    .map(later -> Pattern.quote(later.toString()))
+                    .collect(joining("|", "(?= (?:ip|", ")=|$)"));
+            Matcher part = Pattern.compile(" (" + shown + ")=(.{0," + (MAX_SHOWN_LENGTH - 1) + "}?)" + next)
+                    .matcher(rest);
+            if (!part.lookingAt()) {
+                return null;
+            }
+            subject.addAll(List.of(part.group(1), part.group(2)));
+            rest = rest.substring(part.end());
+        }
+        return rest.isEmpty() ? Counter.of(limit, caller.tenant(), subject) : null;
     }
 
     /** The entries of {@code by} for which the request is counted by its address. */

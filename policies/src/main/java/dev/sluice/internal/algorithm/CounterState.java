@@ -10,6 +10,9 @@ import java.util.stream.LongStream;
  */
 public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
 
+    /** The most that a counter holds. */
+    public static final long MAX_USED = Usage.MAX_USED;
+
     /** The wait for a slot or a reserve to come free, since nobody knows when a running request will end. */
     public static final long IN_FLIGHT_WAIT = TimeUnit.SECONDS.toMicros(1);
 

@@ -43,6 +43,11 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         return (int) ChronoUnit.MONTHS.between(FIRST_MONTH, month);
     }
 
+    /** The month whose window holds a time. */
+    public YearMonth monthAt(long time) {
+        return monthOf(windowAt(time));
+    }
+
     /** The days of its calendar. Their windows have the numbers of {@link LocalDate#toEpochDay}. */
     public Period days() {
         return new Period(DAY, false, alignment);

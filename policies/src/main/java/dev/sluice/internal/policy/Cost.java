@@ -21,7 +21,7 @@ public sealed interface Cost {
     /** What is counted, in the singular. */
     String unit();
 
-    /** A cost in this unit, with which to show the usage of a limit that is gone. */
+    /** A cost in this unit, singular or plural, with which to show the usage of a limit that is gone. */
     static Cost in(String unit) {
         return Stream.of(
                         ByMethod.ONE,
@@ -31,7 +31,7 @@ public sealed interface Cost {
                         new Tokens(true, true, 1),
                         new Tokens(true, false, 1),
                         new Tokens(false, true, 1))
-                .filter(cost -> cost.unit().equals(unit))
+                .filter(cost -> cost.unit().equals(unit) || cost.units().equals(unit))
                 .findFirst()
                 .orElseGet(() -> new Money(new Prices(unit, List.of()), 1));
     }
@@ -44,6 +44,11 @@ public sealed interface Cost {
     /** An amount of it as people write it. */
     default BigDecimal decimal(long amount) {
         return BigDecimal.valueOf(amount);
+    }
+
+    /** The reverse of {@link #decimal}. Throws an {@link ArithmeticException} for a part of the smallest amount. */
+    default long amountOf(BigDecimal decimal) {
+        return decimal.divide(decimal(1)).longValueExact();
     }
 
     /** Such as "100 requests". */

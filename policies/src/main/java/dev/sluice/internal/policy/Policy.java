@@ -133,12 +133,17 @@ public final class Policy {
                 && platform.timeZone().equals(ZoneOffset.UTC)) {
             return;
         }
-        Alignment own = new Alignment(
-                requireNonNullElse(caller.timeZone(), platform.timeZone()), requireNonNullElse(caller.billingDay(), 1));
+        Alignment own = alignmentOf(caller);
         limits.replaceAll(limit -> !limit.quota().followsTheCalendar()
                 ? limit
                 : limit.withQuota(
                         limit.quota().alignedTo(limit.perTenant() ? own : new Alignment(platform.timeZone(), 1))));
+    }
+
+    /** The calendar of a caller's own counters. */
+    public Alignment alignmentOf(Caller caller) {
+        return new Alignment(
+                requireNonNullElse(caller.timeZone(), platform.timeZone()), requireNonNullElse(caller.billingDay(), 1));
     }
 
     /** Whether this gateway cannot enforce the limit, and has been told to do without it. */

@@ -103,13 +103,13 @@ function counter(view, detail) {
   return h('li', {},
     h('div', {},
       h('strong', {}, limit), state && h('span', { class: refuses || view.blockedBy ? 'refusing' : null }, ` · ${state}`),
-      quiet(view.rule, view.counter && `for ${shown.whose}`, view.shadow && 'shadow', view.soft && 'soft', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
+      quiet(view.rule, figures && capacity === null && `${figures.used} this month`, view.counter && `for ${shown.whose}`, view.shadow && 'shadow', view.soft && 'soft', view.overriddenUntil && `overridden until ${when(view.overriddenUntil)}`, detail)),
     h('div', { class: 'buttons' },
       figures && (verb === 'Unlock' && view.refusedFrom
         ? button('unlock', { limit, tenant, plan, key, from: view.refusedFrom }, verb, `${verb} ${limit}`)
         : button('reset', { shown, counter: view.counter, tenant, plan, key }, verb, `${verb} ${limit}`)),
-      view.owner && button('override', { tenant, plan, limit }, 'Override', `Override ${limit}`)),
-    figures && bar(capacity - figures.remaining, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${limit}: ${figures.remaining} of ${capacity} left`));
+      view.owner && capacity !== null && button('override', { tenant, plan, limit }, 'Override', `Override ${limit}`)),
+    figures && capacity !== null && bar(capacity - figures.remaining, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${limit}: ${figures.remaining} of ${capacity} left`));
 }
 
 function intervention(one) {

@@ -1,0 +1,246 @@
+package dev.sluice.internal.limiter;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.internal.algorithm.Totals;
+import dev.sluice.internal.buffer.CacheBudget;
+import dev.sluice.internal.ledger.DataLoss;
+import dev.sluice.internal.ledger.Statement;
+import dev.sluice.internal.store.Operation;
+import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.StoreResult;
+import dev.sluice.internal.time.TimeSource;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/**
+ * Notices that the store has lost data, puts back the totals that this replica last read, and keeps the loss on record.
+ *
+ * <p>A {@link ShardMark} tells of a whole shard, and a counter's own ledger tells if it has been begun anew. A counter's unsynced usage waits
+ * until its total is back, since a store that has gone back to an older copy can only be raised to that total.
+ */
+final class LossRecovery implements Losses {
+    private static final Logger log = LoggerFactory.getLogger(LossRecovery.class);
+    private static final String MAP = "losses";
+    private static final String ACKNOWLEDGED = "acknowledged";
+    private static final Duration KEPT = Duration.ofDays(800);
+    private static final Duration CHECK_TIMEOUT = Duration.ofSeconds(1);
+    private static final int AT_ONCE = 64;
+
+    /** Totals to put back. {@code isSuspected} is true if only their counter has told of a loss. */
+    private record Pending(LastTotals.Seen seen, long verifiedAt, boolean isSuspected) {}
+
+    private final SharedStore store;
+    private final RateLimiter limiter;
+    private final UnsyncedUsage unsynced;
+    private final TimeSource clock;
+    private final LastTotals totals = new LastTotals();
+    private final List<ShardMark> marks = new CopyOnWriteArrayList<>();
+    private final Queue<Pending> pending = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger outstanding = new AtomicInteger();
+    private final AtomicBoolean isPuttingBack = new AtomicBoolean();
+    private final AtomicReference<@Nullable DataLoss> unrecorded = new AtomicReference<>();
+    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    private volatile boolean isWatching;
+    private volatile boolean isOpen;
+
+    LossRecovery(
+            SharedStore store, RateLimiter limiter, UnsyncedUsage unsynced, TimeSource clock, MeterRegistry meters) {
+        this.store = store;
+        this.limiter = limiter;
+        this.unsynced = unsynced;
+        this.clock = clock;
+        Gauge.builder("sluice.store.data.lost", () -> isOpen || unrecorded.get() != null ? 1 : 0)
+                .register(meters);
+    }
+
+    void join(CacheBudget budget) {
+        totals.join(budget);
+    }
+
+    @Override
+    public void watch() {
+        isWatching = true;
+    }
+
+    @Override
+    public void whenFound(Runnable listener) {
+        listeners.add(listener);
+    }
+
+    /** Hears the store's answers in their order. Reading alone is left out, or an export would push out the counters that are in use. */
+    void answered(Operation operation, StoreResult result) {
+        if ((operation instanceof Operation.Inspect inspect && !inspect.clear())
+                || (operation instanceof Operation.Amend amend && amend.added() == 0 && amend.addedBefore() == 0)) {
+            return;
+        }
+        for (int i = 0; i < result.readings().size(); i++) {
+            Totals read = result.readings().get(i).totals();
+            if (read != null) {
+                isWatching = true;
+                long verifiedAt = verifiedAt();
+                LastTotals.Seen lost =
+                        totals.note(new LastTotals.Seen(operation.charges().get(i), read, result.time()), verifiedAt);
+                if (lost != null) {
+                    queue(new Pending(lost, verifiedAt, true));
+                }
+            }
+        }
+    }
+
+    /** The last time at which every shard was known to be whole. */
+    private long verifiedAt() {
+        long earliest = Long.MAX_VALUE;
+        for (ShardMark mark : marks) {
+            earliest = Math.min(earliest, mark.verifiedAt);
+        }
+        return marks.isEmpty() ? 0 : earliest;
+    }
+
+    /** Checks each shard's mark, and waits so long for the answers. It never fails. */
+    Mono<Void> check(Duration patience) {
+        return !isWatching
+                ? Mono.empty()
+                : Flux.fromIterable(marks())
+                        .flatMap(ShardMark::check)
+                        .take(patience, store.replyThread())
+                        .then();
+    }
+
+    private synchronized List<ShardMark> marks() {
+        for (SharedStore.Shard shard : store.shards()) {
+            int slot = store.slotOf(shard.probe().get(0));
+            if (marks.stream()
+                    .noneMatch(mark ->
+                            mark.slot == slot || store.shardOf(mark.slot).equals(shard))) {
+                marks.add(new ShardMark(store, slot, clock, this::lost));
+            }
+        }
+        return marks;
+    }
+
+    private void lost(ShardMark mark, long verifiedAt) {
+        SharedStore.Shard shard = store.shardOf(mark.slot);
+        totals.atRisk(counter -> store.shardOf(store.slotOf(counter)).equals(shard), verifiedAt)
+                .forEach(seen -> queue(new Pending(seen, verifiedAt, false)));
+        found(verifiedAt);
+    }
+
+    private void queue(Pending totals) {
+        if (totals.seen().saved().findAny().isPresent()) {
+            unsynced.hold(totals.seen().charge());
+            outstanding.incrementAndGet();
+            pending.add(totals);
+        }
+    }
+
+    private void found(long after) {
+        DataLoss loss = new DataLoss(TimeSource.instantOf(after), clock.now());
+        if (unrecorded.getAndUpdate(earlier -> earlier == null ? loss : earlier.and(loss)) == null && !isOpen) {
+            log.error("{}", loss.inWords());
+        }
+    }
+
+    /** Records a loss, and puts back what is pending. It never fails, and what the store does not take is kept for the next time. */
+    Mono<Void> recover() {
+        return Mono.defer(() -> !isWatching || isPuttingBack.getAndSet(true)
+                ? Mono.empty()
+                : Mono.whenDelayError(
+                                read(),
+                                Flux.fromStream(Stream.generate(pending::poll).limit(pending.size()))
+                                        .flatMap(this::putBack, AT_ONCE))
+                        .onErrorComplete()
+                        .doFinally(signal -> isPuttingBack.set(false)));
+    }
+
+    private Mono<Void> putBack(Pending lost) {
+        LastTotals.Seen seen = lost.seen();
+        Function<Statement, Operation.@Nullable Amend> change = statement -> seen.saved()
+                // A counter that is younger than the loss has nothing to get back from itself.
+                .filter(saved -> saved.asOf() < statement.ledger().since() || saved.since() < lost.verifiedAt())
+                .map(statement::restoring)
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+        return limiter.statement(seen.charge())
+                .doOnNext(statement -> {
+                    if (lost.isSuspected() && change.apply(statement) != null) {
+                        found(Math.max(
+                                seen.time(),
+                                Math.min(lost.verifiedAt(), statement.ledger().since())));
+                    }
+                })
+                .flatMap(statement -> limiter.amend(statement, change))
+                .doOnNext(done -> {
+                    unsynced.release(seen.charge());
+                    outstanding.decrementAndGet();
+                })
+                .doOnError(error -> pending.add(lost))
+                .onErrorComplete()
+                .then();
+    }
+
+    boolean isDone() {
+        return outstanding.get() == 0 && unrecorded.get() == null;
+    }
+
+    @Override
+    public Mono<DataLoss> open() {
+        return Mono.defer(() -> check(CHECK_TIMEOUT)).then(read());
+    }
+
+    private Mono<DataLoss> read() {
+        return record().then(store.maps()
+                        .entries(MAP)
+                        .collectMap(Map.Entry::getKey, entry -> Instant.parse(entry.getValue())))
+                .<DataLoss>handle((entries, open) -> {
+                    Instant acknowledged = requireNonNullElse(entries.remove(ACKNOWLEDGED), Instant.MIN);
+                    entries.entrySet().stream()
+                            .map(entry -> new DataLoss(Instant.parse(entry.getKey()), entry.getValue()))
+                            .filter(loss -> loss.after().isAfter(acknowledged))
+                            .reduce(DataLoss::and)
+                            .ifPresent(open::next);
+                })
+                .doOnSuccess(loss -> isOpen = loss != null);
+    }
+
+    private Mono<Void> record() {
+        return Mono.fromSupplier(unrecorded::get)
+                .flatMap(loss -> store.maps()
+                        .putAll(
+                                MAP,
+                                Map.of(loss.after().toString(), loss.before().toString()),
+                                KEPT)
+                        .doOnSuccess(done -> {
+                            isOpen = true;
+                            unrecorded.compareAndSet(loss, null);
+                            listeners.forEach(Runnable::run);
+                        }));
+    }
+
+    /** Covers each loss that may have begun by now, also one that another replica has yet to notice. */
+    @Override
+    public Mono<Void> acknowledge() {
+        return record().then(Mono.defer(() -> store.maps()
+                        .putAll(MAP, Map.of(ACKNOWLEDGED, clock.now().toString()), KEPT)))
+                .doOnSuccess(done -> isOpen = false);
+    }
+}
