@@ -4,6 +4,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.DistributedRateLimiter;
 import dev.sluice.internal.limiter.Fallback;
+import dev.sluice.internal.limiter.Losses;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.store.SharedStore;
@@ -61,6 +62,10 @@ public final class Limiter implements AutoCloseable {
     /** What the store has of a counter. */
     public long used(Charge charge) {
         return limiter.inspect(charge).block().used();
+    }
+
+    public Losses losses() {
+        return limiter.losses();
     }
 
     public Map<String, String> status() {

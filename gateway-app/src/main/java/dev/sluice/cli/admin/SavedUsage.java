@@ -182,9 +182,7 @@ final class SavedUsage {
                                 cell.asString().isEmpty()
                                         ? null
                                         : GUARD.matcher(cell.asString()).replaceFirst("")));
-                Assert.isTrue(
-                        row.removeNulls().isEmpty() || row.has("tenant") || !row.has("period"), "tenant is missing");
-                takeFromAnExport(row, row.has("data_lost"), madeAt);
+                takeFromAnExport(row.removeNulls(), row.has("data_lost"), madeAt);
             }
         }
     }
