@@ -9,7 +9,6 @@ import dev.sluice.internal.time.TimeSource;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 
@@ -28,6 +27,7 @@ public final class Billing {
     private final PolicySource policies;
     private final Supplier<List<Limit>> inlineLimits;
     private String version = "";
+    private volatile boolean hasMonthlyLimits;
     private long inForceSince = Long.MAX_VALUE;
 
     /** Takes the limits that are written on routes, which may block. */
@@ -76,17 +76,19 @@ public final class Billing {
     /** Whether there is a meter or a monthly limit. Calling this also notes when a policy comes into force. */
     boolean isInUse() {
         Policy policy = policies.current();
-        if (policy != null) {
-            inForceSince(policy);
+        if (policy == null) {
+            return false;
         }
-        return policy != null
-                && Stream.concat(policy.allLimits(), inlineLimits.get().stream())
-                        .anyMatch(limit -> limit.quota().isMonthly());
+        inForceSince(policy);
+        return hasMonthlyLimits
+                || inlineLimits.get().stream().anyMatch(limit -> limit.quota().isMonthly());
     }
 
     private synchronized long inForceSince(Policy policy) {
         if (!policy.version().equals(version) || inForceSince == Long.MAX_VALUE) {
             version = policy.version();
+            hasMonthlyLimits =
+                    policy.allLimits().anyMatch(limit -> limit.quota().isMonthly());
             inForceSince = clock.nowMicros();
         }
         return inForceSince;

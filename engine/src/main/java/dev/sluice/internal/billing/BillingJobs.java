@@ -1,58 +1,65 @@
 package dev.sluice.internal.billing;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.events.Events;
 import dev.sluice.internal.ledger.DataLoss;
+import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.BackgroundScheduler;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.LongAccumulator;
-import java.util.function.Consumer;
-import java.util.function.LongPredicate;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Runs the feed and closes periods, on the one replica that has the {@link Lease}. */
+/** Does the work that goes through every tenant, on the one replica that has the {@link Lease}: the feed, closing, and what follows a loss. */
 public final class BillingJobs implements AutoCloseable {
+    private static final Logger log = LoggerFactory.getLogger(BillingJobs.class);
     private static final Duration TICK = Duration.ofSeconds(1);
-    private static final long HOUR = TimeUnit.HOURS.toMicros(1);
-    private static final long DAY = TimeUnit.DAYS.toMicros(1);
 
-    /** How long the store has to have answered before a period is closed, so that replicas have sent what they owe. */
-    private static final long CALM_MICROS = TimeUnit.MINUTES.toMicros(1);
+    /** How long the work goes on after the last meter or monthly limit is removed, so that its last period is closed. */
+    private static final long AFTER_THE_LAST_USE = TimeUnit.DAYS.toMicros(34);
 
-    /** How long a period waits for lost data to be restored. Its counters keep it only through the next period. */
-    private static final long WAIT_FOR_RESTORING = TimeUnit.DAYS.toMicros(20);
-
-    private static final String REPORTED = "reported";
+    private static final String USED_AT = "used";
+    private static final String REPORTED_UNTIL = "reported";
+    private static final String BEGUN_ANEW_FOR = "anew";
 
     private final Billing billing;
+    private final MapStore store;
     private final Events events;
     private final @Nullable Duration usageEvery;
     private final Lease lease;
-    private long failingAt;
+    private final ClosingSchedule closing = new ClosingSchedule();
+    private volatile boolean mayHaveLostData;
+
+    /** When the policy last had a monthly limit; negative until the store has been asked. */
+    private long usedAt = -1;
+
     private long reportedUntil;
-    private long nextClosing;
-    private volatile boolean waitsForRestoring;
 
-    /** When closing last went through the tenants, and when it last looked at every one of them. */
-    private long lastClosing;
-
-    private long lastFullClosing;
+    /** The last tenant of a report that had to stop, and otherwise empty. */
+    private String reportedUpTo = "";
 
     /** Takes null for no feed. */
     public BillingJobs(Billing billing, Events events, @Nullable Duration usageEvery) {
         this.billing = billing;
+        this.store = billing.directory.store();
         this.events = events;
         this.usageEvery = usageEvery;
-        this.lease = new Lease(billing.directory.store(), billing.clock::now);
-        billing.limiter.losses().whenFound(() -> waitsForRestoring = true);
+        this.lease = new Lease(store, billing.clock::now);
+        billing.limiter.losses().whenFound(() -> mayHaveLostData = true);
     }
 
     public BillingJobs start(BackgroundScheduler scheduler) {
@@ -62,89 +69,124 @@ public final class BillingJobs implements AutoCloseable {
 
     /** Does what is due. It may block. What the store fails is done in a later round. */
     public Mono<Void> round() {
-        if (!billing.isInUse()) {
-            return Mono.empty();
-        }
-        billing.limiter.losses().watch();
+        long now = billing.clock.nowMicros();
+        boolean isInUse = billing.isInUse();
         if (billing.limiter.status().containsKey("reason")) {
-            failingAt = billing.clock.nowMicros();
+            closing.failed(now);
             return Mono.empty();
         }
-        return lease.hold()
-                .filter(isOurs -> isOurs)
-                .flatMap(isOurs -> report().then(Mono.defer(this::closeIfDue)))
-                .doOnError(error -> failingAt = billing.clock.nowMicros())
+        return noteUse(isInUse, now)
+                .filter(any -> now < usedAt + AFTER_THE_LAST_USE)
+                .doOnNext(any -> billing.limiter.losses().watch())
+                .filterWhen(any -> lease.hold())
+                .filter(any -> mayHaveLostData || isReportDue(now) || closing.isDue(now))
+                .flatMap(any -> billing.limiter.losses().open().singleOptional())
+                .flatMap(loss -> work(loss.orElse(null), now))
                 .onErrorMap(StoreException::first)
+                .doOnError(error -> closing.failed(billing.clock.nowMicros()))
                 .onErrorComplete(StoreException.class);
     }
 
-    /** Reports once in each interval since the Unix epoch, so an hourly report comes at the full hour. */
-    private Mono<Void> report() {
-        long now = billing.clock.nowMicros();
-        if (usageEvery == null || now < reportedUntil) {
-            return Mono.empty();
-        }
-        long interval = TimeUnit.MICROSECONDS.convert(usageEvery);
-        long until = now - now % interval + interval;
-        MapStore store = billing.directory.store();
-        return store.get(Lease.MAP, REPORTED)
-                .filter(Long.toString(until)::equals)
-                .switchIfEmpty(openLoss()
-                        .flatMap(loss -> billing.open()
-                                .flatMap(bills ->
-                                        new UsageFeed(events, bills).report(tenantsOf(bills), loss.orElse(null))))
-                        .then(store.putAll(Lease.MAP, Map.of(REPORTED, Long.toString(until)), Lease.KEPT))
-                        .then(Mono.empty()))
-                .doOnSuccess(done -> reportedUntil = until)
+    private Mono<Boolean> noteUse(boolean isInUse, long now) {
+        Mono<Long> latest = isInUse && now >= usedAt + TimeUnit.HOURS.toMicros(1)
+                ? store.putAll(Lease.MAP, Map.of(USED_AT, "" + now), Lease.KEPT).thenReturn(now)
+                : usedAt < 0 ? store.get(Lease.MAP, USED_AT).map(Long::valueOf).defaultIfEmpty(0L) : Mono.empty();
+        return latest.doOnNext(time -> usedAt = time).thenReturn(true);
+    }
+
+    private Mono<Void> work(@Nullable DataLoss loss, long now) {
+        mayHaveLostData = loss != null;
+        ClosingSchedule.Pass pass = closing.passAt(now, loss != null);
+        return (loss == null
+                        ? Mono.empty()
+                        : once(BEGUN_ANEW_FOR, loss.before().toString(), bills -> beginAnew(bills, loss)))
+                .thenMany(Flux.concatDelayError(
+                        isReportDue(now) ? report(loss, now) : Mono.empty(), pass == null ? Mono.empty() : close(pass)))
                 .then();
     }
 
-    /** Closes when a period has ended, and when a loss that held that up is over. */
-    private Mono<Void> closeIfDue() {
-        long now = billing.clock.nowMicros();
-        return now < failingAt + CALM_MICROS || (now < nextClosing && !waitsForRestoring)
-                ? Mono.empty()
-                : openLoss()
-                        .filter(loss -> loss.isEmpty() || now >= nextClosing)
-                        .flatMap(loss -> close(now, loss.isPresent()));
+    /** The store may have gone back to an older copy. A new count lets {@code restore} tell what it had then from what is used since. */
+    private Mono<Boolean> beginAnew(Bills bills, DataLoss loss) {
+        long lostAt = TimeSource.microsOf(loss.before());
+        return forEach(
+                        bills.tenants(null),
+                        tenant -> bills.read(tenant)
+                                .flatMap(read -> billing.limiter.amend(
+                                        read.statement(),
+                                        now -> now.beginningAnew(Math.min(
+                                                lostAt, read.statement().time())))))
+                .then(Mono.just(true));
     }
 
-    /** Looks at the tenants whose period has ended since the last time, and once a day at all. */
-    private Mono<Void> close(long now, boolean hasLostData) {
-        boolean isFull = now >= lastFullClosing + DAY || (waitsForRestoring && !hasLostData);
-        long wait = hasLostData ? WAIT_FOR_RESTORING : PeriodCloser.GRACE_MICROS;
-        LongAccumulator next = new LongAccumulator(Math::min, now + HOUR);
-        Consumer<Period> plan = period -> next.accumulate(
-                (period.windowStart(now) + wait > now ? period.windowStart(now) : period.windowEnd(now)) + wait);
-        LongPredicate isDue = due -> due <= now && (isFull || due > lastClosing);
-        return billing.open()
-                .flatMap(bills -> {
-                    // The platform's calendar is looked at for the sake of tenants that are still to come.
-                    plan.accept(Period.MONTH.alignedTo(bills.counters().policy.alignmentOf(Caller.ANONYMOUS)));
-                    return tenantsOf(bills)
-                            .doOnNext(account -> plan.accept(bills.periodOf(account)))
-                            .filter(account ->
-                                    isDue.test(bills.periodOf(account).windowStart(now) + wait))
-                            .flatMap(
-                                    new PeriodCloser(usageEvery == null ? null : events, bills)::close,
-                                    Bills.TENANTS_AT_ONCE)
-                            .then();
+    private boolean isReportDue(long now) {
+        return usageEvery != null && now >= reportedUntil && !events.isBackedUp();
+    }
+
+    /** Reports once in each interval since the Unix epoch, so an hourly report comes at the full hour. A backed-up outbox interrupts it. */
+    private Mono<Void> report(@Nullable DataLoss loss, long now) {
+        long interval = TimeUnit.MICROSECONDS.convert(requireNonNull(usageEvery));
+        long until = now - now % interval + interval;
+        return once(REPORTED_UNTIL, "" + until, bills -> {
+                    AtomicReference<String> last = new AtomicReference<>(reportedUpTo);
+                    AtomicBoolean isWhole = new AtomicBoolean(true);
+                    Flux<Account> rest = bills.tenants(null)
+                            .filter(tenant -> tenant.tenant().compareTo(reportedUpTo) > 0)
+                            .doOnNext(tenant -> isWhole.set(!events.isBackedUp()))
+                            .takeWhile(tenant -> isWhole.get())
+                            .doOnNext(tenant -> last.set(tenant.tenant()));
+                    PeriodCloser closer = new PeriodCloser(null, bills);
+                    return new UsageFeed(events, bills)
+                            .report(
+                                    forEach(rest, tenant -> bills.read(tenant).concatMap(closer::withoutLateUsage)),
+                                    loss)
+                            .then(Mono.fromSupplier(isWhole::get))
+                            .doOnNext(whole -> reportedUpTo = whole ? "" : requireNonNull(last.get()));
                 })
-                .doOnSuccess(done -> {
-                    nextClosing = next.get();
-                    lastClosing = now;
-                    lastFullClosing = isFull ? now : lastFullClosing;
-                    waitsForRestoring = hasLostData;
-                });
+                .doOnNext(done -> reportedUntil = until)
+                .then();
     }
 
-    private Mono<Optional<DataLoss>> openLoss() {
-        return Mono.defer(billing.limiter.losses()::open).singleOptional().publishOn(billing.worker);
+    private Mono<Void> close(ClosingSchedule.Pass pass) {
+        return open().flatMap(bills -> {
+            // The platform's calendar is planned for, since tenants may be still to come.
+            pass.closes(Period.MONTH.alignedTo(bills.counters().policy.alignmentOf(Caller.ANONYMOUS)));
+            PeriodCloser closer = new PeriodCloser(usageEvery == null ? null : events, bills);
+            return forEach(
+                            bills.tenants(null).filter(tenant -> pass.closes(bills.periodOf(tenant))),
+                            tenant -> closer.close(tenant, pass.isFull))
+                    .doOnComplete(pass::done)
+                    .then();
+        });
     }
 
-    /** Every tenant. Going through them renews the lease. */
-    private Flux<Account> tenantsOf(Bills bills) {
-        return bills.tenants(null).concatMap(account -> lease.hold().thenReturn(account), 0);
+    /** Does a job unless some replica has, as a field in the store says. It is empty if the job is not done afterwards. */
+    private Mono<String> once(String field, String value, Function<Bills, Mono<Boolean>> job) {
+        return store.get(Lease.MAP, field)
+                .filter(value::equals)
+                .switchIfEmpty(open().flatMap(job)
+                        .filter(isDone -> isDone)
+                        .flatMap(isDone -> store.putAll(Lease.MAP, Map.of(field, value), Lease.KEPT)
+                                .thenReturn(value)));
+    }
+
+    private Mono<Bills> open() {
+        return Mono.defer(billing::open).subscribeOn(billing.worker);
+    }
+
+    /** Goes through tenants, and renews the lease meanwhile. A tenant whose data cannot be read does not hold up the others. */
+    private <T> Flux<T> forEach(Flux<Account> tenants, Function<Account, Publisher<T>> work) {
+        return tenants.concatMap(tenant -> lease.hold().thenReturn(tenant), 0)
+                .flatMapSequential(
+                        tenant -> Flux.defer(() -> work.apply(tenant))
+                                .onErrorMap(StoreException::first)
+                                .onErrorResume(error -> !(error instanceof StoreException), error -> {
+                                    log.error(
+                                            "The usage of the tenant {} cannot be reported or closed",
+                                            Phrases.printable(tenant.tenant()),
+                                            error);
+                                    return Mono.empty();
+                                }),
+                        Bills.TENANTS_AT_ONCE);
     }
 
     @Override

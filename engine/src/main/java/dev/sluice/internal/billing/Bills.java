@@ -125,9 +125,8 @@ public final class Bills {
                         .map(now -> linesOf(closed, month, now)))
                 .switchIfEmpty(Mono.defer(() -> isRecent
                         ? read(account)
-                                .map(all -> all.stream()
-                                        .flatMap(read -> lineOf(read, month).stream())
-                                        .toList())
+                                .mapNotNull(read -> lineOf(read, month).orElse(null))
+                                .collectList()
                         : Mono.just(List.of())));
     }
 
@@ -165,12 +164,11 @@ public final class Bills {
     /** A tenant's usage on each day from one to another. */
     public Mono<List<Day>> days(Account account, LocalDate from, LocalDate to, Predicate<BilledCounter> isWanted) {
         return read(account)
-                .map(all -> all.stream()
-                        .filter(read -> isWanted.test(read.counter()))
-                        .flatMap(read -> daysOf(read)
-                                .filter(day ->
-                                        !day.day().isBefore(from) && !day.day().isAfter(to)))
-                        .toList());
+                .filter(read -> isWanted.test(read.counter()))
+                .concatMapIterable(read -> daysOf(read)
+                        .filter(day -> !day.day().isBefore(from) && !day.day().isAfter(to))
+                        .toList())
+                .collectList();
     }
 
     private Stream<Day> daysOf(Read read) {
@@ -198,7 +196,7 @@ public final class Bills {
                 });
     }
 
-    Mono<List<Read>> read(Account account) {
+    Flux<Read> read(Account account) {
         return counters.of(account)
                 .flatMapIterable(all -> all)
                 .flatMapSequential(
@@ -206,8 +204,7 @@ public final class Bills {
                                 .statement(counter.charge())
                                 .map(statement -> new Read(counter, statement)),
                         COUNTERS_AT_ONCE)
-                .collectList()
-                .publishOn(billing.worker);
+                .publishOn(billing.worker, COUNTERS_AT_ONCE);
     }
 
     /** The number of the period that a tenant is in, by its calendar. */

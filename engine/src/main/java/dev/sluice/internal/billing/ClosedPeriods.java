@@ -1,7 +1,6 @@
 package dev.sluice.internal.billing;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
@@ -19,9 +18,11 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
@@ -39,7 +40,7 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
     /**
      * One tenant's period. It is stored as an array, since there are so many.
      *
-     * @param isRestored whether it is from a file. Another part of that file may add counters to it
+     * @param isRestored whether it is from a file. Further rows may then add to it
      */
     @JsonFormat(shape = JsonFormat.Shape.ARRAY)
     @JsonPropertyOrder({"tenant", "timeZone", "billingDay", "closedAt", "isRestored", "lines"})
@@ -60,6 +61,13 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
                     lines);
         }
 
+        long usedBy(String counter) {
+            return lines.stream()
+                    .filter(line -> line.counter().equals(counter))
+                    .mapToLong(Line::used)
+                    .sum();
+        }
+
         Account account() {
             return new Account(tenant, lines.get(0).plan(), timeZone, billingDay, true);
         }
@@ -68,21 +76,12 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
         BilledCounter counterOf(Line line, Policy policy) {
             Caller caller = account().asCaller().withPlan(line.plan());
             String limitId = requireNonNull(Counter.limitIdIn(line.counter(), tenant));
-            boolean isMeter = line.capacity() == null;
-            Limit limit = new MonthlyCounter(
-                            line.counter(),
-                            limitId,
-                            line.limit(),
-                            List.of(line.by().split(" ", -1)),
-                            line.key(),
-                            line.subject(),
-                            line.unit(),
-                            requireNonNullElse(line.capacity(), Quota.METER.capacity()),
-                            line.mode(),
-                            null,
-                            null,
-                            isMeter)
-                    .asLimit();
+            Limit limit = Limit.former(
+                    line.limit(),
+                    limitId,
+                    List.of(line.by().split(" ", -1)),
+                    line.unit(),
+                    line.capacity() == null ? null : Quota.monthly(line.capacity(), line.mode()));
             return new BilledCounter(
                     line.counter(),
                     caller,
@@ -134,7 +133,7 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
         return store.entries(mapOf(month)).publishOn(worker).map(entry -> parse(entry.getValue()));
     }
 
-    /** Stores a tenant's period, unless it is closed already. Lines are added only to one that was restored, from a file that has more. */
+    /** Stores a tenant's period, unless it is closed already. Only one that was restored takes more lines or larger ones, from another row. */
     Mono<Void> add(int month, Closed closed) {
         String field = TenantDirectory.digest(closed.tenant());
         Duration kept = Duration.between(
@@ -149,10 +148,11 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
                     Closed found = parse(json);
                     Map<String, Line> lines = new LinkedHashMap<>();
                     Stream.concat(found.lines().stream(), closed.lines().stream())
-                            .forEach(line -> lines.putIfAbsent(line.counter(), line));
+                            .forEach(line -> lines.merge(
+                                    line.counter(), line, BinaryOperator.maxBy(Comparator.comparingLong(Line::used))));
                     if (!closed.isRestored()
                             || !found.isRestored()
-                            || lines.size() == found.lines().size()) {
+                            || List.copyOf(lines.values()).equals(found.lines())) {
                         return Mono.empty();
                     }
                     Closed both = new Closed(

@@ -1,21 +1,12 @@
 package dev.sluice.internal.billing;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Mode;
-import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.By;
-import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.policy.Coverage;
-import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.Origin;
-import dev.sluice.internal.request.AddressRanges;
 import java.time.YearMonth;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,19 +51,7 @@ public record MonthlyCounter(
 
     /** Enough of its limit to read it by. */
     Limit asLimit() {
-        return new Limit(
-                limit,
-                limitId,
-                Layer.KEY,
-                new Quota(Algorithm.FIXED_WINDOW, new Rate(capacity, Period.MONTH), capacity, 0, 0, mode),
-                by.stream().map(By::of).toList(),
-                true,
-                new Coverage(List.of(), List.of(), List.of(), new AddressRanges(List.of()), Set.of()),
-                Cost.in(unit),
-                Set.of(),
-                List.of(),
-                null,
-                new Origin("a former policy", 0),
-                Boolean.TRUE.equals(meter));
+        return Limit.former(
+                limit, limitId, by, unit, Boolean.TRUE.equals(meter) ? null : Quota.monthly(capacity, mode));
     }
 }

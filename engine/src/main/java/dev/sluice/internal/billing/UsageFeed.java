@@ -30,12 +30,9 @@ record UsageFeed(Events events, Bills bills) {
 
     private record Moved(Bills.Read read, int month, long total) {}
 
-    /** Reports on these tenants. It ends early while the outbox is backed up, and fails if the store does. */
-    Mono<Void> report(Flux<Account> tenants, @Nullable DataLoss loss) {
-        return tenants.takeWhile(tenant -> !events.isBackedUp())
-                .flatMapSequential(bills::read, Bills.TENANTS_AT_ONCE)
-                .concatMapIterable(
-                        counters -> counters.stream().flatMap(this::movesOf).toList(), 1)
+    /** Reports on these counters. It fails if the store does. */
+    Mono<Void> report(Flux<Bills.Read> counters, @Nullable DataLoss loss) {
+        return counters.concatMapIterable(read -> movesOf(read).toList())
                 .buffer(BATCH)
                 .concatMap(
                         batch -> events.raise(eventOf(batch, loss), bills.billing.worker)
@@ -64,7 +61,7 @@ record UsageFeed(Events events, Bills bills) {
                 id, "usage.reported", bills.billing.clock.now(), new Data(rows, loss == null ? null : loss.after()));
     }
 
-    /** A ledger that has begun anew since has not reported that total. */
+    /** If the store has lost the counter meanwhile, its new count is still to be reported. */
     private Mono<Statement> noteAsReported(Moved moved) {
         long since = moved.read().statement().ledger().since();
         return bills.billing.limiter.amend(

@@ -30,6 +30,7 @@ import tools.jackson.databind.annotation.JsonNaming;
  * @param capacity null for a meter, as is the overage
  * @param counter the counter's id. Only a row from a CSV file lacks it
  * @param since when the store began the counter. Totals with the same time are of one unbroken count
+ * @param restored how much of the usage was put back from before that; null if nothing
  * @param closed true once the figures are final, and else null
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
@@ -52,6 +53,7 @@ public record UsageRow(
         @Nullable ZoneId timeZone,
         @Nullable Integer billingDay,
         @Nullable Instant since,
+        @Nullable BigDecimal restored,
         Instant asOf,
         @Nullable Boolean closed) {
     private static final int MAX_DIGITS = 20;
@@ -68,7 +70,7 @@ public record UsageRow(
         required.forEach((name, value) ->
                 Assert.isTrue(value != null && !value.toString().isBlank(), name + " is missing"));
         Assert.isTrue(
-                Stream.of(used, reset, capacity)
+                Stream.of(used, reset, restored, capacity)
                         .allMatch(number ->
                                 number == null || (number.signum() >= 0 && Math.abs(number.scale()) <= MAX_DIGITS)),
                 "expected amounts of zero or more");
@@ -83,6 +85,7 @@ public record UsageRow(
         Limit limit = counter.limit();
         Cost cost = limit.cost();
         long returned = statement == null ? 0 : statement.totals().returnedIn(month);
+        long restored = statement == null ? 0 : statement.totals().restoredIn(month);
         return new UsageRow(
                 requireNonNull(counter.tenant().tenant()),
                 counter.tenant().plan(),
@@ -105,6 +108,7 @@ public record UsageRow(
                 statement == null
                         ? null
                         : TimeSource.instantOf(statement.ledger().since()),
+                restored == 0 ? null : cost.decimal(restored),
                 asOf,
                 statement == null ? true : null);
     }

@@ -28,11 +28,12 @@ public final class Outbox {
 
     private static final Logger log = LoggerFactory.getLogger(Outbox.class);
     private static final String MAP = "outbox";
+    private static final int PAGE = 50;
     private static final String PAUSES = "outbox-pause";
     private static final Duration TICK = Duration.ofMillis(250);
     private static final Duration RETRIED_FOR = Duration.ofDays(3);
     private static final Duration KEPT = RETRIED_FOR.plusDays(2);
-    private static final Duration ATTEMPT_TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration ATTEMPT_TIMEOUT = Duration.ofSeconds(20);
     private static final Duration MAX_BACKOFF = Duration.ofHours(1);
     private static final Duration MAX_PAUSE = Duration.ofDays(1);
 
@@ -40,7 +41,7 @@ public final class Outbox {
     private static final Duration REMEMBERED = Duration.ofMinutes(1);
 
     private static final long BACKED_UP_BYTES = 64 << 20;
-    private static final long MAX_BYTES = 512 << 20;
+    private static final long MAX_BYTES = 256 << 20;
 
     /** The outbox is read once a second, and less often if that would be more than this. */
     private static final long BYTES_READ_A_SECOND = 2 << 20;
@@ -104,8 +105,9 @@ public final class Outbox {
         return Mono.defer(() -> {
             String stored = new Entry(event.id(), clock.millis(), 0, 0, event.toJson()).stored();
             if (bytes.get() > MAX_BYTES) {
-                drop(event.id(), "too many are waiting");
-                return Mono.empty();
+                countedLog.warn(
+                        "Too many events are waiting for the webhook, so no more are raised and no period is closed");
+                return Mono.error(new StoreException(StoreException.Reason.OUT_OF_MEMORY, "the outbox is full", false));
             }
             return store.putIfAbsent(MAP, event.id(), stored, KEPT)
                     .doOnNext(
@@ -141,8 +143,8 @@ public final class Outbox {
             AtomicLong size = new AtomicLong();
             return store.entries(PAUSES)
                     .doOnNext(pause -> heed(pause.getKey(), Long.parseLong(pause.getValue())))
-                    .thenMany(store.entries(MAP))
-                    .publishOn(worker)
+                    .thenMany(store.entries(MAP, PAGE))
+                    .publishOn(worker, PAGE)
                     .map(Entry::of)
                     .flatMap(entry -> attempt(entry).filter(waits -> waits).map(waits -> entry), AT_ONCE)
                     .doOnNext(entry -> {
@@ -173,7 +175,10 @@ public final class Outbox {
                     : finish(entry)
                             .doOnNext(isOurs -> {
                                 if (isOurs) {
-                                    drop(entry.id(), "it was not taken in three days");
+                                    count("dropped");
+                                    log.warn(
+                                            "The webhook has not taken the event {} in three days, so it is given up",
+                                            entry.id());
                                 }
                             })
                             .thenReturn(false);
@@ -244,11 +249,6 @@ public final class Outbox {
 
     private Mono<Boolean> replace(Entry entry, Entry next) {
         return store.replace(MAP, entry.id(), entry.stored(), next.stored(), KEPT);
-    }
-
-    private void drop(String id, String why) {
-        count("dropped");
-        log.warn("The webhook of the event {} is given up: {}", id, why);
     }
 
     private void count(String result) {

@@ -71,68 +71,79 @@ public record Statement(Charge charge, Reading reading, Ledger ledger, long time
                 ? null
                 : amend(
                         ledger.with(new Ledger.Note(
-                                month, total, note.restored(), note.restoredReturned(), note.source(), note.asOf())),
+                                month,
+                                total,
+                                note.restored(),
+                                note.returned(),
+                                note.earlier(),
+                                note.source(),
+                                note.asOf())),
                         month,
                         0);
     }
 
     /**
-     * Puts back what a saved total has and the counter lacks. A total from before the counter began is added to what has been counted
-     * since, in place of any that was put back earlier. A later one is part of the counter, unless the store has gone back to an older copy.
+     * Puts back what a saved total has and the counter lacks.
+     *
+     * <p>After a wipe the counter began at zero, so the total is added: 100 saved and 5 counted since are 105. A total of the present count
+     * is in the counter already. If it is larger all the same, the store has gone back to an older copy, and the counter is raised to it.
      */
     public Operation.@Nullable Amend restoring(SavedTotal saved) {
-        int month = saved.month();
-        if (!totals().covers(month) || isClosed(month)) {
+        if (!totals().covers(saved.month()) || isClosed(saved.month())) {
             return null;
         }
-        if (saved.asOf() >= ledger.since()) {
-            // The counter begins anew, with all that it has as put back.
-            Ledger anew = takingAllAsRestored(month()).beginningAt(Math.max(time, saved.asOf() + 1));
-            return saved.billed() <= totals().billedIn(month)
-                    ? null
-                    : replacing(
-                            anew,
-                            new SavedTotal(
-                                    month,
-                                    saved.billed(),
-                                    Math.max(saved.returned(), totals().returnedIn(month)),
-                                    SavedTotal.UNKNOWN,
-                                    saved.asOf()));
-        }
-        Ledger.Note note = ledger.noteOf(month);
-        // Refunds can lower a total, so of one counter's totals the latest counts.
-        boolean isOfTheSameCounter =
-                note.asOf() > 0 && saved.since() != SavedTotal.UNKNOWN && saved.since() == note.source();
-        boolean isBetter = isOfTheSameCounter ? saved.asOf() > note.asOf() : saved.billed() > note.restored();
-        return isBetter ? replacing(ledger, saved) : null;
+        return saved.isFromBefore(ledger.since())
+                ? merging(ledger, saved)
+                : saved.billed() > totals().billedIn(saved.month()) ? merging(anew(), saved) : null;
     }
 
-    private Ledger takingAllAsRestored(int current) {
-        Ledger noted = ledger;
-        for (int month = current - 1; month <= current; month++) {
-            noted = noted.with(new Ledger.Note(
+    /** Begins a new count, unless one has begun since this time. What is used from now on is then kept apart from any total that is put back. */
+    public Operation.@Nullable Amend beginningAnew(long lostAt) {
+        return ledger.since() >= lostAt || totals().billedIn(month()) + totals().billedIn(month() - 1) == 0
+                ? null
+                : amend(anew(), month(), 0);
+    }
+
+    /** Closes the last month with nothing, and moves its usage to this one. */
+    public Operation.@Nullable Amend carryingOver() {
+        int last = month() - 1;
+        return isClosed(last)
+                ? null
+                : amend(
+                        ledger.plus(latestDayOf(last), last, -ledger.enteredIn(last))
+                                .closing(last),
+                        month(),
+                        totals().billedIn(last));
+    }
+
+    /** The ledger of a new count, which has all that the present one has as put back. */
+    private Ledger anew() {
+        Ledger next = ledger.beginningAt(Math.max(time, ledger.since() + 1));
+        for (int month = month() - 1; month <= month(); month++) {
+            Ledger.Note note = ledger.noteOf(month);
+            next = next.with(new Ledger.Note(
                     month,
-                    ledger.noteOf(month).reported(),
+                    note.reported(),
                     totals().billedIn(month),
                     totals().returnedIn(month),
-                    SavedTotal.UNKNOWN,
-                    time));
+                    note.restored(),
+                    ledger.since(),
+                    0));
         }
-        return noted;
+        return next;
     }
 
-    /** Replaces what a ledger has as put back. The difference is entered on the day of the saved total. */
-    private Operation.Amend replacing(Ledger base, SavedTotal saved) {
+    /** What a saved total adds is entered on its day. */
+    private Operation.@Nullable Amend merging(Ledger base, SavedTotal saved) {
         int month = saved.month();
         Ledger.Note before = base.noteOf(month);
-        long added = saved.billed() - before.restored();
-        long returned = saved.returned() - before.restoredReturned();
+        Ledger.Note after = saved.mergedInto(before);
+        long added = after.restored() - before.restored();
+        long returned = after.returned() - before.returned();
         int day = Math.max(dayAt(period().startOf(month)), Math.min(dayAt(saved.asOf()), lastDayOf(month)));
-        Ledger next = base.plus(day, month, added)
-                .returning(month, returned)
-                .with(new Ledger.Note(
-                        month, before.reported(), saved.billed(), saved.returned(), saved.since(), saved.asOf()));
-        return amend(next, month, added - returned);
+        return after.equals(before)
+                ? null
+                : amend(base.plus(day, month, added).returning(month, returned).with(after), month, added - returned);
     }
 
     private Operation.Amend amend(Ledger next, int month, long added) {

@@ -16,6 +16,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
@@ -70,7 +71,10 @@ public final class DistributedRateLimiter implements RateLimiter {
             unsynced.logDropped();
             repayAll().block();
         });
-        scheduler.repeat("lost data", ROUND_INTERVAL, () -> recoverLosses().block());
+        scheduler.repeat("lost data", ROUND_INTERVAL, () -> {
+            whileHealthy(() -> recovery.check(ROUND_INTERVAL)).block();
+            whileHealthy(recovery::recover).block();
+        });
         return this;
     }
 
@@ -93,7 +97,7 @@ public final class DistributedRateLimiter implements RateLimiter {
     /** Reads the shared counter, and never the fallback's: nobody should take this replica's own count for the true one. */
     @Override
     public Mono<StoreResult> inspect(Charge charge) {
-        return clients.run(new Operation.Inspect(charge, false), RequestLoop.NONE);
+        return runInTheBackground(new Operation.Inspect(charge, false));
     }
 
     @Override
@@ -107,7 +111,7 @@ public final class DistributedRateLimiter implements RateLimiter {
 
     @Override
     public Mono<StoreResult> amend(Operation.Amend amendment) {
-        return clients.run(amendment, RequestLoop.NONE).doOnNext(result -> {
+        return runInTheBackground(amendment).doOnNext(result -> {
             if (amendment.added() != 0) {
                 refusals.forget(amendment.charge().counter());
                 fallback.learn(amendment.charges(), result);
@@ -128,6 +132,14 @@ public final class DistributedRateLimiter implements RateLimiter {
     @Override
     public Map<String, String> status() {
         return clients.status();
+    }
+
+    /** To work that no request waits for, a full queue is a store that is too slow. */
+    private Mono<StoreResult> runInTheBackground(Operation operation) {
+        return clients.run(operation, RequestLoop.NONE)
+                .onErrorMap(
+                        Batcher.Overloaded.class,
+                        full -> new StoreException(StoreException.Reason.SLOW, "the gateway is overloaded", false));
     }
 
     /** Acquires charges of one slot. Their counters' unsynced usage goes first, so that the decision sees it. */
@@ -198,20 +210,17 @@ public final class DistributedRateLimiter implements RateLimiter {
     /** One round of the periodic work, without blocking, for a simulation that has no threads. */
     Mono<Void> upkeep() {
         clients.update();
-        return repayAll().and(recoverLosses());
+        return repayAll().and(whileHealthy(() -> recovery.check(ROUND_INTERVAL).then(recovery.recover())));
     }
 
-    private Mono<Void> recoverLosses() {
-        return Mono.defer(
-                () -> clients.anyIsHealthy() ? recovery.check(ROUND_INTERVAL).then(recovery.recover()) : Mono.empty());
+    private Mono<Void> whileHealthy(Supplier<Mono<Void>> work) {
+        return Mono.defer(() -> clients.anyIsHealthy() ? work.get() : Mono.empty());
     }
 
     private Mono<Void> repayAll() {
-        return Mono.defer(() -> clients.anyIsHealthy()
-                ? receipts.resolve(ROUND_INTERVAL)
-                        .thenMany(unsynced.charges().flatMap(this::repay, COUNTERS_AT_ONCE))
-                        .then()
-                : Mono.empty());
+        return whileHealthy(() -> receipts.resolve(ROUND_INTERVAL)
+                .thenMany(unsynced.charges().flatMap(this::repay, COUNTERS_AT_ONCE))
+                .then());
     }
 
     /** Writes what is still owed or queued, as far as the store takes it within a few seconds, and logs the rest. */

@@ -40,7 +40,7 @@ final class LastTotals {
             Seen before = latest;
             latest = next;
             int month = before.totals().month();
-            if (next.totals().since() > before.time()) {
+            if (next.totals().since() > before.totals().since()) {
                 return before;
             }
             if (next.totals().billedIn(month) < before.totals().billedIn(month) && fellAt < verifiedAt) {

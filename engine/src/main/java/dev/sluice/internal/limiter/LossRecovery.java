@@ -55,6 +55,9 @@ final class LossRecovery implements Losses {
     private final LastTotals totals = new LastTotals();
     private final List<ShardMark> marks = new CopyOnWriteArrayList<>();
     private final Queue<Pending> pending = new ConcurrentLinkedQueue<>();
+    /** A slot of each shard that has lost data, and when the shard was last whole. */
+    private final Queue<Map.Entry<Integer, Long>> lostShards = new ConcurrentLinkedQueue<>();
+
     private final AtomicInteger outstanding = new AtomicInteger();
     private final AtomicBoolean isPuttingBack = new AtomicBoolean();
     private final AtomicReference<@Nullable DataLoss> unrecorded = new AtomicReference<>();
@@ -137,11 +140,22 @@ final class LossRecovery implements Losses {
         return marks;
     }
 
+    /** This runs on the store's thread, so going through the totals is left to {@link #recover}. */
     private void lost(ShardMark mark, long verifiedAt) {
-        SharedStore.Shard shard = store.shardOf(mark.slot);
-        totals.atRisk(counter -> store.shardOf(store.slotOf(counter)).equals(shard), verifiedAt)
-                .forEach(seen -> queue(new Pending(seen, verifiedAt, false)));
+        unsynced.holdAll();
+        outstanding.incrementAndGet();
+        lostShards.add(Map.entry(mark.slot, verifiedAt));
         found(verifiedAt);
+    }
+
+    private void queueTheTotalsOfLostShards() {
+        Stream.generate(lostShards::poll).takeWhile(Objects::nonNull).forEach(lost -> {
+            SharedStore.Shard shard = store.shardOf(lost.getKey());
+            totals.atRisk(counter -> store.shardOf(store.slotOf(counter)).equals(shard), lost.getValue())
+                    .forEach(seen -> queue(new Pending(seen, lost.getValue(), false)));
+            outstanding.decrementAndGet();
+            unsynced.releaseAll();
+        });
     }
 
     private void queue(Pending totals) {
@@ -161,28 +175,36 @@ final class LossRecovery implements Losses {
 
     /** Records a loss, and puts back what is pending. It never fails, and what the store does not take is kept for the next time. */
     Mono<Void> recover() {
-        return Mono.defer(() -> !isWatching || isPuttingBack.getAndSet(true)
-                ? Mono.empty()
-                : Mono.whenDelayError(
-                                read(),
-                                Flux.fromStream(Stream.generate(pending::poll).limit(pending.size()))
-                                        .flatMap(this::putBack, AT_ONCE))
-                        .onErrorComplete()
-                        .doFinally(signal -> isPuttingBack.set(false)));
+        return Mono.defer(() -> {
+            if (!isWatching || isPuttingBack.getAndSet(true)) {
+                return Mono.empty();
+            }
+            queueTheTotalsOfLostShards();
+            return Mono.whenDelayError(
+                            read(),
+                            Flux.fromStream(Stream.generate(pending::poll).limit(pending.size()))
+                                    .flatMap(this::putBack, AT_ONCE))
+                    .onErrorComplete()
+                    .doFinally(signal -> isPuttingBack.set(false));
+        });
     }
 
     private Mono<Void> putBack(Pending lost) {
         LastTotals.Seen seen = lost.seen();
         Function<Statement, Operation.@Nullable Amend> change = statement -> seen.saved()
-                // A counter that is younger than the loss has nothing to get back from itself.
-                .filter(saved -> saved.asOf() < statement.ledger().since() || saved.since() < lost.verifiedAt())
+                // A count that began after the loss is whole, so only a refund can have lowered its total.
+                .filter(saved -> saved.isFromBefore(statement.ledger().since()) || saved.since() < lost.verifiedAt())
                 .map(statement::restoring)
                 .filter(Objects::nonNull)
                 .findFirst()
                 .orElse(null);
         return limiter.statement(seen.charge())
                 .doOnNext(statement -> {
-                    if (lost.isSuspected() && change.apply(statement) != null) {
+                    if (lost.isSuspected()
+                            && seen.saved()
+                                    .anyMatch(saved ->
+                                            saved.billed() > statement.totals().restoredIn(saved.month()))
+                            && change.apply(statement) != null) {
                         found(Math.max(
                                 seen.time(),
                                 Math.min(lost.verifiedAt(), statement.ledger().since())));

@@ -40,6 +40,8 @@ final class UnsyncedUsage {
      */
     private final Map<Counter, Integer> held = new HashMap<>();
 
+    private int holdsOfAll;
+
     /** What was dropped for want of room since that was last logged, by limit. */
     private final Map<String, Long> dropped = new ConcurrentHashMap<>();
 
@@ -80,7 +82,9 @@ final class UnsyncedUsage {
 
     /** What pays the debt to a counter. If there is any, the counter is held until it is released. */
     synchronized List<Operation.Adjust> pay(Charge charge) {
-        if (held.containsKey(charge.counter()) || !mapOf(charge).containsKey(charge.counter())) {
+        if (holdsOfAll > 0
+                || held.containsKey(charge.counter())
+                || !mapOf(charge).containsKey(charge.counter())) {
             return List.of();
         }
         List<Operation.Adjust> payments = debtOf(charge).pay();
@@ -90,6 +94,14 @@ final class UnsyncedUsage {
             hold(charge);
         }
         return payments;
+    }
+
+    synchronized void holdAll() {
+        holdsOfAll++;
+    }
+
+    synchronized void releaseAll() {
+        holdsOfAll--;
     }
 
     synchronized void hold(Charge charge) {

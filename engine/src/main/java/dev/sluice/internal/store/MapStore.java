@@ -12,6 +12,8 @@ import reactor.core.publisher.Mono;
  */
 public interface MapStore {
 
+    int PAGE = 500;
+
     Mono<Void> putAll(String map, Map<String, String> entries, Duration lifetime);
 
     /** Gives the value that the field has afterwards, which is another's if that came first. */
@@ -23,5 +25,10 @@ public interface MapStore {
     Mono<String> get(String map, String field);
 
     /** The entries, which are read a page at a time. One may come twice. */
-    Flux<Map.Entry<String, String>> entries(String map);
+    default Flux<Map.Entry<String, String>> entries(String map) {
+        return entries(map, PAGE);
+    }
+
+    /** The same with about so many in a page, for large values. */
+    Flux<Map.Entry<String, String>> entries(String map, int page);
 }

@@ -61,7 +61,7 @@ public final class MemoryMapStore implements MapStore {
     }
 
     @Override
-    public Flux<Map.Entry<String, String>> entries(String map) {
+    public Flux<Map.Entry<String, String>> entries(String map, int page) {
         return Mono.fromSupplier(() -> maps.get(map))
                 .flatMapIterable(stored -> stored.entries().entrySet());
     }

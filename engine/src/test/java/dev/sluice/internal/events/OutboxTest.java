@@ -68,7 +68,7 @@ class OutboxTest {
 
         run(60, 1, second);
 
-        assertThat(attempts).containsExactly("0 a", "30 a");
+        assertThat(attempts).containsExactly("0 a", "20 a");
     }
 
     @Test

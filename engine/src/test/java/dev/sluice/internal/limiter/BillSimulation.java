@@ -133,7 +133,7 @@ final class BillSimulation {
         TENANTS.forEach(this::checkThatNothingIsReserved);
         restoreFromTheFeed();
         TENANTS.forEach(tenant -> send(tenant, 10 + made.size()));
-        loop.runFor(Duration.ofMinutes(6));
+        loop.runFor(Duration.ofMinutes(!endsAMonth ? 2 : wipedAt < 0 ? 6 : 17));
 
         Bills bills = await(alive().get(0).billing.open());
         for (Account account : await(bills.tenants(null).collectList())) {

@@ -221,7 +221,7 @@ final class SimulatedStore {
             }
 
             @Override
-            public Flux<Map.Entry<String, String>> entries(String map) {
+            public Flux<Map.Entry<String, String>> entries(String map, int page) {
                 return on(map, store -> store.entries(map).collectList()).flatMapIterable(entries -> entries);
             }
         }

@@ -10,6 +10,7 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Alignment;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.ledger.SavedTotal;
@@ -24,6 +25,7 @@ import java.time.YearMonth;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -181,34 +183,81 @@ public abstract class StoreContract {
                 .containsExactly(3L, 20L);
     }
 
-    /** Each total is "used@seconds", from a counter that began 100 seconds ago. The store's counter began at 0, and has used 5. */
+    /**
+     * Each total is "used/restored@since:as of", with the times in seconds, and "?" for a count that is not known. The store's own count began
+     * at 0, and has used 5.
+     */
     @ParameterizedTest
-    @CsvSource({
-        "30@-9, 35",
-        "30@-9 30@-9, 35",
-        "30@-9 40@-2, 45",
-        "40@-2 30@-9, 45",
-        "31@-9 30@-2, 35",
-        "4@1, 5",
-        "9@1 9@1 7@1, 9",
-        "30@-9 35@1, 35"
-    })
-    void aSavedTotalIsPutBackOnce(String totals, long billed) {
-        take(billed(5));
-        now += 2 * SECOND;
+    @CsvSource(delimiter = '|', textBlock = """
+        30/0@-50:-9 30/0@-50:-9                   | 35
+        30/0@-50:-9 40/0@-50:-2                   | 45
+        31/0@-50:-9 30/0@-50:-2                   | 35
+        30/0@?:-9 40/0@-50:-2                     | 45
+        40/0@?:-2 30/0@-50:-9                     | 45
+        4/0@0:1                                   | 5
+        9/0@0:1 7/0@0:2 9/0@?:1                   | 9
+        9/0@?:900 9/0@?:900                       | 9
+        30/0@-50:-9 35/30@0:1                     | 35
+        4/0@-50:0                                 | 5
+        100/0@-90:-60 30/0@-50:-9                 | 135
+        100/0@?:-60 30/0@-50:-9                   | 135
+        100/0@-90:-60 120/90@-50:-9               | 135
+        100/0@-90:-60 130/100@-50:-9 130/0@?:-9   | 135
+        """)
+    void savedTotalsArePutBackOnceInEitherOrder(String totals, long billed) {
+        for (boolean isReversed : List.of(false, true)) {
+            store = emptyStore();
+            now = DrivenStore.START;
+            take(billed(5));
+            now += 2 * SECOND;
+            List<String> all = new ArrayList<>(List.of((totals + " " + totals).split(" ", -1)));
+            if (isReversed) {
+                Collections.reverse(all);
+            }
 
-        for (String total : totals.split(" ", -1)) {
-            String[] parts = total.split("@", -1);
-            SavedTotal saved = new SavedTotal(
-                    statement().month(),
-                    Long.parseLong(parts[0]),
-                    0,
-                    DrivenStore.START - 100 * SECOND,
-                    DrivenStore.START + micros(parts[1]));
-            Stream.ofNullable(statement().restoring(saved)).forEach(step -> store.runAt(now, List.of(step, step)));
+            for (String total : all) {
+                String[] parts = total.split("[/@:]", -1);
+                long since = parts[2].equals("?") ? Ledger.Note.UNKNOWN : DrivenStore.START + micros(parts[2]);
+                SavedTotal saved = new SavedTotal(
+                        statement().month(),
+                        Long.parseLong(parts[0]),
+                        0,
+                        Long.parseLong(parts[1]),
+                        since,
+                        DrivenStore.START + micros(parts[3]));
+                Stream.ofNullable(statement().restoring(saved)).forEach(step -> store.runAt(now, List.of(step, step)));
+            }
+
+            assertThat(statement().totals().used())
+                    .as("reversed: " + isReversed)
+                    .isEqualTo(billed);
         }
+    }
 
-        assertThat(statement().totals().used()).isEqualTo(billed);
+    @Test
+    void afterAnOlderCopyANewCountKeepsLaterUsageApartFromTheSavedTotal() {
+        take(billed(20));
+        now += SECOND;
+        store.runAt(now, List.of(statement().beginningAnew(now)));
+        take(billed(30));
+
+        store.runAt(
+                now,
+                List.of(statement()
+                        .restoring(new SavedTotal(statement().month(), 45, 0, 0, DrivenStore.START, now - 1))));
+
+        assertThat(statement().totals().used()).isEqualTo(75);
+    }
+
+    @Test
+    void aLateCountersLastMonthIsCarriedOver() {
+        take(billed(3));
+        now += 20 * DAY;
+
+        store.runAt(now, List.of(statement().carryingOver()));
+
+        assertThat(statement().days(statement().month() - 1, 0)).isEmpty();
+        assertThat(statement().days(statement().month(), 0)).isEqualTo(Map.of(LocalDate.of(2027, 2, 4), 3L));
     }
 
     private static Charge billed(long cost) {

@@ -3,9 +3,12 @@ package dev.sluice.internal.admin;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.billing.UsageRow;
+import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.response.Waits;
+import dev.sluice.internal.time.TimeSource;
+import dev.sluice.request.Caller;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -80,12 +83,31 @@ public record CounterView(
     public record Saved(
             Instant asOf,
             @Nullable Instant since,
+            @Nullable BigDecimal restored,
             @Nullable BigDecimal reset,
             @Nullable ZoneId timeZone,
             @Nullable Integer billingDay,
             @Nullable Boolean closed) {
+        static Saved of(SavedTotal total, Cost cost, Caller caller) {
+            return new Saved(
+                    TimeSource.instantOf(total.asOf()),
+                    TimeSource.instantOf(total.since()),
+                    total.restored() == 0 ? null : cost.decimal(total.restored()),
+                    total.returned() == 0 ? null : cost.decimal(total.returned()),
+                    caller.timeZone(),
+                    caller.billingDay(),
+                    null);
+        }
+
         static Saved of(UsageRow row) {
-            return new Saved(row.asOf(), row.since(), row.reset(), row.timeZone(), row.billingDay(), row.closed());
+            return new Saved(
+                    row.asOf(),
+                    row.since(),
+                    row.restored(),
+                    row.reset(),
+                    row.timeZone(),
+                    row.billingDay(),
+                    row.closed());
         }
     }
 

@@ -17,13 +17,13 @@ import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.billing.Bills;
 import dev.sluice.internal.billing.UsageRow;
 import dev.sluice.internal.ledger.DataLoss;
+import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
-import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.YearMonth;
@@ -192,15 +192,9 @@ final class Counters {
         Totals totals = reading.totals();
         CounterView.Saved saved = null;
         if (bills != null && totals != null) {
-            long returned = totals.returnedIn(Period.numberOf(month));
-            used += returned + bills.formerResets(charge.counter().id(), limit.cost(), Period.numberOf(month));
-            saved = new CounterView.Saved(
-                    TimeSource.instantOf(result.time()),
-                    TimeSource.instantOf(totals.since()),
-                    returned == 0 ? null : limit.cost().decimal(returned),
-                    counter.caller().timeZone(),
-                    counter.caller().billingDay(),
-                    null);
+            SavedTotal total = SavedTotal.of(totals, Period.numberOf(month), result.time());
+            used = total.billed() + bills.formerResets(charge.counter().id(), limit.cost(), total.month());
+            saved = CounterView.Saved.of(total, limit.cost(), counter.caller());
         }
         Reading shown = charge.canEverFit()
                 ? reading

@@ -66,7 +66,9 @@ public final class RestoreCommand extends AdminCommand {
         }
         BillCommands.Restored store = post("restore-usage", Map.of("check", List.of("true")));
         Map<Restorer.Result, Long> done = acknowledge ? Map.of() : restore(read(store));
-        Instant lost = store.lostAfter() == null
+        boolean isDealtWith =
+                acknowledge || done.containsKey(Restorer.Result.RESTORED) || done.containsKey(Restorer.Result.PRESENT);
+        Instant lost = store.lostAfter() == null || !isDealtWith
                 ? null
                 : post(
                                 "acknowledge-loss",

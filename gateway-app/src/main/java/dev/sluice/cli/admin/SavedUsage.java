@@ -19,9 +19,11 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
@@ -42,7 +44,7 @@ import tools.jackson.dataformat.csv.CsvMapper;
 import tools.jackson.dataformat.csv.CsvReadFeature;
 import tools.jackson.dataformat.csv.CsvSchema;
 
-/** Reads exports and saved events into the rows that are worth restoring: of each unbroken count of a counter and period, the latest. */
+/** Reads exports and saved events into the rows that are worth restoring: of each unbroken count of a counter and period, the largest. The latest may be from after the store went back to an older copy. */
 final class SavedUsage {
     private static final ObjectReader JSON = JsonMapper.shared()
             .reader()
@@ -62,20 +64,26 @@ final class SavedUsage {
     private static final String EXPECTED =
             "expected an export of sluice usage as CSV or JSON, or events of the feed as JSON";
 
-    private static final Comparator<UsageRow> BY_TIME =
-            Comparator.comparing(UsageRow::asOf).thenComparing(UsageRow::used);
+    private static final Comparator<UsageRow> BY_USAGE =
+            Comparator.comparing(UsageRow::used).thenComparing(UsageRow::asOf);
 
     /** A row, and where it was found. */
     record Found(UsageRow row, String place) {}
 
-    private final Map<String, Found> latest = new HashMap<>();
+    private final Map<String, Found> largest = new HashMap<>();
     private String place = "";
 
-    /** Each counter's rows are together, oldest first. */
+    /** Each tenant's rows are together, oldest first. Of a closed period there are only its final rows. */
     List<Found> rows() {
-        return latest.values().stream()
+        Function<UsageRow, String> period = row -> row.counter() + " " + row.period();
+        Set<String> closed = largest.values().stream()
+                .map(Found::row)
+                .filter(row -> row.closed() != null)
+                .map(period)
+                .collect(Collectors.toSet());
+        return largest.values().stream()
+                .filter(found -> found.row().closed() != null || !closed.contains(period.apply(found.row())))
                 .sorted(Comparator.comparing((Found found) -> found.row().tenant())
-                        .thenComparing(found -> found.row().closed() == null)
                         .thenComparing(found -> found.row().asOf()))
                 .toList();
     }
@@ -152,6 +160,8 @@ final class SavedUsage {
                             "/saved/asOf",
                             "since",
                             "/saved/since",
+                            "restored",
+                            "/saved/restored",
                             "reset",
                             "/saved/reset",
                             "time_zone",
@@ -213,10 +223,10 @@ final class SavedUsage {
                             row.closed() != null ? "closed" : row.since() == null ? row.asOf() : row.since())
                     .map(Object::toString)
                     .collect(joining("\n"));
-            latest.merge(
+            largest.merge(
                     count,
                     new Found(row, place),
-                    (one, other) -> BY_TIME.compare(one.row(), other.row()) >= 0 ? one : other);
+                    (one, other) -> BY_USAGE.compare(one.row(), other.row()) >= 0 ? one : other);
         }
     }
 

@@ -20,7 +20,7 @@ class SavedUsageTest {
             "{'tenant':'acme','plan':'pro','limit':'calls','period':'2027-01','counter':'c','used':%d,'since':'2027-01-0%dT00:00:00Z','as_of':'2027-01-%dT00:00:00Z'}";
 
     @Test
-    void ofEachUnbrokenCountTheLatestTotalIsKept() throws IOException {
+    void ofEachUnbrokenCountTheLargestTotalIsKept() throws IOException {
         String events = event(ROW.formatted(9, 1, 12)) + "\n{'type':'quota.warning'}\n["
                 + event(ROW.formatted(5, 1, 11)) + "," + event(ROW.formatted(2, 2, 13)) + "]";
 

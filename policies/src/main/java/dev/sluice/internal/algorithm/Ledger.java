@@ -19,8 +19,8 @@ import java.util.stream.Stream;
  * <p>It is stored little-endian, with days and months as 16-bit numbers since 1970 and all else as doubles: the fields in their
  * order, with a byte for the length of the notes in front of those.
  *
- * @param since when the store began this counter. An earlier figure of it is of a counter that was lost. It is 0 if the counter is
- *     older than its ledger
+ * @param since when the store began its present count of the counter. A total with an earlier one is of a count that was
+ *     lost. It is 0 if the counter is older than its ledger
  * @param day the day on which it was last used, which ends at {@code dayEnd} and is in {@code month}
  * @param closed the latest month that can no longer change
  * @param returned what resets have given back in that month, and in the one before
@@ -39,7 +39,7 @@ public record Ledger(
     public static final Duration LIFETIME = Duration.ofDays(DAYS_KEPT + 1);
 
     private static final int HEAD_SIZE = 39;
-    private static final int NOTE_SIZE = 42;
+    private static final int NOTE_SIZE = 50;
     private static final int ENTRY_SIZE = 12;
 
     /** Usage of one day. A day can have several entries. */
@@ -49,11 +49,32 @@ public record Ledger(
      * What the feed and restoring have to remember of a month.
      *
      * @param reported the total in the feed's latest report
-     * @param restored how much of the total is from a saved figure, and how much of that had been given back by resets
-     * @param source that figure's {@link Ledger#since}
-     * @param asOf that figure's time
+     * @param restored how much of the total is from counts that the store has lost
+     * @param returned how much of that resets had given back
+     * @param earlier how much of it is from before the latest lost count
+     * @param source that count's {@link Ledger#since}, or {@link #UNKNOWN}
+     * @param asOf the time of that count's saved total; 0 if its largest total is wanted, and not its latest
      */
-    public record Note(int month, long reported, long restored, long restoredReturned, long source, long asOf) {}
+    public record Note(int month, long reported, long restored, long returned, long earlier, long source, long asOf) {
+        public static final long UNKNOWN = -1;
+
+        static Note in(List<Note> notes, int month) {
+            for (Note note : notes) {
+                if (note.month == month) {
+                    return note;
+                }
+            }
+            return new Note(month, 0, 0, 0, 0, UNKNOWN, 0);
+        }
+
+        static List<Note> read(ByteBuffer in) {
+            List<Note> notes = new ArrayList<>(2);
+            for (int size = Byte.toUnsignedInt(in.get()); size > 0; size -= NOTE_SIZE) {
+                notes.add(new Note(in.getChar(), next(in), next(in), next(in), next(in), next(in), next(in)));
+            }
+            return notes;
+        }
+    }
 
     /** The ledger of a counter that has none yet. */
     public static Ledger of(CounterState state) {
@@ -144,7 +165,7 @@ public record Ledger(
     }
 
     public Note noteOf(int ofMonth) {
-        return notes.stream().filter(note -> note.month == ofMonth).findAny().orElse(new Note(ofMonth, 0, 0, 0, 0, 0));
+        return Note.in(notes, ofMonth);
     }
 
     public long enteredIn(int ofMonth) {
@@ -155,7 +176,7 @@ public record Ledger(
     }
 
     public Totals totalsOf(CounterState state) {
-        return new Totals(month, since, state.used(), returned, state.lastMonth(), returnedBefore);
+        return new Totals(month, since, state.used(), returned, state.lastMonth(), returnedBefore, notes);
     }
 
     public byte[] toBytes() {
@@ -167,7 +188,8 @@ public record Ledger(
                 out.putChar((char) note.month),
                 note.reported,
                 note.restored,
-                note.restoredReturned,
+                note.returned,
+                note.earlier,
                 note.source,
                 note.asOf));
         entries.forEach(entry -> put(out.putChar((char) entry.day).putChar((char) entry.month), entry.amount));
@@ -184,9 +206,7 @@ public record Ledger(
                 in.getChar(),
                 next(in),
                 next(in),
-                IntStream.range(0, Byte.toUnsignedInt(in.get()) / NOTE_SIZE)
-                        .mapToObj(i -> new Note(in.getChar(), next(in), next(in), next(in), next(in), next(in)))
-                        .toList(),
+                Note.read(in),
                 IntStream.range(0, in.remaining() / ENTRY_SIZE)
                         .mapToObj(i -> new Entry(in.getChar(), in.getChar(), next(in)))
                         .toList());
@@ -197,7 +217,7 @@ public record Ledger(
         return out;
     }
 
-    private static long next(ByteBuffer in) {
+    static long next(ByteBuffer in) {
         return (long) in.getDouble();
     }
 }

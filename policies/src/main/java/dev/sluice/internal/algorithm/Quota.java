@@ -25,14 +25,17 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
             Mode.ENFORCE);
 
     /** Counts by the month, and never refuses. */
-    public static final Quota METER =
-            new Quota(Algorithm.FIXED_WINDOW, new Rate(Rate.MAX_COUNT, Period.MONTH), Rate.MAX_COUNT, 0, 0, Mode.SOFT);
+    public static final Quota METER = monthly(Rate.MAX_COUNT, Mode.SOFT);
 
     /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
     public static final int MAX_LIST_LENGTH = 10_000;
 
     public static Quota bucket(long count, Duration period, long burst) {
         return new Quota(Algorithm.TOKEN_BUCKET, new Rate(count, Period.of(period)), burst, 0, 0, Mode.ENFORCE);
+    }
+
+    public static Quota monthly(long count, Mode mode) {
+        return new Quota(Algorithm.FIXED_WINDOW, new Rate(count, Period.MONTH), count, 0, 0, mode);
     }
 
     public long count() {

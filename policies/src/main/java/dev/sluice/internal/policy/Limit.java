@@ -43,6 +43,8 @@ public record Limit(
     public static final int MAX_IN_ONE_PLACE = 100;
 
     private static final int ID_LENGTH = 8;
+    private static final Coverage EVERY_REQUEST =
+            new Coverage(List.of(), List.of(), List.of(), new AddressRanges(List.of()), Set.of());
 
     /** A limit that Sluice sets for its own protection. It fails closed. */
     public static Limit internal(String name, Quota quota) {
@@ -54,13 +56,31 @@ public record Limit(
                 quota,
                 by,
                 false,
-                new Coverage(List.of(), List.of(), List.of(), new AddressRanges(List.of()), Set.of()),
+                EVERY_REQUEST,
                 Cost.ByMethod.ONE,
                 Set.of(),
                 List.of(),
                 FailureMode.CLOSED,
                 new Origin(name, 0),
                 false);
+    }
+
+    /** Enough of a tenant's limit that the policy may no longer have to read its counters by. A meter has no quota. */
+    public static Limit former(String name, String id, List<String> by, String unit, @Nullable Quota quota) {
+        return new Limit(
+                name,
+                id,
+                Layer.KEY,
+                requireNonNullElse(quota, Quota.METER),
+                by.stream().map(By::of).toList(),
+                true,
+                EVERY_REQUEST,
+                Cost.in(unit),
+                Set.of(),
+                List.of(),
+                null,
+                new Origin("a former policy", 0),
+                quota == null);
     }
 
     /** The id of a limit. Stored counters are named by it, so it must never change. */

@@ -146,11 +146,7 @@ final class Batch {
                 boolean hasReserves = !(operation instanceof Operation.Adjust)
                         && charge.limit().holdsReserves();
                 reading = hasReserves ? reading.plusReserves(next(in), charge.quota(), time) : reading;
-                readings.add(
-                        charge.hasLedger()
-                                ? reading.with(
-                                        new Totals((int) next(in), next(in), next(in), next(in), next(in), next(in)))
-                                : reading);
+                readings.add(charge.hasLedger() ? reading.with(Totals.read(in)) : reading);
             }
             results.add(
                     operation instanceof Operation.Inspect || operation instanceof Operation.Amend

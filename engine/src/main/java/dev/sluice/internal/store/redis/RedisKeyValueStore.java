@@ -51,12 +51,13 @@ record RedisKeyValueStore(String prefix, Function<byte[], RedisLink> links, Sche
         return run(name, (redis, key) -> redis.del(key)).then();
     }
 
-    /** Runs a command on the key of this name. */
+    /** Runs a command on the key of this name. Only its deadline cancels it, since that gives up the connection of all others. */
     <T> Mono<T> run(String name, BiFunction<RedisReactiveCommands<byte[], byte[]>, byte[], Mono<T>> command) {
         byte[] key = (prefix + name).getBytes(UTF_8);
-        return Mono.defer(() -> links.apply(key).run(redis -> command.apply(redis, key)))
+        Mono<T> call = Mono.defer(() -> links.apply(key).run(redis -> command.apply(redis, key)))
                 .subscribeOn(thread)
                 .retryWhen(WHILE_MOVING)
                 .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)), thread);
+        return Mono.defer(call::cache);
     }
 }

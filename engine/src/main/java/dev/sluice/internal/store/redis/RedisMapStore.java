@@ -10,6 +10,7 @@ import io.lettuce.core.ScriptOutputType;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
@@ -18,7 +19,6 @@ import reactor.core.publisher.Mono;
 /** One hash for each map. A script writes it, so that no hash is ever left without its expiry. */
 record RedisMapStore(RedisKeyValueStore keys) implements MapStore {
 
-    private static final int PAGE = 500;
     private static final byte[] PUT_ALL =
             bytes("redis.call('HSET', KEYS[1], unpack(ARGV, 2)) return redis.call('PEXPIRE', KEYS[1], ARGV[1])");
     private static final byte[] PUT_IF_ABSENT = bytes("""
@@ -69,17 +69,14 @@ record RedisMapStore(RedisKeyValueStore keys) implements MapStore {
     }
 
     @Override
-    public Flux<Map.Entry<String, String>> entries(String map) {
-        return page(map, ScanCursor.INITIAL)
-                .expand(page -> page.isFinished() ? Mono.empty() : page(map, page))
+    public Flux<Map.Entry<String, String>> entries(String map, int size) {
+        Function<ScanCursor, Mono<MapScanCursor<byte[], byte[]>>> pageAfter =
+                cursor -> keys.run(map, (redis, key) -> redis.hscan(key, cursor, ScanArgs.Builder.limit(size)));
+        return pageAfter
+                .apply(ScanCursor.INITIAL)
+                .expand(page -> page.isFinished() ? Mono.empty() : pageAfter.apply(page))
                 .concatMapIterable(page -> page.getMap().entrySet(), 1)
                 .map(entry -> Map.entry(text(entry.getKey()), text(entry.getValue())));
-    }
-
-    private Mono<MapScanCursor<byte[], byte[]>> page(String map, ScanCursor after) {
-        // Cancelling a command would give up its connection.
-        return keys.run(map, (redis, key) -> redis.hscan(key, after, ScanArgs.Builder.limit(PAGE)))
-                .cache();
     }
 
     private <T> Mono<T> run(

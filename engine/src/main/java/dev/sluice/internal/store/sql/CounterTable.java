@@ -56,8 +56,8 @@ record CounterTable(String clock) {
     }
 
     /** The first rows between two ids, in order. */
-    Flux<Row> page(Connection connection, String after, String before) {
-        return select(connection, "id > ? AND id < ? ORDER BY id LIMIT " + PAGE, List.of(after, before));
+    Flux<Row> page(Connection connection, String after, String before, int size) {
+        return select(connection, "id > ? AND id < ? ORDER BY id LIMIT " + size, List.of(after, before));
     }
 
     Mono<Void> writeIfAbsent(Connection connection, String id, Write row) {

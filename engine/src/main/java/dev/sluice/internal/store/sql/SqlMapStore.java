@@ -57,13 +57,13 @@ record SqlMapStore(SqlStore store, CounterTable table) implements MapStore {
     }
 
     @Override
-    public Flux<Map.Entry<String, String>> entries(String map) {
+    public Flux<Map.Entry<String, String>> entries(String map, int size) {
         String prefix = idOf(map, "");
-        Function<String, Mono<List<Row>>> pageAfter = id -> store.inTime(
-                connection -> table.page(connection, id, prefix + '\u007f').collectList());
+        Function<String, Mono<List<Row>>> pageAfter = id -> store.inTime(connection ->
+                table.page(connection, id, prefix + '\u007f', size).collectList());
         return pageAfter
                 .apply(prefix)
-                .expand(page -> page.size() < CounterTable.PAGE
+                .expand(page -> page.size() < size
                         ? Mono.empty()
                         : pageAfter.apply(page.get(page.size() - 1).id()))
                 .concatMapIterable(page -> page, 1)

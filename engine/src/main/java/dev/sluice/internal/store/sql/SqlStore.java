@@ -185,10 +185,12 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
                 .then();
     }
 
+    /** Only its deadline cancels the work, since that gives up a connection. */
     <T> Mono<T> inTime(Function<Connection, Mono<T>> work) {
-        return withTable(work)
+        Mono<T> call = withTable(work)
                 .timeout(DEADLINE, Mono.error(() -> StoreException.timeout(DEADLINE)))
                 .onErrorMap(error -> Sql.explain(error, true));
+        return Mono.defer(call::cache);
     }
 
     /**

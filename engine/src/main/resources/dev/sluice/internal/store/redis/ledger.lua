@@ -67,7 +67,8 @@ return {
   end,
 
   totals = function(ledger, state)
-    return encode('<dddddd', ledger.month, ledger.since, state.used, ledger.returned, state.last_month, ledger.returned_before)
+    return encode('<ddddddBc0', ledger.month, ledger.since, state.used, ledger.returned, state.last_month,
+      ledger.returned_before, #ledger.notes, ledger.notes)
   end,
 
   -- Corrects usage of an earlier time, and enters that on its day. For a closed month it goes to the present one.

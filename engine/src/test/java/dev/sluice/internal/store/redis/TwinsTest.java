@@ -12,6 +12,7 @@ import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.algorithm.CounterCodec;
 import dev.sluice.internal.algorithm.CounterState;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.ledger.SavedTotal;
@@ -191,7 +192,8 @@ class TwinsTest {
                             new Operation.Adjust(charge, earlier, random.nextInt(9), random.nextInt(9)),
                             new Operation.Inspect(charge, true),
                             found.closing(found.month() - 1, found.totals().billedIn(found.month() - 1)),
-                            found.restoring(new SavedTotal(month, random.nextInt(500), 0, SavedTotal.UNKNOWN, earlier)))
+                            found.restoring(
+                                    new SavedTotal(month, random.nextInt(500), 0, 0, Ledger.Note.UNKNOWN, earlier)))
                     .filter(operation -> operation != null && random.nextInt(3) == 0)
                     .collect(Collectors.toCollection(ArrayList::new));
             Collections.shuffle(batch, random);
