@@ -97,11 +97,16 @@ class BillingIT {
                     .contains("bad.csv:" + Files.readAllLines(bad).size() + ": ", "Nothing was restored");
             assertThat(billed(restarted, "calls")).containsEntry("idle", 2L);
 
-            for (Path file : List.of(feed, feed, directory.resolve("export.csv"))) {
+            Path copy =
+                    Files.writeString(directory.resolve("copy.csv"), Files.readString(directory.resolve("export.csv")));
+            for (Path file : List.of(feed, copy, feed, directory.resolve("export.csv"))) {
                 sluice(restarted, "restore", file.toString()).ok();
                 assertThat(billed(restarted, "calls")).isEqualTo(served);
             }
 
+            Files.writeString(copy, Files.readString(copy).replace(",7,10,", ",70,10,"));
+            assertThat(sluice(restarted, "restore", copy.toString()).output())
+                    .contains("--as-of", "Nothing was restored");
             assertThat(sluice(restarted, "status").output()).doesNotContain("lost data between");
             assertThat(sluice(restarted, "usage", "--daily", "--json", "--tenant", "idle")
                             .json())

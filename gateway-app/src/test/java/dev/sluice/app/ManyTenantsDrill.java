@@ -115,8 +115,10 @@ class ManyTenantsDrill {
                             .hasSize(TENANTS)
                             .allMatch(row -> row.contains(",8,5,")));
             System.out.printf(
-                    "DRILL live heap %d MB; %d connections to Redis%n",
-                    gateway.liveHeapMegabytes(), redis.statistic("total_connections_received"));
+                    "DRILL live heap %d MB; %d bytes for a closed period; %d connections to Redis%n",
+                    gateway.liveHeapMegabytes(),
+                    redis.commands().memoryUsage("sluice:1:closed:" + month.minusMonths(1)) / TENANTS,
+                    redis.statistic("total_connections_received"));
             assertThat(gateway.output()).doesNotContain("ERROR");
         }
     }

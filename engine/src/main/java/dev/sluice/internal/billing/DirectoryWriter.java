@@ -203,7 +203,18 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
                 .then(pendingCallers.write());
     }
 
-    Mono<Void> write(Flux<PendingEntries.Entry> entries) {
+    /** Enters a restored counter, without which no export would find it, and remembers it against the next loss. */
+    Mono<Void> list(Account account, MonthlyCounter counter) {
+        Used restored = new Used(account, counter, counter.capacity(), 0);
+        counters.asMap()
+                .merge(
+                        new Counter(counter.id(), account.tenant()),
+                        restored,
+                        (known, other) -> known.dueAt > 0 ? known : other);
+        return pendingCounters.write(restored.entries());
+    }
+
+    private Mono<Void> write(Flux<PendingEntries.Entry> entries) {
         return entries.buffer(PendingEntries.PAGE)
                 .concatMap(page -> pendingCounters.write(page.stream()), 0)
                 .then();

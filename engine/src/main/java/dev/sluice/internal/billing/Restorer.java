@@ -1,9 +1,12 @@
 package dev.sluice.internal.billing;
 
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.ledger.Statement;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.TimeSource;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,12 +43,36 @@ public record Restorer(Bills bills) {
         }
     }
 
-    /** A tenant's rows, and whether the directory has it. */
-    private record OfTenant(Account account, boolean isKnown, List<RowResolver.Resolved> rows) {}
+    private record OfTenant(Account account, List<RowResolver.Resolved> rows) {}
 
-    /** Changes nothing, and fails with an {@link InvalidRowException} if a row cannot be restored. */
-    public Mono<Void> check(List<UsageRow> rows) {
-        return resolve(rows).then();
+    /**
+     * Changes nothing, and fails with an {@link InvalidRowException} if a row cannot be restored.
+     *
+     * @param timesAreGuessed whether the time of a row that does not name its count may be that of a copy of its file
+     */
+    public Mono<Void> check(List<UsageRow> rows, boolean timesAreGuessed) {
+        return resolve(rows)
+                .flatMapIterable(tenants -> tenants)
+                .flatMapIterable(OfTenant::rows)
+                .filter(row -> timesAreGuessed && row.total().since() == Ledger.Note.UNKNOWN)
+                .flatMapSequential(
+                        row -> bills.billing
+                                .limiter
+                                .statement(row.counter().charge())
+                                .filter(statement -> statement.contradicts(saved(row)))
+                                .flatMap(
+                                        statement -> Mono.error(
+                                                new InvalidRowException(
+                                                        row.index(),
+                                                        "the file has more than the store has counted since "
+                                                                + TimeSource.instantOf(statement
+                                                                                .ledger()
+                                                                                .since())
+                                                                        .truncatedTo(ChronoUnit.SECONDS)
+                                                                + ", but was changed after that. Say with --as-of when the export was made"))),
+                        Bills.TENANTS_AT_ONCE)
+                .onErrorMap(StoreException::first)
+                .then();
     }
 
     /** Restores rows. Those of one counter have to be oldest first. */
@@ -79,18 +106,18 @@ public record Restorer(Bills bills) {
         return bills.billing
                 .directory
                 .account(tenant)
-                .singleOptional()
-                .flatMap(known -> bills.counters().of(known.orElse(saved)).map(counters -> {
-                    RowResolver resolver = new RowResolver(bills, known.orElse(saved), counters);
+                .defaultIfEmpty(saved)
+                .flatMap(account -> bills.counters().of(account).map(counters -> {
+                    RowResolver resolver = new RowResolver(bills, account, counters);
                     List<RowResolver.Resolved> resolved = new ArrayList<>();
                     for (int index : own) {
                         try {
-                            resolved.add(resolver.resolve(rows.get(index)));
+                            resolved.add(resolver.resolve(index, rows.get(index)));
                         } catch (IllegalArgumentException e) {
                             throw new InvalidRowException(index, e.getMessage());
                         }
                     }
-                    return new OfTenant(resolver.account(), known.isPresent(), resolved);
+                    return new OfTenant(account, resolved);
                 }));
     }
 
@@ -110,7 +137,11 @@ public record Restorer(Bills bills) {
                                     month < statement.month() - (row.isClosed() || statement.isClosed(month) ? 0 : 1);
                             return month < statement.month() - Bills.MONTHS_OF_HISTORY
                                     ? close(row)
-                                    : list(row, tenant)
+                                    : bills.billing
+                                            .writer
+                                            .list(
+                                                    tenant.account(),
+                                                    MonthlyCounter.of(row.counter(), Period.monthOf(month)))
                                             .then(Mono.defer(() -> isFinal
                                                     ? bills.billing
                                                             .limiter
@@ -134,21 +165,9 @@ public record Restorer(Bills bills) {
         return missing < 0 && row.isClosed() ? Result.LEFT : Result.PRESENT;
     }
 
-    /** Enters the counter in the directory, without which no export would find it. */
-    private Mono<Void> list(RowResolver.Resolved row, OfTenant tenant) {
-        TenantDirectory directory = bills.billing.directory;
-        MonthlyCounter counter =
-                MonthlyCounter.of(row.counter(), Period.monthOf(row.total().month()));
-        return bills.billing.writer.write(
-                Flux.just(directory.entryOf(tenant.account().tenant(), counter))
-                        .concatWith(tenant.isKnown() ? Flux.empty() : Flux.just(directory.entryOf(tenant.account()))));
-    }
-
     private Mono<Result> putBack(RowResolver.Resolved row, Statement before) {
         int month = row.total().month();
-        SavedTotal saved = row.total()
-                .less(bills.formerResets(
-                        row.counter().id(), row.counter().limit().cost(), month));
+        SavedTotal saved = saved(row);
         if (month > before.month() || before.isClosed(month)) {
             return Mono.just(Result.LEFT);
         }
@@ -158,6 +177,15 @@ public record Restorer(Bills bills) {
                 .map(after -> after.totals().restoredIn(month) > before.totals().restoredIn(month)
                         ? Result.RESTORED
                         : Result.PRESENT);
+    }
+
+    /** A row's total without what the directory still has of it. */
+    private SavedTotal saved(RowResolver.Resolved row) {
+        return row.total()
+                .less(bills.formerResets(
+                        row.counter().id(),
+                        row.counter().limit().cost(),
+                        row.total().month()));
     }
 
     private Mono<Result> close(RowResolver.Resolved row) {

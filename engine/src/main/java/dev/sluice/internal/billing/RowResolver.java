@@ -27,10 +27,10 @@ import org.springframework.util.Assert;
 /** Finds the counter that a saved row is about, and checks the row against it. */
 record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
     /** A row with its counter, which has the row's plan and capacity. */
-    record Resolved(BilledCounter counter, SavedTotal total, boolean isClosed) {}
+    record Resolved(int index, BilledCounter counter, SavedTotal total, boolean isClosed) {}
 
     /** Throws an {@link IllegalArgumentException} that says why a row cannot be restored. */
-    Resolved resolve(UsageRow row) {
+    Resolved resolve(int index, UsageRow row) {
         Instant now = bills.billing.now();
         Assert.isTrue(
                 !row.period().isAfter(Period.monthOf(bills.monthOf(account) + 1L)),
@@ -58,6 +58,7 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                 row.since() == null ? Ledger.Note.UNKNOWN : TimeSource.microsOf(row.since()),
                 TimeSource.microsOf(row.asOf()));
         return new Resolved(
+                index,
                 counter.under(tenant, limit.withQuota(limit.quota().withNumbers(capacity, capacity))),
                 total,
                 row.closed() != null);

@@ -89,19 +89,35 @@ public record Statement(Charge charge, Reading reading, Ledger ledger, long time
      * is in the counter already. If it is larger all the same, the store has gone back to an older copy, and the counter is raised to it.
      */
     public Operation.@Nullable Amend restoring(SavedTotal saved) {
+        return restoring(saved, Long.MAX_VALUE);
+    }
+
+    /** The same, if it is known that the older copy had at most {@code fellTo}. What has been used beyond that is then kept as well. */
+    public Operation.@Nullable Amend restoring(SavedTotal saved, long fellTo) {
         if (!totals().covers(saved.month()) || isClosed(saved.month())) {
             return null;
         }
-        return saved.isFromBefore(ledger.since())
-                ? merging(ledger, saved)
-                : saved.billed() > totals().billedIn(saved.month()) ? merging(anew(), saved) : null;
+        if (saved.isFromBefore(ledger.since())) {
+            return merging(ledger, saved);
+        }
+        long found = Math.min(fellTo, totals().billedIn(saved.month()));
+        return saved.billed() > found ? merging(anew(saved.month(), found), saved) : null;
+    }
+
+    /** Whether restoring a total depends on its time being right: it is later than the present count's start, and yet larger. */
+    public boolean contradicts(SavedTotal saved) {
+        return totals().covers(saved.month())
+                && !isClosed(saved.month())
+                && !saved.isFromBefore(ledger.since())
+                && saved.billed() > totals().billedIn(saved.month())
+                && totals().billedIn(saved.month()) > 0;
     }
 
     /** Begins a new count, unless one has begun since this time. What is used from now on is then kept apart from any total that is put back. */
     public Operation.@Nullable Amend beginningAnew(long lostAt) {
         return ledger.since() >= lostAt || totals().billedIn(month()) + totals().billedIn(month() - 1) == 0
                 ? null
-                : amend(anew(), month(), 0);
+                : amend(anew(month(), totals().billedIn(month())), month(), 0);
     }
 
     /** Closes the last month with nothing, and moves its usage to this one. */
@@ -116,15 +132,15 @@ public record Statement(Charge charge, Reading reading, Ledger ledger, long time
                         totals().billedIn(last));
     }
 
-    /** The ledger of a new count, which has all that the present one has as put back. */
-    private Ledger anew() {
+    /** The ledger of a new count. It has so much of one month as put back, and all of the other. */
+    private Ledger anew(int ofMonth, long found) {
         Ledger next = ledger.beginningAt(Math.max(time, ledger.since() + 1));
         for (int month = month() - 1; month <= month(); month++) {
             Ledger.Note note = ledger.noteOf(month);
             next = next.with(new Ledger.Note(
                     month,
                     note.reported(),
-                    totals().billedIn(month),
+                    month == ofMonth ? found : totals().billedIn(month),
                     totals().returnedIn(month),
                     note.restored(),
                     ledger.since(),

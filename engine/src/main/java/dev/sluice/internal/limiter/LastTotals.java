@@ -26,32 +26,47 @@ final class LastTotals {
         }
     }
 
-    /** A total falls with a refund, and also if the store has gone back to an older copy. The one from before a fall is kept until that is clear. */
+    /** Totals, and what their month had fallen to by the next operation. That is the largest number if it has not. */
+    record AtRisk(Seen seen, long fellTo) {
+        AtRisk(Seen seen) {
+            this(seen, Long.MAX_VALUE);
+        }
+
+        long fall() {
+            return seen.totals().billedIn(seen.totals().month()) - fellTo;
+        }
+    }
+
+    /** A total falls with a refund, and also if the store has gone back to an older copy. The largest fall is kept until that is clear. */
     private static final class Entry {
         private Seen latest;
-        private @Nullable Seen beforeAFall;
+        private @Nullable AtRisk fall;
         private long fellAt;
 
         Entry(Seen first) {
             this.latest = first;
         }
 
-        synchronized @Nullable Seen update(Seen next, long verifiedAt) {
+        synchronized @Nullable Seen update(Seen next, long added, long verifiedAt) {
             Seen before = latest;
             latest = next;
-            int month = before.totals().month();
             if (next.totals().since() > before.totals().since()) {
                 return before;
             }
-            if (next.totals().billedIn(month) < before.totals().billedIn(month) && fellAt < verifiedAt) {
-                beforeAFall = before;
+            int month = before.totals().month();
+            long found = next.totals().billedIn(month) - (next.totals().month() == month ? added : 0);
+            long size = before.totals().billedIn(month) - found;
+            if (size > 0 && (fall == null || fellAt < verifiedAt || size > fall.fall())) {
+                fall = new AtRisk(before, Math.max(0, found));
                 fellAt = Math.max(next.time(), verifiedAt);
             }
             return null;
         }
 
-        synchronized List<Seen> since(long verifiedAt) {
-            return beforeAFall != null && fellAt >= verifiedAt ? List.of(beforeAFall, latest) : List.of(latest);
+        synchronized List<AtRisk> since(long verifiedAt) {
+            return fall != null && fellAt >= verifiedAt
+                    ? List.of(fall, new AtRisk(latest))
+                    : List.of(new AtRisk(latest));
         }
     }
 
@@ -67,19 +82,20 @@ final class LastTotals {
     /**
      * Keeps a counter's totals. If the store has begun the counter anew since the earlier ones, it gives those.
      *
+     * @param added how much the operation itself has added to the month
      * @param verifiedAt when the counter's shard was last known to have all its data
      */
     @Nullable
-    Seen note(Seen seen, long verifiedAt) {
+    Seen note(Seen seen, long added, long verifiedAt) {
         Entry entry = entries.getIfPresent(seen.charge().counter());
         if (entry == null) {
             entries.put(seen.charge().counter(), new Entry(seen));
         }
-        return entry == null ? null : entry.update(seen, verifiedAt);
+        return entry == null ? null : entry.update(seen, added, verifiedAt);
     }
 
     /** The totals that a shard may have lost since it was verified, each counter's oldest first. */
-    Stream<Seen> atRisk(Predicate<Counter> isOnTheShard, long verifiedAt) {
+    Stream<AtRisk> atRisk(Predicate<Counter> isOnTheShard, long verifiedAt) {
         return entries.asMap().entrySet().stream()
                 .filter(entry -> isOnTheShard.test(entry.getKey()))
                 .flatMap(entry -> entry.getValue().since(verifiedAt).stream());

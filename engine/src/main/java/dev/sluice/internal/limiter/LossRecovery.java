@@ -1,7 +1,10 @@
 package dev.sluice.internal.limiter;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.ledger.DataLoss;
@@ -46,7 +49,11 @@ final class LossRecovery implements Losses {
     private static final int AT_ONCE = 64;
 
     /** Totals to put back. {@code isSuspected} is true if only their counter has told of a loss. */
-    private record Pending(LastTotals.Seen seen, long verifiedAt, boolean isSuspected) {}
+    private record Pending(LastTotals.AtRisk totals, long verifiedAt, boolean isSuspected) {
+        LastTotals.Seen seen() {
+            return totals.seen();
+        }
+    }
 
     private final SharedStore store;
     private final RateLimiter limiter;
@@ -100,13 +107,31 @@ final class LossRecovery implements Losses {
             if (read != null) {
                 isWatching = true;
                 long verifiedAt = verifiedAt();
-                LastTotals.Seen lost =
-                        totals.note(new LastTotals.Seen(operation.charges().get(i), read, result.time()), verifiedAt);
+                LastTotals.Seen lost = totals.note(
+                        new LastTotals.Seen(operation.charges().get(i), read, result.time()),
+                        addedBy(operation, i, result),
+                        verifiedAt);
                 if (lost != null) {
-                    queue(new Pending(lost, verifiedAt, true));
+                    queue(new Pending(new LastTotals.AtRisk(lost), verifiedAt, true));
                 }
             }
         }
+    }
+
+    /** What an operation has surely added to the present month of one of its counters. */
+    private static long addedBy(Operation operation, int index, StoreResult result) {
+        Charge charge = operation.charges().get(index);
+        if (operation instanceof Operation.Adjust adjust) {
+            boolean isOfThisMonth = adjust.refund() < 0
+                    && charge.quota().period().windowAt(adjust.chargedAt())
+                            == requireNonNull(result.readings().get(0).totals()).month();
+            return adjust.extra() - (isOfThisMonth ? adjust.refund() : 0);
+        }
+        boolean isTaken = operation instanceof Operation.Take && !charge.limit().holdsReserves();
+        for (Reading reading : result.readings()) {
+            isTaken &= !reading.isExceeded();
+        }
+        return isTaken ? charge.cost() : 0;
     }
 
     /** The last time at which every shard was known to be whole. */
@@ -194,7 +219,9 @@ final class LossRecovery implements Losses {
         Function<Statement, Operation.@Nullable Amend> change = statement -> seen.saved()
                 // A count that began after the loss is whole, so only a refund can have lowered its total.
                 .filter(saved -> saved.isFromBefore(statement.ledger().since()) || saved.since() < lost.verifiedAt())
-                .map(statement::restoring)
+                .map(saved -> statement.restoring(
+                        saved,
+                        saved.month() == seen.totals().month() ? lost.totals().fellTo() : Long.MAX_VALUE))
                 .filter(Objects::nonNull)
                 .findFirst()
                 .orElse(null);

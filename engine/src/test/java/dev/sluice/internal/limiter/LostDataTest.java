@@ -15,6 +15,10 @@ import dev.sluice.testing.Loopback;
 import dev.sluice.testing.MariaDb;
 import dev.sluice.testing.RedisDeployment;
 import dev.sluice.testing.RedisServer;
+import io.lettuce.core.codec.StringCodec;
+import io.lettuce.core.output.StatusOutput;
+import io.lettuce.core.protocol.CommandArgs;
+import io.lettuce.core.protocol.CommandType;
 import io.r2dbc.spi.Connection;
 import io.r2dbc.spi.ConnectionFactories;
 import io.r2dbc.spi.Result;
@@ -54,6 +58,28 @@ class LostDataTest {
                     .untilAsserted(
                             () -> assertThat(limiter.used(chargeOf("acme", 1))).isEqualTo(70));
             assertThat(limiter.losses().open().blockOptional()).isPresent();
+        }
+    }
+
+    @Test
+    void whatIsUsedOfAnOlderCopyBeforeItIsNoticedIsKept() {
+        try (RedisServer redis =
+                        new RedisServer().startProcess("--dir", directory.toString(), "--enable-debug-command", "yes");
+                Limiter limiter = Limiter.onRedis(null, "url=" + redis.url())) {
+            use(limiter, "acme", 10);
+            redis.commands().save();
+            use(limiter, "acme", 20);
+            assertThat(limiter.losses().open().blockOptional()).isEmpty();
+
+            redis.commands()
+                    .dispatch(
+                            CommandType.DEBUG,
+                            new StatusOutput<>(StringCodec.UTF8),
+                            new CommandArgs<>(StringCodec.UTF8).add("RELOAD").add("NOSAVE"));
+            IntStream.range(0, 10).forEach(i -> use(limiter, "acme", 4));
+
+            await().untilAsserted(
+                            () -> assertThat(limiter.used(chargeOf("acme", 1))).isEqualTo(70));
         }
     }
 

@@ -58,7 +58,7 @@ public record BillCommands(Billing billing, Losses losses, Events events) {
     }
 
     Restored restore(Call call) {
-        Arguments arguments = call.arguments().allow("row check reason");
+        Arguments arguments = call.arguments().allow("row check guessed reason");
         boolean onlyChecks = arguments.has("check") && arguments.require("check", UsageSpan::yesOrNo);
         List<UsageRow> rows =
                 arguments.all("row").stream().map(BillCommands::row).toList();
@@ -66,10 +66,15 @@ public record BillCommands(Billing billing, Losses losses, Events events) {
         Instant lostAfter = loss == null ? null : loss.after();
         Restorer restorer = new Restorer(open());
         try {
-            Map<Restorer.Result, Long> done = requireNonNull(
-                    (onlyChecks ? restorer.check(rows).thenMany(Flux.<Restorer.Result>empty()) : restorer.restore(rows))
-                            .collect(Collectors.groupingBy(result -> result, TreeMap::new, Collectors.counting()))
-                            .block());
+            Map<Restorer.Result, Long> done = requireNonNull((onlyChecks
+                            ? restorer.check(
+                                            rows,
+                                            arguments.has("guessed")
+                                                    && arguments.require("guessed", UsageSpan::yesOrNo))
+                                    .thenMany(Flux.<Restorer.Result>empty())
+                            : restorer.restore(rows))
+                    .collect(Collectors.groupingBy(result -> result, TreeMap::new, Collectors.counting()))
+                    .block());
             if (!onlyChecks) {
                 Audit.write("restore-usage", call, done);
             }

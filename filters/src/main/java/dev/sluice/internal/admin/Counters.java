@@ -209,7 +209,12 @@ final class Counters {
                 limit.quota().isMonthly() ? month : null,
                 CounterView.Figures.of(limit, used, month.equals(current) ? shown : null),
                 saved,
-                charge.canEverFit() ? null : "the request can never fit");
+                !charge.canEverFit()
+                        ? "the request can never fit"
+                        : reading.reserved() > 0 && !limit.isMeter()
+                                ? "running requests have reserved "
+                                        + limit.cost().inWords(reading.reserved())
+                                : null);
     }
 
     private CounterView view(

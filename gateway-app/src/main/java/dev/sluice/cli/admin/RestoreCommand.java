@@ -1,6 +1,7 @@
 package dev.sluice.cli.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.Table;
@@ -17,6 +18,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -52,6 +54,9 @@ public final class RestoreCommand extends AdminCommand {
     @Option(names = "--acknowledge", description = "Restore nothing, and accept the loss.")
     private boolean acknowledge;
 
+    /** When each file was taken to be made whose rows do not say. */
+    private final Map<Path, Instant> assumed = new LinkedHashMap<>();
+
     /** What is printed as JSON. */
     record Outcome(
             long restored,
@@ -86,8 +91,13 @@ public final class RestoreCommand extends AdminCommand {
         return ExitCode.OK;
     }
 
-    private static String inWords(Outcome outcome) {
-        return "Restored " + Table.counted(outcome.restored(), "total") + ". The store already had "
+    private String inWords(Outcome outcome) {
+        return assumed.entrySet().stream()
+                        .map(file -> "Took " + Table.text(file.getKey()) + " to be from "
+                                + file.getValue().truncatedTo(ChronoUnit.SECONDS)
+                                + (asOf == null ? ". If it is older, run this again with --as-of.\n" : ".\n"))
+                        .collect(joining())
+                + "Restored " + Table.counted(outcome.restored(), "total") + ". The store already had "
                 + Table.text(outcome.present()) + ".\n"
                 + (outcome.left() == 0
                         ? ""
@@ -107,10 +117,11 @@ public final class RestoreCommand extends AdminCommand {
                                 0,
                                 System.currentTimeMillis()
                                         - Files.getLastModifiedTime(file).toMillis()));
-                saved.read(
-                        isPiped ? "standard input" : file.toString(),
-                        in,
-                        isAfterALoss -> madeAt(store, age, isAfterALoss));
+                saved.read(isPiped ? "standard input" : file.toString(), in, isAfterALoss -> {
+                    Instant time = madeAt(store, age, isAfterALoss);
+                    assumed.putIfAbsent(file, time);
+                    return time;
+                });
             } catch (IOException e) {
                 throw CommandFailure.failed(file + ": " + Phrases.unreadable(e) + ". Nothing was restored");
             }
@@ -146,8 +157,9 @@ public final class RestoreCommand extends AdminCommand {
                 part.add(json);
                 size += json.getBytes(UTF_8).length;
             }
-            BillCommands.Restored answer =
-                    post("restore-usage", Map.of("row", part, "check", List.of("" + onlyChecks)));
+            BillCommands.Restored answer = post(
+                    "restore-usage",
+                    Map.of("row", part, "check", List.of("" + onlyChecks), "guessed", List.of("" + (asOf == null))));
             if (answer.invalid() != null) {
                 throw CommandFailure.failed(rows.get(from + answer.invalid()).place() + ": " + answer.why()
                         + (onlyChecks

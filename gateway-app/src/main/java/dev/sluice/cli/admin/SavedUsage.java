@@ -12,8 +12,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Reader;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -99,10 +97,8 @@ final class SavedUsage {
                 .setInputStream(file)
                 .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
                 .get();
-        try (BufferedReader text = new BufferedReader(new InputStreamReader(
-                bytes,
-                Charset.forName(requireNonNullElse(bytes.getBOMCharsetName(), UTF_8.name()))
-                        .newDecoder()))) {
+        try (BufferedReader text = new BufferedReader(
+                new InputStreamReader(bytes, requireNonNullElse(bytes.getBOMCharsetName(), UTF_8.name())))) {
             int first;
             int skipped = 0;
             do {
@@ -124,7 +120,7 @@ final class SavedUsage {
                 Stream.ofNullable(e.getLocation()).forEach(location -> at.accept(location.getLineNr()));
                 throw e;
             }
-        } catch (JacksonException | IllegalArgumentException | CharacterCodingException e) {
+        } catch (JacksonException | IllegalArgumentException e) {
             throw CommandFailure.failed(place + ": " + Phrases.printable(why(e)) + ". Nothing was restored");
         }
     }
@@ -210,6 +206,8 @@ final class SavedUsage {
 
     private void keep(JsonNode node) {
         Assert.isTrue(node.isObject(), EXPECTED);
+        // This character stands for bytes that are no text. A row with an id names its counter all the same.
+        Assert.isTrue(node.has("counter") || node.toString().indexOf('\uFFFD') < 0, "expected text in UTF-8");
         UsageRow row = JSON.treeToValue(node, UsageRow.class);
         if (row.used().signum() > 0) {
             // Rows that do not say since when they count may be of different counts, so of those the time tells them
@@ -241,10 +239,8 @@ final class SavedUsage {
                         default -> "it as Sluice wrote it";
                     };
         }
-        return cause instanceof CharacterCodingException
-                ? "expected text in UTF-8"
-                : cause instanceof JacksonException syntax
-                        ? syntax.getOriginalMessage().lines().findFirst().orElse(EXPECTED)
-                        : String.valueOf(cause.getMessage());
+        return cause instanceof JacksonException syntax
+                ? syntax.getOriginalMessage().lines().findFirst().orElse(EXPECTED)
+                : String.valueOf(cause.getMessage());
     }
 }
