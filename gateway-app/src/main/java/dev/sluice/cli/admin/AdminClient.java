@@ -34,9 +34,10 @@ final class AdminClient {
     private static final String ENDPOINT = "/actuator/sluice";
 
     /** A whole answer. It is kept compressed, since an export can be larger than the heap, and must not be printed in part. */
-    record Answer(HttpHeaders headers, byte[] compressed) {
+    record Answer(HttpHeaders headers, ByteArrayOutputStream compressed) {
         Reader text() throws IOException {
-            return new InputStreamReader(new GZIPInputStream(new ByteArrayInputStream(compressed)), UTF_8);
+            return new InputStreamReader(
+                    new GZIPInputStream(new ByteArrayInputStream(compressed.toByteArray())), UTF_8);
         }
     }
 
@@ -120,7 +121,7 @@ final class AdminClient {
                     ? notTheApi()
                     : intercepted(response.statusCode());
         }
-        Answer answer = new Answer(response.headers(), body.toByteArray());
+        Answer answer = new Answer(response.headers(), body);
         if (response.statusCode() == 200) {
             return answer;
         }
