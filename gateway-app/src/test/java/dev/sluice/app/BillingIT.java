@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Collectors;
@@ -59,7 +60,7 @@ class BillingIT {
             isWebhookUp = false;
             call(gone, "warned", 9);
             await().until(() -> gone.output().contains("quota.warning"));
-            gone.client()
+            CompletableFuture<?> unanswered = gone.client()
                     .with("X-API-Key: warned", "Content-Type: application/json")
                     .sendAsync(
                             "POST /v1/chat/completions",
@@ -67,6 +68,7 @@ class BillingIT {
             await().until(() ->
                     upstream.seen().stream().anyMatch(seen -> seen.uri().startsWith("/v1")));
             gone.signal("KILL");
+            assertThat(unanswered).failsWithin(Duration.ofMinutes(1));
             isWebhookUp = true;
             assertThat(billed(first, "tokens")).containsEntry("warned", 0L);
             await().atMost(Duration.ofMinutes(1))

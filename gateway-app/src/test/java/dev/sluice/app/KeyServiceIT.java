@@ -178,12 +178,14 @@ class KeyServiceIT {
     @Test
     void theDirectoryIsRestoredIfTheStoreLosesIt() {
         holder(second, "restored").send("GET /");
-        await().until(() -> redis.commands().exists("sluice:1:directory") == 1
+        await().until(() -> redis.commands().keys("sluice:1:mark.*").size() == 2
                 && sluice("usage --csv").ok().contains("restored"));
 
-        redis.commands().del(redis.commands().keys("sluice:1:[tcd]*").toArray(String[]::new));
+        redis.commands().del(redis.commands().keys("sluice:1:[tcm]*").toArray(String[]::new));
 
-        await().until(() -> sluice("usage --csv").ok().contains("restored,pro,monthly"));
+        await().until(() -> sluice("usage --csv").output().matches("(?s).*restored,pro,monthly.*lost data.*"));
+        sluice("restore --acknowledge").ok();
+        sluice("usage --csv").ok();
     }
 
     @Test

@@ -138,6 +138,7 @@ class ModelsIT implements OrderCases {
         assertThat(streams)
                 .map(CompletableFuture::join)
                 .allMatch(reply -> reply.body().contains("insufficient_quota")
+                        || reply.body().contains("have reserved what is left")
                         || reply.body().endsWith("[DONE]\n\n"));
     }
 

@@ -81,6 +81,8 @@ class MonitoringIT {
                 dead + "id=dead",
                 dead + "uri=" + Loopback.url(Loopback.freePort()),
                 dead + "predicates[0]=Path=/dead",
+                "--sluice.events.url=" + collector.url() + "/events",
+                "--sluice.events.secret=whsec_" + "a".repeat(32),
                 "--sluice.access-log.enabled=true",
                 "--sluice.access-log.file=access.log",
                 "--management.otlp.metrics.export.step=1s",
