@@ -99,7 +99,7 @@ public final class BillingJobs implements AutoCloseable {
         ClosingSchedule.Pass pass = closing.passAt(now, loss != null);
         return (loss == null
                         ? Mono.empty()
-                        : once(BEGUN_ANEW_FOR, loss.before().toString(), bills -> beginAnew(bills, loss)))
+                        : once(BEGUN_ANEW_FOR, loss.lastAfter().toString(), bills -> beginAnew(bills, loss)))
                 .thenMany(Flux.concatDelayError(
                         isReportDue(now) ? report(loss, now) : Mono.empty(), pass == null ? Mono.empty() : close(pass)))
                 .then();
@@ -107,7 +107,7 @@ public final class BillingJobs implements AutoCloseable {
 
     /** The store may have gone back to an older copy. A new count lets {@code restore} tell what it had then from what is used since. */
     private Mono<Boolean> beginAnew(Bills bills, DataLoss loss) {
-        long lostAt = TimeSource.microsOf(loss.before());
+        long lostAt = TimeSource.microsOf(loss.lastAfter());
         return forEach(
                         bills.tenants(null),
                         tenant -> bills.read(tenant)

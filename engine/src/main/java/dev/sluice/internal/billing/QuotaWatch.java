@@ -120,7 +120,12 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
                         || charge.limit().canChangeCost()
                         || (charge.hasLedger() && status.reading().totals() == null));
         int reached = isUnknown ? QuotaClaims.EXHAUSTED : highest(charge, used, wasRefused);
-        if (reached == 0) {
+        // Requests that fill a quota and may be refunded are looked at when they end.
+        boolean mayBeRefunded = !isAdmitted
+                && charge.limit().canChangeCost()
+                && !charge.limit().holdsReserves()
+                && used >= charge.quota().capacity();
+        if (reached == 0 || mayBeRefunded) {
             return;
         }
         // Usage that is below a raised threshold has been reset, perhaps through another replica.

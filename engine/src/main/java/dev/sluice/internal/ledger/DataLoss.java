@@ -5,11 +5,21 @@ import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
 
-/** The store has lost data, at some time between these two. */
-public record DataLoss(Instant after, Instant before) {
+/**
+ * The store has lost data, at some time between two others.
+ *
+ * @param lastAfter if it has done so more than once, the time after which it last did
+ */
+public record DataLoss(Instant after, Instant lastAfter, Instant before) {
+    public DataLoss(Instant after, Instant before) {
+        this(after, after, before);
+    }
+
     public DataLoss and(DataLoss other) {
         return new DataLoss(
-                Collections.min(List.of(after, other.after)), Collections.max(List.of(before, other.before)));
+                Collections.min(List.of(after, other.after)),
+                Collections.max(List.of(lastAfter, other.lastAfter)),
+                Collections.max(List.of(before, other.before)));
     }
 
     public String inWords() {

@@ -18,11 +18,11 @@ final class LastTotals {
     private static final int BYTES_OF_AN_ENTRY = 450;
 
     record Seen(Charge charge, Totals totals, long time) {
-        /** Its months that have usage. */
+        /** Its months that have usage. A stored count that refunds have brought back to zero is among them. */
         Stream<SavedTotal> saved() {
             return Stream.of(totals.month() - 1, totals.month())
                     .map(month -> SavedTotal.of(totals, month, time))
-                    .filter(total -> total.billed() > 0);
+                    .filter(total -> total.billed() > 0 || (total.month() == totals.month() && totals.since() < time));
         }
     }
 

@@ -1,22 +1,21 @@
 package dev.sluice.internal.limiter;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Reading;
+import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.ledger.DataLoss;
 import dev.sluice.internal.ledger.Statement;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore;
+import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.TimeSource;
-import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,12 +24,9 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -41,10 +37,7 @@ import reactor.core.publisher.Mono;
  * until its total is back, since a store that has gone back to an older copy can only be raised to that total.
  */
 final class LossRecovery implements Losses {
-    private static final Logger log = LoggerFactory.getLogger(LossRecovery.class);
-    private static final String MAP = "losses";
-    private static final String ACKNOWLEDGED = "acknowledged";
-    private static final Duration KEPT = Duration.ofDays(800);
+
     private static final Duration CHECK_TIMEOUT = Duration.ofSeconds(1);
     private static final int AT_ONCE = 64;
 
@@ -67,10 +60,8 @@ final class LossRecovery implements Losses {
 
     private final AtomicInteger outstanding = new AtomicInteger();
     private final AtomicBoolean isPuttingBack = new AtomicBoolean();
-    private final AtomicReference<@Nullable DataLoss> unrecorded = new AtomicReference<>();
-    private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+    private final LossRecord record;
     private volatile boolean isWatching;
-    private volatile boolean isOpen;
 
     LossRecovery(
             SharedStore store, RateLimiter limiter, UnsyncedUsage unsynced, TimeSource clock, MeterRegistry meters) {
@@ -78,8 +69,7 @@ final class LossRecovery implements Losses {
         this.limiter = limiter;
         this.unsynced = unsynced;
         this.clock = clock;
-        Gauge.builder("sluice.store.data.lost", () -> isOpen || unrecorded.get() != null ? 1 : 0)
-                .register(meters);
+        this.record = new LossRecord(store.maps(), clock, meters);
     }
 
     void join(CacheBudget budget) {
@@ -93,7 +83,7 @@ final class LossRecovery implements Losses {
 
     @Override
     public void whenFound(Runnable listener) {
-        listeners.add(listener);
+        record.whenFound(listener);
     }
 
     /** Hears the store's answers in their order. Reading alone is left out, or an export would push out the counters that are in use. */
@@ -170,7 +160,7 @@ final class LossRecovery implements Losses {
         unsynced.holdAll();
         outstanding.incrementAndGet();
         lostShards.add(Map.entry(mark.slot, verifiedAt));
-        found(verifiedAt);
+        record.found(verifiedAt);
     }
 
     private void queueTheTotalsOfLostShards() {
@@ -191,13 +181,6 @@ final class LossRecovery implements Losses {
         }
     }
 
-    private void found(long after) {
-        DataLoss loss = new DataLoss(TimeSource.instantOf(after), clock.now());
-        if (unrecorded.getAndUpdate(earlier -> earlier == null ? loss : earlier.and(loss)) == null && !isOpen) {
-            log.error("{}", loss.inWords());
-        }
-    }
-
     /** Records a loss, and puts back what is pending. It never fails, and what the store does not take is kept for the next time. */
     Mono<Void> recover() {
         return Mono.defer(() -> {
@@ -206,7 +189,7 @@ final class LossRecovery implements Losses {
             }
             queueTheTotalsOfLostShards();
             return Mono.whenDelayError(
-                            read(),
+                            record.read(),
                             Flux.fromStream(Stream.generate(pending::poll).limit(pending.size()))
                                     .flatMap(this::putBack, AT_ONCE))
                     .onErrorComplete()
@@ -226,19 +209,20 @@ final class LossRecovery implements Losses {
                 .findFirst()
                 .orElse(null);
         return limiter.statement(seen.charge())
+                .filterWhen(statement -> lost.isSuspected() ? isLost(seen, statement) : Mono.just(true))
                 .doOnNext(statement -> {
                     if (lost.isSuspected()
                             && seen.saved()
                                     .anyMatch(saved ->
                                             saved.billed() > statement.totals().restoredIn(saved.month()))
                             && change.apply(statement) != null) {
-                        found(Math.max(
+                        record.found(Math.max(
                                 seen.time(),
                                 Math.min(lost.verifiedAt(), statement.ledger().since())));
                     }
                 })
                 .flatMap(statement -> limiter.amend(statement, change))
-                .doOnNext(done -> {
+                .doOnSuccess(done -> {
                     unsynced.release(seen.charge());
                     outstanding.decrementAndGet();
                 })
@@ -247,49 +231,36 @@ final class LossRecovery implements Losses {
                 .then();
     }
 
+    /**
+     * Whether a count that has ended may have been lost. One that another replica has ended, to be safe, lacks nothing unless its shard
+     * has lost data. It fails while that is not known.
+     */
+    private Mono<Boolean> isLost(LastTotals.Seen seen, Statement statement) {
+        Ledger.Note note = statement.ledger().noteOf(seen.totals().month());
+        SharedStore.Shard shard = store.shardOf(store.slotOf(seen.charge().counter()));
+        ShardMark mark = marks.stream()
+                .filter(one -> store.shardOf(one.slot).equals(shard))
+                .findAny()
+                .orElse(null);
+        if (note.source() != seen.totals().since() || note.asOf() > 0 || mark == null || mark.lostAt > seen.time()) {
+            return Mono.just(true);
+        }
+        return mark.verifiedAt > statement.ledger().since()
+                ? Mono.just(false)
+                : Mono.error(StoreException.timeout(CHECK_TIMEOUT));
+    }
+
     boolean isDone() {
-        return outstanding.get() == 0 && unrecorded.get() == null;
+        return outstanding.get() == 0 && record.isWritten();
     }
 
     @Override
     public Mono<DataLoss> open() {
-        return Mono.defer(() -> check(CHECK_TIMEOUT)).then(read());
+        return Mono.defer(() -> check(CHECK_TIMEOUT)).then(record.read());
     }
 
-    private Mono<DataLoss> read() {
-        return record().then(store.maps()
-                        .entries(MAP)
-                        .collectMap(Map.Entry::getKey, entry -> Instant.parse(entry.getValue())))
-                .<DataLoss>handle((entries, open) -> {
-                    Instant acknowledged = requireNonNullElse(entries.remove(ACKNOWLEDGED), Instant.MIN);
-                    entries.entrySet().stream()
-                            .map(entry -> new DataLoss(Instant.parse(entry.getKey()), entry.getValue()))
-                            .filter(loss -> loss.after().isAfter(acknowledged))
-                            .reduce(DataLoss::and)
-                            .ifPresent(open::next);
-                })
-                .doOnSuccess(loss -> isOpen = loss != null);
-    }
-
-    private Mono<Void> record() {
-        return Mono.fromSupplier(unrecorded::get)
-                .flatMap(loss -> store.maps()
-                        .putAll(
-                                MAP,
-                                Map.of(loss.after().toString(), loss.before().toString()),
-                                KEPT)
-                        .doOnSuccess(done -> {
-                            isOpen = true;
-                            unrecorded.compareAndSet(loss, null);
-                            listeners.forEach(Runnable::run);
-                        }));
-    }
-
-    /** Covers each loss that may have begun by now, also one that another replica has yet to notice. */
     @Override
     public Mono<Void> acknowledge() {
-        return record().then(Mono.defer(() -> store.maps()
-                        .putAll(MAP, Map.of(ACKNOWLEDGED, clock.now().toString()), KEPT)))
-                .doOnSuccess(done -> isOpen = false);
+        return record.acknowledge();
     }
 }

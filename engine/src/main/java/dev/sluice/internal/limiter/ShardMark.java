@@ -18,6 +18,9 @@ final class ShardMark {
     /** When the shard was last known to have all its data, on the store's clock. */
     volatile long verifiedAt;
 
+    /** When the shard was last found to have lost data. */
+    volatile long lostAt;
+
     private final SharedStore store;
     private final TimeSource clock;
 
@@ -67,6 +70,7 @@ final class ShardMark {
 
     private Mono<?> lost() {
         count = 0;
+        lostAt = clock.nowMicros();
         ifLost.accept(this, verifiedAt);
         return begin();
     }

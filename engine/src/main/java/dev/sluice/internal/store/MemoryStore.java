@@ -107,7 +107,7 @@ public final class MemoryStore implements Store {
         } else {
             long chargedAt = ledger.timeFor(adjust.chargedAt(), before);
             CounterState corrected = before.adjusted(chargedAt, adjust.refund(), 0);
-            ledger = ledger.corrected(chargedAt, before, corrected);
+            ledger = ledger.corrected(chargedAt, adjust.refund(), before, corrected);
             state = corrected.adjusted(now, 0, adjust.extra());
         }
         put(adjust.charge(), state, ledger);

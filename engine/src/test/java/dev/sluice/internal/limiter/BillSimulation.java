@@ -66,6 +66,7 @@ final class BillSimulation {
               anonymous: reject
               pro:
                 calls: {limit: %d/month, by: tenant, warn-at: 50%%}
+                answers: {limit: 20/month, by: tenant, mode: soft, refund-on: 5xx, warn-at: 50%%}
                 tokens: {limit: %d/month, by: tenant, cost: tokens, warn-at: 50%%}
             meters:
               spend: {by: model, cost: tokens}
@@ -98,6 +99,10 @@ final class BillSimulation {
     private final List<Call> made = new ArrayList<>();
     private final List<JsonNode> received = new ArrayList<>();
     private final Set<String> raised = new HashSet<>();
+
+    /** The events that a wipe may have taken from the outbox. */
+    private final List<JsonNode> atRisk = new ArrayList<>();
+
     private long wipedAt = -1;
     private boolean isWebhookFlaky = true;
 
@@ -165,7 +170,7 @@ final class BillSimulation {
         long sum = calls.stream().mapToLong(logged).sum();
         long mayLack = calls.stream().filter(this::mayBeLost).mapToLong(logged).sum();
         long mayExceed = calls.stream()
-                .mapToLong(call -> mayBeCountedTwice(call)
+                .mapToLong(call -> mayBeCountedTwice(call, row.limit())
                         ? Math.max(1, logged.applyAsLong(call))
                         : mayLackItsLine(call, row.limit()) ? 1 : 0)
                 .sum();
@@ -235,9 +240,13 @@ final class BillSimulation {
         return diedWithItsReplica || wasNotPutBack;
     }
 
-    /** A wipe takes the receipts of the calls that are in doubt. */
-    private boolean mayBeCountedTwice(Call call) {
-        return wipedAt >= 0 && call.sentAt < wipedAt && (hasFaults || wipedAt - call.sentAt < MOMENT);
+    /** A wipe takes the receipts of the calls that are in doubt. A total that is put back may have a fixed cost that was then refunded. */
+    private boolean mayBeCountedTwice(Call call, String limit) {
+        return wipedAt >= 0
+                && call.sentAt < wipedAt
+                && (hasFaults
+                        || wipedAt - call.sentAt < MOMENT
+                        || (limit.equals("served") && call.logged(limit).allMatch(charge -> charge.cost() == 0)));
     }
 
     /** A killed replica has billed a fixed cost of a request that it never logs. It has billed no reserve. */
@@ -249,7 +258,7 @@ final class BillSimulation {
 
     /** No event says more than was used, and the open period has one for each threshold that it has reached. */
     private void checkTheEventsOf(UsageRow row, long mostUsed, boolean isOver) {
-        List<JsonNode> events = received.stream()
+        List<JsonNode> events = Stream.concat(received.stream(), atRisk.stream())
                 .filter(event -> event.at("/data/tenant").asString("").equals(row.tenant())
                         && event.at("/data/limit").asString().equals(row.limit())
                         && event.at("/data/period")
@@ -264,7 +273,7 @@ final class BillSimulation {
                             event.at("/data/percent").asInt(90) * row.capacity().longValue());
             assertThat(used)
                     .as("%s", event)
-                    .isLessThanOrEqualTo(row.limit().equals("tokens") ? mostUsed : Long.MAX_VALUE);
+                    .isLessThanOrEqualTo(row.limit().equals("calls") ? Long.MAX_VALUE : mostUsed);
         }
         if (row.capacity() != null && !isOver && !row.tenant().equals(RESET_TENANT)) {
             Set<String> types =
@@ -367,12 +376,13 @@ final class BillSimulation {
 
     private void startReplica() {
         all.add(new SimulatedReplica(store, loop, policy, this::receive, json -> {
-            // A wipe takes the outbox. What it held is raised or reported again.
-            String id = JsonMapper.shared().readTree(json).get("id").asString();
+            JsonNode event = JsonMapper.shared().readTree(json);
             long raisedAt = loop.micros();
             loop.after(Duration.ofSeconds(30), () -> {
                 if (wipedAt < 0 || raisedAt > wipedAt + 4_000_000) {
-                    raised.add(id);
+                    raised.add(event.get("id").asString());
+                } else {
+                    atRisk.add(event);
                 }
             });
         }));

@@ -250,6 +250,15 @@ public abstract class StoreContract {
     }
 
     @Test
+    void aRefundThatComesAfterAResetIsTakenOffTheBill() {
+        take(billed(3));
+
+        store.runAt(now, List.of(new Operation.Inspect(billed(1), true), new Operation.Adjust(billed(1), now, 1, 0)));
+
+        assertThat(statement().totals().billedIn(statement().month())).isEqualTo(2);
+    }
+
+    @Test
     void aLateCountersLastMonthIsCarriedOver() {
         take(billed(3));
         now += 20 * DAY;

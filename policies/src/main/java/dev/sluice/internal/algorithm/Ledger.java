@@ -112,11 +112,16 @@ public record Ledger(
         return chargedAt < state.windowStart() && closed >= month - 1 ? state.now() : chargedAt;
     }
 
-    /** Enters on its day what a correction of an earlier time has changed. */
-    public Ledger corrected(long chargedAt, CounterState before, CounterState after) {
+    /** Enters on its day what a correction of an earlier time has changed. What a reset has taken off the count is refunded from what it gave back. */
+    public Ledger corrected(long chargedAt, long refund, CounterState before, CounterState after) {
         int of = (int) after.quota().period().days().windowAt(Math.min(chargedAt, after.now()));
-        return plus(of, month - 1, after.lastMonth() - before.lastMonth())
-                .plus(of, month, of < day ? after.used() - before.used() : 0);
+        long change = after.used() - before.used();
+        long refunded = refund > 0 && chargedAt >= after.windowStart() && chargedAt <= after.now()
+                ? Math.min(refund + change, returned)
+                : 0;
+        return returning(month, -refunded)
+                .plus(of, month - 1, after.lastMonth() - before.lastMonth())
+                .plus(of, month, of < day ? change - refunded : 0);
     }
 
     /** The same with more usage on a day. */

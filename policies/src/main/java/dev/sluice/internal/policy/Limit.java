@@ -132,11 +132,12 @@ public record Limit(
     }
 
     /**
-     * Whether what is charged up front is only held, apart from the usage, until the true cost is known. Bills and events then
-     * never see it. Other limits take it as usage and correct that, which saves a call to the store.
+     * Whether what is charged up front is only held, apart from the usage, until the true cost is known. Bills and events then never
+     * see it. A fixed cost that may be refunded is held only for the sake of warnings, since that takes a second call to the store.
      */
     public boolean holdsReserves() {
-        return canChangeCost() && (quota.isBillable() || !warnAt.isEmpty()) && !guardsAddress();
+        return (warnAt.isEmpty() ? cost instanceof Cost.Measured && quota.isBillable() : canChangeCost())
+                && !guardsAddress();
     }
 
     /** What a request is charged before it goes on. */

@@ -77,8 +77,11 @@ return {
     local used, last_month = state.used, state.last_month
     charged_at = charged_at < starts and ledger.closed >= ledger.month - 1 and now or charged_at
     adjust(state, charged_at, refund, 0)
-    local day = day_at(state.quota, min(charged_at, now))
+    -- What a reset has taken off the count is refunded from what it gave back.
+    local change, day = state.used - used, day_at(state.quota, min(charged_at, now))
+    local returned = refund > 0 and charged_at >= starts and charged_at <= now and min(refund + change, ledger.returned) or 0
+    ledger.returned, ledger.is_changed = ledger.returned - returned, ledger.is_changed or returned > 0
     add(ledger, day, ledger.month - 1, state.last_month - last_month)
-    add(ledger, day, ledger.month, day < ledger.day and state.used - used or 0)
+    add(ledger, day, ledger.month, day < ledger.day and change - returned or 0)
   end,
 }

@@ -172,7 +172,7 @@ class TwinsTest {
         Random random = new Random(seed);
         DrivenStore java = DrivenStore.inMemory();
         DrivenStore lua = redis.emptied();
-        Limit monthly = limit("900/month by=tenant" + (random.nextBoolean() ? "" : " refund-on=5xx"));
+        Limit monthly = limit("900/month by=tenant" + (random.nextBoolean() ? "" : " cost=duration-ms"));
         Limit limit = monthly.withQuota(monthly.quota()
                 .alignedTo(new Alignment(
                         ZoneId.of(pick(random, List.of("Z", "America/Havana", "Asia/Kathmandu"))),
@@ -322,7 +322,7 @@ class TwinsTest {
                 + (random.nextInt(4) == 0 ? " block-for=" + pick(random, List.of("3ms", "2s", "1h", "40d")) : "")
                 + (random.nextInt(8) == 0 ? " mode=shadow" : "")
                 + (algorithm != Algorithm.IN_FLIGHT && algorithm != Algorithm.LEAKY_BUCKET && random.nextInt(3) == 0
-                        ? " by=tenant refund-on=5xx"
+                        ? " by=tenant cost=duration-ms"
                         : ""));
     }
 
