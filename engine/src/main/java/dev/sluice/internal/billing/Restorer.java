@@ -6,6 +6,7 @@ import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.ledger.Statement;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.TimeSource;
+import java.text.Normalizer;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -23,6 +24,8 @@ public record Restorer(Bills bills) {
     /** What a row has done. */
     public enum Result {
         RESTORED,
+        /** It is restored, and nothing but a CSV file knows its tenant. */
+        NEW_TENANT,
         /** The store has that usage already. */
         PRESENT,
         /** Its period is closed in the store with other figures, or is no longer kept. */
@@ -43,7 +46,7 @@ public record Restorer(Bills bills) {
         }
     }
 
-    private record OfTenant(Account account, List<RowResolver.Resolved> rows) {}
+    private record OfTenant(Account account, boolean isNew, List<RowResolver.Resolved> rows) {}
 
     /**
      * Changes nothing, and fails with an {@link InvalidRowException} if a row cannot be restored.
@@ -80,19 +83,29 @@ public record Restorer(Bills bills) {
         return resolve(rows)
                 .flatMapIterable(tenants -> tenants)
                 .flatMap(
-                        tenant -> Flux.fromIterable(tenant.rows()).concatMap(row -> restore(row, tenant)),
+                        tenant -> Flux.fromIterable(tenant.rows())
+                                .concatMap(row -> restore(row, tenant))
+                                .map(result ->
+                                        result == Result.RESTORED && tenant.isNew() ? Result.NEW_TENANT : result),
                         Bills.TENANTS_AT_ONCE);
     }
 
     private Mono<List<OfTenant>> resolve(List<UsageRow> rows) {
         Map<String, List<Integer>> byTenant = IntStream.range(0, rows.size())
                 .boxed()
-                .collect(Collectors.groupingBy(
-                        i -> rows.get(i).tenant().toLowerCase(Locale.ROOT), LinkedHashMap::new, Collectors.toList()));
+                .collect(Collectors.groupingBy(i -> tenantOf(rows.get(i)), LinkedHashMap::new, Collectors.toList()));
         return Flux.fromIterable(byTenant.entrySet())
                 .flatMapSequential(tenant -> resolve(tenant.getKey(), tenant.getValue(), rows), Bills.TENANTS_AT_ONCE)
                 .collectList()
                 .onErrorMap(StoreException::first);
+    }
+
+    /** A tenant with a file has the name that its file would give it, however the row spells that. */
+    private String tenantOf(UsageRow row) {
+        String label = Normalizer.normalize(row.tenant(), Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
+        return row.counter() == null && bills.counters().policy.hasTenant(label)
+                ? label
+                : row.tenant().toLowerCase(Locale.ROOT);
     }
 
     private Mono<OfTenant> resolve(String tenant, List<Integer> own, List<UsageRow> rows) {
@@ -106,8 +119,9 @@ public record Restorer(Bills bills) {
         return bills.billing
                 .directory
                 .account(tenant)
-                .defaultIfEmpty(saved)
-                .flatMap(account -> bills.counters().of(account).map(counters -> {
+                .singleOptional()
+                .flatMap(known -> bills.counters().of(known.orElse(saved)).map(counters -> {
+                    Account account = known.orElse(saved);
                     RowResolver resolver = new RowResolver(bills, account, counters);
                     List<RowResolver.Resolved> resolved = new ArrayList<>();
                     for (int index : own) {
@@ -117,7 +131,8 @@ public record Restorer(Bills bills) {
                             throw new InvalidRowException(index, e.getMessage());
                         }
                     }
-                    return new OfTenant(account, resolved);
+                    return new OfTenant(
+                            account, known.isEmpty() && !saved.hadAFile() && newest.counter() == null, resolved);
                 }));
     }
 

@@ -16,6 +16,7 @@ import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.math.BigDecimal;
+import java.text.Normalizer;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
@@ -125,7 +126,8 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
     }
 
     private static boolean isShownAs(@Nullable String text, @Nullable String shown) {
-        return Phrases.printable(requireNonNullElse(text, "")).equals(requireNonNullElse(shown, ""));
+        return Normalizer.normalize(Phrases.printable(requireNonNullElse(text, "")), Normalizer.Form.NFC)
+                .equals(Normalizer.normalize(requireNonNullElse(shown, ""), Normalizer.Form.NFC));
     }
 
     private List<Limit> limitsOf(Caller tenant) {

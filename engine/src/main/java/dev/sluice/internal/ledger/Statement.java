@@ -132,14 +132,14 @@ public record Statement(Charge charge, Reading reading, Ledger ledger, long time
                         totals().billedIn(last));
     }
 
-    /** The ledger of a new count. It has so much of one month as put back, and all of the other. */
+    /** The ledger of a new count. It has so much of one month as put back, and all of the other. The feed reports it again, since its last report may be lost too. */
     private Ledger anew(int ofMonth, long found) {
         Ledger next = ledger.beginningAt(Math.max(time, ledger.since() + 1));
         for (int month = month() - 1; month <= month(); month++) {
             Ledger.Note note = ledger.noteOf(month);
             next = next.with(new Ledger.Note(
                     month,
-                    note.reported(),
+                    0,
                     month == ofMonth ? found : totals().billedIn(month),
                     totals().returnedIn(month),
                     note.restored(),

@@ -73,7 +73,7 @@ public record CounterView(
                     limit.isMeter()
                             ? null
                             : cost.decimal(Math.max(0, used - limit.quota().capacity())),
-                    reading == null ? 0 : Waits.seconds(reading.resetMicros()),
+                    reading == null || limit.isMeter() ? 0 : Waits.seconds(reading.resetMicros()),
                     reading == null ? 0 : Waits.seconds(reading.waitMicros()));
         }
     }

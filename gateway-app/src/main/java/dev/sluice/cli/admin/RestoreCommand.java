@@ -60,6 +60,7 @@ public final class RestoreCommand extends AdminCommand {
     /** What is printed as JSON. */
     record Outcome(
             long restored,
+            long ofNewTenants,
             long present,
             long left,
             @Nullable Instant dataLost) {}
@@ -71,8 +72,8 @@ public final class RestoreCommand extends AdminCommand {
         }
         BillCommands.Restored store = post("restore-usage", Map.of("check", List.of("true")));
         Map<Restorer.Result, Long> done = acknowledge ? Map.of() : restore(read(store));
-        boolean isDealtWith =
-                acknowledge || done.containsKey(Restorer.Result.RESTORED) || done.containsKey(Restorer.Result.PRESENT);
+        boolean isDealtWith = acknowledge || done.keySet().stream().anyMatch(result -> result != Restorer.Result.LEFT);
+        long ofNewTenants = done.getOrDefault(Restorer.Result.NEW_TENANT, 0L);
         Instant lost = store.lostAfter() == null || !isDealtWith
                 ? null
                 : post(
@@ -80,7 +81,8 @@ public final class RestoreCommand extends AdminCommand {
                                 Map.of("after", List.of(store.lostAfter().toString())))
                         .lostAfter();
         Outcome outcome = new Outcome(
-                done.getOrDefault(Restorer.Result.RESTORED, 0L),
+                done.getOrDefault(Restorer.Result.RESTORED, 0L) + ofNewTenants,
+                ofNewTenants,
                 done.getOrDefault(Restorer.Result.PRESENT, 0L),
                 done.getOrDefault(Restorer.Result.LEFT, 0L),
                 lost);
@@ -99,6 +101,10 @@ public final class RestoreCommand extends AdminCommand {
                         .collect(joining())
                 + "Restored " + Table.counted(outcome.restored(), "total") + ". The store already had "
                 + Table.text(outcome.present()) + ".\n"
+                + (outcome.ofNewTenants() == 0
+                        ? ""
+                        : "Tenants that have no file and were not known got " + Table.text(outcome.ofNewTenants())
+                                + " of those. Check their names in sluice usage.\n")
                 + (outcome.left() == 0
                         ? ""
                         : "Left out " + Table.counted(outcome.left(), "total")

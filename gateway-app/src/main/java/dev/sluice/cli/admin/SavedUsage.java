@@ -16,6 +16,7 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
@@ -174,21 +175,26 @@ final class SavedUsage {
     private void readCsv(Reader text, IntConsumer at, Function<Boolean, Instant> madeAt) {
         try (MappingIterator<JsonNode> lines = CSV.readValues(text)) {
             boolean hasRows = lines.hasNextValue();
-            CsvSchema columns = (CsvSchema) lines.parserSchema();
+            List<String> columns = ((CsvSchema) lines.parserSchema())
+                    .getColumnNames().stream()
+                            .map(name -> name.toLowerCase(Locale.ROOT))
+                            .toList();
             Assert.isTrue(
-                    Stream.of("tenant", "plan", "limit", "period", "used")
-                            .allMatch(name -> columns.column(name) != null),
+                    Stream.of("tenant", "plan", "limit", "period", "used").allMatch(columns::contains),
                     EXPECTED + ". A CSV file has commas, and the columns tenant, plan, limit, period and used");
             for (; hasRows; hasRows = lines.hasNextValue()) {
                 at.accept(lines.parser().currentLocation().getLineNr());
                 ObjectNode row = JsonMapper.shared().createObjectNode();
                 lines.nextValue()
                         .forEachEntry((name, cell) -> row.put(
-                                name,
+                                name.toLowerCase(Locale.ROOT),
                                 cell.asString().isEmpty()
                                         ? null
                                         : GUARD.matcher(cell.asString()).replaceFirst("")));
-                takeFromAnExport(row.removeNulls(), row.has("data_lost"), madeAt);
+                row.removeNulls();
+                Stream.of("tenant", "used")
+                        .forEach(name -> Assert.isTrue(row.has(name) || !row.has("period"), name + " is missing"));
+                takeFromAnExport(row, row.has("data_lost"), madeAt);
             }
         }
     }
@@ -240,7 +246,7 @@ final class SavedUsage {
                     };
         }
         return cause instanceof JacksonException syntax
-                ? syntax.getOriginalMessage().lines().findFirst().orElse(EXPECTED)
+                ? syntax.getOriginalMessage().split("\\R|: enable `", 2)[0]
                 : String.valueOf(cause.getMessage());
     }
 }

@@ -9,6 +9,7 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -32,7 +33,7 @@ class SavedUsageTest {
     @ParameterizedTest
     @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
     void aCsvIsReadAsSpreadsheetsAndShellsSaveIt(String charset) throws IOException {
-        String text = "\uFEFF" + HEADER
+        String text = "\uFEFF" + HEADER.toUpperCase(Locale.ROOT)
                 + "\n\"'=äcme\", pro ,calls,,2027-01,0.25,\n,,,,,,\n,anonymous,edge,,,3,5\nidle,pro,calls,,2027-01,0,5";
 
         assertThat(read(text.replace("\n", "\r\n").getBytes(charset)))
@@ -48,7 +49,8 @@ class SavedUsageTest {
             HEADER a,pro,calls,,2027-01,1,5~a,pro,calls,,Jan-27,1,5 | file:3: period: expected a month
             HEADER a,pro,calls,,2027-01,"1,5",5                  | file:2: used: expected a number
             HEADER a,pro,calls,,2027-01,-1,5                     | file:2: expected amounts of zero or more
-            HEADER ,pro,calls,,2027-01,1,5~a,pro,calls,,2027-01,1 | file:3:
+            HEADER a,pro,calls,,2027-01,1,5~a,pro,calls,,2027-01,1 | file:3:
+            HEADER a,pro,calls,,2027-01,,5                       | file:2: used is missing
             HEADER a,,calls,,2027-01,1,5                         | file:2: plan is missing
             tenant,plan,limit,period,day,used~a,b,c,2027-01,2027-01-01,1 | file:2: days cannot be restored
             {"type":"a"}~~{"type":"usage.reported","data":{"usage":[{"te | file:3: Unexpected end
