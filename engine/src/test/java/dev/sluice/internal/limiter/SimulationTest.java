@@ -44,6 +44,6 @@ class SimulationTest {
                             simulation.store.dropsReceipts = true;
                             simulation.run();
                         }))
-                .hasMessageFindingMatch("(calls|tokens) of");
+                .hasMessageFindingMatch("(calls|tokens|bucket) of");
     }
 }

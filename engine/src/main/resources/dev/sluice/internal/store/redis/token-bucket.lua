@@ -1,5 +1,5 @@
 -- The twin of TokenBucket.java.
--- Stored: time, missing (which is what is used), progress, count.
+-- Stored: the time of the last write, the tokens used, the progress towards the next, and the tokens that a period adds.
 local FORMAT, SIZE = '<I7I6I6I5', 24
 local MAX_WAIT = 36500 * 86400 * 1000000
 

@@ -23,6 +23,7 @@ import io.lettuce.core.KillArgs;
 import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.protocol.CommandType;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.Collections;
 import java.util.List;
@@ -225,11 +226,16 @@ class RedisStoreTest {
         store = RedisStore.open(Limiter.redisSettings(properties), null, "sluice", InstantSource.system());
     }
 
+    /** It asks again as a gateway's probe does. Lettuce closes a refused connection before it says why, and may then report only the closing. */
     private void assertFailsWith(Reason reason) {
-        StepVerifier.create(store.shardOf(0).run(REQUEST)).verifyErrorSatisfies(error -> {
-            assertThat(((StoreException) error).reason()).as(error.getMessage()).isEqualTo(reason);
-            assertThat(((StoreException) error).mayHaveRun()).isFalse();
-        });
+        await().pollDelay(Duration.ZERO)
+                .untilAsserted(() -> StepVerifier.create(store.shardOf(0).run(REQUEST))
+                        .verifyErrorSatisfies(error -> {
+                            assertThat(((StoreException) error).reason())
+                                    .as(error.getMessage())
+                                    .isEqualTo(reason);
+                            assertThat(((StoreException) error).mayHaveRun()).isFalse();
+                        }));
     }
 
     private long remaining() {
