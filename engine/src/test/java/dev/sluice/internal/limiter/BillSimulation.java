@@ -79,6 +79,7 @@ final class BillSimulation {
         SimulatedReplica replica;
         String tenant;
         long sentAt;
+        long answeredAt = Long.MAX_VALUE;
         long endedAt = Long.MAX_VALUE;
 
         Stream<SettledCharge> logged(String limit) {
@@ -249,10 +250,12 @@ final class BillSimulation {
                         || (limit.equals("served") && call.logged(limit).allMatch(charge -> charge.cost() == 0)));
     }
 
-    /** A killed replica has billed a fixed cost of a request that it never logs. It has billed no reserve. */
+    /** A killed replica has billed a cost that was known before the end of a request that it never logs. It has billed no reserve. */
     private boolean mayLackItsLine(Call call, String limit) {
         return !call.replica.isAlive()
-                && (limit.equals("calls") || limit.equals("served"))
+                && (limit.equals("calls")
+                        || limit.equals("served")
+                        || (limit.equals("answers") && call.answeredAt < call.replica.killedAt))
                 && (hasFaults || call.endedAt > call.replica.killedAt - MOMENT);
     }
 
@@ -349,7 +352,10 @@ final class BillSimulation {
         int output = random.nextInt(ScriptedCall.OUTPUT_CAP);
         call.request.start(
                 LimitChain.WHOLE_POLICY,
-                () -> loop.after(latency, () -> call.request.respond(status, ScriptedCall.usage(output))));
+                () -> loop.after(latency, () -> {
+                    call.answeredAt = loop.micros();
+                    call.request.respond(status, ScriptedCall.usage(output));
+                }));
     }
 
     private void reset() {
