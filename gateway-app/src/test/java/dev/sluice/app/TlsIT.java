@@ -183,13 +183,14 @@ class TlsIT {
     void soAreBrokenFramesOfHttp2(String what, String frames) throws Exception {
         assertCounted(() -> {
             try (Socket socket = plain.open("")) {
+                // This comes first, since TLS closes the socket if the gateway hangs up.
+                socket.setSoLinger(true, 0);
                 overTls(socket, "h2")
                         .send(PREFACE)
                         .sendBytes(HexFormat.of().parseHex(NO_SETTINGS + frames.replace(" ", "")))
                         .bytes(1);
                 // Time for the request to get as far as it will.
                 Thread.sleep(20);
-                socket.setSoLinger(true, 0);
                 return what;
             }
         });
