@@ -134,7 +134,7 @@ final class JsonScanner {
         return number.matches("\\d{1,13}(\\.\\d{1,30})?([eE][+-]?\\d{1,2})?")
                 ? new BigDecimal(number)
                         .setScale(0, RoundingMode.CEILING)
-                        .min(BigDecimal.valueOf(Rate.MAX_COUNT))
+                        .min(BigDecimal.valueOf(Rate.MAX_COST))
                         .longValue()
                 : -1;
     }

@@ -97,7 +97,7 @@ public final class LoggedUsage {
     }
 
     private static long count(JsonNode fields, String name) {
-        return Math.max(0, Math.min(fields.path(name).asLong(0), Rate.MAX_COUNT));
+        return Math.max(0, Math.min(fields.path(name).asLong(0), Rate.MAX_COST));
     }
 
     private static String fieldOf(UsageKind kind) {

@@ -135,7 +135,7 @@ final class PromptScanner {
     long outputCap() {
         return cap == ModelCall.NO_CAP
                 ? cap
-                : Math.min(Division.of(cap, choices * Math.max(1, prompts), 1).quotient(), Rate.MAX_COUNT);
+                : Math.min(Division.of(cap, choices * Math.max(1, prompts), 1).quotient(), Rate.MAX_COST);
     }
 
     /** What makes a stream of chat completions report its usage; nothing if it is no stream, or does already. */
@@ -175,7 +175,7 @@ final class PromptScanner {
             // Of two such fields, servers take the last.
             streams = json.key().equals("stream") ? TRUE.matcher(json.text()).matches() : streams;
         } else if (format.caps().contains(path)) {
-            long count = json.text().matches("\\d{14,}") ? Rate.MAX_COUNT : json.count();
+            long count = json.text().matches("\\d{14,}") ? Rate.MAX_COST : json.count();
             cap = count > 0 ? Math.max(cap, count) : cap;
         } else if (format.choices().contains(path)) {
             choices = Math.max(choices, Math.min(json.count(), MAX_CHOICES));

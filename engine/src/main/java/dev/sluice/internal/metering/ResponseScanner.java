@@ -216,7 +216,7 @@ public final class ResponseScanner {
         if (name != null && json.count() >= 0) {
             boolean isBatch = framing instanceof Framing.Json objects && objects.depth() == 1;
             numbers.merge(
-                    name, json.count(), (before, next) -> isBatch ? Math.min(before + next, Rate.MAX_COUNT) : next);
+                    name, json.count(), (before, next) -> isBatch ? Math.min(before + next, Rate.MAX_COST) : next);
         }
     }
 

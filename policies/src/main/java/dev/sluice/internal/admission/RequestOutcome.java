@@ -144,7 +144,7 @@ public record RequestOutcome(
         return values.stream()
                 .filter(value -> COUNT.matcher(value).matches())
                 .map(Long::valueOf)
-                .filter(cost -> cost <= Rate.MAX_COUNT)
+                .filter(cost -> cost <= Rate.MAX_COST)
                 .max(Long::compare);
     }
 }

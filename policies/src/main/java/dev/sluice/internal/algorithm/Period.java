@@ -17,7 +17,7 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
 
     public static final Period MONTH = new Period(TimeUnit.DAYS.toMicros(30), true, Alignment.UTC);
 
-    /** The longest period. The Lua arithmetic is exact for periods below 2^45 microseconds, which is 407 days. */
+    /** The longest period that ends. */
     public static final Duration MAX_LENGTH = Duration.ofDays(366);
 
     private static final long DAY = TimeUnit.DAYS.toMicros(1);

@@ -3,7 +3,10 @@ package dev.sluice.internal.algorithm;
 /** A count per period, such as 100 per minute. */
 public record Rate(long count, Period period) {
 
-    public static final long MAX_COUNT = 1_000_000_000_000L;
+    public static final long MAX_COUNT = 100_000_000_000_000L;
+
+    /** The most that one request is believed to have used. */
+    public static final long MAX_COST = 1_000_000_000_000L;
 
     public double perMicrosecond() {
         return (double) count / period.micros();

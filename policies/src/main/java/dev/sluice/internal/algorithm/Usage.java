@@ -8,8 +8,8 @@ import java.util.stream.LongStream;
  */
 sealed interface Usage permits TokenBucket, FixedWindow, SlidingWindow {
 
-    /** The most that can be used. It is ten times the largest count, where Lua's arithmetic is still exact. */
-    long MAX_USED = 10 * Rate.MAX_COUNT;
+    /** The most that can be used. It is twice the largest count, which is still below the 2^48 that Lua stores. */
+    long MAX_USED = 2 * Rate.MAX_COUNT;
 
     /** This usage at a later time and under the quota that holds then. An earlier time gives nothing back. */
     Usage at(long now, Quota quota);

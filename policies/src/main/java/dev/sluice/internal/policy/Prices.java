@@ -123,7 +123,7 @@ public record Prices(String currency, List<Model> models) {
         }
         return sum.movePointLeft(DECIMALS)
                 .setScale(0, RoundingMode.CEILING)
-                .min(BigDecimal.valueOf(Rate.MAX_COUNT))
+                .min(BigDecimal.valueOf(Rate.MAX_COST))
                 .longValue();
     }
 

@@ -39,7 +39,7 @@ public record TokenUsage(List<Pass> passes, Set<String> tiers) {
             new TreeMap<>(counts).forEach((kind, count) -> {
                 long fits = kind.whole() == null ? count : Math.min(count, withoutParts(kind.whole(), fitting));
                 if (fits > 0) {
-                    fitting.put(kind, Math.min(fits, Rate.MAX_COUNT));
+                    fitting.put(kind, Math.min(fits, Rate.MAX_COST));
                 }
             });
             counts = Collections.unmodifiableMap(fitting);
@@ -82,7 +82,7 @@ public record TokenUsage(List<Pass> passes, Set<String> tiers) {
         for (Pass pass : passes) {
             sum += pass.count(kind);
         }
-        return Math.min(sum, Rate.MAX_COUNT);
+        return Math.min(sum, Rate.MAX_COST);
     }
 
     /** All of the input, cached or not. */

@@ -1,7 +1,7 @@
 -- The twin of CounterState.java: what is common to all algorithms. A state holds a quota, the end of its block
 -- (0 for none), what is used now, and its algorithm's own fields.
 -- Stored: a byte 0, or a byte 1 and the end of the block; then the algorithm's bytes.
-local MAX_USED = 10000000000000
+local MAX_USED = 200000000000000
 
 local function forget_idle_block(state)
   if state.quota.block == 0 or (state.block_end <= now and state.used == 0) then

@@ -15,14 +15,14 @@ local algorithms = {}
 -- in steps of about the time it takes to read one slot of a window.
 local pages, work = {}, 0
 
--- The exact quotient and remainder of a * b / divisor, for a and divisor below 2^45. A product too large
--- for a double is worked out by long multiplication, six bits of b at a time.
+-- The exact quotient and remainder of a * b / divisor, for a and divisor below 2^48. A product too large
+-- for a double is worked out by long multiplication, four bits of b at a time.
 local function divide(a, b, divisor)
   local product, quotient = a * b, 0
   if product >= 2 ^ 52 then
-    local digit = b % 64
-    local high, carry = divide(a, (b - digit) / 64, divisor)
-    product, quotient = carry * 64 + a * digit, high * 64
+    local digit = b % 16
+    local high, carry = divide(a, (b - digit) / 16, divisor)
+    product, quotient = carry * 16 + a * digit, high * 16
   end
   local remainder = product % divisor
   return quotient + (product - remainder) / divisor, remainder

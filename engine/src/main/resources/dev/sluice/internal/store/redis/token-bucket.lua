@@ -1,6 +1,7 @@
 -- The twin of TokenBucket.java.
 -- Stored: the time of the last write, the tokens used, the progress towards the next, and the tokens that a period adds.
-local FORMAT, SIZE = '<I7I6I6I5', 24
+-- Only a count that needs a sixth byte gets one, so that older releases read all others.
+local FORMAT, SIZE, WIDE_FORMAT = '<I7I6I6I5', 24, '<I7I6I6I6'
 local MAX_WAIT = 36500 * 86400 * 1000000
 
 local function refill(state, tokens)
@@ -14,12 +15,12 @@ end
 -- Most products are small enough for a double, and need no call to divide.
 return {
   load = function(state, stored, at)
-    local quota = state.quota
-    if #stored - at + 1 ~= SIZE then
+    local quota, size = state.quota, #stored - at + 1
+    if size ~= SIZE and size ~= SIZE + 1 then
       state.time, state.progress, state.count = now, 0, quota.count
       return
     end
-    local time, missing, progress, count = decode(FORMAT, stored, at)
+    local time, missing, progress, count = decode(size == SIZE and FORMAT or WIDE_FORMAT, stored, at)
     local latest, period = now > time and now or time, quota.period
     local tokens, rest = 0, count * (latest - time)
     if rest >= period then
@@ -62,6 +63,6 @@ return {
   end,
 
   save = function(state)
-    return encode(FORMAT, state.time, state.used, state.progress, state.count)
+    return encode(state.count < 2 ^ 40 and FORMAT or WIDE_FORMAT, state.time, state.used, state.progress, state.count)
   end,
 }

@@ -58,7 +58,7 @@ class RedisStoreTest {
 
     @Test
     void theShortestAndLongestLifetimesAreValidTtls() {
-        Charge longest = charge(Charges.limit("1/366d burst=1000000000000"), "a", Rate.MAX_COUNT);
+        Charge longest = charge(Charges.limit("1/366d burst=100000000000000"), "a", Rate.MAX_COUNT);
 
         assertThat(allFit(store.shardOf(0)
                         .run(List.of(new Operation.Take(List.of(charge("1000000/s", "a"), longest))))

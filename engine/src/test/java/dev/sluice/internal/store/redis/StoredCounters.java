@@ -18,7 +18,7 @@ final class StoredCounters {
         switch (quota.algorithm()) {
             case TOKEN_BUCKET, LEAKY_BUCKET -> {
                 long time = next(in, 7);
-                numbers.addAll(List.of(next(in, 6), next(in, 6), time, next(in, 5)));
+                numbers.addAll(List.of(next(in, 6), next(in, 6), time, next(in, in.remaining())));
             }
             case FIXED_WINDOW -> {
                 long end = next(in, 7);

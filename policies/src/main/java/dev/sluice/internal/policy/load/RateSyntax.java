@@ -83,19 +83,23 @@ public final class RateSyntax {
             throw new IllegalArgumentException(
                     number + " is ambiguous: write thousands as in 1500, and decimals as in 1.50");
         }
-        return millionths(number);
+        return millionths(number, Rate.MAX_COUNT);
     }
 
-    /** A number of up to six decimals, and at most a million, in millionths. */
+    /** A price or a factor, in millionths. */
     static long millionths(String text) {
+        return millionths(text, Rate.MAX_COST);
+    }
+
+    private static long millionths(String text, long most) {
         if (!DECIMAL.matcher(text).matches()
                 || (text.contains(",") && ONE_SEPARATOR.matcher(text).matches())) {
             throw new IllegalArgumentException(
                     "expected a number with up to six decimals and no thousands separator, such as 2.50");
         }
         BigDecimal millionths = new BigDecimal(text.replace("_", "").replace(',', '.')).movePointRight(6);
-        if (millionths.compareTo(BigDecimal.valueOf(Rate.MAX_COUNT)) > 0) {
-            throw new IllegalArgumentException("expected at most 1_000_000 of the currency");
+        if (millionths.compareTo(BigDecimal.valueOf(most)) > 0) {
+            throw new IllegalArgumentException("expected at most " + most / Rate.MAX_COST + "_000_000 of the currency");
         }
         return millionths.longValueExact();
     }
@@ -106,12 +110,12 @@ public final class RateSyntax {
         return parts.matches() && SIZE.matcher(parts.group(1)).matches();
     }
 
-    /** A whole number from 0 to 10^12, or one of Spring's data sizes, in which 1KB is 1024. */
+    /** A whole number from 0 to 10^14, or one of Spring's data sizes, in which 1KB is 1024. */
     public static long count(String text) {
         Matcher size = SIZE.matcher(text);
         BigInteger count = size.matches() ? number(size.group(1)).multiply(bytesIn(size.group(2))) : number(text);
         if (count.compareTo(BigInteger.valueOf(Rate.MAX_COUNT)) > 0) {
-            throw new IllegalArgumentException("expected at most 1_000_000_000_000, which as a size is 931GB");
+            throw new IllegalArgumentException("expected at most 100_000_000_000_000, which as a size is 90TB");
         }
         return count.longValue();
     }

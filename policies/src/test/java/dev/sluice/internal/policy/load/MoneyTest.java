@@ -59,7 +59,7 @@ class MoneyTest {
             50 EUR/month                      | in USD
             1.000 USD/month                   | ambiguous
             0.0000001 USD/month               | six decimals
-            1_000_001 USD/month               | at most 1_000_000
+            100_000_001 USD/month             | at most 100_000_000
             {limit: 5 USD/d, cost: tokens}    | has no cost
             {limit: 5 USD/d, burst: 9}        | has no burst
             """)
@@ -182,8 +182,8 @@ class MoneyTest {
 
     @Test
     void noUsageOverflowsThePrice() {
-        assertThat(prices.of("long", TokenUsage.of(Rate.MAX_COUNT, 3 * Rate.MAX_COUNT)))
-                .isEqualTo(Rate.MAX_COUNT);
+        assertThat(prices.of("long", TokenUsage.of(Rate.MAX_COST, 3 * Rate.MAX_COST)))
+                .isEqualTo(Rate.MAX_COST);
     }
 
     @ParameterizedTest

@@ -121,7 +121,7 @@ class PolicyErrorsTest {
         {limit: 5/m, cost: -1}                   | whole number
         {limit: 5/m, reserve: 2}                 | only a cost that is known afterwards
         {limit: 500MB/h}                         | add cost: request-bytes
-        {limit: 1TB/d, cost: request-bytes}      | 931GB
+        {limit: 91TB/d, cost: request-bytes}     | 90TB
         {limit: 5/m, refund-on: success}         | a class such as 5xx
         {limit: 5/s, algorithm: leaky-bucket, refund-on: 5xx} | no refunds
         {limit: 5/m, block-for: 30}              | unit of time

@@ -52,7 +52,7 @@ class RateSyntaxTest {
         -1/s                   | whole number
         10k/h                  | in digits
         1e3/h                  | in digits
-        1000000000001/s        | at most
+        100000000000001/s      | at most
         5/0s                   | from 1ms to 366d
         5/367d                 | from 1ms to 366d
         5/999999999999w        | from 1ms to 366d
