@@ -86,9 +86,11 @@ public final class PoliteFilter implements ExchangeFilterFunction {
                     || !isRepeatable(request)) {
                 return Mono.just(response);
             }
-            Duration wait =
-                    requireNonNullElse(QuotaHint.retryAfter(response.headers().asHttpHeaders()), backoff(attempt));
-            return wait.compareTo(longestWait) > 0
+            Duration told = QuotaHint.retryAfter(response.headers().asHttpHeaders());
+            Duration wait = requireNonNullElse(told, backoff(attempt));
+            boolean isInVain =
+                    told == null && response.headers().header("x-should-retry").contains("false");
+            return isInVain || wait.compareTo(longestWait) > 0
                     ? Mono.just(response)
                     : response.releaseBody()
                             .onErrorComplete()

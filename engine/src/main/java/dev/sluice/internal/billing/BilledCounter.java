@@ -8,7 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of a tenant's counters of a meter or a monthly quota.
+ * One of a tenant's counters of a meter, a monthly quota or credit.
  *
  * @param limit as the policy has it for the tenant, or else as it last was
  * @param key the id of the key whose counter it is, if it is one key's
@@ -26,6 +26,10 @@ public record BilledCounter(
         List<MonthlyCounter> records) {
     public Charge charge() {
         return new Charge(limit, new Counter(id, tenant.tenant()), 1);
+    }
+
+    boolean isCredit() {
+        return limit.quota().isLifetime();
     }
 
     BilledCounter under(Caller other, Limit otherLimit) {

@@ -81,14 +81,14 @@ public final class Billing {
         }
         inForceSince(policy);
         return hasMonthlyLimits
-                || inlineLimits.get().stream().anyMatch(limit -> limit.quota().isMonthly());
+                || inlineLimits.get().stream().anyMatch(limit -> limit.quota().isOnTheBill());
     }
 
     private synchronized long inForceSince(Policy policy) {
         if (!policy.version().equals(version) || inForceSince == Long.MAX_VALUE) {
             version = policy.version();
             hasMonthlyLimits =
-                    policy.allLimits().anyMatch(limit -> limit.quota().isMonthly());
+                    policy.allLimits().anyMatch(limit -> limit.quota().isOnTheBill());
             inForceSince = clock.nowMicros();
         }
         return inForceSince;

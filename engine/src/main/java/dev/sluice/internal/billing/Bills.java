@@ -12,8 +12,6 @@ import dev.sluice.request.Caller;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;
-import java.time.YearMonth;
-import java.time.ZoneOffset;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,7 +54,7 @@ public final class Bills {
             String limit,
             @Nullable String key,
             @Nullable String subject,
-            YearMonth period,
+            String period,
             LocalDate day,
             BigDecimal used,
             String unit) {}
@@ -79,55 +77,61 @@ public final class Bills {
     }
 
     /** Every tenant by name. With a period, those that are known only by their figures of it are among them. */
-    public Flux<Account> tenants(@Nullable YearMonth period) {
+    public Flux<Account> tenants(@Nullable Integer period) {
         return counters.tenants(
-                period == null
-                        ? Flux.empty()
-                        : billing.closed.all(Period.numberOf(period)).map(ClosedPeriods.Closed::account));
+                period == null ? Flux.empty() : billing.closed.all(period).map(ClosedPeriods.Closed::account));
     }
 
     /** A tenant as its closed period has it, which is longer than the directory does; empty if it has none. */
-    public Mono<Account> closedTenant(YearMonth period, String tenant) {
-        return billing.closed.get(Period.numberOf(period), tenant).map(ClosedPeriods.Closed::account);
+    public Mono<Account> closedTenant(int period, String tenant) {
+        return billing.closed.get(period, tenant).map(ClosedPeriods.Closed::account);
     }
 
     /** Whether a closed period has a limit of some kind, which the policy may since have lost. */
-    public Mono<Boolean> hadAny(YearMonth period, Predicate<Limit> kind) {
+    public Mono<Boolean> hadAny(int period, Predicate<Limit> kind) {
         return billing.closed
-                .all(Period.numberOf(period))
+                .all(period)
                 .any(closed -> closed.lines().stream()
                         .anyMatch(line -> kind.test(
                                 closed.counterOf(line, counters.policy).limit())));
     }
 
     /** The oldest period that is kept. */
-    public YearMonth oldestPeriod() {
-        return YearMonth.from(billing.clock.now().atZone(ZoneOffset.UTC)).minusMonths(ClosedPeriods.MONTHS_KEPT + 1);
+    public int oldestPeriod() {
+        return (int) Period.MONTH.windowAt(billing.clock.nowMicros()) - ClosedPeriods.MONTHS_KEPT - 1;
     }
 
     /** What resets under release 0.2 have given back of a counter in a period, which its ledger does not know of. */
     public long formerResets(String counter, Cost cost, int month) {
         return resets.getOrDefault(counter, List.of()).stream()
-                .filter(reset -> reset.period().equals(Period.monthOf(month).toString()))
+                .filter(reset -> reset.period().equals(Period.nameOf(month)))
                 .mapToLong(reset -> cost.amountOf(reset.used()))
                 .sum();
     }
 
-    /** A tenant's counters in a period. Those that it no longer has are left out unless they were used. */
-    public Mono<List<Line>> of(Account account, YearMonth period) {
-        int month = Period.numberOf(period);
-        boolean isRecent = month >= monthOf(account) - 2;
-        return billing.closed
-                .get(month, account.tenant())
-                .flatMap(closed -> (month >= monthOf(account) - 1
-                                ? counters.of(account)
-                                : Mono.just(List.<BilledCounter>of()))
-                        .map(now -> linesOf(closed, month, now)))
-                .switchIfEmpty(Mono.defer(() -> isRecent
-                        ? read(account)
-                                .mapNotNull(read -> lineOf(read, month).orElse(null))
-                                .collectList()
-                        : Mono.just(List.of())));
+    /** A tenant's counters in a period. Those that it no longer has are left out unless they were used. Its credit, as it stands now, comes with the current period and the last. */
+    public Mono<List<Line>> of(Account account, int period) {
+        int age = monthOf(account) - period;
+        return (age <= 2 ? counters.of(account) : Mono.just(List.<BilledCounter>of())).flatMap(all -> {
+            List<BilledCounter> monthly = all.stream()
+                    .filter(counter -> !counter.isCredit() && period != Period.LIFETIME_WINDOW)
+                    .toList();
+            List<BilledCounter> credit = all.stream()
+                    .filter(counter -> counter.isCredit() && age <= 1)
+                    .toList();
+            return billing.closed
+                    .get(period, account.tenant())
+                    .map(closed -> linesOf(closed, period, age <= 1 ? monthly : List.of()))
+                    .switchIfEmpty(linesOf(monthly, period).collectList())
+                    .flatMapIterable(lines -> lines)
+                    .concatWith(linesOf(credit, Period.LIFETIME_WINDOW))
+                    .collectList();
+        });
+    }
+
+    private Flux<Line> linesOf(List<BilledCounter> some, int period) {
+        return read(Flux.fromIterable(some))
+                .mapNotNull(read -> lineOf(read, period).orElse(null));
     }
 
     private List<Line> linesOf(ClosedPeriods.Closed closed, int month, List<BilledCounter> present) {
@@ -149,15 +153,14 @@ public final class Bills {
         if (month < statement.month() - 1) {
             boolean wasUsed = statement.ledger().enteredIn(month) > 0
                     || read.counter().records().stream()
-                            .anyMatch(record -> record.period() == null
-                                    || record.period()
-                                            .equals(Period.monthOf(month).toString()));
+                            .anyMatch(record ->
+                                    record.period() == null || record.period().equals(Period.nameOf(month)));
             return Optional.of(new Line(read.counter(), null, null))
                     .filter(line -> wasUsed && !statement.isClosed(month));
         }
         BilledCounter counter = asItWasIn(month, read);
-        return Optional.of(
-                        new Line(counter, rowOf(read, month), month == statement.month() ? statement.reading() : null))
+        return Optional.of(new Line(
+                        counter, rowOf(counter, read, month), month == statement.month() ? statement.reading() : null))
                 .filter(line -> counter.isCurrent() || billed(read, month) > 0);
     }
 
@@ -189,7 +192,7 @@ public final class Bills {
                                     limit.name(),
                                     counter.key(),
                                     counter.subject(),
-                                    Period.monthOf(month),
+                                    Period.nameOf(month),
                                     day.getKey(),
                                     limit.cost().decimal(day.getValue()),
                                     limit.cost().units()));
@@ -197,9 +200,11 @@ public final class Bills {
     }
 
     Flux<Read> read(Account account) {
-        return counters.of(account)
-                .flatMapIterable(all -> all)
-                .flatMapSequential(
+        return read(counters.of(account).flatMapIterable(all -> all));
+    }
+
+    private Flux<Read> read(Flux<BilledCounter> some) {
+        return some.flatMapSequential(
                         counter -> billing.limiter
                                 .statement(counter.charge())
                                 .map(statement -> new Read(counter, statement)),
@@ -227,8 +232,12 @@ public final class Bills {
     }
 
     UsageRow rowOf(Read read, int month) {
+        return rowOf(asItWasIn(month, read), read, month);
+    }
+
+    private UsageRow rowOf(BilledCounter asItWas, Read read, int month) {
         return UsageRow.of(
-                asItWasIn(month, read),
+                asItWas,
                 month,
                 billed(read, month),
                 read.statement(),
@@ -242,7 +251,7 @@ public final class Bills {
     BilledCounter asItWasIn(int month, Read read) {
         BilledCounter counter = read.counter();
         MonthlyCounter last = counter.records().stream()
-                .filter(record -> Period.monthOf(month).toString().equals(record.period()))
+                .filter(record -> Period.nameOf(month).equals(record.period()))
                 .findFirst()
                 .orElse(null);
         if (last == null || month >= read.statement().month()) {

@@ -81,7 +81,7 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
                     limitId,
                     List.of(line.by().split(" ", -1)),
                     line.unit(),
-                    line.capacity() == null ? null : Quota.monthly(line.capacity(), line.mode()));
+                    line.capacity() == null ? null : Quota.billed(line.capacity(), Period.MONTH, line.mode()));
             return new BilledCounter(
                     line.counter(),
                     caller,

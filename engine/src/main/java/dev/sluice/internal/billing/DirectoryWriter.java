@@ -60,7 +60,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
         @Override
         public Stream<PendingEntries.Entry> entries() {
             Account latest = requireNonNullElse(accounts.getIfPresent(account.tenant()), account);
-            return Stream.of(directory.entryOf(latest), directory.entryOf(account.tenant(), counter));
+            return directory.entriesOf(latest, counter);
         }
     }
 
@@ -87,10 +87,10 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
         this.policies = policies;
         this.clock = clock;
         this.log = log;
-        this.pendingCounters = new PendingEntries(
-                directory.store(), TenantDirectory.KEPT, CacheBudget.MAX_UNSENT_COUNTERS, directory.worker());
-        this.pendingCallers = new PendingEntries(
-                directory.store(), TenantDirectory.KEPT, CacheBudget.MAX_UNSENT_COUNTERS / 4, directory.worker());
+        this.pendingCounters =
+                new PendingEntries(directory.store(), CacheBudget.MAX_UNSENT_COUNTERS, directory.worker());
+        this.pendingCallers =
+                new PendingEntries(directory.store(), CacheBudget.MAX_UNSENT_COUNTERS / 4, directory.worker());
         losses.whenFound(() -> isLost.set(true));
     }
 
@@ -127,7 +127,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
     public void decided(DecisionEvent event) {
         for (Charge charge : event.charges()) {
             String tenant = charge.counter().tenant();
-            if (tenant != null && charge.quota().isMonthly() && event.decision() instanceof Decision.Admitted) {
+            if (tenant != null && charge.quota().isOnTheBill() && event.decision() instanceof Decision.Admitted) {
                 Used known = counters.getIfPresent(charge.counter());
                 if (known == null
                         || known.capacity != charge.quota().capacity()
@@ -158,7 +158,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
         Period period = charge.quota().period();
         Used used = new Used(
                 account,
-                MonthlyCounter.of(counter, period.monthAt(now)),
+                MonthlyCounter.of(counter, period.nameAt(now)),
                 charge.quota().capacity(),
                 Math.min(period.windowEnd(now), now + TimeUnit.MICROSECONDS.convert(REFRESH_INTERVAL)));
         if (pendingCounters.add(List.of(charge.counter(), period.windowAt(now)), used)) {

@@ -2,15 +2,15 @@ package dev.sluice.internal.billing;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.sluice.internal.algorithm.Mode;
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
-import java.time.YearMonth;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A tenant's counter of a meter or a monthly quota, as the directory keeps it. Counters are named by digests, so without this one could
+ * A tenant's counter of a meter, a monthly quota or credit, as the directory keeps it. Counters are named by digests, so without this one could
  * not be found to bill.
  *
  * @param key the id of the key whose counter it is, if it is one key's
@@ -32,7 +32,7 @@ public record MonthlyCounter(
         @Nullable String period,
         @Nullable String plan,
         @Nullable Boolean meter) {
-    static MonthlyCounter of(BilledCounter counter, YearMonth period) {
+    static MonthlyCounter of(BilledCounter counter, String period) {
         Limit limit = counter.limit();
         return new MonthlyCounter(
                 counter.id(),
@@ -44,14 +44,24 @@ public record MonthlyCounter(
                 limit.cost().unit(),
                 limit.quota().capacity(),
                 limit.quota().mode(),
-                period.toString(),
+                period,
                 counter.tenant().plan(),
                 limit.isMeter() ? true : null);
+    }
+
+    boolean isCredit() {
+        return Period.nameOf(Period.LIFETIME_WINDOW).equals(period);
     }
 
     /** Enough of its limit to read it by. */
     Limit asLimit() {
         return Limit.former(
-                limit, limitId, by, unit, Boolean.TRUE.equals(meter) ? null : Quota.monthly(capacity, mode));
+                limit,
+                limitId,
+                by,
+                unit,
+                Boolean.TRUE.equals(meter)
+                        ? null
+                        : Quota.billed(capacity, isCredit() ? Period.LIFETIME : Period.MONTH, mode));
     }
 }

@@ -20,7 +20,9 @@ final class PendingEntries {
     private static final int AT_ONCE = 16;
 
     /** A value that is to be stored as JSON. */
-    record Entry(String map, String field, Object value) {}
+    record Entry(StoredMap map, String field, Object value) {}
+
+    record StoredMap(String name, Duration lifetime) {}
 
     /** Something to write. Its entries are made only then, which keeps it small while the store is down. */
     interface Source {
@@ -29,13 +31,13 @@ final class PendingEntries {
 
     private final Map<Object, Source> sources = new ConcurrentHashMap<>();
     private final MapStore store;
-    private final Duration lifetime;
+
     private final int maxSources;
     private final Scheduler worker;
 
-    PendingEntries(MapStore store, Duration lifetime, int maxSources, Scheduler worker) {
+    PendingEntries(MapStore store, int maxSources, Scheduler worker) {
         this.store = store;
-        this.lifetime = lifetime;
+
         this.maxSources = maxSources;
         this.worker = worker;
     }
@@ -63,7 +65,7 @@ final class PendingEntries {
     }
 
     Mono<Void> write(Stream<Entry> entries) {
-        Map<String, Map<String, String>> byMap = new LinkedHashMap<>();
+        Map<StoredMap, Map<String, String>> byMap = new LinkedHashMap<>();
         entries.forEach(entry -> byMap.computeIfAbsent(entry.map(), unused -> new HashMap<>())
                 .put(entry.field(), JsonMapper.shared().writeValueAsString(entry.value())));
         // A call that is cancelled gives up its connection, so the others go on after a failure.
@@ -71,7 +73,10 @@ final class PendingEntries {
         return Flux.fromIterable(byMap.entrySet())
                 .takeWhile(map -> !isFailing.get())
                 .flatMapDelayError(
-                        map -> store.putAll(map.getKey(), map.getValue(), lifetime)
+                        map -> store.putAll(
+                                        map.getKey().name(),
+                                        map.getValue(),
+                                        map.getKey().lifetime())
                                 .doOnError(error -> isFailing.set(true)),
                         AT_ONCE,
                         1)

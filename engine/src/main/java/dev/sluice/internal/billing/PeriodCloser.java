@@ -29,8 +29,10 @@ record PeriodCloser(@Nullable Events events, Bills bills) {
                 .get(bills.monthOf(account) - 1, account.tenant())
                 .hasElement()
                 .filter(isClosed -> !isClosed || looksForLateUsage)
-                .flatMap(any ->
-                        bills.read(account).concatMap(this::withoutLateUsage).collectList())
+                .flatMap(any -> bills.read(account)
+                        .filter(read -> !read.counter().isCredit())
+                        .concatMap(this::withoutLateUsage)
+                        .collectList())
                 .flatMap(counters -> close(account, counters));
     }
 

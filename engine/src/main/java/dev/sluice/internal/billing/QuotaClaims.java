@@ -37,9 +37,9 @@ final class QuotaClaims {
     /**
      * What an event says.
      *
-     * @param period the month, for a monthly quota
+     * @param period the month for a monthly quota, or "lifetime"
      * @param percent the threshold of a warning
-     * @param resets when all of the quota is back
+     * @param resets when all of the quota is back; null for credit
      */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     record Data(
@@ -54,7 +54,7 @@ final class QuotaClaims {
             BigDecimal capacity,
             String unit,
             boolean soft,
-            Instant resets) {}
+            @Nullable Instant resets) {}
 
     private final MapStore store;
     private final Events events;
@@ -155,12 +155,15 @@ final class QuotaClaims {
                 limit.name(),
                 limit.keyOf(caller),
                 check.subject(),
-                limit.quota().isMonthly() ? Period.monthOf(result.month()).toString() : null,
+                limit.quota().isOnTheBill() ? Period.nameOf(result.month()) : null,
                 threshold == EXHAUSTED ? null : threshold,
                 limit.cost().decimal(result.used()),
                 limit.cost().decimal(limit.quota().capacity()),
                 limit.cost().units(),
                 !limit.quota().canRefuse(),
-                TimeSource.instantOf(result.time() + result.readings().get(0).resetMicros()));
+                limit.quota().isLifetime()
+                        ? null
+                        : TimeSource.instantOf(
+                                result.time() + result.readings().get(0).resetMicros()));
     }
 }

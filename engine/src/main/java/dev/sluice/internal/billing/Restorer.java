@@ -138,7 +138,7 @@ public record Restorer(Bills bills) {
 
     private Mono<Result> restore(RowResolver.Resolved row, OfTenant tenant) {
         int month = row.total().month();
-        if (Period.monthOf(month).isBefore(bills.oldestPeriod())) {
+        if (month < bills.oldestPeriod()) {
             return Mono.just(Result.LEFT);
         }
         return bills.billing
@@ -156,7 +156,7 @@ public record Restorer(Bills bills) {
                                             .writer
                                             .list(
                                                     tenant.account(),
-                                                    MonthlyCounter.of(row.counter(), Period.monthOf(month)))
+                                                    MonthlyCounter.of(row.counter(), Period.nameOf(month)))
                                             .then(Mono.defer(() -> isFinal
                                                     ? bills.billing
                                                             .limiter

@@ -18,7 +18,6 @@ import dev.sluice.request.Caller;
 import java.math.BigDecimal;
 import java.text.Normalizer;
 import java.time.Instant;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -33,8 +32,9 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
     /** Throws an {@link IllegalArgumentException} that says why a row cannot be restored. */
     Resolved resolve(int index, UsageRow row) {
         Instant now = bills.billing.now();
+        int period = Period.numberOf(row.period());
         Assert.isTrue(
-                !row.period().isAfter(Period.monthOf(bills.monthOf(account) + 1L)),
+                period <= bills.monthOf(account) + 1 || period == Period.LIFETIME_WINDOW,
                 "the period " + row.period() + " has not begun");
         Assert.isTrue(
                 Stream.of(row.asOf(), row.since())
@@ -48,11 +48,14 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
         Assert.isTrue(
                 row.unit() == null || row.unit().equals(cost.units()),
                 "expected the unit " + cost.units() + ", which " + Phrases.quoted(limit.name()) + " counts");
+        Assert.isTrue(
+                limit.quota().period().inWords().equals(periodOf(row).inWords()),
+                "expected a period that fits " + Phrases.quoted(limit.name()) + ", which counts per "
+                        + limit.quota().period().inWords());
         long used = amountOf(row.used(), cost);
         long capacity = row.capacity() == null ? limit.quota().capacity() : amountOf(row.capacity(), cost);
         SavedTotal total = new SavedTotal(
-                Period.numberOf(Collections.max(
-                        List.of(row.period(), bills.oldestPeriod().minusMonths(1)))),
+                Math.max(period, bills.oldestPeriod() - 1),
                 used,
                 amountOf(row.reset(), cost),
                 Math.min(used, amountOf(row.restored(), cost)),
@@ -63,6 +66,10 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                 counter.under(tenant, limit.withQuota(limit.quota().withNumbers(capacity, capacity))),
                 total,
                 row.closed() != null);
+    }
+
+    private static Period periodOf(UsageRow row) {
+        return Period.numberOf(row.period()) == Period.LIFETIME_WINDOW ? Period.LIFETIME : Period.MONTH;
     }
 
     private static long amountOf(@Nullable BigDecimal decimal, Cost cost) {
@@ -83,7 +90,7 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
             Assert.notNull(row.unit(), "unit is missing");
             Quota quota = row.capacity() == null
                     ? null
-                    : Quota.monthly(1, Boolean.TRUE.equals(row.soft()) ? Mode.SOFT : Mode.ENFORCE);
+                    : Quota.billed(1, periodOf(row), Boolean.TRUE.equals(row.soft()) ? Mode.SOFT : Mode.ENFORCE);
             return bills.counters()
                     .aligned(
                             Limit.former(
@@ -104,7 +111,7 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                 limitsOf(tenant).stream().filter(isNamed).distinct().toList();
         Assert.notEmpty(
                 limits,
-                "the tenant has no meter or monthly limit " + Phrases.quoted(row.limit())
+                "the tenant has no meter, monthly limit or credit " + Phrases.quoted(row.limit())
                         + ". One that has been removed can be restored only from JSON or the feed");
         Caller caller = tenant.withKey(row.key());
         Stream<BilledCounter> derived = limits.stream()

@@ -5,7 +5,6 @@ import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.request.Caller;
-import java.time.YearMonth;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,7 +28,7 @@ public final class TenantCounters {
 
     private final TenantDirectory directory;
     private final List<Limit> inlineLimits;
-    private final List<YearMonth> months;
+    private final List<Integer> months;
     private final Map<String, List<FormerKeys.Seen>> formerKeys;
     private final Map<String, Set<String>> keysInFiles;
     private final List<Limit> ofAnyPlan;
@@ -38,7 +37,7 @@ public final class TenantCounters {
             TenantDirectory directory,
             Policy policy,
             List<Limit> inlineLimits,
-            List<YearMonth> months,
+            List<Integer> months,
             Map<String, List<FormerKeys.Seen>> formerKeys) {
         this.directory = directory;
         this.policy = policy;
@@ -176,6 +175,6 @@ public final class TenantCounters {
     }
 
     private static boolean isBilled(Limit limit) {
-        return limit.quota().isMonthly() && limit.perTenant();
+        return limit.quota().isOnTheBill() && limit.perTenant();
     }
 }

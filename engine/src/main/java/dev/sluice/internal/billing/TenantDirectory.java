@@ -1,11 +1,11 @@
 package dev.sluice.internal.billing;
 
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.store.MapStore;
+import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
 import java.time.InstantSource;
-import java.time.YearMonth;
-import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -17,7 +17,7 @@ import tools.jackson.databind.json.JsonMapper;
 
 /**
  * What the policy's files cannot tell, shared by all replicas: the tenants and keys that were identified elsewhere, and each
- * tenant's monthly counters. It is kept in maps for each month, which expire by themselves. A {@link DirectoryWriter} fills it.
+ * tenant's monthly counters. It is kept in maps for each month, which expire by themselves. Credit has maps that stay. A {@link DirectoryWriter} fills it.
  *
  * <p>Its results fail if the store does.
  */
@@ -25,17 +25,22 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
     /** The hundred days of history can reach into five months. */
     private static final int MONTHS_KEPT = 5;
 
-    static final Duration KEPT = Duration.ofDays(31L * MONTHS_KEPT);
-
     private static final int MAX_KEYS_LISTED = 1000;
 
     PendingEntries.Entry entryOf(Account account) {
         return new PendingEntries.Entry(mapOf("tenants", thisMonth()), digest(account.tenant()), account);
     }
 
-    PendingEntries.Entry entryOf(String tenant, MonthlyCounter counter) {
-        return new PendingEntries.Entry(
-                mapOf("counters:" + digest(tenant), thisMonth()), counter.id() + ":" + counter.period(), counter);
+    /** What it takes to find a counter: its own entry, and its tenant's. */
+    Stream<PendingEntries.Entry> entriesOf(Account account, MonthlyCounter counter) {
+        int period = counter.isCredit() ? Period.LIFETIME_WINDOW : thisMonth();
+        String tenant = digest(account.tenant());
+        return Stream.of(
+                        entryOf(account),
+                        new PendingEntries.Entry(mapOf("tenants", period), tenant, account),
+                        new PendingEntries.Entry(
+                                mapOf("counters:" + tenant, period), counter.id() + ":" + counter.period(), counter))
+                .distinct();
     }
 
     PendingEntries.Entry entryOfKey(String tenant, String id) {
@@ -43,12 +48,12 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
     }
 
     /** The months in which any tenant was seen, newest first. This month is always among them. */
-    Mono<List<YearMonth>> monthsInUse() {
+    Mono<List<Integer>> monthsInUse() {
         return Flux.fromIterable(allMonths())
                 .filterWhen(
-                        month -> month.equals(thisMonth())
+                        month -> month == thisMonth()
                                 ? Mono.just(true)
-                                : store.entries(mapOf("tenants", month)).hasElements(),
+                                : store.entries(mapOf("tenants", month).name()).hasElements(),
                         1)
                 .collectList();
     }
@@ -67,7 +72,7 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
     /** One tenant as it was last seen; empty if it has not been. */
     Mono<Account> account(String tenant) {
         return Flux.fromIterable(allMonths())
-                .concatMap(month -> store.get(mapOf("tenants", month), digest(tenant)), 0)
+                .concatMap(month -> store.get(mapOf("tenants", month).name(), digest(tenant)), 0)
                 .next()
                 .publishOn(worker)
                 .map(json -> JsonMapper.shared().readValue(json, Account.class));
@@ -83,29 +88,32 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
     }
 
     /** What these months have of a tenant's counters, newest first. */
-    Flux<MonthlyCounter> countersOf(String tenant, List<YearMonth> months) {
+    Flux<MonthlyCounter> countersOf(String tenant, List<Integer> months) {
         return newestFirst("counters:" + digest(tenant), months, MonthlyCounter.class);
     }
 
-    private <T> Flux<T> newestFirst(String kind, List<YearMonth> months, Class<T> type) {
+    private <T> Flux<T> newestFirst(String kind, List<Integer> months, Class<T> type) {
         return Flux.fromIterable(months)
-                .concatMap(month -> store.entries(mapOf(kind, month)), 0)
+                .concatMap(month -> store.entries(mapOf(kind, month).name()), 0)
                 .publishOn(worker)
                 .map(entry -> JsonMapper.shared().readValue(entry.getValue(), type));
     }
 
-    private List<YearMonth> allMonths() {
-        return Stream.iterate(thisMonth(), month -> month.minusMonths(1))
-                .limit(MONTHS_KEPT)
+    private List<Integer> allMonths() {
+        return Stream.concat(
+                        Stream.iterate(thisMonth(), month -> month - 1).limit(MONTHS_KEPT),
+                        Stream.of(Period.LIFETIME_WINDOW))
                 .toList();
     }
 
-    private YearMonth thisMonth() {
-        return YearMonth.from(clock.instant().atZone(ZoneOffset.UTC));
+    private int thisMonth() {
+        return (int) Period.MONTH.windowAt(TimeSource.microsOf(clock.instant()));
     }
 
-    private static String mapOf(String kind, YearMonth month) {
-        return kind + ":" + month;
+    private static PendingEntries.StoredMap mapOf(String kind, int period) {
+        return new PendingEntries.StoredMap(
+                kind + ":" + Period.nameOf(period),
+                period == Period.LIFETIME_WINDOW ? Period.LIFETIME.length() : Duration.ofDays(31L * MONTHS_KEPT));
     }
 
     static String digest(String name) {

@@ -11,7 +11,6 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.time.TimeSource;
 import java.math.BigDecimal;
 import java.time.Instant;
-import java.time.YearMonth;
 import java.time.ZoneId;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -24,7 +23,8 @@ import tools.jackson.databind.annotation.JsonNaming;
 /**
  * One counter's total in one period, as the feed reports it and {@code sluice restore} takes it back.
  *
- * @param ends when the period ends
+ * @param period a month, or "lifetime"
+ * @param ends when the period ends; null for credit
  * @param used all that is on the bill, with what resets have given back
  * @param reset how much of that resets have given back; null if nothing
  * @param capacity null for a meter, as is the overage
@@ -41,7 +41,7 @@ public record UsageRow(
         String limit,
         @Nullable String key,
         @Nullable String subject,
-        YearMonth period,
+        String period,
         @Nullable Instant ends,
         BigDecimal used,
         @Nullable BigDecimal reset,
@@ -69,6 +69,11 @@ public record UsageRow(
         required.put("as_of", asOf);
         required.forEach((name, value) ->
                 Assert.isTrue(value != null && !value.toString().isBlank(), name + " is missing"));
+        try {
+            period = Period.nameOf(Period.numberOf(period));
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException("period: " + e.getMessage(), e);
+        }
         Assert.isTrue(
                 Stream.of(used, reset, restored, capacity)
                         .allMatch(number ->
@@ -92,8 +97,10 @@ public record UsageRow(
                 limit.name(),
                 counter.key(),
                 counter.subject(),
-                Period.monthOf(month),
-                TimeSource.instantOf(limit.quota().period().startOf(month + 1L)),
+                Period.nameOf(month),
+                limit.quota().isLifetime()
+                        ? null
+                        : TimeSource.instantOf(limit.quota().period().startOf(month + 1L)),
                 cost.decimal(used),
                 returned == 0 ? null : cost.decimal(returned),
                 limit.isMeter() ? null : cost.decimal(limit.quota().capacity()),

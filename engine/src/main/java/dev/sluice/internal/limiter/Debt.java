@@ -129,7 +129,7 @@ final class Debt {
 
     /** One time for all charges in a window, or in a day of a month. Its start will not do: after a change of zone, a counter's window starts elsewhere. */
     private long firstInTheWindowOf(long time) {
-        Period period = charge.quota().isMonthly()
+        Period period = charge.quota().isOnTheBill()
                 ? charge.quota().period().days()
                 : charge.quota().period();
         Long first = byTime.ceilingKey(period.windowStart(time));

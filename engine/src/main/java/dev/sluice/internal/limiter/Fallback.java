@@ -82,7 +82,7 @@ public final class Fallback {
 
     /** Decides locally. What it admits is noted as unsynced usage. */
     Acquisition decide(List<Charge> charges) {
-        if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED)) {
+        if (charges.stream().anyMatch(charge -> modeOf(charge) == FailureMode.CLOSED || hasUnknownCredit(charge))) {
             count(FailureMode.CLOSED, 1);
             return new Acquisition.Failed("The rate limit cannot be checked right now.");
         }
@@ -112,6 +112,14 @@ public final class Fallback {
             noteUnshared(new Operation.Adjust(taken, 0, 0, taken.cost()));
         }
         return granted;
+    }
+
+    /** Credit that is used up stays so. A fresh local counter would grant all of it again. */
+    private boolean hasUnknownCredit(Charge charge) {
+        return charge.quota().isLifetime()
+                && charge.quota().canRefuse()
+                && modeOf(charge) == FailureMode.LOCAL
+                && !lastReadings.has(charge);
     }
 
     /** Corrects a charge that was granted here. Its times are the store's, and the local counters' clock is so far ahead of that. */

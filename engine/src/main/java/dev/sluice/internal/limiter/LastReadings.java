@@ -69,10 +69,16 @@ final class LastReadings {
         }
     }
 
-    /** Removes and gives a counter's last reading; null if there is none. */
+    boolean has(Charge charge) {
+        return latest.getIfPresent(charge.counter()) != null;
+    }
+
+    /** Removes and gives a counter's last reading; null if there is none. That of credit stays, since nothing but the usage since then changes its balance. */
     @Nullable
     Known take(Charge charge) {
-        Entry entry = latest.asMap().remove(charge.counter());
+        Entry entry = charge.quota().isLifetime()
+                ? latest.getIfPresent(charge.counter())
+                : latest.asMap().remove(charge.counter());
         return entry == null ? null : entry.under(charge.quota().capacity());
     }
 }

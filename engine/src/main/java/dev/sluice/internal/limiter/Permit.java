@@ -100,14 +100,14 @@ public final class Permit {
         List<SettledCharge> billed = new ArrayList<>(0);
         for (Acquisition.Granted granted : grants) {
             for (LimitStatus status : granted.taken()) {
-                if (status.charge().quota().isMonthly() && !RequestOutcome.canChange(status.charge())) {
+                if (status.charge().quota().isOnTheBill() && !RequestOutcome.canChange(status.charge())) {
                     billed.add(
                             new SettledCharge(status.charge(), status.charge().cost(), status.time()));
                 }
             }
         }
         for (CounterReservation reservation : reservations) {
-            if (reservation.charge().quota().isMonthly()) {
+            if (reservation.charge().quota().isOnTheBill()) {
                 billed.add(reservation.settled());
             }
         }

@@ -2,7 +2,6 @@ package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
 import java.time.LocalDate;
-import java.time.YearMonth;
 
 /**
  * What a request has finally cost a counter.
@@ -10,9 +9,9 @@ import java.time.YearMonth;
  * @param time when that became usage, on the store's clock. It decides the day and the period on the bill
  */
 public record SettledCharge(Charge charge, long cost, long time) {
-    /** The period of a monthly counter that it is billed to. */
-    public YearMonth period() {
-        return charge.quota().period().monthAt(time);
+    /** The period that it is billed to. */
+    public String period() {
+        return charge.quota().period().nameAt(time);
     }
 
     public LocalDate day() {

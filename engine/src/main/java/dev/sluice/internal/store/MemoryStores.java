@@ -1,6 +1,7 @@
 package dev.sluice.internal.store;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Expiry;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.Ledger;
 import java.util.function.LongSupplier;
@@ -17,7 +18,7 @@ public record MemoryStores(MemoryStore counters, MemoryKeyValueStore documents, 
                         MemoryStore.bounded(maxCounters, clock).asMap(),
                         Caffeine.newBuilder()
                                 .maximumSize(maxCounters)
-                                .expireAfterWrite(Ledger.LIFETIME)
+                                .expireAfter(Expiry.writing((Counter counter, Ledger ledger) -> ledger.lifetime()))
                                 .executor(Runnable::run)
                                 .<Counter, Ledger>build()
                                 .asMap(),

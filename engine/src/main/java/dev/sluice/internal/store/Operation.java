@@ -31,7 +31,9 @@ public sealed interface Operation {
 
         /** Makes usage of a cost that was only reserved. A month's usage is billed to this time, however late it reaches the store. */
         public static Adjust using(Charge charge, long time, long cost) {
-            return charge.quota().isMonthly() ? new Adjust(charge, time, -cost, 0) : new Adjust(charge, time, 0, cost);
+            return charge.quota().isOnTheBill()
+                    ? new Adjust(charge, time, -cost, 0)
+                    : new Adjust(charge, time, 0, cost);
         }
 
         /** Gives all of a charge back. */

@@ -9,6 +9,7 @@ import static org.awaitility.Awaitility.await;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.billing.Account;
 import dev.sluice.internal.billing.Bills;
 import dev.sluice.internal.billing.Restorer;
@@ -24,7 +25,6 @@ import dev.sluice.testing.VirtualLoop;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
-import java.time.YearMonth;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -68,6 +68,7 @@ final class BillSimulation {
                 calls: {limit: %d/month, by: tenant, warn-at: 50%%}
                 answers: {limit: 20/month, by: tenant, mode: soft, refund-on: 5xx, warn-at: 50%%}
                 tokens: {limit: %d/month, by: tenant, cost: tokens, warn-at: 50%%}
+                credit: {limit: %d/lifetime, by: tenant, cost: tokens, warn-at: 50%%}
             meters:
               spend: {by: model, cost: tokens}
               served: {refund-on: 5xx}
@@ -113,7 +114,8 @@ final class BillSimulation {
         hasFaults = random.nextBoolean();
         loop = new VirtualLoop(Instant.parse("2027-01-" + (endsAMonth ? 31 : 20) + "T23:59:45Z"));
         store = new SimulatedStore(loop, random);
-        String platform = PLATFORM.formatted(10 + random.nextInt(40), 500 + random.nextInt(4000));
+        String platform =
+                PLATFORM.formatted(10 + random.nextInt(40), 500 + random.nextInt(4000), 1000 + random.nextInt(5000));
         policy = PolicyLoader.load("test", List.of(new PolicyFile("platform.yaml", platform.getBytes(UTF_8))))
                 .orThrow();
         IntStream.range(0, 1 + random.nextInt(3)).forEach(i -> startReplica());
@@ -143,8 +145,8 @@ final class BillSimulation {
 
         Bills bills = await(alive().get(0).billing.open());
         for (Account account : await(bills.tenants(null).collectList())) {
-            Stream.of(YearMonth.of(2027, 1), YearMonth.of(2027, 2))
-                    .flatMap(period -> await(bills.of(account, period)).stream())
+            Stream.of("2027-01", "2027-02")
+                    .flatMap(period -> await(bills.of(account, Period.numberOf(period))).stream())
                     .forEach(line -> check(line.row(), bills, account));
         }
         checkThatEveryLoggedChargeHasARow(bills);
@@ -198,7 +200,7 @@ final class BillSimulation {
                             .collect(groupingBy(SettledCharge::day, Collectors.summingLong(SettledCharge::cost))));
         }
 
-        boolean isOver = endsAMonth && row.period().getMonthValue() == 1;
+        boolean isOver = endsAMonth && row.period().equals("2027-01");
         Optional<UsageRow> last = feed().filter(one ->
                         one.counter().equals(row.counter()) && one.period().equals(row.period()))
                 .max(Comparator.comparing(UsageRow::asOf));
@@ -221,7 +223,7 @@ final class BillSimulation {
                 .map(charge -> Map.entry(charge.charge().counter(), charge.period()))
                 .distinct()
                 .forEach(charged -> assertThat(await(bills.tenants(null)
-                                .concatMap(account -> bills.of(account, charged.getValue()))
+                                .concatMap(account -> bills.of(account, Period.numberOf(charged.getValue())))
                                 .flatMapIterable(lines -> lines)
                                 .map(line -> line.counter().id())
                                 .collectList()))
@@ -264,9 +266,7 @@ final class BillSimulation {
         List<JsonNode> events = Stream.concat(received.stream(), atRisk.stream())
                 .filter(event -> event.at("/data/tenant").asString("").equals(row.tenant())
                         && event.at("/data/limit").asString().equals(row.limit())
-                        && event.at("/data/period")
-                                .asString()
-                                .equals(row.period().toString()))
+                        && event.at("/data/period").asString().equals(row.period()))
                 .toList();
         for (JsonNode event : events) {
             long used = event.at("/data/used").asLong();

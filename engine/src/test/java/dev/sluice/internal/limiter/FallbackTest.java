@@ -70,6 +70,21 @@ class FallbackTest {
     }
 
     @Test
+    void creditIsSpentOnlyFromABalanceThatWasRead() {
+        Charge credit = charge("10/lifetime", "a");
+        assertThat(fallback.decide(List.of(credit))).isInstanceOf(Acquisition.Failed.class);
+        assertThat(admittedLocally(charge("10/lifetime on-store-failure=open", "b"), 20))
+                .isEqualTo(20);
+        assertThat(credit.limit().failureMode(FailureMode.OPEN)).isEqualTo(FailureMode.LOCAL);
+
+        inSharedStore(new Operation.Adjust(credit, 0, 0, 7));
+        assertThat(admittedLocally(credit, 20)).isEqualTo(3);
+        clock.addAndGet(TimeUnit.DAYS.toMicros(400));
+        assertThat(admittedLocally(charge("15/lifetime", "a"), 20)).isEqualTo(5);
+        assertThat(repaid(credit).used()).isEqualTo(15);
+    }
+
+    @Test
     void aDebtIsCarriedToo() {
         Charge charge = charge("10/h", "a");
         inSharedStore(new Operation.Adjust(charge, 0, 0, 30));

@@ -269,6 +269,25 @@ public abstract class StoreContract {
         assertThat(statement().days(statement().month(), 0)).isEqualTo(Map.of(LocalDate.of(2027, 2, 4), 3L));
     }
 
+    @Test
+    void creditNeverRefillsAndItsDaysStillAddUpAfterYears() {
+        Limit limit = limit("10/lifetime by=tenant");
+        Charge credit = new Charge(limit, Counter.of(limit, "acme", List.of()), 4);
+        take(credit);
+        now += 900 * DAY;
+        take(credit);
+        now += 900 * DAY;
+
+        assertThat(allFit(take(credit))).isFalse();
+        Charge toppedUp = new Charge(limit("12/lifetime by=tenant"), credit.counter(), 4);
+        assertThat(take(toppedUp).readings().get(0))
+                .returns(false, Reading::isExceeded)
+                .returns(0L, Reading::remaining);
+        Statement statement = Statement.of(credit, inspect(credit, false));
+        assertThat(Period.nameOf(statement.month())).isEqualTo("lifetime");
+        assertThat(statement.days(statement.month(), 0).values()).containsExactly(4L, 4L, 4L);
+    }
+
     private static Charge billed(long cost) {
         Limit limit = limit("100/month by=tenant");
         return new Charge(limit, Counter.of(limit, "acme", List.of()), cost);

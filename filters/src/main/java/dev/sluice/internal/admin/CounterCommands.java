@@ -15,7 +15,7 @@ import org.springframework.http.HttpStatus;
 /** Finds the counters and limits that a command names. */
 record CounterCommands(CallerArguments callerArguments, Counters counters, List<Limit> inlineLimits) {
     /**
-     * The counters that a reset is about. A monthly quota is a bill, and a slot in flight is a running request: those
+     * The counters that a reset is about. A monthly quota or credit is a bill, and a slot in flight is a running request: those
      * are reset only by name.
      */
     List<CounterRef> toReset(Arguments arguments) {
@@ -31,12 +31,12 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
                 CounterRef.of(callers, this::limitsOf, request, counters.interventionsFor(request), callerArguments)
                         .stream()
                         .filter(counter -> counter.charge() != null && isAbout(counter, arguments, request))
-                        .filter(counter -> !counter.limit().quota().isMonthly()
+                        .filter(counter -> !counter.limit().quota().isOnTheBill()
                                 && !counter.limit().quota().isInFlight())
                         .toList();
         if (found.isEmpty()) {
             throw AdminException.wrongUsage(
-                    "Nothing to reset. Say whose counter it is with --tenant, --ip, --user or --value. For a monthly, in-flight or global limit, add --limit");
+                    "Nothing to reset. Say whose counter it is with --tenant, --ip, --user or --value. For credit, or a monthly, in-flight or global limit, add --limit");
         }
         return found;
     }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param owner the tenant whose counter it is; null if it is no tenant's
  * @param key the id of the key whose counter it is, if it is one key's
  * @param subject what else tells it from the tenant's others, such as a model
- * @param period the month, for a monthly quota
+ * @param period the month for a monthly quota, or "lifetime"
  * @param unit what its numbers count, such as requests, tokens or a currency
  * @param capacity null for a meter
  * @param saved null unless the figures are of a counter that can be billed
@@ -73,7 +73,9 @@ public record CounterView(
                     limit.isMeter()
                             ? null
                             : cost.decimal(Math.max(0, used - limit.quota().capacity())),
-                    reading == null || limit.isMeter() ? 0 : Waits.seconds(reading.resetMicros()),
+                    reading == null || limit.isMeter() || limit.quota().isLifetime()
+                            ? 0
+                            : Waits.seconds(reading.resetMicros()),
                     reading == null ? 0 : Waits.seconds(reading.waitMicros()));
         }
     }

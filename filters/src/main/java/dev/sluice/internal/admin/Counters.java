@@ -1,7 +1,6 @@
 package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.admission.Charge;
@@ -26,7 +25,6 @@ import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.YearMonth;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -120,7 +118,7 @@ final class Counters {
     }
 
     /** Reads the counters. For monthly quotas it takes the month, or null for this one. */
-    List<CounterView> read(List<CounterRef> counterRefs, @Nullable YearMonth month) {
+    List<CounterView> read(List<CounterRef> counterRefs, @Nullable Integer month) {
         return inspect(counterRefs, false, month);
     }
 
@@ -129,7 +127,7 @@ final class Counters {
         return inspect(counterRefs, true, null);
     }
 
-    private List<CounterView> inspect(List<CounterRef> counterRefs, boolean clear, @Nullable YearMonth month) {
+    private List<CounterView> inspect(List<CounterRef> counterRefs, boolean clear, @Nullable Integer month) {
         List<Optional<StoreResult>> results = requireNonNull(Flux.fromIterable(counterRefs)
                 .flatMapSequential(
                         counter -> Mono.justOrEmpty(counter.charge())
@@ -163,36 +161,37 @@ final class Counters {
     }
 
     /** A line of a tenant's bill. */
-    CounterView view(Bills.Line line, YearMonth month) {
+    CounterView view(Bills.Line line, int month) {
         UsageRow row = line.row();
         Limit limit = line.counter().limit();
         return row == null
                 ? view(CounterRef.of(line.counter(), limit), month, null, null, "no longer kept")
                 : view(
                         CounterRef.of(line.counter(), limit),
-                        month,
+                        Period.numberOf(row.period()),
                         CounterView.Figures.of(limit, limit.cost().amountOf(row.used()), line.reading()),
                         CounterView.Saved.of(row),
                         row.closed() == null ? null : "closed");
     }
 
     /** Only a tenant's periods are closed and kept. Any other counter has its month and the one before. */
-    private CounterView view(CounterRef counter, StoreResult result, @Nullable YearMonth wanted) {
+    private CounterView view(CounterRef counter, StoreResult result, @Nullable Integer wanted) {
         Limit limit = counter.limit();
         Charge charge = requireNonNull(counter.charge());
-        YearMonth current = Period.monthOf(result.month());
-        YearMonth month = requireNonNullElse(wanted, current);
-        if (month.isBefore(current.minusMonths(1))) {
+        int current = (int) result.month();
+        int month = wanted == null || limit.quota().isLifetime() ? current : wanted;
+        if (month < current - 1) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND,
-                    "Usage of that counter is kept for " + current + " and " + current.minusMonths(1) + " only");
+                    "Usage of that counter is kept for " + Period.nameOf(current) + " and " + Period.nameOf(current - 1)
+                            + " only");
         }
         Reading reading = result.readings().get(0);
-        long used = month.equals(current) ? result.used() : month.isBefore(current) ? result.lastMonth() : 0;
+        long used = month == current ? result.used() : month < current ? result.lastMonth() : 0;
         Totals totals = reading.totals();
         CounterView.Saved saved = null;
         if (bills != null && totals != null) {
-            SavedTotal total = SavedTotal.of(totals, Period.numberOf(month), result.time());
+            SavedTotal total = SavedTotal.of(totals, month, result.time());
             used = total.billed() + bills.formerResets(charge.counter().id(), limit.cost(), total.month());
             saved = CounterView.Saved.of(total, limit.cost(), counter.caller());
         }
@@ -206,20 +205,22 @@ final class Counters {
                         0);
         return view(
                 counter,
-                limit.quota().isMonthly() ? month : null,
-                CounterView.Figures.of(limit, used, month.equals(current) ? shown : null),
+                limit.quota().isOnTheBill() ? month : null,
+                CounterView.Figures.of(limit, used, month == current ? shown : null),
                 saved,
-                !charge.canEverFit()
-                        ? "the request can never fit"
-                        : reading.reserved() > 0 && !limit.isMeter()
-                                ? "running requests have reserved "
-                                        + limit.cost().inWords(reading.reserved())
-                                : null);
+                shown.isExceeded() && limit.quota().isLifetime() && shown.settledBalance() < charge.needed()
+                        ? "needs credit"
+                        : !charge.canEverFit()
+                                ? "the request can never fit"
+                                : reading.reserved() > 0 && !limit.isMeter()
+                                        ? "running requests have reserved "
+                                                + limit.cost().inWords(reading.reserved())
+                                        : null);
     }
 
     private CounterView view(
             CounterRef counter,
-            @Nullable YearMonth month,
+            @Nullable Integer month,
             CounterView.@Nullable Figures figures,
             CounterView.@Nullable Saved saved,
             @Nullable String note) {
@@ -240,7 +241,7 @@ final class Counters {
                 limit.quota().shadow(),
                 limit.quota().mode() == Mode.SOFT && !limit.isMeter(),
                 override == null ? null : override.until(),
-                month == null ? null : month.toString(),
+                month == null ? null : Period.nameOf(month),
                 limit.cost().units(),
                 limit.isMeter() ? null : limit.cost().decimal(limit.quota().capacity()),
                 figures,

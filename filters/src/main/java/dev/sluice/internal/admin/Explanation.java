@@ -106,18 +106,22 @@ public record Explanation(
     }
 
     private static Optional<Answer> refusal(List<Forecast> forecasts) {
-        Map<String, Long> waits = new LinkedHashMap<>();
+        Map<String, String> waits = new LinkedHashMap<>();
         for (Forecast forecast : forecasts) {
             if (forecast.decision() instanceof Decision.Refused refused) {
                 refused.violated()
                         .forEach(status -> waits.putIfAbsent(
                                 CounterView.title(
                                         status.limit().name(), status.limit().keyOf(forecast.caller())),
-                                Waits.seconds(status.reading().waitMicros())));
+                                status.needsCredit()
+                                        ? " until more is granted"
+                                        : " for "
+                                                + Phrases.duration(Waits.seconds(
+                                                        status.reading().waitMicros()))));
             }
         }
         return waits.entrySet().stream()
-                .map(wait -> wait.getKey() + " for " + Phrases.duration(wait.getValue()))
+                .map(wait -> wait.getKey() + wait.getValue())
                 .reduce((first, next) -> first + ", and by " + next)
                 .map(limits -> new Answer(429, "Refused by " + limits));
     }

@@ -3,6 +3,8 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.time.BackgroundScheduler;
@@ -22,6 +24,8 @@ import reactor.core.publisher.Flux;
 public final class StoreWarnings {
 
     private static final Logger log = LoggerFactory.getLogger(StoreWarnings.class);
+    private static final String CREDIT_IN_MEMORY =
+            "Credit is counted in memory: a restart gives all of it back. Set sluice.redis.url";
     private static final Duration TICK = Duration.ofSeconds(1);
     private static final Duration CHECK_INTERVAL = Duration.ofMinutes(1);
 
@@ -60,15 +64,19 @@ public final class StoreWarnings {
     private void checkIfDue() {
         Policy policy = policies.current();
         Map<String, String> state = health.get();
-        if (policy != null
-                && state.containsKey("state")
-                && (!state.equals(checkedIn) || System.nanoTime() - nextCheck >= 0)) {
+        if (policy != null && (!state.equals(checkedIn) || System.nanoTime() - nextCheck >= 0)) {
             checkedIn = state;
             nextCheck = System.nanoTime() + CHECK_INTERVAL.toNanos();
-            boolean hasMonthlyQuotas = Stream.concat(policy.allLimits(), routes.inlineLimits().stream())
-                    .anyMatch(limit -> limit.quota().isMonthly());
-            current = requireNonNull(
-                    risks.apply(hasMonthlyQuotas).sort().collectList().block());
+            List<Quota> quotas = Stream.concat(policy.allLimits(), routes.inlineLimits().stream())
+                    .map(Limit::quota)
+                    .toList();
+            boolean losesCredit = !state.containsKey("state") && quotas.stream().anyMatch(Quota::isLifetime);
+            current = losesCredit
+                    ? List.of(CREDIT_IN_MEMORY)
+                    : requireNonNull(risks.apply(quotas.stream().anyMatch(Quota::isOnTheBill))
+                            .sort()
+                            .collectList()
+                            .block());
             current.stream().filter(logged::add).forEach(log::warn);
         }
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.algorithm.Mode;
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.billing.Account;
 import dev.sluice.internal.billing.BilledCounter;
 import dev.sluice.internal.billing.Bills;
@@ -13,7 +14,6 @@ import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.request.Caller;
-import java.time.YearMonth;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -41,7 +41,7 @@ final class UsageReport {
     private final @Nullable DataLoss loss;
     private final SyntheticRequest request;
     private final UsageSpan span;
-    private final @Nullable YearMonth month;
+    private final @Nullable Integer month;
 
     UsageReport(Arguments arguments, CounterCommands commands, Bills bills, @Nullable DataLoss loss) {
         this.arguments = arguments;
@@ -106,7 +106,7 @@ final class UsageReport {
                                         span.from(),
                                         span.to(),
                                         isNamed.and(counter -> isWanted(counter.limit()))))
-                        .filter(day -> month == null || day.period().equals(month))
+                        .filter(day -> month == null || day.period().equals(Period.nameOf(month)))
                         .toList());
     }
 
@@ -122,7 +122,7 @@ final class UsageReport {
     private static boolean needsMoreColumns(Limit limit) {
         return limit.cost() instanceof Cost.PerToken
                 || limit.quota().mode() == Mode.SOFT
-                || (limit.quota().isMonthly()
+                || (limit.quota().isOnTheBill()
                         && limit.perTenant()
                         && limit.by().stream()
                                 .anyMatch(by -> !Set.of(By.Kind.KEY, By.Kind.TENANT, By.Kind.GLOBAL)
@@ -150,7 +150,7 @@ final class UsageReport {
         if (arguments.has("limit") && ofThePeriod == null) {
             List<Limit> limits = commands.named(arguments, callers);
             if (!namesAWholeTenant()
-                    || !limits.get(0).quota().isMonthly()
+                    || !limits.get(0).quota().isOnTheBill()
                     || !limits.get(0).perTenant()) {
                 commands.located(limits, callers, request);
             }
@@ -171,15 +171,15 @@ final class UsageReport {
         return bills.tenants(month);
     }
 
-    private Flux<List<CounterView>> nothingIsKept(YearMonth period) {
-        boolean hasMonthlyQuotas = allLimits().anyMatch(limit -> limit.quota().isMonthly());
+    private Flux<List<CounterView>> nothingIsKept(int period) {
+        boolean hasMonthlyQuotas = allLimits().anyMatch(limit -> limit.quota().isOnTheBill());
         return hasMonthlyQuotas && span.isRecent(known.now())
                 ? Flux.empty()
                 : Flux.error(new AdminException(
                         HttpStatus.NOT_FOUND,
                         hasMonthlyQuotas
-                                ? "No usage of " + period + " is kept"
-                                : "--period is for meters and monthly quotas, and the policy has none"));
+                                ? "No usage of " + Period.nameOf(period) + " is kept"
+                                : "--period is for meters, monthly quotas and credit, and the policy has none"));
     }
 
     /** Each part is worked on where blocking is allowed. */
@@ -197,7 +197,7 @@ final class UsageReport {
     }
 
     /** A bill does not depend on whether an override is in force when it is made. */
-    private List<CounterView> bill(List<Account> tenants, YearMonth period, Predicate<BilledCounter> isNamed) {
+    private List<CounterView> bill(List<Account> tenants, int period, Predicate<BilledCounter> isNamed) {
         Counters reader = reader();
         return ofEach(tenants, tenant -> bills.of(tenant, period))
                 .filter(line -> isWanted(line.counter().limit()) && isNamed.test(line.counter()))
@@ -266,7 +266,9 @@ final class UsageReport {
     }
 
     private boolean isWanted(Limit limit) {
-        return (month == null || limit.quota().isMonthly())
+        return (month == null
+                        || limit.quota().isLifetime()
+                        || (limit.quota().isMonthly() && month != Period.LIFETIME_WINDOW))
                 && (!arguments.has("limit") || limit.name().equalsIgnoreCase(arguments.get("limit")));
     }
 

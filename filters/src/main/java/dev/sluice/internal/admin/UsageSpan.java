@@ -1,6 +1,8 @@
 package dev.sluice.internal.admin;
 
 import dev.sluice.internal.algorithm.Ledger;
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.time.TimeSource;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.YearMonth;
@@ -8,7 +10,6 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeParseException;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 
@@ -18,26 +19,25 @@ import org.springframework.http.HttpStatus;
  * @param period null for the present one, or for days of any
  * @param from the first day of a daily report
  */
-record UsageSpan(@Nullable YearMonth period, boolean isDaily, LocalDate from, LocalDate to) {
+record UsageSpan(@Nullable Integer period, boolean isDaily, LocalDate from, LocalDate to) {
     static final String ARGUMENTS = "period daily from to";
 
     /** It throws if the arguments name a time that is not kept. */
-    static UsageSpan of(Arguments arguments, YearMonth oldest, Instant now) {
+    static UsageSpan of(Arguments arguments, int oldest, Instant now) {
         LocalDate today = LocalDate.ofInstant(now, ZoneOffset.MAX);
         LocalDate firstDay = LocalDate.ofInstant(now, ZoneOffset.UTC).minusDays(Ledger.DAYS_KEPT - 1);
-        YearMonth period = arguments.has("period")
-                ? arguments.require("period", text -> parse(text, YearMonth::parse, "a month such as 2027-01"))
-                : null;
+        Integer period = arguments.has("period") ? arguments.require("period", Period::numberOf) : null;
+        YearMonth month = period == null || period == Period.LIFETIME_WINDOW ? null : Period.monthOf(period);
         boolean isDaily = arguments.has("daily") && arguments.require("daily", UsageSpan::yesOrNo);
-        LocalDate from = arguments.has("from") ? day(arguments, "from") : period == null ? firstDay : period.atDay(1);
+        LocalDate from = arguments.has("from") ? day(arguments, "from") : month == null ? firstDay : month.atDay(1);
         LocalDate to = arguments.has("to") ? day(arguments, "to") : LocalDate.MAX;
         if (!isDaily && (arguments.has("from") || arguments.has("to"))) {
             throw AdminException.wrongUsage("--from and --to choose days, so add --daily");
         }
-        if (period != null && (period.isBefore(oldest) || period.isAfter(YearMonth.from(today)))) {
+        if (month != null && (month.isBefore(Period.monthOf(oldest)) || month.isAfter(YearMonth.from(today)))) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND,
-                    "Usage is kept for the periods from " + oldest + " to " + YearMonth.from(today));
+                    "Usage is kept for the periods from " + Period.nameOf(oldest) + " to " + YearMonth.from(today));
         }
         if (isDaily && Collections.min(List.of(from, to)).isBefore(firstDay)) {
             throw new AdminException(
@@ -53,12 +53,17 @@ record UsageSpan(@Nullable YearMonth period, boolean isDaily, LocalDate from, Lo
 
     /** Whether its period is this month or the last, which counters themselves have. */
     boolean isRecent(Instant now) {
-        return period == null
-                || !period.isBefore(YearMonth.from(now.atZone(ZoneOffset.UTC)).minusMonths(1));
+        return period == null || period >= Period.MONTH.windowAt(TimeSource.microsOf(now)) - 1;
     }
 
     private static LocalDate day(Arguments arguments, String name) {
-        return arguments.require(name, text -> parse(text, LocalDate::parse, "a day such as 2027-01-14"));
+        return arguments.require(name, text -> {
+            try {
+                return LocalDate.parse(text);
+            } catch (DateTimeParseException e) {
+                throw new IllegalArgumentException("expected a day such as 2027-01-14", e);
+            }
+        });
     }
 
     static boolean yesOrNo(String text) {
@@ -66,13 +71,5 @@ record UsageSpan(@Nullable YearMonth period, boolean isDaily, LocalDate from, Lo
             throw new IllegalArgumentException("expected true or false");
         }
         return text.equals("true");
-    }
-
-    private static <T> T parse(String text, Function<String, T> syntax, String expected) {
-        try {
-            return syntax.apply(text);
-        } catch (DateTimeParseException e) {
-            throw new IllegalArgumentException("expected " + expected, e);
-        }
     }
 }

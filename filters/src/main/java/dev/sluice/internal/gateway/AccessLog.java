@@ -116,7 +116,7 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
         Limit limit = settled.charge().limit();
         item.put("limit", limit.name())
                 .put("amount", limit.cost().decimal(settled.cost()))
-                .put("period", settled.period().toString())
+                .put("period", settled.period())
                 .put("day", settled.day().toString());
     }
 

@@ -119,7 +119,7 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
             Reading reading = result.readings().get(0);
             fields.put("used", limit.cost().decimal(result.used()));
             fields.put("remaining", limit.cost().decimal(reading.remaining()));
-            if (!limit.quota().isInFlight()) {
+            if (!limit.quota().isInFlight() && !limit.quota().isLifetime()) {
                 fields.put("reset", Waits.seconds(reading.resetMicros()));
             }
         }

@@ -36,7 +36,10 @@ final class OpenAiHeaders {
                 .ifPresent(own -> {
                     headers.set(names.get(0), Long.toString(own.charge().quota().capacity()));
                     headers.set(names.get(1), Long.toString(own.reading().remaining()));
-                    headers.set(names.get(2), duration(Waits.toldMicros(own)));
+                    headers.remove(names.get(2));
+                    if (Waits.hasATime(own)) {
+                        headers.set(names.get(2), duration(Waits.toldMicros(own)));
+                    }
                 });
     }
 

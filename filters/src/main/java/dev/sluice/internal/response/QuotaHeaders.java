@@ -83,7 +83,7 @@ public final class QuotaHeaders {
                     null,
                     binding.charge().quota().capacity(),
                     binding.reading().remaining(),
-                    Waits.toldMicros(binding),
+                    Waits.hasATime(binding) ? Waits.toldMicros(binding) : null,
                     binding.time());
         }
         if (families.contains(HeaderFamily.OPENAI) || (hasDefaults && anyIsAboutModels(statuses))) {
@@ -198,13 +198,15 @@ public final class QuotaHeaders {
                             ? ";qu=\"micro-" + cost.unit().toLowerCase(Locale.ROOT) + '"'
                             : ";qu=\"tokens\"");
         }
-        item.append(";w=").append(Waits.seconds(window * windows));
+        if (!quota.isLifetime()) {
+            item.append(";w=").append(Waits.seconds(window * windows));
+        }
     }
 
     private static void appendState(LimitStatus status, StringBuilder item) {
-        item.append(";r=")
-                .append(status.reading().remaining())
-                .append(";t=")
-                .append(Waits.seconds(Waits.toldMicrosUntilMore(status)));
+        item.append(";r=").append(status.reading().remaining());
+        if (Waits.hasATime(status)) {
+            item.append(";t=").append(Waits.seconds(Waits.toldMicrosUntilMore(status)));
+        }
     }
 }

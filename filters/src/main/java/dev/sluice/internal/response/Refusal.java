@@ -70,6 +70,9 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         body.put(
                 "violated-policies",
                 refused.violated().stream().map(status -> status.limit().name()).toList());
+        if (binding.needsCredit()) {
+            return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(SHOULD_RETRY, "false"), body);
+        }
         body.put("retry-after", wait);
         String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
         boolean canHelp =
@@ -150,6 +153,12 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
     private static String detail(LimitStatus binding, long wait) {
         Quota quota = binding.charge().quota();
         String allows = "The limit \"" + binding.limit().name() + "\" allows ";
+        if (binding.needsCredit()) {
+            return "More credit is needed. " + allows + binding.limit().inWords()
+                    + (binding.charge().canEverFit() || quota.capacity() == 0
+                            ? ", and too little of that is left for this request."
+                            : ", which is too little for this request.");
+        }
         if (quota.capacity() == 0) {
             return allows + "no requests. Waiting will not help.";
         }

@@ -23,6 +23,11 @@ public final class Waits {
         return told(status, status.reading().moreMicros());
     }
 
+    /** Whether there is a time to tell. Credit has one only while running requests have reserved what is left. */
+    static boolean hasATime(LimitStatus status) {
+        return !status.charge().quota().isLifetime() || status.waitsForReserves();
+    }
+
     private static long told(LimitStatus status, long ifAdmitted) {
         if (status.refuses()) {
             return Math.min(status.reading().waitMicros(), MAX_MICROS);

@@ -26,7 +26,7 @@ public final class ResetCommand extends AdminCommand {
     @Option(
             names = "--limit",
             paramLabel = "NAME",
-            description = "The limit. Default: all but monthly and in-flight ones.")
+            description = "The limit. Default: all but credit, and monthly and in-flight ones.")
     private @Nullable String limit;
 
     @Mixin

@@ -240,7 +240,6 @@ final class SavedUsage {
             String field = binding.getPath().get(0).getPropertyName();
             return field + ": expected "
                     + switch (field) {
-                        case "period" -> "a month such as 2027-01";
                         case "used", "capacity", "overage", "reset" -> "a number such as 1234.5";
                         default -> "it as Sluice wrote it";
                     };

@@ -36,7 +36,8 @@ public final class UsageCommand extends AdminCommand {
     @Option(
             names = "--period",
             paramLabel = "MONTH",
-            description = "Only meters and monthly quotas, of one of the last 25 periods, as in 2027-01.")
+            description =
+                    "Only what is billed, in one of the last 25 periods, as in 2027-01. For credit alone, lifetime.")
     private @Nullable String period;
 
     @Option(names = "--daily", description = "Each day of the meters and monthly quotas, for the last 100 days.")

@@ -94,7 +94,7 @@ public final class DocsCommand implements Runnable {
         page.list(List.of(
                 "Wait for as many seconds as the Retry-After header says, and then send the request again. It had no effect, so that is safe.",
                 "If several of your clients share a limit, have each wait up to a quarter longer, at random.",
-                "If you are refused again, wait twice as long each time, and stop after a few attempts. Where waiting cannot help, the detail says so.",
+                "If you are refused again, wait twice as long each time, and stop after a few attempts. Where waiting cannot help, as when credit is needed, the detail says so.",
                 "Treat a 503 with Retry-After in the same way."));
         PrintWriter out = requireNonNull(spec).commandLine().getOut();
         out.print(page.render());

@@ -47,10 +47,12 @@ final class PlanTable {
     private static String cell(String row, String plan, List<Limit> limits) {
         String amounts = limits.stream()
                 .filter(limit -> rowOf(limit).equals(row))
-                .map(limit ->
-                        Sentences.amount(limit.cost(), limit.quota().count()).replaceFirst(" [a-z ]+$", "")
-                                + (limit.quota().mode() == Mode.SOFT ? " included " : " ")
-                                + Sentences.whose(limit, plan.equals(Caller.ANONYMOUS_PLAN)))
+                .map(limit -> (Sentences.isPrepaid(limit)
+                                ? "Prepaid"
+                                : Sentences.amount(limit.cost(), limit.quota().count())
+                                        .replaceFirst(" [a-z ]+$", ""))
+                        + (limit.quota().mode() == Mode.SOFT ? " included " : " ")
+                        + Sentences.whose(limit, plan.equals(Caller.ANONYMOUS_PLAN)))
                 .collect(Collectors.joining("; "));
         return amounts.isEmpty() ? "No such limit" : amounts;
     }

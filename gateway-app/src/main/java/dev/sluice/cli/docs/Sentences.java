@@ -30,14 +30,20 @@ public final class Sentences {
     static String of(Limit limit, boolean withoutAKey, Collection<String> plans) {
         Coverage coverage = limit.coverage();
         boolean isSoft = limit.quota().mode() == Mode.SOFT;
-        if (limit.quota().capacity() == 0 && !isSoft) {
+        if (limit.quota().capacity() == 0 && !isSoft && !limit.quota().isLifetime()) {
             return "No requests are allowed" + where(coverage) + "." + exemption(coverage, plans);
         }
-        return rate(limit) + where(coverage) + ", " + whose(limit, withoutAKey) + "."
+        return (isPrepaid(limit) ? "Prepaid credit" : rate(limit)) + where(coverage) + ", " + whose(limit, withoutAKey)
+                + "."
                 + timing(limit.quota(), limit.cost())
                 + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
                 + refunds(limit) + block(limit.quota()) + exemption(coverage, plans) + " Responses call this limit “"
                 + limit.name() + "”.";
+    }
+
+    /** Whether a plan has no credit of its own, so that all of it is what a customer has been granted. */
+    static boolean isPrepaid(Limit limit) {
+        return limit.quota().isLifetime() && limit.quota().count() == 0;
     }
 
     /** Such as " to GET /search"; empty for a limit that covers every request. */
@@ -58,7 +64,7 @@ public final class Sentences {
 
     /** Such as "per hour". */
     static String per(Quota quota) {
-        return quota.isInFlight() ? "at a time" : "per " + period(quota);
+        return quota.isInFlight() ? "at a time" : quota.isLifetime() ? "in all" : "per " + period(quota);
     }
 
     private static String period(Quota quota) {
@@ -114,6 +120,7 @@ public final class Sentences {
                         + " can wait their turn.";
             case FIXED_WINDOW ->
                 switch (period(quota)) {
+                    case "lifetime" -> " It never refills or expires. When it is used up, you need more credit.";
                     case "month" -> " The count starts again on the first of each month, at " + midnight(quota) + ".";
                     case "week" -> " The count starts again on Mondays, at " + midnight(quota) + ".";
                     case "day" -> " The count starts again at " + midnight(quota) + ".";

@@ -141,7 +141,10 @@ final class CaseRunner {
             return "refused by "
                     + Phrases.listed(refused.violated().stream()
                             .map(status -> status.limit().name())
-                            .toList()) + ", with a wait of " + waitOf(refused) + "s.";
+                            .toList())
+                    + (refused.binding().needsCredit()
+                            ? ", for want of credit."
+                            : ", with a wait of " + waitOf(refused) + "s.");
         }
         return decision instanceof Decision.Rejected rejected
                 ? "rejected with a " + rejected.rejection().status() + ": "

@@ -104,9 +104,9 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
         return limit.holdsReserves() ? new Charge(RESERVES, counter.reserves(), cost) : this;
     }
 
-    /** Whether its counter can be billed, and so has a ledger: it is monthly, and a tenant's or everyone's. */
+    /** Whether its counter can be billed, and so has a ledger: it is monthly or credit, and a tenant's or everyone's. */
     public boolean hasLedger() {
-        return quota().isMonthly()
+        return quota().isOnTheBill()
                 && (counter.tenant() != null || (limit.by().size() == 1 && limit.countsBy(By.Kind.GLOBAL)));
     }
 

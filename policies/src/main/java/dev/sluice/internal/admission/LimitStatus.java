@@ -78,6 +78,11 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return reading.isExceeded() && reading.reserved() > 0 && reading.settledBalance() >= charge.needed();
     }
 
+    /** Whether it refuses until more credit is granted, which no wait brings about. */
+    public boolean needsCredit() {
+        return refuses() && charge.quota().isLifetime() && !waitsForReserves();
+    }
+
     /** The same, seen later. */
     public LimitStatus after(long micros) {
         return new LimitStatus(charge, reading.after(micros), time + micros);

@@ -144,9 +144,9 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
         return usage.lastMonth();
     }
 
-    /** The number of a monthly quota's {@linkplain Period#monthOf month}; 0 for any other. */
+    /** The number of its {@linkplain Period#nameOf period} on a bill; 0 if it is on none. */
     public long month() {
-        return quota.isMonthly() ? window().number() : 0;
+        return quota.isOnTheBill() ? window().number() : 0;
     }
 
     long windowStart() {

@@ -5,12 +5,13 @@ import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * What a bill needs of a monthly counter beyond its count: the usage of each day, and what resets have given back. The twin of
+ * What a bill needs of a counter beyond its count: the usage of each day, and what resets have given back. The twin of
  * ledger.lua.
  *
  * <p>It is written about once a day. Today has no entry: its usage is the month's total less the month's entries. So the days add
@@ -36,7 +37,6 @@ public record Ledger(
         List<Note> notes,
         List<Entry> entries) {
     public static final int DAYS_KEPT = 100;
-    public static final Duration LIFETIME = Duration.ofDays(DAYS_KEPT + 1);
 
     private static final int HEAD_SIZE = 39;
     private static final int NOTE_SIZE = 50;
@@ -92,6 +92,13 @@ public record Ledger(
         int today = (int) days.windowAt(state.now());
         int current = (int) state.month();
         long rest = returned + (month == current ? state.used() : state.lastMonth()) - enteredIn(month);
+        Predicate<Entry> isOld = entry -> entry.day < today - DAYS_KEPT;
+        // Credit's period outlasts its days. Those that are dropped stay as one sum, so that all still add up.
+        long older = entries.stream()
+                .takeWhile(isOld)
+                .filter(entry -> entry.month == current)
+                .mapToLong(Entry::amount)
+                .sum();
         Ledger moved = new Ledger(
                 since,
                 Math.min(days.startOf(today + 1), state.windowEnd()),
@@ -101,8 +108,9 @@ public record Ledger(
                 month == current ? returned : 0,
                 month == current ? returnedBefore : month == current - 1 ? returned : 0,
                 notes,
-                entries.stream()
-                        .dropWhile(entry -> entry.day < today - DAYS_KEPT)
+                Stream.concat(
+                                older == 0 ? Stream.empty() : Stream.of(new Entry(0, current, older)),
+                                entries.stream().dropWhile(isOld))
                         .toList());
         return month >= current - 1 ? moved.plus(day, month, rest) : moved;
     }
@@ -167,6 +175,11 @@ public record Ledger(
                         Stream.of(note))
                 .toList();
         return new Ledger(since, dayEnd, day, month, closed, returned, returnedBefore, kept, entries);
+    }
+
+    /** How long it has to be kept after a change. */
+    public Duration lifetime() {
+        return month == Period.LIFETIME_WINDOW ? Period.LIFETIME.length() : Duration.ofDays(DAYS_KEPT + 1);
     }
 
     public Note noteOf(int ofMonth) {

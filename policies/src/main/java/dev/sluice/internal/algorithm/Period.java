@@ -20,6 +20,13 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
     /** The longest period that ends. */
     public static final Duration MAX_LENGTH = Duration.ofDays(366);
 
+    /** The period of prepaid credit. Its one window runs from 1970 to 2191, which Lua's doubles still hold exactly. */
+    public static final Period LIFETIME = new Period(7_000_000_000_000_000L, false, Alignment.UTC);
+
+    /** The number of that window. It comes after every month's, so a bill treats it as a month that never ends. */
+    public static final int LIFETIME_WINDOW = 65_000;
+
+    private static final String LIFETIME_NAME = "lifetime";
     private static final long DAY = TimeUnit.DAYS.toMicros(1);
     private static final YearMonth FIRST_MONTH = YearMonth.of(1970, 1);
 
@@ -43,9 +50,34 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         return (int) ChronoUnit.MONTHS.between(FIRST_MONTH, month);
     }
 
-    /** The month whose window holds a time. */
-    public YearMonth monthAt(long time) {
-        return monthOf(windowAt(time));
+    /** The name of a window on a bill: its month, or "lifetime". */
+    public static String nameOf(long window) {
+        return window == LIFETIME_WINDOW ? LIFETIME_NAME : monthOf(window).toString();
+    }
+
+    /** The reverse of {@link #nameOf}. It throws an {@link IllegalArgumentException} that says what it expected. */
+    public static int numberOf(String name) {
+        if (!name.matches("(?i)[0-6]\\d{3}-(0[1-9]|1[0-2])|" + LIFETIME_NAME)) {
+            throw new IllegalArgumentException("expected a month such as 2027-01, or " + LIFETIME_NAME);
+        }
+        return name.equalsIgnoreCase(LIFETIME_NAME) ? LIFETIME_WINDOW : numberOf(YearMonth.parse(name));
+    }
+
+    /** The name of the window that holds a time. */
+    public String nameAt(long time) {
+        return nameOf(windowAt(time));
+    }
+
+    public Duration length() {
+        return Duration.of(micros, ChronoUnit.MICROS);
+    }
+
+    public boolean isLifetime() {
+        return micros == LIFETIME.micros;
+    }
+
+    private int firstWindow() {
+        return isLifetime() ? LIFETIME_WINDOW : 0;
     }
 
     /** The days of its calendar. Their windows have the numbers of {@link LocalDate#toEpochDay}. */
@@ -76,7 +108,7 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
     public long windowAt(long time) {
         long window = calendarMonth
                 ? ChronoUnit.MONTHS.between(FIRST_MONTH, LocalDate.ofEpochDay(time / DAY))
-                : Math.floorDiv(time, micros);
+                : firstWindow() + Math.floorDiv(time, micros);
         while (startOf(window) > time) {
             window--;
         }
@@ -93,13 +125,13 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         long days = micros / DAY;
         return followsTheCalendar()
                 ? alignment.startOf(LocalDate.ofEpochDay(window * days - (days % 7 == 0 ? SINCE_MONDAY : 0)))
-                : window * micros;
+                : (window - firstWindow()) * micros;
     }
 
     /** What follows "per": {@code hour}, {@code 15 minutes}. */
     public String inWords() {
-        if (calendarMonth) {
-            return "month";
+        if (calendarMonth || isLifetime()) {
+            return calendarMonth ? "month" : LIFETIME_NAME;
         }
         TimeUnit unit = UNITS.stream()
                 .filter(candidate -> micros % candidate.toMicros(1) == 0)

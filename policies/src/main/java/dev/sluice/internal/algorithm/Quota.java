@@ -25,7 +25,7 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
             Mode.ENFORCE);
 
     /** Counts by the month, and never refuses. */
-    public static final Quota METER = monthly(Rate.MAX_COUNT, Mode.SOFT);
+    public static final Quota METER = billed(Rate.MAX_COUNT, Period.MONTH, Mode.SOFT);
 
     /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
     public static final int MAX_LIST_LENGTH = 10_000;
@@ -34,8 +34,9 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
         return new Quota(Algorithm.TOKEN_BUCKET, new Rate(count, Period.of(period)), burst, 0, 0, Mode.ENFORCE);
     }
 
-    public static Quota monthly(long count, Mode mode) {
-        return new Quota(Algorithm.FIXED_WINDOW, new Rate(count, Period.MONTH), count, 0, 0, mode);
+    /** A quota for a month or a lifetime. */
+    public static Quota billed(long count, Period period, Mode mode) {
+        return new Quota(Algorithm.FIXED_WINDOW, new Rate(count, period), count, 0, 0, mode);
     }
 
     public long count() {
@@ -71,6 +72,16 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     /** Whether it counts by the calendar month, and so keeps last month's count. */
     public boolean isMonthly() {
         return algorithm == Algorithm.FIXED_WINDOW && period().calendarMonth();
+    }
+
+    /** Whether it is prepaid credit, which never comes back. */
+    public boolean isLifetime() {
+        return period().isLifetime();
+    }
+
+    /** Whether a tenant's usage of it is in the export and the feed. */
+    public boolean isOnTheBill() {
+        return isMonthly() || isLifetime();
     }
 
     public boolean isBucket() {

@@ -168,20 +168,24 @@ public record Limit(
         return false;
     }
 
-    /** What it does while the store is down. A soft or shadow limit never refuses, not even by failing closed. */
+    /** What it does while the store is down. A soft or shadow limit never refuses, not even by failing closed. Credit is given away only if the limit itself says so. */
     public FailureMode failureMode(FailureMode byDefault) {
-        FailureMode mode = requireNonNullElse(onStoreFailure, byDefault);
+        FailureMode mode = requireNonNullElse(
+                onStoreFailure, byDefault == FailureMode.OPEN && quota.isLifetime() ? FailureMode.LOCAL : byDefault);
         return mode == FailureMode.CLOSED && !quota.canRefuse() ? FailureMode.OPEN : mode;
     }
 
-    /** Such as "100 requests per hour", or "2 at a time". */
+    /** Such as "100 requests per hour", "5.00 USD in all", or "2 at a time". */
     public String inWords() {
         if (isMeter) {
             return "a meter of " + cost.units();
         }
         return quota.isInFlight()
                 ? quota.count() + " at a time"
-                : cost.inWords(quota.count()) + " per " + quota.period().inWords();
+                : cost.inWords(quota.count())
+                        + (quota.isLifetime()
+                                ? " in all"
+                                : " per " + quota.period().inWords());
     }
 
     /** The id of the key whose counter a caller has under it; null unless it counts by key. */

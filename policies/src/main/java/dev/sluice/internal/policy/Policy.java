@@ -134,10 +134,11 @@ public final class Policy {
             return;
         }
         Alignment own = alignmentOf(caller);
-        limits.replaceAll(limit -> !limit.quota().followsTheCalendar()
-                ? limit
-                : limit.withQuota(
-                        limit.quota().alignedTo(limit.perTenant() ? own : new Alignment(platform.timeZone(), 1))));
+        limits.replaceAll(limit ->
+                !limit.quota().followsTheCalendar() && !limit.quota().isLifetime()
+                        ? limit
+                        : limit.withQuota(limit.quota()
+                                .alignedTo(limit.perTenant() ? own : new Alignment(platform.timeZone(), 1))));
     }
 
     /** The calendar of a caller's own counters. */

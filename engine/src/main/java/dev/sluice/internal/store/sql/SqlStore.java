@@ -140,7 +140,7 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
             if (!ledger.equals(ledgersBefore.get(counter))) {
                 changed.put(
                         idOf(counter.ledger()),
-                        new Write(ByteBuffer.wrap(ledger.toBytes()), TimeUnit.MICROSECONDS.convert(Ledger.LIFETIME)));
+                        new Write(ByteBuffer.wrap(ledger.toBytes()), TimeUnit.MICROSECONDS.convert(ledger.lifetime())));
             }
         });
         if (receipt != null) {

@@ -134,7 +134,7 @@ end
 
 local function report_in_full(state, found, held, ledger, is_changed, cost)
   report(state, held, ledger, is_changed, held and math.abs(wait_beside(state, held, cost)) or wait_for(state, cost), 0)
-  local month = found.last_month and found.quota.monthly and found.quota.algorithm.window_of(found)
+  local month = found.last_month and found.quota.algorithm.month_of(found)
   append(encode('<ddd', found.used, found.last_month or 0, month or 0))
   if ledger then
     local bytes = rules.save(ledger)
@@ -196,7 +196,11 @@ repeat
 until at > #input or work > MAX_WORK
 
 local function write(key, content, kept_for)
-  call('SET', key, content, 'PX', format('%d', kept_for / 1000 + TTL_MARGIN_MS))
+  if kept_for > FOR_EVER then
+    call('SET', key, content)
+  else
+    call('SET', key, content, 'PX', format('%d', kept_for / 1000 + TTL_MARGIN_MS))
+  end
 end
 
 -- Nothing is written before everything is decided, since an error would roll nothing back. Pages go first: no counter
@@ -210,7 +214,7 @@ end
 if rules then
   for key, ledger in pairs(ledgers) do
     if ledger.is_changed then
-      stored[key], lifetimes[key] = rules.save(ledger), rules.lifetime
+      stored[key], lifetimes[key] = rules.save(ledger), ledger.lifetime
     end
   end
 end

@@ -4,7 +4,7 @@
 local FORMAT, SIZE = '<I7I6', 13
 local MONTHLY_FORMAT, MONTHLY_SIZE = '<I7I6I6', 19
 local ALIGNED_FORMAT, ALIGNED_SIZE = '<I7I6I6I4I7', 30
-local OWNERS_MONTH = '<I7I4I7'
+local OWNERS_MONTH, LIFETIME_WINDOW = '<I7I4I7', 65000
 local DAY, MAX_ZONE_DIFFERENCE, SINCE_MONDAY = 86400 * 1000000, 26 * 3600 * 1000000, 3
 local DAYS_BEFORE = { 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334 }
 
@@ -159,6 +159,11 @@ return {
       return state.last_month > 0 and state.ends - now or 0
     end
     return (state.quota.monthly and start_of(state.quota, window_of(state) + 2) or state.ends + MAX_ZONE_DIFFERENCE) - now
+  end,
+
+  -- The number of a counter's period on a bill; 0 if it is on none.
+  month_of = function(state)
+    return state.quota.monthly and window_of(state) or state.quota.period > FOR_EVER and LIFETIME_WINDOW or 0
   end,
 
   window_of = window_of,

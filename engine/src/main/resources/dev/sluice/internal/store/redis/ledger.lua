@@ -25,14 +25,18 @@ end
 
 -- Enters what the ledger's day has used, and moves on to today.
 local function next_day(ledger, state)
-  local month, day, day_end = state.quota.algorithm.window_of(state), day_at(state.quota, now)
+  local month, day, day_end = state.quota.algorithm.month_of(state), day_at(state.quota, now)
   local rest = ledger.returned + (ledger.month == month and state.used or state.last_month)
-  local entries, first_kept = ledger.entries, #ledger.entries + 1
+  local entries, first_kept, older = ledger.entries, #ledger.entries + 1, 0
   for at = #entries - ENTRY_SIZE + 1, 1, -ENTRY_SIZE do
     local of_day, of_month, amount = decode(ENTRY, entries, at)
-    rest, first_kept = rest - (of_month == ledger.month and amount or 0), of_day >= day - DAYS_KEPT and at or first_kept
+    rest, older = rest - (of_month == ledger.month and amount or 0), older + (of_month == month and amount or 0)
+    if of_day >= day - DAYS_KEPT then
+      first_kept, older = at, 0
+    end
   end
-  work, ledger.entries = work + #entries / ENTRY_SIZE, entries:sub(first_kept)
+  work = work + #entries / ENTRY_SIZE
+  ledger.entries = (older ~= 0 and encode(ENTRY, 0, month, older) or '') .. entries:sub(first_kept)
   if ledger.month >= month - 1 then
     add(ledger, ledger.day, ledger.month, rest)
   end
@@ -49,7 +53,7 @@ local function load_ledger(stored, state)
   local since, day_end, day, month, closed, returned, returned_before, notes, at = decode(HEAD, stored)
   local ledger = {
     since = since, day_end = day_end, day = day, month = month, closed = closed, returned = returned,
-    returned_before = returned_before, notes = notes, entries = stored:sub(at), is_changed = false,
+    returned_before = returned_before, notes = notes, entries = stored:sub(at), is_changed = false, lifetime = max(state.quota.period, (DAYS_KEPT + 1) * DAY),
   }
   if now >= day_end then
     next_day(ledger, state)
@@ -59,7 +63,6 @@ end
 
 return {
   load = load_ledger,
-  lifetime = (DAYS_KEPT + 1) * DAY,
 
   save = function(ledger)
     return encode(HEAD, ledger.since, ledger.day_end, ledger.day, ledger.month, ledger.closed, ledger.returned,

@@ -9,6 +9,9 @@ local max, min, ceil, floor = math.max, math.min, math.ceil, math.floor
 local clock = call('TIME')
 local now = clock[1] * 1000000 + clock[2]
 
+-- Only prepaid credit has a longer period than this century, and its keys never expire.
+local FOR_EVER = 36501 * 86400 * 1000000
+
 local algorithms = {}
 
 -- The keys beside the counters that are to be written, each with its content and lifetime; and the work done so far,

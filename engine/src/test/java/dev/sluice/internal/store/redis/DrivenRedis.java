@@ -26,7 +26,7 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
               elseif command == 'SET' then
                 local key, value, _, ttl = ...
                 if key:match(':%d+$') then real.call('INCR', 'pages') end
-                  real.call('ZADD', 'expiry', math.floor(time / 1000) + ttl, key)
+                  real.call('ZADD', 'expiry', ttl and math.floor(time / 1000) + ttl or '+inf', key)
                 return real.call('SET', key, value)
               end
               return real.call(command, ...)

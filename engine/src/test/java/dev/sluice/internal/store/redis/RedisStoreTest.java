@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.Operation;
@@ -67,6 +68,18 @@ class RedisStoreTest {
                 .isTrue();
         assertThat(redis.commands().ttl("sluice:1:" + longest.counter().id()))
                 .isGreaterThan(TimeUnit.DAYS.toSeconds(36_499));
+    }
+
+    @Test
+    void creditHasNoTtlByWhichItCouldBeEvicted() {
+        Limit limit = Charges.limit("10/lifetime by=tenant");
+        store.shardOf(0)
+                .run(List.of(new Operation.Take(List.of(new Charge(limit, Counter.of(limit, "acme", List.of()), 1)))))
+                .block();
+
+        assertThat(redis.commands().keys("*"))
+                .map(key -> redis.commands().ttl(key))
+                .containsExactly(-1L, -1L);
     }
 
     @Test

@@ -172,7 +172,8 @@ class TwinsTest {
         Random random = new Random(seed);
         DrivenStore java = DrivenStore.inMemory();
         DrivenStore lua = redis.emptied();
-        Limit monthly = limit("900/month by=tenant" + (random.nextBoolean() ? "" : " cost=duration-ms"));
+        Limit monthly = limit(pick(random, List.of("900/month", "900/month", "9000/lifetime")) + " by=tenant"
+                + (random.nextBoolean() ? "" : " cost=duration-ms"));
         Limit limit = monthly.withQuota(monthly.quota()
                 .alignedTo(new Alignment(
                         ZoneId.of(pick(random, List.of("Z", "America/Havana", "Asia/Kathmandu"))),
@@ -185,7 +186,7 @@ class TwinsTest {
             Statement found =
                     Statement.of(charge, java.runAt(now, List.of(inspection)).get(0));
             long earlier = now - anySize(random, TimeUnit.DAYS.toMicros(40));
-            int month = found.month() - random.nextInt(2);
+            int month = found.month() - (limit.quota().isMonthly() ? random.nextInt(2) : 0);
             List<Operation> batch = Stream.of(
                             new Operation.Take(List.of(charge)),
                             Operation.Adjust.using(charge, earlier, charge.cost()),

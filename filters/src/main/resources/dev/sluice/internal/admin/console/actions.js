@@ -4,10 +4,11 @@ import { $, show } from './dom.js';
 import { about, whom } from './views.js';
 
 const DIALOGS = {
-  reset: ({ shown: { verb, limit, whose, monthly }, ...values }) => ({
+  reset: ({ shown: { verb, limit, whose, period }, ...values }) => ({
     command: 'reset', values, verb, fields: [],
     title: `${verb} ${limit} for ${whose}`,
-    note: monthly ? 'All of this month’s quota comes back. What was used stays in the export, and so on the bill.' : 'All of the quota comes back.',
+    note: period
+      ? `All of ${period === 'lifetime' ? 'the credit ever granted' : 'this month’s quota'} comes back. What was used stays in the export, and so on the bill.` : 'All of the quota comes back.',
   }),
   unlock: ({ from, ...values }) => ({
     command: 'reset', values, verb: 'Unlock', fields: ['value', 'from'], from,

@@ -87,7 +87,7 @@ export function limits(top) {
 }
 
 function stateOf({ figures, unit, shadow, note }) {
-  if (!figures) return note && inPageWords(note);
+  if (!figures || note === 'needs credit') return note && inPageWords(note);
   if (figures.waitSeconds > 0) return `${shadow ? 'would refuse' : 'refuses'} for ${duration(figures.waitSeconds)}`;
   return figures.overage > 0 && figures.remaining === 0 ? `${amount(figures.overage, unit)} over` : `${amount(figures.remaining, unit)} left`;
 }
@@ -99,7 +99,7 @@ function counter(view, detail) {
   const refuses = figures?.waitSeconds > 0;
   const state = view.blockedBy ? 'blocked' : stateOf(view);
   const verb = /(body|user)\b/.test(view.by) && !view.period ? 'Unlock' : 'Reset';
-  const shown = { verb, limit, whose: whose(view), monthly: Boolean(view.period) };
+  const shown = { verb, limit, whose: whose(view), period: view.period };
   return h('li', {},
     h('div', {},
       h('strong', {}, limit), state && h('span', { class: refuses || view.blockedBy ? 'refusing' : null }, ` · ${state}`),

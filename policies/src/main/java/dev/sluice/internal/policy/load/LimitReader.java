@@ -14,6 +14,7 @@ import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
+import dev.sluice.request.Caller;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -161,6 +162,13 @@ final class LimitReader {
                 mode,
                 fields.location().origin(),
                 isMeter);
+        if (quota.isLifetime()
+                && (definition.owner().equals(Caller.ANONYMOUS_PLAN)
+                        || !by.stream().allMatch(part -> part.isCaller() || part.kind() == By.Kind.GLOBAL))) {
+            problems.warn(
+                    written.location(),
+                    "counters for a lifetime never expire, and any client can make new ones of this limit until the store is full");
+        }
         String lacked = visibility.leavesOut() ? null : visibility.lackedBy(limit);
         if (lacked != null) {
             problems.error(

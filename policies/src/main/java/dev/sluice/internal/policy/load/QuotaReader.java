@@ -63,7 +63,7 @@ record QuotaReader(Problems problems, Fields fields, Fields written) {
                 rate,
                 count == 0 ? 0 : capacity,
                 slotMicros,
-                block == null || mode == Mode.SOFT ? 0 : block.micros(),
+                block == null || mode == Mode.SOFT || rate.period().isLifetime() ? 0 : block.micros(),
                 requireNonNullElse(mode, Mode.ENFORCE));
         checkSize(quota);
         checkSoft(quota);
@@ -98,6 +98,13 @@ record QuotaReader(Problems problems, Fields fields, Fields written) {
 
     private Algorithm algorithm(@Nullable Rate rate) {
         Algorithm chosen = problems.read(fields.get("algorithm"), text -> Syntax.choice(text, CHOICES));
+        if (rate != null && rate.period().isLifetime()) {
+            Stream.of("algorithm", "burst", "queue", "slots", "block-for")
+                    .filter(field -> !(field.equals("algorithm") && chosen == Algorithm.FIXED_WINDOW))
+                    .forEach(field -> problems.forbid(
+                            written, field, "a limit for a lifetime never refills, so it has no " + field));
+            return Algorithm.FIXED_WINDOW;
+        }
         boolean monthly = rate != null && rate.period().calendarMonth();
         Algorithm algorithm = requireNonNullElse(chosen, monthly ? Algorithm.FIXED_WINDOW : Algorithm.TOKEN_BUCKET);
         boolean misspelt = chosen == null && fields.has("algorithm");
@@ -132,6 +139,16 @@ record QuotaReader(Problems problems, Fields fields, Fields written) {
         if (quota.algorithm() == Algorithm.SLIDING_LOG && quota.count() > Quota.MAX_LIST_LENGTH) {
             problems.error(
                     location, "a sliding-log keeps every request, so its count is at most 10000; use sliding-window");
+        }
+        if (quota.followsTheCalendar()
+                && !quota.isMonthly()
+                && quota.period().micros() > TimeUnit.DAYS.toMicros(7)
+                && (written.has("limit") || written.has("algorithm"))) {
+            problems.warn(
+                    location,
+                    "a fixed window does not start at first use: it starts again for everyone every "
+                            + quota.period().inWords()
+                            + ", counted from 1970. For credit that never refills, write /lifetime");
         }
         double longestWait = (quota.capacity() - 1) / quota.rate().perMicrosecond();
         if (quota.algorithm() == Algorithm.LEAKY_BUCKET

@@ -159,6 +159,9 @@ public final class RateSyntax {
     }
 
     private static Period period(String text) {
+        if (text.equalsIgnoreCase(Period.LIFETIME.inWords())) {
+            return Period.LIFETIME;
+        }
         Matcher period = PERIOD.matcher(text);
         if (!period.matches()) {
             throw new IllegalArgumentException("expected a unit of time, as in 30s, 15m, h, d or month");
@@ -178,6 +181,10 @@ public final class RateSyntax {
             }
             return Period.MONTH;
         }
+        if (unit.equals(Period.LIFETIME.inWords())) {
+            throw new IllegalArgumentException(
+                    "only a limit can be for a lifetime, and that comes singly, as in 100/lifetime");
+        }
         Duration length = lengthOf(unit).multipliedBy(amount);
         if (length.isZero() || length.compareTo(Period.MAX_LENGTH) > 0) {
             throw new IllegalArgumentException("expected a period from 1ms to 366d");
@@ -188,9 +195,12 @@ public final class RateSyntax {
     private static Duration lengthOf(String unit) {
         Duration length = UNITS.get(unit);
         if (length == null) {
-            String nearest = Phrases.nearest(unit, List.of("second", "minute", "hour", "day", "week", "month"));
+            String nearest =
+                    Phrases.nearest(unit, List.of("second", "minute", "hour", "day", "week", "month", "lifetime"));
             throw new IllegalArgumentException("unknown unit of time; "
-                    + (nearest == null ? "expected ms, s, m, h, d, w or month" : "did you mean \"" + nearest + "\"?"));
+                    + (nearest == null
+                            ? "expected ms, s, m, h, d, w, month or lifetime"
+                            : "did you mean \"" + nearest + "\"?"));
         }
         return length;
     }

@@ -75,6 +75,7 @@ final class Reachability {
                 && limit.coverage().when().isEmpty()
                 && limit.cost().equals(Cost.ByMethod.ONE)
                 && !limit.quota().isInFlight()
+                && !limit.quota().isLifetime()
                 && limit.quota().canRefuse();
     }
 }

@@ -58,7 +58,7 @@ class RateSyntaxTest {
         5/999999999999w        | from 1ms to 366d
         5/3months              | 90d
         5/minuts               | did you mean "minute"
-        5/year                 | expected ms, s, m, h, d, w or month
+        5/year                 | expected ms, s, m, h, d, w, month or lifetime
         """)
     void saysWhyItCannot(String written, String reason) {
         assertThatThrownBy(() -> RateSyntax.rate(written))
