@@ -1,8 +1,8 @@
 package dev.sluice.autoconfigure;
 
 import dev.sluice.internal.gateway.SetupException;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.load.InvalidPolicyException;
-import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.store.redis.RedisSettings;
 import java.util.Collections;
 import java.util.Comparator;

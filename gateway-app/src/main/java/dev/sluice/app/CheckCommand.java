@@ -5,10 +5,10 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.partitioningBy;
 
 import dev.sluice.cli.Report;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.LoadedPolicy;
-import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.PolicyInputs;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;

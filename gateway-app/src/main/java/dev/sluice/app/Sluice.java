@@ -21,7 +21,7 @@ import dev.sluice.cli.replay.ReplayCommand;
 import dev.sluice.cli.suggest.SuggestCommand;
 import dev.sluice.cli.test.TestCommand;
 import dev.sluice.internal.admin.AdminException;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Map;

@@ -2,7 +2,7 @@ package dev.sluice.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.events.Events;
 import dev.sluice.internal.ledger.DataLoss;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.BackgroundScheduler;

@@ -12,7 +12,7 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.math.BigDecimal;

@@ -6,7 +6,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.buffer.CacheBudget;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.time.TimeSource;
 import java.util.HashMap;

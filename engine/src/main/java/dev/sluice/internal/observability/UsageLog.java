@@ -2,7 +2,7 @@ package dev.sluice.internal.observability;
 
 import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.internal.lifecycle.RequestSummary;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;

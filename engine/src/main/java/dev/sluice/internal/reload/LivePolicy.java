@@ -1,6 +1,7 @@
 package dev.sluice.internal.reload;
 
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.policy.Visibility;
@@ -8,7 +9,6 @@ import dev.sluice.internal.policy.load.InvalidPolicyException;
 import dev.sluice.internal.policy.load.LastGood;
 import dev.sluice.internal.policy.load.Listing;
 import dev.sluice.internal.policy.load.LoadedPolicy;
-import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.policy.load.Problem;
 import dev.sluice.internal.store.KeyValueStore;

@@ -1,6 +1,6 @@
 package dev.sluice.internal.replicas;
 
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.reload.PolicyStatus;
 import dev.sluice.internal.shedding.UpstreamStatus;
 import java.time.Duration;

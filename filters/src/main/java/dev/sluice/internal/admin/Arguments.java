@@ -1,6 +1,6 @@
 package dev.sluice.internal.admin;
 
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.ApiKey;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Tenant;
-import dev.sluice.internal.policy.load.Phrases;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.store.StoreException;

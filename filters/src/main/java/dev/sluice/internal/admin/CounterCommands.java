@@ -5,7 +5,7 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
 import java.util.List;

@@ -9,7 +9,7 @@ import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.response.Waits;
 import dev.sluice.request.Caller;

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.sluice.internal.limiter.LocalLimit;
 import dev.sluice.internal.policy.Digests;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
 import java.security.MessageDigest;

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.billing.Bills;
 import dev.sluice.internal.ledger.DataLoss;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.math.BigDecimal;
 import java.time.temporal.ChronoUnit;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.sluice.internal.caller;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.admission.Rejection;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.request.Pairs;
 import java.util.ArrayList;
 import java.util.Base64;

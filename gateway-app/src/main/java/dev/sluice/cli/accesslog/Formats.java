@@ -3,7 +3,7 @@ package dev.sluice.cli.accesslog;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.cli.CommandFailure;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;

@@ -3,7 +3,7 @@ package dev.sluice.cli.accesslog;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.cli.CommandFailure;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;

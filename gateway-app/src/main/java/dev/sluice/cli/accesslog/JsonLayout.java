@@ -2,7 +2,7 @@ package dev.sluice.cli.accesslog;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.math.BigDecimal;
 import java.util.EnumMap;
 import java.util.List;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.internal.policy.Origin;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -4,7 +4,7 @@ import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.Dates;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.policy.Origin;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.request.AddressRanges;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

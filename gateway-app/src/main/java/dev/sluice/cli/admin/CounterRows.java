@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.CounterView;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Objects;

@@ -5,7 +5,7 @@ import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Explanation;
 import dev.sluice.internal.admin.ExternalCallers;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;

@@ -8,7 +8,7 @@ import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.Arguments;
 import dev.sluice.internal.admin.BillCommands;
 import dev.sluice.internal.billing.Restorer;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.internal.billing.UsageRow;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.CounterView;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.traffic.Top;
 import java.util.Comparator;
 import java.util.List;

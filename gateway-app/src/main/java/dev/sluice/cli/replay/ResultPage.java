@@ -4,7 +4,7 @@ import dev.sluice.cli.Chart;
 import dev.sluice.cli.Dates;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.Table;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiConsumer;

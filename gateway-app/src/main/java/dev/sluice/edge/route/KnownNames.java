@@ -3,7 +3,7 @@ package dev.sluice.edge.route;
 import dev.sluice.edge.upstream.Proxy;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.gateway.SetupException;
-import dev.sluice.internal.policy.load.Phrases;
+import dev.sluice.internal.policy.Phrases;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;

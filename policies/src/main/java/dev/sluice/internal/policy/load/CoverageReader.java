@@ -7,6 +7,7 @@ import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Endpoint;
 import dev.sluice.internal.policy.Glob;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;

@@ -3,6 +3,7 @@ package dev.sluice.internal.policy.load;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.policy.Endpoint;
+import dev.sluice.internal.policy.Phrases;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;

@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy.load;
 
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,6 +3,7 @@ package dev.sluice.internal.policy.load;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.internal.policy.Origin;
+import dev.sluice.internal.policy.Phrases;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.HashSet;

@@ -2,6 +2,7 @@ package dev.sluice.internal.policy.load;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.load.OwnershipClaim.Subject;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

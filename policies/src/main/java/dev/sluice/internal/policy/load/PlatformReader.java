@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.Visibility;

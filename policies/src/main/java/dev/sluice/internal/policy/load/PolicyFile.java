@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.policy.Phrases;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

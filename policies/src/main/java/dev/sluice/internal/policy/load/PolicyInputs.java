@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy.load;
 
+import dev.sluice.internal.policy.Phrases;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

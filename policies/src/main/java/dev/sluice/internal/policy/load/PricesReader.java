@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.RateSyntax;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.UsageKind;
 import dev.sluice.internal.policy.load.Value.Fields;

@@ -1,6 +1,7 @@
 package dev.sluice.internal.policy.load;
 
 import dev.sluice.internal.policy.Origin;
+import dev.sluice.internal.policy.Phrases;
 import java.util.Locale;
 
 /**

@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy.load;
 
+import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.load.Problem.Severity;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Items;

@@ -9,6 +9,8 @@ import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
+import dev.sluice.internal.policy.Phrases;
+import dev.sluice.internal.policy.RateSyntax;
 import dev.sluice.internal.policy.load.Value.Fields;
 import java.time.Duration;
 import java.util.List;

@@ -1,6 +1,7 @@
 package dev.sluice.internal.policy.load;
 
 import dev.sluice.internal.policy.Origin;
+import dev.sluice.internal.policy.Phrases;
 import org.jspecify.annotations.Nullable;
 
 /** A line of a file, and the fields that lead to it. */

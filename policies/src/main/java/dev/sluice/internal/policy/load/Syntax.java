@@ -2,6 +2,7 @@ package dev.sluice.internal.policy.load;
 
 import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Phrases;
 import java.text.Normalizer;
 import java.time.Instant;
 import java.time.LocalDate;

@@ -9,6 +9,8 @@ import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Phrases;
+import dev.sluice.internal.policy.RateSyntax;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;

@@ -1,4 +1,4 @@
-package dev.sluice.internal.policy.load;
+package dev.sluice.internal.policy;
 
 import static java.util.stream.Collectors.joining;
 
@@ -83,7 +83,7 @@ public final class Phrases {
         return '"' + printable(shortened(text)) + '"';
     }
 
-    static String shortened(String text) {
+    public static String shortened(String text) {
         return text.length() > MAX_QUOTE_LENGTH ? text.substring(0, MAX_QUOTE_LENGTH) + "..." : text;
     }
 

@@ -1,4 +1,4 @@
-package dev.sluice.internal.policy.load;
+package dev.sluice.internal.policy;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -87,7 +87,7 @@ public final class RateSyntax {
     }
 
     /** A price or a factor, in millionths. */
-    static long millionths(String text) {
+    public static long millionths(String text) {
         return millionths(text, Rate.MAX_COST);
     }
 
@@ -105,7 +105,7 @@ public final class RateSyntax {
     }
 
     /** Whether a valid rate is written as a size, such as {@code 500MB/h}. */
-    static boolean isSize(String rate) {
+    public static boolean isSize(String rate) {
         Matcher parts = RATE.matcher(rate);
         return parts.matches() && SIZE.matcher(parts.group(1)).matches();
     }
@@ -150,7 +150,7 @@ public final class RateSyntax {
         return new BigInteger(text.replaceAll("\\D", ""));
     }
 
-    static long positiveCount(String text) {
+    public static long positiveCount(String text) {
         long count = count(text);
         if (count == 0) {
             throw new IllegalArgumentException("expected at least 1");
