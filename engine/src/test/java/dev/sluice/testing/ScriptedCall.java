@@ -43,7 +43,7 @@ public final class ScriptedCall implements Inbound, Request {
     public Runnable whenEnded = () -> {};
 
     private final Disposable.Composite work = Disposables.composite();
-    private final String tenant;
+    private final Caller caller;
     private final ClientAddress address;
     private boolean isConnected = true;
     private int status;
@@ -52,8 +52,12 @@ public final class ScriptedCall implements Inbound, Request {
     public int upstreamStatus;
 
     public ScriptedCall(Engine engine, RequestLoop loop, String tenant, int host) {
+        this(engine, loop, Caller.ofKey(tenant, "pro", "key"), host);
+    }
+
+    public ScriptedCall(Engine engine, RequestLoop loop, Caller caller, int host) {
         this.lifecycle = new RequestLifecycle(engine, this, loop);
-        this.tenant = tenant;
+        this.caller = caller;
         this.address = ClientAddress.of(Addresses.range("10.0." + host / 256 + "." + host % 256), 64, false);
     }
 
@@ -117,7 +121,7 @@ public final class ScriptedCall implements Inbound, Request {
     @Override
     public Mono<Caller> identify(Policy policy, Instant now) {
         identifications++;
-        return Mono.just(policy.enrol(Caller.ofKey(tenant, "pro", "key")));
+        return Mono.just(policy.enrol(caller));
     }
 
     @Override

@@ -19,11 +19,13 @@ import dev.sluice.internal.jwt.TokenVerifier;
 import dev.sluice.internal.keys.Claims;
 import dev.sluice.internal.keys.Introspection;
 import dev.sluice.internal.keys.IntrospectionSettings;
+import dev.sluice.internal.keys.InvalidNumbersLog;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.keys.KeyService;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.internal.upstream.CallerHeaders;
 import dev.sluice.internal.upstream.ForwardedHeaders;
 import io.micrometer.core.instrument.Gauge;
@@ -111,7 +113,13 @@ final class CallerConfiguration {
     Claims sluiceClaims(Infrastructure base, ObjectProvider<PolicySource> policies) {
         SluiceProperties.Jwt jwt = base.properties().jwt();
         policies.ifAvailable(source -> checkPlan(jwt.defaultPlan(), source.current()));
-        return new Claims(jwt.tenantClaim(), jwt.planClaim(), jwt.defaultPlan(), base.log()::warn);
+        return new Claims(
+                jwt.tenantClaim(),
+                jwt.planClaim(),
+                jwt.teamClaim(),
+                jwt.limitsClaim().isBlank() ? null : jwt.limitsClaim(),
+                jwt.defaultPlan(),
+                base.log()::warn);
     }
 
     @Bean
@@ -156,7 +164,9 @@ final class CallerConfiguration {
             ObjectProvider<TokenVerifier> tokens,
             Claims claims,
             ClientAddresses addresses,
-            DirectoryWriter directory) {
+            DirectoryWriter directory,
+            TimeSource clock) {
+        InvalidNumbersLog invalidNumbers = new InvalidNumbersLog(clock::micros);
         CallerResolver resolver = resolvers.getIfAvailable();
         return new Callers(
                 sources,
@@ -165,7 +175,10 @@ final class CallerConfiguration {
                 new PrincipalResolver(tokens.getIfAvailable(), claims),
                 claims,
                 addresses,
-                directory::note);
+                (caller, policy) -> {
+                    invalidNumbers.check(caller, policy);
+                    directory.note(caller);
+                });
     }
 
     @Bean

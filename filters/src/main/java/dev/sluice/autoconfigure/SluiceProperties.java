@@ -210,12 +210,16 @@ record SluiceProperties(
      *
      * @param tenantClaim The claim that names the tenant.
      * @param planClaim The claim that names the plan.
+     * @param teamClaim The claim that names the team.
+     * @param limitsClaim The claim with the caller's own numbers for limits. By default, a token has none.
      * @param defaultPlan The plan of a user whose claims name none that exists.
      * @param audiences In place of Spring's own audiences, for Sluice alone. "any" accepts every audience.
      */
     record Jwt(
             @DefaultValue("tenant") String tenantClaim,
             @DefaultValue("plan") String planClaim,
+            @DefaultValue("team") String teamClaim,
+            @DefaultValue("") String limitsClaim,
             @DefaultValue("anonymous") String defaultPlan,
             @DefaultValue List<String> audiences) {}
 

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One of a tenant's counters of a meter, a monthly quota or credit.
  *
+ * @param tenant with the team and the key that have used it
  * @param limit as the policy has it for the tenant, or else as it last was
  * @param key the id of the key whose counter it is, if it is one key's
  * @param subject what else tells it from the tenant's others
@@ -26,6 +27,11 @@ public record BilledCounter(
         List<MonthlyCounter> records) {
     public Charge charge() {
         return new Charge(limit, new Counter(id, tenant.tenant()), 1);
+    }
+
+    /** The team whose counter it is, if it is one team's. */
+    public @Nullable String team() {
+        return limit.teamOf(tenant);
     }
 
     boolean isCredit() {

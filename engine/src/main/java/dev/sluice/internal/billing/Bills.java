@@ -2,6 +2,7 @@ package dev.sluice.internal.billing;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.ledger.Statement;
@@ -52,6 +53,10 @@ public final class Bills {
             String tenant,
             String plan,
             String limit,
+
+            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+            String team,
+
             @Nullable String key,
             @Nullable String subject,
             String period,
@@ -190,6 +195,7 @@ public final class Bills {
                                     requireNonNull(counter.tenant().tenant()),
                                     counter.tenant().plan(),
                                     limit.name(),
+                                    counter.team(),
                                     counter.key(),
                                     counter.subject(),
                                     Period.nameOf(month),
@@ -257,7 +263,7 @@ public final class Bills {
         if (last == null || month >= read.statement().month()) {
             return counter;
         }
-        Caller then = counter.tenant().withPlan(requireNonNull(last.plan()));
+        Caller then = last.callerOf(counter.tenant()).withPlan(requireNonNull(last.plan()));
         Limit recorded = counters.aligned(last.asLimit(), then);
         if (policySince >= counter.limit().quota().period().startOf(month + 1L)) {
             return counter.under(then, recorded);

@@ -69,12 +69,12 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
         }
 
         Account account() {
-            return new Account(tenant, lines.get(0).plan(), timeZone, billingDay, true);
+            return new Account(tenant, lines.get(0).plan(), timeZone, billingDay, true, null);
         }
 
         /** A line's counter, under the plan and the capacity that it had. */
         BilledCounter counterOf(Line line, Policy policy) {
-            Caller caller = account().asCaller().withPlan(line.plan());
+            Caller caller = account().asCaller().withPlan(line.plan()).withTeam(line.team());
             String limitId = requireNonNull(Counter.limitIdIn(line.counter(), tenant));
             Limit limit = Limit.former(
                     line.limit(),
@@ -95,7 +95,7 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
 
     /** One counter's final figures. A meter has no capacity. */
     @JsonFormat(shape = JsonFormat.Shape.ARRAY)
-    @JsonPropertyOrder({"counter", "plan", "limit", "by", "key", "subject", "unit", "used", "capacity", "mode"})
+    @JsonPropertyOrder({"counter", "plan", "limit", "by", "key", "subject", "unit", "used", "capacity", "mode", "team"})
     record Line(
             String counter,
             String plan,
@@ -106,7 +106,8 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
             String unit,
             long used,
             @Nullable Long capacity,
-            Mode mode) {
+            Mode mode,
+            @Nullable String team) {
         static Line of(BilledCounter counter, long used) {
             Limit limit = counter.limit();
             return new Line(
@@ -119,7 +120,8 @@ record ClosedPeriods(MapStore store, Scheduler worker) {
                     limit.cost().unit(),
                     used,
                     limit.isMeter() ? null : limit.quota().capacity(),
-                    limit.quota().mode());
+                    limit.quota().mode(),
+                    counter.team());
         }
     }
 

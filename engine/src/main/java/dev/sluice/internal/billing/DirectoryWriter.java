@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.buffer.CacheBudget;
@@ -14,6 +15,7 @@ import dev.sluice.internal.lifecycle.DecisionEvent;
 import dev.sluice.internal.lifecycle.RequestListener;
 import dev.sluice.internal.limiter.Losses;
 import dev.sluice.internal.log.CountedLog;
+import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
@@ -29,19 +31,16 @@ import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Tells the {@link TenantDirectory} of the tenants, keys and monthly counters that requests use, and again if the store loses them. */
+/** Tells the {@link TenantDirectory} of the callers and the billed counters that requests use, and again if the store loses them. */
 public final class DirectoryWriter implements RequestListener, AutoCloseable {
     private static final Duration WRITE_INTERVAL = Duration.ofMillis(250);
 
     /** What is in use is written again this often, which also brings it into each month's maps. */
-    private static final Duration REFRESH_INTERVAL = Duration.ofMinutes(10);
+    static final Duration REFRESH_INTERVAL = Duration.ofMinutes(10);
 
-    private static final int MAX_CALLERS = 50_000;
     private static final int MAX_COUNTERS = 1_000_000;
-    private static final int BYTES_OF_A_CALLER = 260;
-    private static final int BYTES_OF_A_COUNTER = 520;
 
-    private record KeyOf(String tenant, String id) {}
+    private static final int BYTES_OF_A_COUNTER = 520;
 
     /** A counter as it was written, under a charge of this capacity. It is due again at a time in microseconds. */
     private final class Used implements PendingEntries.Source {
@@ -59,7 +58,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
 
         @Override
         public Stream<PendingEntries.Entry> entries() {
-            Account latest = requireNonNullElse(accounts.getIfPresent(account.tenant()), account);
+            Account latest = requireNonNullElse(callers.lately(account.tenant()), account);
             return directory.entriesOf(latest, counter);
         }
     }
@@ -72,9 +71,8 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
     /** Counters have a queue of their own, so that a flood of callers cannot keep one off the bill. */
     private final PendingEntries pendingCounters;
 
-    private final PendingEntries pendingCallers;
-    private final Cache<String, Account> accounts = recent();
-    private final Cache<KeyOf, Boolean> keys = recent();
+    private final CallerEntries callers;
+
     private final Cache<Counter, Used> counters = Caffeine.newBuilder()
             .maximumSize(MAX_COUNTERS)
             .executor(Runnable::run)
@@ -89,14 +87,12 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
         this.log = log;
         this.pendingCounters =
                 new PendingEntries(directory.store(), CacheBudget.MAX_UNSENT_COUNTERS, directory.worker());
-        this.pendingCallers =
-                new PendingEntries(directory.store(), CacheBudget.MAX_UNSENT_COUNTERS / 4, directory.worker());
+        this.callers = new CallerEntries(directory, this::policy);
         losses.whenFound(() -> isLost.set(true));
     }
 
     public DirectoryWriter start(BackgroundScheduler scheduler, CacheBudget budget) {
-        budget.add(accounts, BYTES_OF_A_CALLER);
-        budget.add(keys, BYTES_OF_A_CALLER);
+        callers.join(budget);
         budget.add(counters, BYTES_OF_A_COUNTER);
         scheduler.repeat("the tenants' directory", WRITE_INTERVAL, this::tryToWrite);
         return this;
@@ -108,33 +104,38 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
 
     /** Notes a caller that was not found by a key in a file. */
     public void note(Caller caller) {
-        String tenant = caller.tenant();
-        String key = caller.key();
-        if (tenant != null) {
-            noteAccount(tenant, caller);
+        if (caller.tenant() != null) {
+            callers.note(caller.tenant(), caller);
         }
-        if (tenant != null && key != null) {
-            KeyOf id = new KeyOf(tenant, key);
-            if (keys.getIfPresent(id) == null
-                    && pendingCallers.add(id, () -> Stream.of(directory.entryOfKey(tenant, key)))) {
-                keys.put(id, true);
+    }
+
+    /** Notes the billed counters that a request is charged to, and one that refuses because its caller's number has been lowered. */
+    @Override
+    public void decided(DecisionEvent event) {
+        if (event.decision() instanceof Decision.Admitted) {
+            for (Charge charge : event.charges()) {
+                noteIfNew(charge, event);
+            }
+        } else if (!event.caller().limits().isEmpty()) {
+            for (LimitStatus status : event.decision().statuses()) {
+                if (status.refuses()
+                        && status.limit().origin().cameWithACaller()
+                        && status.limit().by().stream().allMatch(By::isCaller)) {
+                    noteIfNew(status.charge(), event);
+                }
             }
         }
     }
 
-    /** Notes the monthly counters that a request is charged to. */
-    @Override
-    public void decided(DecisionEvent event) {
-        for (Charge charge : event.charges()) {
-            String tenant = charge.counter().tenant();
-            if (tenant != null && charge.quota().isOnTheBill() && event.decision() instanceof Decision.Admitted) {
-                Used known = counters.getIfPresent(charge.counter());
-                if (known == null
-                        || known.capacity != charge.quota().capacity()
-                        || !known.account.describes(event.caller())
-                        || known.dueAt <= clock.nowMicros()) {
-                    noteCounter(charge, event, noteAccount(tenant, event.caller()));
-                }
+    private void noteIfNew(Charge charge, DecisionEvent event) {
+        String tenant = charge.counter().tenant();
+        if (tenant != null && charge.quota().isOnTheBill()) {
+            Used known = counters.getIfPresent(charge.counter());
+            if (known == null
+                    || known.capacity != charge.quota().capacity()
+                    || !known.account.describes(event.caller())
+                    || known.dueAt <= clock.nowMicros()) {
+                noteCounter(charge, event, callers.accountOf(tenant, event.caller()));
             }
         }
     }
@@ -142,10 +143,8 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
     private void noteCounter(Charge charge, DecisionEvent event, Account account) {
         Caller caller = event.caller();
         Limit charged = charge.limit();
-        Limit withoutOverride = policy().limitsOf(caller).stream()
-                .filter(limit -> limit.id().equals(charged.id()))
-                .findAny()
-                .orElse(charged);
+        Limit withoutOverride =
+                TenantCounters.withId(charged.id(), policy().limitsOf(caller)).orElse(charged);
         BilledCounter counter = new BilledCounter(
                 charge.counter().id(),
                 caller,
@@ -169,38 +168,25 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
         }
     }
 
-    private Account noteAccount(String tenant, Caller caller) {
-        Account known = accounts.getIfPresent(tenant);
-        if (known != null && known.describes(caller)) {
-            return known;
-        }
-        Account account = Account.of(caller, policy().hasTenant(tenant));
-        if (pendingCallers.add(tenant, () -> Stream.of(directory.entryOf(account)))) {
-            accounts.put(tenant, account);
-        }
-        return account;
-    }
-
     /** One tenant; empty if it has not been seen. If the store does not answer, it is as this replica has seen it lately. */
     public Mono<Account> account(String tenant) {
         return write().then(directory.account(tenant))
                 .onErrorResume(
                         StoreException.class,
-                        error -> Mono.justOrEmpty(accounts.getIfPresent(tenant)).switchIfEmpty(Mono.error(error)));
+                        error -> Mono.justOrEmpty(callers.lately(tenant)).switchIfEmpty(Mono.error(error)));
     }
 
     /** Writes what this replica has noted, and after a loss all that it remembers. It fails if the store does. */
     public Mono<Void> write() {
         Mono<Void> again = Mono.defer(() -> {
-            keys.invalidateAll();
             return write(Flux.concat(
-                    Flux.fromIterable(accounts.asMap().values()).map(directory::entryOf),
+                    Flux.fromIterable(callers.afterALoss()).map(directory::entryOf),
                     Flux.fromIterable(counters.asMap().values())
                             .flatMapIterable(used -> used.entries().toList())));
         });
         return Mono.defer(() -> isLost.getAndSet(false) ? again.doOnError(error -> isLost.set(true)) : Mono.empty())
                 .then(pendingCounters.write())
-                .then(pendingCallers.write());
+                .then(callers.write());
     }
 
     /** Enters a restored counter, without which no export would find it, and remembers it against the next loss. */
@@ -222,14 +208,6 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
 
     private Policy policy() {
         return requireNonNullElse(policies.current(), Policy.EMPTY);
-    }
-
-    private static <K, V> Cache<K, V> recent() {
-        return Caffeine.newBuilder()
-                .maximumSize(MAX_CALLERS)
-                .expireAfterWrite(REFRESH_INTERVAL)
-                .executor(Runnable::run)
-                .build();
     }
 
     /** Blocks to write. Any other failure than a refusal is reported where decisions meet it. */

@@ -6,6 +6,7 @@ import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.request.Caller;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,8 +16,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param key the id of the key whose counter it is, if it is one key's
  * @param subject what else tells it from the tenant's others
- * @param capacity that of the tenant's plan, whatever an override said
+ * @param capacity whatever an override said
  * @param period the month in which it was used under this plan and capacity. Release 0.2 left this and what follows out
+ * @param team that of its last caller
+ * @param number null unless its last caller brought the capacity
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record MonthlyCounter(
@@ -31,7 +34,9 @@ public record MonthlyCounter(
         Mode mode,
         @Nullable String period,
         @Nullable String plan,
-        @Nullable Boolean meter) {
+        @Nullable Boolean meter,
+        @Nullable String team,
+        @Nullable SeenNumbers number) {
     static MonthlyCounter of(BilledCounter counter, String period) {
         Limit limit = counter.limit();
         return new MonthlyCounter(
@@ -46,7 +51,14 @@ public record MonthlyCounter(
                 limit.quota().mode(),
                 period,
                 counter.tenant().plan(),
-                limit.isMeter() ? true : null);
+                limit.isMeter() ? true : null,
+                counter.tenant().team(),
+                SeenNumbers.of(limit));
+    }
+
+    /** Its last caller, as far as the number of its limit depends on that. */
+    Caller callerOf(Caller tenant) {
+        return tenant.withKey(key).withTeam(team).withLimits(SeenNumbers.read(number));
     }
 
     boolean isCredit() {

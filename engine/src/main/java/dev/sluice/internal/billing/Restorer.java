@@ -4,6 +4,7 @@ import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.ledger.Statement;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.TimeSource;
 import java.text.Normalizer;
@@ -115,7 +116,8 @@ public record Restorer(Bills bills) {
                 newest.plan(),
                 newest.timeZone(),
                 newest.billingDay(),
-                bills.counters().policy.hasTenant(tenant));
+                bills.counters().policy.givesAPlanTo(tenant),
+                null);
         return bills.billing
                 .directory
                 .account(tenant)
@@ -132,8 +134,18 @@ public record Restorer(Bills bills) {
                         }
                     }
                     return new OfTenant(
-                            account, known.isEmpty() && !saved.hadAFile() && newest.counter() == null, resolved);
+                            known.orElseGet(() -> withItsNumbers(saved, resolved)),
+                            known.isEmpty() && !saved.hadAFile() && newest.counter() == null,
+                            resolved);
                 }));
+    }
+
+    /** A tenant that the store has lost, with the numbers that its newest rows had. */
+    private Account withItsNumbers(Account saved, List<RowResolver.Resolved> rows) {
+        OwnNumbers numbers = rows.stream()
+                .map(row -> SeenNumbers.read(SeenNumbers.of(row.counter().limit())))
+                .reduce(OwnNumbers.NONE, (older, newer) -> newer.over(older));
+        return Account.of(saved.asCaller().withLimits(numbers), bills.counters().policy);
     }
 
     private Mono<Result> restore(RowResolver.Resolved row, OfTenant tenant) {

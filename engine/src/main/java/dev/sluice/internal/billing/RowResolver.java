@@ -12,6 +12,7 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
@@ -19,6 +20,7 @@ import java.math.BigDecimal;
 import java.text.Normalizer;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +28,9 @@ import org.springframework.util.Assert;
 
 /** Finds the counter that a saved row is about, and checks the row against it. */
 record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
+    /** A row whose capacity is not the policy's had a number of its own, which holds until a caller brings another. */
+    private static final Origin RESTORED = Origin.ofData("a restored row");
+
     /** A row with its counter, which has the row's plan and capacity. */
     record Resolved(int index, BilledCounter counter, SavedTotal total, boolean isClosed) {}
 
@@ -41,7 +46,11 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                         .allMatch(time ->
                                 time == null || (!time.isBefore(Instant.EPOCH) && time.isBefore(now.plusSeconds(60)))),
                 "expected a time in the past");
-        Caller tenant = bills.counters().callerOf(account).withPlan(row.plan());
+        Caller tenant = bills.counters()
+                .callerOf(account)
+                .withPlan(row.plan())
+                .withKey(row.key())
+                .withTeam(row.team());
         BilledCounter counter = row.counter() == null ? byItsName(row, tenant) : byItsId(row, row.counter(), tenant);
         Limit limit = counter.limit();
         Cost cost = limit.cost();
@@ -49,7 +58,7 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                 row.unit() == null || row.unit().equals(cost.units()),
                 "expected the unit " + cost.units() + ", which " + Phrases.quoted(limit.name()) + " counts");
         Assert.isTrue(
-                limit.quota().period().inWords().equals(periodOf(row).inWords()),
+                limit.quota().period().isAsLongAs(periodOf(row)),
                 "expected a period that fits " + Phrases.quoted(limit.name()) + ", which counts per "
                         + limit.quota().period().inWords());
         long used = amountOf(row.used(), cost);
@@ -63,7 +72,8 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                 TimeSource.microsOf(row.asOf()));
         return new Resolved(
                 index,
-                counter.under(tenant, limit.withQuota(limit.quota().withNumbers(capacity, capacity))),
+                counter.under(
+                        tenant, capacity == limit.quota().capacity() ? limit : limit.withCount(capacity, RESTORED)),
                 total,
                 row.closed() != null);
     }
@@ -96,7 +106,9 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                             Limit.former(
                                     row.limit(),
                                     limitId,
-                                    List.of(row.key() == null ? "tenant" : "key"),
+                                    Stream.of(row.key() == null ? "tenant" : "key", row.team() == null ? null : "team")
+                                            .filter(Objects::nonNull)
+                                            .toList(),
                                     row.unit(),
                                     quota),
                             tenant);
@@ -113,18 +125,20 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
                 limits,
                 "the tenant has no meter, monthly limit or credit " + Phrases.quoted(row.limit())
                         + ". One that has been removed can be restored only from JSON or the feed");
-        Caller caller = tenant.withKey(row.key());
+
         Stream<BilledCounter> derived = limits.stream()
-                .flatMap(limit -> Stream.ofNullable(Subjects.counterOf(limit, caller, row.subject()))
+                .flatMap(limit -> Stream.ofNullable(Subjects.counterOf(limit, tenant, row.subject()))
                         .map(counter -> new BilledCounter(
-                                counter.id(), tenant, limit, limit.keyOf(caller), row.subject(), false, List.of())));
+                                counter.id(), tenant, limit, limit.keyOf(tenant), row.subject(), false, List.of())));
         List<BilledCounter> matching = Stream.concat(
                         known.stream().filter(counter -> isNamed.test(counter.limit())), derived)
-                .filter(counter -> isShownAs(counter.key(), row.key()) && isShownAs(counter.subject(), row.subject()))
+                .filter(counter -> isShownAs(counter.team(), tenant.team())
+                        && isShownAs(counter.key(), row.key())
+                        && isShownAs(counter.subject(), row.subject()))
                 .toList();
         Assert.notEmpty(
                 matching,
-                "this key and subject name no counter of " + Phrases.quoted(row.limit())
+                "this team, key and subject name no counter of " + Phrases.quoted(row.limit())
                         + ". One by user, header or the like can be restored only from JSON or the feed");
         return matching.stream()
                 .filter(counter -> counter.limit().cost().units().equals(row.unit()))

@@ -1,10 +1,15 @@
 package dev.sluice.internal.billing;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.request.Caller;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,6 +19,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
@@ -58,10 +64,11 @@ public final class TenantCounters {
         Flux<Account> bestFirst = Flux.concat(
                 directory.accounts(),
                 Flux.fromIterable(policy.tenants())
-                        .map(tenant -> new Account(tenant.name(), tenant.plan(), null, null, true)),
+                        .filter(tenant -> tenant.plan() != null)
+                        .map(tenant -> Account.inAFile(tenant.name(), requireNonNull(tenant.plan()))),
                 Flux.fromIterable(formerKeys.values())
-                        .map(keys ->
-                                new Account(keys.get(0).tenant(), keys.get(0).plan(), null, null, true)),
+                        .map(keys -> Account.inAFile(
+                                keys.get(0).tenant(), keys.get(0).plan())),
                 others);
         return inParts(bestFirst, TENANTS_IN_A_PART);
     }
@@ -114,7 +121,7 @@ public final class TenantCounters {
      */
     public Mono<List<BilledCounter>> of(Account account) {
         Caller tenant = callerOf(account);
-        List<Limit> own = limitsOf(tenant);
+
         Set<String> keys = keysInFiles.getOrDefault(account.tenant(), Set.of());
         return directory
                 .countersOf(account.tenant(), months)
@@ -123,32 +130,28 @@ public final class TenantCounters {
                     Map<String, BilledCounter> all = new LinkedHashMap<>();
                     Consumer<BilledCounter> add = counter ->
                             all.putIfAbsent(counter.id(), counter.with(recorded.getOrDefault(counter.id(), List.of())));
-                    derived(tenant, own, keys, isLive(account))
-                            .filter(BilledCounter::isCurrent)
-                            .forEach(add);
+                    if (isLive(account)) {
+                        membersOf(tenant, keys)
+                                .flatMap(caller -> derived(caller, limitsOf(caller), true))
+                                .forEach(add);
+                    }
                     recorded.values().stream()
-                            .map(records -> records.get(0))
+                            .map(records -> Collections.max(
+                                    records, Comparator.comparing(one -> requireNonNullElse(one.period(), ""))))
                             .sorted(Comparator.comparing(
-                                    counter -> counter.limit() + " " + counter.key() + " " + counter.subject()))
-                            .map(counter -> new BilledCounter(
-                                    counter.id(),
-                                    tenant,
-                                    withId(counter.limitId(), own).orElseGet(() -> aligned(counter.asLimit(), tenant)),
-                                    counter.key(),
-                                    counter.subject(),
-                                    false,
-                                    List.of()))
-                            .forEach(add);
+                                    last -> last.limit() + " " + last.team() + " " + last.key() + " " + last.subject()))
+                            .forEach(last -> all.put(
+                                    last.id(),
+                                    asLastUsed(last, tenant, all.containsKey(last.id()))
+                                            .with(requireNonNull(recorded.get(last.id())))));
                     Set<String> allKeys = new TreeSet<>(keys);
                     formerKeys.getOrDefault(account.tenant(), List.of()).forEach(former -> allKeys.add(former.key()));
-                    derived(
-                                    tenant,
-                                    Stream.concat(
-                                                    own.stream(),
-                                                    ofAnyPlan.stream().map(limit -> aligned(limit, tenant)))
-                                            .toList(),
-                                    allKeys,
-                                    false)
+                    List<Limit> anyLimit = Stream.concat(
+                                    limitsOf(tenant).stream(),
+                                    ofAnyPlan.stream().map(limit -> aligned(limit, tenant)))
+                            .toList();
+                    membersOf(tenant, allKeys)
+                            .flatMap(caller -> derived(caller, anyLimit, false))
                             .forEach(add);
                     return List.copyOf(all.values());
                 });
@@ -158,20 +161,33 @@ public final class TenantCounters {
         return limits.stream().filter(limit -> limit.id().equals(id)).findFirst();
     }
 
-    /** The counters that follow from a tenant's name and its keys alone. */
-    private static Stream<BilledCounter> derived(
-            Caller tenant, List<Limit> limits, Set<String> keys, boolean isCurrent) {
-        return Stream.concat(keys.stream().map(tenant::withKey), Stream.of(tenant))
-                .flatMap(caller -> limits.stream()
-                        .flatMap(limit -> Stream.ofNullable(Subjects.counterOf(limit, caller, null))
-                                .map(counter -> new BilledCounter(
-                                        counter.id(),
-                                        tenant,
-                                        limit,
-                                        limit.keyOf(caller),
-                                        null,
-                                        isCurrent,
-                                        List.of()))));
+    /** A counter under the number that the policy now gives its last caller. For the whole tenant, a later caller may have brought a newer one. */
+    private BilledCounter asLastUsed(MonthlyCounter last, Caller tenant, boolean isCurrent) {
+        Caller caller = last.callerOf(tenant);
+        Limit limit = withId(
+                        last.limitId(),
+                        limitsOf(caller.withLimits(OwnNumbers.of(tenant).over(OwnNumbers.of(caller)))))
+                .orElseGet(() -> aligned(last.asLimit(), tenant));
+        return new BilledCounter(last.id(), caller, limit, last.key(), last.subject(), isCurrent, List.of());
+    }
+
+    /** A caller for each of these keys, for each team in the tenant's file, and for the tenant itself. */
+    private Stream<Caller> membersOf(Caller tenant, Set<String> keys) {
+        Stream<String> teams = Stream.ofNullable(policy.tenant(tenant.tenant()))
+                .flatMap(file -> file.teams().keySet().stream().sorted());
+        return Stream.of(
+                        keys.stream().map(key -> policy.enrol(tenant.withKey(key))),
+                        teams.map(tenant::withTeam),
+                        Stream.of(tenant))
+                .flatMap(Function.identity());
+    }
+
+    /** The counters that follow from a caller alone. */
+    private static Stream<BilledCounter> derived(Caller caller, List<Limit> limits, boolean isCurrent) {
+        return limits.stream()
+                .flatMap(limit -> Stream.ofNullable(Subjects.counterOf(limit, caller, null))
+                        .map(counter -> new BilledCounter(
+                                counter.id(), caller, limit, limit.keyOf(caller), null, isCurrent, List.of())));
     }
 
     private static boolean isBilled(Limit limit) {

@@ -1,5 +1,7 @@
 package dev.sluice.internal.billing;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.store.MapStore;
@@ -13,10 +15,11 @@ import java.util.stream.Stream;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * What the policy's files cannot tell, shared by all replicas: the tenants and keys that were identified elsewhere, and each
+ * What the policy's files cannot tell, shared by all replicas: the tenants, teams and keys that were identified elsewhere, and each
  * tenant's monthly counters. It is kept in maps for each month, which expire by themselves. Credit has maps that stay. A {@link DirectoryWriter} fills it.
  *
  * <p>Its results fail if the store does.
@@ -25,7 +28,7 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
     /** The hundred days of history can reach into five months. */
     private static final int MONTHS_KEPT = 5;
 
-    private static final int MAX_KEYS_LISTED = 1000;
+    private static final int MAX_MEMBERS_LISTED = 1000;
 
     PendingEntries.Entry entryOf(Account account) {
         return new PendingEntries.Entry(mapOf("tenants", thisMonth()), digest(account.tenant()), account);
@@ -43,8 +46,16 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
                 .distinct();
     }
 
-    PendingEntries.Entry entryOfKey(String tenant, String id) {
-        return new PendingEntries.Entry(mapOf("keys:" + digest(tenant), thisMonth()), digest(id), id);
+    PendingEntries.Entry entryOf(String tenant, SeenMember member) {
+        return new PendingEntries.Entry(mapOf(kindOf(member, tenant), thisMonth()), fieldOf(member), member.stored());
+    }
+
+    private static String kindOf(SeenMember member, String tenant) {
+        return (member.key() == null ? "teams:" : "keys:") + digest(tenant);
+    }
+
+    private static String fieldOf(SeenMember member) {
+        return digest(requireNonNull(member.key() == null ? member.team() : member.key()));
     }
 
     /** The months in which any tenant was seen, newest first. This month is always among them. */
@@ -71,20 +82,29 @@ public record TenantDirectory(MapStore store, InstantSource clock, Scheduler wor
 
     /** One tenant as it was last seen; empty if it has not been. */
     Mono<Account> account(String tenant) {
-        return Flux.fromIterable(allMonths())
-                .concatMap(month -> store.get(mapOf("tenants", month).name(), digest(tenant)), 0)
-                .next()
-                .publishOn(worker)
-                .map(json -> JsonMapper.shared().readValue(json, Account.class));
+        return newest("tenants", digest(tenant), Account.class);
     }
 
-    /** The ids of a tenant's keys that are in no file, or as many as a command can show. */
-    public Mono<List<String>> keysOf(String tenant) {
-        return newestFirst("keys:" + digest(tenant), allMonths(), String.class)
-                .distinct()
-                .take(MAX_KEYS_LISTED)
-                .sort()
-                .collectList();
+    private <T> Mono<T> newest(String kind, String field, Class<T> type) {
+        return Flux.fromIterable(allMonths())
+                .concatMap(month -> store.get(mapOf(kind, month).name(), field), 0)
+                .next()
+                .publishOn(worker)
+                .map(json -> JsonMapper.shared().readValue(json, type));
+    }
+
+    /** A tenant's keys that are in no file and its teams, or as many of each as a command can show. */
+    public Flux<SeenMember> membersOf(String tenant) {
+        return Flux.just("keys:", "teams:")
+                .concatMap(kind -> newestFirst(kind + digest(tenant), allMonths(), JsonNode.class)
+                        .map(SeenMember::read)
+                        .distinct(TenantDirectory::fieldOf)
+                        .take(MAX_MEMBERS_LISTED));
+    }
+
+    /** One key or team as it was last seen; empty if it has not been. */
+    public Mono<SeenMember> member(String tenant, SeenMember wanted) {
+        return newest(kindOf(wanted, tenant), fieldOf(wanted), JsonNode.class).map(SeenMember::read);
     }
 
     /** What these months have of a tenant's counters, newest first. */

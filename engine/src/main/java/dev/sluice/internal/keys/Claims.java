@@ -3,6 +3,8 @@ package dev.sluice.internal.keys;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.algorithm.Alignment;
+import dev.sluice.internal.policy.Origin;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.request.Caller;
 import java.util.Collection;
@@ -13,26 +15,58 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads a caller from the claims of a JWT, a principal or an introspected token.
  *
+ * @param limitsClaim null if a token's numbers are not believed
  * @param defaultPlan the plan of a caller whose claims name none that exists
  * @param warn is told what is wrong with claims, in words that quote none
  */
-public record Claims(String tenantClaim, String planClaim, String defaultPlan, Consumer<String> warn) {
+public record Claims(
+        String tenantClaim,
+        String planClaim,
+        String teamClaim,
+        @Nullable String limitsClaim,
+        String defaultPlan,
+        Consumer<String> warn) {
 
-    /** The caller, who still has to be {@linkplain #enrol enrolled}. A zone or a day that is none is left out. */
+    private static final Origin TOKEN = Origin.ofData("the token");
+    private static final Origin KEY_SERVICE = Origin.ofData("the key service");
+
+    /** The caller that a token stands for, who still has to be {@linkplain #enrol enrolled}. */
     public Caller callerOf(Map<String, Object> claims, @Nullable String subject) {
+        return callerOf(
+                claims, subject, OwnNumbers.read(limitsClaim == null ? null : find(claims, limitsClaim), TOKEN));
+    }
+
+    /** The same for the answer of a key service, whose numbers are always believed. */
+    Caller ownerOfAKey(Map<String, Object> answer) {
+        Object limits = limitsClaim == null ? null : find(answer, limitsClaim);
+        return callerOf(
+                answer,
+                text(answer.get("sub")),
+                OwnNumbers.read(limits == null ? answer.get("limits") : limits, KEY_SERVICE));
+    }
+
+    /** A zone, a day or a team that is none is left out. */
+    private Caller callerOf(Map<String, Object> claims, @Nullable String subject, OwnNumbers numbers) {
         String issuer = text(claims.get("iss"));
         String zone = text(claims.get("time_zone"));
         String day = text(claims.get("billing_day"));
+        Object team = find(claims, teamClaim);
         Caller caller = new Caller(
-                text(claims.get(tenantClaim)),
-                requireNonNullElse(text(claims.get(planClaim)), defaultPlan),
+                text(find(claims, tenantClaim)),
+                requireNonNullElse(text(find(claims, planClaim)), defaultPlan),
                 null,
                 issuer == null || subject == null ? subject : issuer + " " + subject,
                 zone == null ? null : Alignment.zoneOf(zone.strip()),
-                day == null ? null : Alignment.billingDayOf(day.strip()));
+                day == null ? null : Alignment.billingDayOf(day.strip()),
+                text(team),
+                numbers);
         if ((zone != null && caller.timeZone() == null) || (day != null && caller.billingDay() == null)) {
             warn.accept(
                     "A caller's time_zone or billing_day is ignored; expected a zone such as Europe/Berlin, and a day from 1 to 31");
+        }
+        if (team instanceof Collection || team instanceof Map) {
+            warn.accept("A caller's " + teamClaim
+                    + " is a list or an object, so no limit by team covers it; expected one name");
         }
         return caller;
     }
@@ -60,5 +94,16 @@ public record Claims(String tenantClaim, String planClaim, String defaultPlan, C
                         || claim.toString().isBlank()
                 ? null
                 : claim.toString();
+    }
+
+    /** The claim of just this name, which may be a URL. If there is none, a dot leads into a nested object. */
+    private static @Nullable Object find(Map<?, ?> claims, String name) {
+        Object found = claims.get(name);
+        for (int dot = name.indexOf('.'); found == null && dot >= 0; dot = name.indexOf('.', dot + 1)) {
+            if (claims.get(name.substring(0, dot)) instanceof Map<?, ?> nested) {
+                found = find(nested, name.substring(dot + 1));
+            }
+        }
+        return found;
     }
 }

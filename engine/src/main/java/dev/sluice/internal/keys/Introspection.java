@@ -7,6 +7,7 @@ import com.github.benmanes.caffeine.cache.Interner;
 import dev.sluice.internal.outbound.HttpUrls;
 import dev.sluice.internal.outbound.OutboundHttp;
 import dev.sluice.internal.policy.Digests;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.request.Caller;
 import java.net.URI;
 import java.net.URLEncoder;
@@ -45,6 +46,7 @@ public final class Introspection implements AutoCloseable {
             OutboundHttp.pool("sluice-keys").maxConnections(MAX_CONNECTIONS).build();
 
     private final Interner<String> names = Interner.newWeakInterner();
+    private final Interner<List<OwnNumbers.Term>> terms = Interner.newWeakInterner();
     private final URI url;
     private final WebClient client;
     private final Claims claims;
@@ -108,7 +110,7 @@ public final class Introspection implements AutoCloseable {
         if (!"true".equals(Claims.text(members.get("active"))) || isForOthers) {
             return null;
         }
-        Caller caller = claims.callerOf(members, Claims.text(members.get("sub")));
+        Caller caller = claims.ownerOfAKey(members);
         String id = Claims.text(members.get("client_id"));
         String tenant = caller.tenant();
         if (tenant == null && caller.user() == null) {
@@ -124,7 +126,9 @@ public final class Introspection implements AutoCloseable {
                         id != null ? id : Digests.ofKey(key).substring(0, LENGTH_OF_A_MADE_UP_ID),
                         caller.user(),
                         caller.timeZone(),
-                        caller.billingDay()),
+                        caller.billingDay(),
+                        caller.team() == null ? null : names.intern(caller.team()),
+                        OwnNumbers.of(caller).sharing(terms::intern)),
                 expires.matches("\\d+(\\.\\d+(E\\d+)?)?")
                         ? (long) (Double.parseDouble(expires) * 1e6)
                         : Long.MAX_VALUE);

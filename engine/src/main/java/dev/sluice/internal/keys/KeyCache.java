@@ -34,6 +34,7 @@ public final class KeyCache {
     private static final long MAX_WAIT = 1_000_000;
 
     private static final int BYTES_OF_AN_ENTRY = 280;
+    private static final int BYTES_OF_NUMBERS = 48;
     private static final int MAX_INACTIVE = 50_000;
 
     /** Half of a SHA-256, which takes a third of the memory of its hex digits. */
@@ -71,6 +72,9 @@ public final class KeyCache {
 
         int bytes() {
             return BYTES_OF_AN_ENTRY
+                    + (caller.limits().isEmpty()
+                            ? 0
+                            : BYTES_OF_NUMBERS + Long.BYTES * caller.limits().size())
                     + 2 * (requireNonNullElse(caller.key(), "") + requireNonNullElse(caller.user(), "")).length();
         }
     }

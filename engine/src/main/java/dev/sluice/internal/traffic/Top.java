@@ -51,6 +51,7 @@ public record Top(
             long time,
             @Nullable String ip,
             @Nullable String plan,
+            @Nullable String team,
             @Nullable String counter,
             @Nullable String subject) {}
 

@@ -56,6 +56,7 @@ public final class Traffic implements RequestListener {
                             start(),
                             event.request().address().network(),
                             caller.plan(),
+                            caller.team(),
                             charge == null ? null : charge.counter().id(),
                             charge == null
                                     ? null
@@ -79,7 +80,7 @@ public final class Traffic implements RequestListener {
         }
 
         private Top.Example anyExample() {
-            return new Top.Example(start(), null, null, null, null);
+            return new Top.Example(start(), null, null, null, null, null);
         }
 
         /** Examples are written to the store, so they keep only the start of such a value. */

@@ -45,8 +45,8 @@ class ExtendedDataTest {
 
         assertThat(directory.accounts().collectList().block())
                 .containsExactlyInAnyOrder(
-                        new Account("acme", "pro", ZoneId.of("Asia/Tokyo"), 15, true),
-                        new Account("gone", "pro", null, null, true));
+                        new Account("acme", "pro", ZoneId.of("Asia/Tokyo"), 15, true, null),
+                        new Account("gone", "pro", null, null, true, null));
         assertThat(directory
                         .countersOf("gone", directory.monthsInUse().block())
                         .collectList()

@@ -1,8 +1,11 @@
 package dev.sluice.internal.limiter;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.HashSet;
+import java.util.Set;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,6 +22,18 @@ class SimulationTest {
     @Test
     void theBillsAddUp() {
         BillSimulation.runSeeds(Long.getLong("seed", 0), Integer.getInteger("seeds", 20));
+    }
+
+    @Test
+    void noLevelIsOverspentByMoreThanACallAndARefusalSpendsNothing() {
+        Set<String> refusing = new HashSet<>();
+        LongStream.iterate(Long.getLong("seed", 0), seed -> seed + 1)
+                .limit(Integer.getInteger("seeds", 30))
+                .forEach(seed -> assertThatCode(() -> refusing.addAll(new LevelsSimulation(seed).run()))
+                        .as("-Dseed=" + seed)
+                        .doesNotThrowAnyException());
+
+        assertThat(refusing).containsExactlyInAnyOrder("credit", "team-budget", "key-budget", "key-calls");
     }
 
     /** In these, a prompt answer follows two slow ones, a store answers while a call on a counter is still in doubt, and a large bucket's refund has to wait. */

@@ -125,7 +125,7 @@ class InterventionSyncTest {
     }
 
     private static Intervention block(String tenant, Duration length) {
-        Target target = Target.ofCaller(tenant, null, null);
+        Target target = Target.ofCaller(new Caller(tenant, "pro", null, null), null);
         return new Intervention(target.id(), target, null, NOW.plus(length), null, "test");
     }
 }

@@ -8,7 +8,7 @@ class HeavyHittersTest {
     @Test
     void aFloodOfStrangersNeitherGrowsItNorHidesAHeavyHitter() {
         HeavyHitters hitters = new HeavyHitters();
-        Top.Example example = new Top.Example(0, null, null, null, null);
+        Top.Example example = new Top.Example(0, null, null, null, null, null);
         for (int i = 0; i < 200_000; i++) {
             hitters.add(
                     new Top.Subject(i > 100_000 && i % 20 == 0 ? "heavy" : "stranger" + i, null, null, "", false),

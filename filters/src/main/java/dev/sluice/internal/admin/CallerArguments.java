@@ -3,6 +3,7 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.billing.SeenMember;
 import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
@@ -12,7 +13,6 @@ import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
-import java.text.Normalizer;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -30,7 +30,7 @@ import org.springframework.http.HttpStatus;
 /** Finds whom a command's arguments name, as requests would be identified. */
 public final class CallerArguments {
     /** The arguments that it reads. */
-    static final String ARGUMENTS = "tenant key key-hash plan user ip value";
+    static final String ARGUMENTS = "tenant team key key-hash plan user ip value";
 
     /** Among how many tenants without a file a misspelt name is looked for. */
     private static final int MAX_SUGGESTED = 10_000;
@@ -68,17 +68,27 @@ public final class CallerArguments {
         return now;
     }
 
-    /** The callers that the arguments name. A tenant that is named without a key is one caller for each of its keys. */
+    /** The callers that the arguments name. A tenant or a team that is named without a key is one caller for each of its keys. Unless a request is explained, there is one for each team too, since its users may have no keys. */
     List<Caller> callers(Arguments arguments) {
         Caller caller = caller(arguments);
-        return caller.key() == null && !arguments.has("user")
-                ? withEach(keyIdsOf(caller.tenant(), arguments.has("path")), caller)
-                : List.of(caller);
+        if (caller.tenant() == null || caller.key() != null || arguments.has("user")) {
+            return List.of(caller);
+        }
+        Members members = membersOf(caller.withTeam(null), List.of(), arguments.has("path"));
+        List<Caller> all = Stream.concat(
+                        members.eachKey().stream(),
+                        arguments.has("path") ? Stream.empty() : members.eachTeam().stream())
+                .filter(one -> caller.team() == null || caller.team().equals(one.team()))
+                .toList();
+        return all.isEmpty() ? List.of(caller) : all;
     }
 
-    /** One caller for each key in the tenant's file. */
-    List<Caller> withEachKeyInItsFile(Caller caller) {
-        return withEach(keyIds.getOrDefault(caller.tenant(), Set.of()), caller);
+    /** One caller for each key and each team in the tenant's file, and one for the tenant. */
+    List<Caller> withEachMemberInItsFile(Caller tenant) {
+        Members members = new Members(policy, tenant, keyIds.getOrDefault(tenant.tenant(), Set.of()), List.of());
+        return Stream.of(members.eachKey(), members.eachTeam(), List.of(tenant))
+                .flatMap(List::stream)
+                .toList();
     }
 
     /** The SHA-256 of the key that {@code --api-key} gives. */
@@ -92,22 +102,17 @@ public final class CallerArguments {
     }
 
     /** While the store is down, they are those of the tenant's file. Without a file, that is an error unless none will do. */
-    private Set<String> keyIdsOf(@Nullable String tenant, boolean noneWillDo) {
-        Set<String> ids = new TreeSet<>(keyIds.getOrDefault(tenant, Set.of()));
+    private Members membersOf(Caller tenant, List<SeenMember> wanted, boolean noneWillDo) {
+        String name = requireNonNull(tenant.tenant());
+        List<SeenMember> seen = List.of();
         try {
-            ids.addAll(tenant == null ? List.of() : elsewhere.keysOf(tenant));
+            seen = elsewhere.membersOf(name, wanted);
         } catch (StoreException e) {
-            if (!noneWillDo && !policy.hasTenant(requireNonNull(tenant))) {
+            if (!noneWillDo && !policy.givesAPlanTo(name)) {
                 throw e;
             }
         }
-        return ids;
-    }
-
-    private static List<Caller> withEach(Set<String> ids, Caller caller) {
-        return ids.isEmpty()
-                ? List.of(caller)
-                : ids.stream().map(caller::withKey).toList();
+        return new Members(policy, tenant, keyIds.getOrDefault(name, Set.of()), seen);
     }
 
     Caller caller(Arguments arguments) {
@@ -140,9 +145,9 @@ public final class CallerArguments {
     }
 
     private Caller ownerOfKey(Arguments arguments) {
-        if (Stream.of("tenant", "key", "plan").anyMatch(arguments::has)) {
+        if (Stream.of("tenant", "team", "key", "plan").anyMatch(arguments::has)) {
             throw AdminException.wrongUsage(
-                    "--api-key says who the caller is, so leave out --tenant, --key and --plan");
+                    "--api-key says who the caller is, so leave out --tenant, --team, --key and --plan");
         }
         String hash = keyHash(arguments);
         Caller owner = Optional.ofNullable(policy.ownerOfHash(hash, now))
@@ -169,23 +174,35 @@ public final class CallerArguments {
             throw AdminException.unknown("plan", plan, policy.planNames());
         }
         String key = arguments.get("key");
+        String team = arguments.get("team");
         if (!arguments.has("tenant")) {
+            if (team != null) {
+                throw AdminException.wrongUsage("--team is one of a tenant's teams, so add --tenant");
+            }
             if (key != null) {
                 throw AdminException.wrongUsage("--key is the id of one of a tenant's keys, so add --tenant");
             }
             return Caller.ANONYMOUS.withPlan(requireNonNullElse(plan, Caller.ANONYMOUS_PLAN));
         }
         Caller tenant = tenant(arguments.require("tenant"), plan);
-        return key == null ? tenant : tenant.withKey(keyId(key, requireNonNull(tenant.tenant())));
+        if (key == null && team == null) {
+            return tenant;
+        }
+        Members members = membersOf(
+                tenant,
+                List.of(new SeenMember(key, key == null ? Members.label(requireNonNull(team)) : null, null)),
+                true);
+        return members.caller(
+                key == null ? null : members.keyId(key), team == null ? null : members.team(team, plan != null));
     }
 
     private Caller tenant(String typed, @Nullable String plan) {
-        String name = policy.hasTenant(label(typed)) ? label(typed) : typed.toLowerCase(Locale.ROOT);
+        String name = policy.hasTenant(Members.label(typed)) ? Members.label(typed) : typed.toLowerCase(Locale.ROOT);
         Caller seen;
         try {
             seen = elsewhere.tenant(name);
         } catch (StoreException e) {
-            if (plan == null && !policy.hasTenant(name)) {
+            if (plan == null && !policy.givesAPlanTo(name)) {
                 throw new AdminException(
                         HttpStatus.SERVICE_UNAVAILABLE,
                         "That tenant has no file, and the store that knows its plan does not answer (" + e.getMessage()
@@ -193,7 +210,12 @@ public final class CallerArguments {
             }
             seen = null;
         }
-        if (seen == null && plan == null && !policy.hasTenant(name)) {
+        if (seen == null && plan == null && !policy.givesAPlanTo(name)) {
+            if (policy.hasTenant(name)) {
+                throw new AdminException(
+                        HttpStatus.NOT_FOUND,
+                        "The file of that tenant names no plan, and no request of it is known; add --plan");
+            }
             List<String> known = Stream.concat(
                             policy.tenants().stream().map(Tenant::name),
                             elsewhere.search(other -> true, Comparator.naturalOrder(), MAX_SUGGESTED).keySet().stream())
@@ -207,26 +229,5 @@ public final class CallerArguments {
         }
         Caller caller = seen != null ? seen : new Caller(name, Caller.ANONYMOUS_PLAN, null, null);
         return policy.enrol(plan == null ? caller : caller.withPlan(plan));
-    }
-
-    /** An id from elsewhere keeps its letter case. Only for a tenant with a file is an unknown one surely a mistake. */
-    private String keyId(String typed, String tenant) {
-        Set<String> inItsFile = keyIds.getOrDefault(tenant, Set.of());
-        if (inItsFile.contains(label(typed))) {
-            return label(typed);
-        }
-        Set<String> ids = keyIdsOf(tenant, true);
-        Optional<String> known = ids.contains(typed)
-                ? Optional.of(typed)
-                : ids.stream().filter(typed::equalsIgnoreCase).findFirst();
-        if (known.isEmpty() && policy.hasTenant(tenant) && ids.equals(inItsFile)) {
-            // What was typed may be the key itself, so it is not repeated.
-            throw new AdminException(HttpStatus.NOT_FOUND, "Unknown key id; " + Phrases.suggestion(label(typed), ids));
-        }
-        return known.orElse(typed);
-    }
-
-    private static String label(String text) {
-        return Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
     }
 }

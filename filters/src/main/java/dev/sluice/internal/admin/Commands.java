@@ -57,7 +57,8 @@ public record Commands(
             case "usage", "usage.csv" -> bills.export(arguments, counterCommands(), name.endsWith(".csv"));
             case "counter" ->
                 counters()
-                        .readIfPossible(List.of(counterCommands().withId(arguments.allow("counter tenant key plan"))))
+                        .readIfPossible(
+                                List.of(counterCommands().withId(arguments.allow("counter tenant team key plan"))))
                         .get(0);
             case "addresses" -> addressesIn(callerArguments.get().range(arguments.allow("ip")));
             case "tenants" -> search(arguments.allow("search"));
@@ -90,7 +91,7 @@ public record Commands(
                         name,
                         call,
                         InterventionArguments.override(
-                                arguments.allow("tenant plan limit to for reason"),
+                                arguments.allow("tenant team key plan limit to for reason"),
                                 counterCommands(),
                                 call.operator()));
             case "block" ->
@@ -98,7 +99,7 @@ public record Commands(
                         name,
                         call,
                         InterventionArguments.block(
-                                arguments.allow("ip tenant key key-hash plan for reason"),
+                                arguments.allow("ip tenant team key key-hash plan for reason"),
                                 callerArguments.get(),
                                 call.operator()));
             case "lift" -> lift(call);
@@ -142,7 +143,12 @@ public record Commands(
         Comparator<String> order =
                 Comparator.comparing((String name) -> !name.startsWith(text)).thenComparing(name -> name);
         Map<String, String> plans = new HashMap<>(elsewhere.search(name -> name.contains(text), order, MAX_MATCHES));
-        callerArguments.get().policy().tenants().forEach(tenant -> plans.put(tenant.name(), tenant.plan()));
+        callerArguments
+                .get()
+                .policy()
+                .tenants()
+                .forEach(tenant ->
+                        plans.compute(tenant.name(), (name, seen) -> tenant.plan() == null ? seen : tenant.plan()));
         return plans.keySet().stream()
                 .filter(name -> name.contains(text))
                 .sorted(order)

@@ -4,11 +4,14 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.policy.By;
+import dev.sluice.internal.policy.Level;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
 
@@ -25,7 +28,12 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         List<Caller> callers = callers(arguments);
         SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
         if (arguments.has("limit")) {
-            return located(named(arguments, callers), callers, request);
+            List<Limit> limits = named(arguments, callers);
+            if (arguments.has("team") && limits.get(0).level() == Level.TENANT) {
+                throw AdminException.wrongUsage("The team shares the counter of "
+                        + Phrases.quoted(limits.get(0).name()) + " with others. To reset it for all, leave out --team");
+            }
+            return located(limits, callers, request);
         }
         List<CounterRef> found =
                 CounterRef.of(callers, this::limitsOf, request, counters.interventionsFor(request), callerArguments)
@@ -63,9 +71,10 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
     /** The callers' limits that {@code --limit} names. Inline ones of several routes may share a name. */
     List<Limit> named(Arguments arguments, List<Caller> callers) {
         String name = arguments.require("limit");
+        Set<String> ids = new HashSet<>();
         List<Limit> all = callers.stream()
                 .flatMap(caller -> limitsOf(caller).stream())
-                .distinct()
+                .filter(limit -> ids.add(limit.id()))
                 .toList();
         List<Limit> found = all.stream()
                 .filter(limit -> limit.name().equalsIgnoreCase(name))
@@ -79,8 +88,15 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
 
     /** The counters of these limits. It throws if the arguments do not say which of the limits' counters is meant. */
     List<CounterRef> located(List<Limit> limits, List<Caller> callers, SyntheticRequest request) {
-        List<CounterRef> counterRefs =
-                CounterRef.of(callers, caller -> limits, request, counters.interventionsFor(request), callerArguments);
+        List<CounterRef> counterRefs = CounterRef.of(
+                callers,
+                caller -> limitsOf(caller).stream()
+                        .filter(own ->
+                                limits.stream().anyMatch(limit -> limit.id().equals(own.id())))
+                        .toList(),
+                request,
+                counters.interventionsFor(request),
+                callerArguments);
         List<CounterRef> found =
                 counterRefs.stream().filter(counter -> counter.charge() != null).toList();
         if (found.isEmpty()) {
@@ -123,6 +139,9 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         if (arguments.has("ip")) {
             return !Subjects.byAddress(counter.limit(), request, counter.caller())
                     .isEmpty();
+        }
+        if (arguments.has("team")) {
+            return counter.limit().level() != Level.TENANT;
         }
         return counter.caller().tenant() != null && counter.limit().perTenant();
     }

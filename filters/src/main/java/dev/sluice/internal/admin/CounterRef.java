@@ -50,11 +50,9 @@ record CounterRef(
             known.policy().align(own, caller);
             Intervention block = interventions.blockOn(request.address(), caller, known.policy(), known.now());
             for (Limit limit : own) {
-                boolean isAnotherKeysToo = block != null
-                        && block.target().key() != null
-                        && limit.keyOf(caller) == null
-                        && callers.size() > 1;
-                CounterRef counter = of(limit, request, caller, isAnotherKeysToo ? null : block);
+                boolean isAnothersToo =
+                        block != null && block.target().level().compareTo(limit.level()) > 0 && callers.size() > 1;
+                CounterRef counter = of(limit, request, caller, isAnothersToo ? null : block);
                 counterRefs.putIfAbsent(
                         List.of(
                                 limit.id(),
@@ -83,6 +81,9 @@ record CounterRef(
     }
 
     private static CounterRef of(Limit limit, SyntheticRequest request, Caller caller, @Nullable Intervention block) {
+        if (limit.countsBy(By.Kind.TEAM) && caller.team() == null) {
+            return new CounterRef(limit, caller, null, null, null, "add --team", block);
+        }
         if (request.modelCall().inDoubt() && limit.coverage().dependsOn(Condition.Kind.MODEL)) {
             return new CounterRef(limit, caller, null, null, null, SyntheticRequest.ADD_A_MODEL, block);
         }

@@ -20,8 +20,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param counter its id, by which commands can name it; null if it is not known which counter is meant
  * @param owner the tenant whose counter it is; null if it is no tenant's
+ * @param team the team whose counter it is, if it is one team's
  * @param key the id of the key whose counter it is, if it is one key's
  * @param subject what else tells it from the tenant's others, such as a model
+ * @param origin where its number came from
  * @param period the month for a monthly quota, or "lifetime"
  * @param unit what its numbers count, such as requests, tokens or a currency
  * @param capacity null for a meter
@@ -38,6 +40,7 @@ public record CounterView(
         String by,
         @Nullable String counter,
         @Nullable String owner,
+        @Nullable String team,
         @Nullable String key,
         @Nullable String subject,
         String origin,
@@ -130,12 +133,12 @@ public record CounterView(
                         : number.longValue();
     }
 
-    /** The limit's name, with the key whose counter it is. */
+    /** The limit's name, with the key or the team whose counter it is. */
     public String title() {
-        return title(limit, key);
+        return title(limit, team, key);
     }
 
-    static String title(String limit, @Nullable String key) {
-        return key == null ? limit : limit + " (key " + key + ")";
+    static String title(String limit, @Nullable String team, @Nullable String key) {
+        return limit + (key != null ? " (key " + key + ")" : team != null ? " (team " + team + ")" : "");
     }
 }

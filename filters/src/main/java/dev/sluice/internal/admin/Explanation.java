@@ -25,6 +25,7 @@ import org.springframework.util.StringUtils;
 /**
  * What would become of a request now.
  *
+ * @param teams those of the callers that were tried
  * @param keys the ids of the keys that were tried
  * @param status what the gateway would answer; 200 if the request would go on, as far as is known
  */
@@ -32,6 +33,7 @@ public record Explanation(
         @Nullable String route,
         @Nullable String tenant,
         String plan,
+        List<String> teams,
         List<String> keys,
         @Nullable String address,
         List<CounterView> limits,
@@ -69,6 +71,11 @@ public record Explanation(
                 route,
                 callers.get(0).tenant(),
                 callers.get(0).plan(),
+                callers.stream()
+                        .map(Caller::team)
+                        .filter(Objects::nonNull)
+                        .distinct()
+                        .toList(),
                 callers.stream().map(Caller::key).filter(Objects::nonNull).toList(),
                 address == null ? null : address.network(),
                 limits,
@@ -112,7 +119,9 @@ public record Explanation(
                 refused.violated()
                         .forEach(status -> waits.putIfAbsent(
                                 CounterView.title(
-                                        status.limit().name(), status.limit().keyOf(forecast.caller())),
+                                        status.limit().name(),
+                                        status.limit().teamOf(forecast.caller()),
+                                        status.limit().keyOf(forecast.caller())),
                                 status.needsCredit()
                                         ? " until more is granted"
                                         : " for "

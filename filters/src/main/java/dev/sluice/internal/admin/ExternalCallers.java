@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.billing.Account;
 import dev.sluice.internal.billing.DirectoryWriter;
+import dev.sluice.internal.billing.SeenMember;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.request.Caller;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
 
 /** The callers that the policy's files do not have, as commands find them. Its methods block, and may throw a {@link StoreException}. */
 public record ExternalCallers(
@@ -51,10 +53,15 @@ public record ExternalCallers(
         return plans;
     }
 
-    List<String> keysOf(String tenant) {
+    /** A tenant's keys and teams as they were last seen. Those that are wanted are among them, however many there are. */
+    List<SeenMember> membersOf(String tenant, List<SeenMember> wanted) {
         return writer == null
                 ? List.of()
-                : requireNonNull(writer.directory().keysOf(tenant).block());
+                : requireNonNull(Flux.fromIterable(wanted)
+                        .concatMap(member -> writer.directory().member(tenant, member))
+                        .concatWith(writer.directory().membersOf(tenant))
+                        .collectList()
+                        .block());
     }
 
     @Nullable

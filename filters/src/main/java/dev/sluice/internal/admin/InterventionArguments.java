@@ -1,18 +1,16 @@
 package dev.sluice.internal.admin;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Intervention.Numbers;
 import dev.sluice.internal.admission.Target;
-import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Period;
-import dev.sluice.internal.algorithm.Quota;
-import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.LimitNumber;
 import dev.sluice.internal.policy.Phrases;
+import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.RateSyntax;
 import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
@@ -21,6 +19,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
 
 /** Makes blocks and overrides out of a command's arguments. */
 final class InterventionArguments {
@@ -57,12 +56,12 @@ final class InterventionArguments {
         }
         if (arguments.has("ip") == (tenant != null)) {
             throw AdminException.wrongUsage(
-                    "Say whom to block: either --ip, or --tenant with an optional --key, or --api-key");
+                    "Say whom to block: either --ip, or --tenant with an optional --team or --key, or --api-key");
         }
         return of(
                 tenant == null
                         ? Target.ofRange(callerArguments.range(arguments))
-                        : Target.ofCaller(tenant, caller.key(), hashInAFile(arguments, callerArguments)),
+                        : Target.ofCaller(caller, hashInAFile(arguments, callerArguments)),
                 null,
                 arguments,
                 operator,
@@ -92,9 +91,19 @@ final class InterventionArguments {
             throw AdminException.wrongUsage("Tenants share the counters of " + Phrases.quoted(limit.name())
                     + ", so it cannot be changed for one of them");
         }
+        Target target = Target.ofCaller(caller, null).under(limit);
+        String objection = target.level().objectionTo(limit);
+        if (objection != null) {
+            throw AdminException.wrongUsage(StringUtils.capitalize(objection));
+        }
+        Limit changed = limit.withCount(
+                arguments.require(
+                        "to",
+                        text -> count(text, limit, commands.callerArguments().policy())),
+                limit.origin());
         return of(
-                Target.ofLimit(requireNonNull(caller.tenant()), limit),
-                numbers(limit, arguments),
+                target,
+                new Numbers(changed.quota().count(), changed.quota().capacity(), changed.inWords()),
                 arguments,
                 operator,
                 commands.callerArguments().now());
@@ -112,55 +121,17 @@ final class InterventionArguments {
         return new Intervention(target.id(), target, numbers, until, reason, operator);
     }
 
-    /** An override's numbers. A burst grows and shrinks with the count, and a queue stays as long as it is. */
-    private static Numbers numbers(Limit limit, Arguments arguments) {
-        Quota quota = limit.quota();
-        long count = arguments.require("to", text -> count(text, limit));
-        long capacity = switch (quota.algorithm()) {
-            case TOKEN_BUCKET ->
-                quota.count() == 0
-                        ? count
-                        : (long) Math.min(
-                                Rate.MAX_COUNT, Math.ceil((double) count / quota.count() * quota.capacity() - 1e-6));
-            case LEAKY_BUCKET -> Math.max(1, quota.capacity());
-            case FIXED_WINDOW, SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> count;
-        };
-        capacity = count == 0 ? 0 : Math.max(1, capacity);
-        return new Numbers(
-                count,
-                capacity,
-                limit.withQuota(quota.withNumbers(count, capacity)).inWords());
-    }
-
-    /**
-     * Reads an override's count. Another period would be another counter, and "unlimited" none, so either would lose
-     * the usage.
-     */
-    private static long count(String text, Limit limit) {
-        Quota quota = limit.quota();
-        if (text.equalsIgnoreCase("unlimited")) {
-            throw new IllegalArgumentException("expected a number, so that usage goes on being counted");
+    /** Reads an override's count. Money may be typed without its currency. "unlimited" would stop the counting. */
+    private static long count(String text, Limit limit, Policy policy) {
+        boolean isAmount = limit.cost() instanceof Cost.Money && text.matches("[\\d_.,]+");
+        LimitNumber number =
+                LimitNumber.parse(isAmount ? text + " " + limit.cost().unit() : text, limit.origin());
+        String objection = number.isUnlimited()
+                ? "expected a number, so that usage goes on being counted"
+                : policy.platform().objectionTo(number, limit);
+        if (objection != null) {
+            throw new IllegalArgumentException(objection);
         }
-        boolean isRate = !quota.isInFlight() && text.matches("(?i).*(/| per ).*");
-        boolean isMoney = limit.cost() instanceof Cost.Money;
-        String currency = RateSyntax.currencyOf(text);
-        if (currency == null
-                ? isMoney && isRate
-                : !(isMoney && currency.equals(limit.cost().unit()))) {
-            throw new IllegalArgumentException("expected the unit that this limit has: " + limit.inWords());
-        }
-        Rate rate = isRate
-                ? RateSyntax.rate(text)
-                : new Rate(isMoney ? RateSyntax.amount(text) : RateSyntax.count(text), quota.period());
-        if (!rate.period().equals(quota.period())) {
-            throw new IllegalArgumentException(
-                    "expected a count per " + quota.period().inWords() + ", which is what this limit counts by");
-        }
-        if ((quota.isInFlight() || quota.algorithm() == Algorithm.SLIDING_LOG)
-                && rate.count() > Quota.MAX_LIST_LENGTH) {
-            throw new IllegalArgumentException(
-                    "expected at most " + Quota.MAX_LIST_LENGTH + " for a limit of this kind");
-        }
-        return rate.count();
+        return number.count();
     }
 }

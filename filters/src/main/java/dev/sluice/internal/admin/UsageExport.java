@@ -55,6 +55,7 @@ record UsageExport(
                             day.used(),
                             day.unit(),
                             day.subject()),
+                    report.hasTeams() ? Bills.Day::team : null,
                     loss);
         }
         Flux<List<CounterView>> totals = report.totals();
@@ -63,6 +64,7 @@ record UsageExport(
                 "tenant,plan,limit,key,period,used,capacity" + (withMore ? ",unit,subject,overage" : ""),
                 totals,
                 view -> cells(view, withMore),
+                report.hasTeams() ? CounterView::team : null,
                 loss);
     }
 
@@ -90,15 +92,24 @@ record UsageExport(
                         : Stream.empty());
     }
 
+    /** The team comes after the other columns, so that those keep their places. */
     private static <T> UsageExport csv(
-            String header, Flux<List<T>> rows, Function<T, Stream<@Nullable Object>> cells, @Nullable DataLoss loss) {
+            String header,
+            Flux<List<T>> rows,
+            Function<T, Stream<@Nullable Object>> cells,
+            @Nullable Function<T, @Nullable String> team,
+            @Nullable DataLoss loss) {
         String end = (loss == null ? "" : "," + loss.after().truncatedTo(ChronoUnit.SECONDS)) + "\r\n";
         return new UsageExport(
                 new MediaType("text", "csv", UTF_8),
                 joined(
                         rows,
-                        row -> cells.apply(row).map(UsageExport::text).collect(joining(",", "", end)),
-                        header + (loss == null ? "" : ",data_lost") + "\r\n",
+                        row -> Stream.concat(
+                                        cells.apply(row),
+                                        Stream.ofNullable(team).map(column -> column.apply(row)))
+                                .map(UsageExport::text)
+                                .collect(joining(",", "", end)),
+                        header + (team == null ? "" : ",team") + (loss == null ? "" : ",data_lost") + "\r\n",
                         "",
                         ""),
                 loss);

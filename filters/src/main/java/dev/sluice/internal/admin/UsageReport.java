@@ -112,11 +112,16 @@ final class UsageReport {
 
     /** Whether its rows need a unit, a subject or an overage to be understood. */
     boolean needsMoreColumns() {
-        return allLimits().anyMatch(UsageReport::needsMoreColumns)
-                || (month != null
-                        && bills.hadAny(month, UsageReport::needsMoreColumns)
-                                .blockOptional()
-                                .orElse(false));
+        return hasAny(UsageReport::needsMoreColumns);
+    }
+
+    boolean hasTeams() {
+        return hasAny(limit -> limit.countsBy(By.Kind.TEAM));
+    }
+
+    private boolean hasAny(Predicate<Limit> kind) {
+        return allLimits().anyMatch(kind)
+                || (month != null && bills.hadAny(month, kind).blockOptional().orElse(false));
     }
 
     private static boolean needsMoreColumns(Limit limit) {
@@ -125,7 +130,7 @@ final class UsageReport {
                 || (limit.quota().isOnTheBill()
                         && limit.perTenant()
                         && limit.by().stream()
-                                .anyMatch(by -> !Set.of(By.Kind.KEY, By.Kind.TENANT, By.Kind.GLOBAL)
+                                .anyMatch(by -> !Set.of(By.Kind.KEY, By.Kind.TEAM, By.Kind.TENANT, By.Kind.GLOBAL)
                                         .contains(by.kind())));
     }
 
@@ -135,7 +140,7 @@ final class UsageReport {
 
     private boolean namesAWholeTenant() {
         return arguments.has("tenant")
-                && Stream.of("key", "user", "ip", "value").noneMatch(arguments::has);
+                && Stream.of("team", "key", "user", "ip", "value").noneMatch(arguments::has);
     }
 
     /** The callers that are named. It throws if they do not say which counter of a named limit is meant. */
@@ -158,8 +163,8 @@ final class UsageReport {
         return callers;
     }
 
-    private static List<Account> accountOf(Caller caller) {
-        return caller.tenant() == null ? List.of() : List.of(Account.of(caller, false));
+    private List<Account> accountOf(Caller caller) {
+        return caller.tenant() == null ? List.of() : List.of(Account.of(caller, known.policy()));
     }
 
     private Flux<Account> everyTenant() {
@@ -210,7 +215,7 @@ final class UsageReport {
                 present(tenants.stream()
                         .filter(bills.counters()::isLive)
                         .flatMap(tenant ->
-                                known.withEachKeyInItsFile(bills.counters().callerOf(tenant)).stream())
+                                known.withEachMemberInItsFile(bills.counters().callerOf(tenant)).stream())
                         .toList()),
                 tenants);
     }

@@ -12,7 +12,7 @@ import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.server.ServerWebExchange;
@@ -32,7 +32,7 @@ public record Callers(
         PrincipalResolver users,
         Claims claims,
         ClientAddresses addresses,
-        Consumer<Caller> withoutAFile) {
+        BiConsumer<Caller, Policy> withoutAFile) {
 
     private static final int MAX_LOOKED_UP = 3;
     private static final int MAX_KEY_LENGTH = 8192;
@@ -56,7 +56,7 @@ public record Callers(
                         .switchIfEmpty(Mono.defer(() -> lookUp(keys, exchange, policy)));
         return found.defaultIfEmpty(Caller.ANONYMOUS)
                 .flatMap(caller -> withUser(caller, exchange, policy))
-                .doOnNext(withoutAFile);
+                .doOnNext(caller -> withoutAFile.accept(caller, policy));
     }
 
     /** The owners of the request's known keys, each once. It asks no resolver and no service, and verifies no token. */

@@ -13,6 +13,7 @@ import dev.sluice.internal.metering.LoggedUsage;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.request.ModelCall;
@@ -58,6 +59,7 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
         if (event != null) {
             Caller caller = event.caller();
             line.put("tenant", caller.tenant())
+                    .put("team", caller.team())
                     .put("key", caller.key())
                     .put("plan", caller.plan())
                     .put(
@@ -67,6 +69,9 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
                     .put("outcome", event.outcome().toString())
                     .put("limit", event.limit() == null ? null : event.limitName())
                     .put("layers", layersUnlessAll(event));
+            OwnNumbers.of(caller)
+                    .only(name -> true)
+                    .forEach((name, number) -> line.withObjectProperty("limits").put(name, number));
             putModelCall(event.request(), line);
         }
         if (usage != null) {

@@ -64,6 +64,7 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
         List<Limit> limits = new ArrayList<>(decider.policy().limitsOf(caller));
         limits.removeIf(limit -> limit.quota().shadow()
                 || limit.isMeter()
+                || !limit.concerns(caller)
                 || limit.coverage().isExempt(request.address(), caller)
                 || !(wanted.isEmpty() || wanted.contains(limit.name())));
         decider.interventions().override(limits, caller, clock.now());
@@ -82,6 +83,9 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
                     Map<String, Object> body = new LinkedHashMap<>();
                     body.put("tenant", caller.tenant());
                     body.put("plan", caller.plan());
+                    if (caller.team() != null) {
+                        body.put("team", caller.team());
+                    }
                     body.put("limits", described);
                     return JsonResponse.send(exchange, HttpStatus.OK, MediaType.APPLICATION_JSON, body);
                 });

@@ -2,6 +2,7 @@ package dev.sluice.internal.upstream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.request.Caller;
 import java.util.HexFormat;
 import java.util.regex.Pattern;
@@ -19,7 +20,7 @@ public final class CallerHeaders implements HttpHeadersFilter, Ordered {
 
     /** Some servers take any punctuation in a name for a dash. */
     private static final Pattern RESERVED =
-            Pattern.compile("(?i)x\\P{Alnum}(sluice\\P{Alnum}(tenant|plan|key|user)|request\\P{Alnum}id)");
+            Pattern.compile("(?i)x\\P{Alnum}(sluice\\P{Alnum}(tenant|plan|team|key|user)|request\\P{Alnum}id)");
 
     private final String issuerPrefix;
 
@@ -54,7 +55,8 @@ public final class CallerHeaders implements HttpHeadersFilter, Ordered {
             String user = caller.user();
             add(headers, "X-Sluice-Tenant", caller.tenant());
             add(headers, "X-Sluice-Plan", caller.plan());
-            add(headers, "X-Sluice-Key", caller.key());
+            add(headers, "X-Sluice-Team", caller.team());
+            add(headers, "X-Sluice-Key", caller.key() == null ? null : ApiKey.withoutUser(caller.key()));
             add(
                     headers,
                     "X-Sluice-User",

@@ -5,11 +5,14 @@ import dev.sluice.cli.accesslog.Format.Fact;
 import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.metering.LoggedUsage;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.policy.Origin;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.request.Caller;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Sluice's own access log, which also tells who called and what the gateway made of it. */
 final class SluiceLayout implements Layout {
@@ -21,6 +24,7 @@ final class SluiceLayout implements Layout {
             "bare-path=path",
             "status=status",
             "duration-ms=duration_ms"));
+    private static final Origin LOGGED = Origin.ofData("the log");
     private static final Format FORMAT = Format.of(
             "",
             Fact.CALLER,
@@ -79,7 +83,11 @@ final class SluiceLayout implements Layout {
                 line.has("time_zone") ? Alignment.zoneOf(line.path("time_zone").asString("")) : null,
                 line.has("billing_day")
                         ? Alignment.billingDayOf(line.path("billing_day").asString(""))
-                        : null);
+                        : null,
+                line.path("team").stringValue(null),
+                OwnNumbers.read(
+                        line.has("limits") ? JsonMapper.shared().treeToValue(line.get("limits"), Object.class) : null,
+                        LOGGED));
         return caller.equals(Caller.ANONYMOUS) ? Caller.ANONYMOUS : caller;
     }
 }

@@ -3,7 +3,7 @@ package dev.sluice.cli.admin;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "block", description = "Refuse an address, a range, a tenant or a key for a while.")
+@Command(name = "block", description = "Refuse an address, a range, a tenant, a team or a key for a while.")
 @SuppressWarnings("UnusedVariable")
 public final class BlockCommand extends ChangeCommand {
     @Mixin

@@ -54,9 +54,7 @@ public final class ExplainCommand extends AdminCommand {
                         new CallerArguments(
                                 PolicyFiles.load(policies), ExternalCallers.NOBODY, IPV6_PREFIX, null, Instant.now()));
         String caller = explanation.tenant() == null ? "no tenant" : "tenant " + explanation.tenant();
-        String keys = explanation.keys().isEmpty()
-                ? ""
-                : (explanation.keys().size() == 1 ? ", key " : ", keys ") + Phrases.listed(explanation.keys());
+        String keys = listed("team", explanation.teams()) + listed("key", explanation.keys());
         report.print(
                 Table.text("Caller: " + caller + ", plan " + explanation.plan() + keys
                                 + (explanation.address() == null ? "" : ", from " + explanation.address()))
@@ -71,5 +69,9 @@ public final class ExplainCommand extends AdminCommand {
                         + Table.text(explanation.verdict()) + "\n",
                 explanation);
         return ExitCode.OK;
+    }
+
+    private static String listed(String noun, List<String> names) {
+        return names.isEmpty() ? "" : ", " + noun + (names.size() == 1 ? " " : "s ") + Phrases.listed(names);
     }
 }

@@ -2,6 +2,7 @@ package dev.sluice.cli.admin;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** Options that several commands have. {@link AdminCommand} reads them from picocli's model. */
@@ -20,9 +21,17 @@ final class Options {
         private @Nullable String plan;
     }
 
-    static final class OfClient {
+    static final class OfMember {
+        @Option(names = "--team", paramLabel = "NAME", description = "One of the tenant's teams.")
+        private @Nullable String team;
+
         @Option(names = "--key", paramLabel = "ID", description = "One of the tenant's keys, by its id.")
         private @Nullable String key;
+    }
+
+    static final class OfClient {
+        @Mixin
+        private final OfMember member = new OfMember();
 
         @Option(
                 names = "--api-key",

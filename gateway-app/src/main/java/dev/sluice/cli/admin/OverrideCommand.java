@@ -5,11 +5,14 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "override", description = "Change one of a tenant's limits for a while. Its usage stays.")
+@Command(name = "override", description = "Change a limit of a tenant, a team or a key for a while. Its usage stays.")
 @SuppressWarnings("UnusedVariable")
 public final class OverrideCommand extends ChangeCommand {
     @Mixin
     private final Options.OfTenant tenant = new Options.OfTenant();
+
+    @Mixin
+    private final Options.OfMember member = new Options.OfMember();
 
     @Option(names = "--limit", required = true, paramLabel = "NAME", description = "The limit.")
     private @Nullable String limit;

@@ -146,7 +146,7 @@ final class SavedUsage {
         } else if (type.isEmpty()) {
             Assert.isTrue(node.has("figures") || node.has("day"), EXPECTED);
             ObjectNode row = JsonMapper.shared().createObjectNode();
-            Stream.of("plan", "limit", "key", "subject", "period", "capacity", "unit", "soft", "counter", "day")
+            Stream.of("plan", "limit", "team", "key", "subject", "period", "capacity", "unit", "soft", "counter", "day")
                     .forEach(name -> row.set(name, node.get(name)));
             Map.of(
                             "tenant",
@@ -221,7 +221,12 @@ final class SavedUsage {
             String count = Stream.of(
                             row.tenant(),
                             row.counter() == null
-                                    ? List.of(row.limit(), "" + row.key(), "" + row.subject(), "" + row.unit())
+                                    ? List.of(
+                                            row.limit(),
+                                            "" + row.team(),
+                                            "" + row.key(),
+                                            "" + row.subject(),
+                                            "" + row.unit())
                                     : row.counter(),
                             row.period(),
                             row.closed() != null ? "closed" : row.since() == null ? row.asOf() : row.since())

@@ -78,11 +78,12 @@ public final class UsageCommand extends AdminCommand {
 
     private static String days(Reader json) {
         Bills.Day[] days = JsonMapper.shared().readValue(json, Bills.Day[].class);
-        Table table = new Table("TENANT", "LIMIT", "KEY", "OF", "PERIOD", "DAY", ">USED");
+        Table table = new Table("TENANT", "LIMIT", "TEAM", "KEY", "OF", "PERIOD", "DAY", ">USED");
         for (Bills.Day day : days) {
             table.row(
                     day.tenant(),
                     day.limit(),
+                    day.team(),
                     day.key(),
                     day.subject(),
                     day.period(),

@@ -1,5 +1,7 @@
 package dev.sluice.cli.diff;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
@@ -11,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -59,14 +62,28 @@ final class LimitChanges {
                 .forEach(effect -> rowOf(effect, ofPlans).plans().add(plan));
     }
 
+    /** A tenant whose file names no plan is compared on each. */
     private void compareTenant(String tenant) {
-        Caller caller = new Caller(tenant, Caller.ANONYMOUS_PLAN, null, null);
+        Stream<String> plans = after.givesAPlanTo(tenant) || before.givesAPlanTo(tenant)
+                ? Stream.of(before, after)
+                        .map(policy -> requireNonNull(policy.tenant(tenant)).plan())
+                        .filter(Objects::nonNull)
+                        .limit(1)
+                : after.planNames().stream();
+        plans.forEach(plan -> compare(tenant, new Caller(tenant, plan, null, null)));
+    }
+
+    private void compare(String tenant, Caller caller) {
         Caller next = after.enrol(caller);
         for (Effect effect : effectsOn(before.enrol(caller), next)) {
             OfALimit shared = ofPlans.get(effect);
-            (shared != null && shared.plans().contains(next.plan()) ? shared : rowOf(effect, ofTenants))
-                    .tenants()
-                    .add(tenant);
+            List<String> reached = (shared != null && shared.plans().contains(next.plan())
+                            ? shared
+                            : rowOf(effect, ofTenants))
+                    .tenants();
+            if (reached.isEmpty() || !reached.get(reached.size() - 1).equals(tenant)) {
+                reached.add(tenant);
+            }
         }
     }
 

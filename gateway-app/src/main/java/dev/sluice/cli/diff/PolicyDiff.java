@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * What a change of policy does.
  *
  * @param platform its zone, its priorities, its prices, and whether it rejects callers without a key
+ * @param tenants with their teams, and their keys that have a team or numbers
  * @param keys each under its tenant and its id. A hash is never shown whole
  */
 record PolicyDiff(
@@ -101,22 +102,28 @@ record PolicyDiff(
                             "plan", tenant.plan(),
                             "time-zone", tenant.timeZone(),
                             "billing-day", tenant.billingDay(),
-                            "own limits",
-                                    tenant.limits().isEmpty()
-                                                    && tenant.changed().isEmpty()
-                                            ? null
-                                            : ownLimitsOf(tenant)));
+                            "own limits", ownLimitsOf(tenant)));
+            Map.of(", team ", tenant.teams(), ", key ", tenant.keys())
+                    .forEach((kind, members) -> members.forEach((name, member) -> {
+                        Map<String, String> fields = fields("team", kind.contains("key") ? member.team() : null);
+                        member.numbers().forEach((limit, number) -> fields.put("limit " + limit, number));
+                        tenants.put(tenant.name() + kind + name, fields);
+                    }));
         }
         return tenants;
     }
 
-    private static String ownLimitsOf(Tenant tenant) {
+    private static @Nullable String ownLimitsOf(Tenant tenant) {
         Map<String, String> rates = new TreeMap<>();
-        tenant.changed().forEach(name -> rates.put(name, "unlimited"));
+        tenant.changes().values().stream()
+                .flatMap(own -> own.changed().stream())
+                .forEach(name -> rates.put(name, "unlimited"));
         tenant.limits().forEach(limit -> rates.put(limit.name().toLowerCase(Locale.ROOT), Sentences.rate(limit)));
-        return rates.entrySet().stream()
-                .map(rate -> rate.getKey() + " (" + rate.getValue() + ")")
-                .collect(Collectors.joining(", "));
+        return rates.isEmpty()
+                ? null
+                : rates.entrySet().stream()
+                        .map(rate -> rate.getKey() + " (" + rate.getValue() + ")")
+                        .collect(Collectors.joining(", "));
     }
 
     private static Map<String, Map<String, String>> keysOf(Policy policy) {

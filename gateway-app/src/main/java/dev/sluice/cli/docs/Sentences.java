@@ -93,12 +93,15 @@ public final class Sentences {
     static String whose(Limit limit, boolean withoutAKey) {
         List<String> parts = limit.by().stream()
                 .filter(by -> by.kind() != By.Kind.GLOBAL)
-                .map(by -> withoutAKey && by.isCaller() && by.kind() != By.Kind.USER ? By.IP : by)
+                .map(by -> withoutAKey && by.isCaller() && by.kind() != By.Kind.USER && by.kind() != By.Kind.TEAM
+                        ? By.IP
+                        : by)
                 .distinct()
                 .map(by -> switch (by.kind()) {
                     case IP -> "IP address";
                     case KEY -> "API key";
                     case TENANT -> "account";
+                    case TEAM -> "team";
                     case USER -> "user";
                     case MODEL -> "model";
                     case HEADER -> "value of the " + by.name() + " header";

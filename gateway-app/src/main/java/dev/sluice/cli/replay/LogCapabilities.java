@@ -97,7 +97,7 @@ final class LogCapabilities {
         return switch (by.kind()) {
             case IP, GLOBAL, PATH -> true;
             case KEY -> knowsCallers(format);
-            case TENANT -> format.has(Fact.CALLER) || allAnonymous;
+            case TENANT, TEAM -> format.has(Fact.CALLER) || allAnonymous;
             case USER -> allAnonymous;
             case QUERY -> format.has(Fact.QUERY);
             case HEADER -> by.name().equals(USER_AGENT) && format.has(Fact.USER_AGENT);

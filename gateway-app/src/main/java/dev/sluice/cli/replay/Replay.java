@@ -122,7 +122,7 @@ public final class Replay {
                     Limit limit = scored.limit;
                     return new ReplayResult.OfLimit(
                             limit.name(),
-                            limit.inWords(),
+                            limit.origin().cameWithACaller() ? "each caller's own number" : limit.inWords(),
                             limit.origin().toString(),
                             limit.quota().shadow(),
                             scored.requests,

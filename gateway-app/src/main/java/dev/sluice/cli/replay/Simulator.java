@@ -13,6 +13,7 @@ import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Origin;
@@ -44,7 +45,7 @@ final class Simulator {
         }
     }
 
-    /** Tells apart plans' limits of one name. A limit that follows a tenant's calendar is a new object for each request. */
+    /** Tells apart plans' limits of one name. A limit that follows a tenant's calendar is a new object for each request. Callers' own numbers share one row. */
     private record Row(Origin origin, String id, long count) {}
 
     /**
@@ -119,18 +120,24 @@ final class Simulator {
     private Scope scopeOf(Entry entry) {
         Format format = entry.format();
         LimitChain chain = LimitChain.of(Set.copyOf(entry.layers()), List.of());
-        IdentityHashMap<Limit, Boolean> leftOut = new IdentityHashMap<>();
+        // A limit with a caller's number or calendar is a new object each time, but keeps its coverage.
+        IdentityHashMap<Coverage, Boolean> leftOut = new IdentityHashMap<>();
         return new Scope(
                 format,
                 entry.layers(),
                 capabilities.knowsCallers(format) ? chain : chain.withoutKeyCheck(),
-                limit -> leftOut.computeIfAbsent(limit, unused -> capabilities.lacking(limit, format) != null));
+                limit -> leftOut.computeIfAbsent(
+                        limit.coverage(), unused -> capabilities.lacking(limit, format) != null));
     }
 
     private void score(LimitStatus status) {
         Limit limit = status.limit();
         Score score = scores.computeIfAbsent(
-                new Row(limit.origin(), limit.id(), limit.quota().count()), unused -> new Score(limit));
+                new Row(
+                        limit.origin(),
+                        limit.id(),
+                        limit.origin().cameWithACaller() ? 0 : limit.quota().count()),
+                unused -> new Score(limit));
         score.requests++;
         score.refused += status.reading().isExceeded() ? 1 : 0;
     }

@@ -45,6 +45,11 @@ public final class Interventions {
                         .add(one);
             }
         }
+        // Of several overrides, that of the key or else of the team holds.
+        overridesByTenant
+                .values()
+                .forEach(overrides ->
+                        overrides.sort(Comparator.comparing(one -> one.target().level(), Comparator.reverseOrder())));
         this.ranges =
                 new AddressRanges(rangeBlocks.stream().map(RangeBlock::range).toList());
     }
@@ -72,7 +77,8 @@ public final class Interventions {
                 : first(
                         overrides.stream()
                                 .filter(override ->
-                                        limit.id().equals(override.target().limitId())),
+                                        limit.id().equals(override.target().limitId())
+                                                && override.target().names(caller)),
                         now);
     }
 

@@ -40,7 +40,7 @@ public final class Subjects {
     }
 
     /**
-     * What tells a counter from its tenant's and its key's other ones, such as {@code model=big-1}; null if nothing does. A value
+     * What tells a counter from the others of its tenant, team and key, such as {@code model=big-1}; null if nothing does. A value
      * that may be a secret or a person's name is the start of its SHA-256.
      */
     public static @Nullable String describe(Limit limit, Request request, Caller caller) {
@@ -67,6 +67,7 @@ public final class Subjects {
             String known = switch (by.kind()) {
                 case KEY -> caller.key();
                 case TENANT -> caller.tenant();
+                case TEAM -> caller.team();
                 case GLOBAL -> "";
                 default -> null;
             };
@@ -107,6 +108,7 @@ public final class Subjects {
             case IP -> request.address().network();
             case KEY -> caller.key();
             case TENANT -> caller.tenant();
+            case TEAM -> caller.team();
             case USER -> caller.user();
             case GLOBAL -> "";
             case MODEL -> request.model();

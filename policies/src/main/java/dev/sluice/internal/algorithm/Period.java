@@ -72,6 +72,11 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         return Duration.of(micros, ChronoUnit.MICROS);
     }
 
+    /** Whether the two are the same but for their alignment. */
+    public boolean isAsLongAs(Period other) {
+        return micros == other.micros && calendarMonth == other.calendarMonth;
+    }
+
     public boolean isLifetime() {
         return micros == LIFETIME.micros;
     }

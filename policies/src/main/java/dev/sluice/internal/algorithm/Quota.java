@@ -104,6 +104,18 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
         return period().micros() >= TimeUnit.DAYS.toMicros(1);
     }
 
+    /** The same with another count. A burst grows and shrinks with it, and a queue stays as long as it is. */
+    public Quota withCount(long count) {
+        long most = algorithm == Algorithm.LEAKY_BUCKET
+                ? capacity
+                : capacity == count()
+                        ? count
+                        : Math.min(
+                                Rate.MAX_COUNT,
+                                Division.of(count, capacity, count()).roundedUp());
+        return withNumbers(count, count == 0 ? 0 : Math.max(1, most));
+    }
+
     public Quota withNumbers(long count, long capacity) {
         return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, mode);
     }

@@ -18,6 +18,7 @@ public record By(Kind kind, String name) {
         IP,
         KEY,
         TENANT,
+        TEAM,
         USER,
         GLOBAL,
         MODEL,
@@ -47,7 +48,7 @@ public record By(Kind kind, String name) {
 
     /** Whether the value belongs to one tenant, so that no other can reach its counter. */
     public boolean isCaller() {
-        return kind == Kind.KEY || kind == Kind.TENANT || kind == Kind.USER;
+        return kind == Kind.KEY || kind == Kind.TENANT || kind == Kind.TEAM || kind == Kind.USER;
     }
 
     @Override

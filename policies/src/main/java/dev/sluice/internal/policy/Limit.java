@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param refundOn the statuses whose charge is given back
  * @param warnAt the percentages of it at which to raise an event, in ascending order
  * @param onStoreFailure null for the gateway's default
+ * @param origin where its number was given
  * @param isMeter whether it only counts. Its quota is then {@link Quota#METER}, which nobody is shown
  */
 public record Limit(
@@ -41,6 +42,8 @@ public record Limit(
 
     /** The most limits of a tenant, a plan, the IP layer or a route. Each is work for the store, which all tenants share. */
     public static final int MAX_IN_ONE_PLACE = 100;
+
+    static final int MAX_NAME_LENGTH = 64;
 
     private static final int ID_LENGTH = 8;
     private static final Coverage EVERY_REQUEST =
@@ -101,14 +104,18 @@ public record Limit(
 
     /**
      * Whether it applies to a request. A preflight is the browser's doing, not the caller's. It is on no plan, and
-     * meets an endpoint's limit only by name. A meter counts only tenants.
-     */
+     * meets an endpoint's limit only by name. */
     public boolean covers(Request request, Caller caller) {
         return coverage.covers(request, caller)
-                && (!isMeter || caller.tenant() != null)
+                && concerns(caller)
                 && (layer == Layer.IP
                         || !request.isPreflight()
                         || (layer == Layer.ENDPOINT && coverage.namesMethodOf(request)));
+    }
+
+    /** A meter counts only tenants, and a limit by team only callers with one. */
+    public boolean concerns(Caller caller) {
+        return (!isMeter || caller.tenant() != null) && (caller.team() != null || !countsBy(By.Kind.TEAM));
     }
 
     /** Whether who is calling makes a difference to it. */
@@ -193,20 +200,28 @@ public record Limit(
         return by.contains(By.KEY) ? caller.key() : null;
     }
 
+    /** The team whose counter a caller has under it; null unless it counts by team. */
+    public @Nullable String teamOf(Caller caller) {
+        return countsBy(By.Kind.TEAM) ? caller.team() : null;
+    }
+
+    public Level level() {
+        return countsBy(By.Kind.KEY)
+                ? Level.KEY
+                : countsBy(By.Kind.USER) ? Level.USER : countsBy(By.Kind.TEAM) ? Level.TEAM : Level.TENANT;
+    }
+
     public Limit withQuota(Quota other) {
+        return with(other, origin);
+    }
+
+    /** The same with another count, which was given somewhere else. Its counters stay the same. */
+    public Limit withCount(long count, Origin from) {
+        return with(quota.withCount(count), from);
+    }
+
+    private Limit with(Quota other, Origin from) {
         return new Limit(
-                name,
-                id,
-                layer,
-                other,
-                by,
-                perTenant,
-                coverage,
-                cost,
-                refundOn,
-                warnAt,
-                onStoreFailure,
-                origin,
-                isMeter);
+                name, id, layer, other, by, perTenant, coverage, cost, refundOn, warnAt, onStoreFailure, from, isMeter);
     }
 }

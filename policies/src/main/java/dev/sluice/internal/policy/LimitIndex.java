@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.server.PathContainer;
 
 /** Limits arranged by the segments of their patterns, so that a request is tried only against those it may match. */
@@ -17,12 +18,16 @@ public final class LimitIndex {
     private static final Pattern LITERAL = Pattern.compile("[\\w.~-]+");
     private static final String ANY_SEGMENT = "*";
 
+    static final LimitIndex EMPTY = new LimitIndex(List.of());
+
     private final List<Limit> limits;
+    private final Map<String, Limit> byName = new HashMap<>();
     private final Node root = new Node();
 
     public LimitIndex(List<Limit> limits) {
         this.limits = List.copyOf(limits);
         for (int position = 0; position < limits.size(); position++) {
+            byName.put(limits.get(position).name().toLowerCase(Locale.ROOT), limits.get(position));
             Coverage coverage = limits.get(position).coverage();
             if (coverage.hasEveryEndpoint()) {
                 root.positions.set(position);
@@ -35,6 +40,12 @@ public final class LimitIndex {
 
     public List<Limit> all() {
         return limits;
+    }
+
+    /** Takes the name in lower case. */
+    @Nullable
+    Limit named(String name) {
+        return byName.get(name);
     }
 
     /** The limits that cover the request, in the order they were written. */

@@ -7,8 +7,19 @@ package dev.sluice.internal.policy;
  */
 public record Origin(String file, int line) {
 
+    private static final int DATA = -1;
+
+    /** Where a number came from that a caller has brought, such as "the key service". */
+    public static Origin ofData(String source) {
+        return new Origin(source, DATA);
+    }
+
+    public boolean cameWithACaller() {
+        return line == DATA;
+    }
+
     @Override
     public String toString() {
-        return line == 0 ? file : file + ":" + line;
+        return line <= 0 ? file : file + ":" + line;
     }
 }

@@ -84,7 +84,11 @@ public final class Phrases {
     }
 
     public static String shortened(String text) {
-        return text.length() > MAX_QUOTE_LENGTH ? text.substring(0, MAX_QUOTE_LENGTH) + "..." : text;
+        return shortened(text, MAX_QUOTE_LENGTH);
+    }
+
+    static String shortened(String text, int most) {
+        return text.length() > most ? text.substring(0, most) + "..." : text;
     }
 
     /** Spells out what would otherwise be invisible, break the line or steer a terminal. */

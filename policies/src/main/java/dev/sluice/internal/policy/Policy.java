@@ -13,20 +13,30 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.ListIterator;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the policy files say, compiled. A request reads one snapshot from start to end. */
 public final class Policy {
 
-    private static final LimitIndex NO_LIMITS = new LimitIndex(List.of());
+    private static final List<Layer> LAYERS = List.of(Layer.values());
 
     public static final Policy EMPTY = new Policy(
             new Platform(
-                    NO_LIMITS, Map.of(), NO_LIMITS, NO_LIMITS, false, null, ZoneOffset.UTC, List.of(), Visibility.FULL),
+                    LimitIndex.EMPTY,
+                    Map.of(),
+                    LimitIndex.EMPTY,
+                    LimitIndex.EMPTY,
+                    false,
+                    null,
+                    ZoneOffset.UTC,
+                    List.of(),
+                    Visibility.FULL),
             List.of(),
             List.of(),
             "");
@@ -43,7 +53,7 @@ public final class Policy {
         tenants.forEach(tenant -> this.tenants.put(tenant.name(), tenant));
         keys.forEach(key -> this.keys.put(key.sha256(), key));
         this.ipLayerNeedsCaller = Stream.concat(
-                        platform.ip().all().stream(), tenants.stream().flatMap(tenant -> tenant.limits().stream()))
+                        platform.ip().all().stream(), tenants.stream().flatMap(Tenant::limits))
                 .anyMatch(limit -> limit.layer() == Layer.IP && limit.needsCaller());
     }
 
@@ -83,8 +93,8 @@ public final class Policy {
                         List.of(platform.endpoints(), platform.meters()))
                 .flatMap(Collection::stream);
         return Stream.concat(
-                        shared.map(LimitIndex::all), tenants.values().stream().map(Tenant::limits))
-                .flatMap(List::stream);
+                shared.flatMap(index -> index.all().stream()),
+                tenants.values().stream().flatMap(Tenant::limits));
     }
 
     /** How many limits, meters, plans, tenants and keys there are, under those words. */
@@ -115,11 +125,23 @@ public final class Policy {
 
     /** Puts a caller who was identified elsewhere on a plan that exists: its tenant's, its own, or else anonymous. */
     public Caller enrol(Caller caller) {
-        Tenant tenant = tenantOf(caller);
-        if (tenant != null) {
-            return tenant.enrol(caller);
-        }
-        return hasPlan(caller.plan()) ? caller : caller.withPlan(Caller.ANONYMOUS_PLAN);
+        Tenant tenant = tenant(caller.tenant());
+        Caller own = caller.limits() instanceof OwnNumbers || caller.limits().isEmpty()
+                ? caller
+                : caller.withLimits(OwnNumbers.of(caller));
+        Caller enrolled = tenant == null ? own : tenant.enrol(own);
+        return hasPlan(enrolled.plan()) ? enrolled : enrolled.withPlan(Caller.ANONYMOUS_PLAN);
+    }
+
+    /** A tenant's file; null if it has none. */
+    public @Nullable Tenant tenant(@Nullable String name) {
+        return name == null ? null : tenants.get(name);
+    }
+
+    /** Whether a tenant has a file that names its plan. Any other is known only by what its callers bring. */
+    public boolean givesAPlanTo(String name) {
+        Tenant tenant = tenant(name);
+        return tenant != null && tenant.plan() != null;
     }
 
     public boolean hasTenant(String name) {
@@ -161,44 +183,116 @@ public final class Policy {
         return layer != Layer.IP || ipLayerNeedsCaller;
     }
 
-    /** The limits of a layer that cover the request, as the caller's tenant has them. Meters are in the key layer. */
+    /** The limits of a layer that cover the request, with the caller's numbers. Meters are in the key layer. */
     public List<Limit> limits(Layer layer, Request request, Caller caller) {
         List<Limit> limits = indexOf(layer, caller).covering(request, caller);
-        Tenant tenant = tenantOf(caller);
+        Tenant tenant = tenant(caller.tenant());
         if (tenant != null) {
-            limits.removeIf(tenant::changes);
-            for (Limit limit : tenant.limits()) {
+            Tenant.Changes own = tenant.on(caller.plan());
+            limits.removeIf(own::replace);
+            for (Limit limit : own.limits()) {
                 if (limit.layer() == layer && limit.covers(request, caller)) {
                     limits.add(limit);
                 }
             }
         }
+        renumber(limits, caller, tenant);
         if (layer == Layer.KEY && !platform.meters().all().isEmpty()) {
             limits.addAll(platform.meters().covering(request, caller));
         }
         return limits;
     }
 
-    /** Every limit and meter that the caller could meet, whatever it asks for. */
+    /** Every limit and meter that the caller or one of its tenant's teams could meet, whatever it asks for. */
     public List<Limit> limitsOf(Caller caller) {
-        Tenant tenant = tenantOf(caller);
-        Stream<Limit> shared = Stream.of(Layer.values()).flatMap(layer -> indexOf(layer, caller).all().stream());
-        Stream<Limit> own = tenant == null
-                ? shared
-                : Stream.concat(shared.filter(limit -> !tenant.changes(limit)), tenant.limits().stream());
-        return Stream.concat(own, platform.meters().all().stream().filter(meter -> caller.tenant() != null))
-                .toList();
+        List<Limit> limits = platform.limitsOn(caller.plan(), changesOf(caller));
+        renumber(limits, caller, tenant(caller.tenant()));
+        limits.addAll(caller.tenant() == null ? List.of() : platform.meters().all());
+        return limits;
+    }
+
+    /** The limit or meter that a name in lower case stands for, as the caller's tenant has it; null if there is none. */
+    public @Nullable Limit limitNamed(String name, Caller caller) {
+        Tenant.Changes own = changesOf(caller);
+        for (Limit limit : own.limits()) {
+            if (limit.name().equalsIgnoreCase(name)) {
+                return limit;
+            }
+        }
+        Limit found = null;
+        for (Layer layer : LAYERS) {
+            found = found != null ? found : indexOf(layer, caller).named(name);
+        }
+        return found != null ? found : platform.meters().named(name);
+    }
+
+    /** Those of a caller's own numbers that are for limits of one level. */
+    public OwnNumbers numbersOf(Caller caller, Level level) {
+        return OwnNumbers.of(caller).only(name -> {
+            Limit limit = limitNamed(name, caller);
+            return limit != null && limit.level() == level;
+        });
+    }
+
+    /** Tells of each number that a caller has brought and cannot have: the limit's name, and why. */
+    public void checkNumbersOf(Caller caller, BiConsumer<String, String> tell) {
+        OwnNumbers.of(caller)
+                .mistakes(
+                        (name, number) -> {
+                            Limit limit = limitNamed(name, caller);
+                            return limit != null
+                                    ? platform.objectionTo(number, limit)
+                                    : "the plan " + caller.plan() + " has no such limit, or that is unlimited";
+                        },
+                        tell);
+    }
+
+    /** Gives limits the first number that there is for them: in a file for the key, the team or the tenant, or else the caller's own. */
+    private void renumber(List<Limit> limits, Caller caller, @Nullable Tenant tenant) {
+        if (caller.limits().isEmpty() && (tenant == null || !tenant.hasMembers())) {
+            return;
+        }
+        OwnNumbers ofKey =
+                tenant == null ? OwnNumbers.NONE : tenant.keyOf(caller).numbers();
+        OwnNumbers ofTeam =
+                tenant == null ? OwnNumbers.NONE : tenant.teamOf(caller).numbers();
+        OwnNumbers brought = OwnNumbers.of(caller);
+        for (ListIterator<Limit> each = limits.listIterator(); each.hasNext(); ) {
+            Limit limit = each.next();
+            LimitNumber number = numberFor(limit, Level.KEY, ofKey);
+            number = number != null ? number : numberFor(limit, Level.TEAM, ofTeam);
+            if (number == null
+                    && (tenant == null
+                            || !tenant.on(caller.plan())
+                                    .numbered()
+                                    .contains(limit.name().toLowerCase(Locale.ROOT)))) {
+                number = numberFor(limit, Level.TENANT, brought);
+            }
+            if (number != null && number.isUnlimited()) {
+                each.remove();
+            } else if (number != null) {
+                each.set(limit.withCount(number.count(), number.origin()));
+            }
+        }
+    }
+
+    private @Nullable LimitNumber numberFor(Limit limit, Level level, OwnNumbers numbers) {
+        LimitNumber number = numbers.named(limit.name());
+        return number != null && level.objectionTo(limit) == null && platform.objectionTo(number, limit) == null
+                ? number
+                : null;
+    }
+
+    private Tenant.Changes changesOf(Caller caller) {
+        Tenant tenant = tenant(caller.tenant());
+        return tenant == null ? Tenant.Changes.NONE : tenant.on(caller.plan());
     }
 
     private LimitIndex indexOf(Layer layer, Caller caller) {
         return switch (layer) {
             case IP -> platform.ip();
-            case KEY -> platform.plans().getOrDefault(caller.plan(), NO_LIMITS);
+            case KEY -> platform.plans().getOrDefault(caller.plan(), LimitIndex.EMPTY);
             case ENDPOINT -> platform.endpoints();
         };
-    }
-
-    private @Nullable Tenant tenantOf(Caller caller) {
-        return caller.tenant() == null ? null : tenants.get(caller.tenant());
     }
 }

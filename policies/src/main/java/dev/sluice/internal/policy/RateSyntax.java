@@ -32,9 +32,13 @@ public final class RateSyntax {
     private static final Pattern MONEY = Pattern.compile(
             "(?i)(?:([\\d_.,]+) ?(?!req)([a-z]{3})|([a-z]{3}) ?([\\d_.,]+))(?<![kmgt]ib)(?: ?(?:/|(?<= )per ) ?([^/]+))?");
     private static final Pattern DECIMAL = Pattern.compile("\\d[\\d_]{0,12}(?:[.,]\\d{1,6})?");
+    private static final Pattern TOKENS = Pattern.compile("(?i)[\\d_]+ ?(\\w+ )?tokens?\\b.*");
+    private static final Pattern CURRENCY_SIGN = Pattern.compile("(?i)[$€£]|dollar|euro");
+    private static final Pattern WHOLE = Pattern.compile("\\d{0,12}");
+    private static final Pattern NOT_A_DIGIT = Pattern.compile("\\D");
     private static final Set<String> MONTH = Set.of("mo", "month", "months");
     private static final Map<String, Duration> UNITS = new LinkedHashMap<>();
-    private static final int MAX_TEXT_LENGTH = 64;
+    static final int MAX_TEXT_LENGTH = 64;
 
     static {
         unit(Duration.ofMillis(1), "ms", "millisecond", "milliseconds");
@@ -52,11 +56,11 @@ public final class RateSyntax {
         if (money.matches() && money.group(5) != null) {
             return new Rate(amount(text), period(money.group(5)));
         }
-        if (text.matches("(?i)[\\d_]+ ?(\\w+ )?tokens?\\b.*")) {
+        if (TOKENS.matcher(text).matches()) {
             throw new IllegalArgumentException(
                     "leave out the word; a limit in tokens is written {limit: 200_000/m, cost: tokens}");
         }
-        if (text.matches("(?i).*([$€£]|dollar|euro).*")) {
+        if (CURRENCY_SIGN.matcher(text).find()) {
             throw new IllegalArgumentException("write money with its currency's code, as in 50 USD/month");
         }
         Matcher rate = RATE.matcher(text);
@@ -147,7 +151,7 @@ public final class RateSyntax {
                 || !(DIGITS.matcher(text).matches() || GROUPED.matcher(text).matches())) {
             throw new IllegalArgumentException("expected a whole number in digits, such as 100 or 1_000_000");
         }
-        return new BigInteger(text.replaceAll("\\D", ""));
+        return new BigInteger(NOT_A_DIGIT.matcher(text).replaceAll(""));
     }
 
     public static long positiveCount(String text) {
@@ -169,7 +173,7 @@ public final class RateSyntax {
         if (period.group(2).equals("M")) {
             throw new IllegalArgumentException("M is ambiguous: it could be minute or month; write m or month");
         }
-        if (!period.group(1).matches("\\d{0,12}")) {
+        if (!WHOLE.matcher(period.group(1)).matches()) {
             throw new IllegalArgumentException("expected a period in whole units, such as 90s or 36h");
         }
         long amount = period.group(1).isEmpty() ? 1 : Long.parseLong(period.group(1));

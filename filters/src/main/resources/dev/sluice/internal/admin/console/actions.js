@@ -16,9 +16,9 @@ const DIALOGS = {
     note: 'This resets the limits that count by this name, such as those on logging in. One that also counts by address needs the address.',
   }),
   override: values => ({
-    command: 'override', values, verb: 'Override', fields: ['to', 'for'],
+    command: 'override', values, verb: 'Override', fields: ['to', 'for', ...['team', 'key'].filter(name => values[name])],
     title: `Override ${values.limit} for ${values.tenant}`,
-    note: 'Give a count for the limit’s own period. What was used stays used.',
+    note: `Give a count for the limit’s own period. What was used stays used.${values.team || values.key ? ' Clear the team or key to change it for all.' : ''}`,
   }),
   block: values => ({
     command: 'block', values, verb: 'Block', fields: whom(values) ? ['for'] : ['ip', 'for'],
@@ -36,6 +36,7 @@ export function openDialog(name, given) {
     input.disabled = input.parentElement.hidden = ![...pending.fields, 'reason'].includes(input.name);
   }
   $('#action [name=from]').value = pending.from ?? '';
+  for (const name of ['team', 'key']) $(`#action [name=${name}]`).value = pending.values[name] ?? '';
   show('#action-title', pending.title);
   show('#action-note', pending.note);
   show('#action .error');

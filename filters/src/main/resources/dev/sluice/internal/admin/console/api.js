@@ -1,7 +1,7 @@
 // The admin API. The token lives in this tab only.
 
 const FIELDS = {
-  ip: 'Address', tenant: 'Tenant', plan: 'Plan', key: 'Key id', user: 'User', value: 'Counted value', header: 'Header', route: 'Route',
+  ip: 'Address', tenant: 'Tenant', plan: 'Plan', team: 'Team', key: 'Key id', user: 'User', value: 'Counted value', header: 'Header', route: 'Route',
   to: 'New limit', for: 'For how long', reason: 'Reason',
 };
 

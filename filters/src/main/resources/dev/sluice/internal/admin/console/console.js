@@ -99,7 +99,7 @@ async function showExplanation() {
 
 async function withItsCounter(row) {
   const { subject: { tenant, key }, example } = row;
-  const view = example?.counter && await api.read('counter', { tenant, key, plan: example.plan, counter: example.counter }).catch(() => null);
+  const view = example?.counter && await api.read('counter', { tenant, key, team: example.team, plan: example.plan, counter: example.counter }).catch(() => null);
   return { ...row, view };
 }
 

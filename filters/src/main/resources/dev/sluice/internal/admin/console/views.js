@@ -30,14 +30,14 @@ const CAUSES = { '(401)': 'no valid key (401)', '(blocked)': 'blocked', '(shed)'
 const cause = limit => CAUSES[limit] ?? limit.replace(/^\((\d+)\)$/, 'bad request ($1)');
 
 export const error = failure => h('p', { class: 'error' }, failure.message);
-export const whom = ({ tenant, key, ip }) => [tenant, key && `key ${key}`, ip].filter(Boolean).join(', ');
+export const whom = ({ tenant, team, key, ip }) => [tenant, team && `team ${team}`, key && `key ${key}`, ip].filter(Boolean).join(', ');
 export const about = ({ target, numbers }) => `the ${numbers ? `override of ${target.limit} for` : 'block of'} ${whom(target)}`;
 
 // A value that may be a secret or a person's name comes as a digest. It is shown only if the operator has typed it.
-function whose({ owner, key, subject, typed }) {
+function whose({ owner, team, key, subject, typed }) {
   const parts = [...(subject ?? '').matchAll(/(\w+)(?::([^=]+))?=(.*?)(?= \w+(?::[^= ]+)?=|$)/g)].map(([, kind, name = kind, value]) =>
     ({ ip: `address ${value}`, model: `model ${value}`, path: `${name} ${value}` })[kind] ?? (typed ? `${name} ${typed.replace(`${name}=`, '')}` : `one ${name}`));
-  return [owner && `tenant ${owner}`, key && `key ${key}`, ...parts].filter(Boolean).join(', ') || 'all callers together';
+  return [owner && `tenant ${owner}`, team && `team ${team}`, key && `key ${key}`, ...parts].filter(Boolean).join(', ') || 'all callers together';
 }
 
 export const toast = (message, undo) => [h('span', {}, message), undo && button('undo', undo, 'Undo')];
@@ -70,7 +70,7 @@ function withShadowsApart(all, row) {
 
 export const callers = top => withShadowsApart(top.callers, ({ subject: { tenant, key, ip, limit }, count, example }) =>
   h('li', {},
-    h('div', {}, link(tenant ? { tenant } : { ip }), quiet(cause(limit), key && `key ${key}`, tenant && example && `from ${example.ip}`)),
+    h('div', {}, link(tenant ? { tenant } : { ip }), quiet(cause(limit), example?.team && `team ${example.team}`, key && `key ${key}`, tenant && example && `from ${example.ip}`)),
     h('span', { class: 'number' }, number(count))));
 
 export const users = top => rows(top.users.slice(0, MAX_ROWS).map(({ subject: { tenant, ip }, count }) => h('li', {},
@@ -95,7 +95,7 @@ function stateOf({ figures, unit, shadow, note }) {
 // Its buttons name the counter by its id, so they act on the very one that is shown. One row of refusals
 // may stand for several users, though, so there the operator has to say which.
 function counter(view, detail) {
-  const { figures, capacity, tenant, plan, key, limit } = view;
+  const { figures, capacity, tenant, plan, team, key, limit } = view;
   const refuses = figures?.waitSeconds > 0;
   const state = view.blockedBy ? 'blocked' : stateOf(view);
   const verb = /(body|user)\b/.test(view.by) && !view.period ? 'Unlock' : 'Reset';
@@ -107,8 +107,8 @@ function counter(view, detail) {
     h('div', { class: 'buttons' },
       figures && (verb === 'Unlock' && view.refusedFrom
         ? button('unlock', { limit, tenant, plan, key, from: view.refusedFrom }, verb, `${verb} ${limit}`)
-        : button('reset', { shown, counter: view.counter, tenant, plan, key }, verb, `${verb} ${limit}`)),
-      view.owner && capacity !== null && button('override', { tenant, plan, limit }, 'Override', `Override ${limit}`)),
+        : button('reset', { shown, counter: view.counter, tenant, plan, team, key }, verb, `${verb} ${limit}`)),
+      view.owner && capacity !== null && button('override', { tenant, plan, team, key, limit }, 'Override', `Override ${limit}`)),
     figures && capacity !== null && bar(capacity - figures.remaining, capacity, view.shadow ? 'shadow' : refuses ? 'bad' : null, `${limit}: ${figures.remaining} of ${capacity} left`));
 }
 
@@ -130,7 +130,7 @@ function refusal({ subject: { limit }, count, example, view }) {
 
 // Blocking is offered even if the counters could not be read.
 export function party(chosen, { blocks, refusals, counters, failure }) {
-  const keys = [...new Set(counters.map(view => view.key).filter(Boolean))];
+  const members = ['team', 'key'].flatMap(kind => [...new Set(counters.map(view => view[kind]).filter(Boolean))].map(name => [kind, name]));
   const others = counters.filter(view => !refusals.some(({ example }) => example?.counter === view.counter));
   return [
     h('div', { class: 'heading' },
@@ -143,7 +143,7 @@ export function party(chosen, { blocks, refusals, counters, failure }) {
       rows(others.map(view => counter(view, view.figures?.resetSeconds > 0 && `all back in ${duration(view.figures.resetSeconds)}`)),
         refusals.length === 0 && 'No limit has a counter for it.'),
     ],
-    keys.length > 0 && h('div', { class: 'fields' }, keys.map(key => button('block', { ...chosen, key }, `Block key ${key}`))),
+    members.length > 0 && h('div', { class: 'fields' }, members.map(([kind, name]) => button('block', { ...chosen, [kind]: name }, `Block ${kind} ${name}`))),
   ];
 }
 

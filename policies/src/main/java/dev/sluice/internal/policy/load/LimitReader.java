@@ -196,7 +196,7 @@ final class LimitReader {
             problems.forbid(
                     written,
                     "warn-at",
-                    "only a limit by key, tenant, user or global can warn, or any client could raise events");
+                    "only a limit by key, team, tenant, user or global can warn, or any client could raise events");
         }
         return problems.readEach(value.splitAtCommas(), Syntax::percentage).stream()
                 .distinct()

@@ -160,9 +160,11 @@ public final class PolicyLoader {
                 document.keys().stream()
                         .filter(key -> !withheld.contains(Subject.ofKey(key)))
                         .forEach(keys::add);
-                plans.computeIfAbsent(
-                        tenant.plan(),
-                        requireNonNull(document.platform()).platform().plans()::get);
+                if (tenant.plan() != null) {
+                    plans.computeIfAbsent(
+                            tenant.plan(),
+                            requireNonNull(document.platform()).platform().plans()::get);
+                }
             }
         }
         return new Policy(

@@ -21,13 +21,15 @@ final class Reachability {
         Platform platform = policy.platform();
         platform.plans().forEach((name, plan) -> check(name, plan.all(), plan.all(), platform, problems));
         for (Tenant tenant : policy.tenants()) {
-            LimitIndex plan = platform.plans().get(tenant.plan());
-            if (plan != null && !tenant.limits().isEmpty()) {
-                List<Limit> effective = Stream.concat(
-                                plan.all().stream().filter(limit -> !tenant.changes(limit)), tenant.limits().stream())
-                        .toList();
-                check(tenant.plan(), tenant.limits(), effective, platform, problems);
-            }
+            tenant.changes().forEach((name, own) -> {
+                LimitIndex plan = platform.plans().get(name);
+                if (plan != null && !own.limits().isEmpty()) {
+                    List<Limit> effective = Stream.concat(
+                                    plan.all().stream().filter(limit -> !own.replace(limit)), own.limits().stream())
+                            .toList();
+                    check(name, own.limits(), effective, platform, problems);
+                }
+            });
         }
     }
 

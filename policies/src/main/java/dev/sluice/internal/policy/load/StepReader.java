@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.algorithm.Period;
-import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
@@ -13,10 +12,7 @@ import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.load.TestCase.Outcome;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.request.Addresses;
-import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
-import java.time.Instant;
-import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -25,7 +21,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -41,8 +36,10 @@ record StepReader(Problems problems, Policy policy) {
             "ip",
             "tenant",
             "plan",
+            "team",
             "key",
             "user",
+            "limits",
             "headers",
             "body",
             "bytes",
@@ -101,52 +98,11 @@ record StepReader(Problems problems, Policy policy) {
                         line.group(1).toUpperCase(Locale.ROOT),
                         line.group(2),
                         requireNonNullElse(problems.read(fields.get("ip"), StepReader::address), USUAL_ADDRESS),
-                        callers(fields),
+                        new CallerReader(problems, policy).read(fields),
                         merged("headers", fields, ofTheCase),
                         body,
                         count(fields, "bytes"),
                         model.isEmpty() ? null : model.toLowerCase(Locale.ROOT));
-    }
-
-    /** A tenant with a file uses its first key, unless another is named. Any other is made up, on the plan that is named. */
-    private Function<Instant, Caller> callers(Fields fields) {
-        String tenant = problems.read(fields.get("tenant"), Syntax::label);
-        String plan = problems.read(fields.get("plan"), text -> CoverageReader.plan(text, policy.planNames()));
-        String key = problems.read(fields.get("key"), Syntax::label);
-        String user = problems.read(fields.get("user"), text -> text);
-        if (tenant != null && policy.hasTenant(tenant)) {
-            problems.forbid(fields, "plan", "this tenant has a file, which gives its plan");
-            return ofAFile(tenant, key, user, fields);
-        }
-        if (plan == null && !fields.has("plan")) {
-            problems.forbid(fields, "tenant", "no file has this tenant; if it needs none, add its plan");
-            problems.forbid(fields, "key", "a key needs a tenant or a plan");
-        }
-        boolean hasAKey = key != null || (user == null && plan != null && !plan.equals(Caller.ANONYMOUS_PLAN));
-        Caller caller = new Caller(
-                hasAKey ? requireNonNullElse(tenant, "a tenant on " + plan) : tenant,
-                requireNonNullElse(plan, Caller.ANONYMOUS_PLAN),
-                hasAKey ? requireNonNullElse(key, "a key") : null,
-                user);
-        return now -> caller;
-    }
-
-    private Function<Instant, Caller> ofAFile(
-            String tenant, @Nullable String named, @Nullable String user, Fields fields) {
-        List<ApiKey> keys = policy.keys().stream()
-                .filter(key -> key.tenant().equals(tenant))
-                .sorted(Comparator.comparing((ApiKey key) -> key.origin().line())
-                        .thenComparing(ApiKey::id))
-                .toList();
-        List<String> ids = keys.stream().map(ApiKey::id).distinct().toList();
-        if (named != null && !ids.contains(named)) {
-            problems.forbid(fields, "key", "unknown key; " + Phrases.suggestion(named, ids));
-        }
-        String id = named != null || ids.isEmpty() ? named : ids.get(0);
-        Caller caller = policy.enrol(new Caller(tenant, Caller.ANONYMOUS_PLAN, id, user));
-        return now -> id == null || keys.stream().anyMatch(key -> key.id().equals(id) && key.isValidAt(now))
-                ? caller
-                : Caller.ANONYMOUS;
     }
 
     private TestCase.Answer answer(Fields fields) {

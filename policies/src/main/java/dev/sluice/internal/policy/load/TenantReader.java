@@ -6,7 +6,6 @@ import static java.util.stream.Collectors.joining;
 
 import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.By;
-import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Phrases;
@@ -15,18 +14,16 @@ import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
-import dev.sluice.internal.policy.load.Value.Text;
 import dev.sluice.request.Caller;
-import java.time.Instant;
 import java.time.ZoneId;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,10 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class TenantReader {
 
     static final List<String> FIELDS =
-            List.of("version", "tenant", "plan", "time-zone", "billing-day", "keys", "limits");
-    static final List<String> KEY_FIELDS = List.of("id", "sha256", "expires");
-    private static final Pattern SHA256 = Pattern.compile("\\p{XDigit}{64}");
-    private static final Set<String> HASHES_OF_NOTHING = Set.of(Digests.ofKey(""), Digests.ofKey("\n"));
+            List.of("version", "tenant", "plan", "time-zone", "billing-day", "teams", "keys", "limits");
 
     /** A tenant, with the keys that it says are its own. */
     record TenantEntry(Tenant tenant, List<ApiKey> keys) {}
@@ -86,44 +80,70 @@ final class TenantReader {
         problems.read(fields.get("version"), Syntax::version);
         Value nameValue = problems.required(fields, "tenant", "the tenant's name");
         String name = problems.read(nameValue, Syntax::label);
+        boolean needsAPlan = MemberReader.hasHashes(fields)
+                || Stream.of("time-zone", "billing-day", "teams", "keys", "limits")
+                        .noneMatch(fields::has);
         String plan = problems.read(
-                problems.required(fields, "plan", "one of the platform's plans"),
+                needsAPlan ? problems.required(fields, "plan", "one of the platform's plans") : fields.get("plan"),
                 text -> CoverageReader.plan(text, plans));
         if (platform != null && platform.platform().rejectsAnonymous() && Caller.ANONYMOUS_PLAN.equals(plan)) {
             problems.error(
                     requireNonNull(fields.get("plan")).location(),
                     "this plan is rejected, so all of the tenant's keys would get 401");
         }
-        List<ApiKey> keys = keys(fields.get("keys"), requireNonNullElse(name, ""));
 
         ZoneId timeZone = problems.read(fields.get("time-zone"), Syntax::timeZone);
         Integer billingDay = problems.read(fields.get("billing-day"), Syntax::billingDay);
-        List<Limit> own = new ArrayList<>();
-        Set<String> changed = new HashSet<>();
-        Map<String, Definition> known = platform == null || plan == null ? null : platform.definitionsFor(plan);
-        for (Definition written : limits.definitions(fields.get("limits"), Layer.KEY, Home.TENANT, "")
-                .values()) {
-            Limit limit = known == null ? checkAlone(written) : limit(written, known);
-            if (limit != null) {
-                own.add(limit);
-            }
-            if (known != null && known.containsKey(written.key())) {
-                changed.add(written.key());
-            }
-        }
+        Set<String> possible =
+                plan != null ? Set.of(plan) : plans == null || needsAPlan || fields.has("plan") ? Set.of() : plans;
+        Map<String, Tenant.Changes> changes = changes(
+                limits.definitions(fields.get("limits"), Layer.KEY, Home.TENANT, "")
+                        .values(),
+                platform == null ? Set.of() : possible);
+        MemberReader members = new MemberReader(problems, platform == null ? null : platform.platform(), changes);
+        members.read(fields, requireNonNullElse(name, ""));
         if (nameValue == null || name == null) {
             return null;
         }
         return new TenantEntry(
                 new Tenant(
                         name,
-                        requireNonNullElse(plan, ""),
+                        plan,
                         timeZone,
                         billingDay,
-                        List.copyOf(own),
-                        Set.copyOf(changed),
+                        changes,
+                        members.teams(),
+                        members.keys(),
                         nameValue.location().origin()),
-                keys);
+                members.apiKeys());
+    }
+
+    /** What the limits come to on each plan that the tenant can be on. A change of a limit is left out on the plans that lack it. */
+    private Map<String, Tenant.Changes> changes(Collection<Definition> all, Set<String> possible) {
+        if (possible.isEmpty()) {
+            all.forEach(this::checkAlone);
+        }
+        Map<String, Map<String, Definition>> known = new LinkedHashMap<>();
+        possible.forEach(plan -> known.put(plan, requireNonNull(platform).definitionsFor(plan)));
+        Map<String, Tenant.Changes> changes = new LinkedHashMap<>();
+        known.forEach((plan, ofThePlan) -> {
+            List<Limit> own = new ArrayList<>();
+            Set<String> changed = new HashSet<>();
+            Set<String> numbered = new HashSet<>();
+            for (Definition written : all) {
+                if (ofThePlan.containsKey(written.key())) {
+                    changed.add(written.key());
+                } else if (known.values().stream().anyMatch(other -> other.containsKey(written.key()))) {
+                    continue;
+                }
+                Stream.ofNullable(limit(written, ofThePlan)).forEach(own::add);
+                if (written.fields().has("limit") || written.fields().has("in-flight")) {
+                    numbered.add(written.key());
+                }
+            }
+            changes.put(plan, new Tenant.Changes(List.copyOf(own), Set.copyOf(changed), Set.copyOf(numbered)));
+        });
+        return changes.size() == 1 ? Map.copyOf(changes) : Collections.unmodifiableMap(changes);
     }
 
     private @Nullable Limit limit(Definition written, Map<String, Definition> known) {
@@ -146,7 +166,7 @@ final class TenantReader {
         if (!by.isEmpty() && by.stream().noneMatch(By::isCaller)) {
             problems.error(
                     location,
-                    "a tenant can change only limits counted by key, tenant or user; this one is counted by "
+                    "a tenant can change only limits counted by key, team, tenant or user; this one is counted by "
                             + by.stream().map(By::toString).collect(joining(", ")) + ", which tenants share");
         }
         Value changedBy = written.fields().get("by");
@@ -169,52 +189,10 @@ final class TenantReader {
      * Checks a limit whose plan is unknown. Without its plan a limit may be a change that lacks fields, so only its
      * rate can be judged.
      */
-    private @Nullable Limit checkAlone(Definition written) {
+    private void checkAlone(Definition written) {
         Value rate = written.fields().get("limit");
         if (rate != null && !rate.is("unlimited")) {
             problems.read(rate, RateSyntax::rate);
         }
-        return null;
-    }
-
-    private List<ApiKey> keys(@Nullable Value list, String tenant) {
-        Map<String, ApiKey> keys = new LinkedHashMap<>();
-        for (Value item : Problems.items(list)) {
-            Fields entry = problems.fields(item, KEY_FIELDS, "{id: NAME, sha256: HASH}, as `sluice key` prints it");
-            if (entry == null) {
-                continue;
-            }
-            String id = problems.read(problems.required(entry, "id", "a name for the key"), Syntax::label);
-            String hash = hash(problems.required(entry, "sha256", "the key's SHA-256, as `sluice key` prints it"));
-            Instant expires = problems.read(entry.get("expires"), Syntax::expiry);
-            if (id != null && hash != null) {
-                ApiKey first = keys.putIfAbsent(
-                        hash,
-                        new ApiKey(tenant, id, hash, expires, item.location().origin()));
-                if (first != null) {
-                    problems.error(
-                            item.location(),
-                            "duplicate key; the same hash is on line "
-                                    + first.origin().line());
-                }
-            }
-        }
-        return List.copyOf(keys.values());
-    }
-
-    /** Reads a key's digest. An error never repeats the value, which may be the key itself. */
-    private @Nullable String hash(@Nullable Value value) {
-        if (value == null) {
-            return null;
-        }
-        if (!(value instanceof Text text && SHA256.matcher(text.text()).matches())) {
-            problems.error(value.location(), "expected 64 hex digits: the key's SHA-256, not the key itself");
-            return null;
-        }
-        String hash = text.text().toLowerCase(Locale.ROOT);
-        if (HASHES_OF_NOTHING.contains(hash)) {
-            problems.error(value.location(), "this is the SHA-256 of an empty line; expected that of a key");
-        }
-        return hash;
     }
 }

@@ -132,7 +132,7 @@ class PolicyErrorsTest {
             {limit: 5/m, by: key, warn-at: [80%, 120%]} | 1% to 100%
             {limit: 5/m, by: key, warn-at: }         | found nothing
             {limit: 5/s, by: key, warn-at: 80%}      | a minute or more
-            {limit: 5/m, warn-at: 80%}               | by key, tenant, user or global
+            {limit: 5/m, warn-at: 80%}               | by key, team, tenant, user or global
             {in-flight: 5, mode: soft}               | only these can be soft
             {limit: 5/m, mode: soft, block-for: 1h}  | never refuses
             {limit: 5/m, cost: token}                | did you mean "tokens"

@@ -40,7 +40,9 @@ class SchemaTest {
                         "tenant",
                         TenantReader.FIELDS,
                         "key",
-                        TenantReader.KEY_FIELDS,
+                        MemberReader.KEY_FIELDS,
+                        "team",
+                        MemberReader.TEAM_FIELDS,
                         "limit",
                         LimitReader.FIELDS,
                         "meter",
@@ -91,6 +93,9 @@ class SchemaTest {
             true  | {tenant: a, plan: pro, keys: [{id: ci, sha256: HASH, expires: 2027-03-01}]}
             true  | meters: {a: {}, b: {match: GET /a, by: [tenant, user], cost: tokens, refund-on: 5xx, when: {host: a}}}
             true  | {prices: {currency: USD, models: {"*": {input: 1, output: 1}}}, meters: {a: {cost: price}}}
+            true  | {tenant: a, teams: {b: {limits: {hourly: 5/h}}, c: }, keys: [{id: ci, team: b, limits: {hourly: 3}}]}
+            true  | plans: {anonymous: reject, pro: {a: {limit: 0/lifetime, by: team}}}
+            false | {tenant: a, plan: pro, teams: {b: {hourly: 5/h}}}
             false | meters: {a: 5/month}
             false | meters: {a: {limit: 5/month}}
             false | ip: {a: {limit: 5/s, cost: price}}

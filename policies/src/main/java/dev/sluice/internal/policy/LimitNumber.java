@@ -1,0 +1,90 @@
+package dev.sluice.internal.policy;
+
+import dev.sluice.internal.algorithm.Algorithm;
+import dev.sluice.internal.algorithm.Period;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Rate;
+import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A new count for a limit, such as {@code 20 USD/month}, {@code 500/h}, {@code 500} or {@code unlimited}.
+ *
+ * @param period null for the limit's own
+ */
+public record LimitNumber(
+        long count, @Nullable String currency, @Nullable Period period, Origin origin) {
+
+    private static final long UNLIMITED = -1;
+
+    /** Throws an {@link IllegalArgumentException} that says what it expected. */
+    public static LimitNumber parse(String text, Origin origin) {
+        if (text.equalsIgnoreCase("unlimited")) {
+            return new LimitNumber(UNLIMITED, null, null, origin);
+        }
+        if (text.isEmpty()
+                || text.length() > RateSyntax.MAX_TEXT_LENGTH
+                || text.startsWith("{")
+                || text.startsWith("[")) {
+            throw new IllegalArgumentException("expected just a number, such as 500/h or 20 USD/month");
+        }
+        String currency = RateSyntax.currencyOf(text);
+        if (text.contains("/") || text.toLowerCase(Locale.ROOT).contains(" per ")) {
+            Rate rate = RateSyntax.rate(text);
+            return new LimitNumber(rate.count(), currency, rate.period(), origin);
+        }
+        return new LimitNumber(
+                currency == null ? RateSyntax.count(text) : RateSyntax.amount(text), currency, null, origin);
+    }
+
+    /** The number that a limit has. */
+    public static LimitNumber of(Limit limit) {
+        return new LimitNumber(limit.quota().count(), currencyOf(limit), null, limit.origin());
+    }
+
+    private static @Nullable String currencyOf(Limit limit) {
+        return limit.cost() instanceof Cost.Money money ? money.unit() : null;
+    }
+
+    public boolean isUnlimited() {
+        return count == UNLIMITED;
+    }
+
+    /** Why it cannot be this limit's number; null if it can. Another period or unit would be other counters, and lose the usage. */
+    public @Nullable String objectionTo(Limit limit) {
+        Quota quota = limit.quota();
+        if (limit.isMeter() || !limit.perTenant()) {
+            return limit.isMeter()
+                    ? "this is a meter, which has no number"
+                    : "tenants share the counters of this limit, so it cannot be changed for one of them";
+        }
+        if (!isUnlimited() && !Objects.equals(currency, currencyOf(limit))) {
+            return "expected the unit that this limit has: " + limit.inWords();
+        }
+        if (period != null && (quota.isInFlight() || !period.isAsLongAs(quota.period()))) {
+            return quota.isInFlight()
+                    ? "expected a count without a period, since this limit is on requests in flight"
+                    : "expected a count per " + quota.period().inWords() + ", which is what this limit counts by";
+        }
+        return (quota.isInFlight() || quota.algorithm() == Algorithm.SLIDING_LOG) && count > Quota.MAX_LIST_LENGTH
+                ? "expected at most " + Quota.MAX_LIST_LENGTH + " for a limit of this kind"
+                : null;
+    }
+
+    LimitNumber withCount(long other) {
+        return new LimitNumber(other, currency, period, origin);
+    }
+
+    /** It in a form that {@link #parse} reads. Three decimals would pass for thousands, so they get a fourth. */
+    @Override
+    public String toString() {
+        return isUnlimited()
+                ? "unlimited"
+                : (currency == null
+                                ? count
+                                : Prices.decimal(count).toPlainString().replaceFirst("(?<=\\.\\d{3})$", "0") + " "
+                                        + currency)
+                        + (period == null ? "" : "/" + period.inWords());
+    }
+}
