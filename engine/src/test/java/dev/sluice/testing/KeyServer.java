@@ -39,9 +39,9 @@ public final class KeyServer implements AutoCloseable {
                 }));
     }
 
-    /** Makes a key active, with members given as name, value, name, value. */
+    /** Makes a key active for the audience {@code api}, with members given as name, value, name, value. */
     public KeyServer issue(String key, Object... members) {
-        Map<String, Object> answer = new HashMap<>(Map.of("active", true));
+        Map<String, Object> answer = new HashMap<>(Map.of("active", true, "aud", "api"));
         for (int i = 0; i < members.length; i += 2) {
             answer.put((String) members[i], members[i + 1]);
         }

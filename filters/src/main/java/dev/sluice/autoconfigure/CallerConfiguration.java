@@ -124,7 +124,8 @@ final class CallerConfiguration {
 
     @Bean
     @Nullable
-    Introspection sluiceIntrospection(SluiceProperties properties, Environment environment, Claims claims) {
+    Introspection sluiceIntrospection(
+            SluiceProperties properties, Environment environment, Claims claims, TimeSource clock) {
         IntrospectionSettings settings =
                 Binder.get(environment).bindOrCreate(IntrospectionSettings.PREFIX, IntrospectionSettings.class);
         List<String> audiences = jwtSettings(environment)
@@ -133,7 +134,7 @@ final class CallerConfiguration {
         return settings.introspectionUri().isBlank() || !properties.keys().lookUp()
                 ? null
                 : SetupException.ifInvalid(() -> new Introspection(
-                        settings, claims, audiences.equals(JwtSettings.ANY_AUDIENCE) ? List.of() : audiences));
+                        settings, claims, audiences.equals(JwtSettings.ANY_AUDIENCE) ? List.of() : audiences, clock));
     }
 
     /** The answers may take a quarter of the heap, as far as the caches' budget has room. */

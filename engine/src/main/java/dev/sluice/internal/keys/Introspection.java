@@ -1,17 +1,17 @@
 package dev.sluice.internal.keys;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import com.github.benmanes.caffeine.cache.Interner;
 import dev.sluice.internal.outbound.HttpUrls;
 import dev.sluice.internal.outbound.OutboundHttp;
+import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.OwnNumbers;
+import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.net.URI;
 import java.net.URLEncoder;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +25,8 @@ import reactor.netty.http.client.HttpClient;
 import reactor.netty.resources.ConnectionProvider;
 import reactor.util.retry.Retry;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.StreamReadFeature;
+import tools.jackson.databind.ObjectReader;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Asks a key service about a key, as RFC 7662 has it. */
@@ -34,6 +36,10 @@ public final class Introspection implements AutoCloseable {
 
     private static final int MAX_ANSWER_SIZE = 64 * 1024;
     private static final int LENGTH_OF_A_MADE_UP_ID = 12;
+
+    /** Of two values for one member, nobody can tell which is meant. */
+    private static final ObjectReader JSON =
+            JsonMapper.shared().readerFor(Map.class).with(StreamReadFeature.STRICT_DUPLICATE_DETECTION);
 
     /**
      * What an active key stands for.
@@ -50,13 +56,13 @@ public final class Introspection implements AutoCloseable {
     private final URI url;
     private final WebClient client;
     private final Claims claims;
-    private final List<String> audiences;
+    private final TokenValidity validity;
 
-    /** Takes the audiences of which an answer that names any has to name one; none for any. */
-    public Introspection(IntrospectionSettings settings, Claims claims, List<String> audiences) {
+    /** Takes the audiences of which an answer has to name one; none for any. */
+    public Introspection(IntrospectionSettings settings, Claims claims, List<String> audiences, TimeSource clock) {
         this.url = HttpUrls.parse(settings.introspectionUri(), IntrospectionSettings.PREFIX + ".introspection-uri");
         this.claims = claims;
-        this.audiences = audiences;
+        this.validity = new TokenValidity(audiences, clock::micros);
         HttpClient http = OutboundHttp.client(connections);
         http.warmup().block();
         this.client = WebClient.builder()
@@ -89,10 +95,9 @@ public final class Introspection implements AutoCloseable {
                 .mapNotNull(json -> grantIn(membersOf(json), key));
     }
 
-    @SuppressWarnings("unchecked")
     private static Map<String, Object> membersOf(byte[] json) {
         try {
-            Map<String, Object> members = JsonMapper.shared().readValue(json, Map.class);
+            Map<String, Object> members = JSON.readValue(json);
             if (members != null && members.get("active") != null) {
                 return members;
             }
@@ -103,35 +108,45 @@ public final class Introspection implements AutoCloseable {
     }
 
     private @Nullable Grant grantIn(Map<String, Object> members, String key) {
-        Object audience = members.get("aud");
-        boolean isForOthers = audience != null
-                && !audiences.isEmpty()
-                && Collections.disjoint(audiences, audience instanceof List<?> list ? list : List.of(audience));
-        if (!"true".equals(Claims.text(members.get("active"))) || isForOthers) {
+        if (!"true".equals(Claims.text(members.get("active")))) {
+            return null;
+        }
+        String doubt = validity.doubtAbout(members);
+        if (doubt != null) {
+            claims.warn().accept("A key that the key service calls active is treated as unknown: " + doubt);
             return null;
         }
         Caller caller = claims.ownerOfAKey(members);
-        String id = Claims.text(members.get("client_id"));
+
         String tenant = caller.tenant();
         if (tenant == null && caller.user() == null) {
             claims.warn()
                     .accept(
                             "The key service names no tenant for an active key, so nobody is billed for it; see sluice.jwt.tenant-claim");
         }
-        String expires = requireNonNullElse(Claims.text(members.get("exp")), "");
+
         return new Grant(
                 new Caller(
                         tenant == null ? null : names.intern(tenant),
                         names.intern(caller.plan()),
-                        id != null ? id : Digests.ofKey(key).substring(0, LENGTH_OF_A_MADE_UP_ID),
+                        idOf(members, key),
                         caller.user(),
                         caller.timeZone(),
                         caller.billingDay(),
                         caller.team() == null ? null : names.intern(caller.team()),
                         OwnNumbers.of(caller).sharing(terms::intern)),
-                expires.matches("\\d+(\\.\\d+(E\\d+)?)?")
-                        ? (long) (Double.parseDouble(expires) * 1e6)
-                        : Long.MAX_VALUE);
+                TokenValidity.expiryOf(members));
+    }
+
+    /** An OAuth app has one {@code client_id} for all of its users. A service that names a key's owner can say with {@code key_id} that the id is the key's alone. */
+    private static String idOf(Map<String, Object> members, String key) {
+        String own = Claims.text(members.get("key_id"));
+        String app = Claims.text(members.get("client_id"));
+        String user = Claims.text(members.get(Claims.text(members.get("sub")) == null ? "username" : "sub"));
+        if (own != null || app == null) {
+            return own != null ? own : Digests.ofKey(key).substring(0, LENGTH_OF_A_MADE_UP_ID);
+        }
+        return user == null || user.equals(app) ? app : ApiKey.idOf(app, user);
     }
 
     @Override
