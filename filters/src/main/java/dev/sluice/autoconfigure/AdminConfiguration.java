@@ -131,7 +131,7 @@ final class AdminConfiguration {
 
         private static Map<String, String> withKeys(Map<String, String> status, @Nullable KeyCache cache) {
             if (cache != null) {
-                status.put("keys", cache.isFailing() ? "failing" : "up");
+                status.put("keys", cache.state());
             }
             return status;
         }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.internal.keys.KeyCache;
+import dev.sluice.internal.policy.Digests;
 import dev.sluice.request.Caller;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Issuer;
@@ -15,7 +17,10 @@ import java.net.Socket;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -30,6 +35,7 @@ import org.springframework.cloud.gateway.filter.GlobalFilter;
 import org.springframework.context.annotation.Bean;
 import org.springframework.http.HttpHeaders;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /** Keys from a key service, where keys are, and what the upstream is told. Each test has an address and keys of its own. */
 @Tag("slow")
@@ -51,6 +57,8 @@ class KeysOverHttpTest {
                     "sluice.keys.from=header:X-API-Key,header:x-goog-api-key,authorization:Bearer,authorization:token,basic,query:key",
                     "spring.security.oauth2.resourceserver.jwt.issuer-uri=" + issuer.url(),
                     "sluice.jwt.audiences=api",
+                    "sluice.jwt.team-claim=ext.team",
+                    "sluice.jwt.limits-claim=ext.limits",
                     "sluice.caller-timeout=1s")
             .policy("platform.yaml", "plans: {anonymous: reject, free: {hourly: 9000/365d}, pro: {hourly: 9999/365d}}")
             .tenant("filed", "pro", "filed-key")
@@ -154,7 +162,8 @@ class KeysOverHttpTest {
         clock.advance(Duration.ofMinutes(2));
         assertThat(holder.status("GET /")).isEqualTo(503);
         assertThat(gateway.log())
-                .anyMatch(line -> line.contains("A key could not be looked up"))
+                .anyMatch(line -> line.contains(
+                        how.equals("frozen") ? "The key service is behind" : "A key could not be looked up"))
                 .noneMatch(line -> line.contains(key));
     }
 
@@ -194,8 +203,111 @@ class KeysOverHttpTest {
     @Test
     void aTokenForAnotherAudienceIsNoKey() {
         service.issue(key, "plan", "pro", "aud", List.of("other"));
-
         assertThat(holder.status("GET /")).isEqualTo(401);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            "aud": "api", "token_type": "Bearer", "exp": "4102444800", "nbf": 1  | 200
+            "aud": ["x", "api"], "token_type": "api_key", "exp": null, "cnf": {}  | 200
+            "scope": "api"                                                       | 401
+            "aud": [null]                                                        | 401
+            "aud": "api", "token_type": "refresh_token"                          | 401
+            "aud": "api", "token_type": "Bearer", "token_use": "refresh_token"   | 401
+            "aud": "api", "typ": "Offline"                                       | 401
+            "aud": "api", "typ": "ID"                                            | 401
+            "aud": "api", "exp": "2020-01-01T00:00:00Z"                          | 401
+            "aud": "api", "exp": -1                                              | 401
+            "aud": "api", "exp": 1577836800000                                   | 401
+            "aud": "api", "nbf": 4102444800                                      | 401
+            "aud": "api", "cnf": {"jkt": "abc"}                                  | 401
+            "aud": "api", "active": false                                        | 503
+            """)
+    void onlyATokenThatIsKnownToBeValidIsAKey(String members, int status) {
+        service.answer(any -> Mono.just("{\"active\": true, \"plan\": \"pro\", " + members + "}"));
+
+        assertThat(holder.status("GET /")).isEqualTo(status);
+    }
+
+    @Test
+    void twoUsersOfAnAppShareNoCounterButTwoTokensOfAUserDo() {
+        Stream.of("ana1", "ana2", "bob1")
+                .forEach(name -> service.issue(
+                                key + name,
+                                "tenant",
+                                key,
+                                "plan",
+                                "pro",
+                                "client_id",
+                                "app",
+                                "sub",
+                                name.substring(0, 3))
+                        .issue(key + name + "named", "tenant", key, "plan", "pro", "key_id", "app", "sub", name));
+        service.issue(key, "tenant", key, "plan", "pro", "client_id", "app");
+
+        assertThat(Stream.of("ana1", "ana2", "bob1", "", "ana1named", "bob1named"))
+                .map(name -> holderOf(key + name).send("GET /").remaining("hourly"))
+                .containsExactly(9998L, 9997L, 9998L, 9998L, 9997L, 9996L);
+        assertThat(toldToTheUpstream()).contains("x-sluice-key: app");
+    }
+
+    @Test
+    void aClaimsNameMayLeadIntoAnObjectAndATokenBringsNumbersOnlyUnderItsOwnClaim() {
+        Map<String, Object> nested = Map.of("team", "Research", "limits", Map.of("hourly", "7/365d"));
+        service.issue(key, "tenant", key, "plan", "pro", "ext", nested);
+
+        assertThat(holder.send("GET /").remaining("hourly")).isEqualTo(6);
+        assertThat(toldToTheUpstream()).contains("x-sluice-team: research");
+        assertThat(Stream.of("ext", "limits"))
+                .map(claim -> issuer.bearer(
+                        "sub", key + claim, "plan", "pro", claim, claim.equals("ext") ? nested : nested.get("limits")))
+                .map(token -> client.with(token).send("GET /").number("RateLimit-Limit"))
+                .containsExactly(7L, 9999L);
+    }
+
+    @Test
+    void anInvalidNumberIsLoggedOnceWithItsTenant() {
+        service.issue(key, "tenant", key, "plan", "pro", "limits", Map.of("hourly", "5/h", "daily", 5));
+
+        assertThat(Stream.generate(() -> holder.send("GET /").number("RateLimit-Limit"))
+                        .limit(3))
+                .containsOnly(9999L);
+        assertThat(gateway.log())
+                .filteredOn(line -> line.contains("Tenant " + key))
+                .hasSize(2)
+                .anyMatch(line -> line.contains("\"hourly\" from the key service") && line.contains("per 365 days"));
+    }
+
+    @Test
+    void anAnswerThatComesTooLateForItsRequestServesTheNext() {
+        Sinks.Empty<Void> release = Sinks.empty();
+        service.answer(answer -> release.asMono().then(answer));
+
+        assertThat(holder.status("GET /")).isEqualTo(503);
+        assertThat(gateway.bean(KeyCache.class).state()).isIn("behind", "failing");
+        release.tryEmitEmpty();
+        assertThat(holder.status("GET /")).isEqualTo(200);
+        assertThat(service.timesAskedAbout(key))
+                .as("with the one that showed it ready")
+                .isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"other, , true", ", other, true", "acme, , false", ", own, false"})
+    void forgettingDiscardsOnlyTheLookUpsThatItMeans(String tenant, String ofKey, boolean isKept) {
+        Sinks.Empty<Void> release = Sinks.empty();
+        service.answer(answer -> release.asMono().then(answer));
+        CompletableFuture<Client.Reply> first = holder.sendAsync("GET /");
+        await().pollInterval(Duration.ofMillis(5)).until(() -> service.timesAskedAbout(key) == 2);
+
+        KeyCache cache = gateway.bean(KeyCache.class);
+        cache.forget(
+                tenant == null ? Set.of() : Set.of(tenant),
+                ofKey == null ? Set.of() : Set.of(Digests.ofKey(ofKey.equals("own") ? key : ofKey)));
+        release.tryEmitEmpty();
+
+        assertThat(first.join().status()).isEqualTo(200);
+        assertThat(cache.known(Digests.ofKey(key)) != null).isEqualTo(isKept);
     }
 
     @Test

@@ -17,7 +17,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -79,15 +81,28 @@ public final class KeyCache {
         }
     }
 
+    /** A look-up that is under way, and the tenants that have been forgotten since it began. Its answer may be older than their change. */
+    private static final class LookUp {
+        private final CompletableFuture<@Nullable Caller> answer = new CompletableFuture<>();
+        private final List<Set<String>> forgotten = new CopyOnWriteArrayList<>();
+
+        /** Nobody knows whose an inactive key is, so any tenant may have made it active. */
+        boolean isOutdated(@Nullable Caller caller, int forgettings) {
+            return forgotten.stream()
+                    .limit(forgettings)
+                    .anyMatch(tenants ->
+                            caller == null || (caller.tenant() != null && tenants.contains(caller.tenant())));
+        }
+    }
+
     private final KeyService service;
     private final long keptFor;
     private final TimeSource clock;
     private final Cache<Digest, Entry> active;
     private final Cache<Digest, Boolean> inactive;
-    private final Map<Digest, CompletableFuture<@Nullable Caller>> underWay = new ConcurrentHashMap<>();
+    private final Map<Digest, LookUp> underWay = new ConcurrentHashMap<>();
     private volatile boolean isSlow;
     private volatile long usualMicros;
-    private long forgettings;
 
     /** Takes how long an answer is used while it cannot be renewed, and how much memory all may take. */
     public KeyCache(KeyService service, Duration keptFor, long bytes, TimeSource clock) {
@@ -121,16 +136,16 @@ public final class KeyCache {
         if (entry == null || now >= entry.until) {
             return inactive.getIfPresent(digest) != null
                     ? Mono.empty()
-                    : Mono.fromFuture(ask(key, digest, address), true);
+                    : service.inTime(answerOf(ask(key, digest, address), () -> ask(key, digest, address)), loop);
         }
-        CompletableFuture<@Nullable Caller> renewed = now < entry.renewal ? null : renew(key, digest, entry, now);
+        LookUp renewed = now < entry.renewal ? null : renew(key, digest, entry, now);
         if (now - entry.asked <= FRESH.toNanos() / 1000 || isSlow || service.isFailing()) {
             return Mono.just(entry.caller);
         }
-        CompletableFuture<@Nullable Caller> awaited = renewed != null ? renewed : underWay.get(digest);
+        LookUp awaited = renewed != null ? renewed : underWay.get(digest);
         return awaited == null
                 ? Mono.just(entry.caller)
-                : Mono.fromFuture(awaited, true)
+                : Mono.fromFuture(awaited.answer, true)
                         .timeout(
                                 Duration.of(Math.max(MIN_WAIT, Math.min(3 * usualMicros, MAX_WAIT)), ChronoUnit.MICROS),
                                 loop.timers())
@@ -140,13 +155,25 @@ public final class KeyCache {
                         });
     }
 
-    /** Drops the answers about these tenants and keys, and whatever is being asked just now. */
+    /** The answer of a look-up. A request that comes after its tenant was forgotten has the service asked again. */
+    private static Mono<Caller> answerOf(LookUp lookUp, Supplier<LookUp> again) {
+        int forgettings = lookUp.forgotten.size();
+        return Mono.fromFuture(lookUp.answer, true)
+                .singleOptional()
+                .flatMap(caller -> lookUp.isOutdated(caller.orElse(null), forgettings)
+                        ? Mono.fromFuture(again.get().answer, true)
+                        : Mono.justOrEmpty(caller));
+    }
+
+    /** Drops the answers about these tenants and keys, also those that are on their way. */
     public void forget(Set<String> tenants, Set<String> hashes) {
-        synchronized (this) {
-            forgettings++;
-        }
-        underWay.clear();
         List<Digest> digests = hashes.stream().map(Digest::of).toList();
+        synchronized (this) {
+            digests.forEach(underWay::remove);
+            if (!tenants.isEmpty()) {
+                underWay.values().forEach(lookUp -> lookUp.forgotten.add(tenants));
+            }
+        }
         active.invalidateAll(digests);
         inactive.invalidateAll(digests);
         if (!tenants.isEmpty()) {
@@ -157,55 +184,57 @@ public final class KeyCache {
         }
     }
 
-    /** Whether the latest look-up has failed. */
-    public boolean isFailing() {
-        return service.isFailing();
+    /** How the key service is doing, as the status shows it. */
+    public String state() {
+        return service.state();
     }
 
     public long size() {
         return active.estimatedSize();
     }
 
-    private CompletableFuture<@Nullable Caller> renew(String key, Digest digest, Entry entry, long now) {
+    private LookUp renew(String key, Digest digest, Entry entry, long now) {
         entry.renewal = now + RENEWAL_INTERVAL;
         return ask(key, digest, null);
     }
 
     /** Asks, or joins whoever does already. */
-    private CompletableFuture<@Nullable Caller> ask(String key, Digest digest, @Nullable String address) {
-        CompletableFuture<@Nullable Caller> answer = new CompletableFuture<>();
-        CompletableFuture<@Nullable Caller> earlier = underWay.putIfAbsent(digest, answer);
+    private LookUp ask(String key, Digest digest, @Nullable String address) {
+        LookUp lookUp = new LookUp();
+        LookUp earlier = underWay.putIfAbsent(digest, lookUp);
         if (earlier != null) {
             return earlier;
         }
         long asked = clock.micros();
-        long forgettingsBefore = forgettings();
         service.ask(key, address)
                 .filter(grant -> grant.expires() > clock.micros())
-                .doOnSuccess(grant -> keep(digest, grant, asked, forgettingsBefore))
-                .doOnTerminate(() -> underWay.remove(digest, answer))
+                .doOnSuccess(grant -> keep(digest, lookUp, grant, asked))
+                .doOnError(error -> underWay.remove(digest, lookUp))
                 .map(Grant::caller)
-                .subscribe(answer::complete, answer::completeExceptionally, () -> answer.complete(null));
-        return answer;
+                .subscribe(
+                        lookUp.answer::complete,
+                        lookUp.answer::completeExceptionally,
+                        () -> lookUp.answer.complete(null));
+        return lookUp;
     }
 
-    private synchronized long forgettings() {
-        return forgettings;
-    }
-
-    /** An answer from before a key was forgotten may be from before it was revoked, so it is not kept. */
-    private synchronized void keep(Digest digest, @Nullable Grant grant, long asked, long forgettingsBefore) {
+    /** An answer from before its key or its tenant was forgotten may be from before the key was revoked, so it is not kept. */
+    private synchronized void keep(Digest digest, LookUp lookUp, @Nullable Grant grant, long asked) {
         isSlow = false;
         long took = clock.micros() - asked;
         usualMicros = usualMicros == 0 ? took : (3 * usualMicros + took) / 4;
         if (grant == null) {
             active.invalidate(digest);
         }
-        if (forgettings == forgettingsBefore && grant == null) {
-            inactive.put(digest, true);
-        } else if (forgettings == forgettingsBefore && grant != null) {
-            active.put(digest, new Entry(grant.caller(), asked, Math.min(grant.expires(), asked + keptFor)));
+        if (lookUp.equals(underWay.get(digest))
+                && !lookUp.isOutdated(grant == null ? null : grant.caller(), Integer.MAX_VALUE)) {
+            if (grant == null) {
+                inactive.put(digest, true);
+            } else {
+                active.put(digest, new Entry(grant.caller(), asked, Math.min(grant.expires(), asked + keptFor)));
+            }
         }
+        underWay.remove(digest, lookUp);
     }
 
     public KeyCache join(CacheBudget budget) {

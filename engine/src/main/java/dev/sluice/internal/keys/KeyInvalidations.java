@@ -29,6 +29,10 @@ public final class KeyInvalidations {
 
     private final SharedMap<Invalidation> shared;
     private final KeyCache cache;
+
+    /** Marks what was posted here, and so has been applied. */
+    private final String replica = UUID.randomUUID().toString();
+
     private Set<String> done = Set.of();
     private Instant readAt;
 
@@ -47,7 +51,7 @@ public final class KeyInvalidations {
     public boolean post(Invalidation invalidation) {
         apply(List.of(invalidation));
         try {
-            shared.put(UUID.randomUUID().toString(), invalidation);
+            shared.put(replica + UUID.randomUUID(), invalidation);
             return true;
         } catch (StoreException e) {
             return false;
@@ -60,7 +64,7 @@ public final class KeyInvalidations {
         try {
             Map<String, Invalidation> all = shared.since(readAt.minus(MARGIN));
             apply(all.keySet().stream()
-                    .filter(id -> !done.contains(id))
+                    .filter(id -> !done.contains(id) && !id.startsWith(replica))
                     .map(all::get)
                     .toList());
             done = all.keySet();

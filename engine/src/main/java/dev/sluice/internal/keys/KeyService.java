@@ -5,6 +5,7 @@ import dev.sluice.internal.limiter.LocalLimit;
 import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.outbound.OutboundHttp;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
@@ -18,9 +19,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Scheduler;
-import reactor.util.concurrent.Queues;
 
 /**
  * Shields the key service. Look-ups wait in bounded queues, an address gets only so many that fail, and while the service
@@ -29,7 +28,10 @@ import reactor.util.concurrent.Queues;
 public final class KeyService {
 
     private static final int AT_ONCE_FOR_REQUESTS = 64;
-    private static final int MAX_WAITING = 4096;
+    /** How many times as long as a request a look-up waits, since a late answer still serves the key's next request. */
+    private static final int LONGER_THAN_A_REQUEST = 3;
+
+    private static final long BEHIND_FOR = TimeUnit.SECONDS.toNanos(10);
 
     private final Introspection introspection;
     private final Duration deadline;
@@ -52,8 +54,10 @@ public final class KeyService {
                     .recordException(error -> !(error instanceof Introspection.BadAnswer))
                     .build());
 
-    private final Sinks.Many<Mono<Void>> forRequests = queue(AT_ONCE_FOR_REQUESTS);
-    private final Sinks.Many<Mono<Void>> forRenewals = queue(Introspection.MAX_CONNECTIONS - AT_ONCE_FOR_REQUESTS);
+    private final LookUpQueue forRequests;
+    private final LookUpQueue forRenewals;
+    private final TimeSource clock;
+    private volatile long behindUntil;
     private final AtomicBoolean failing = new AtomicBoolean();
     private final CountedLog countedLog;
 
@@ -66,35 +70,42 @@ public final class KeyService {
         this.introspection = introspection;
         this.deadline = deadline;
         this.meters = meters;
+        this.clock = clock;
+        this.behindUntil = clock.nanos();
+        this.forRequests = new LookUpQueue(AT_ONCE_FOR_REQUESTS, deadline, clock::nanos);
+        this.forRenewals =
+                new LookUpQueue(Introspection.MAX_CONNECTIONS - AT_ONCE_FOR_REQUESTS, deadline, clock::nanos);
         this.countedLog = countedLog;
         this.inactive = new LocalLimit(100, Duration.ofMinutes(1), 100, clock::micros);
         this.failures = new LocalLimit(100, Duration.ofMinutes(1), 100, clock::micros);
-        Stream.of("active", "inactive", "failed", "limited")
+        Stream.of("active", "inactive", "failed", "limited", "dropped")
                 .forEach(result -> meters.counter("sluice.key.lookups", "result", result));
     }
 
     /**
      * Asks about a key, for a request from an address or, with null, to renew an answer. It is empty if the key is not
-     * active, and fails with an {@link UncountableRequestException} within the deadline.
-     */
+     * active, and fails with an {@link UncountableRequestException}. */
     Mono<Grant> ask(String key, @Nullable String address) {
-        return Mono.<Grant>create(sink -> {
-                    AtomicBoolean givenUp = new AtomicBoolean();
-                    sink.onCancel(() -> givenUp.set(true));
-                    Mono<Void> job = Mono.defer(() -> givenUp.get() ? Mono.empty() : askNow(key, address))
-                            .doOnSuccess(sink::success)
-                            .doOnError(error -> {
-                                if (!givenUp.get()) {
-                                    sink.error(error);
-                                }
-                            })
-                            .onErrorComplete()
-                            .then();
-                    if (!offer(job, address == null ? forRenewals : forRequests)) {
-                        sink.error(unavailable());
-                    }
-                })
-                .timeout(deadline, Mono.error(KeyService::unavailable), timers);
+        return (address == null ? forRenewals : forRequests).run(() -> askNow(key, address), Mono.error(() -> {
+            count("dropped");
+            return address == null ? unavailable() : late();
+        }));
+    }
+
+    /** An answer for a request, which waits for it until the deadline. */
+    <T> Mono<T> inTime(Mono<T> answer, RequestLoop loop) {
+        return answer.timeout(deadline, Mono.error(this::late), loop.timers());
+    }
+
+    private UncountableRequestException late() {
+        behindUntil = clock.nanos() + BEHIND_FOR;
+        countedLog.warn("The key service is behind: a request got 503 while it waited for its key to be looked up");
+        return unavailable();
+    }
+
+    /** As the status shows it: up, failing, or behind if a request has lately waited in vain. */
+    String state() {
+        return isFailing() ? "failing" : clock.nanos() - behindUntil < 0 ? "behind" : "up";
     }
 
     boolean isFailing() {
@@ -117,7 +128,7 @@ public final class KeyService {
         }
         return introspection
                 .ask(key)
-                .timeout(deadline, timers)
+                .timeout(deadline.multipliedBy(LONGER_THAN_A_REQUEST), timers)
                 .doOnSuccess(grant -> answered(grant != null, address))
                 .doOnError(error -> failed(error, address))
                 .onErrorMap(error -> unavailable());
@@ -151,19 +162,6 @@ public final class KeyService {
 
     private void count(String result) {
         meters.counter("sluice.key.lookups", "result", result).increment();
-    }
-
-    private synchronized boolean offer(Mono<Void> job, Sinks.Many<Mono<Void>> queue) {
-        return queue.tryEmitNext(job).isSuccess();
-    }
-
-    private static Sinks.Many<Mono<Void>> queue(int atOnce) {
-        Sinks.Many<Mono<Void>> jobs = Sinks.unsafe()
-                .many()
-                .unicast()
-                .onBackpressureBuffer(Queues.<Mono<Void>>get(MAX_WAITING).get());
-        jobs.asFlux().flatMap(job -> job, atOnce).subscribe();
-        return jobs;
     }
 
     private static UncountableRequestException unavailable() {

@@ -59,6 +59,10 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
                 findings.add("The latest look-up in the key service has failed for " + replica.name()
                         + ": keys that it has not cached get 503");
             }
+            if ("behind".equals(replica.store().get("keys"))) {
+                findings.add("The key service is behind for " + replica.name()
+                        + ": some keys that it has not cached get 503");
+            }
             replica.upstreams().stream()
                     .filter(upstream -> upstream.overloaded() && !upstream.shadow())
                     .forEach(upstream -> findings.add("The upstream " + upstream.upstream() + " is overloaded"));
