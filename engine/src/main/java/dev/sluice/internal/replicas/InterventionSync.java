@@ -32,7 +32,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Beside the document the store has a digest of it, so that a round in which nothing has changed reads only that.
  */
 public final class InterventionSync {
-    public static final int MAX_INTERVENTIONS = 1000;
+    /** Blocks and overrides are bounded apart, so that overrides never take the room of a block. */
+    public static final int MAX_OF_A_KIND = 1000;
+
     private static final String NAME = "interventions";
     private static final String DIGEST = "interventions-digest";
     private static final int MAX_ENDED = 50;
@@ -106,7 +108,7 @@ public final class InterventionSync {
 
     /** What was lifted here a moment ago, and can be put back. */
     private final Cache<String, Intervention> lifted = Caffeine.newBuilder()
-            .maximumSize(MAX_INTERVENTIONS)
+            .maximumSize(MAX_OF_A_KIND)
             .expireAfterWrite(Duration.ofMinutes(1))
             .build();
 

@@ -203,13 +203,18 @@ public record Commands(
     }
 
     private InterventionChange post(String action, Call call, Intervention intervention) {
-        List<Intervention> others = inForce();
-        if (others.size() >= InterventionSync.MAX_INTERVENTIONS
-                && others.stream().noneMatch(other -> other.id().equals(intervention.id()))) {
+        boolean isBlock = intervention.numbers() == null;
+        long others = inForce().stream()
+                .filter(other ->
+                        (other.numbers() == null) == isBlock && !other.id().equals(intervention.id()))
+                .count();
+        if (others >= InterventionSync.MAX_OF_A_KIND) {
             throw new AdminException(
                     HttpStatus.CONFLICT,
-                    InterventionSync.MAX_INTERVENTIONS
-                            + " blocks and overrides are in force, which is the most; lift some, or block a range");
+                    InterventionSync.MAX_OF_A_KIND
+                            + (isBlock
+                                    ? " blocks are in force, which is the most; lift some, or block a range"
+                                    : " overrides are in force, which is the most; lift some, or give the numbers in a file or the key service"));
         }
         String range = intervention.target().ip();
         String warning = range == null ? null : InterventionArguments.warningFor(Addresses.range(range));

@@ -4,7 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.filter.TestGateway;
+import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Target;
+import dev.sluice.internal.replicas.InterventionSync;
 import dev.sluice.internal.time.TimeSource;
+import dev.sluice.request.Caller;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
@@ -15,6 +19,7 @@ import io.lettuce.core.AclSetuserArgs;
 import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.InstantSource;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
@@ -22,6 +27,7 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -201,6 +207,28 @@ class AdminApiTest {
                             .send("GET /actuator/sluice/status")
                             .body())
                     .contains("Too many wrong tokens");
+        }
+    }
+
+    @Test
+    void aBlockHasRoomBesideAThousandOverrides() throws IOException {
+        try (TestGateway own = gateway().start()) {
+            InterventionSync sync = own.bean(InterventionSync.class);
+            for (int i = 0; i < InterventionSync.MAX_OF_A_KIND; i++) {
+                Target target = Target.ofCaller(new Caller("t" + i, "pro", null, null), null);
+                sync.post(new Intervention(
+                        target.id(),
+                        target,
+                        new Intervention.Numbers(1, 1, "one"),
+                        Instant.now().plusSeconds(600),
+                        null,
+                        "test"));
+            }
+            Client operator = own.management().with("Authorization: Bearer " + TOKEN);
+
+            assertThat(Stream.of("override?tenant=noisy&limit=daily&to=5&for=1h", "block?tenant=noisy&for=1h"))
+                    .map(call -> operator.status("POST /actuator/sluice/" + call))
+                    .containsExactly(409, 200);
         }
     }
 
