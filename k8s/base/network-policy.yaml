@@ -14,6 +14,11 @@ spec:
         - namespaceSelector:
             matchLabels:
               kubernetes.io/metadata.name: monitoring
+        # A pod of any namespace that calls the admin API, such as a dashboard. It still needs a token.
+        - namespaceSelector: {}
+          podSelector:
+            matchLabels:
+              sluice.dev/admin-client: "true"
       ports:
         - port: management
   egress:

@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Condition;
@@ -50,7 +51,7 @@ final class AdminConfiguration {
 
     @Bean
     InterventionSync sluiceInterventionSync(Infrastructure base, ConfiguredStore store) {
-        if (!base.properties().admin().token().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
+        if (!base.properties().admin().all().isEmpty() && !ClassUtils.isPresent(ACTUATOR, null)) {
             throw new SetupException(
                     "sluice.admin.token: add the dependency org.springframework.boot:spring-boot-starter-actuator");
         }
@@ -83,9 +84,12 @@ final class AdminConfiguration {
     static final class HasToken implements Condition {
         @Override
         public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
-            return !context.getEnvironment()
-                    .getProperty("sluice.admin.token", "")
-                    .isBlank();
+            Binder settings = Binder.get(context.getEnvironment());
+            return !settings.bind(AdminProperties.PREFIX + ".token", String.class)
+                            .orElse("")
+                            .isBlank()
+                    || settings.bind(AdminProperties.PREFIX + ".tokens", Map.class)
+                            .isBound();
         }
     }
 

@@ -30,6 +30,6 @@ final class ManagementPortConfiguration {
             throw new SetupException("sluice.admin.token: add sluice to management.endpoints.web.exposure.include");
         }
         return new AdminAuthFilter(
-                path, new TokenCheck(properties.admin().token(), clock::micros), properties.ipv6Prefix(), dispatcher);
+                path, new TokenCheck(properties.admin().all(), clock::micros), properties.ipv6Prefix(), dispatcher);
     }
 }

@@ -62,7 +62,7 @@ record SluiceProperties(
 
         @Nullable DataSize bufferBudget,
         @DefaultValue AccessLog accessLog,
-        @DefaultValue Admin admin,
+        @DefaultValue @NestedConfigurationProperty AdminProperties admin,
         @DefaultValue @NestedConfigurationProperty IdempotencySettings idempotency,
         @DefaultValue Map<String, String> edge,
         @DefaultValue Keys keys,
@@ -132,23 +132,6 @@ record SluiceProperties(
             @DefaultValue("25s") Duration longestSilence) {
         Kubernetes {
             require(longestSilence.toSeconds() > 0, "sluice.policies.kubernetes.longest-silence: expected at least 1s");
-        }
-    }
-
-    /**
-     * The admin API and the console.
-     *
-     * @param token Their bearer token. Without one they are off.
-     */
-    record Admin(@DefaultValue("") String token) {
-        Admin {
-            // A Secret that is made from a file ends in a newline.
-            token = token.strip();
-        }
-
-        @Override
-        public String toString() {
-            return "Admin";
         }
     }
 
@@ -295,7 +278,7 @@ record SluiceProperties(
         }
     }
 
-    private static void require(boolean holds, String otherwise) {
+    static void require(boolean holds, String otherwise) {
         if (!holds) {
             throw new SetupException(otherwise);
         }

@@ -15,7 +15,6 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferLimitException;
@@ -51,15 +50,15 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
             "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
     private final PathPattern pattern;
-    private final TokenCheck token;
+    private final TokenCheck tokens;
     private final int ipv6Prefix;
     private final WebHandler dispatcher;
 
     /** Takes the endpoint's path. */
-    public AdminAuthFilter(String path, TokenCheck token, int ipv6Prefix, WebHandler dispatcher) {
+    public AdminAuthFilter(String path, TokenCheck tokens, int ipv6Prefix, WebHandler dispatcher) {
         this.dispatcher = dispatcher;
         this.pattern = PathPatternParser.defaultInstance.parse(path + "/{name}");
-        this.token = token;
+        this.tokens = tokens;
         this.ipv6Prefix = ipv6Prefix;
     }
 
@@ -83,18 +82,35 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
         // The socket's peer: a header that names another would buy new guesses.
         IPAddress peer =
                 Addresses.of(requireNonNullElse(RawRequest.of(request).peer(), InetAddress.getLoopbackAddress()));
-        Refusal refusal =
-                refusalOf(request, ClientAddress.of(peer, ipv6Prefix, false).network());
-        if (refusal != null) {
-            return refusal.send(exchange);
+        Matcher bearer =
+                BEARER.matcher(requireNonNullElse(request.getHeaders().getFirst(HttpHeaders.AUTHORIZATION), ""));
+        TokenCheck.Accepted shown;
+        try {
+            shown = tokens.check(
+                    bearer.matches() ? bearer.group(1).strip() : null,
+                    request.getHeaders().getFirst(PASS),
+                    ClientAddress.of(peer, ipv6Prefix, false).network());
+        } catch (TokenCheck.RefusedException e) {
+            return e.refusal.send(exchange);
         }
-        response.set(PASS, token.pass());
+        if (!isAForm(request)) {
+            return Refusal.plain(
+                            HttpStatus.UNSUPPORTED_MEDIA_TYPE,
+                            Map.of(),
+                            "Send the arguments as a form, as curl -d does.")
+                    .send(exchange);
+        }
+        response.set(PASS, shown.pass());
         return exchange.getFormData()
                 .map(form -> {
                     Map<String, List<String>> values = new LinkedHashMap<>(request.getQueryParams());
                     values.putAll(form);
-                    Call call =
-                            new Call(new Arguments(values), operatorOf(request), peer.toCanonicalString(), exchange);
+                    Call call = new Call(
+                            new Arguments(values),
+                            shown.token(),
+                            operatorOf(request),
+                            peer.toCanonicalString(),
+                            exchange);
                     return Mono.defer(() -> dispatcher.handle(withoutBody(exchange)))
                             .contextWrite(context -> context.put(Call.class, call));
                 })
@@ -116,20 +132,11 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
                         "The arguments cannot be read. Percent-encode them, in UTF-8.");
     }
 
-    private @Nullable Refusal refusalOf(ServerHttpRequest request, String network) {
-        Matcher bearer =
-                BEARER.matcher(requireNonNullElse(request.getHeaders().getFirst(HttpHeaders.AUTHORIZATION), ""));
-        Refusal refusal = bearer.matches()
-                ? token.refusalOf(bearer.group(1).strip(), request.getHeaders().getFirst(PASS), network)
-                : TokenCheck.unauthorized("Send the admin token as Authorization: Bearer.");
+    private static boolean isAForm(ServerHttpRequest request) {
         String type = request.getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
-        return refusal == null
-                        && type != null
-                        && !type.startsWith(MediaType.APPLICATION_FORM_URLENCODED_VALUE)
-                        && request.getMethod().equals(HttpMethod.POST)
-                ? Refusal.plain(
-                        HttpStatus.UNSUPPORTED_MEDIA_TYPE, Map.of(), "Send the arguments as a form, as curl -d does.")
-                : refusal;
+        return type == null
+                || type.startsWith(MediaType.APPLICATION_FORM_URLENCODED_VALUE)
+                || !request.getMethod().equals(HttpMethod.POST);
     }
 
     private static String operatorOf(ServerHttpRequest request) {

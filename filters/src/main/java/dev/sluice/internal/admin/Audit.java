@@ -21,6 +21,7 @@ final class Audit {
     static void write(String action, Call call, Object outcome) {
         Map<String, Object> line = new LinkedHashMap<>();
         line.put("audit", action);
+        line.put("token", call.token().name());
         line.put("operator", call.operator());
         line.put("from", call.peer());
         new TreeMap<>(call.arguments().values())

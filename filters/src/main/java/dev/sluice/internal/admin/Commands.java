@@ -51,6 +51,7 @@ public record Commands(
 
     /** Answers a command that changes nothing. Anything but a {@link UsageExport} is sent as JSON. */
     Object read(String name, Call call) {
+        call.token().require(AdminToken.Scope.READ);
         Arguments arguments = call.arguments();
         return switch (name) {
             case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
@@ -83,6 +84,7 @@ public record Commands(
     }
 
     Object change(String name, Call call) {
+        call.token().require(name.equals("forget") ? AdminToken.Scope.FORGET : AdminToken.Scope.OPERATE);
         Arguments arguments = call.arguments();
         return switch (name) {
             case "reset" -> reset(call);

@@ -1,6 +1,7 @@
 package dev.sluice.internal.admin;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.limiter.LocalLimit;
 import dev.sluice.internal.policy.Digests;
@@ -9,6 +10,7 @@ import dev.sluice.internal.response.Refusal;
 import dev.sluice.internal.response.Waits;
 import java.security.MessageDigest;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.LongSupplier;
@@ -17,53 +19,71 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 
 /**
- * Compares tokens in constant time, and lets each address make only so many wrong guesses. Whoever has shown the right token gets a
- * pass. With that, others' guesses from the same address, as through a port-forward, do not lock them out.
+ * Compares tokens in constant time, and lets each address make only so many wrong guesses. Whoever has shown a right token
+ * gets a pass for it. With that, others' guesses from the same address, as through a port-forward, do not lock them out.
  */
 public final class TokenCheck {
 
-    private final byte[] digest;
-    private final LocalLimit guesses;
-    private final String pass = UUID.randomUUID().toString();
+    /** A token that was shown. Each has a pass of its own, or the holder of one could guess the others without end. */
+    record Accepted(AdminToken token, String pass) {}
 
-    public TokenCheck(String token, LongSupplier clock) {
-        this.guesses = new LocalLimit(10, Duration.ofMinutes(10), 10, clock);
-        this.digest = digestOf(token);
-    }
+    /** An answer to a call without a right token. */
+    static final class RefusedException extends RuntimeException {
+        final transient Refusal refusal;
 
-    String pass() {
-        return pass;
-    }
-
-    /** The answer to a wrong token; null for the right one. An address that has no guesses left is not told even that. */
-    synchronized @Nullable Refusal refusalOf(String guess, @Nullable String shownPass, String network) {
-        boolean isRight = MessageDigest.isEqual(digest, digestOf(guess));
-        // The pass is compared whatever the guess, or the time taken would tell a right guess.
-        boolean hasThePass = shownPass != null && MessageDigest.isEqual(digestOf(pass), digestOf(shownPass));
-        if (isRight && hasThePass) {
-            return null;
+        RefusedException(Refusal refusal) {
+            super(null, null, false, false);
+            this.refusal = refusal;
         }
-        long waitMicros = guesses.waitMicros(network);
+    }
+
+    private final List<Accepted> tokens;
+    private final LocalLimit guesses;
+
+    public TokenCheck(List<AdminToken> tokens, LongSupplier clock) {
+        this.guesses = new LocalLimit(10, Duration.ofMinutes(10), 10, clock);
+        this.tokens = tokens.stream()
+                .map(token -> new Accepted(token, UUID.randomUUID().toString()))
+                .toList();
+    }
+
+    /** The token that a guess is. An address that has no guesses left is not told even that. */
+    synchronized Accepted check(@Nullable String guess, @Nullable String shownPass, String network) {
+        if (guess == null) {
+            throw unauthorized("Send the admin token as Authorization: Bearer.");
+        }
+        Accepted right = null;
+        boolean hasItsPass = false;
+        // Everything is compared whatever the guess, or the time taken would tell a right guess.
+        for (Accepted one : tokens) {
+            boolean isRight = isSame(one.token().secret(), guess);
+            boolean isItsPass = isSame(one.pass(), requireNonNullElse(shownPass, ""));
+            right = isRight ? one : right;
+            hasItsPass |= isRight && isItsPass;
+        }
+        long waitMicros = hasItsPass ? 0 : guesses.waitMicros(network);
         if (waitMicros > 0) {
             long wait = Waits.seconds(waitMicros);
-            return Refusal.plain(
+            throw new RefusedException(Refusal.plain(
                     HttpStatus.TOO_MANY_REQUESTS,
                     Map.of(HttpHeaders.RETRY_AFTER, Long.toString(wait)),
-                    "Too many wrong tokens. Try again in " + Phrases.duration(wait) + ".");
+                    "Too many wrong tokens. Try again in " + Phrases.duration(wait) + "."));
         }
-        if (isRight) {
-            return null;
+        if (right == null) {
+            guesses.charge(network);
+            throw unauthorized("The admin token is wrong.");
         }
-        guesses.charge(network);
-        return unauthorized("The admin token is wrong.");
+        return right;
     }
 
-    static Refusal unauthorized(String detail) {
-        return Refusal.plain(HttpStatus.UNAUTHORIZED, Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"), detail);
+    private static RefusedException unauthorized(String detail) {
+        return new RefusedException(
+                Refusal.plain(HttpStatus.UNAUTHORIZED, Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"), detail));
     }
 
-    /** A token's digest. Digests have one length, so the time does not tell the token's either. */
-    private static byte[] digestOf(String token) {
-        return Digests.ofKey(token).getBytes(US_ASCII);
+    /** Compares digests. They have one length, so the time does not tell a token's either. */
+    private static boolean isSame(String one, String other) {
+        return MessageDigest.isEqual(
+                Digests.ofKey(one).getBytes(US_ASCII), Digests.ofKey(other).getBytes(US_ASCII));
     }
 }

@@ -1,6 +1,7 @@
 package dev.sluice.internal.admin;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.filter.TestGateway;
@@ -24,6 +25,7 @@ import java.time.InstantSource;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.util.List;
+import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -232,6 +234,36 @@ class AdminApiTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "of-the-dashboard, 403, 403, 404, 403",
+        "of-support, 200, 200, 403, 403",
+        "of-the-pager, 403, 403, 404, 400"
+    })
+    void aTokenCanDoOnlyWhatItsScopeSays(String token, int status, int export, int forget, int block) {
+        Client holder = gateway.management().with("Authorization: Bearer " + token);
+
+        assertThat(Stream.of("GET status", "GET usage.csv", "POST forget?tenant=noisy", "POST block"))
+                .map(call -> holder.status(call.replaceFirst(" ", " /actuator/sluice/")))
+                .containsExactly(status, export, forget, block);
+    }
+
+    @Test
+    void thePassOfOneTokenBuysNoGuessesAtAnother() {
+        TokenCheck check = new TokenCheck(
+                Stream.of("weak", "strong")
+                        .map(name -> new AdminToken(name, name, Set.of()))
+                        .toList(),
+                () -> 0);
+        String pass = check.check("weak", null, "here").pass();
+        IntStream.range(0, 10)
+                .forEach(i -> assertThatThrownBy(() -> check.check("guess", pass, "here"))
+                        .isInstanceOf(TokenCheck.RefusedException.class));
+
+        assertThatThrownBy(() -> check.check("strong", pass, "here")).isInstanceOf(TokenCheck.RefusedException.class);
+        assertThat(check.check("weak", pass, "here").token().name()).isEqualTo("weak");
+    }
+
     private Reply call(String call) {
         return admin.send(call.replaceFirst(" ", " /actuator/sluice/"));
     }
@@ -253,6 +285,12 @@ class AdminApiTest {
                 .behindProxy()
                 .set(
                         "sluice.admin.token=" + TOKEN,
+                        "sluice.admin.tokens.dashboard.token=of-the-dashboard",
+                        "sluice.admin.tokens.dashboard.can=forget",
+                        "sluice.admin.tokens.support.token=of-support",
+                        "sluice.admin.tokens.support.can=read",
+                        "sluice.admin.tokens.pager.token=of-the-pager",
+                        "sluice.admin.tokens.pager.can=operate",
                         "management.server.port=" + Loopback.freePort(),
                         "management.server.address=" + Loopback.HOST,
                         "management.endpoints.web.exposure.include=sluice");

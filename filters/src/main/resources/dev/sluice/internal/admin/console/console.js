@@ -69,7 +69,7 @@ async function refresh() {
     await Promise.all([showLooked(), showExplanation()]);
   } catch (failure) {
     latest.failure = failure.message;
-    if (failure.status === 401 || !api.hasPass()) showSignIn(failure.message);
+    if ([401, 403].includes(failure.status) || !api.hasPass()) showSignIn(failure.message);
   }
 }
 
