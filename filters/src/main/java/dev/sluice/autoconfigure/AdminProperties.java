@@ -8,6 +8,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 
@@ -32,7 +33,13 @@ record AdminProperties(
      * @param can Any of read, forget and operate.
      */
     record Scoped(
-            @DefaultValue("") String token, @DefaultValue Set<AdminToken.Scope> can) {
+            @DefaultValue("") String token, @DefaultValue List<String> can) {
+
+        Set<AdminToken.Scope> scopes() {
+            return Stream.of(AdminToken.Scope.values())
+                    .filter(scope -> can.stream().anyMatch(scope.name()::equalsIgnoreCase))
+                    .collect(Collectors.toSet());
+        }
 
         @Override
         public String toString() {
@@ -50,7 +57,11 @@ record AdminProperties(
             require(
                     !scoped.token().isBlank() && !scoped.token().contains("${"),
                     property + ".token: expected a long random text; check that its variable is set");
-            require(!scoped.can().isEmpty(), property + ".can: expected any of read, forget and operate");
+            require(
+                    !scoped.can().isEmpty()
+                            && scoped.scopes().size()
+                                    == Set.copyOf(scoped.can()).size(),
+                    property + ".can: expected any of read, forget and operate");
             require(
                     secrets.add(scoped.token().strip()),
                     property + ".token: another token is the same; give each its own");
@@ -65,7 +76,7 @@ record AdminProperties(
                                 .map(named -> new AdminToken(
                                         named.getKey(),
                                         named.getValue().token().strip(),
-                                        named.getValue().can())))
+                                        named.getValue().scopes())))
                 .toList();
     }
 

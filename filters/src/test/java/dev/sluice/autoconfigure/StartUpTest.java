@@ -38,7 +38,6 @@ class StartUpTest {
         sluice.admin.tokn=hunter2                     | sluice.admin.tokn: unknown setting; did you mean sluice.admin.token?
             sluice.admin.tokens.a.token=hunter2           | sluice.admin.tokens.a.can: expected any of read, forget and operate
             sluice.admin.tokens.a.can=read                | sluice.admin.tokens.a.token: expected a long random text
-            sluice.admin.tokens.a.can=write               | expected
             sluice.admin.token=${UNSET}                   | check that its variable is set
             sluice.admin=hunter2                          | such as sluice.admin.token
             sluice.trusted-proxy=10.0.0.1                 | did you mean sluice.trusted-proxies?

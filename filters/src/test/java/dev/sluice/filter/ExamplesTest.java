@@ -34,7 +34,7 @@ class ExamplesTest {
     void everyExampleLoadsWithoutAWarning() throws IOException {
         try (Stream<Path> examples = Files.list(Path.of("../policies/examples"))) {
             assertThat(examples)
-                    .hasSize(4)
+                    .hasSize(5)
                     .allSatisfy(example ->
                             assertThat(PolicyLoader.load(example).problems()).isEmpty());
         }

@@ -130,7 +130,7 @@ class KeyDrill {
                 .toArray();
     }
 
-    private static Mono<Integer> status(HttpClient client, int key) {
+    static Mono<Integer> status(HttpClient client, int key) {
         return client.headers(headers -> headers.set("X-API-Key", key))
                 .get()
                 .uri("/")

@@ -32,8 +32,6 @@ import org.jspecify.annotations.Nullable;
  * <p>Beside the document the store has a digest of it, so that a round in which nothing has changed reads only that.
  */
 public final class InterventionSync {
-    /** Blocks and overrides are bounded apart, so that overrides never take the room of a block. */
-    public static final int MAX_OF_A_KIND = 1000;
 
     private static final String NAME = "interventions";
     private static final String DIGEST = "interventions-digest";
@@ -108,7 +106,7 @@ public final class InterventionSync {
 
     /** What was lifted here a moment ago, and can be put back. */
     private final Cache<String, Intervention> lifted = Caffeine.newBuilder()
-            .maximumSize(MAX_OF_A_KIND)
+            .maximumSize(Interventions.MAX_OF_A_KIND)
             .expireAfterWrite(Duration.ofMinutes(1))
             .build();
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
+import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.keys.KeyInvalidations;
@@ -205,16 +206,12 @@ public record Commands(
     }
 
     private InterventionChange post(String action, Call call, Intervention intervention) {
-        boolean isBlock = intervention.numbers() == null;
-        long others = inForce().stream()
-                .filter(other ->
-                        (other.numbers() == null) == isBlock && !other.id().equals(intervention.id()))
-                .count();
-        if (others >= InterventionSync.MAX_OF_A_KIND) {
+        interventionSync.share();
+        if (!interventionSync.current().hasRoomFor(intervention, clock.instant())) {
             throw new AdminException(
                     HttpStatus.CONFLICT,
-                    InterventionSync.MAX_OF_A_KIND
-                            + (isBlock
+                    Interventions.MAX_OF_A_KIND
+                            + (intervention.numbers() == null
                                     ? " blocks are in force, which is the most; lift some, or block a range"
                                     : " overrides are in force, which is the most; lift some, or give the numbers in a file or the key service"));
         }

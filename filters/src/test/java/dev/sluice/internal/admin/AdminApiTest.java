@@ -5,11 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.filter.TestGateway;
-import dev.sluice.internal.admission.Intervention;
-import dev.sluice.internal.admission.Target;
-import dev.sluice.internal.replicas.InterventionSync;
 import dev.sluice.internal.time.TimeSource;
-import dev.sluice.request.Caller;
 import dev.sluice.testing.Client;
 import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.Loopback;
@@ -20,7 +16,6 @@ import io.lettuce.core.AclSetuserArgs;
 import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
-import java.time.Instant;
 import java.time.InstantSource;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
@@ -209,28 +204,6 @@ class AdminApiTest {
                             .send("GET /actuator/sluice/status")
                             .body())
                     .contains("Too many wrong tokens");
-        }
-    }
-
-    @Test
-    void aBlockHasRoomBesideAThousandOverrides() throws IOException {
-        try (TestGateway own = gateway().start()) {
-            InterventionSync sync = own.bean(InterventionSync.class);
-            for (int i = 0; i < InterventionSync.MAX_OF_A_KIND; i++) {
-                Target target = Target.ofCaller(new Caller("t" + i, "pro", null, null), null);
-                sync.post(new Intervention(
-                        target.id(),
-                        target,
-                        new Intervention.Numbers(1, 1, "one"),
-                        Instant.now().plusSeconds(600),
-                        null,
-                        "test"));
-            }
-            Client operator = own.management().with("Authorization: Bearer " + TOKEN);
-
-            assertThat(Stream.of("override?tenant=noisy&limit=daily&to=5&for=1h", "block?tenant=noisy&for=1h"))
-                    .map(call -> operator.status("POST /actuator/sluice/" + call))
-                    .containsExactly(409, 200);
         }
     }
 

@@ -22,6 +22,8 @@ import org.jspecify.annotations.Nullable;
 public final class Interventions {
     public static final Interventions NONE = new Interventions(List.of());
 
+    public static final int MAX_OF_A_KIND = 1000;
+
     private record RangeBlock(IPAddress range, Intervention block) {}
 
     private final List<Intervention> all;
@@ -56,6 +58,15 @@ public final class Interventions {
 
     public List<Intervention> inForce(Instant now) {
         return all.stream().filter(one -> one.holdsAt(now)).toList();
+    }
+
+    /** Blocks and overrides are bounded apart, so that overrides never take the room of a block. */
+    public boolean hasRoomFor(Intervention next, Instant now) {
+        return inForce(now).stream()
+                        .filter(other -> (other.numbers() == null) == (next.numbers() == null)
+                                && !other.id().equals(next.id()))
+                        .count()
+                < MAX_OF_A_KIND;
     }
 
     /** The same without blocks of addresses, for a request whose address is not known. */
