@@ -10,7 +10,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.function.IntUnaryOperator;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -31,8 +30,8 @@ class OwnNumbersDrill {
 
     private static final int TENANTS = 2000;
     private static final int KEYS = 1_000_000;
-    private static final int KEYS_IN_A_TURN = 25_000;
-    private static final int BUSY_KEYS = 100_000;
+    private static final int REQUESTS_IN_A_TURN = 25_000;
+    private static final int BUSY_KEYS = 10_000;
 
     @TempDir
     Path directory;
@@ -71,16 +70,16 @@ class OwnNumbersDrill {
                     .baseUrl(gateway.client().url());
         }
 
-        /** Sends one request with each of so many keys, and gives how many that were in a second. */
-        double turn(int firstKey) {
+        /** Sends a turn's requests, which go round so many keys. It gives how many that were in a second. */
+        double turn(int number, int keys) {
             long start = System.nanoTime();
-            assertThat(Flux.range(firstKey, KEYS_IN_A_TURN)
-                            .flatMap(key -> KeyDrill.status(client, key), 64)
+            assertThat(Flux.range(number * REQUESTS_IN_A_TURN, REQUESTS_IN_A_TURN)
+                            .flatMap(request -> KeyDrill.status(client, request % keys), 64)
                             .distinct()
                             .collectList()
                             .block())
                     .containsExactly(200);
-            return KEYS_IN_A_TURN * 1e9 / (System.nanoTime() - start);
+            return REQUESTS_IN_A_TURN * 1e9 / (System.nanoTime() - start);
         }
 
         @Override
@@ -103,24 +102,23 @@ class OwnNumbersDrill {
                 """);
         try (Side without = new Side("/without");
                 Side with = new Side("/with")) {
-            compare("new keys", KEYS / KEYS_IN_A_TURN, turn -> turn * KEYS_IN_A_TURN, without, with);
+            compare("new keys", KEYS / REQUESTS_IN_A_TURN, KEYS, without, with);
             System.out.printf(
                     "DRILL without and with numbers: %d and %d keys cached, in live heaps of %d and %d MB%n",
                     without.gateway.metric("sluice.key.cached"),
                     with.gateway.metric("sluice.key.cached"),
                     without.gateway.liveHeapMegabytes(),
                     with.gateway.liveHeapMegabytes());
-            compare("busy keys", 40, turn -> turn * KEYS_IN_A_TURN % BUSY_KEYS, without, with);
+            compare("busy keys", 24, BUSY_KEYS, without, with);
             assertThat(without.gateway.fallbackDecisions() + with.gateway.fallbackDecisions())
                     .isZero();
         }
     }
 
     /** Prints the medians of all turns but the first eight. */
-    private static void compare(String what, int turns, IntUnaryOperator firstKey, Side without, Side with) {
+    private static void compare(String what, int turns, int keys, Side without, Side with) {
         List<double[]> rates = IntStream.range(0, turns)
-                .mapToObj(turn ->
-                        new double[] {without.turn(firstKey.applyAsInt(turn)), with.turn(firstKey.applyAsInt(turn))})
+                .mapToObj(turn -> new double[] {without.turn(turn, keys), with.turn(turn, keys)})
                 .toList()
                 .subList(8, turns);
         ToDoubleFunction<ToDoubleFunction<double[]>> median =

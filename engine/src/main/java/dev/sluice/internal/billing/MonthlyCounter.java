@@ -6,6 +6,8 @@ import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Origin;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.request.Caller;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param capacity whatever an override said
  * @param period the month in which it was used under this plan and capacity. Release 0.2 left this and what follows out
  * @param team that of its last caller
- * @param number null unless its last caller brought the capacity
+ * @param capacityFrom null unless its last caller brought the capacity
  */
 @JsonInclude(JsonInclude.Include.NON_NULL)
 public record MonthlyCounter(
@@ -36,7 +38,7 @@ public record MonthlyCounter(
         @Nullable String plan,
         @Nullable Boolean meter,
         @Nullable String team,
-        @Nullable SeenNumbers number) {
+        @Nullable String capacityFrom) {
     static MonthlyCounter of(BilledCounter counter, String period) {
         Limit limit = counter.limit();
         return new MonthlyCounter(
@@ -53,12 +55,17 @@ public record MonthlyCounter(
                 counter.tenant().plan(),
                 limit.isMeter() ? true : null,
                 counter.tenant().team(),
-                SeenNumbers.of(limit));
+                limit.origin().cameWithACaller() ? limit.origin().file() : null);
     }
 
     /** Its last caller, as far as the number of its limit depends on that. */
     Caller callerOf(Caller tenant) {
-        return tenant.withKey(key).withTeam(team).withLimits(SeenNumbers.read(number));
+        return tenant.withKey(key)
+                .withTeam(team)
+                .withLimits(
+                        capacityFrom == null
+                                ? OwnNumbers.NONE
+                                : OwnNumbers.of(asLimit().withCount(capacity, Origin.ofData(capacityFrom))));
     }
 
     boolean isCredit() {

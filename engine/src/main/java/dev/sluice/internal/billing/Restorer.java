@@ -143,7 +143,9 @@ public record Restorer(Bills bills) {
     /** A tenant that the store has lost, with the numbers that its newest rows had. */
     private Account withItsNumbers(Account saved, List<RowResolver.Resolved> rows) {
         OwnNumbers numbers = rows.stream()
-                .map(row -> SeenNumbers.read(SeenNumbers.of(row.counter().limit())))
+                .map(row -> row.counter().limit())
+                .filter(limit -> limit.origin().cameWithACaller())
+                .map(OwnNumbers::of)
                 .reduce(OwnNumbers.NONE, (older, newer) -> newer.over(older));
         return Account.of(saved.asCaller().withLimits(numbers), bills.counters().policy);
     }

@@ -1,7 +1,5 @@
 package dev.sluice.internal.billing;
 
-import dev.sluice.internal.policy.Limit;
-import dev.sluice.internal.policy.LimitNumber;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.OwnNumbers;
 import java.util.Map;
@@ -14,11 +12,6 @@ public record SeenNumbers(String from, Map<String, String> limits) {
     static @Nullable SeenNumbers of(OwnNumbers numbers) {
         Origin origin = numbers.origin();
         return origin == null ? null : new SeenNumbers(origin.file(), numbers);
-    }
-
-    /** The number of a limit, if a caller has brought it. */
-    static @Nullable SeenNumbers of(Limit limit) {
-        return limit.origin().cameWithACaller() ? of(OwnNumbers.of(Map.of(limit.name(), LimitNumber.of(limit)))) : null;
     }
 
     public static OwnNumbers read(@Nullable SeenNumbers seen) {

@@ -8,6 +8,7 @@ import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.ledger.SavedTotal;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +50,10 @@ final class LastTotals {
 
         synchronized @Nullable Seen update(Seen next, long added, long verifiedAt) {
             Seen before = latest;
-            latest = next;
+            // Keeping the old charge spares the garbage collector from copying each request's own.
+            latest = Objects.equals(before.charge().quota(), next.charge().quota())
+                    ? new Seen(before.charge(), next.totals(), next.time())
+                    : next;
             if (next.totals().since() > before.totals().since()) {
                 return before;
             }

@@ -4,8 +4,11 @@ import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
+import java.math.BigDecimal;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +21,10 @@ public record LimitNumber(
 
     private static final long UNLIMITED = -1;
 
+    /** Digits, perhaps with cents and a currency, and perhaps a period. With so few digits, every such count is valid. */
+    private static final Pattern USUAL =
+            Pattern.compile("(\\d{1,8}+(\\.\\d\\d?+)?+)(?: (?!REQ|[KMGT]IB)([A-Z]{3}))?+(?:/(\\w++))?+");
+
     /** Throws an {@link IllegalArgumentException} that says what it expected. */
     public static LimitNumber parse(String text, Origin origin) {
         if (text.equalsIgnoreCase("unlimited")) {
@@ -29,6 +36,17 @@ public record LimitNumber(
                 || text.startsWith("[")) {
             throw new IllegalArgumentException("expected just a number, such as 500/h or 20 USD/month");
         }
+        // This runs with each look-up of a key, so the usual forms are spared the patterns of all others.
+        Matcher usual = USUAL.matcher(text);
+        if (usual.matches() && (usual.group(3) != null || usual.group(2) == null)) {
+            return new LimitNumber(
+                    usual.group(3) == null
+                            ? Long.parseLong(usual.group(1))
+                            : new BigDecimal(usual.group(1)).movePointRight(6).longValue(),
+                    usual.group(3),
+                    usual.group(4) == null ? null : RateSyntax.period(usual.group(4)),
+                    origin);
+        }
         String currency = RateSyntax.currencyOf(text);
         if (text.contains("/") || text.toLowerCase(Locale.ROOT).contains(" per ")) {
             Rate rate = RateSyntax.rate(text);
@@ -38,8 +56,7 @@ public record LimitNumber(
                 currency == null ? RateSyntax.count(text) : RateSyntax.amount(text), currency, null, origin);
     }
 
-    /** The number that a limit has. */
-    public static LimitNumber of(Limit limit) {
+    static LimitNumber of(Limit limit) {
         return new LimitNumber(limit.quota().count(), currencyOf(limit), null, limit.origin());
     }
 

@@ -38,7 +38,14 @@ public final class OwnNumbers extends AbstractMap<String, String> {
      *
      * @param unit null if the entry cannot be read. It then keeps its text, and what is wrong with that
      */
-    public record Term(String name, Origin origin, @Nullable LimitNumber unit, String text, String mistake) {}
+    public record Term(String name, Origin origin, @Nullable LimitNumber unit, String text, String mistake) {
+
+        /** The name tells terms apart well enough, and a record's own method is slow. */
+        @Override
+        public int hashCode() {
+            return name.hashCode() + text.hashCode();
+        }
+    }
 
     private final List<Term> terms;
     private final long[] counts;
@@ -63,27 +70,25 @@ public final class OwnNumbers extends AbstractMap<String, String> {
                     "expected an object with up to " + Limit.MAX_IN_ONE_PLACE + " numbers, by the names of limits";
             return new OwnNumbers(List.of(new Term("limits", origin, null, "?", expected)), new long[1]);
         }
-        SortedMap<String, String> texts = new TreeMap<>();
-        map.forEach((name, value) -> {
-            if (value != null) {
-                texts.put(
-                        Phrases.shortened(String.valueOf(name), Limit.MAX_NAME_LENGTH)
-                                .toLowerCase(Locale.ROOT),
-                        value.toString().strip());
+        List<Term> terms = new ArrayList<>(map.size());
+        long[] counts = new long[map.size()];
+        map.forEach((written, value) -> {
+            if (value == null) {
+                return;
             }
-        });
-        List<Term> terms = new ArrayList<>(texts.size());
-        long[] counts = new long[texts.size()];
-        texts.forEach((name, text) -> {
+            String name = Phrases.shortened(String.valueOf(written), Limit.MAX_NAME_LENGTH)
+                    .toLowerCase(Locale.ROOT);
             try {
-                LimitNumber number = LimitNumber.parse(text, origin);
+                LimitNumber number = LimitNumber.parse(value.toString().strip(), origin);
                 counts[terms.size()] = number.count();
                 terms.add(termOf(name, number));
             } catch (IllegalArgumentException e) {
-                terms.add(new Term(name, origin, null, Phrases.shortened(text), String.valueOf(e.getMessage())));
+                terms.add(new Term(
+                        name, origin, null, Phrases.shortened(value.toString()), String.valueOf(e.getMessage())));
             }
         });
-        return new OwnNumbers(List.copyOf(terms), counts);
+        return new OwnNumbers(
+                List.copyOf(terms), terms.size() == counts.length ? counts : Arrays.copyOf(counts, terms.size()));
     }
 
     public static OwnNumbers of(Map<String, LimitNumber> numbers) {
@@ -94,6 +99,11 @@ public final class OwnNumbers extends AbstractMap<String, String> {
                         .map(entry -> termOf(entry.getKey(), entry.getValue()))
                         .toList(),
                 sorted.values().stream().mapToLong(LimitNumber::count).toArray());
+    }
+
+    /** The number that a limit has. */
+    public static OwnNumbers of(Limit limit) {
+        return of(Map.of(limit.name(), LimitNumber.of(limit)));
     }
 
     private static Term termOf(String name, LimitNumber number) {
@@ -167,7 +177,7 @@ public final class OwnNumbers extends AbstractMap<String, String> {
     public Set<Entry<String, String>> entrySet() {
         Map<String, String> texts = new LinkedHashMap<>();
         for (int i = 0; i < counts.length; i++) {
-            texts.put(
+            texts.putIfAbsent(
                     terms.get(i).name(),
                     Objects.toString(numberAt(i), terms.get(i).text()));
         }

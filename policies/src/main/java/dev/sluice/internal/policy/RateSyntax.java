@@ -162,9 +162,9 @@ public final class RateSyntax {
         return count;
     }
 
-    private static Period period(String text) {
-        if (text.equalsIgnoreCase(Period.LIFETIME.inWords())) {
-            return Period.LIFETIME;
+    static Period period(String text) {
+        if (MONTH.contains(text) || text.equalsIgnoreCase(Period.LIFETIME.inWords())) {
+            return MONTH.contains(text) ? Period.MONTH : Period.LIFETIME;
         }
         Matcher period = PERIOD.matcher(text);
         if (!period.matches()) {

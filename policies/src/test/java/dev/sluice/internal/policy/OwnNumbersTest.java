@@ -48,6 +48,7 @@ class OwnNumbersTest {
     @CsvSource(delimiter = '|', textBlock = """
             credit  | 250 USD/lifetime         | 250000000
             CREDIT  | 0.0015 usd per lifetime  | 1500
+            credit  | 12.5 USD/lifetime        | 12500000
             credit  | 1.1250 USD               | 1125000
             credit  | 100_000_000 USD/lifetime | 100000000000000
             of-team | 300/month                | 300
