@@ -63,6 +63,9 @@ record AdminProperties(
                                     == Set.copyOf(scoped.can()).size(),
                     property + ".can: expected any of read, forget and operate");
             require(
+                    !name.equals(MAIN),
+                    property + ": the audit log has this name for " + PREFIX + ".token; choose another");
+            require(
                     secrets.add(scoped.token().strip()),
                     property + ".token: another token is the same; give each its own");
         });

@@ -11,6 +11,8 @@ import dev.sluice.testing.Client;
 import dev.sluice.testing.Issuer;
 import dev.sluice.testing.KeyServer;
 import dev.sluice.testing.Loopback;
+import dev.sluice.testing.ModelApi;
+import dev.sluice.testing.ModelServer;
 import dev.sluice.testing.MovableClock;
 import java.io.IOException;
 import java.net.Socket;
@@ -60,7 +62,9 @@ class KeysOverHttpTest {
                     "sluice.jwt.team-claim=ext.team",
                     "sluice.jwt.limits-claim=ext.limits",
                     "sluice.caller-timeout=1s")
-            .policy("platform.yaml", "plans: {anonymous: reject, free: {hourly: 9000/365d}, pro: {hourly: 9999/365d}}")
+            .policy(
+                    "platform.yaml",
+                    "plans: {anonymous: reject, free: {hourly: 9000/365d}, pro: {hourly: 9999/365d}, prepaid: {credit: {limit: 0/lifetime, by: tenant, cost: tokens}}}")
             .tenant("filed", "pro", "filed-key")
             .route("open", "")
             .routes("{id: down, uri: '" + Loopback.url(Loopback.freePort())
@@ -263,6 +267,22 @@ class KeysOverHttpTest {
                         "sub", key + claim, "plan", "pro", claim, claim.equals("ext") ? nested : nested.get("limits")))
                 .map(token -> client.with(token).send("GET /").number("RateLimit-Limit"))
                 .containsExactly(7L, 9999L);
+    }
+
+    @Test
+    void aStreamGoesOnIfItsCreditIsToppedUpMeanwhile() {
+        service.issue(key, "tenant", key, "plan", "prepaid", "limits", Map.of("credit", 100));
+        gateway.upstream()
+                .answer(new ModelServer(events -> events.doFirst(() -> {
+                    service.issue(key, "tenant", key, "plan", "prepaid", "limits", Map.of("credit", 5000));
+                    gateway.bean(KeyCache.class).forget(Set.of(key), Set.of());
+                })));
+
+        Client.Reply stream = holder.with("X-Output: 1000")
+                .post(ModelApi.CHAT.path(), "application/json", ModelApi.json("{'model':'m','stream':true}"));
+
+        assertThat(stream.header("RateLimit-Policy")).contains("q=100;");
+        assertThat(ModelServer.wordsIn(stream.body())).isEqualTo(1000);
     }
 
     @Test

@@ -167,6 +167,9 @@ class PrepaidIT {
         assertThat(sluice(first, "block --tenant acme --team reserch --for 1h").output())
                 .contains("did you mean \"research\"?");
 
+        assertThat(sluice(first, "reset --tenant acme --key k1 --limit credit").output())
+                .contains("Others share that counter");
+
         sluice(first, "override --tenant acme --team research --limit team-budget --to 3 --for 1h")
                 .ok();
         await().until(() -> refusedBy(second, "research").isEmpty());

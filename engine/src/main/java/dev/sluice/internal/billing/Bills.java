@@ -116,10 +116,11 @@ public final class Bills {
 
     /** A tenant's counters in a period. Those that it no longer has are left out unless they were used. Its credit, as it stands now, comes with the current period and the last. */
     public Mono<List<Line>> of(Account account, int period) {
-        int age = monthOf(account) - period;
+        boolean isCreditAlone = period == Period.LIFETIME_WINDOW;
+        int age = isCreditAlone ? 0 : monthOf(account) - period;
         return (age <= 2 ? counters.of(account) : Mono.just(List.<BilledCounter>of())).flatMap(all -> {
             List<BilledCounter> monthly = all.stream()
-                    .filter(counter -> !counter.isCredit() && period != Period.LIFETIME_WINDOW)
+                    .filter(counter -> !counter.isCredit() && !isCreditAlone)
                     .toList();
             List<BilledCounter> credit = all.stream()
                     .filter(counter -> counter.isCredit() && age <= 1)

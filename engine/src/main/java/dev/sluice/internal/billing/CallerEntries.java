@@ -51,11 +51,14 @@ final class CallerEntries {
             accountOf(tenant, caller);
             return;
         }
-        noteAccount(Account.of(caller, policy.get()));
+        // A user who brings no numbers says nothing of those that the tenant's keys have.
+        boolean tellsOfNumbers = caller.key() != null || !caller.limits().isEmpty();
+        noteAccount(tellsOfNumbers ? Account.of(caller, policy.get()) : accountOf(tenant, caller));
         if (caller.team() != null) {
             MemberId teamId = new MemberId(tenant, null, caller.team());
             SeenMember team = new SeenMember(null, caller.team(), numbersOf(caller, Level.TEAM));
-            if (!team.equals(teams.getIfPresent(teamId)) && add(teamId, team)) {
+            SeenMember known = teams.getIfPresent(teamId);
+            if ((known == null || (tellsOfNumbers && !team.equals(known))) && add(teamId, team)) {
                 teams.put(teamId, team);
             }
         }

@@ -63,6 +63,12 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
             .executor(Runnable::run)
             .build();
 
+    /** The credit that the latest decision on a counter had. A request that began before a top-up must not find it used up. */
+    private final Cache<Counter, Limit> credit = Caffeine.newBuilder()
+            .maximumSize(MAX_REMEMBERED)
+            .executor(Runnable::run)
+            .build();
+
     public QuotaWatch(RateLimiter limiter, MapStore claims, TimeSource clock, Events events, Scheduler worker) {
         this.limiter = limiter;
         this.claims = new QuotaClaims(claims, events, worker);
@@ -72,6 +78,7 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
 
     public QuotaWatch start(BackgroundScheduler scheduler, CacheBudget budget) {
         budget.add(raised, BYTES_OF_AN_ENTRY);
+        budget.add(credit, BYTES_OF_AN_ENTRY);
         scheduler.repeat("quota events", LOOK_INTERVAL, () -> look().block());
         return this;
     }
@@ -86,6 +93,9 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
     public void decided(DecisionEvent event) {
         boolean isAdmitted = event.decision() instanceof Decision.Admitted;
         for (Charge charge : event.charges()) {
+            if (charge.quota().isLifetime() && charge.limit().canChangeCost()) {
+                credit.put(charge.counter(), charge.limit());
+            }
             if (isWatched(charge, event.caller())
                     && !(isAdmitted && charge.limit().canChangeCost())) {
                 note(charge, event, isAdmitted ? charge.cost() : 0);
@@ -100,7 +110,8 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
                 if (charge.limit().canChangeCost()
                         && event.decision() instanceof Decision.Admitted
                         && isWatched(charge, event.caller())) {
-                    note(charge, event, 0);
+                    Limit latest = charge.quota().isLifetime() ? credit.getIfPresent(charge.counter()) : null;
+                    note(latest == null ? charge : new Charge(latest, charge.counter(), charge.cost()), event, 0);
                 }
             }
         }

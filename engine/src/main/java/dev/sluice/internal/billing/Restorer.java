@@ -5,9 +5,9 @@ import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.ledger.SavedTotal;
 import dev.sluice.internal.ledger.Statement;
 import dev.sluice.internal.policy.OwnNumbers;
+import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.TimeSource;
-import java.text.Normalizer;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -103,7 +103,7 @@ public record Restorer(Bills bills) {
 
     /** A tenant with a file has the name that its file would give it, however the row spells that. */
     private String tenantOf(UsageRow row) {
-        String label = Normalizer.normalize(row.tenant(), Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
+        String label = Tenant.label(row.tenant());
         return row.counter() == null && bills.counters().policy.hasTenant(label)
                 ? label
                 : row.tenant().toLowerCase(Locale.ROOT);

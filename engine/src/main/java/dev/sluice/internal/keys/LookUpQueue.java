@@ -32,6 +32,11 @@ final class LookUpQueue {
     private double atOnce;
     private int running;
 
+    /** How long an answer takes lately, and the least that it has been, in nanoseconds. */
+    private double usual;
+
+    private double fastest = Double.MAX_VALUE;
+
     /** Takes how long a client waits. */
     LookUpQueue(int maxAtOnce, Duration patience, LongSupplier nanos) {
         this.maxAtOnce = maxAtOnce;
@@ -81,7 +86,11 @@ final class LookUpQueue {
     private void ended(long start) {
         synchronized (this) {
             running--;
-            boolean wasLate = nanos.getAsLong() - start > patience * 0.9;
+            long took = nanos.getAsLong() - start;
+            usual = usual == 0 ? took : usual + (took - usual) / 4;
+            // A service that is this slow with the fewest look-ups is not slowed by them.
+            fastest = atOnce == MIN_AT_ONCE ? usual : Math.min(fastest, usual);
+            boolean wasLate = usual > Math.max(0.9 * patience, 1.25 * fastest);
             atOnce = Math.max(MIN_AT_ONCE, Math.min(maxAtOnce, atOnce + (wasLate ? -1 : INCREASE)));
         }
         drain();

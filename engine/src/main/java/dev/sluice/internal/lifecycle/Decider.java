@@ -1,5 +1,7 @@
 package dev.sluice.internal.lifecycle;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
@@ -16,8 +18,10 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.request.Caller;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
@@ -92,6 +96,37 @@ public final class Decider {
 
     Mono<Caller> identify() {
         return Mono.defer(() -> loop.resume(inbound.identify(policy, engine.clock.now())));
+    }
+
+    /** Takes more for a stream. Before that is refused, the caller is identified again, since it may have been topped up meanwhile. */
+    Mono<Acquisition> acquireMore(Charge more) {
+        return engine.limiter
+                .acquire(List.of(more), loop)
+                .flatMap(answer -> !(answer instanceof Acquisition.Denied)
+                        ? Mono.just(answer)
+                        : asItIsNow(more.limit())
+                                .filter(limit ->
+                                        limit.quota().capacity() > more.quota().capacity())
+                                .flatMap(raised -> engine.limiter.acquire(
+                                        List.of(new Charge(raised, more.counter(), more.cost(), more.needed())), loop))
+                                .defaultIfEmpty(answer));
+    }
+
+    /** A limit under the latest policy and numbers; empty if the caller no longer has it, or cannot be identified. */
+    private Mono<Limit> asItIsNow(Limit limit) {
+        Policy latest = requireNonNullElse(engine.policy(), policy);
+        Instant now = engine.clock.now();
+        return Mono.defer(() -> loop.resume(inbound.identify(latest, now)))
+                .onErrorComplete(UncountableRequestException.class)
+                .filter(again -> Objects.equals(again.tenant(), caller.tenant()))
+                .flatMapIterable(again -> new Admission(
+                                latest,
+                                engine.interventions.get(),
+                                LimitChain.WHOLE_POLICY,
+                                now,
+                                other -> !other.id().equals(limit.id()))
+                        .limits(inbound.request(), again))
+                .next();
     }
 
     /** Tells the listeners of a decision. One that is not final stands only once {@link #conclude} is called. */

@@ -1,5 +1,6 @@
 package dev.sluice.internal.lifecycle;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
@@ -162,7 +163,7 @@ public final class RequestLifecycle {
 
     @Nullable
     Mono<Acquisition> increase(RequestOutcome.Usage soFar) {
-        return reason != null ? null : permit.increase(soFar, engine.limiter);
+        return reason != null ? null : permit.increase(soFar, requireNonNull(decider)::acquireMore);
     }
 
     /** What reads the response's body; null unless a cost is in that. */

@@ -51,7 +51,7 @@ final class CounterReservation {
      * granted, and null if nothing has to be asked. Any other limit that the stream has outrun goes into debt.
      */
     @Nullable
-    Mono<Acquisition> increase(RequestOutcome.Usage soFar, Function<List<Charge>, Mono<Acquisition>> acquire) {
+    Mono<Acquisition> increase(RequestOutcome.Usage soFar, Function<Charge, Mono<Acquisition>> acquire) {
         if (isRefunded || !(charge.limit().cost() instanceof Cost.PerToken cost) || soFar.costUnder(cost) <= allowed) {
             return null;
         }
@@ -68,7 +68,7 @@ final class CounterReservation {
         // The stream's own debt would refuse it, although other calls may have left room since.
         parts.forEach(part -> part.settle(part.usable));
         return written()
-                .then(Mono.defer(() -> acquire.apply(List.of(more))))
+                .then(Mono.defer(() -> acquire.apply(more)))
                 .doOnNext(answer -> {
                     if (answer instanceof Acquisition.Granted granted) {
                         granted.taken().forEach(status -> add(status, granted.adjuster()));

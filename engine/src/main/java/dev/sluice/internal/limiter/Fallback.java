@@ -193,7 +193,8 @@ public final class Fallback {
      * or a store that comes and goes would refill the counter each time.
      */
     private synchronized void carryOn(Charge charge) {
-        LastReadings.Known known = lastReadings.take(charge);
+        LastReadings.Known known =
+                lastReadings.take(charge, caches.get(0).asMap().containsKey(charge.counter()));
         if (known != null) {
             Reading reading = known.reading();
             Charge share = shareOf(charge);

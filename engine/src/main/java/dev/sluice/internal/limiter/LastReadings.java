@@ -27,6 +27,7 @@ final class LastReadings {
         private long reset;
         private long wait;
         private long time;
+        private volatile boolean isTaken;
 
         synchronized Entry set(Reading reading, long ofCapacity, long now) {
             capacity = ofCapacity;
@@ -34,11 +35,13 @@ final class LastReadings {
             reset = reading.resetMicros();
             wait = reading.waitMicros();
             time = now;
+            isTaken = false;
             return this;
         }
 
         /** If the limit has been changed since, the same is used of it. */
         synchronized Known under(long newCapacity) {
+            isTaken = true;
             return new Known(
                     new Reading(balance + newCapacity - capacity, reset, reset, newCapacity > capacity ? 0 : wait, 0),
                     time);
@@ -73,12 +76,14 @@ final class LastReadings {
         return latest.getIfPresent(charge.counter()) != null;
     }
 
-    /** Removes and gives a counter's last reading; null if there is none. That of credit stays, since nothing but the usage since then changes its balance. */
+    /** Removes and gives a counter's last reading; null if there is none. That of credit stays, and is given again if the local counter that was made of it is gone. */
     @Nullable
-    Known take(Charge charge) {
+    Known take(Charge charge, boolean hasLocalCounter) {
         Entry entry = charge.quota().isLifetime()
                 ? latest.getIfPresent(charge.counter())
                 : latest.asMap().remove(charge.counter());
-        return entry == null ? null : entry.under(charge.quota().capacity());
+        return entry == null || (entry.isTaken && hasLocalCounter)
+                ? null
+                : entry.under(charge.quota().capacity());
     }
 }

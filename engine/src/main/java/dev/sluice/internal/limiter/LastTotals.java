@@ -7,8 +7,8 @@ import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.Totals;
 import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.ledger.SavedTotal;
+import dev.sluice.internal.policy.Limit;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** What the store last said of each counter that has a ledger, to put back if the store loses it. */
 final class LastTotals {
     private static final int MAX_COUNTERS = 1_000_000;
+    private static final int MAX_LIMITS = 1000;
     private static final int BYTES_OF_AN_ENTRY = 450;
 
     record Seen(Charge charge, Totals totals, long time) {
@@ -51,7 +52,10 @@ final class LastTotals {
         synchronized @Nullable Seen update(Seen next, long added, long verifiedAt) {
             Seen before = latest;
             // Keeping the old charge spares the garbage collector from copying each request's own.
-            latest = Objects.equals(before.charge().quota(), next.charge().quota())
+            latest = before.charge()
+                            .quota()
+                            .period()
+                            .equals(next.charge().quota().period())
                     ? new Seen(before.charge(), next.totals(), next.time())
                     : next;
             if (next.totals().since() > before.totals().since()) {
@@ -79,6 +83,12 @@ final class LastTotals {
             .executor(Runnable::run)
             .build();
 
+    /** One version of each limit in each calendar. Putting back needs no number, and each key may have its own. */
+    private final Cache<List<Object>, Limit> limits = Caffeine.newBuilder()
+            .maximumSize(MAX_LIMITS)
+            .executor(Runnable::run)
+            .build();
+
     void join(CacheBudget budget) {
         budget.add(entries, BYTES_OF_AN_ENTRY);
     }
@@ -93,7 +103,11 @@ final class LastTotals {
     Seen note(Seen seen, long added, long verifiedAt) {
         Entry entry = entries.getIfPresent(seen.charge().counter());
         if (entry == null) {
-            entries.put(seen.charge().counter(), new Entry(seen));
+            Charge charge = seen.charge();
+            Limit limit = limits.get(List.of(charge.limit().id(), charge.quota().period()), unused -> charge.limit());
+            entries.put(
+                    charge.counter(),
+                    new Entry(new Seen(new Charge(limit, charge.counter(), 1), seen.totals(), seen.time())));
         }
         return entry == null ? null : entry.update(seen, added, verifiedAt);
     }

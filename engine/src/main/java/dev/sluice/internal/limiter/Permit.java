@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
@@ -78,9 +79,10 @@ public final class Permit {
     }
 
     /** Takes more of each budget that a stream has outrun. It gives the first refusal, or null if nothing has to be asked. */
-    public @Nullable Mono<Acquisition> increase(RequestOutcome.Usage soFar, RateLimiter limiter) {
+    public @Nullable Mono<Acquisition> increase(
+            RequestOutcome.Usage soFar, Function<Charge, Mono<Acquisition>> acquire) {
         List<Mono<Acquisition>> increases = reservations.stream()
-                .map(reservation -> reservation.increase(soFar, charges -> limiter.acquire(charges, loop)))
+                .map(reservation -> reservation.increase(soFar, acquire))
                 .filter(Objects::nonNull)
                 .toList();
         return increases.isEmpty() ? null : Flux.concat(increases).next();

@@ -28,15 +28,15 @@ class LookUpQueueTest {
     private final PriorityQueue<Long> workers = new PriorityQueue<>();
 
     @ParameterizedTest
-    @CsvSource({"1000, 4500", "40, 2800", "8, 400"})
-    void mostOfWhatAServiceCanAnswerReachesAClientThatStillWaits(int count, int atLeast) {
+    @CsvSource({"1000, 800, 4500", "40, 800, 2800", "8, 800, 400", "1000, 1900, 1500"})
+    void mostOfWhatAServiceCanAnswerReachesAClientThatStillWaits(int count, int millis, int atLeast) {
         IntStream.range(0, count).forEach(i -> workers.add(0L));
         List<Boolean> inTime = new ArrayList<>();
 
         for (int i = 0; i < KEYS; i++) {
             loop.runFor(Duration.ofSeconds(1).dividedBy(120));
             long start = loop.micros();
-            queue.run(this::answer, Mono.just(false))
+            queue.run(() -> answer(millis), Mono.just(false))
                     .subscribe(
                             isAnswered -> inTime.add(isAnswered && loop.micros() - start < PATIENCE.toNanos() / 1000));
         }
@@ -58,9 +58,9 @@ class LookUpQueueTest {
         assertThat(results).hasSize(5000).filteredOn(result -> result == 1).hasSize(4096);
     }
 
-    /** The next free worker takes 0.8 seconds. */
-    private Mono<Boolean> answer() {
-        long end = Math.max(workers.remove(), loop.micros()) + 800_000;
+    /** The next free worker takes so long. */
+    private Mono<Boolean> answer(int millis) {
+        long end = Math.max(workers.remove(), loop.micros()) + 1000L * millis;
         workers.add(end);
         return Mono.delay(Duration.of(end - loop.micros(), ChronoUnit.MICROS), loop)
                 .thenReturn(true);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.billing.SeenMember;
 import dev.sluice.internal.policy.ApiKey;
+import dev.sluice.internal.policy.Level;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Tenant;
@@ -71,16 +72,25 @@ public final class CallerArguments {
     /** The callers that the arguments name. A tenant or a team that is named without a key is one caller for each of its keys. Unless a request is explained, there is one for each team too, since its users may have no keys. */
     List<Caller> callers(Arguments arguments) {
         Caller caller = caller(arguments);
+        if (caller.key() != null && arguments.has("key")) {
+            List<Caller> users = membersOf(tenantOf(caller), List.of(), true).usersOf(caller, arguments.get("user"));
+            return users.isEmpty() ? List.of(caller) : users;
+        }
         if (caller.tenant() == null || caller.key() != null || arguments.has("user")) {
             return List.of(caller);
         }
-        Members members = membersOf(caller.withTeam(null), List.of(), arguments.has("path"));
+        Members members = membersOf(tenantOf(caller), List.of(), arguments.has("path"));
         List<Caller> all = Stream.concat(
                         members.eachKey().stream(),
                         arguments.has("path") ? Stream.empty() : members.eachTeam().stream())
                 .filter(one -> caller.team() == null || caller.team().equals(one.team()))
                 .toList();
         return all.isEmpty() ? List.of(caller) : all;
+    }
+
+    /** Without the numbers of its key and its team, which others do not have. */
+    private Caller tenantOf(Caller caller) {
+        return caller.withKey(null).withTeam(null).withLimits(policy.numbersOf(caller, Level.TENANT));
     }
 
     /** One caller for each key and each team in the tenant's file, and one for the tenant. */
@@ -190,14 +200,14 @@ public final class CallerArguments {
         }
         Members members = membersOf(
                 tenant,
-                List.of(new SeenMember(key, key == null ? Members.label(requireNonNull(team)) : null, null)),
+                List.of(new SeenMember(key, key == null ? Tenant.label(requireNonNull(team)) : null, null)),
                 true);
         return members.caller(
                 key == null ? null : members.keyId(key), team == null ? null : members.team(team, plan != null));
     }
 
     private Caller tenant(String typed, @Nullable String plan) {
-        String name = policy.hasTenant(Members.label(typed)) ? Members.label(typed) : typed.toLowerCase(Locale.ROOT);
+        String name = policy.hasTenant(Tenant.label(typed)) ? Tenant.label(typed) : typed.toLowerCase(Locale.ROOT);
         Caller seen;
         try {
             seen = elsewhere.tenant(name);

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.springframework.http.HttpStatus;
 
@@ -29,9 +30,16 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         SyntheticRequest request = new SyntheticRequest(arguments, callerArguments.address(arguments));
         if (arguments.has("limit")) {
             List<Limit> limits = named(arguments, callers);
-            if (arguments.has("team") && limits.get(0).level() == Level.TENANT) {
-                throw AdminException.wrongUsage("The team shares the counter of "
-                        + Phrases.quoted(limits.get(0).name()) + " with others. To reset it for all, leave out --team");
+            Limit limit = limits.get(0);
+            // A key also stands for its tenant, except where that would give back the credit or the budget of others.
+            boolean isForAKey = (arguments.has("key") || arguments.has("key-hash"))
+                    && (limit.quota().isLifetime() || limit.level() == Level.TEAM);
+            if (limit.level() == Level.TENANT
+                    ? isForAKey || arguments.has("team")
+                    : isForAKey && limit.level() == Level.TEAM) {
+                throw AdminException.wrongUsage("Others share that counter of " + Phrases.quoted(limit.name())
+                        + ". To reset it for all of them, name only the "
+                        + (limit.level() == Level.TEAM ? "tenant and the team" : "tenant"));
             }
             return located(limits, callers, request);
         }
@@ -73,7 +81,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         String name = arguments.require("limit");
         Set<String> ids = new HashSet<>();
         List<Limit> all = callers.stream()
-                .flatMap(caller -> limitsOf(caller).stream())
+                .flatMap(caller -> limitsOf(caller, any -> true).stream())
                 .filter(limit -> ids.add(limit.id()))
                 .toList();
         List<Limit> found = all.stream()
@@ -103,7 +111,9 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
             Limit limit = limits.get(0);
             throw AdminException.wrongUsage("The limit " + Phrases.quoted(limit.name()) + " is counted by "
                     + Phrases.listed(limit.by().stream().map(By::toString).toList()) + ": "
-                    + counterRefs.get(0).lacking());
+                    + (counterRefs.isEmpty()
+                            ? "it is unlimited for this caller"
+                            : counterRefs.get(0).lacking()));
         }
         return found;
     }
@@ -147,7 +157,11 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
     }
 
     List<Limit> limitsOf(Caller caller) {
-        return Stream.concat(callerArguments.policy().limitsOf(caller).stream(), inlineLimits.stream())
+        return limitsOf(caller, counters.overriding(caller));
+    }
+
+    private List<Limit> limitsOf(Caller caller, Predicate<Limit> kept) {
+        return Stream.concat(callerArguments.policy().limitsOf(caller, kept).stream(), inlineLimits.stream())
                 .toList();
     }
 }

@@ -23,6 +23,7 @@ import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
+import dev.sluice.request.Caller;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -78,6 +79,10 @@ final class Counters {
     /** The same for a part of a report of usage, without what has been read. */
     Counters forABill(Bills of, @Nullable DataLoss unrestored) {
         return new Counters(limiter, interventions, defaultMode, now, of, unrestored);
+    }
+
+    Predicate<Limit> overriding(Caller caller) {
+        return interventions.overriding(caller, now);
     }
 
     /** The blocks and overrides that can be known to hold for this request. */
@@ -208,7 +213,7 @@ final class Counters {
                 limit.quota().isOnTheBill() ? month : null,
                 CounterView.Figures.of(limit, used, month == current ? shown : null),
                 saved,
-                shown.isExceeded() && limit.quota().isLifetime() && shown.settledBalance() < charge.needed()
+                new LimitStatus(charge, shown, result.time()).needsCredit()
                         ? "needs credit"
                         : !charge.canEverFit()
                                 ? "the request can never fit"

@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.billing.SeenMember;
 import dev.sluice.internal.billing.SeenNumbers;
+import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.request.Caller;
-import java.text.Normalizer;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -49,6 +49,18 @@ final class Members {
         return keys.keySet().stream().map(id -> caller(id, null)).toList();
     }
 
+    /** If a caller's key is an OAuth app, a caller for each of its users, or for the one that is named. */
+    List<Caller> usersOf(Caller app, @Nullable String user) {
+        String id = requireNonNull(app.key());
+        return keys.containsKey(id) && user == null
+                ? List.of()
+                : keys.keySet().stream()
+                        .filter(key ->
+                                user == null ? ApiKey.withoutUser(key).equals(id) : key.equals(ApiKey.idOf(id, user)))
+                        .map(key -> caller(key, null))
+                        .toList();
+    }
+
     /** A caller without a key for each team. */
     List<Caller> eachTeam() {
         return teams.keySet().stream().map(team -> caller(null, team)).toList();
@@ -67,28 +79,31 @@ final class Members {
 
     /** An id from elsewhere keeps its letter case. Only for a tenant whose keys are all in its file is an unknown one surely a mistake. */
     String keyId(String typed) {
-        if (inItsFile.contains(label(typed))) {
-            return label(typed);
+        if (inItsFile.contains(Tenant.label(typed))) {
+            return Tenant.label(typed);
         }
         Optional<String> known = keys.containsKey(typed)
                 ? Optional.of(typed)
-                : keys.keySet().stream().filter(typed::equalsIgnoreCase).findFirst();
+                : keys.keySet().stream()
+                        .flatMap(id -> Stream.of(id, ApiKey.withoutUser(id)))
+                        .filter(typed::equalsIgnoreCase)
+                        .findFirst();
         Tenant file = policy.tenant(tenant.tenant());
         if (known.isEmpty()
                 && file != null
                 && file.plan() != null
                 && keys.keySet().equals(inItsFile)
-                && !file.keys().containsKey(label(typed))) {
+                && !file.keys().containsKey(Tenant.label(typed))) {
             // What was typed may be the key itself, so it is not repeated.
             throw new AdminException(
-                    HttpStatus.NOT_FOUND, "Unknown key id; " + Phrases.suggestion(label(typed), inItsFile));
+                    HttpStatus.NOT_FOUND, "Unknown key id; " + Phrases.suggestion(Tenant.label(typed), inItsFile));
         }
         return known.orElse(typed);
     }
 
     /** A team that is in no file and has not called is taken on trust only if {@code mayBeNew}. */
     String team(String typed, boolean mayBeNew) {
-        String name = teams.containsKey(label(typed)) ? label(typed) : typed.toLowerCase(Locale.ROOT);
+        String name = teams.containsKey(Tenant.label(typed)) ? Tenant.label(typed) : typed.toLowerCase(Locale.ROOT);
         if (!mayBeNew && !teams.containsKey(name)) {
             throw new AdminException(
                     HttpStatus.NOT_FOUND,
@@ -97,10 +112,5 @@ final class Members {
                             + " one that has not called yet, add --plan");
         }
         return name;
-    }
-
-    /** A name as a file would have it. */
-    static String label(String text) {
-        return Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
     }
 }

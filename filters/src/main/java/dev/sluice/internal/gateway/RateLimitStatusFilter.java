@@ -61,7 +61,8 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
         Caller caller = decider.caller();
         Request request = adapter.request();
         List<String> wanted = request.queryParameters("limit");
-        List<Limit> limits = new ArrayList<>(decider.policy().limitsOf(caller));
+        List<Limit> limits = new ArrayList<>(
+                decider.policy().limitsOf(caller, decider.interventions().overriding(caller, clock.now())));
         limits.removeIf(limit -> limit.quota().shadow()
                 || limit.isMeter()
                 || !limit.concerns(caller)

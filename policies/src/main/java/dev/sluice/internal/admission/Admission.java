@@ -96,7 +96,7 @@ public record Admission(
     /** The limits that would cover a request, if this gateway did not leave them out. */
     public List<Limit> limitsLeftOutByThePolicy(Request request, Caller caller) {
         List<Limit> limits = new ArrayList<>();
-        ALL_LAYERS.forEach(layer -> chain.addLimits(layer, policy, request, counted(caller), limits));
+        ALL_LAYERS.forEach(layer -> chain.addLimits(layer, policy, request, counted(caller), limit -> false, limits));
         return limits.stream().filter(policy::leavesOut).toList();
     }
 
@@ -108,7 +108,7 @@ public record Admission(
     private List<Limit> limits(List<Layer> layers, Request request, Caller caller) {
         List<Limit> limits = new ArrayList<>();
         for (Layer layer : layers) {
-            chain.addLimits(layer, policy, request, caller, limits);
+            chain.addLimits(layer, policy, request, caller, interventions.overriding(caller, now), limits);
         }
         limits.removeIf(limit -> leftOut.test(limit) || policy.leavesOut(limit));
         interventions.override(limits, caller, now);

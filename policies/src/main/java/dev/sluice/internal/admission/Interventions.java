@@ -15,6 +15,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -91,6 +92,11 @@ public final class Interventions {
                                         limit.id().equals(override.target().limitId())
                                                 && override.target().names(caller)),
                         now);
+    }
+
+    /** Tells whether a caller has an override of a limit. */
+    public Predicate<Limit> overriding(Caller caller, Instant now) {
+        return limit -> overrideOf(limit, caller, now) != null;
     }
 
     /** Gives each limit the numbers of the caller's override, if it has one. Its counters stay the same. */

@@ -9,6 +9,7 @@ import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** The limits that one decision covers: those of a route's filters that stand next to each other. */
 public final class LimitChain {
@@ -63,9 +64,15 @@ public final class LimitChain {
     }
 
     /** Adds those of one layer that cover the request. */
-    void addLimits(Layer layer, Policy policy, Request request, Caller caller, List<Limit> limits) {
+    void addLimits(
+            Layer layer,
+            Policy policy,
+            Request request,
+            Caller caller,
+            Predicate<Limit> isOverridden,
+            List<Limit> limits) {
         if (policyLayers.contains(layer)) {
-            limits.addAll(policy.limits(layer, request, caller));
+            limits.addAll(policy.limits(layer, request, caller, isOverridden));
         }
         for (Limit limit : inline) {
             if (limit.layer() == layer && limit.covers(request, caller)) {

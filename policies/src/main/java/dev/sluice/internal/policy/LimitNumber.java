@@ -21,9 +21,9 @@ public record LimitNumber(
 
     private static final long UNLIMITED = -1;
 
-    /** Digits, perhaps with cents and a currency, and perhaps a period. With so few digits, every such count is valid. */
+    /** Digits, perhaps with decimals and a currency, and perhaps a period. With so few digits, every such count is valid. */
     private static final Pattern USUAL =
-            Pattern.compile("(\\d{1,8}+(\\.\\d\\d?+)?+)(?: (?!REQ|[KMGT]IB)([A-Z]{3}))?+(?:/(\\w++))?+");
+            Pattern.compile("(\\d{1,8}+(\\.\\d{1,6}+)?+)(?: (?!REQ|[KMGT]IB)([A-Z]{3}))?+(?:/(\\w++))?+");
 
     /** Throws an {@link IllegalArgumentException} that says what it expected. */
     public static LimitNumber parse(String text, Origin origin) {
@@ -36,9 +36,10 @@ public record LimitNumber(
                 || text.startsWith("[")) {
             throw new IllegalArgumentException("expected just a number, such as 500/h or 20 USD/month");
         }
-        // This runs with each look-up of a key, so the usual forms are spared the patterns of all others.
+        // This runs with each look-up of a key, so the usual forms are spared the patterns of all others. A program's
+        // point is always a decimal one.
         Matcher usual = USUAL.matcher(text);
-        if (usual.matches() && (usual.group(3) != null || usual.group(2) == null)) {
+        if (usual.matches() && (usual.group(2) == null || (usual.group(3) != null && origin.cameWithACaller()))) {
             return new LimitNumber(
                     usual.group(3) == null
                             ? Long.parseLong(usual.group(1))
@@ -93,15 +94,12 @@ public record LimitNumber(
         return new LimitNumber(other, currency, period, origin);
     }
 
-    /** It in a form that {@link #parse} reads. Three decimals would pass for thousands, so they get a fourth. */
+    /** It in a form that {@link #parse} reads.  */
     @Override
     public String toString() {
         return isUnlimited()
                 ? "unlimited"
-                : (currency == null
-                                ? count
-                                : Prices.decimal(count).toPlainString().replaceFirst("(?<=\\.\\d{3})$", "0") + " "
-                                        + currency)
+                : (currency == null ? count : Prices.decimal(count).toPlainString() + " " + currency)
                         + (period == null ? "" : "/" + period.inWords());
     }
 }

@@ -13,11 +13,11 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.ListIterator;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -185,6 +185,11 @@ public final class Policy {
 
     /** The limits of a layer that cover the request, with the caller's numbers. Meters are in the key layer. */
     public List<Limit> limits(Layer layer, Request request, Caller caller) {
+        return limits(layer, request, caller, limit -> false);
+    }
+
+    /** The same with the limits that are {@code kept} even if the caller's number is "unlimited", since an override beats that. */
+    public List<Limit> limits(Layer layer, Request request, Caller caller, Predicate<Limit> kept) {
         List<Limit> limits = indexOf(layer, caller).covering(request, caller);
         Tenant tenant = tenant(caller.tenant());
         if (tenant != null) {
@@ -196,7 +201,7 @@ public final class Policy {
                 }
             }
         }
-        renumber(limits, caller, tenant);
+        new Numbering(platform, tenant, caller).applyTo(limits, kept);
         if (layer == Layer.KEY && !platform.meters().all().isEmpty()) {
             limits.addAll(platform.meters().covering(request, caller));
         }
@@ -205,8 +210,12 @@ public final class Policy {
 
     /** Every limit and meter that the caller or one of its tenant's teams could meet, whatever it asks for. */
     public List<Limit> limitsOf(Caller caller) {
+        return limitsOf(caller, limit -> false);
+    }
+
+    public List<Limit> limitsOf(Caller caller, Predicate<Limit> kept) {
         List<Limit> limits = platform.limitsOn(caller.plan(), changesOf(caller));
-        renumber(limits, caller, tenant(caller.tenant()));
+        new Numbering(platform, tenant(caller.tenant()), caller).applyTo(limits, kept);
         limits.addAll(caller.tenant() == null ? List.of() : platform.meters().all());
         return limits;
     }
@@ -245,42 +254,6 @@ public final class Policy {
                                     : "the plan " + caller.plan() + " has no such limit, or that is unlimited";
                         },
                         tell);
-    }
-
-    /** Gives limits the first number that there is for them: in a file for the key, the team or the tenant, or else the caller's own. */
-    private void renumber(List<Limit> limits, Caller caller, @Nullable Tenant tenant) {
-        if (caller.limits().isEmpty() && (tenant == null || !tenant.hasMembers())) {
-            return;
-        }
-        OwnNumbers ofKey =
-                tenant == null ? OwnNumbers.NONE : tenant.keyOf(caller).numbers();
-        OwnNumbers ofTeam =
-                tenant == null ? OwnNumbers.NONE : tenant.teamOf(caller).numbers();
-        OwnNumbers brought = OwnNumbers.of(caller);
-        for (ListIterator<Limit> each = limits.listIterator(); each.hasNext(); ) {
-            Limit limit = each.next();
-            LimitNumber number = numberFor(limit, Level.KEY, ofKey);
-            number = number != null ? number : numberFor(limit, Level.TEAM, ofTeam);
-            if (number == null
-                    && (tenant == null
-                            || !tenant.on(caller.plan())
-                                    .numbered()
-                                    .contains(limit.name().toLowerCase(Locale.ROOT)))) {
-                number = numberFor(limit, Level.TENANT, brought);
-            }
-            if (number != null && number.isUnlimited()) {
-                each.remove();
-            } else if (number != null) {
-                each.set(limit.withCount(number.count(), number.origin()));
-            }
-        }
-    }
-
-    private @Nullable LimitNumber numberFor(Limit limit, Level level, OwnNumbers numbers) {
-        LimitNumber number = numbers.named(limit.name());
-        return number != null && level.objectionTo(limit) == null && platform.objectionTo(number, limit) == null
-                ? number
-                : null;
     }
 
     private Tenant.Changes changesOf(Caller caller) {

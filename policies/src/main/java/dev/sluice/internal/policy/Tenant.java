@@ -3,6 +3,7 @@ package dev.sluice.internal.policy;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.request.Caller;
+import java.text.Normalizer;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Locale;
@@ -38,7 +39,7 @@ public record Tenant(
      */
     public record Changes(List<Limit> limits, Set<String> changed, Set<String> numbered) {
 
-        static final Changes NONE = new Changes(List.of(), Set.of(), Set.of());
+        public static final Changes NONE = new Changes(List.of(), Set.of(), Set.of());
 
         public boolean replace(Limit platformLimit) {
             return !changed.isEmpty() && changed.contains(platformLimit.name().toLowerCase(Locale.ROOT));
@@ -49,6 +50,11 @@ public record Tenant(
     public record Member(@Nullable String team, OwnNumbers numbers) {
 
         static final Member NONE = new Member(null, OwnNumbers.NONE);
+    }
+
+    /** The name of a tenant, a team or a key as a file has it. */
+    public static String label(String text) {
+        return Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
     }
 
     public Changes on(String callersPlan) {

@@ -49,7 +49,7 @@ class OwnNumbersTest {
             credit  | 250 USD/lifetime         | 250000000
             CREDIT  | 0.0015 usd per lifetime  | 1500
             credit  | 12.5 USD/lifetime        | 12500000
-            credit  | 1.1250 USD               | 1125000
+            credit  | 1.125 USD               | 1125000
             credit  | 100_000_000 USD/lifetime | 100000000000000
             of-team | 300/month                | 300
             of-key  | 0                        | 0
@@ -76,7 +76,7 @@ class OwnNumbersTest {
             credit  | 250 EUR/lifetime   | expected the unit
             credit  | 250 USD/month      | expected a count per lifetime
             credit  | -5 USD/lifetime    | expected
-            credit  | 1.500 USD/lifetime | ambiguous
+            credit  | 1,500 USD/lifetime | ambiguous
             of-key  | 5 USD/month        | expected the unit
             of-key  | 5/30d              | expected a count per month
             of-key  | {limit=5/month}    | just a number
@@ -142,7 +142,7 @@ class OwnNumbersTest {
         assertThat(List.of(
                         CALLER,
                         CALLER.withKey(ApiKey.idOf("K1", "ana")),
-                        CALLER.withKey("k2"),
+                        CALLER.withKey("k2").withLimits(Map.of("of-key", "unlimited")),
                         CALLER.withKey("k2").withTeam(null)))
                 .map(caller -> admission
                         .limits(TestRequest.of("GET /"), caller)
@@ -206,6 +206,15 @@ class OwnNumbersTest {
                 .singleElement()
                 .asString()
                 .contains(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"unlimited, 1", "reject, 0"})
+    void creditForCallersWithoutAKeyIsWarnedOf(String anonymous, int warnings) {
+        assertThat(Policies.problems(
+                        "{plans: {anonymous: " + anonymous + "}, endpoints: {trial: {match: /a, limit: 9/lifetime}}}"))
+                .hasSize(warnings)
+                .allMatch(warning -> warning.contains("until the store is full"));
     }
 
     private static Limit limit(Policy policy, Caller caller, String name) {

@@ -14,7 +14,6 @@ import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
-import dev.sluice.request.Caller;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -162,12 +161,15 @@ final class LimitReader {
                 mode,
                 fields.location().origin(),
                 isMeter);
+        if (quota.isLifetime() && !by.stream().allMatch(part -> part.isCaller() || part.kind() == By.Kind.GLOBAL)) {
+            problems.warn(written.location(), Problem.FILLS_THE_STORE);
+        }
         if (quota.isLifetime()
-                && (definition.owner().equals(Caller.ANONYMOUS_PLAN)
-                        || !by.stream().allMatch(part -> part.isCaller() || part.kind() == By.Kind.GLOBAL))) {
-            problems.warn(
-                    written.location(),
-                    "counters for a lifetime never expire, and any client can make new ones of this limit until the store is full");
+                && quota.canRefuse()
+                && mode == null
+                && visibility.canBeBypassed()
+                && visibility.lackedBy(limit) == null) {
+            problems.warn(written.location(), "credit " + Problem.BYPASSED);
         }
         String lacked = visibility.leavesOut() ? null : visibility.lackedBy(limit);
         if (lacked != null) {

@@ -3,12 +3,14 @@ package dev.sluice.internal.policy.load;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
@@ -189,7 +191,7 @@ final class PlatformReader {
         if (anonymous != null && anonymous.is("reject") && visibility.canBeBypassed()) {
             problems.error(anonymous.location(), "anonymous: reject " + Problem.BYPASSED);
         }
-        return new Platform(
+        Platform whole = new Platform(
                 index(ip),
                 Collections.unmodifiableMap(compiled),
                 index(endpoints),
@@ -199,6 +201,18 @@ final class PlatformReader {
                 timeZone,
                 priorities,
                 visibility);
+        // A caller without a key is counted by its address, and each new one would get credit of its own.
+        whole.limitsOn(Caller.ANONYMOUS_PLAN, Tenant.Changes.NONE).stream()
+                .filter(limit -> limit.quota().isLifetime()
+                        && !whole.rejectsAnonymous()
+                        && limit.quota().capacity() > 0
+                        && limit.concerns(Caller.ANONYMOUS)
+                        && limit.by().stream().allMatch(By::isCaller)
+                        && !limit.coverage().exemptPlans().contains(Caller.ANONYMOUS_PLAN))
+                .forEach(limit -> problems.warn(
+                        SourceLocation.of(limit.origin().file(), limit.origin().line()),
+                        limit.name() + ": " + Problem.FILLS_THE_STORE));
+        return whole;
     }
 
     private LimitIndex index(Map<String, Definition> definitions) {

@@ -14,6 +14,9 @@ public record Problem(Severity severity, Origin origin, String field, String mes
     static final String NOT_SEEN =
             "which --decide-for does not have. Change it, or pass --leave-out to do without such limits";
 
+    static final String FILLS_THE_STORE =
+            "counters for a lifetime never expire, and any client can make new ones of this limit until the store is full";
+
     public static final String BYPASSED =
             "cannot hold while the proxy lets requests pass without Sluice. Make the proxy fail closed, and say so with --proxy-fails-closed";
 

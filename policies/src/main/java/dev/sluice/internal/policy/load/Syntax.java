@@ -3,7 +3,7 @@ package dev.sluice.internal.policy.load;
 import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Phrases;
-import java.text.Normalizer;
+import dev.sluice.internal.policy.Tenant;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.OffsetDateTime;
@@ -46,7 +46,7 @@ final class Syntax {
         if (!LABEL.matcher(text).matches()) {
             throw new IllegalArgumentException("expected a name of up to 128 visible characters");
         }
-        return Normalizer.normalize(text, Normalizer.Form.NFKC).toLowerCase(Locale.ROOT);
+        return Tenant.label(text);
     }
 
     /** One of an enum's values, with or without its dashes. */
