@@ -67,7 +67,7 @@ public class HotPath {
             new AddressRanges(List.of(Addresses.range("127.0.0.1"))),
             new AddressHeader(AddressHeader.FORWARDED_FOR),
             64);
-    private final Claims claims = new Claims("tenant", "plan", Caller.ANONYMOUS_PLAN, unused -> {});
+    private final Claims claims = new Claims("tenant", "plan", "team", null, Caller.ANONYMOUS_PLAN, unused -> {});
     private final Callers callers = new Callers(
             new KeySources(List.of("header:X-API-Key", "authorization:Bearer")),
             null,
@@ -75,7 +75,7 @@ public class HotPath {
             new PrincipalResolver(null, claims),
             claims,
             addresses,
-            unused -> {});
+            (caller, policy) -> {});
     private final QuotaHeaders headers = new QuotaHeaders(null);
     private final ServerWebExchange exchange =
             MockServerWebExchange.from(MockServerHttpRequest.get(PATH).header("X-API-Key", Workload.keyOf(7)));

@@ -94,6 +94,13 @@ class PoliteFilterTest {
     }
 
     @Test
+    void aRefusalThatNoWaitHelpsIsHandedBackAtOnce() {
+        assertThat(call(HttpMethod.GET, 1, number -> response(429, "x-should-retry: false")))
+                .containsExactly(429);
+        assertThat(sent).hasSize(1);
+    }
+
+    @Test
     void aPostIsRepeatedOnlyWithAKeyThatStaysTheSame() {
         call(HttpMethod.POST, 1, number -> response(429, "Retry-After: 1"));
         assertThat(sent).hasSize(1);

@@ -46,6 +46,20 @@ class DiffTest {
     }
 
     @Test
+    void aTeamsNumberAndAFileWithoutAPlanAreCompared() throws IOException {
+        assertThat(diff(
+                                PLATFORM,
+                                TENANTS.replace(
+                                        "{tenant: dune, plan: pro,",
+                                        "{tenant: dune, teams: {a: {limits: {hourly: 7/h}}},"))
+                        .ok())
+                .contains(
+                        "No limit changes for a whole tenant. 1 change to teams and own numbers.",
+                        "dune: plan: pro -> unset",
+                        "dune, team a: added (limit hourly: 7/hour)");
+    }
+
+    @Test
     void anotherSpellingChangesNothing() throws IOException {
         String respelt = PLATFORM.replace("100/s", "{limit: 100 per second, burst: 100, algorithm: token-bucket}")
                 .replace("[GET /search, GET /find]", "[get /Find/, GET /search, HEAD /search]")

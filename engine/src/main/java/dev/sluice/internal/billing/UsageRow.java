@@ -73,7 +73,7 @@ public record UsageRow(
         try {
             period = Period.nameOf(Period.numberOf(period));
         } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException("period: " + e.getMessage(), e);
+            throw new IllegalArgumentException("period: " + e.getMessage());
         }
         Assert.isTrue(
                 Stream.of(used, reset, restored, capacity)

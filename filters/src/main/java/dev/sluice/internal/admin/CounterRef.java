@@ -96,7 +96,9 @@ record CounterRef(
                         null,
                         null,
                         null,
-                        byAddress.stream().map(CounterRef::optionFor).collect(joining(" and ", "add ", "")),
+                        byAddress.stream()
+                                .map(by -> by.equals(By.KEY) && caller.tenant() != null ? "--key" : optionFor(by))
+                                .collect(joining(" and ", "add ", "")),
                         block);
             }
             return new CounterRef(

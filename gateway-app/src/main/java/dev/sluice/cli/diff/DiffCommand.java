@@ -61,6 +61,7 @@ public final class DiffCommand implements Runnable {
         section(page, "Platform", diff.platform(), plainly);
         section(page, "Plans", diff.plans(), plainly);
         section(page, "Tenants", diff.tenants(), plainly);
+        section(page, "Teams and own numbers", diff.members(), plainly);
         section(page, "Keys", diff.keys(), plainly);
         return page.render();
     }
@@ -81,9 +82,12 @@ public final class DiffCommand implements Runnable {
         Function<Change.Kind, String> keys = kind -> Table.text(
                 diff.keys().stream().filter(key -> key.change() == kind).count());
         return (diff.limits().isEmpty()
-                        ? "No limit changes."
+                        ? diff.members().isEmpty() ? "No limit changes." : "No limit changes for a whole tenant."
                         : Table.counted(diff.limits().size(), "change") + " to limits, for "
                                 + Table.counted(tenants, "tenant") + " with a file.")
+                + (diff.members().isEmpty()
+                        ? ""
+                        : " " + Table.counted(diff.members().size(), "change") + " to teams and own numbers.")
                 + " Keys: " + keys.apply(Change.Kind.ADDED) + " added, " + keys.apply(Change.Kind.REMOVED) + " removed."
                 + (afresh.isEmpty() ? "" : " Counters start afresh under " + Phrases.listed(afresh) + ".");
     }

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.sluice.cli.docs.Sentences;
 import dev.sluice.internal.policy.ApiKey;
+import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Prices;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * What a change of policy does.
  *
  * @param platform its zone, its priorities, its prices, and whether it rejects callers without a key
- * @param tenants with their teams, and their keys that have a team or numbers
+ * @param members the teams, and the keys that have a team or numbers
  * @param keys each under its tenant and its id. A hash is never shown whole
  */
 record PolicyDiff(
@@ -33,6 +34,7 @@ record PolicyDiff(
         List<Change> platform,
         List<Change> plans,
         List<Change> tenants,
+        List<Change> members,
         List<Change> keys) {
 
     private static final int DIGITS_OF_A_HASH = 8;
@@ -43,6 +45,7 @@ record PolicyDiff(
                 Change.between(settingsOf(before.platform()), settingsOf(after.platform())),
                 Change.between(plansOf(before), plansOf(after)),
                 Change.between(tenantsOf(before), tenantsOf(after)),
+                Change.between(membersOf(before), membersOf(after)),
                 Change.between(keysOf(before), keysOf(after)).stream()
                         .map(PolicyDiff::withAShortHash)
                         .toList());
@@ -50,7 +53,7 @@ record PolicyDiff(
 
     @JsonProperty
     boolean changed() {
-        return Stream.of(limits, platform, plans, tenants, keys).anyMatch(changes -> !changes.isEmpty());
+        return Stream.of(limits, platform, plans, tenants, members, keys).anyMatch(changes -> !changes.isEmpty());
     }
 
     private static Map<String, Map<String, String>> settingsOf(Platform platform) {
@@ -103,14 +106,27 @@ record PolicyDiff(
                             "time-zone", tenant.timeZone(),
                             "billing-day", tenant.billingDay(),
                             "own limits", ownLimitsOf(tenant)));
-            Map.of(", team ", tenant.teams(), ", key ", tenant.keys())
-                    .forEach((kind, members) -> members.forEach((name, member) -> {
-                        Map<String, String> fields = fields("team", kind.contains("key") ? member.team() : null);
-                        member.numbers().forEach((limit, number) -> fields.put("limit " + limit, number));
-                        tenants.put(tenant.name() + kind + name, fields);
-                    }));
         }
         return tenants;
+    }
+
+    private static Map<String, Map<String, String>> membersOf(Policy policy) {
+        Map<String, Map<String, String>> members = new TreeMap<>();
+        for (Tenant tenant : policy.tenants()) {
+            tenant.teams()
+                    .forEach((name, team) ->
+                            members.put(tenant.name() + ", team " + name, fieldsOf(team.numbers(), null)));
+            tenant.keys()
+                    .forEach((id, key) ->
+                            members.put(tenant.name() + ", key " + id, fieldsOf(key.numbers(), key.team())));
+        }
+        return members;
+    }
+
+    private static Map<String, String> fieldsOf(OwnNumbers numbers, @Nullable String team) {
+        Map<String, String> fields = fields("team", team);
+        numbers.forEach((limit, number) -> fields.put("limit " + limit, number));
+        return fields;
     }
 
     private static @Nullable String ownLimitsOf(Tenant tenant) {

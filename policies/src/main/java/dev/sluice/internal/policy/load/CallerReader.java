@@ -35,7 +35,12 @@ record CallerReader(Problems problems, Policy policy) {
             return ofAFile(new Caller(tenant, Caller.ANONYMOUS_PLAN, key, user), fields);
         }
         if (plan == null && !fields.has("plan")) {
-            problems.forbid(fields, "tenant", "no file gives this tenant a plan; if none has to, add its plan");
+            problems.forbid(
+                    fields,
+                    "tenant",
+                    tenant != null && policy.hasTenant(tenant)
+                            ? "its file names no plan, so add its plan"
+                            : "no file has this tenant; if it needs none, add its plan");
             Stream.of("key", "team")
                     .forEach(field -> problems.forbid(fields, field, "a " + field + " needs a tenant or a plan"));
         }
