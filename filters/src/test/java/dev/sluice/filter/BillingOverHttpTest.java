@@ -1,5 +1,6 @@
 package dev.sluice.filter;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -10,6 +11,7 @@ import dev.sluice.testing.ModelServer;
 import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.MovableClock;
 import java.io.IOException;
+import java.net.URLEncoder;
 import java.net.http.HttpRequest;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,6 +20,7 @@ import java.time.LocalDate;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -213,6 +216,35 @@ class BillingOverHttpTest {
         assertThat(admin("GET usage.csv?period=" + month).body().lines()).contains(row);
         assertThat(admin(export).body().lines()).contains(row);
         assertThat(admin(export + "&daily=true").status()).isEqualTo(404);
+    }
+
+    @Test
+    void aPeriodThatBeganBeforeAChangeOfBillingDayIsRestored() {
+        YearMonth month = thisMonth().plusMonths(1);
+        moveTo(month.atDay(3), 0);
+        String row = JsonMapper.shared()
+                .writeValueAsString(Map.of(
+                        "tenant",
+                        "moved",
+                        "plan",
+                        "pro",
+                        "limit",
+                        "calls",
+                        "period",
+                        month.toString(),
+                        "used",
+                        4,
+                        "billing_day",
+                        17,
+                        "as_of",
+                        clock.now().minusSeconds(60).toString()));
+
+        assertThat(admin("POST restore-usage?row=" + URLEncoder.encode(row, UTF_8))
+                        .body())
+                .contains("NEW_TENANT");
+        assertThat(admin("GET usage.csv?tenant=moved&limit=calls&period=" + month)
+                        .body())
+                .contains("moved,pro,calls,," + month + ",4,");
     }
 
     private void awaitEvents(String tenant, String... expected) {

@@ -133,6 +133,11 @@ public record Restorer(Bills bills) {
                             throw new InvalidRowException(index, e.getMessage());
                         }
                     }
+                    // After a change of billing day, a period runs on under its old name, which the new calendar has
+                    // not reached.
+                    if (resolved.stream().anyMatch(row -> row.total().month() == bills.monthOf(account) + 1)) {
+                        resolved.replaceAll(RowResolver.Resolved::fromTheFirst);
+                    }
                     return new OfTenant(
                             known.orElseGet(() -> withItsNumbers(saved, resolved)),
                             known.isEmpty() && !saved.hadAFile() && newest.counter() == null,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.admission.Subjects;
+import dev.sluice.internal.algorithm.Alignment;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.algorithm.Mode;
@@ -32,7 +33,17 @@ record RowResolver(Bills bills, Account account, List<BilledCounter> known) {
     private static final Origin RESTORED = Origin.ofData("a restored row");
 
     /** A row with its counter, which has the row's plan and capacity. */
-    record Resolved(int index, BilledCounter counter, SavedTotal total, boolean isClosed) {}
+    record Resolved(int index, BilledCounter counter, SavedTotal total, boolean isClosed) {
+
+        /** The same under a calendar whose months start on the first. */
+        Resolved fromTheFirst() {
+            Quota quota = counter.limit().quota();
+            Limit limit = counter.limit()
+                    .withQuota(quota.alignedTo(
+                            new Alignment(quota.period().alignment().zone(), 1)));
+            return new Resolved(index, counter.under(counter.tenant(), limit), total, isClosed);
+        }
+    }
 
     /** Throws an {@link IllegalArgumentException} that says why a row cannot be restored. */
     Resolved resolve(int index, UsageRow row) {
