@@ -75,7 +75,11 @@ final class CounterReservation {
                         allowed += granted.taken().isEmpty() ? more.cost() : 0;
                     }
                 })
-                .filter(answer -> !(answer instanceof Acquisition.Granted));
+                .filter(answer -> !(answer instanceof Acquisition.Granted))
+                .map(answer -> answer instanceof Acquisition.Denied
+                        ? new Acquisition.Denied(
+                                List.of(answer.statuses().get(0).spending(allowed)))
+                        : answer);
     }
 
     private void add(LimitStatus status, Adjuster adjuster) {

@@ -78,6 +78,25 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return reading.isExceeded() && reading.reserved() > 0 && reading.settledBalance() >= charge.needed();
     }
 
+    /** The same refusal for a stream, whose own reserve is as good as used. Only those of others can come free. */
+    public LimitStatus spending(long own) {
+        long others = Math.max(0, reading.reserved() - own);
+        boolean mayComeFree = others > 0 && reading.balance() + others >= charge.needed();
+        long wait = mayComeFree ? reading.waitMicros() : Math.max(reading.waitMicros(), reading.moreMicros());
+        return new LimitStatus(
+                charge,
+                new Reading(
+                        reading.remaining(),
+                        reading.debt(),
+                        reading.resetMicros(),
+                        reading.moreMicros(),
+                        wait,
+                        0,
+                        others,
+                        reading.totals()),
+                time);
+    }
+
     /** Whether it refuses until more credit is granted, which no wait brings about. */
     public boolean needsCredit() {
         return refuses() && charge.quota().isLifetime() && !waitsForReserves();
