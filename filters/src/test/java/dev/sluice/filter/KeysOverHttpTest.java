@@ -168,7 +168,7 @@ class KeysOverHttpTest {
         assertThat(gateway.log())
                 .anyMatch(line -> line.contains(
                         how.equals("frozen") ? "The key service is behind" : "A key could not be looked up"))
-                .noneMatch(line -> line.contains(key));
+                .noneMatch(line -> line.contains(key) || line.contains("onErrorDropped"));
     }
 
     @Test
@@ -267,6 +267,18 @@ class KeysOverHttpTest {
                         "sub", key + claim, "plan", "pro", claim, claim.equals("ext") ? nested : nested.get("limits")))
                 .map(token -> client.with(token).send("GET /").number("RateLimit-Limit"))
                 .containsExactly(7L, 9999L);
+    }
+
+    @Test
+    void aStreamThatUsesUpItsCreditIsNotToldToRetry() {
+        service.issue(key, "tenant", key, "plan", "prepaid", "limits", Map.of("credit", 100));
+        gateway.upstream().answer(new ModelServer(events -> events));
+
+        assertThat(holder.with("X-Output: 1000")
+                        .post(ModelApi.CHAT.path(), "application/json", ModelApi.json("{'model':'m','stream':true}"))
+                        .body())
+                .contains("More credit is needed", "insufficient_quota")
+                .doesNotContain("Try again");
     }
 
     @Test

@@ -15,13 +15,13 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /** The key service's answers, by the digests of their keys. An answer that is in use is renewed before it is old. */
 public final class KeyCache {
@@ -83,7 +83,7 @@ public final class KeyCache {
 
     /** A look-up that is under way, and the tenants that have been forgotten since it began. Its answer may be older than their change. */
     private static final class LookUp {
-        private final CompletableFuture<@Nullable Caller> answer = new CompletableFuture<>();
+        private final Sinks.One<Caller> answer = Sinks.one();
         private final List<Set<String>> forgotten = new CopyOnWriteArrayList<>();
 
         /** Nobody knows whose an inactive key is, so any tenant may have made it active. */
@@ -145,7 +145,8 @@ public final class KeyCache {
         LookUp awaited = renewed != null ? renewed : underWay.get(digest);
         return awaited == null
                 ? Mono.just(entry.caller)
-                : Mono.fromFuture(awaited.answer, true)
+                : awaited.answer
+                        .asMono()
                         .timeout(
                                 Duration.of(Math.max(MIN_WAIT, Math.min(3 * usualMicros, MAX_WAIT)), ChronoUnit.MICROS),
                                 loop.timers())
@@ -158,10 +159,11 @@ public final class KeyCache {
     /** The answer of a look-up. A request that comes after its tenant was forgotten has the service asked again. */
     private static Mono<Caller> answerOf(LookUp lookUp, Supplier<LookUp> again) {
         int forgettings = lookUp.forgotten.size();
-        return Mono.fromFuture(lookUp.answer, true)
+        return lookUp.answer
+                .asMono()
                 .singleOptional()
                 .flatMap(caller -> lookUp.isOutdated(caller.orElse(null), forgettings)
-                        ? Mono.fromFuture(again.get().answer, true)
+                        ? again.get().answer.asMono()
                         : Mono.justOrEmpty(caller));
     }
 
@@ -211,10 +213,7 @@ public final class KeyCache {
                 .doOnSuccess(grant -> keep(digest, lookUp, grant, asked))
                 .doOnError(error -> underWay.remove(digest, lookUp))
                 .map(Grant::caller)
-                .subscribe(
-                        lookUp.answer::complete,
-                        lookUp.answer::completeExceptionally,
-                        () -> lookUp.answer.complete(null));
+                .subscribe(lookUp.answer::tryEmitValue, lookUp.answer::tryEmitError, lookUp.answer::tryEmitEmpty);
         return lookUp;
     }
 
