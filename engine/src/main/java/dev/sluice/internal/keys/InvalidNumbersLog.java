@@ -45,8 +45,9 @@ public final class InvalidNumbersLog {
             if (!logged.contains(mistake) && lines.waitMicros("") == 0 && logged.add(mistake)) {
                 lines.charge("");
                 log.warn(
-                        "Tenant {}: the number for {} from {} is ignored, and the policy's holds: {}",
+                        "Tenant {}: the number {} for {} from {} is ignored, and the policy's holds: {}",
                         Phrases.printable(mistake.get(0)),
+                        Phrases.quoted(caller.limits().getOrDefault(name, "")),
                         Phrases.quoted(name),
                         OwnNumbers.of(caller).origin(),
                         Phrases.printable(why));

@@ -95,14 +95,19 @@ final class LimitChanges {
     private List<Effect> effectsOn(Caller was, Caller is) {
         Map<String, Limit> old = limitsOf(was, before);
         Map<String, Limit> next = limitsOf(is, after);
+        boolean dropsCredit = old.entrySet().stream()
+                .anyMatch(limit -> limit.getValue().quota().isLifetime() && !next.containsKey(limit.getKey()));
         return Change.namesIn(next, old)
-                .flatMap(name -> effect(name, old.get(name), next.get(name)).stream())
+                .flatMap(name -> effect(name, old.get(name), next.get(name), dropsCredit).stream())
                 .toList();
     }
 
-    private Optional<Effect> effect(String name, @Nullable Limit old, @Nullable Limit next) {
-        boolean afresh =
-                old != null && next != null && (!old.id().equals(next.id()) || old.perTenant() != next.perTenant());
+    /** Credit that is added while other credit is dropped has been renamed, which gives back all that was used. */
+    private Optional<Effect> effect(String name, @Nullable Limit old, @Nullable Limit next, boolean dropsCredit) {
+        boolean afresh = next != null
+                && (old == null
+                        ? dropsCredit && next.quota().isLifetime()
+                        : !old.id().equals(next.id()) || old.perTenant() != next.perTenant());
         return Change.of(name, describe(old), describe(next))
                 .or(() -> Optional.of(new Change(name, Change.Kind.CHANGED, List.of()))
                         .filter(unused -> afresh))

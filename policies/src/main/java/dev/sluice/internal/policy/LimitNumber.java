@@ -5,6 +5,7 @@ import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.algorithm.Rate;
 import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -21,31 +22,24 @@ public record LimitNumber(
 
     private static final long UNLIMITED = -1;
 
-    /** Digits, perhaps with decimals and a currency, and perhaps a period. With so few digits, every such count is valid. */
-    private static final Pattern USUAL =
-            Pattern.compile("(\\d{1,8}+(\\.\\d{1,6}+)?+)(?: (?!REQ|[KMGT]IB)([A-Z]{3}))?+(?:/(\\w++))?+");
+    /** A number as programs and databases print one, perhaps with a currency and a period. */
+    private static final Pattern PRINTED = Pattern.compile(
+            "(\\d++(?:\\.\\d++)?+(?:[eE][+-]?\\d\\d?+)?+)(?: (?!REQ|[KMGT]IB)([A-Z]{3}))?+(?:/(\\w++))?+");
 
     /** Throws an {@link IllegalArgumentException} that says what it expected. */
     public static LimitNumber parse(String text, Origin origin) {
         if (text.equalsIgnoreCase("unlimited")) {
             return new LimitNumber(UNLIMITED, null, null, origin);
         }
-        if (text.isEmpty()
-                || text.length() > RateSyntax.MAX_TEXT_LENGTH
-                || text.startsWith("{")
-                || text.startsWith("[")) {
-            throw new IllegalArgumentException("expected just a number, such as 500/h or 20 USD/month");
+        if (text.isEmpty() || text.length() > RateSyntax.MAX_TEXT_LENGTH || "{[-".indexOf(text.charAt(0)) >= 0) {
+            throw new IllegalArgumentException("expected just a number of zero or more, such as 500/h or 20 USD/month");
         }
-        // This runs with each look-up of a key, so the usual forms are spared the patterns of all others. A program's
-        // point is always a decimal one.
-        Matcher usual = USUAL.matcher(text);
-        if (usual.matches() && (usual.group(2) == null || (usual.group(3) != null && origin.cameWithACaller()))) {
+        Matcher printed = PRINTED.matcher(text);
+        if (origin.cameWithACaller() && printed.matches()) {
             return new LimitNumber(
-                    usual.group(3) == null
-                            ? Long.parseLong(usual.group(1))
-                            : new BigDecimal(usual.group(1)).movePointRight(6).longValue(),
-                    usual.group(3),
-                    usual.group(4) == null ? null : RateSyntax.period(usual.group(4)),
+                    countOf(new BigDecimal(printed.group(1)), printed.group(2) != null),
+                    printed.group(2),
+                    printed.group(3) == null ? null : RateSyntax.period(printed.group(3)),
                     origin);
         }
         String currency = RateSyntax.currencyOf(text);
@@ -55,6 +49,18 @@ public record LimitNumber(
         }
         return new LimitNumber(
                 currency == null ? RateSyntax.count(text) : RateSyntax.amount(text), currency, null, origin);
+    }
+
+    /** A program's point is always a decimal one. Money is rounded down to millionths. */
+    private static long countOf(BigDecimal number, boolean isMoney) {
+        BigDecimal count = (isMoney ? number.movePointRight(6) : number).setScale(0, RoundingMode.DOWN);
+        if (!isMoney && count.compareTo(number) != 0) {
+            throw new IllegalArgumentException("expected a whole number, or money with its currency, as in 2.50 USD");
+        }
+        if (count.compareTo(BigDecimal.valueOf(Rate.MAX_COUNT)) > 0) {
+            throw new IllegalArgumentException("expected at most 10^14, or 100 million of a currency");
+        }
+        return count.longValue();
     }
 
     static LimitNumber of(Limit limit) {
@@ -77,7 +83,7 @@ public record LimitNumber(
                     ? "this is a meter, which has no number"
                     : "tenants share the counters of this limit, so it cannot be changed for one of them";
         }
-        if (!isUnlimited() && !Objects.equals(currency, currencyOf(limit))) {
+        if (!isUnlimited() && (count > 0 || currency != null) && !Objects.equals(currency, currencyOf(limit))) {
             return "expected the unit that this limit has: " + limit.inWords();
         }
         if (period != null && (quota.isInFlight() || !period.isAsLongAs(quota.period()))) {

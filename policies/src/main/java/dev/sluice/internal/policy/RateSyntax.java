@@ -56,6 +56,10 @@ public final class RateSyntax {
         if (money.matches() && money.group(5) != null) {
             return new Rate(amount(text), period(money.group(5)));
         }
+        if (money.matches()) {
+            throw new IllegalArgumentException(
+                    "expected a period too, as in " + text + "/month or " + text + "/lifetime");
+        }
         if (TOKENS.matcher(text).matches()) {
             throw new IllegalArgumentException(
                     "leave out the word; a limit in tokens is written {limit: 200_000/m, cost: tokens}");

@@ -51,6 +51,10 @@ class OwnNumbersTest {
             credit  | 12.5 USD/lifetime        | 12500000
             credit  | 1.125 USD               | 1125000
             credit  | 100_000_000 USD/lifetime | 100000000000000
+            credit  | 0.30000000000000004 USD  | 300000
+            credit  | 0E-8 USD/lifetime        | 0
+            credit  | 0                        | 0
+            of-team | 1.0E7                    | 10000000
             of-team | 300/month                | 300
             of-key  | 0                        | 0
             spike   | 20/s                     | 50
@@ -80,7 +84,8 @@ class OwnNumbersTest {
             of-key  | 5 USD/month        | expected the unit
             of-key  | 5/30d              | expected a count per month
             of-key  | {limit=5/month}    | just a number
-            of-key  | 1.0E7              | whole number
+            of-key  | 2.5                | whole number
+            of-key  | 1E+15              | at most
             streams | 5/s                | without a period
             streams | 10001              | at most 10000
             edge    | unlimited          | tenants share
@@ -197,6 +202,8 @@ class OwnNumbersTest {
             teams: {research: }, keys: [{id: a, team: reserch}]    | did you mean "research"
             keys: [{id: a, sha256: HASH}]                          | missing field "plan"
             limits: {a: {limit: 5/lifetime, block-for: 1h}}        | never refills
+            limits: {credit: 5 USD/month}                          | would refill it
+            limits: {credit: 5 USD}                                | 5 USD/lifetime
             limits: {a: 5/2lifetime}                               | comes singly
             limits: {a: {limit: 5/lifetime, by: ip}}               | until the store is full
             limits: {a: {limit: 5/366d, algorithm: fixed-window}}  | does not start at first use

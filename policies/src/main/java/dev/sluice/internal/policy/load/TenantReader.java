@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Layer;
@@ -22,6 +23,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -182,7 +184,17 @@ final class TenantReader {
                 && RateSyntax.currencyOf(own.text()) == null) {
             problems.error(own.location(), "this limit is in money, so write its currency too, as in " + theirs.text());
         }
-        return limits.read(base.changedBy(written.fields()), written.fields());
+        Limit changed = limits.read(base.changedBy(written.fields()), written.fields());
+        if (changed != null
+                && !changed.quota().isLifetime()
+                && base.fields().get("limit") instanceof Value.Text theirs
+                && theirs.text().toLowerCase(Locale.ROOT).endsWith(Period.LIFETIME.inWords())) {
+            problems.error(
+                    location,
+                    "this limit is credit, and another period would refill it; write it per lifetime, as in "
+                            + theirs.text());
+        }
+        return changed;
     }
 
     /**
