@@ -344,7 +344,7 @@ class ConsoleIT {
 
         page.awaitText("#banner", "shop-west.yaml:2: error: plan: \"<b>\"");
         page.awaitText("#banner", "The last good version stays in force for ./shop-west.yaml");
-        page.awaitText("#banner", "fresh.yaml, so its keys count as anonymous");
+        page.awaitText("#banner", "fresh.yaml, so the keys in it count as anonymous");
         page.snapshot();
 
         Files.writeString(old, tenant("shop-west", "pro", "shop-west"));

@@ -118,7 +118,13 @@ class OwnNumbersDrill {
     /** Prints the medians of all turns but the first eight. */
     private static void compare(String what, int turns, int keys, Side without, Side with) {
         List<double[]> rates = IntStream.range(0, turns)
-                .mapToObj(turn -> new double[] {without.turn(turn, keys), with.turn(turn, keys)})
+                .mapToObj(turn -> {
+                    // Each goes first in every other turn, since the second shares the processors with what the first
+                    // has left to do.
+                    double first = (turn % 2 == 0 ? without : with).turn(turn, keys);
+                    double second = (turn % 2 == 0 ? with : without).turn(turn, keys);
+                    return turn % 2 == 0 ? new double[] {first, second} : new double[] {second, first};
+                })
                 .toList()
                 .subList(8, turns);
         ToDoubleFunction<ToDoubleFunction<double[]>> median =

@@ -243,7 +243,9 @@ final class Counters {
                 limit.teamOf(counter.caller()),
                 counter.key(),
                 counter.subject(),
-                override == null ? limit.origin().toString() : "the override " + override.id(),
+                override == null
+                        ? limit.origin() + (limit.origin().cameWithACaller() ? ", as last seen" : "")
+                        : "the override " + override.id(),
                 limit.quota().shadow(),
                 limit.quota().mode() == Mode.SOFT && !limit.isMeter(),
                 override == null ? null : override.until(),

@@ -28,7 +28,7 @@ public record LoadedPolicy(
         }
         if (!absent.isEmpty()) {
             sentences.add("There is no good version of a tenant in " + Phrases.listed(absent)
-                    + ", so its keys count as anonymous");
+                    + ", so the keys in it count as anonymous");
         }
         return sentences;
     }
