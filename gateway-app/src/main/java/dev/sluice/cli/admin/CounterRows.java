@@ -17,7 +17,7 @@ final class CounterRows {
 
     static String of(List<CounterView> counters, boolean withTenants, boolean withOrigins) {
         Table table =
-                new Table("TENANT", "LIMIT", "RULE", "BY", "PERIOD", ">USED", ">LEFT", "ALL BACK IN", "FROM", "NOTE");
+                new Table("TENANT", "LIMIT", "RULE", "BY", "MONTH", ">USED", ">LEFT", "ALL BACK IN", "FROM", "NOTE");
         for (CounterView view : counters) {
             CounterView.Figures figures = view.figures();
             table.row(
