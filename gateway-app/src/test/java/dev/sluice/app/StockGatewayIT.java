@@ -16,8 +16,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AutoClose;
@@ -187,7 +187,7 @@ class StockGatewayIT {
 
     @Test
     void aPoolOfFixedSizeIsOneForAllEventLoops() {
-        Set<Object> connections = ConcurrentHashMap.newKeySet();
+        List<Object> connections = new CopyOnWriteArrayList<>();
         String large = "x".repeat(500_000);
         upstream.answer((request, response) -> {
             connections.add(request.remoteAddress());
@@ -202,7 +202,11 @@ class StockGatewayIT {
                                 .whenComplete((reply, error) ->
                                         assertThat(reply.body()).isEqualTo(large))))
                 .isEqualTo(Map.of(200, 20L));
-        assertThat(connections).hasSize(1);
+        // The one connection may reach the end of its life meanwhile. Two pools would take turns.
+        assertThat(IntStream.range(1, connections.size())
+                        .filter(i -> !connections.get(i).equals(connections.get(i - 1)))
+                        .count())
+                .isLessThanOrEqualTo(1);
     }
 
     /** The status, what reached the upstream, and the response. The words of the gateway's own errors are its own. */
