@@ -41,8 +41,8 @@
   <modules>
     <module>policies</module>
     <module>engine</module>
-    <module>filters</module>
     <module>client</module>
+    <module>filters</module>
     <module>gateway-app</module>
   </modules>
 

@@ -105,12 +105,6 @@
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>dev.sluice</groupId>
-      <artifactId>sluice-client</artifactId>
-      <version>${project.version}</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>org.seleniumhq.selenium</groupId>
       <artifactId>selenium-chrome-driver</artifactId>
       <scope>test</scope>

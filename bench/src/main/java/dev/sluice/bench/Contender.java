@@ -15,6 +15,7 @@ enum Contender {
     SHIPPED("`sluice.jar`, three layers"),
     LOOKED_UP("The same, with its keys cached from a key service"),
     SHEDDING("`sluice.jar`, three layers and `LoadShedding`"),
+    ACQUIRING("`sluice.jar`, `acquire` under three layers"),
     CLUSTER("`sluice.jar` on a three-node Redis Cluster"),
     SQL("`sluice.jar` on MariaDB"),
     REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
@@ -46,6 +47,7 @@ enum Contender {
         return this == SHIPPED
                 || this == LOOKED_UP
                 || this == SHEDDING
+                || this == ACQUIRING
                 || this == CLUSTER
                 || this == SQL
                 || this == DECIDING;
@@ -85,6 +87,9 @@ enum Contender {
                 isSluice()
                         ? sluice(directory)
                         : List.of("--spring.autoconfigure.exclude=" + SluiceAutoConfiguration.class.getName()));
+        if (this == ACQUIRING) {
+            command.add("--sluice.admin.token=bench");
+        }
         if (this == LOOKED_UP) {
             command.add("--spring.security.oauth2.resourceserver.opaquetoken.introspection-uri="
                     + Workload.startKeyService());
@@ -111,7 +116,7 @@ enum Contender {
                         + (this == TENFOLD
                                         ? Workload.TENFOLD
                                         : this == LOOKED_UP ? Workload.WITHOUT_FILES : Workload.USUAL)
-                                .writeTo(directory.resolve(name())),
+                                .writeTo(directory.resolve(name()), this == ACQUIRING),
                 "--sluice.trusted-proxies=127.0.0.1",
                 this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6));
     }

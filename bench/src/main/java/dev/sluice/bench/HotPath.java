@@ -117,7 +117,7 @@ public class HotPath {
 
     private static Policy load() {
         try {
-            Path directory = Workload.USUAL.writeTo(Files.createTempDirectory("sluice-bench"));
+            Path directory = Workload.USUAL.writeTo(Files.createTempDirectory("sluice-bench"), false);
             Policy policy = PolicyLoader.load(directory).orThrow();
             FileSystemUtils.deleteRecursively(directory);
             return policy;

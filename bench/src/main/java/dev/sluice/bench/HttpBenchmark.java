@@ -100,7 +100,7 @@ public final class HttpBenchmark {
                 "| Load | Contender | Requests/s | Range | Share | p50 ms | p99 ms | Gateway CPU us | Store CPU us |");
         System.out.println("|---|---|---:|---:|---:|---:|---:|---:|---:|");
         measurements.forEach((row, own) -> {
-            Scenario compared = row.scenario() == Scenario.REFUSED ? Scenario.ONE_CLIENT : row.scenario();
+            Scenario compared = row.scenario().comparedWith();
             Measurement unfiltered =
                     Measurement.median(requireNonNull(measurements.get(new Row(compared, Contender.UNFILTERED))));
             Measurement measurement = Measurement.median(own);

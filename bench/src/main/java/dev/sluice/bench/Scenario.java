@@ -7,7 +7,9 @@ enum Scenario {
     MANY_CLIENTS("10,000 clients", Workload.CLIENTS, Workload.ADMITTED_PATH),
     ONE_CLIENT("One hot client", 1, Workload.ADMITTED_PATH),
     BODIES("4 KB POST, 32 KB response", Workload.CLIENTS, Workload.LARGE_PATH),
-    REFUSED("One refused client", 1, Workload.REFUSED_PATH);
+    REFUSED("One refused client", 1, Workload.REFUSED_PATH),
+    ACTIONS("10,000 clients' actions", Workload.CLIENTS, Workload.ACQUIRE_PATH),
+    ACTIONS_WITH_IDS("The same, each with an id", Workload.CLIENTS, Workload.ACQUIRE_PATH + "?id=");
 
     final String title;
     final int clients;
@@ -19,8 +21,17 @@ enum Scenario {
         this.path = path;
     }
 
+    /** The scenario of the unfiltered gateway that it is compared with. */
+    Scenario comparedWith() {
+        return this == REFUSED ? ONE_CLIENT : isFor(Contender.ACQUIRING) ? MANY_CLIENTS : this;
+    }
+
     boolean isFor(Contender contender) {
+        if (contender == Contender.ACQUIRING) {
+            return path.startsWith(Workload.ACQUIRE_PATH);
+        }
         return switch (this) {
+            case ACTIONS, ACTIONS_WITH_IDS -> false;
             case MANY_CLIENTS -> true;
             case ONE_CLIENT -> contender != Contender.TENFOLD;
             case BODIES ->

@@ -91,6 +91,9 @@ public final class Servers {
                                 storeOf(contender).port(),
                                 directory),
                         port);
+        if (contender == Contender.ACQUIRING) {
+            return new Server(gateway.processes(), managementPort);
+        }
         return contender == Contender.DECIDING ? nginxAsking(gateway) : gateway;
     }
 

@@ -24,6 +24,7 @@ record Workload(int tenants, int endpoints) {
     static final String LARGE_PATH = "/api/things%d/large";
 
     static final String REFUSED_PATH = "/api/scarce";
+    static final String ACQUIRE_PATH = "/actuator/sluice/acquire";
 
     private static final int KEYS_EACH = 5;
     private static final String AMPLE = "limit: 60/h, burst: 1000000000";
@@ -48,7 +49,8 @@ record Workload(int tenants, int endpoints) {
                         .port();
     }
 
-    Path writeTo(Path directory) throws IOException {
+    /** Takes whether its three limits are for an action. */
+    Path writeTo(Path directory, boolean isForAnAction) throws IOException {
         Files.createDirectories(directory);
         Files.writeString(
                 directory.resolve("platform.yaml"),
@@ -57,7 +59,8 @@ record Workload(int tenants, int endpoints) {
                 plans: {anonymous: reject, pro: {plan: {%1$s}}}
                 endpoints:
                   scarce: {match: %s, limit: 1/d}
-                """.formatted(AMPLE, REFUSED_PATH)
+                  action: {match: "action:work", %s}
+                """.formatted(isForAnAction ? AMPLE + ", match: action:work" : AMPLE, REFUSED_PATH, AMPLE)
                         + IntStream.range(0, endpoints)
                                 .mapToObj(i ->
                                         "  things%d: {match: [\"GET /api/things%1$d/{id}\", POST /api/things%1$d/large], %s}\n"

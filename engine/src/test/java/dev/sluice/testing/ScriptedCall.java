@@ -13,6 +13,7 @@ import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.lifecycle.UsageTracker;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
@@ -40,6 +41,10 @@ public final class ScriptedCall implements Inbound, Request {
     public int identifications;
     public int outputCap = OUTPUT_CAP;
     public boolean isSent;
+
+    /** Null unless it is only the request of an action. */
+    public ActionCall action;
+
     public Runnable whenEnded = () -> {};
 
     private final Disposable.Composite work = Disposables.composite();
@@ -169,7 +174,12 @@ public final class ScriptedCall implements Inbound, Request {
 
     @Override
     public RequestPath path() {
-        return new RequestPath("/v1/chat/completions");
+        return new RequestPath(action == null ? "/v1/chat/completions" : action.path());
+    }
+
+    @Override
+    public ActionCall action() {
+        return action;
     }
 
     @Override

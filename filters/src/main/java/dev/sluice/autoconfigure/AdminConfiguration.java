@@ -1,19 +1,26 @@
 package dev.sluice.autoconfigure;
 
+import dev.sluice.client.Quotas;
+import dev.sluice.internal.action.Permits;
+import dev.sluice.internal.admin.ActionCallers;
+import dev.sluice.internal.admin.ActionCommands;
 import dev.sluice.internal.admin.AdminEndpoint;
 import dev.sluice.internal.admin.BillCommands;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Commands;
 import dev.sluice.internal.admin.ExternalCallers;
+import dev.sluice.internal.admin.LocalQuotas;
 import dev.sluice.internal.admin.Routes;
 import dev.sluice.internal.admin.StoreWarnings;
 import dev.sluice.internal.billing.Billing;
 import dev.sluice.internal.billing.DirectoryWriter;
 import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.events.Events;
+import dev.sluice.internal.gateway.LifecycleFilter;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.keys.KeyInvalidations;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.reload.LivePolicy;
@@ -29,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementPortType;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.context.annotation.Bean;
@@ -79,6 +87,44 @@ final class AdminConfiguration {
         return cache == null
                 ? null
                 : new KeyInvalidations(store.maps(), cache, base.clock()::now).start(base.scheduler());
+    }
+
+    @Bean
+    ExternalCallers sluiceExternalCallers(DirectoryWriter directory, ObjectProvider<KeyCache> keys) {
+        return new ExternalCallers(directory, keys.getIfAvailable(), true);
+    }
+
+    @Bean
+    CallerArguments.Source sluiceCallerArguments(
+            Infrastructure base, Environment environment, Engine engine, ExternalCallers elsewhere) {
+        String issuer = CallerConfiguration.jwtSettings(environment).issuerUri();
+        return () -> new CallerArguments(
+                engine.policy(),
+                elsewhere,
+                base.properties().ipv6Prefix(),
+                issuer,
+                base.clock().now());
+    }
+
+    @Bean
+    ActionCommands sluiceActionCommands(
+            LifecycleFilter services,
+            ConfiguredStore store,
+            CallerArguments.Source callerArguments,
+            ExternalCallers elsewhere) {
+        return new ActionCommands(
+                services.engine(),
+                new Permits(services.engine(), store.maps()),
+                callerArguments,
+                new ActionCallers(services.callers(), elsewhere),
+                services.headers(),
+                services.log());
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    Quotas sluiceQuotas(ActionCommands commands) {
+        return new LocalQuotas(commands);
     }
 
     static final class HasToken implements Condition {
@@ -143,29 +189,19 @@ final class AdminConfiguration {
         @Bean
         AdminEndpoint sluiceAdminEndpoint(
                 Infrastructure base,
-                Environment environment,
-                ObjectProvider<PolicySource> policies,
+                CallerArguments.Source callerArguments,
+                ExternalCallers elsewhere,
                 ConfiguredStore store,
                 RouteLocator routes,
                 InterventionSync interventionSync,
                 ReplicaRegistry registry,
-                DirectoryWriter directory,
                 Billing billing,
                 QuotaWatch quotaWatch,
                 Events events,
-                ObjectProvider<KeyCache> keys,
                 ObjectProvider<KeyInvalidations> invalidations,
                 StoreWarnings storeWarnings) {
-            String issuer = CallerConfiguration.jwtSettings(environment).issuerUri();
-            PolicySource source = policies.getIfAvailable(() -> () -> Policy.EMPTY);
-            ExternalCallers elsewhere = new ExternalCallers(directory, keys.getIfAvailable());
             return new AdminEndpoint(new Commands(
-                    () -> new CallerArguments(
-                            source.current(),
-                            elsewhere,
-                            base.properties().ipv6Prefix(),
-                            issuer,
-                            base.clock().now()),
+                    callerArguments,
                     store.limiter(),
                     new Routes(routes),
                     interventionSync,

@@ -30,7 +30,7 @@ record AdminProperties(
      * A token with a scope.
      *
      * @param token The bearer token.
-     * @param can Any of read, forget and operate.
+     * @param can Any of read, forget, acquire and operate.
      */
     record Scoped(
             @DefaultValue("") String token, @DefaultValue List<String> can) {
@@ -61,7 +61,7 @@ record AdminProperties(
                     !scoped.can().isEmpty()
                             && scoped.scopes().size()
                                     == Set.copyOf(scoped.can()).size(),
-                    property + ".can: expected any of read, forget and operate");
+                    property + ".can: expected any of read, forget, acquire and operate");
             require(
                     !name.equals(MAIN),
                     property + ": the audit log has this name for " + PREFIX + ".token; choose another");

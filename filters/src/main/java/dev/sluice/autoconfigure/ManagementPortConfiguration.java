@@ -1,5 +1,6 @@
 package dev.sluice.autoconfigure;
 
+import dev.sluice.internal.admin.ActionCommands;
 import dev.sluice.internal.admin.AdminAuthFilter;
 import dev.sluice.internal.admin.AdminEndpoint;
 import dev.sluice.internal.admin.TokenCheck;
@@ -24,12 +25,17 @@ final class ManagementPortConfiguration {
             PathMappedEndpoints endpoints,
             SluiceProperties properties,
             TimeSource clock,
+            ActionCommands actions,
             @Qualifier(WebHttpHandlerBuilder.WEB_HANDLER_BEAN_NAME) WebHandler dispatcher) {
         String path = endpoints.getPath(EndpointId.of(AdminEndpoint.ID));
         if (path == null) {
             throw new SetupException("sluice.admin.token: add sluice to management.endpoints.web.exposure.include");
         }
         return new AdminAuthFilter(
-                path, new TokenCheck(properties.admin().all(), clock::micros), properties.ipv6Prefix(), dispatcher);
+                path,
+                new TokenCheck(properties.admin().all(), clock::micros),
+                properties.ipv6Prefix(),
+                dispatcher,
+                actions);
     }
 }

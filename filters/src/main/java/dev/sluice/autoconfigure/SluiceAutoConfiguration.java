@@ -6,6 +6,7 @@ import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.LoadSheddingGatewayFilterFactory;
 import dev.sluice.filter.RateLimitStatusGatewayFilterFactory;
+import dev.sluice.filter.UpstreamKeyGatewayFilterFactory;
 import dev.sluice.internal.body.BodyReader;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.body.JoinedBodies;
@@ -28,6 +29,9 @@ import dev.sluice.internal.store.AtomicKeyValueStore;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.internal.upstream.InterimResponses;
+import dev.sluice.internal.upstream.UpstreamKey;
+import dev.sluice.internal.waiting.WaitQueues;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.util.List;
@@ -64,6 +68,8 @@ import reactor.core.scheduler.Schedulers;
     RateLimitStatusGatewayFilterFactory.class,
     IdempotencyGatewayFilterFactory.class,
     LoadSheddingGatewayFilterFactory.class,
+    UpstreamKeyGatewayFilterFactory.class,
+    UpstreamKey.Headers.class,
     InterimResponses.class,
     JoinedBodies.class,
     SentFilter.class,
@@ -79,6 +85,12 @@ public final class SluiceAutoConfiguration {
             List<RequestListener> listeners,
             TimeSource clock) {
         return new Engine(policies.getIfAvailable(), interventionSync::current, store.limiter(), listeners, clock);
+    }
+
+    @Bean
+    WaitQueues sluiceWaitQueues(Infrastructure base, Engine engine) {
+        Gauge.builder("sluice.waiting", engine.queues, WaitQueues::waiting).register(base.meters());
+        return engine.queues;
     }
 
     @Bean

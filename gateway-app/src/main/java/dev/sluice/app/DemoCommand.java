@@ -77,7 +77,7 @@ final class DemoCommand implements Callable<Integer> {
 
         Environment started = new Gateway()
                 .withUpstream(
-                        URI.create("http://" + LOOPBACK + ":" + startUpstream().port()), null)
+                        URI.create("http://" + LOOPBACK + ":" + startUpstream().port()), null, null)
                 .withPolicy(policy)
                 .start(List.of(
                         "--spring.config.location=classpath:/application.yml",

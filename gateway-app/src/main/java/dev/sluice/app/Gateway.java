@@ -5,6 +5,7 @@ import dev.sluice.filter.EndpointRateLimitGatewayFilterFactory;
 import dev.sluice.filter.IpRateLimitGatewayFilterFactory;
 import dev.sluice.filter.KeyRateLimitGatewayFilterFactory;
 import dev.sluice.filter.LoadSheddingGatewayFilterFactory;
+import dev.sluice.filter.UpstreamKeyGatewayFilterFactory;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
@@ -12,6 +13,7 @@ import dev.sluice.internal.store.redis.RedisSettings;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -57,8 +59,8 @@ final class Gateway {
         application.addInitializers(context -> Telemetry.addDefaults(context.getEnvironment()));
     }
 
-    /** Adds a route for every path, behind any others, with the three filters and, if it has a mode, load shedding. */
-    Gateway withUpstream(URI upstream, @Nullable String sheddingMode) {
+    /** Adds a route for every path, behind any others, with the three filters. It may have load shedding, and a header with the upstream's key. */
+    Gateway withUpstream(URI upstream, @Nullable String sheddingMode, Map.@Nullable Entry<String, String> key) {
         return with(context -> context.registerBean(
                 "upstreamRoute",
                 RouteLocator.class,
@@ -68,12 +70,13 @@ final class Gateway {
                                 "upstream",
                                 route -> route.order(Ordered.LOWEST_PRECEDENCE)
                                         .alwaysTrue()
-                                        .filters(spec -> spec.filters(filters(context, sheddingMode)))
+                                        .filters(spec -> spec.filters(filters(context, sheddingMode, key)))
                                         .uri(upstream))
                         .build()));
     }
 
-    private static List<GatewayFilter> filters(GenericApplicationContext context, @Nullable String sheddingMode) {
+    private static List<GatewayFilter> filters(
+            GenericApplicationContext context, @Nullable String sheddingMode, Map.@Nullable Entry<String, String> key) {
         List<GatewayFilter> filters = new ArrayList<>(List.of(
                 context.getBean(IpRateLimitGatewayFilterFactory.class).fromPolicy(),
                 context.getBean(KeyRateLimitGatewayFilterFactory.class).fromPolicy(),
@@ -81,6 +84,9 @@ final class Gateway {
         if (sheddingMode != null) {
             filters.add(context.getBean(LoadSheddingGatewayFilterFactory.class)
                     .apply(arguments -> arguments.with("mode", sheddingMode)));
+        }
+        if (key != null) {
+            filters.add(context.getBean(UpstreamKeyGatewayFilterFactory.class).filter(key.getKey(), key.getValue()));
         }
         return filters;
     }

@@ -168,7 +168,7 @@ final class RouteChecker implements AutoCloseable {
             RoutesFile file, String list, String routeId, List<FilterDefinition> definitions) {
         List<GatewayFilter> filters = new ArrayList<>();
         for (int i = 0; i < definitions.size(); i++) {
-            FilterDefinition definition = definitions.get(i);
+            FilterDefinition definition = withAnyKey(definitions.get(i));
             String place = itemOf(file, list, i);
             String name = String.valueOf(definition.getName());
             if (isHostApp && Phrases.nearest(name, sluicesFilters) == null) {
@@ -187,6 +187,14 @@ final class RouteChecker implements AutoCloseable {
             });
         }
         return filters;
+    }
+
+    /** A vendor's key is meant to be a placeholder, so the filter is checked with some text in its place. */
+    private static FilterDefinition withAnyKey(FilterDefinition definition) {
+        if ("UpstreamKey".equals(definition.getName())) {
+            definition.getArgs().replaceAll((name, value) -> value.replaceAll("\\$\\{[^}]*}", "key"));
+        }
+        return definition;
     }
 
     /** The property of a list's item, or of the list if that is written as one value. */

@@ -2,10 +2,12 @@ package dev.sluice.app;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.cli.CliEnvironment;
 import dev.sluice.edge.forwardauth.ForwardAuthConfiguration;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -29,11 +31,20 @@ final class RunCommand implements Callable<Integer> {
 
     private static final Pattern PROPERTY = Pattern.compile("(?s)--([\\w-]+[.\\[][^=]*=.*|debug(=.*)?|trace(=.*)?)");
 
+    private static final String UPSTREAM_KEY = "SLUICE_UPSTREAM_KEY";
+
     @Option(
             names = "--upstream",
             paramLabel = "URL",
             description = "Send every request here, through the three filters.")
     private @Nullable URI upstream;
+
+    @Option(
+            names = "--upstream-key-header",
+            paramLabel = "NAME",
+            description = "With --upstream: send it the key in " + UPSTREAM_KEY
+                    + " as this header, and nothing that names the caller.")
+    private @Nullable String upstreamKeyHeader;
 
     @Option(names = "--shed", description = "With --upstream: shed load fairly when it is overloaded.")
     private boolean sheds;
@@ -90,7 +101,8 @@ final class RunCommand implements Callable<Integer> {
         pass("sluice.leave-out", leavesOut ? true : null);
         Gateway gateway = upstream == null
                 ? new Gateway()
-                : new Gateway().withUpstream(upstream, shedsInShadow ? "shadow" : sheds ? "enforce" : null);
+                : new Gateway()
+                        .withUpstream(upstream, shedsInShadow ? "shadow" : sheds ? "enforce" : null, upstreamKey());
         Environment started = (redis == null ? gateway : gateway.withoutOwnRedis()).start(properties);
         if (started == null) {
             return ExitCode.SOFTWARE;
@@ -103,7 +115,32 @@ final class RunCommand implements Callable<Integer> {
         return ExitCode.OK;
     }
 
+    /** The header and its value. A key without a scheme is a bearer token if it goes in Authorization. */
+    private Map.@Nullable Entry<String, String> upstreamKey() {
+        if (upstreamKeyHeader == null) {
+            return null;
+        }
+        String key = ((CliEnvironment) requireNonNull(spec).root().userObject())
+                .environment()
+                .getOrDefault(UPSTREAM_KEY, "")
+                .strip();
+        if (key.isEmpty() || !upstreamKeyHeader.matches("[\\w.-]+")) {
+            throw new ParameterException(
+                    spec.commandLine(),
+                    "--upstream-key-header: expected a header's name such as Authorization, and the key in the variable "
+                            + UPSTREAM_KEY);
+        }
+        return Map.entry(
+                upstreamKeyHeader,
+                upstreamKeyHeader.equalsIgnoreCase("Authorization") && !key.contains(" ") ? "Bearer " + key : key);
+    }
+
     private void checkUsage() {
+        if (upstreamKeyHeader != null && upstream == null) {
+            throw new ParameterException(
+                    requireNonNull(spec).commandLine(),
+                    "--upstream-key-header goes with --upstream; for a route of your own, add the filter UpstreamKey");
+        }
         for (String argument : properties) {
             if (!PROPERTY.matcher(argument).matches()) {
                 throw new picocli.CommandLine.UnmatchedArgumentException(

@@ -122,4 +122,53 @@ class PolicyTestsTest {
         Files.writeString(directory.resolve("tests/a.yaml"), cases);
         return Cli.run(Map.of(), "test", directory.toString());
     }
+
+    @Test
+    void aCaseCanWaitPauseAndActAndTheOtherCommandsKnowOfThat() throws IOException {
+        Path before = Files.createDirectory(directory.resolve("before"));
+        String platform = """
+plans: {anonymous: reject, pro: {sms: {match: [POST /sms, action:sms], by: tenant, limit: 100/month}}}
+endpoints:
+  vendor: {match: /v1/**, by: global, limit: 2/10s, algorithm: sliding-log%s}
+""";
+        Files.writeString(before.resolve("platform.yaml"), platform.formatted(""));
+        Files.writeString(directory.resolve("platform.yaml"), platform.formatted(", wait: 20s, pause-on: 429"));
+
+        assertThat(test("""
+- name: waits
+  tenant: acme
+  send: GET /v1/a
+  steps:
+    - {expect: admitted, waited: 0s}
+    - {times: 5, expect: admitted, waited: 20s}
+    - {times: 5, expect: {admitted: 4, refused: 1}, refused-by: vendor}
+    - {wait: 1m, status: 429, reported-retry-after: 15s, expect: admitted}
+    - {expect: admitted, waited: 15s}
+    - {send: "action:sms", cost: 40, reported-cost: 10, expect: admitted, remaining: {sms: 60}}
+    - {send: POST /sms, expect: admitted, remaining: {sms: 89}}
+""").ok()).isEqualTo("OK: 1 case\n");
+        assertThat(test("- {name: a, tenant: acme, steps: [{send: GET /v1/a, times: 3, expect: admitted, waited: 1s}]}")
+                        .output())
+                .contains("to wait 1s, but it waited 10s");
+        assertThat(Cli.run(Map.of(), "diff", before.toString(), directory.toString())
+                        .output())
+                .contains("wait", "20 seconds", "pause-on");
+        assertThat(Cli.run(Map.of(), "docs", "--policies", directory.toString()).ok())
+                .contains("waits its turn, for up to 20 seconds", "the action sms");
+        assertThat(Cli.run(
+                                Map.of(),
+                                "explain",
+                                "action:sms",
+                                "--tenant",
+                                "acme",
+                                "--cost",
+                                "101",
+                                "--policies",
+                                directory.toString())
+                        .ok())
+                .contains("429 Refused by sms");
+        assertThat(Cli.run(Map.of(), "check", "--decide-for", "nginx", "--proxy-fails-closed", directory.toString())
+                        .output())
+                .contains("more than 2 seconds for its queue");
+    }
 }

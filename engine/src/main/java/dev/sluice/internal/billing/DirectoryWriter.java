@@ -112,7 +112,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
     /** Notes the billed counters that a request is charged to, and one that refuses because its caller's number has been lowered. */
     @Override
     public void decided(DecisionEvent event) {
-        if (event.decision() instanceof Decision.Admitted) {
+        if (event.decision() instanceof Decision.Admitted || event.decision() instanceof Decision.Repeated) {
             for (Charge charge : event.charges()) {
                 noteIfNew(charge, event);
             }

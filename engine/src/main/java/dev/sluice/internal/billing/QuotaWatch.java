@@ -107,7 +107,7 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
     public void ended(RequestSummary summary) {
         for (DecisionEvent event : summary.decisions()) {
             for (Charge charge : event.charges()) {
-                if (charge.limit().canChangeCost()
+                if ((charge.limit().canChangeCost() || charge.isFinal())
                         && event.decision() instanceof Decision.Admitted
                         && isWatched(charge, event.caller())) {
                     Limit latest = charge.quota().isLifetime() ? credit.getIfPresent(charge.counter()) : null;
@@ -121,7 +121,7 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
     private void note(Charge charge, DecisionEvent event, long own) {
         LimitStatus status = statusOf(charge, event);
         boolean isAdmitted = event.decision() instanceof Decision.Admitted;
-        boolean wasRefused = status != null && status.refuses() && !status.waitsForReserves();
+        boolean wasRefused = status != null && status.refuses() && status.isSpent();
         long used = status == null
                 ? 0
                 : charge.quota().capacity() - status.reading().settledBalance();

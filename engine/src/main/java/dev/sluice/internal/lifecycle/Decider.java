@@ -8,15 +8,14 @@ import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.LimitStatus;
-import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.limiter.SplitAcquisition;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
-import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.time.RequestLoop;
+import dev.sluice.internal.waiting.Waiter;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -26,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /**
- * Makes a request's decisions under one policy. It finds out what a plan asks for, acquires the charges, and reports.
+ * Makes a request's decisions under one policy, each in an {@link Attempt}, and reports them.
  *
  * <p>An address that has used up an IP limit pays its IP limits first, before a token is verified, a key is looked up or a
  * body is read. So a flood causes no more of that work than those limits allow. The payment then becomes part of the
@@ -36,17 +35,21 @@ public final class Decider {
 
     private record Prepayment(List<Charge> charges, Acquisition.Granted granted) {}
 
-    private final Policy policy;
-    private final Interventions interventions;
+    private Policy policy;
+    private Interventions interventions;
     final List<DecisionEvent> events = new ArrayList<>(1);
     final List<LimitStatus> statuses = new ArrayList<>();
-    private final RequestLifecycle lifecycle;
+    final RequestLifecycle lifecycle;
     private final Engine engine;
     private final Inbound inbound;
     private final RequestLoop loop;
     private final List<LimitChain> passed = new ArrayList<>(1);
     private Caller caller = Caller.ANONYMOUS;
     private @Nullable Prepayment prepaid;
+
+    /** What its latest decision waits with, if that may wait. */
+    @Nullable
+    Waiter waiter;
 
     /** The admission that load shedding may yet overturn. */
     private @Nullable DecisionEvent pending;
@@ -75,12 +78,12 @@ public final class Decider {
 
     /** Has an exhausted address pay ahead of work that the adapter cannot put off. It is empty unless that is refused. */
     public Mono<Decision> prepay(String route, LimitChain chain) {
-        return new Attempt(route, chain, false).prepay(Caller.ANONYMOUS);
+        return new Attempt(this, route, chain, false).prepay(Caller.ANONYMOUS);
     }
 
     /** Charges the IP limits for a request that the host app turns away. */
     public Mono<Decision> reject(String route, LimitChain chain) {
-        return new Attempt(route, chain, false)
+        return new Attempt(this, route, chain, false)
                 .reject(Caller.ANONYMOUS, Rejection.NO_KEY)
                 .doOnNext(decision -> engine.turnedAway.note(inbound.request().address(), decision.statuses()));
     }
@@ -107,8 +110,7 @@ public final class Decider {
                         : asItIsNow(more.limit())
                                 .filter(limit ->
                                         limit.quota().capacity() > more.quota().capacity())
-                                .flatMap(raised -> engine.limiter.acquire(
-                                        List.of(new Charge(raised, more.counter(), more.cost(), more.needed())), loop))
+                                .flatMap(raised -> engine.limiter.acquire(List.of(more.under(raised)), loop))
                                 .defaultIfEmpty(answer));
     }
 
@@ -167,117 +169,50 @@ public final class Decider {
         return unused == null ? Mono.empty() : unused.granted().refund();
     }
 
-    private boolean hasPaid(Limit limit) {
-        return !events.isEmpty() && events.stream().anyMatch(event -> Charge.includes(event.charges(), limit));
+    /** The rules of a chain as they are now. */
+    Admission admission(LimitChain chain) {
+        return new Admission(policy, interventions, chain, engine.clock.now(), this::hasPaid);
     }
 
-    /** The way to one decision, under one chain of limits. */
-    final class Attempt {
-        private final String route;
-        private final LimitChain chain;
-        private final boolean mayBeShed;
-        private final Admission admission;
-        private final long start = engine.clock.nanos();
+    /** Goes over to the latest policy, blocks and overrides. A request that has waited is decided by those. */
+    void catchUp() {
+        policy = requireNonNullElse(engine.policy(), policy);
+        interventions = engine.interventions.get();
+    }
 
-        Attempt(String route, LimitChain chain, boolean mayBeShed) {
-            this.route = route;
-            this.chain = chain;
-            this.mayBeShed = mayBeShed;
-            this.admission = new Admission(policy, interventions, chain, engine.clock.now(), Decider.this::hasPaid);
-        }
+    boolean hasPrepaid() {
+        return prepaid != null;
+    }
 
-        Mono<Decision> decide() {
-            Request request = inbound.request();
-            if (!admission.needsCaller(request)) {
-                return plan(admission.blockedOrAnonymous(this::keyOwners));
-            }
-            Mono<Decision> identified = identify()
-                    .flatMap(this::plan)
-                    .onErrorResume(UncountableRequestException.class, why -> {
-                        List<Caller> owners = keyOwners();
-                        return reject(owners.size() == 1 ? owners.get(0) : Caller.ANONYMOUS, Rejection.of(why));
-                    });
-            return engine.exhausted.contains(request.address()) && inbound.isCostlyToIdentify(policy, admission.now())
-                    ? prepay(Caller.ANONYMOUS).switchIfEmpty(identified)
-                    : identified;
-        }
+    void prepaid(List<Charge> charges, Acquisition.Granted granted) {
+        prepaid = new Prepayment(charges, granted);
+    }
 
-        Mono<Decision> reject(Caller known, Rejection why) {
-            return acquire(admission.reject(inbound.request(), known, why));
+    /** Acquires charges, of which some may have been prepaid. */
+    Mono<Acquisition> acquire(List<Charge> charges) {
+        Prepayment first = prepaid;
+        if (first == null) {
+            return engine.limiter.acquire(charges, loop);
         }
+        if (!charges.containsAll(first.charges())) {
+            return refundPrepayment().then(Mono.defer(() -> acquire(charges)));
+        }
+        prepaid = null;
+        return engine.limiter
+                .acquire(
+                        charges.stream()
+                                .filter(charge -> !first.charges().contains(charge))
+                                .toList(),
+                        loop)
+                .flatMap(rest -> SplitAcquisition.join(charges, List.of(first.granted(), rest)));
+    }
 
-        /** Has an exhausted address pay its IP limits. It gives a refusal, and is empty if the request may go on. */
-        Mono<Decision> prepay(Caller known) {
-            if (prepaid != null || !engine.exhausted.contains(inbound.request().address())) {
-                return Mono.empty();
-            }
-            Plan plan = admission.planForAddress(inbound.request(), known);
-            return lifecycle.await(engine.limiter.acquire(plan.charges(), loop), answer -> {
-                if (answer.decide(plan) instanceof Decision.Admitted && answer instanceof Acquisition.Granted granted) {
-                    prepaid = new Prepayment(plan.charges(), granted);
-                    return null;
-                }
-                return keep(plan, answer);
-            });
-        }
+    void passed(LimitChain chain, Caller known) {
+        passed.add(chain);
+        caller = known;
+    }
 
-        private List<Caller> keyOwners() {
-            return inbound.keyOwners(policy, admission.now());
-        }
-
-        private Mono<Decision> plan(Caller known) {
-            inbound.identified(known);
-            Plan plan = admission.plan(inbound.request(), known);
-            return plan.need() == Plan.Need.NOTHING
-                    ? acquire(plan)
-                    : prepay(plan.caller())
-                            .switchIfEmpty(Mono.defer(() -> loop.resume(inbound.read(plan.need())))
-                                    .then(Mono.defer(() -> plan(known))));
-        }
-
-        private Mono<Decision> acquire(Plan plan) {
-            return lifecycle.await(acquire(plan.charges()), acquisition -> keep(plan, acquisition));
-        }
-
-        private Mono<Acquisition> acquire(List<Charge> charges) {
-            Prepayment first = prepaid;
-            if (first == null) {
-                return engine.limiter.acquire(charges, loop);
-            }
-            if (!charges.containsAll(first.charges())) {
-                return refundPrepayment().then(Mono.defer(() -> acquire(charges)));
-            }
-            prepaid = null;
-            return engine.limiter
-                    .acquire(
-                            charges.stream()
-                                    .filter(charge -> !first.charges().contains(charge))
-                                    .toList(),
-                            loop)
-                    .flatMap(rest -> SplitAcquisition.join(charges, List.of(first.granted(), rest)));
-        }
-
-        private Decision keep(Plan plan, Acquisition acquisition) {
-            Decision decision = acquisition.decide(plan);
-            Request request = inbound.request();
-            long delay = decision instanceof Decision.Admitted admitted ? admitted.delayMicros() : 0;
-            decision.statuses().forEach(status -> statuses.add(delay == 0 ? status : status.after(delay)));
-            engine.exhausted.note(request.address(), decision.statuses());
-            if (decision instanceof Decision.Admitted) {
-                passed.add(chain);
-                caller = plan.caller();
-            }
-            DecisionEvent event = new DecisionEvent(
-                    route,
-                    chain.policyLayers(),
-                    request,
-                    plan.caller(),
-                    plan.charges(),
-                    decision,
-                    engine.clock.nanos() - start);
-            lifecycle.hold(acquisition, event);
-            report(event, !mayBeShed || !(decision instanceof Decision.Admitted));
-            return decision;
-        }
+    private boolean hasPaid(Limit limit) {
+        return !events.isEmpty() && events.stream().anyMatch(event -> Charge.includes(event.charges(), limit));
     }
 }

@@ -6,6 +6,7 @@ import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.Request;
+import dev.sluice.internal.waiting.Waiter;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +21,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param layers those of the policy that it enforced
  * @param charges those that were asked for
- * @param nanos how long it took, from the filter's start
+ * @param nanos how long it took from the filter's start, without its wait
+ * @param waited null unless it waited for a limit
  */
 public record DecisionEvent(
         String route,
@@ -29,11 +31,13 @@ public record DecisionEvent(
         Caller caller,
         List<Charge> charges,
         Decision decision,
-        long nanos) {
+        long nanos,
+        Waiter.@Nullable Wait waited) {
 
     /** The kind of decision, in the word that metrics, traces and the log have for it. */
     public enum Outcome {
         ADMITTED,
+        REPEATED,
         REFUSED,
         BLOCKED,
         REJECTED,
@@ -54,6 +58,9 @@ public record DecisionEvent(
         }
         if (decision instanceof Decision.Refused) {
             return Outcome.REFUSED;
+        }
+        if (decision instanceof Decision.Repeated) {
+            return Outcome.REPEATED;
         }
         if (decision instanceof Decision.Blocked) {
             return Outcome.BLOCKED;
@@ -90,7 +97,8 @@ public record DecisionEvent(
                 caller.equals(Caller.ANONYMOUS) ? earlier.caller : caller,
                 charges,
                 decision,
-                nanos);
+                nanos,
+                waited == null ? earlier.waited : waited);
     }
 
     public String limitName() {

@@ -5,6 +5,7 @@ import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
 import dev.sluice.internal.time.TimeSource;
+import dev.sluice.internal.waiting.WaitQueues;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -16,9 +17,10 @@ import org.jspecify.annotations.Nullable;
 public final class Engine {
 
     public final RateLimiter limiter;
-    final Supplier<Interventions> interventions;
+    public final Supplier<Interventions> interventions;
     final List<RequestListener> listeners;
     public final TimeSource clock;
+    public final WaitQueues queues;
     final Set<RequestLifecycle> outlivingClients = ConcurrentHashMap.newKeySet();
     final ExhaustedAddresses exhausted;
 
@@ -39,6 +41,7 @@ public final class Engine {
         this.limiter = limiter;
         this.listeners = listeners;
         this.clock = clock;
+        this.queues = new WaitQueues(limiter, clock::nanos);
         this.exhausted = new ExhaustedAddresses(clock);
         this.turnedAway = new ExhaustedAddresses(clock);
     }
@@ -50,6 +53,12 @@ public final class Engine {
     /** The policy in force; null while none has loaded. */
     public @Nullable Policy policy() {
         return policies == null ? Policy.EMPTY : policies.current();
+    }
+
+    /** Tells the listeners that a request is over, or that an action has been settled. */
+    public RequestSummary report(RequestSummary summary) {
+        listeners.forEach(listener -> listener.ended(summary));
+        return summary;
     }
 
     /** The requests that go on although their clients have left. */

@@ -94,10 +94,15 @@ public final class RequestLifecycle {
         return decider == null ? List.of() : decider.statuses;
     }
 
+    /** The charges that it has been granted. */
+    public List<LimitStatus> taken() {
+        return permit.taken();
+    }
+
     /** Decides under a chain of limits. */
     public Mono<Decision> decide(String route, LimitChain chain, boolean routeSheds) {
         Decider known = decider();
-        return known == null ? UNAVAILABLE : known.new Attempt(route, chain, routeSheds && slot == null).decide();
+        return known == null ? UNAVAILABLE : new Attempt(known, route, chain, routeSheds && slot == null).decide();
     }
 
     /** Goes on with an admitted request once it has had its turn in any leaky bucket's queue. */
@@ -225,6 +230,16 @@ public final class RequestLifecycle {
         }
     }
 
+    /** Whether an answer of the upstream can pause one of its counters. */
+    public boolean mayPause() {
+        return permit.mayPause();
+    }
+
+    /** Reports the upstream's answer to one attempt. The result completes when the store has any pause that it starts. */
+    public Mono<Void> upstreamAnswered(RequestOutcome.Response answer) {
+        return loop.call(() -> permit.pause(answer, engine.limiter.adjuster(loop), engine.clock.now()));
+    }
+
     /** Reports a failure before the response. The request ends with the head of the error that it is answered with. */
     public void failed(boolean isClientsFault) {
         loop.run(() -> {
@@ -266,6 +281,8 @@ public final class RequestLifecycle {
             }
             if (isDue) {
                 settle(ending);
+            } else if (decider != null && decider.waiter != null) {
+                decider.waiter.cancel();
             }
         });
     }
@@ -283,6 +300,9 @@ public final class RequestLifecycle {
                 isRefused ? null : response,
                 new RequestOutcome.End(completed, micros, bodyBytes, isBodyWhole),
                 tracker == null ? null : tracker.usage()));
+        if (engine.queues.waiting() > 0) {
+            permit.whenWritten(engine.queues::wake);
+        }
         if (isReported) {
             return;
         }
@@ -303,7 +323,7 @@ public final class RequestLifecycle {
                 now - startNanos,
                 slot == null ? 0 : slot.waitedNanos());
         inbound.ended(summary);
-        engine.listeners.forEach(listener -> listener.ended(summary));
+        engine.report(summary);
         if (hasClientLeft) {
             outliving.dispose();
             engine.outlivingClients.remove(this);

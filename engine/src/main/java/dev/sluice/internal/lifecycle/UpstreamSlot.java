@@ -1,9 +1,9 @@
 package dev.sluice.internal.lifecycle;
 
 import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.queue.FairnessKey;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.shedding.ConcurrencyLimiter;
-import dev.sluice.internal.shedding.FairnessKey;
 import dev.sluice.internal.shedding.Slot;
 import dev.sluice.internal.shedding.SlotResult;
 import dev.sluice.internal.time.RequestLoop;
@@ -77,7 +77,9 @@ final class UpstreamSlot {
             };
             // The turn comes under the limiter's lock, so it is handed to the loop.
             Slot waiting = limiter.queue(
-                    fairnessKeyOf(caller), clock.micros(), goesOn -> loop.execute(() -> endWait.accept(goesOn)));
+                    FairnessKey.of(caller, lifecycle.inbound.request(), decider.policy()),
+                    clock.micros(),
+                    goesOn -> loop.execute(() -> endWait.accept(goesOn)));
             slot = waiting;
             timer.update(Mono.delay(limiter.settings().longestWait(), loop.timers())
                     .subscribe(due -> limiter.expire(waiting, clock.micros())));
@@ -88,7 +90,14 @@ final class UpstreamSlot {
     private Decision shed(Caller caller) {
         leave(SlotResult.IRRELEVANT);
         DecisionEvent event = new DecisionEvent(
-                route, Set.of(), lifecycle.inbound.request(), caller, List.of(), new Decision.Shed(), waitedNanos);
+                route,
+                Set.of(),
+                lifecycle.inbound.request(),
+                caller,
+                List.of(),
+                new Decision.Shed(),
+                waitedNanos,
+                null);
         lifecycle.refund();
         decider.report(event, true);
         return event.decision();
@@ -108,14 +117,5 @@ final class UpstreamSlot {
 
     long waitedNanos() {
         return waitedNanos;
-    }
-
-    private FairnessKey fairnessKeyOf(Caller caller) {
-        String name = caller.tenant() != null
-                ? "tenant " + caller.tenant()
-                : caller.user() != null
-                        ? "user " + caller.user()
-                        : lifecycle.inbound.request().address().network();
-        return new FairnessKey(decider.policy().platform().rankOf(caller.plan()), name);
     }
 }

@@ -31,6 +31,7 @@ public sealed interface Acquisition {
             List<LimitStatus> taken = new ArrayList<>(statuses);
             taken.removeIf(status -> status.reading().isExceeded());
             taken.addAll(unchecked);
+            taken.removeIf(status -> status.charge().cost() == 0);
             return taken;
         }
 

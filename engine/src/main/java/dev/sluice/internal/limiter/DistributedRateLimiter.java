@@ -1,6 +1,7 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Marker;
 import dev.sluice.internal.buffer.CacheBudget;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore;
@@ -11,12 +12,14 @@ import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
@@ -83,6 +86,9 @@ public final class DistributedRateLimiter implements RateLimiter {
         if (charges.isEmpty()) {
             return Acquisition.Granted.NOTHING;
         }
+        if (Marker.takesAnId(charges)) {
+            return askForTheIdLast(charges, loop);
+        }
         if (clients.shareASlot(charges)) {
             return refusals.recallOr(charges, () -> ask(charges, loop));
         }
@@ -92,6 +98,41 @@ public final class DistributedRateLimiter implements RateLimiter {
                         .flatMap(part -> ask(part, loop))
                         .collectList()
                         .flatMap(parts -> SplitAcquisition.join(charges, parts)));
+    }
+
+    /**
+     * Takes an id only once the charges in other slots are granted, since a repeat would take the id for proof of that. No
+     * earlier refusal answers, because another replica may have admitted the id since.
+     */
+    private Mono<Acquisition> askForTheIdLast(List<Charge> charges, RequestLoop loop) {
+        if (clients.shareASlot(charges)) {
+            return ask(charges, loop);
+        }
+        Collection<List<Charge>> parts = clients.bySlot(charges);
+        List<Charge> last = parts.stream().filter(Marker::takesAnId).findAny().orElseThrow();
+        return Flux.fromIterable(parts)
+                .filter(part -> !Marker.takesAnId(part))
+                .flatMap(part -> ask(part, loop))
+                .collectList()
+                .flatMap(first -> ask(
+                                first.stream().allMatch(Acquisition.Granted.class::isInstance)
+                                        ? last
+                                        : last.stream().map(Charge::check).toList(),
+                                loop)
+                        .flatMap(answer -> answer instanceof Acquisition.Failed
+                                ? Flux.fromIterable(first)
+                                        .ofType(Acquisition.Granted.class)
+                                        .flatMap(Acquisition.Granted::refund)
+                                        .then(Mono.just(answer))
+                                : SplitAcquisition.join(
+                                        charges,
+                                        Stream.concat(first.stream(), Stream.of(answer))
+                                                .toList())));
+    }
+
+    @Override
+    public Adjuster adjuster(RequestLoop loop) {
+        return adjustment -> adjust(adjustment, loop, () -> fallback.adjustLater(adjustment));
     }
 
     /** Reads the shared counter, and never the fallback's: nobody should take this replica's own count for the true one. */
@@ -155,10 +196,7 @@ public final class DistributedRateLimiter implements RateLimiter {
         return clients.run(new Operation.Take(charges), loop)
                 .map(result -> {
                     fallback.learn(charges, result);
-                    return Acquisition.of(
-                            charges,
-                            result,
-                            adjustment -> adjust(adjustment, loop, () -> fallback.adjustLater(adjustment)));
+                    return Acquisition.of(charges, result, adjuster(loop));
                 })
                 .onErrorResume(error -> error instanceof StoreException
                         ? Mono.just(fallback.decide(charges))

@@ -125,7 +125,7 @@ public final class Fallback {
     /** Corrects a charge that was granted here. Its times are the store's, and the local counters' clock is so far ahead of that. */
     private StoreResult adjust(Operation.Adjust adjustment, long grantedAt, long ahead) {
         // A charge was noted at the start of its second. A reserve's usage has a time of its own.
-        long sinceNoted = adjustment.charge().limit().holdsReserves() ? 0 : grantedAt - Debt.timeFor(grantedAt);
+        long sinceNoted = adjustment.charge().isReserve() ? 0 : grantedAt - Debt.timeFor(grantedAt);
         unsynced.add(adjustment, adjustment.chargedAt() - sinceNoted);
         Operation.Adjust here = new Operation.Adjust(
                 adjustment.charge(), adjustment.chargedAt() + ahead, adjustment.refund(), adjustment.extra());
@@ -227,7 +227,7 @@ public final class Fallback {
         }
         Quota quota = charge.quota();
         Quota share = quota.withNumbers(shareOf(quota.count()), Math.max(shareOf(quota.capacity()), charge.needed()));
-        return new Charge(charge.limit().withQuota(share), charge.counter(), charge.cost(), charge.needed());
+        return charge.under(charge.limit().withQuota(share));
     }
 
     private long shareOf(long amount) {

@@ -21,6 +21,11 @@ public record LocalRateLimiter(MemoryStore store) implements RateLimiter {
     }
 
     @Override
+    public Adjuster adjuster(RequestLoop loop) {
+        return this::run;
+    }
+
+    @Override
     public Mono<StoreResult> inspect(Charge charge) {
         return run(new Operation.Inspect(charge, false));
     }

@@ -117,7 +117,7 @@ final class LossRecovery implements Losses {
                             == requireNonNull(result.readings().get(0).totals()).month();
             return adjust.extra() - (isOfThisMonth ? adjust.refund() : 0);
         }
-        boolean isTaken = operation instanceof Operation.Take && !charge.limit().holdsReserves();
+        boolean isTaken = operation instanceof Operation.Take && !charge.isReserve();
         for (Reading reading : result.readings()) {
             isTaken &= !reading.isExceeded();
         }

@@ -4,12 +4,15 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.time.RequestLoop;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +36,7 @@ public final class Permit {
     private final List<CounterReservation> reservations = new ArrayList<>(0);
 
     private @Nullable Disposable renewals;
+    private volatile boolean mayPause;
 
     public Permit(RequestLoop loop) {
         this.loop = loop;
@@ -42,6 +46,11 @@ public final class Permit {
     public void add(Acquisition.Granted granted) {
         grants.add(granted);
         reserve(granted, true);
+        for (LimitStatus status : granted.statuses()) {
+            if (!status.limit().pauseOn().isEmpty()) {
+                mayPause = true;
+            }
+        }
         if (renewals == null
                 && !reservations.isEmpty()
                 && reservations.stream().anyMatch(CounterReservation::isLeased)) {
@@ -88,6 +97,24 @@ public final class Permit {
         return increases.isEmpty() ? null : Flux.concat(increases).next();
     }
 
+    public List<LimitStatus> taken() {
+        return grants.size() == 1
+                ? grants.get(0).taken()
+                : grants.stream().flatMap(granted -> granted.taken().stream()).toList();
+    }
+
+    public boolean mayPause() {
+        return mayPause;
+    }
+
+    /** Pauses the counters whose limits pause on an answer's status. */
+    public Mono<Void> pause(RequestOutcome.Response answer, Adjuster adjuster, Instant now) {
+        return Flux.fromIterable(taken())
+                .filter(status -> status.limit().pauseOn().contains(answer.status()))
+                .flatMap(status -> adjuster.adjust(Operation.Adjust.pausing(status.charge(), answer, now)))
+                .then();
+    }
+
     /** Gives back all that has been granted so far. */
     public void refund() {
 
@@ -100,12 +127,9 @@ public final class Permit {
     /** What the request has cost each monthly counter so far. */
     public List<SettledCharge> billed() {
         List<SettledCharge> billed = new ArrayList<>(0);
-        for (Acquisition.Granted granted : grants) {
-            for (LimitStatus status : granted.taken()) {
-                if (status.charge().quota().isOnTheBill() && !RequestOutcome.canChange(status.charge())) {
-                    billed.add(
-                            new SettledCharge(status.charge(), status.charge().cost(), status.time()));
-                }
+        for (LimitStatus status : taken()) {
+            if (status.charge().quota().isOnTheBill() && !RequestOutcome.canChange(status.charge())) {
+                billed.add(new SettledCharge(status.charge(), status.charge().cost(), status.time()));
             }
         }
         for (CounterReservation reservation : reservations) {
@@ -122,6 +146,13 @@ public final class Permit {
                 ? Mono.empty()
                 : Mono.when(
                         reservations.stream().map(CounterReservation::written).toList());
+    }
+
+    /** Tells of the charges that can change, once the store has their adjustments so far. */
+    public void whenWritten(Consumer<List<Charge>> listener) {
+        List<Charge> charges =
+                reservations.stream().map(CounterReservation::charge).toList();
+        written().subscribe(null, null, () -> listener.accept(charges));
     }
 
     private long nanos() {

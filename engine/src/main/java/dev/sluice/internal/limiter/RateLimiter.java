@@ -20,6 +20,9 @@ public interface RateLimiter extends AutoCloseable {
      */
     Mono<Acquisition> acquire(List<Charge> charges, RequestLoop loop);
 
+    /** What corrects charges that any replica may have taken. Its results come on the loop. */
+    Adjuster adjuster(RequestLoop loop);
+
     /** Reads a counter, and spends nothing. It fails if the store does. */
     Mono<StoreResult> inspect(Charge charge);
 

@@ -1,6 +1,7 @@
 package dev.sluice.internal.limiter;
 
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Marker;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.Receipt;
@@ -156,7 +157,8 @@ final class Receipts {
             if (operation instanceof Operation.Adjust adjust) {
                 unsynced.add(adjust.charge(), adjust.chargedAt(), adjust.refund());
                 unsynced.add(adjust.charge(), outcome.time(), -adjust.extra());
-            } else if (operation instanceof Operation.Take && admitted) {
+            } else if (operation instanceof Operation.Take && admitted && !Marker.takesAnId(fitting)) {
+                // An action with an id stays charged, since another replica may have answered its repeat already.
                 fitting.forEach(charge -> unsynced.add(charge.upFront(), outcome.time(), -charge.cost()));
             }
         }

@@ -103,7 +103,7 @@ final class RefusalCache {
         Refusal refusal = new Refusal(statuses, now, asked + lifetime);
         for (LimitStatus status : statuses) {
             // A slot or a reserve can come free at any moment, on any replica.
-            if (status.refuses() && !status.charge().quota().isInFlight() && !status.waitsForReserves()) {
+            if (status.refuses() && status.knowsItsWait()) {
                 Stream<Refusal> otherMixes = current(status.charge(), now).stream()
                         .filter(other -> statuses.stream().anyMatch(own -> other.find(own.charge()) == null));
                 byCounter.put(
@@ -130,7 +130,7 @@ final class RefusalCache {
         for (Charge charge : charges) {
             LimitStatus status = refusal.find(charge);
             if (status != null) {
-                statuses.add(status.after(Math.max(0, now - refusal.answered())));
+                statuses.add(status.of(charge).after(Math.max(0, now - refusal.answered())));
             }
         }
         return statuses;

@@ -56,7 +56,7 @@ public final class SplitAcquisition {
 
     private static int positionOf(Counter counter, List<Charge> charges) {
         int position = 0;
-        while (!charges.get(position).counter().equals(counter)) {
+        while (position < charges.size() && !charges.get(position).counter().equals(counter)) {
             position++;
         }
         return position;
@@ -68,7 +68,7 @@ public final class SplitAcquisition {
         return adjuster.adjust(Operation.Adjust.refunding(status))
                 .map(result -> new LimitStatus(
                         charge,
-                        charge.limit().holdsReserves()
+                        charge.isReserve()
                                 ? status.reading().plusReserves(-charge.cost(), charge.quota(), result.time())
                                 : result.readings().get(0),
                         result.time()))

@@ -40,6 +40,16 @@ public final class DecisionMeters implements RequestListener {
         if (event.outcome() != DecisionEvent.Outcome.SHED) {
             latency.record(event.nanos(), TimeUnit.NANOSECONDS);
         }
+        if (event.waited() != null) {
+            registry.timer(
+                            "sluice.waits",
+                            tags(
+                                            event.route(),
+                                            event.waited().limit().name(),
+                                            event.caller().plan())
+                                    .and("outcome", event.outcome().toString()))
+                    .record(event.waited().nanos(), TimeUnit.NANOSECONDS);
+        }
         for (Limit limit : event.shadowRefusals()) {
             registry.counter(
                             "sluice.shadow.refusals",

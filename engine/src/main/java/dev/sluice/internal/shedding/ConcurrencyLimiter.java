@@ -1,5 +1,7 @@
 package dev.sluice.internal.shedding;
 
+import dev.sluice.internal.queue.FairQueue;
+import dev.sluice.internal.queue.FairnessKey;
 import java.util.function.Consumer;
 import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -10,13 +12,17 @@ public final class ConcurrencyLimiter {
     static final int MAX_WAITING = 2000;
 
     private static final int ALWAYS_ROOM_FOR = 32;
+    private static final long HALF_LIFE = 5_000_000;
+    private static final double MIN_COST = 1000;
 
     /** A shorter wait says nothing of how fast requests arrive. */
     private static final long MIN_TELLING_WAIT = 10_000;
 
     private final String upstream;
     private final ConcurrencyLimit limit;
-    private final FairQueue queue = new FairQueue();
+    /** Among equals the latest goes first, as its client has most time left. */
+    private final FairQueue<Slot> queue = new FairQueue<>(HALF_LIFE, true);
+
     private final InFlightSet inFlight = new InFlightSet();
     private volatile SheddingSettings settings = SheddingSettings.DEFAULTS;
 
@@ -59,7 +65,7 @@ public final class ConcurrencyLimiter {
     public synchronized Slot queue(FairnessKey key, long time, Consumer<Boolean> turn) {
         advanceTo(time);
         Slot slot = new Slot(now, turn);
-        queue.add(slot, key, limit.idleLatency());
+        queue.add(slot, key, Math.max(limit.idleLatency(), MIN_COST), now);
         sendWaiting();
         if (!limit.isOverloaded() && slot.state == Slot.State.WAITING && !isAtMax()) {
             if (queue.isBystander(slot) && hasRoom(limit.reserveForBystanders())) {
@@ -109,7 +115,7 @@ public final class ConcurrencyLimiter {
         if (state == Slot.State.WAITING) {
             queue.remove(slot);
         } else if (state == Slot.State.SENT) {
-            Sample sample = new Sample(slot.since, now, result, slot.concurrency, slot.isBacklogged);
+            Sample sample = new Sample(slot.since, now, result, slot.concurrency, slot.isBacklogged());
             boolean wasInFlight = inFlight.remove(slot, sample.isAnswer());
             if (wasInFlight || sample.latency() < Sample.MIN_LONG_POLL) {
                 limit.add(sample, queue.size() > 0);
@@ -193,6 +199,6 @@ public final class ConcurrencyLimiter {
         slot.since = ++now;
         inFlight.add(slot);
         slot.concurrency = inFlight.held();
-        limit.noteSent(now, inFlight.held(), slot.isBacklogged);
+        limit.noteSent(now, inFlight.held(), slot.isBacklogged());
     }
 }

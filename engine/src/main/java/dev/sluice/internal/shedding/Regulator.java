@@ -1,5 +1,6 @@
 package dev.sluice.internal.shedding;
 
+import dev.sluice.internal.queue.Standing;
 import java.util.function.LongUnaryOperator;
 
 /**

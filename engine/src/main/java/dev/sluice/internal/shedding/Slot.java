@@ -1,10 +1,10 @@
 package dev.sluice.internal.shedding;
 
+import dev.sluice.internal.queue.FairQueue;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** One request at a {@link ConcurrencyLimiter}. Only the limiter changes it, under its lock. */
-public final class Slot {
+public final class Slot extends FairQueue.Entry {
 
     enum State {
         WAITING,
@@ -20,11 +20,7 @@ public final class Slot {
     /** When it began to wait, and then when it was sent. */
     long since;
 
-    /** Null if it did not queue, in which case nobody is charged for it. */
-    FairQueue.@Nullable Flow flow;
-
     int concurrency;
-    boolean isBacklogged;
 
     Slot(long now, Consumer<Boolean> turn) {
         this.since = now;

@@ -174,7 +174,7 @@ public final class MemoryStore implements Store {
     }
 
     private CounterState admit(Charge charge, CounterState state) {
-        if (!charge.limit().holdsReserves()) {
+        if (!charge.isReserve()) {
             return state.admitting(charge.cost());
         }
         Charge reserve = charge.upFront();
@@ -190,7 +190,7 @@ public final class MemoryStore implements Store {
     }
 
     private long reservedOf(Charge charge, long now) {
-        return charge.limit().holdsReserves() ? stateOf(charge.upFront(), now).used() : 0;
+        return charge.limit().holdsReserves() ? stateOf(charge.reserves(), now).used() : 0;
     }
 
     private CounterState stateOf(Charge charge, long now) {

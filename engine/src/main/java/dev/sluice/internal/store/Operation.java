@@ -2,8 +2,13 @@ package dev.sluice.internal.store;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Marker;
+import dev.sluice.internal.admission.Pause;
+import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.algorithm.Ledger;
 import dev.sluice.internal.policy.Limit;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 
 /** Something that a store does atomically. */
@@ -40,6 +45,12 @@ public sealed interface Operation {
         public static Adjust refunding(LimitStatus taken) {
             return new Adjust(
                     taken.charge().upFront(), taken.chargedAt(), taken.charge().cost(), 0);
+        }
+
+        /** Has a charge's counter admit nothing for as long as the upstream's answer asks. */
+        public static Adjust pausing(Charge charge, RequestOutcome.Response answer, Instant now) {
+            long until = ChronoUnit.MICROS.between(Instant.EPOCH, now) + Pause.micros(answer.headers(), now);
+            return new Adjust(Marker.PAUSE.beside(charge), until - Marker.PAUSE.micros(), -1, 0);
         }
 
         /** Moves a charge to the present. */

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.store.MapStore;
 import dev.sluice.internal.store.MemoryMapStore;
-import dev.sluice.testing.VirtualLoop;
+import dev.sluice.internal.time.VirtualLoop;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;

@@ -2,7 +2,7 @@ package dev.sluice.internal.keys;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.testing.VirtualLoop;
+import dev.sluice.internal.time.VirtualLoop;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;

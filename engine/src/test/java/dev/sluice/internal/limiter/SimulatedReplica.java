@@ -15,7 +15,7 @@ import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.TimeSource;
-import dev.sluice.testing.VirtualLoop;
+import dev.sluice.internal.time.VirtualLoop;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;

@@ -15,7 +15,7 @@ import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
-import dev.sluice.testing.VirtualLoop;
+import dev.sluice.internal.time.VirtualLoop;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
@@ -61,6 +61,7 @@ final class SimulatedStore {
     private final MapStore[] maps = {new MemoryMapStore(100_000), new MemoryMapStore(100_000)};
     private final Map<String, byte[]> receipts = new HashMap<>();
     boolean dropsReceipts;
+    long calls;
 
     SimulatedStore(VirtualLoop loop, Random random) {
         this.loop = loop;
@@ -88,6 +89,7 @@ final class SimulatedStore {
     }
 
     private List<StoreResult> execute(List<Operation> operations, Receipt receipt) {
+        calls++;
         if (receipt != null && Arrays.equals(receipts.get(receipt.name()), FENCED)) {
             throw new StoreException(Reason.ERROR, "fenced", false);
         }

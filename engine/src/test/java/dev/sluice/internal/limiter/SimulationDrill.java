@@ -24,4 +24,12 @@ class SimulationDrill {
         System.out.println("DRILL simulation of bills from seed " + first);
         BillSimulation.runSeeds(first, 2000);
     }
+
+    @Test
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
+    void requestsAndWorkersSpendExactly() {
+        long first = new SecureRandom().nextInt(Integer.MAX_VALUE);
+        System.out.println("DRILL simulation of workers from seed " + first);
+        WorkerSimulation.runSeeds(first, 2000);
+    }
 }

@@ -36,6 +36,19 @@ class SimulationTest {
         assertThat(refusing).containsExactlyInAnyOrder("credit", "team-budget", "key-budget", "key-calls");
     }
 
+    @Test
+    void requestsAndWorkersWaitForAVendorAndSpendAQuotaExactly() {
+        assertThat(WorkerSimulation.runSeeds(Long.getLong("seed", 0), Integer.getInteger("seeds", 30)))
+                .contains(
+                        "admitted after a wait",
+                        "refused after a wait",
+                        "left",
+                        "an action is Repeated",
+                        "an action is Unavailable",
+                        "renewed",
+                        "settled again");
+    }
+
     /** In these, a prompt answer follows two slow ones, a store answers while a call on a counter is still in doubt, and a large bucket's refund has to wait. */
     @ParameterizedTest
     @ValueSource(longs = {609537878, 609538608, 614})

@@ -2,6 +2,7 @@ package dev.sluice.internal.shedding;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.internal.queue.FairnessKey;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -1,5 +1,6 @@
 package dev.sluice.internal.shedding;
 
+import dev.sluice.internal.queue.FairnessKey;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;

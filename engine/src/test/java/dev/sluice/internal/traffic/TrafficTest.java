@@ -34,7 +34,8 @@ class TrafficTest {
                 Caller.ANONYMOUS,
                 List.of(),
                 new Decision.Rejected(Rejection.NO_KEY, List.of()),
-                0));
+                0,
+                null));
 
         now = START.plusSeconds(289);
         Top report = traffic.top();

@@ -1,5 +1,6 @@
 package dev.sluice.internal.admin;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.address.RawRequest;
@@ -53,9 +54,12 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
     private final TokenCheck tokens;
     private final int ipv6Prefix;
     private final WebHandler dispatcher;
+    private final ActionCommands actions;
 
     /** Takes the endpoint's path. */
-    public AdminAuthFilter(String path, TokenCheck tokens, int ipv6Prefix, WebHandler dispatcher) {
+    public AdminAuthFilter(
+            String path, TokenCheck tokens, int ipv6Prefix, WebHandler dispatcher, ActionCommands actions) {
+        this.actions = actions;
         this.dispatcher = dispatcher;
         this.pattern = PathPatternParser.defaultInstance.parse(path + "/{name}");
         this.tokens = tokens;
@@ -75,7 +79,8 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
         response.set("X-Content-Type-Options", "nosniff");
         response.set(MARK, "1");
         response.setCacheControl("no-store");
-        if (AdminEndpoint.CONSOLE.containsKey(match.getUriVariables().get("name"))) {
+        String name = requireNonNull(match.getUriVariables().get("name"));
+        if (AdminEndpoint.CONSOLE.containsKey(name)) {
             return dispatcher.handle(exchange);
         }
 
@@ -92,6 +97,14 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
                     ClientAddress.of(peer, ipv6Prefix, false).network());
         } catch (TokenCheck.RefusedException e) {
             return e.refusal.send(exchange);
+        }
+        boolean isAWorkers = ActionCommands.NAMES.contains(name);
+        if (isAWorkers && !request.getMethod().equals(HttpMethod.POST)) {
+            return Refusal.plain(
+                            HttpStatus.METHOD_NOT_ALLOWED,
+                            Map.of(HttpHeaders.ALLOW, "POST"),
+                            "Send " + name + " as a POST.")
+                    .send(exchange);
         }
         if (!isAForm(request)) {
             return Refusal.plain(
@@ -111,8 +124,10 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
                             operatorOf(request),
                             peer.toCanonicalString(),
                             exchange);
-                    return Mono.defer(() -> dispatcher.handle(withoutBody(exchange)))
-                            .contextWrite(context -> context.put(Call.class, call));
+                    return isAWorkers
+                            ? actions.answer(name, call)
+                            : Mono.defer(() -> dispatcher.handle(withoutBody(exchange)))
+                                    .contextWrite(context -> context.put(Call.class, call));
                 })
                 .onErrorResume(error -> Mono.just(unreadable(error).send(exchange)))
                 .flatMap(Function.identity());

@@ -15,7 +15,9 @@ public record AdminToken(String name, String secret, Set<Scope> can) {
         /** Every command that changes nothing. */
         READ,
         FORGET,
-        /** Every command that changes something, {@code forget} among them. */
+        /** The commands of workers: acquire, settle and renew. */
+        ACQUIRE,
+        /** Every operator's command that changes something, {@code forget} among them. */
         OPERATE;
 
         @Override

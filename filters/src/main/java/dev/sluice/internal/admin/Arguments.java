@@ -1,9 +1,13 @@
 package dev.sluice.internal.admin;
 
+import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Phrases;
+import dev.sluice.internal.policy.RateSyntax;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +27,10 @@ public record Arguments(Map<String, List<String>> values) {
                 throw AdminException.wrongUsage("Unknown argument " + Phrases.quoted(name) + "; "
                         + Phrases.suggestion(name, names.isEmpty() ? List.of() : known));
             }
-            if (given.stream().anyMatch(value -> value == null || value.isBlank() || value.length() > MAX_LENGTH)
+            if (given.stream()
+                            .anyMatch(value -> value == null
+                                    || value.isBlank()
+                                    || (value.length() > MAX_LENGTH && !name.equals("permit")))
                     || (given.size() > 1 && !LISTS.contains(name))) {
                 throw AdminException.wrongUsage(
                         "--" + name + ": expected one value of 1 to " + MAX_LENGTH + " characters");
@@ -43,6 +50,27 @@ public record Arguments(Map<String, List<String>> values) {
     @Nullable
     String get(String name) {
         return has(name) ? all(name).get(0).strip() : null;
+    }
+
+    /** A count, up to the most that one request can cost; null if it is absent. */
+    @Nullable
+    Long count(String name, long least) {
+        return !has(name)
+                ? null
+                : require(name, text -> {
+                    long count = RateSyntax.count(text);
+                    if (count < least || count > Rate.MAX_COST) {
+                        throw new IllegalArgumentException("expected a number from " + least + " to " + Rate.MAX_COST);
+                    }
+                    return count;
+                });
+    }
+
+    /** Those of these names. */
+    Arguments only(Collection<String> names) {
+        Map<String, List<String>> kept = new TreeMap<>(values);
+        kept.keySet().retainAll(names);
+        return new Arguments(kept);
     }
 
     String require(String name) {

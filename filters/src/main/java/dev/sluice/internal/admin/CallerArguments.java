@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.billing.SeenMember;
-import dev.sluice.internal.policy.ApiKey;
 import dev.sluice.internal.policy.Level;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
@@ -18,12 +17,9 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
-import java.util.stream.Collectors;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -36,12 +32,14 @@ public final class CallerArguments {
     /** Among how many tenants without a file a misspelt name is looked for. */
     private static final int MAX_SUGGESTED = 10_000;
 
+    /** Gives one for the policy and the time of the moment. */
+    public interface Source extends Supplier<CallerArguments> {}
+
     private final Policy policy;
     private final ExternalCallers elsewhere;
     private final int ipv6Prefix;
     private final Instant now;
     private final @Nullable String issuer;
-    private final Map<String, Set<String>> keyIds;
 
     /** Takes the issuer of JWTs, if there is one, whose users can then be named by their subject alone. */
     public CallerArguments(
@@ -55,13 +53,15 @@ public final class CallerArguments {
         this.policy = policy;
         this.ipv6Prefix = ipv6Prefix;
         this.issuer = issuer;
-        this.keyIds = policy.keys().stream()
-                .collect(Collectors.groupingBy(
-                        ApiKey::tenant, Collectors.mapping(ApiKey::id, Collectors.toCollection(TreeSet::new))));
     }
 
     Policy policy() {
         return policy;
+    }
+
+    /** The same with other sources of callers. */
+    CallerArguments with(ExternalCallers others) {
+        return new CallerArguments(policy, others, ipv6Prefix, issuer, now);
     }
 
     /** The moment of the command. */
@@ -72,6 +72,9 @@ public final class CallerArguments {
     /** The callers that the arguments name. A tenant or a team that is named without a key is one caller for each of its keys. Unless a request is explained, there is one for each team too, since its users may have no keys. */
     List<Caller> callers(Arguments arguments) {
         Caller caller = caller(arguments);
+        if (arguments.has("action")) {
+            return List.of(caller);
+        }
         if (caller.key() != null && arguments.has("key")) {
             List<Caller> users = membersOf(tenantOf(caller), List.of(), true).usersOf(caller, arguments.get("user"));
             return users.isEmpty() ? List.of(caller) : users;
@@ -95,7 +98,7 @@ public final class CallerArguments {
 
     /** One caller for each key and each team in the tenant's file, and one for the tenant. */
     List<Caller> withEachMemberInItsFile(Caller tenant) {
-        Members members = new Members(policy, tenant, keyIds.getOrDefault(tenant.tenant(), Set.of()), List.of());
+        Members members = new Members(policy, tenant, policy.keyIdsOf(tenant.tenant()), List.of());
         return Stream.of(members.eachKey(), members.eachTeam(), List.of(tenant))
                 .flatMap(List::stream)
                 .toList();
@@ -122,7 +125,7 @@ public final class CallerArguments {
                 throw e;
             }
         }
-        return new Members(policy, tenant, keyIds.getOrDefault(name, Set.of()), seen);
+        return new Members(policy, tenant, policy.keyIdsOf(name), seen);
     }
 
     Caller caller(Arguments arguments) {

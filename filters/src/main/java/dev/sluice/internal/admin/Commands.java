@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Intervention;
 import dev.sluice.internal.admission.Interventions;
+import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.keys.KeyInvalidations;
@@ -128,6 +129,9 @@ public record Commands(
 
     private Explanation explain(Arguments arguments, ServerWebExchange exchange) {
         CallerArguments known = callerArguments.get();
+        if (arguments.has("action")) {
+            return Explanation.of(arguments, known, counters(), null, List.of(LimitChain.WHOLE_POLICY));
+        }
         Route route = routes.find(arguments, new SyntheticRequest(arguments, known.address(arguments)), exchange);
         return Explanation.of(
                 arguments,

@@ -39,7 +39,8 @@ public record Explanation(
         List<CounterView> limits,
         int status,
         String verdict) {
-    public static final String ARGUMENTS = CallerArguments.ARGUMENTS + " method path header route";
+    public static final String ARGUMENTS =
+            CallerArguments.ARGUMENTS + " method path header route action cost input-tokens output-tokens model";
 
     private record Answer(int status, String verdict) {}
 
@@ -59,6 +60,12 @@ public record Explanation(
             Counters counters,
             @Nullable String route,
             List<LimitChain> chains) {
+        if (arguments.has("action")) {
+            arguments.require("action", callerArguments.policy()::knownAction);
+        } else if (Stream.of("cost", "input-tokens", "output-tokens", "model").anyMatch(arguments::has)) {
+            throw AdminException.wrongUsage(
+                    "Only an action has a cost or tokens of its own, as in: explain action:sms --cost 40");
+        }
         Explainer explainer = new Explainer(arguments, callerArguments, counters, chains);
         List<Caller> callers = callerArguments.callers(arguments);
         ClientAddress address = callerArguments.address(arguments);
@@ -129,10 +136,19 @@ public record Explanation(
                                                         status.reading().waitMicros()))));
             }
         }
+        boolean onlyWaits = decisions(forecasts, Decision.Refused.class)
+                .flatMap(refused -> refused.violated().stream())
+                .allMatch(status -> status.charge().canEverFit()
+                        && status.mayBeOverWithin(status.limit().waitMicros()));
         return waits.entrySet().stream()
                 .map(wait -> wait.getKey() + wait.getValue())
                 .reduce((first, next) -> first + ", and by " + next)
-                .map(limits -> new Answer(429, "Refused by " + limits));
+                .map(limits -> onlyWaits
+                        ? new Answer(
+                                200,
+                                "Admitted after a wait. It is held by " + limits
+                                        + ", and longer if others wait ahead of it")
+                        : new Answer(429, "Refused by " + limits));
     }
 
     private static Answer rejection(Rejection why) {

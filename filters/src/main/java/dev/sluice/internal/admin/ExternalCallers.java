@@ -17,11 +17,14 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 
-/** The callers that the policy's files do not have, as commands find them. Its methods block, and may throw a {@link StoreException}. */
+/** The callers that the policy's files do not have, as commands find them. Its methods block, and may throw a {@link StoreException}.
+ *
+ * @param searches whether a search goes through the whole directory, or finds nothing
+ */
 public record ExternalCallers(
-        @Nullable DirectoryWriter writer, @Nullable KeyCache cache) {
+        @Nullable DirectoryWriter writer, @Nullable KeyCache cache, boolean searches) {
     /** What a command knows without a gateway. */
-    public static final ExternalCallers NOBODY = new ExternalCallers(null, null);
+    public static final ExternalCallers NOBODY = new ExternalCallers(null, null, false);
 
     private static final Duration SEARCH_TIMEOUT = Duration.ofSeconds(5);
 
@@ -36,7 +39,7 @@ public record ExternalCallers(
     /** The plans of the first so many tenants in an order, of those without a file whose name is wanted. If the store fails, it gives what it has found. */
     Map<String, String> search(Predicate<String> isWanted, Comparator<String> order, int most) {
         TreeMap<String, String> plans = new TreeMap<>(order);
-        if (writer != null) {
+        if (writer != null && searches) {
             writer.write()
                     .thenMany(writer.directory().accounts())
                     .filter(account -> !account.hadAFile() && isWanted.test(account.tenant()))

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.body.Fields;
 import dev.sluice.internal.metering.ModelRequest;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
@@ -28,6 +29,10 @@ final class SyntheticRequest implements Request {
 
     private static final String MODEL = "model";
 
+    /** The arguments that describe an action. */
+    static final List<String> OF_AN_ACTION =
+            List.of("action", "cost", "input-tokens", "output-tokens", "model", "value", "ip");
+
     private final boolean namesAMethod;
     private final String method;
     private final String target;
@@ -36,6 +41,9 @@ final class SyntheticRequest implements Request {
     private final @Nullable ClientAddress address;
 
     private final boolean makesUpBody;
+    private final @Nullable ActionCall action;
+    private final @Nullable ModelCall callOfTheAction;
+    private final RequestPath path;
 
     SyntheticRequest(Arguments arguments, @Nullable ClientAddress address) {
         this(arguments, address, false);
@@ -45,11 +53,20 @@ final class SyntheticRequest implements Request {
     SyntheticRequest(Arguments arguments, @Nullable ClientAddress address, boolean makesUpBody) {
         this.makesUpBody = makesUpBody;
         this.namesAMethod = arguments.has("method");
-        this.method = requireNonNullElse(arguments.get("method"), "GET").toUpperCase(Locale.ROOT);
-        this.target = requireNonNullElse(arguments.get("path"), "/").split("#", 2)[0];
+        this.action = !arguments.has("action")
+                ? null
+                : new ActionCall(arguments.require("action", ActionCall::nameOf), arguments.count("cost", 1));
+        this.method = action != null
+                ? ActionCall.METHOD
+                : requireNonNullElse(arguments.get("method"), "GET").toUpperCase(Locale.ROOT);
+        this.target = action != null
+                ? action.path()
+                : requireNonNullElse(arguments.get("path"), "/").split("#", 2)[0];
+        this.path = new RequestPath(target.split("\\?", 2)[0]);
         this.values = arguments.all("value");
         this.address = address;
-        if (!method.matches("[A-Z-]+") || !target.startsWith("/")) {
+        this.callOfTheAction = action == null ? null : modelCallOf(arguments);
+        if ((action == null && !method.matches("[A-Z-]+")) || !target.startsWith("/")) {
             throw AdminException.wrongUsage("Expected a method and a path, as in: GET /api/search");
         }
         for (String header : arguments.all("header")) {
@@ -94,7 +111,12 @@ final class SyntheticRequest implements Request {
 
     @Override
     public RequestPath path() {
-        return new RequestPath(target.split("\\?", 2)[0]);
+        return path;
+    }
+
+    @Override
+    public @Nullable ActionCall action() {
+        return action;
     }
 
     @Override
@@ -142,7 +164,7 @@ final class SyntheticRequest implements Request {
     /** The smallest call that there can be, so a limit refuses it only if it is spent. */
     @Override
     public ModelCall modelCall() {
-        ModelCall byHead = namesAMethod ? ModelCall.ofHead(this) : null;
+        ModelCall byHead = namesAMethod ? ModelCall.ofHead(this) : callOfTheAction;
         if (byHead != null) {
             return byHead;
         }
@@ -174,6 +196,18 @@ final class SyntheticRequest implements Request {
     public long contentLength() {
         String length = headers.getFirst(HttpHeaders.CONTENT_LENGTH);
         return length != null && length.matches("\\d{1,15}") ? Long.parseLong(length) : -1;
+    }
+
+    private ModelCall modelCallOf(Arguments arguments) {
+        String model = arguments.has(MODEL) || values.isEmpty()
+                ? arguments.get(MODEL)
+                : given(MODEL).stream().findFirst().orElse(null);
+        return new ModelCall(
+                model == null ? null : ModelCall.nameOf(model),
+                model == null,
+                requireNonNullElse(arguments.count("input-tokens", 0), 0L),
+                requireNonNullElse(arguments.count("output-tokens", 0), ModelCall.NO_CAP),
+                false);
     }
 
     private List<String> orGiven(List<String> sent, String name) {

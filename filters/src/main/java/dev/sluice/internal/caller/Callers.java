@@ -8,6 +8,7 @@ import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -68,6 +69,17 @@ public record Callers(
                 : ownersOf(keys, cache::known).stream()
                         .map(owner -> claims.enrol(owner, policy))
                         .toList();
+    }
+
+    /** The owner of a key that a worker has sent from an address; empty if there is none. */
+    public Mono<Caller> ownerOf(String secret, String address, Policy policy, Instant now, RequestLoop loop) {
+        String sha256 = Digests.ofKey(secret);
+        Caller owner = policy.ownerOfHash(sha256, now);
+        return owner != null || cache == null
+                ? Mono.justOrEmpty(owner)
+                : cache.find(secret, sha256, address, loop)
+                        .map(caller -> claims.enrolKey(caller, policy))
+                        .doOnNext(caller -> withoutAFile.accept(caller, policy));
     }
 
     /** Whether {@link #identify} would verify a token, or ask a resolver or a service. */

@@ -53,7 +53,7 @@ public final class KeySources {
     }
 
     /** What may be a key in a request, each once and in the order of the places. */
-    List<String> keysIn(ServerHttpRequest request) {
+    public List<String> keysIn(ServerHttpRequest request) {
         List<String> keys = new ArrayList<>(1);
         for (Source source : sources) {
             List<String> found = switch (source.kind()) {
@@ -89,6 +89,19 @@ public final class KeySources {
             }
         }
         return credentials;
+    }
+
+    public boolean includesTheHeader(String name) {
+        return sources.stream()
+                .anyMatch(
+                        source -> source.kind() == Kind.HEADER && source.name().equalsIgnoreCase(name));
+    }
+
+    /** Whether a part of a query, such as {@code key=abc}, is a place for a key. */
+    public boolean isAKeyInTheQuery(String pair) {
+        return sources.stream()
+                .anyMatch(source -> source.kind() == Kind.QUERY
+                        && !Pairs.inQuery("?" + pair, source.name()).isEmpty());
     }
 
     public boolean includesTheQuery() {

@@ -16,6 +16,7 @@ import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Prices;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -37,27 +38,58 @@ import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
 
-/** One line of JSON for each request that matched a route. */
+/** One line of JSON for each request that matched a route, and for each action. */
 public record AccessLog(LineWriter lines, TimeSource clock) implements AutoCloseable {
 
     /** Writes JSON in ASCII, so that no text can steer a terminal or break a line. */
     private static final ObjectWriter JSON = JsonMapper.shared().writer().with(JsonWriteFeature.ESCAPE_NON_ASCII);
 
-    void write(RequestSummary summary, ServerWebExchange exchange, Route route, ResolvedAddress source) {
-        ServerHttpRequest request = exchange.getRequest();
+    /**
+     * What the adapter knows of a request or an action.
+     *
+     * @param isSettlement whether the line tells how an action's true cost has changed its charges
+     */
+    public record Head(
+            String id,
+            String route,
+            String method,
+            String path,
+            String address,
+            long bytes,
+            boolean isWebSocket,
+            boolean isSettlement) {
+        static Head of(ServerWebExchange exchange, Route route, ResolvedAddress source) {
+            ServerHttpRequest request = exchange.getRequest();
+            return new Head(
+                    RequestIds.of(exchange),
+                    route.getId(),
+                    request.getMethod().name(),
+                    withoutParameters(source.raw().path()),
+                    source.client().ip().toCanonicalString(),
+                    request.getHeaders().getContentLength(),
+                    RawRequest.webSocketOf(request) != null,
+                    false);
+        }
+    }
+
+    public void write(RequestSummary summary, Head head) {
         DecisionEvent event = summary.decision();
         RequestSummary.Tokens usage = summary.tokens();
         long waitedNanos = summary.waitedNanos();
         ObjectNode line = JsonMapper.shared()
                 .createObjectNode()
                 .put("time", timeOf(summary, event).toString())
-                .put("request_id", RequestIds.of(exchange))
-                .put("route", route.getId())
-                .put("method", request.getMethod().name())
-                .put("path", withoutParameters(source.raw().path()))
-                .put("address", source.client().ip().toCanonicalString());
+                .put("request_id", head.id())
+                .put("route", head.route())
+                .put("method", head.method())
+                .put("path", head.path())
+                .put("address", head.address());
         if (event != null) {
             Caller caller = event.caller();
+            ActionCall action = event.request().action();
+            if (action != null) {
+                line.put("action", action.name()).put("cost", head.isSettlement() ? null : action.cost());
+            }
             line.put("tenant", caller.tenant())
                     .put("team", caller.team())
                     .put("key", caller.key())
@@ -66,20 +98,25 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
                             "time_zone",
                             caller.timeZone() == null ? null : caller.timeZone().getId())
                     .put("billing_day", caller.billingDay())
-                    .put("outcome", event.outcome().toString())
+                    .put(
+                            "outcome",
+                            head.isSettlement() ? "settled" : event.outcome().toString())
                     .put("limit", event.limit() == null ? null : event.limitName())
                     .put("layers", layersUnlessAll(event));
             OwnNumbers.of(caller)
                     .only(name -> true)
                     .forEach((name, number) -> line.withObjectProperty("limits").put(name, number));
+            if (event.waited() != null) {
+                line.put("waited_for", event.waited().limit().name())
+                        .put("limit_wait_ms", BigDecimal.valueOf(event.waited().nanos() / 1000, 3));
+            }
             putModelCall(event.request(), line);
         }
         if (usage != null) {
             putUsage(usage, line);
         }
-        long bytes = request.getHeaders().getContentLength();
-        line.put("request_bytes", bytes > 0 ? Long.valueOf(bytes) : null)
-                .put("status", statusOf(summary, request))
+        line.put("request_bytes", head.bytes() > 0 ? Long.valueOf(head.bytes()) : null)
+                .put("status", statusOf(summary, head))
                 .put("cut", summary.reason().isCut() ? summary.reason().toString() : null)
                 .put("duration_ms", BigDecimal.valueOf(summary.nanos() / 1000, 3))
                 .put("waited_ms", waitedNanos == 0 ? null : BigDecimal.valueOf(waitedNanos / 1000, 3));
@@ -93,11 +130,11 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
         lines.offer(JSON.writeValueAsString(line.removeNulls()));
     }
 
-    private static int statusOf(RequestSummary summary, ServerHttpRequest request) {
+    private static int statusOf(RequestSummary summary, Head head) {
         if (summary.status() == 0) {
             return summary.reason().isCut() ? HttpStatus.BAD_GATEWAY.value() : RequestOutcome.CLIENT_LEFT;
         }
-        return RawRequest.webSocketOf(request) == null ? summary.status() : HttpStatus.SWITCHING_PROTOCOLS.value();
+        return head.isWebSocket() ? HttpStatus.SWITCHING_PROTOCOLS.value() : summary.status();
     }
 
     /** Adds how the refusing limit stood, and the shadow limits that would have refused. */
@@ -128,7 +165,7 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
     private static void putModelCall(Request read, ObjectNode line) {
         try {
             ModelCall call = read.hasUnreadModelCall() ? ModelCall.FREE : read.modelCall();
-            if (!call.equals(ModelCall.WEB_SOCKET)) {
+            if (!call.equals(ModelCall.WEB_SOCKET) && (read.action() == null || call.hasFigures())) {
                 LoggedUsage.put(call, line);
             }
         } catch (UncountableRequestException rejected) {

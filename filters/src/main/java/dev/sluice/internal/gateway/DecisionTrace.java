@@ -25,6 +25,12 @@ public final class DecisionTrace {
                     put(span, "limit", event.limitName());
                     put(
                             span,
+                            "limit_wait_us",
+                            event.waited() == null
+                                    ? null
+                                    : Long.toString(event.waited().nanos() / 1000));
+                    put(
+                            span,
                             "shadow_refusals",
                             event.shadowRefusals().stream().map(Limit::name).collect(joining(",")));
                     put(

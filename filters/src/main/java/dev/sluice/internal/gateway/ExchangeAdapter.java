@@ -272,7 +272,7 @@ public final class ExchangeAdapter implements Inbound {
         AccessLog log = services.log();
         Route route = exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR);
         if (log != null && route != null) {
-            log.write(summary, exchange, route, address());
+            log.write(summary, AccessLog.Head.of(exchange, route, address()));
         }
     }
 }

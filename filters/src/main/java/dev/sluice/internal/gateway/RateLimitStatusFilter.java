@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -65,6 +66,7 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
                 decider.policy().limitsOf(caller, decider.interventions().overriding(caller, clock.now())));
         limits.removeIf(limit -> limit.quota().shadow()
                 || limit.isMeter()
+                || Boolean.TRUE.equals(limit.hidden())
                 || !limit.concerns(caller)
                 || limit.coverage().isExempt(request.address(), caller)
                 || !(wanted.isEmpty() || wanted.contains(limit.name())));
@@ -92,16 +94,10 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
                 });
     }
 
-    /**
-     * Whether the caller may see this counter. A field of the body tells of someone's account, a path variable or a model
-     * is not known here, and a global counter is everyone's.
-     */
+    /** Whether the caller may see this counter, and this request tells which it is. */
     private static boolean isOwn(Limit limit, Request request, Caller caller) {
-        return limit.by().stream().allMatch(by -> switch (by.kind()) {
-                    case BODY, PATH, MODEL -> false;
-                    case GLOBAL -> limit.perTenant();
-                    default -> true;
-                })
+        return !limit.isHidden()
+                && Stream.of(By.Kind.BODY, By.Kind.PATH, By.Kind.MODEL).noneMatch(limit::countsBy)
                 && Subjects.byAddress(limit, request, caller).stream()
                         .noneMatch(by -> by.kind().isNamed());
     }

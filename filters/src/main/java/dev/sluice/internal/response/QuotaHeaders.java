@@ -137,15 +137,12 @@ public final class QuotaHeaders {
         }
     }
 
-    /**
-     * Whether a status stays out of the headers. A limit that is counted by a field of the body tells of someone's
-     * account, so it shows only when it refuses.
-     */
+    /** Whether a status stays out of the headers. */
     private static boolean isHidden(LimitStatus status) {
         return !status.refuses()
                 && (status.charge().quota().shadow()
                         || status.limit().isMeter()
-                        || status.limit().countsByBody());
+                        || status.limit().isHidden());
     }
 
     private static boolean anyIsAboutModels(List<LimitStatus> statuses) {

@@ -64,7 +64,7 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         LimitStatus binding = refused.binding();
         long wait = Waits.seconds(binding.reading().waitMicros());
         Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
-        if (binding.charge().quota().isBudget() && !binding.waitsForReserves()) {
+        if (binding.charge().quota().isBudget() && binding.isSpent()) {
             body.put("error", error("insufficient_quota", detail(binding, wait)));
         }
         body.put(
@@ -163,6 +163,10 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
             return allows + "no requests. Waiting will not help.";
         }
         String again = "Try again in " + wait + (wait == 1 ? " second" : " seconds");
+        if (binding.isHeldBack()) {
+            return "The limit \"" + binding.limit().name() + "\" is paused, or other requests are waiting for it. "
+                    + again + ".";
+        }
         if (quota.isInFlight()) {
             return allows + binding.limit().inWords() + ". " + again
                     + ", though when a place comes free cannot be known.";

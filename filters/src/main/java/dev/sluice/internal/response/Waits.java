@@ -23,9 +23,9 @@ public final class Waits {
         return told(status, status.reading().moreMicros());
     }
 
-    /** Whether there is a time to tell. Credit has one only while running requests have reserved what is left. */
+    /** Whether there is a time to tell. Credit has one only while it refuses although some is left. */
     static boolean hasATime(LimitStatus status) {
-        return !status.charge().quota().isLifetime() || status.waitsForReserves();
+        return !status.charge().quota().isLifetime() || (status.refuses() && !status.isSpent());
     }
 
     private static long told(LimitStatus status, long ifAdmitted) {

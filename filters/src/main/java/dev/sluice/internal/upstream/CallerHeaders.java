@@ -13,7 +13,7 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 
 /**
- * Tells the upstream who is calling, and the request's id. It comes last, so that a client's {@code Connection} header cannot
+ * Tells the upstream who is calling, and the request's id. It comes late, so that a client's {@code Connection} header cannot
  * have them removed again.
  */
 public final class CallerHeaders implements HttpHeadersFilter, Ordered {
@@ -66,7 +66,7 @@ public final class CallerHeaders implements HttpHeadersFilter, Ordered {
 
     @Override
     public int getOrder() {
-        return LOWEST_PRECEDENCE;
+        return LOWEST_PRECEDENCE - 1;
     }
 
     private static void add(HttpHeaders headers, String name, @Nullable String value) {

@@ -12,7 +12,7 @@ import org.springframework.web.server.ServerWebExchange;
 
 /**
  * Tells the upstream who the client is, believing the same proxies as the limits do. It adds to the copy from which
- * Gateway has removed every {@code X-Forwarded-*} header, and comes last so that a client's {@code Connection} header
+ * Gateway has removed every {@code X-Forwarded-*} header, and comes late so that a client's {@code Connection} header
  * cannot have them removed again.
  */
 public record ForwardedHeaders(ClientAddresses addresses) implements HttpHeadersFilter, Ordered {
@@ -59,6 +59,6 @@ public record ForwardedHeaders(ClientAddresses addresses) implements HttpHeaders
 
     @Override
     public int getOrder() {
-        return LOWEST_PRECEDENCE;
+        return LOWEST_PRECEDENCE - 1;
     }
 }

@@ -21,14 +21,14 @@ public final class RequestIds {
         String id = exchange.getAttribute(ATTRIBUTE);
         if (id == null) {
             List<String> sent = exchange.getRequest().getHeaders().getOrEmpty(HEADER);
-            id = sent.size() == 1 && SANE.matcher(sent.get(0)).matches() ? sent.get(0) : randomId();
+            id = sent.size() == 1 && SANE.matcher(sent.get(0)).matches() ? sent.get(0) : random();
             exchange.getAttributes().put(ATTRIBUTE, id);
         }
         return id;
     }
 
     /** A UUID of version 4. The JDK's own takes a lock, for a secrecy that is not needed here. */
-    private static String randomId() {
+    public static String random() {
         ThreadLocalRandom random = ThreadLocalRandom.current();
         return new UUID((random.nextLong() & ~0xF000L) | 0x4000L, (random.nextLong() >>> 2) | Long.MIN_VALUE)
                 .toString();

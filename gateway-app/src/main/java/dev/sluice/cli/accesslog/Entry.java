@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.request.Caller;
 import java.util.List;
@@ -32,7 +33,8 @@ public record Entry(
         Caller caller,
         RequestOutcome.@Nullable Usage usage,
         List<Layer> layers,
-        Passage passage)
+        Passage passage,
+        @Nullable ActionCall action)
         implements Line {
     static final List<Layer> ALL_LAYERS = List.of(Layer.values());
 

@@ -62,7 +62,8 @@ final class EntryReader {
                 Caller.ANONYMOUS,
                 null,
                 request.method().equals("OPTIONS") ? OF_A_PREFLIGHT : Entry.ALL_LAYERS,
-                Passage.USUAL);
+                Passage.USUAL,
+                null);
     }
 
     /** The hops, with the nearest last. What the peer says of those before it counts only if it is a proxy. */

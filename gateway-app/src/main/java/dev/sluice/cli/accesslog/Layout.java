@@ -15,7 +15,7 @@ interface Layout {
     Map<Field, String> fieldsOf(Text line);
 
     /** Adds to a request what only this format knows. */
-    default Entry complete(Entry entry, Text line) {
+    default Line complete(Entry entry, Text line) {
         return entry;
     }
 

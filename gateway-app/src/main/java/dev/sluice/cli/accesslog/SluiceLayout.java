@@ -3,10 +3,12 @@ package dev.sluice.cli.accesslog;
 import dev.sluice.cli.accesslog.Entry.Passage;
 import dev.sluice.cli.accesslog.Format.Fact;
 import dev.sluice.internal.algorithm.Alignment;
+import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.metering.LoggedUsage;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.OwnNumbers;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.request.Caller;
 import java.util.List;
 import java.util.Map;
@@ -40,9 +42,18 @@ final class SluiceLayout implements Layout {
     }
 
     @Override
-    public Entry complete(Entry entry, Text line) {
+    public Line complete(Entry entry, Text line) {
         JsonNode json = line.json();
         String outcome = json.path("outcome").asString("");
+        if (outcome.equals("repeated") || outcome.equals("settled")) {
+            return Line.Other.COMMENT;
+        }
+        // The line has the time of the decision, and the request came earlier if it waited for that.
+        long waited = Math.min(
+                entry.durationMicros(),
+                Math.max(0, Math.round(1000 * json.path("limit_wait_ms").asDouble(0))));
+        String action = json.path("action").stringValue(null);
+        long cost = json.path("cost").asLong(0);
         String named = outcome.isEmpty() || outcome.equals("blocked")
                 ? ""
                 : json.path("layers").stringValue(null);
@@ -56,12 +67,12 @@ final class SluiceLayout implements Layout {
         };
         return new Entry(
                 new Format(entry.format().name(), FORMAT.facts()),
-                entry.time(),
+                entry.time() - waited,
                 entry.address(),
                 entry.method(),
                 entry.target(),
                 entry.status(),
-                entry.durationMicros(),
+                entry.durationMicros() - waited,
                 Math.max(0, json.path("request_bytes").asLong(0)),
                 null,
                 callerIn(json),
@@ -71,7 +82,8 @@ final class SluiceLayout implements Layout {
                         : Entry.ALL_LAYERS.stream()
                                 .filter(layer -> named.contains(layer.toString()))
                                 .toList(),
-                passage);
+                passage,
+                action == null ? null : new ActionCall(action, cost > 0 ? Math.min(cost, Rate.MAX_COST) : null));
     }
 
     private static Caller callerIn(JsonNode line) {

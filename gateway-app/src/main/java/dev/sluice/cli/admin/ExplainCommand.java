@@ -1,14 +1,22 @@
 package dev.sluice.cli.admin;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.PolicyFiles;
 import dev.sluice.cli.Table;
+import dev.sluice.internal.admin.Arguments;
 import dev.sluice.internal.admin.CallerArguments;
 import dev.sluice.internal.admin.Explanation;
 import dev.sluice.internal.admin.ExternalCallers;
 import dev.sluice.internal.policy.Phrases;
+import dev.sluice.internal.request.ActionCall;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -21,10 +29,13 @@ import picocli.CommandLine.Parameters;
 public final class ExplainCommand extends AdminCommand {
     private static final int IPV6_PREFIX = 64;
 
-    @Parameters(index = "0", paramLabel = "METHOD", description = "Such as GET.")
+    @Parameters(
+            index = "0",
+            paramLabel = "METHOD",
+            description = "Such as GET. For an action, action:NAME and no path.")
     private @Nullable String method;
 
-    @Parameters(index = "1", paramLabel = "PATH", description = "Such as /api/search, with any query.")
+    @Parameters(index = "1", arity = "0..1", paramLabel = "PATH", description = "Such as /api/search, with any query.")
     private @Nullable String path;
 
     @Mixin
@@ -39,11 +50,29 @@ public final class ExplainCommand extends AdminCommand {
     @Option(names = "--header", paramLabel = "'NAME: VALUE'", description = "A header that a limit or a route goes by.")
     private @Nullable List<String> headers;
 
+    @Option(names = "--cost", paramLabel = "N", description = "An action's cost.")
+    private @Nullable String cost;
+
     @Option(names = "--route", paramLabel = "ID", description = "The route. Default: the one that takes the request.")
     private @Nullable String route;
 
     @Option(names = "--policies", paramLabel = "DIR", description = "Ask no gateway: read these policies or manifests.")
     private @Nullable Path policies;
+
+    @Override
+    Arguments arguments() {
+        Map<String, List<String>> values = new LinkedHashMap<>(super.arguments().values());
+        boolean isAnAction = requireNonNull(method).toLowerCase(Locale.ROOT).startsWith(ActionCall.PREFIX);
+        if (isAnAction == (path != null)) {
+            throw CommandFailure.wrongUsage(
+                    "Expected a method and a path, as in GET /api/search, or an action, as in action:sms");
+        }
+        if (isAnAction) {
+            values.remove("method");
+            values.put("action", List.of(method.substring(ActionCall.PREFIX.length())));
+        }
+        return new Arguments(values);
+    }
 
     @Override
     public Integer call() {

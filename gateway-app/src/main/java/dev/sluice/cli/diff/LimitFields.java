@@ -64,15 +64,12 @@ final class LimitFields {
         fields.put("exempt", sorted(coverage.exemptAddresses().texts().stream()));
         fields.put("cost", cost(limit.cost()));
         fields.put("reserve", limit.cost() instanceof Cost.Measured measured ? Table.text(measured.reserve()) : "");
-        fields.put("refund-on", String.join(", ", Sentences.refundedStatuses(limit)));
+        fields.put("refund-on", String.join(", ", Sentences.statuses(limit.refundOn())));
         fields.put("warn-at", sorted(limit.warnAt().stream().map(share -> share + "%")));
-        fields.put(
-                "block-for",
-                quota.blockMicros() == 0
-                        ? ""
-                        : new Period(quota.blockMicros(), false, Alignment.UTC)
-                                .inWords()
-                                .replaceFirst("^(?=\\D)", "1 "));
+        fields.put("block-for", length(quota.blockMicros()));
+        fields.put("wait", length(limit.waitMicros()));
+        fields.put("pause-on", String.join(", ", Sentences.statuses(limit.pauseOn())));
+        fields.put("hidden", Objects.toString(limit.hidden(), ""));
         fields.put("mode", quota.mode().toString());
         fields.put("on-store-failure", Objects.toString(limit.onStoreFailure(), ""));
         if (limit.isMeter()) {
@@ -83,19 +80,27 @@ final class LimitFields {
         return fields;
     }
 
+    private static String length(long micros) {
+        return micros == 0
+                ? ""
+                : new Period(micros, false, Alignment.UTC).inWords().replaceFirst("^(?=\\D)", "1 ");
+    }
+
     /** Letter case and a closing slash make no difference to it, nor does the name of a variable that the limit does not count by. */
     private static String matchOf(Limit limit) {
         List<String> all = limit.coverage().match().stream()
-                .map(endpoint -> endpoint.toString().replaceFirst("/.*", "")
-                        + PART.matcher(endpoint.pattern())
-                                .replaceAll(part -> Matcher.quoteReplacement(
-                                        part.group(2) != null
-                                                ? part.group().toLowerCase(Locale.ROOT)
-                                                : part.group(1) == null || limit.countsBy(By.Kind.PATH)
-                                                        ? part.group()
-                                                        : "{id}")))
+                .map(endpoint -> endpoint.action() != null
+                        ? endpoint.toString()
+                        : endpoint.toString().replaceFirst("/.*", "")
+                                + PART.matcher(endpoint.pattern())
+                                        .replaceAll(part -> Matcher.quoteReplacement(
+                                                part.group(2) != null
+                                                        ? part.group().toLowerCase(Locale.ROOT)
+                                                        : part.group(1) == null || limit.countsBy(By.Kind.PATH)
+                                                                ? part.group()
+                                                                : "{id}")))
                 .toList();
-        return all.contains("/**") ? "" : endpoints(all);
+        return all.contains("/**") && limit.coverage().actions().isEmpty() ? "" : endpoints(all);
     }
 
     /** {@code GET} covers {@code HEAD}. */

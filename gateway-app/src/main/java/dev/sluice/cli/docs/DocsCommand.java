@@ -125,7 +125,7 @@ public final class DocsCommand implements Runnable {
 
     private static List<Limit> visible(LimitIndex index, Policy policy) {
         List<Limit> limits = new ArrayList<>(index.all());
-        limits.removeIf(limit -> limit.quota().shadow());
+        limits.removeIf(limit -> limit.quota().shadow() || Boolean.TRUE.equals(limit.hidden()));
         policy.align(limits, Caller.ANONYMOUS);
         return limits;
     }

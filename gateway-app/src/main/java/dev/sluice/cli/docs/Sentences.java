@@ -19,6 +19,7 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
@@ -37,7 +38,8 @@ public final class Sentences {
                 + "."
                 + timing(limit.quota(), limit.cost())
                 + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
-                + refunds(limit) + block(limit.quota()) + exemption(coverage, plans) + " Responses call this limit “"
+                + refunds(limit) + block(limit.quota()) + waits(limit) + exemption(coverage, plans)
+                + " Responses call this limit “"
                 + limit.name() + "”.";
     }
 
@@ -167,19 +169,18 @@ public final class Sentences {
     }
 
     /** Each status, or a whole class of them such as 5xx. */
-    public static List<String> refundedStatuses(Limit limit) {
-        return limit.refundOn().stream()
+    public static List<String> statuses(Set<Integer> statuses) {
+        return statuses.stream()
                 .sorted()
-                .map(status ->
-                        IntStream.range(0, 100).allMatch(i -> limit.refundOn().contains(status / 100 * 100 + i))
-                                ? status / 100 + "xx"
-                                : status.toString())
+                .map(status -> IntStream.range(0, 100).allMatch(i -> statuses.contains(status / 100 * 100 + i))
+                        ? status / 100 + "xx"
+                        : status.toString())
                 .distinct()
                 .toList();
     }
 
     private static String refunds(Limit limit) {
-        List<String> statuses = refundedStatuses(limit);
+        List<String> statuses = statuses(limit.refundOn());
         return statuses.isEmpty()
                 ? ""
                 : " A request that is answered with " + String.join(" or ", statuses) + " does not count.";
@@ -192,6 +193,16 @@ public final class Sentences {
                         + Dates.length(Duration.ofSeconds(Waits.seconds(quota.blockMicros()))) + ".";
     }
 
+    private static String waits(Limit limit) {
+        return (limit.waits()
+                        ? " A request that does not fit waits its turn, for up to "
+                                + Dates.length(Duration.ofSeconds(Waits.seconds(limit.waitMicros()))) + "."
+                        : "")
+                + (limit.pauseOn().isEmpty()
+                        ? ""
+                        : " It can pause for up to a minute when the service behind it is busy.");
+    }
+
     private static String exemption(Coverage coverage, Collection<String> plans) {
         List<String> named =
                 plans.stream().filter(coverage.exemptPlans()::contains).toList();
@@ -199,6 +210,8 @@ public final class Sentences {
     }
 
     private static String all(List<Endpoint> endpoints) {
-        return endpoints.stream().map(Endpoint::toString).collect(joining(" and "));
+        return endpoints.stream()
+                .map(endpoint -> endpoint.action() == null ? endpoint.toString() : "the action " + endpoint.action())
+                .collect(joining(" and "));
     }
 }

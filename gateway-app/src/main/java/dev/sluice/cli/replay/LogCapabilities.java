@@ -38,6 +38,9 @@ final class LogCapabilities {
     /** What the format lacks, in words; null if the limit can be judged. */
     @Nullable
     String lacking(Limit limit, Format format) {
+        if (limit.coverage().hasOnlyActions() && !format.has(Fact.CALLER)) {
+            return "actions";
+        }
         for (By by : limit.by()) {
             if (!has(by, format)) {
                 return by.toString();

@@ -2,6 +2,7 @@ package dev.sluice.cli.replay;
 
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.internal.policy.Layer;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
@@ -9,12 +10,18 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A log's request, as limits see it. {@link LogCapabilities} keeps them from asking for what it lacks. */
 record LoggedRequest(Entry entry, RequestPath path) implements Request {
     @Override
     public String method() {
         return entry.method();
+    }
+
+    @Override
+    public @Nullable ActionCall action() {
+        return entry.action();
     }
 
     @Override

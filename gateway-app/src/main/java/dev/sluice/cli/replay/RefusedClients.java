@@ -41,7 +41,8 @@ final class RefusedClients {
                 refused.add(entry.client());
                 refusedClient.first = entry.time();
             }
-            refusedClient.last = entry.time();
+            refusedClient.first = Math.min(refusedClient.first, entry.time());
+            refusedClient.last = Math.max(refusedClient.last, entry.time());
             refusedClient.limits.add(by.name());
         }
         if (before != null && refusedClient.refusedBefore++ == 0) {

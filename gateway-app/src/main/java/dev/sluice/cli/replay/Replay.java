@@ -7,6 +7,7 @@ import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.cli.accesslog.Format;
 import dev.sluice.cli.accesslog.LogSummary;
 import dev.sluice.cli.accesslog.Logs;
+import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
@@ -33,6 +34,35 @@ public final class Replay {
         private long refused;
     }
 
+    /** What the two policies make of one request. It is counted once both have decided, which under {@code wait} may be later. */
+    private final class Outcomes {
+        private final Entry entry;
+        private final Counts endpoint;
+        private Simulator.@Nullable Outcome underThePolicy;
+        private Simulator.@Nullable Outcome underTheOther;
+
+        Outcomes(Entry entry, Counts endpoint) {
+            this.entry = entry;
+            this.endpoint = endpoint;
+        }
+
+        void now(Simulator.Outcome outcome) {
+            underThePolicy = outcome;
+            countIfComplete();
+        }
+
+        void before(Simulator.Outcome outcome) {
+            underTheOther = outcome;
+            countIfComplete();
+        }
+
+        private void countIfComplete() {
+            if (underThePolicy != null && (before == null || underTheOther != null)) {
+                count(entry, endpoint, underThePolicy, underTheOther == null ? null : underTheOther.refusedBy());
+            }
+        }
+    }
+
     private final Simulator simulator;
     private final @Nullable Simulator before;
 
@@ -43,6 +73,8 @@ public final class Replay {
     private boolean hasModels;
     private boolean hasTokens;
     private long rejected;
+    private long waited;
+    private long longestWait;
     private long newlyRefused;
     private long relieved;
     private long from;
@@ -62,11 +94,14 @@ public final class Replay {
                 .anyMatch(limit -> limit.by().contains(new By(By.Kind.HEADER, LogCapabilities.USER_AGENT))
                         || !limit.coverage().when().isEmpty());
         LogSummary reading = logs.read(needsUserAgents, endpoints::of, this::take);
+        Stream.of(simulator, before).filter(Objects::nonNull).forEach(Simulator::finish);
         return new ReplayResult(
                 all.requests,
                 all.refused,
                 refusedClients.count(),
                 rejected,
+                waited,
+                Division.up(longestWait, 1000),
                 reading.skipped().count(),
                 reading.late().count(),
                 ReplayResult.instant(from),
@@ -96,11 +131,19 @@ public final class Replay {
 
     private void take(Entry entry, Counts endpoint) {
         LoggedRequest request = new LoggedRequest(entry, new RequestPath(entry.path()));
-        Simulator.Outcome outcome = simulator.decide(request);
-        Limit refusedBefore = before == null ? null : before.decide(request).refusedBy();
-        boolean refused = outcome.refusedBy() != null;
-        from = all.requests == 0 ? entry.time() : from;
+        Outcomes outcomes = new Outcomes(entry, endpoint);
+        from = to == 0 ? entry.time() : from;
         to = entry.time();
+        simulator.decide(request, outcomes::now);
+        if (before != null) {
+            before.decide(request, outcomes::before);
+        }
+    }
+
+    private void count(Entry entry, Counts endpoint, Simulator.Outcome outcome, @Nullable Limit refusedBefore) {
+        boolean refused = outcome.refusedBy() != null;
+        waited += outcome.waitedMicros() > 0 ? 1 : 0;
+        longestWait = Math.max(longestWait, outcome.waitedMicros());
         for (Counts counts : List.of(all, endpoint)) {
             counts.requests++;
             counts.refused += refused ? 1 : 0;

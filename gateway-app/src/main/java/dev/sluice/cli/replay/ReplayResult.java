@@ -12,6 +12,7 @@ import tools.jackson.databind.annotation.JsonNaming;
  * What a policy would have done to some traffic.
  *
  * @param rejected requests that would have got another 4xx, such as for a missing key
+ * @param waited requests that would have gone on only after a wait
  * @param late lines that were too far out of order to be used
  * @param readAs how one line of each format was read
  * @param against null unless two policies were compared
@@ -22,6 +23,8 @@ public record ReplayResult(
         long refused,
         long clientsRefused,
         long rejected,
+        long waited,
+        long longestWaitMs,
         long skipped,
         long late,
         Instant from,

@@ -4,6 +4,7 @@ import dev.sluice.cli.Chart;
 import dev.sluice.cli.Dates;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.Table;
+import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.policy.Phrases;
 import java.util.List;
 import java.util.Set;
@@ -52,7 +53,11 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
                                 + Table.counted(result.clientsRefused(), "client") + ".")
                 + (result.rejected() == 0
                         ? ""
-                        : " Another " + Table.text(result.rejected()) + " would have got a 400 or a 401.");
+                        : " Another " + Table.text(result.rejected()) + " would have got a 400 or a 401.")
+                + (result.waited() == 0
+                        ? ""
+                        : " " + Table.counted(result.waited(), "request") + " would have waited, for up to "
+                                + Phrases.duration(Division.up(result.longestWaitMs(), 1000)) + ".");
     }
 
     private String worstHit() {

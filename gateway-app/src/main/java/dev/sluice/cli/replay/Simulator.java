@@ -10,7 +10,6 @@ import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.LimitStatus;
-import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.policy.Coverage;
@@ -25,6 +24,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +54,7 @@ final class Simulator {
      * @param refusedBy the limit with the longest wait, if any refused
      * @param rejected whether it got another 4xx from the gateway
      */
-    record Outcome(@Nullable Limit refusedBy, boolean rejected) {}
+    record Outcome(@Nullable Limit refusedBy, boolean rejected, long waitedMicros) {}
 
     /** What the requests of one format and the same layers meet: a chain, but for the limits that the format cannot judge. */
     private record Scope(Format format, List<Layer> layers, LimitChain chain, Predicate<Limit> leftOut) {
@@ -92,29 +92,46 @@ final class Simulator {
         return limiter.dropped();
     }
 
-    Outcome decide(LoggedRequest request) {
+    /** Lets the requests that still wait have their turns. */
+    void finish() {
+        limiter.moveToTheLastDecision();
+    }
+
+    /** Decides at once or, if the request waits, while a later one is decided. */
+    void decide(LoggedRequest request, Consumer<Outcome> whenDecided) {
         Entry entry = request.entry();
         limiter.moveTo(entry.time());
         if (entry.layers().isEmpty() && entry.passage() != Passage.TURNED_AWAY) {
-            return new Outcome(null, false);
+            whenDecided.accept(new Outcome(null, false, 0));
+            return;
         }
         if (latest == null || !latest.isFor(entry)) {
             latest = scopes.computeIfAbsent(List.of(entry.format(), entry.layers()), unused -> scopeOf(entry));
         }
-        Admission admission =
-                new Admission(policy, Interventions.NONE, latest.chain(), limiter.now(), latest.leftOut());
+        Scope scope = latest;
         Caller caller = policy.enrol(entry.caller());
-        Plan plan = entry.passage() == Passage.TURNED_AWAY
-                ? admission.reject(request, caller, AS_LOGGED)
-                : admission.plan(request, caller);
-        Decision decision = limiter.decide(plan);
+        limiter.decide(
+                policy,
+                request,
+                () -> {
+                    Admission admission =
+                            new Admission(policy, Interventions.NONE, scope.chain(), limiter.now(), scope.leftOut());
+                    return entry.passage() == Passage.TURNED_AWAY
+                            ? admission.reject(request, caller, AS_LOGGED)
+                            : admission.plan(request, caller);
+                },
+                decided -> whenDecided.accept(outcomeOf(decided, entry)));
+    }
+
+    private Outcome outcomeOf(SimulatedLimiter.Decided decided, Entry entry) {
+        Decision decision = decided.decision();
         decision.statuses().forEach(this::score);
         if (decision instanceof Decision.Refused refused) {
-            return new Outcome(refused.binding().limit(), false);
+            return new Outcome(refused.binding().limit(), false, 0);
         }
         boolean admitted = decision instanceof Decision.Admitted;
         limiter.settle(decision, entry.durationMicros(), charge -> trueCost(charge, entry, admitted));
-        return new Outcome(null, !admitted);
+        return new Outcome(null, !admitted, decided.waitedMicros());
     }
 
     private Scope scopeOf(Entry entry) {
@@ -143,7 +160,7 @@ final class Simulator {
     }
 
     private static long trueCost(Charge charge, Entry entry, boolean admitted) {
-        if (admitted && entry.passage() == Passage.SHED) {
+        if ((admitted && entry.passage() == Passage.SHED) || charge.quota().isInFlight()) {
             return 0;
         }
         boolean completed = entry.status() != RequestOutcome.CLIENT_LEFT;

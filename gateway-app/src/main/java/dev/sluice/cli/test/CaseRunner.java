@@ -15,6 +15,8 @@ import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.load.TestCase;
 import dev.sluice.internal.policy.load.TestCase.Outcome;
 import dev.sluice.internal.response.Waits;
+import dev.sluice.internal.time.TimeSource;
+import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.EnumMap;
@@ -32,6 +34,28 @@ final class CaseRunner {
         @Override
         public String toString() {
             return Phrases.printable(new Origin(file, line) + ": " + name + ": " + message);
+        }
+    }
+
+    /** What has become of a step's requests. */
+    private static final class Tally {
+        private final TestCase.Step step;
+        private final Map<Outcome, Long> outcomes = new EnumMap<>(Outcome.class);
+        private String surprise = "";
+        private SimulatedLimiter.@Nullable Decided last;
+
+        Tally(TestCase.Step step) {
+            this.step = step;
+        }
+
+        void add(long number, SimulatedLimiter.Decided decided) {
+            Outcome outcome = outcomeOf(decided.decision());
+            if (outcomes.merge(outcome, 1L, Long::sum)
+                            > step.expected().outcomes().getOrDefault(outcome, 0L)
+                    && surprise.isEmpty()) {
+                surprise = " Request " + number + " was " + describe(decided.decision());
+            }
+            last = number == step.times() ? decided : last;
         }
     }
 
@@ -58,45 +82,50 @@ final class CaseRunner {
 
     /** What went wrong; null if nothing did. */
     private @Nullable String run(TestCase.Step step) {
-        Map<Outcome, Long> outcomes = new EnumMap<>(Outcome.class);
-        String surprise = "";
-        Decision last = null;
+        Tally tally = new Tally(step);
         for (long number = 1; number <= step.times(); number++) {
             time += number == 1 ? step.pause() : step.every();
-            last = send(new ScriptedRequest(step, number));
-            Outcome outcome = outcomeOf(last);
-            if (outcomes.merge(outcome, 1L, Long::sum)
-                            > step.expected().outcomes().getOrDefault(outcome, 0L)
-                    && surprise.isEmpty()) {
-                surprise = " Request " + number + " was " + describe(last);
-            }
+            send(new ScriptedRequest(step, number), tally);
         }
+        limiter.moveToTheLastDecision();
+        time = Math.max(time, TimeSource.microsOf(limiter.now()));
         if (limiter.dropped() > 0) {
             return "the heap cannot hold all of its counters; give Java a larger one with -Xmx";
         }
-        return surprise.isEmpty()
-                ? checkTheLast(step.expected(), requireNonNull(last))
-                : "expected " + describe(step.expected().outcomes()) + ", found " + describe(outcomes) + "." + surprise;
+        return tally.surprise.isEmpty()
+                ? checkTheLast(step.expected(), requireNonNull(tally.last))
+                : "expected " + describe(step.expected().outcomes()) + ", found " + describe(tally.outcomes) + "."
+                        + tally.surprise;
     }
 
-    private Decision send(ScriptedRequest request) {
+    private void send(ScriptedRequest request, Tally tally) {
         limiter.moveTo(time);
-        Admission admission =
-                new Admission(policy, Interventions.NONE, LimitChain.WHOLE_POLICY, limiter.now(), limit -> false);
-        Decision decision = limiter.decide(
-                admission.plan(request, request.step().request().callers().apply(limiter.now())));
-        if (decision instanceof Decision.Admitted admitted) {
-            limiter.settle(
-                    decision,
-                    admitted.delayMicros() + request.step().answer().micros(),
-                    charge -> request.trueCost(charge, true));
-        } else {
-            limiter.settle(decision, 0, charge -> request.trueCost(charge, false));
-        }
-        return decision;
+        Caller caller = request.step().request().callers().apply(limiter.now());
+        limiter.decide(
+                policy,
+                request,
+                () -> new Admission(policy, Interventions.NONE, LimitChain.WHOLE_POLICY, limiter.now(), limit -> false)
+                        .plan(request, caller),
+                decided -> {
+                    Decision decision = decided.decision();
+                    if (decision instanceof Decision.Admitted admitted) {
+                        long micros =
+                                admitted.delayMicros() + request.step().answer().micros();
+                        limiter.settle(decision, micros, charge -> request.trueCost(charge, true));
+                        limiter.answer(decision, micros, request.response());
+                    } else {
+                        limiter.settle(decision, 0, charge -> request.trueCost(charge, false));
+                    }
+                    tally.add(request.number(), decided);
+                });
     }
 
-    private static @Nullable String checkTheLast(TestCase.Expectation expected, Decision last) {
+    private static @Nullable String checkTheLast(TestCase.Expectation expected, SimulatedLimiter.Decided decided) {
+        Decision last = decided.decision();
+        long waited = Waits.seconds(decided.waitedMicros());
+        if (expected.waitedSeconds() != null && expected.waitedSeconds() != waited) {
+            return "expected the last request to wait " + expected.waitedSeconds() + "s, but it waited " + waited + "s";
+        }
         for (String name : expected.refusedBy()) {
             if (statusOf(name, last).filter(LimitStatus::refuses).isEmpty()) {
                 return "expected a refusal by " + name + ", but the last request was " + describe(last);

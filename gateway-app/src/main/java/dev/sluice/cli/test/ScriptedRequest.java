@@ -12,6 +12,7 @@ import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.load.TestCase;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
 import org.springframework.util.unit.DataSize;
@@ -36,6 +38,11 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
     @Override
     public RequestPath path() {
         return new RequestPath(numbered(step.request().target()).split("\\?", 2)[0]);
+    }
+
+    @Override
+    public @Nullable ActionCall action() {
+        return step.request().action();
     }
 
     @Override
@@ -71,14 +78,19 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
 
     @Override
     public ModelCall modelCall() {
+        TokenUsage tokens = step.answer().tokens();
+        if (action() != null) {
+            return new ModelCall(
+                    step.request().model(),
+                    false,
+                    tokens.input(),
+                    tokens.input() + tokens.output() == 0 ? ModelCall.NO_CAP : tokens.output(),
+                    false);
+        }
         return requireNonNullElseGet(ModelCall.ofHead(this), () -> {
             ModelCall call = ModelRequest.madeUp(path(), step.request().body());
             String model = step.request().model();
-            return call.madeUp(
-                    model == null ? call.model() : model,
-                    false,
-                    step.answer().tokens().input(),
-                    call.outputCap());
+            return call.madeUp(model == null ? call.model() : model, false, tokens.input(), call.outputCap());
         });
     }
 
@@ -87,20 +99,39 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
         return step.request().bytes();
     }
 
+    /** The head of the upstream's answer. Any header but those of a pause has the reported cost. */
+    RequestOutcome.Response response() {
+        TestCase.Answer answer = step.answer();
+        return new RequestOutcome.Response(
+                answer.status(),
+                name -> Stream.ofNullable(
+                                name.equals("retry-after")
+                                        ? answer.retryAfterSeconds()
+                                        : name.equals("retry-after-ms") ? null : answer.cost())
+                        .map(String::valueOf)
+                        .toList(),
+                true);
+    }
+
     /** What it truly costs a limit once it is over. */
     long trueCost(Charge charge, boolean admitted) {
         TestCase.Answer answer = step.answer();
         Long cost = answer.cost();
+        if (charge.isFinal()) {
+            return charge.quota().isInFlight()
+                    ? 0
+                    : admitted
+                                    && cost != null
+                                    && charge.limit()
+                                            .takesAStatedCost(modelCall().hasFigures())
+                            ? cost
+                            : charge.cost();
+        }
         Map<String, Long> inTheJson = cost != null && charge.limit().cost() instanceof Cost.ResponseJson json
                 ? Map.of(json.path(), cost)
                 : Map.of();
         return new RequestOutcome(
-                        admitted
-                                ? new RequestOutcome.Response(
-                                        answer.status(),
-                                        name -> cost == null ? List.of() : List.of(cost.toString()),
-                                        true)
-                                : null,
+                        admitted ? response() : null,
                         new RequestOutcome.End(true, answer.micros(), contentLength(), admitted),
                         new RequestOutcome.Usage(
                                 modelCall(),

@@ -9,6 +9,7 @@ import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.edge.settings.EdgeSettings;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.log.CountedLog;
+import dev.sluice.internal.waiting.WaitQueues;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.channel.Channel;
@@ -61,6 +62,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
             CountedLog log,
             MeterRegistry meters,
             ObjectProvider<ForwardAuthCalls> forwardAuth,
+            WaitQueues queues,
             Environment environment) {
         // A request has a connection to its upstream too.
         long files = openFileLimit() - SPARE_FILES;
@@ -70,7 +72,8 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                         settings.maxConnections(), (int) Math.min(heap / HEAP_PER_CONNECTION, files * 3 / 5)),
                 Schedulers.boundedElastic()::schedule);
         RequestCap requests = new RequestCap(
-                requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 4)));
+                requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 4)),
+                queues::waiting);
         Gauge.builder("sluice.edge.connections", () -> connections.members().size())
                 .register(meters);
         Gauge.builder("sluice.edge.connections.max", connections::max).register(meters);

@@ -162,13 +162,14 @@ class AgreementTest {
         Simulator simulator = new Simulator(policy, false, 1);
         List<String> answers = new ArrayList<>();
         CommandLine.populateCommand(new Logs(), log.toString()).read(false, Entry::path, (entry, path) -> {
-            Simulator.Outcome outcome = simulator.decide(new LoggedRequest(entry, new RequestPath(path)));
-            answers.add(
-                    outcome.rejected()
-                            ? "rejected"
-                            : outcome.refusedBy() == null
-                                    ? "not refused by a limit"
-                                    : outcome.refusedBy().name());
+            simulator.decide(
+                    new LoggedRequest(entry, new RequestPath(path)),
+                    outcome -> answers.add(
+                            outcome.rejected()
+                                    ? "rejected"
+                                    : outcome.refusedBy() == null
+                                            ? "not refused by a limit"
+                                            : outcome.refusedBy().name()));
         });
         return answers;
     }

@@ -70,7 +70,7 @@ class CapsTest {
 
     @Test
     void aFloodLeavesPlacesForOtherOwnersRequests() {
-        RequestCap cap = new RequestCap(80);
+        RequestCap cap = new RequestCap(80, () -> 0);
 
         assertThat(Stream.of("flood", "second", "third", "flood")
                         .map(owner -> IntStream.range(0, 100)

@@ -61,7 +61,7 @@ public final class EmbeddedConnection {
                 1000,
                 1000,
                 new ConnectionCap<>(10, Runnable::run),
-                new RequestCap(10),
+                new RequestCap(10, () -> 0),
                 new AtomicReference<>(),
                 new ExchangeBuffers(new BufferBudget(1 << 20, log), addresses),
                 log,

@@ -47,7 +47,7 @@ public record Admission(
         if (request.path().isUnclear()) {
             return reject(request, counted, Rejection.UNCLEAR_PATH);
         }
-        if (chain.rejects(counted, policy) && !request.isPreflight()) {
+        if (chain.rejects(counted, policy) && !request.isPreflight() && request.action() == null) {
             return reject(request, counted, Rejection.NO_KEY);
         }
         List<Limit> limits = limits(ALL_LAYERS, request, counted);

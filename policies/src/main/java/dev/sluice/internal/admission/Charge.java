@@ -5,6 +5,7 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -17,10 +18,15 @@ import java.util.function.Predicate;
  * A cost against a counter.
  *
  * @param needed how much has to remain for it to be taken. If that is less than the cost, the counter may go into debt
+ * @param isFinal whether it is usage at once, which the end of its request does not change. An action's worker settles it by itself
  */
-public record Charge(Limit limit, Counter counter, long cost, long needed) {
+public record Charge(Limit limit, Counter counter, long cost, long needed, boolean isFinal) {
 
     private static final Limit RESERVES = Limit.internal("reserves", Quota.RESERVES);
+
+    public Charge(Limit limit, Counter counter, long cost, long needed) {
+        this(limit, counter, cost, needed, false);
+    }
 
     /** A charge that has to fit whole. */
     public Charge(Limit limit, Counter counter, long cost) {
@@ -37,22 +43,32 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
         return on(Counter.of(limit, tenant, Subjects.of(limit, request, caller)), limit, request);
     }
 
-    /** A call to a model needs room only for its input. With its whole reserve taken, no other call can follow it past the limit. */
+    /**
+     * A call to a model needs room only for its input. With its whole reserve taken, no other call can follow it past the limit.
+     * A call that may wait needs room for all of it, and so does an action.
+     */
     private static Charge on(Counter counter, Limit limit, Request request) {
         ModelCall call = limit.needsModelCall() ? request.modelCall() : ModelCall.FREE;
         if (call.unmetered() != null && (limit.cost() instanceof Cost.PerToken || call.inDoubt())) {
             throw call.unmetered();
         }
+        ActionCall action = request.action();
+        long capacity = limit.quota().capacity();
         long cost = limit.upFront(request);
-        return limit.cost() instanceof Cost.PerToken perToken
-                ? new Charge(
-                        limit,
-                        counter,
-                        cost,
-                        Math.max(
-                                1,
-                                Math.min(perToken.ofInput(call), limit.quota().capacity())))
-                : new Charge(limit, counter, cost);
+        if (limit.cost() instanceof Cost.PerToken perToken && cost > 0) {
+            if (action == null && !limit.waits()) {
+                return new Charge(limit, counter, cost, Math.max(1, Math.min(perToken.ofInput(call), capacity)));
+            }
+            cost = Math.max(
+                    1,
+                    call.outputCap() == ModelCall.NO_CAP
+                            ? Math.max(Math.min(cost, capacity), perToken.ofInput(call))
+                            : perToken.atMost(call, call.outputCap()));
+        }
+        if (action != null && action.cost() != null && limit.takesAStatedCost(call.hasFigures())) {
+            cost = action.cost();
+        }
+        return new Charge(limit, counter, cost, cost, action != null);
     }
 
     /** What it owes each of the limits, unless that is nothing. It throws only for a limit that may not go uncounted. */
@@ -101,7 +117,27 @@ public record Charge(Limit limit, Counter counter, long cost, long needed) {
 
     /** The charge on the counter that takes its cost up front: this one, or that of its {@linkplain Limit#holdsReserves reserves}. */
     public Charge upFront() {
-        return limit.holdsReserves() ? new Charge(RESERVES, counter.reserves(), cost) : this;
+        return isReserve() ? reserves() : this;
+    }
+
+    /** Its cost on the counter of what running requests have reserved. */
+    public Charge reserves() {
+        return new Charge(RESERVES, counter.reserves(), cost);
+    }
+
+    /** Whether its cost is only held, apart from the usage. */
+    public boolean isReserve() {
+        return !isFinal && limit.holdsReserves();
+    }
+
+    /** A charge that needs the same room, and takes nothing. */
+    public Charge check() {
+        return new Charge(limit, counter, 0, needed, isFinal);
+    }
+
+    /** The same under other numbers. */
+    public Charge under(Limit changed) {
+        return new Charge(changed, counter, cost, needed, isFinal);
     }
 
     /** Whether its counter can be billed, and so has a ledger: it is monthly or credit, and a tenant's or everyone's. */

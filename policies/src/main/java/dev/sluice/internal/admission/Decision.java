@@ -35,6 +35,9 @@ public sealed interface Decision {
         }
     }
 
+    /** It is an action whose id has been admitted before. Nothing more was spent. */
+    record Repeated(List<LimitStatus> statuses) implements Decision {}
+
     /** An operator has blocked its caller. It spends no quota, so no limit was asked. */
     record Blocked(Intervention block) implements Decision {
 

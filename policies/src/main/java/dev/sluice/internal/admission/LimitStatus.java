@@ -42,7 +42,7 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
     }
 
     public long requestsLeft() {
-        return reading.remaining() / charge.cost();
+        return reading.remaining() / Math.max(1, charge.cost());
     }
 
     /**
@@ -51,7 +51,7 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
      */
     public long chargedAt() {
         Quota quota = charge.quota();
-        return quota.isBucket() && !limit().holdsReserves() && reading.resetMicros() > 0
+        return quota.isBucket() && !charge.isReserve() && reading.resetMicros() > 0
                 ? time + reading.resetMicros() - quota.refillMicros()
                 : time;
     }
@@ -73,9 +73,39 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
         return !charge.canEverFit() || mayBeHidden ? null : charge.quota().capacity() - reading.settledBalance();
     }
 
+    /** Whether the charge does not fit beside the usage alone. */
+    public boolean isSpent() {
+        return reading.isExceeded() && reading.settledBalance() < charge.needed();
+    }
+
     /** Whether the charge would fit, if it were not for the reserves of running requests. */
     public boolean waitsForReserves() {
-        return reading.isExceeded() && reading.reserved() > 0 && reading.settledBalance() >= charge.needed();
+        return reading.isExceeded() && !isSpent() && reading.balance() < charge.needed();
+    }
+
+    /** Whether the charge would fit, if its counter were not paused or others did not wait for it. */
+    public boolean isHeldBack() {
+        return reading.isExceeded() && reading.balance() >= charge.needed();
+    }
+
+    /** Whether the wait is more than a guess. A slot, a turn or a reserve can come free at any moment. */
+    public boolean knowsItsWait() {
+        return !charge.quota().isInFlight() && !waitsForReserves();
+    }
+
+    /** Whether its limit lets a request wait, and the wait may be over within a time. */
+    public boolean mayBeOverWithin(long micros) {
+        return limit().waits() && (knowsItsWait() ? reading.waitMicros() <= micros : micros > 0);
+    }
+
+    /** A refusal with at least this wait. */
+    public LimitStatus heldFor(long micros) {
+        return new LimitStatus(charge, reading.waiting(Math.max(micros, reading.waitMicros())), time);
+    }
+
+    /** The same reading for another charge on its counter. */
+    public LimitStatus of(Charge other) {
+        return new LimitStatus(other, reading, time);
     }
 
     /** The same refusal for a stream, whose own reserve is as good as used. Only those of others can come free. */
@@ -99,7 +129,7 @@ public record LimitStatus(Charge charge, Reading reading, long time) {
 
     /** Whether it refuses until more credit is granted, which no wait brings about. */
     public boolean needsCredit() {
-        return refuses() && charge.quota().isLifetime() && !waitsForReserves();
+        return refuses() && charge.quota().isLifetime() && isSpent();
     }
 
     /** The same, seen later. */

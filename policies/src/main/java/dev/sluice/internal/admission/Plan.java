@@ -36,7 +36,7 @@ public record Plan(
      */
     static Plan of(Caller caller, List<Charge> owed, Instant now, Function<List<LimitStatus>, Decision> unlessRefused) {
         if (Charge.canAllFit(owed)) {
-            return new Plan(Need.NOTHING, caller, owed, List.of(), unlessRefused);
+            return new Plan(Need.NOTHING, caller, withPauses(owed), List.of(), unlessRefused);
         }
         long time = ChronoUnit.MICROS.between(Instant.EPOCH, now);
         List<LimitStatus> neverFit = owed.stream()
@@ -46,20 +46,53 @@ public record Plan(
         List<Charge> others = LimitStatus.anyRefuses(neverFit)
                 ? List.of()
                 : owed.stream().filter(Charge::canEverFit).toList();
-        return new Plan(Need.NOTHING, caller, others, neverFit, unlessRefused);
+        return new Plan(Need.NOTHING, caller, withPauses(others), neverFit, unlessRefused);
+    }
+
+    /** Adds a check of the marker for each counter that can be paused. */
+    private static List<Charge> withPauses(List<Charge> charges) {
+        List<Charge> all = charges;
+        for (Charge charge : charges) {
+            if (!charge.limit().pauseOn().isEmpty()) {
+                all = Stream.concat(
+                                all.stream(),
+                                Stream.of(Marker.PAUSE.beside(charge).check()))
+                        .toList();
+            }
+        }
+        return all;
+    }
+
+    /** The same for an action with an id. An action that is not admitted whatever the store says may still be a repeat. */
+    public Plan withId(Charge id) {
+        Charge asked = mayAdmit() ? id : id.check();
+        return new Plan(
+                need, caller, Stream.concat(charges.stream(), Stream.of(asked)).toList(), neverFit, unlessRefused);
     }
 
     static Plan needing(Need need, Caller caller) {
         return new Plan(need, caller, List.of(), List.of(), null);
     }
 
+    /** Whether the request goes on if its charges fit. */
+    public boolean mayAdmit() {
+        return decide(List.of()) instanceof Decision.Admitted;
+    }
+
     /** The decision, given what the store said of the charges. */
     public Decision decide(List<LimitStatus> statuses) {
-        List<LimitStatus> all = neverFit.isEmpty()
-                ? statuses
-                : Stream.concat(statuses.stream(), neverFit.stream()).toList();
-        return LimitStatus.anyRefuses(all)
-                ? new Decision.Refused(all)
-                : requireNonNull(unlessRefused).apply(all);
+        List<LimitStatus> all = Marker.fold(
+                neverFit.isEmpty()
+                        ? statuses
+                        : Stream.concat(statuses.stream(), neverFit.stream()).toList());
+        if (!LimitStatus.anyRefuses(all)) {
+            return requireNonNull(unlessRefused).apply(all);
+        }
+        for (LimitStatus status : all) {
+            if (status.refuses() && Marker.of(status.charge()) == Marker.ID) {
+                return new Decision.Repeated(all);
+            }
+        }
+        return new Decision.Refused(all);
     }
 }

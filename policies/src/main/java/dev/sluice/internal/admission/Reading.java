@@ -78,6 +78,10 @@ public record Reading(
                 totals);
     }
 
+    Reading waiting(long micros) {
+        return new Reading(remaining, debt, resetMicros, moreMicros, micros, 0, reserved, totals);
+    }
+
     public Reading with(Totals ofItsLedger) {
         return new Reading(remaining, debt, resetMicros, moreMicros, waitMicros, delayMicros, reserved, ofItsLedger);
     }

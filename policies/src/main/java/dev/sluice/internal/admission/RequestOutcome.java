@@ -72,7 +72,7 @@ public record RequestOutcome(
 
     /** Whether the true cost can differ from what was charged. */
     public static boolean canChange(Charge charge) {
-        return charge.quota().isInFlight() || charge.limit().canChangeCost();
+        return (charge.quota().isInFlight() || charge.limit().canChangeCost()) && !charge.isFinal();
     }
 
     public static boolean canChangeAny(List<Charge> charges) {
@@ -106,6 +106,9 @@ public record RequestOutcome(
 
     public long costOf(Charge charge) {
         Limit limit = charge.limit();
+        if (charge.isFinal()) {
+            return charge.cost();
+        }
         if (limit.quota().isInFlight()) {
             return end == null ? charge.cost() : 0;
         }

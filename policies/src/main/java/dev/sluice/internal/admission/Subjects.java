@@ -32,6 +32,10 @@ public final class Subjects {
         List<String> subject = new ArrayList<>();
         for (By by : limit.by()) {
             String value = valueOf(by, limit, request, caller);
+            if (request.action() != null && request.address().proxy() && (value == null || by.equals(By.IP))) {
+                throw new UncountableRequestException("The limit \"" + limit.name() + "\" counts by " + by + ", so add "
+                        + (by.kind().isNamed() ? "value=" + by.name() + "=VALUE" : by) + ".");
+            }
             // The kind keeps a header that spells an address apart from that address.
             subject.add(value == null ? By.IP.toString() : by.toString());
             subject.add(value == null ? request.address().network() : value);

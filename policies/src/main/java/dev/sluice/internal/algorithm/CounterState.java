@@ -29,7 +29,7 @@ public record CounterState(Quota quota, Usage usage, long blockEnd, long now) {
         if (resetIn == 0) {
             return unused(quota, now);
         }
-        long period = quota.period().micros();
+        long period = quota.windowMicros();
         // A block hides a debt, which a bucket's reset gives away.
         long amount = switch (quota.algorithm()) {
             case TOKEN_BUCKET, LEAKY_BUCKET ->

@@ -9,8 +9,10 @@ import java.util.concurrent.TimeUnit;
  * @param capacity the most that can remain: a bucket's burst, a window's count, a queue and the request that leaves it
  * @param slotMicros the length of a sliding window's slots; 0 for the other algorithms
  * @param blockMicros how long it keeps refusing once exceeded; 0 for only as long as it must
+ * @param isStrict whether a sliding window's slot counts in full until its end has left the window. No period then has more than the count
  */
-public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, Mode mode) {
+public record Quota(
+        Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, Mode mode, boolean isStrict) {
 
     /** How long a request holds an in-flight slot or a reserve unless it renews it, as one on a dead replica cannot. */
     public static final Duration LEASE = Duration.ofSeconds(25);
@@ -30,6 +32,15 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     /** The largest count of a sliding log or of requests in flight, which keep an entry for each request. */
     public static final int MAX_LIST_LENGTH = 10_000;
 
+    public Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicros, long blockMicros, Mode mode) {
+        this(algorithm, rate, capacity, slotMicros, blockMicros, mode, false);
+    }
+
+    /** A sliding log, or with {@link Algorithm#IN_FLIGHT} leases of this length. */
+    public static Quota log(Algorithm algorithm, long count, Duration period) {
+        return new Quota(algorithm, new Rate(count, Period.of(period)), count, 0, 0, Mode.ENFORCE);
+    }
+
     public static Quota bucket(long count, Duration period, long burst) {
         return new Quota(Algorithm.TOKEN_BUCKET, new Rate(count, Period.of(period)), burst, 0, 0, Mode.ENFORCE);
     }
@@ -47,6 +58,11 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
         return rate.period();
     }
 
+    /** The length of the period as a store counts by it. */
+    public long windowMicros() {
+        return period().micros() + (isStrict ? slotMicros : 0);
+    }
+
     public boolean shadow() {
         return mode == Mode.SHADOW;
     }
@@ -62,7 +78,13 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
 
     public Quota alignedTo(Alignment alignment) {
         return new Quota(
-                algorithm, new Rate(count(), period().alignedTo(alignment)), capacity, slotMicros, blockMicros, mode);
+                algorithm,
+                new Rate(count(), period().alignedTo(alignment)),
+                capacity,
+                slotMicros,
+                blockMicros,
+                mode,
+                isStrict);
     }
 
     public boolean isInFlight() {
@@ -82,6 +104,11 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     /** Whether a tenant's usage of it is in the export and the feed. */
     public boolean isOnTheBill() {
         return isMonthly() || isLifetime();
+    }
+
+    /** Whether it can admit a request for a later time. */
+    public boolean delays() {
+        return algorithm == Algorithm.LEAKY_BUCKET && canRefuse();
     }
 
     public boolean isBucket() {
@@ -117,6 +144,6 @@ public record Quota(Algorithm algorithm, Rate rate, long capacity, long slotMicr
     }
 
     public Quota withNumbers(long count, long capacity) {
-        return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, mode);
+        return new Quota(algorithm, new Rate(count, period()), capacity, slotMicros, blockMicros, mode, isStrict);
     }
 }

@@ -31,7 +31,8 @@ final class SlidingWindow implements Usage {
     static SlidingWindow of(Quota now, long[] numbers) {
         int size = numbers.length / 2;
         long[] amounts = Arrays.copyOfRange(numbers, 1 + size, numbers.length);
-        Quota then = new Quota(now.algorithm(), now.rate(), now.capacity(), numbers[0], now.blockMicros(), now.mode());
+        Quota then = new Quota(
+                now.algorithm(), now.rate(), now.capacity(), numbers[0], now.blockMicros(), now.mode(), now.isStrict());
         return new SlidingWindow(
                 then,
                 Arrays.copyOfRange(numbers, 1, 1 + size),
@@ -41,7 +42,7 @@ final class SlidingWindow implements Usage {
 
     @Override
     public Usage at(long now, Quota next) {
-        long lifetime = quota.period().micros() + Math.min(quota.slotMicros(), next.slotMicros());
+        long lifetime = next.windowMicros() + Math.min(quota.slotMicros(), next.slotMicros());
         int gone = 0;
         long left = total;
         while (gone < starts.length && starts[gone] + lifetime <= now) {
@@ -52,7 +53,7 @@ final class SlidingWindow implements Usage {
 
     @Override
     public long used(long now) {
-        long outside = starts.length == 0 ? 0 : now - quota.period().micros() - starts[0];
+        long outside = starts.length == 0 ? 0 : now - quota.windowMicros() - starts[0];
         return outside <= 0
                 ? total
                 : total - Division.of(amounts[0], outside, quota.slotMicros()).quotient();
@@ -73,7 +74,7 @@ final class SlidingWindow implements Usage {
         }
         long share = Division.of(needed, quota.slotMicros(), amounts[slot]).roundedUp();
         // Slots overlap only after their length was changed; then each starts to fade when the one before is gone.
-        return Math.max(starts[slot] + share, earlierEnd) + quota.period().micros() - now;
+        return Math.max(starts[slot] + share, earlierEnd) + quota.windowMicros() - now;
     }
 
     @Override

@@ -5,12 +5,13 @@ import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.Request;
 import dev.sluice.request.Caller;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 
 /**
  * Which requests a limit applies to.
  *
- * @param match empty for every request
+ * @param match empty for every request, but for no action
  */
 public record Coverage(
         List<Endpoint> match,
@@ -34,6 +35,20 @@ public record Coverage(
         return match.isEmpty();
     }
 
+    /** The actions that it names. */
+    public List<String> actions() {
+        return match.stream().map(Endpoint::action).filter(Objects::nonNull).toList();
+    }
+
+    public boolean hasOnlyActions() {
+        for (Endpoint endpoint : match) {
+            if (endpoint.action() == null) {
+                return false;
+            }
+        }
+        return !match.isEmpty();
+    }
+
     /** The values of a path variable under the first entry of {@code match} that the request fits. */
     public List<String> pathVariable(String name, Request request) {
         return match.stream()
@@ -53,7 +68,7 @@ public record Coverage(
                 return true;
             }
         }
-        return match.isEmpty();
+        return match.isEmpty() && request.action() == null;
     }
 
     private boolean isExcepted(Request request) {

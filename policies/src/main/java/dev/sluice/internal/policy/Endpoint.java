@@ -1,5 +1,6 @@
 package dev.sluice.internal.policy;
 
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.request.UncountableRequestException;
@@ -12,7 +13,7 @@ import org.springframework.http.server.PathContainer;
 import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 
-/** A path pattern with an optional method: one entry of {@code match} or {@code except}. */
+/** A path pattern with an optional method, or an action: one entry of {@code match} or {@code except}. */
 public final class Endpoint {
 
     private static final PathPatternParser IGNORING_CASE = new PathPatternParser();
@@ -22,6 +23,7 @@ public final class Endpoint {
     }
 
     private final @Nullable String method;
+    private final @Nullable String action;
     private final PathPattern loose;
     private final PathPattern exact;
 
@@ -31,7 +33,16 @@ public final class Endpoint {
      * @throws org.springframework.web.util.pattern.PatternParseException if the pattern is not one of Spring's
      */
     public Endpoint(@Nullable String method, String pattern) {
+        this(method, pattern, null);
+    }
+
+    public Endpoint(ActionCall action) {
+        this(null, action.path(), action.name());
+    }
+
+    private Endpoint(@Nullable String method, String pattern, @Nullable String action) {
         this.method = method;
+        this.action = action;
         this.exact = PathPatternParser.defaultInstance.parse(pattern);
         this.loose = IGNORING_CASE.parse(pattern.replaceFirst("(?<=.)/$", ""));
     }
@@ -40,12 +51,20 @@ public final class Endpoint {
         return loose.getPatternString();
     }
 
+    public @Nullable String action() {
+        return action;
+    }
+
     boolean hasMethod() {
         return method != null;
     }
 
     /** Whether some upstream could take the request for this endpoint. */
     boolean mayBe(Request request) {
+        ActionCall call = request.action();
+        if (call != null || action != null) {
+            return call != null && call.name().equals(action);
+        }
         if (covers(request.method().toUpperCase(Locale.ROOT))) {
             for (PathContainer reading : request.path().endpoints()) {
                 if (matches(loose, reading, true)) {
@@ -58,7 +77,9 @@ public final class Endpoint {
 
     /** Whether every upstream would. */
     boolean surelyIs(Request request) {
-        PathContainer path = covers(request.method()) ? request.path().plain() : null;
+        PathContainer path = request.action() == null && covers(request.method())
+                ? request.path().plain()
+                : null;
         return path != null && matches(exact, path, false);
     }
 
@@ -100,6 +121,9 @@ public final class Endpoint {
 
     @Override
     public String toString() {
+        if (action != null) {
+            return ActionCall.PREFIX + action;
+        }
         return method == null ? exact.getPatternString() : method + " " + exact.getPatternString();
     }
 }

@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * @param refundOn the statuses whose charge is given back
  * @param warnAt the percentages of it at which to raise an event, in ascending order
  * @param onStoreFailure null for the gateway's default
+ * @param waitMicros how long a request may wait for it in place of being refused; 0 if it may not
+ * @param pauseOn the upstream's statuses after which its counter admits nothing for a while
+ * @param hidden null unless the policy says whether clients see it
  * @param origin where its number was given
  * @param isMeter whether it only counts. Its quota is then {@link Quota#METER}, which nobody is shown
  */
@@ -37,6 +40,9 @@ public record Limit(
         Set<Integer> refundOn,
         List<Integer> warnAt,
         @Nullable FailureMode onStoreFailure,
+        long waitMicros,
+        Set<Integer> pauseOn,
+        @Nullable Boolean hidden,
         Origin origin,
         boolean isMeter) {
 
@@ -64,6 +70,9 @@ public record Limit(
                 Set.of(),
                 List.of(),
                 FailureMode.CLOSED,
+                0,
+                Set.of(),
+                true,
                 new Origin(name, 0),
                 false);
     }
@@ -81,6 +90,9 @@ public record Limit(
                 Cost.in(unit),
                 Set.of(),
                 List.of(),
+                null,
+                0,
+                Set.of(),
                 null,
                 new Origin("a former policy", 0),
                 quota == null);
@@ -128,9 +140,30 @@ public record Limit(
         return layer == Layer.IP
                 && quota.canRefuse()
                 && !quota.isInFlight()
+                && !waits()
                 && !needsCaller()
                 && !needsBody()
                 && !needsModelCall();
+    }
+
+    public boolean waits() {
+        return waitMicros > 0;
+    }
+
+    /**
+     * Whether clients see its counter only when that refuses them. By default these are the counters that tell of others: those that
+     * tenants share, and those by a field of the body, which is someone's account.
+     */
+    public boolean isHidden() {
+        if (hidden != null || perTenant || countsByBody()) {
+            return requireNonNullElse(hidden, countsByBody());
+        }
+        for (By part : by) {
+            if (part.kind() != By.Kind.GLOBAL && part.kind() != By.Kind.MODEL && part.kind() != By.Kind.PATH) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Whether a request's true cost can differ from what it is charged up front. */
@@ -150,6 +183,11 @@ public record Limit(
     /** What a request is charged before it goes on. */
     public long upFront(Request request) {
         return cost.upFront(request, quota);
+    }
+
+    /** Whether the cost that a worker states counts against it. Tokens go before that cost, and money is always the price of tokens. */
+    public boolean takesAStatedCost(boolean hasTokens) {
+        return !quota.isInFlight() && !(cost instanceof Cost.Money) && !(hasTokens && cost instanceof Cost.PerToken);
     }
 
     public boolean needsBody() {
@@ -220,8 +258,44 @@ public record Limit(
         return with(quota.withCount(count), from);
     }
 
+    /** The same for a marker beside its counter, which has a quota of its own and a fixed cost. */
+    public Limit forAMarker(Quota marker) {
+        return new Limit(
+                name,
+                id,
+                layer,
+                marker,
+                by,
+                perTenant,
+                coverage,
+                Cost.ByMethod.ONE,
+                Set.of(),
+                List.of(),
+                onStoreFailure,
+                waitMicros,
+                Set.of(),
+                hidden,
+                origin,
+                false);
+    }
+
     private Limit with(Quota other, Origin from) {
         return new Limit(
-                name, id, layer, other, by, perTenant, coverage, cost, refundOn, warnAt, onStoreFailure, from, isMeter);
+                name,
+                id,
+                layer,
+                other,
+                by,
+                perTenant,
+                coverage,
+                cost,
+                refundOn,
+                warnAt,
+                onStoreFailure,
+                waitMicros,
+                pauseOn,
+                hidden,
+                from,
+                isMeter);
     }
 }

@@ -16,6 +16,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -44,6 +46,10 @@ public final class Policy {
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();
     private final Map<String, ApiKey> keys = new HashMap<>();
+    private final Map<String, Set<String>> keyIds = new HashMap<>();
+    /** Each action that is named, and whether what counts it depends on the tenant. */
+    private final Map<String, Boolean> actions = new TreeMap<>();
+
     private final boolean ipLayerNeedsCaller;
     private final String version;
 
@@ -52,6 +58,12 @@ public final class Policy {
         this.platform = platform;
         tenants.forEach(tenant -> this.tenants.put(tenant.name(), tenant));
         keys.forEach(key -> this.keys.put(key.sha256(), key));
+        keys.forEach(key ->
+                keyIds.computeIfAbsent(key.tenant(), tenant -> new TreeSet<>()).add(key.id()));
+        allLimits()
+                .forEach(limit -> limit.coverage()
+                        .actions()
+                        .forEach(action -> actions.merge(action, limit.layer() == Layer.KEY, Boolean::logicalOr)));
         this.ipLayerNeedsCaller = Stream.concat(
                         platform.ip().all().stream(), tenants.stream().flatMap(Tenant::limits))
                 .anyMatch(limit -> limit.layer() == Layer.IP && limit.needsCaller());
@@ -72,6 +84,28 @@ public final class Policy {
 
     public Collection<ApiKey> keys() {
         return Collections.unmodifiableCollection(keys.values());
+    }
+
+    /** The ids of the keys whose hash is in a tenant's file. */
+    public Set<String> keyIdsOf(@Nullable String tenant) {
+        return keyIds.getOrDefault(tenant, Set.of());
+    }
+
+    /** An action's name in lower case. It throws an {@link IllegalArgumentException} unless a limit or a meter names the action. */
+    public String knownAction(String text) {
+        String name = text.toLowerCase(Locale.ROOT);
+        if (!actions.containsKey(name)) {
+            throw new IllegalArgumentException("unknown action; "
+                    + (actions.isEmpty()
+                            ? "name it in the match of a limit or a meter, as in action:sms"
+                            : Phrases.suggestion(name, actions.keySet())));
+        }
+        return name;
+    }
+
+    /** Whether a plan or a meter names an action, which would pass those for free if it named no tenant. */
+    public boolean dependsOnTheTenant(String action) {
+        return actions.getOrDefault(action, false);
     }
 
     public boolean hasPlan(String name) {

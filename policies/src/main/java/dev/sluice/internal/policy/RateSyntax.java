@@ -128,6 +128,11 @@ public final class RateSyntax {
         return count.longValue();
     }
 
+    /** Whether a length of time is zero, which {@link #duration} refuses. */
+    public static boolean isNoTime(String text) {
+        return text.matches("0+ ?(ms|s|m)?");
+    }
+
     /** A length of time, such as {@code 15m}. */
     public static Period duration(String text) {
         if (!text.matches("\\d.*")) {

@@ -1,6 +1,5 @@
 package dev.sluice.internal.policy;
 
-import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Quota;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -22,25 +21,30 @@ public record Visibility(boolean isHeadOnly, boolean leavesOut, boolean canBeByp
 
     /** What the limit needs and this gateway does not have, such as "the response"; null if it can hold. */
     public @Nullable String lackedBy(Limit limit) {
-        if (!isHeadOnly) {
+        if (!isHeadOnly || limit.coverage().hasOnlyActions()) {
             return null;
         }
         if (limit.quota().isInFlight()) {
             return "the end of the request";
         }
-        if (canWaitTooLong(limit.quota())) {
+        if (longestWaitMicros(limit) > TimeUnit.SECONDS.toMicros(MAX_QUEUE_SECONDS)) {
             return "more than " + MAX_QUEUE_SECONDS + " seconds for its queue";
         }
         if (limit.needsBody() || limit.needsModelCall() || limit.cost() instanceof Cost.RequestBytes) {
             return "the body";
         }
-        return limit.cost() instanceof Cost.Measured || !limit.refundOn().isEmpty() ? "the response" : null;
+        return limit.cost() instanceof Cost.Measured
+                        || !limit.refundOn().isEmpty()
+                        || !limit.pauseOn().isEmpty()
+                ? "the response"
+                : null;
     }
 
-    private static boolean canWaitTooLong(Quota quota) {
-        return quota.algorithm() == Algorithm.LEAKY_BUCKET
-                && quota.canRefuse()
-                && (quota.capacity() - 1.0) * quota.period().micros() / quota.count()
-                        > TimeUnit.SECONDS.toMicros(MAX_QUEUE_SECONDS);
+    private static double longestWaitMicros(Limit limit) {
+        Quota quota = limit.quota();
+        return limit.waitMicros()
+                + (quota.delays() && quota.count() > 0
+                        ? (quota.capacity() - 1.0) * quota.period().micros() / quota.count()
+                        : 0);
     }
 }

@@ -77,6 +77,11 @@ public record ModelCall(
         return COLLECTION.matcher(written).replaceFirst("");
     }
 
+    /** Whether anything is known of its tokens. */
+    public boolean hasFigures() {
+        return inputTokens > 0 || (outputCap != NO_CAP && !isFree);
+    }
+
     /** Every model that it names. */
     public Stream<String> models() {
         return Stream.concat(Stream.ofNullable(model), otherModels.stream());

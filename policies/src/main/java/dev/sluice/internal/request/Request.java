@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A request as limits see it. Each list holds every value that was sent under that name. */
 public interface Request {
@@ -64,6 +65,11 @@ public interface Request {
     /** The model that it is counted by. All requests without one share the empty name. */
     default String model() {
         return requireNonNullElse(modelCall().model(), "");
+    }
+
+    /** The action that it stands for; null for an HTTP request. */
+    default @Nullable ActionCall action() {
+        return null;
     }
 
     /** The hosts that it names, with any port. */

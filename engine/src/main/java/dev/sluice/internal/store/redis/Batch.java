@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  * argument = the receipt's number or 0, int16 index of the reserves' quota or 0, int16 number of quotas, quota..., (take | adjust | inspect | amend)...
  * quota    = algorithm's name, 0, count, period, capacity, slot, block, byte monthly, byte mode,
  *            byte billing day or 0 for a quota that follows no calendar, int16 length of the zone, zone
- * take     = int32 number of charges, (counter, cost, needed)...
+ * take     = int32 number of charges, (counter, cost, needed, byte whether the cost is a reserve)...
  * adjust   = int32 -1, counter, charged at, refund, extra
  * inspect  = int32 -2, counter, needed, whether to clear
  * amend    = int32 -3, counter, added, added before, the expected ledger, the next ledger
@@ -84,7 +84,10 @@ final class Batch {
                         .forEach(bytes -> encoded.putInt(bytes.length).put(bytes));
             } else {
                 encoded.putInt(operation.charges().size());
-                operation.charges().forEach(charge -> put(charge, true, charge.cost(), charge.needed()));
+                for (Charge charge : operation.charges()) {
+                    put(charge, true, charge.cost(), charge.needed());
+                    encoded.put((byte) (charge.isReserve() ? 1 : 0));
+                }
             }
         }
     }
@@ -115,7 +118,7 @@ final class Batch {
             putDoubles(
                     argument,
                     quota.count(),
-                    quota.period().micros(),
+                    quota.windowMicros(),
                     quota.capacity(),
                     quota.slotMicros(),
                     quota.blockMicros());

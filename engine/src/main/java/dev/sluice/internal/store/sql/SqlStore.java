@@ -82,7 +82,8 @@ public final class SqlStore implements SharedStore, SharedStore.Shard, KeyValueS
         Map<String, Charge> charges = new HashMap<>();
         operations.stream()
                 .flatMap(operation -> operation.charges().stream())
-                .flatMap(charge -> Stream.of(charge, charge.upFront()))
+                .flatMap(charge ->
+                        charge.limit().holdsReserves() ? Stream.of(charge, charge.reserves()) : Stream.of(charge))
                 .forEach(charge -> charges.putIfAbsent(idOf(charge.counter()), charge));
         List.copyOf(charges.values()).stream()
                 .filter(charge -> charge.quota().isMonthly())

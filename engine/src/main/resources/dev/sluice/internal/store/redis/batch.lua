@@ -85,20 +85,21 @@ local function report(state, held, ledger, is_changed, wait, delay)
   end
 end
 
-local charged, costs, waits, reserves, charged_ledgers = {}, {}, {}, {}, {}
+local charged, costs, waits, reserves, reserving, charged_ledgers = {}, {}, {}, {}, {}, {}
 
 local function take(charges)
   local admitted, position = true, at
   for i = 1, charges do
-    local key, index, reserves_key, ledger_key, cost, needed, after = decode('<HHHHdd', input, position)
+    local key, index, reserves_key, ledger_key, cost, needed, is_reserve, after = decode('<HHHHddB', input, position)
     local quota, state, wait, held = quotas[index], states[key], 0, false
     if not state or state.quota ~= quota then
       state = reload(key, quota)
     end
     if reserves_key > 0 then
       held = state_of(reserves_key, quotas[reserves_quota])
-      wait, cost = wait_beside(state, held, needed), min(cost, MAX_USED - held.used)
-    elseif state.block_end > now or state.used + cost > quota.capacity then
+      wait, cost = wait_beside(state, held, needed), min(cost, MAX_USED - (is_reserve == 1 and held or state).used)
+      reserving[i] = is_reserve == 1
+    elseif state.block_end > now or state.used + (cost > needed and cost or needed) > quota.capacity then
       wait, cost = wait_for(state, needed), min(cost, MAX_USED - state.used)
     end
     admitted = admitted and (wait == 0 or quota.shadow)
@@ -112,7 +113,7 @@ local function take(charges)
       refuse(state)
     elseif wait < 0 then
       wait = -wait
-    elseif admitted and held then
+    elseif admitted and held and reserving[i] then
       admit(state, 0)
       admit(held, costs[i])
       held.lifetime = select(2, read(held))

@@ -72,7 +72,21 @@ class TwinsTest {
         DrivenStore java = DrivenStore.inMemory(states);
         DrivenStore lua = redis.emptied();
         String period = pick(random, PERIODS);
-        List<Limit> versions = List.of(randomLimit(random, algorithm, period), randomLimit(random, algorithm, period));
+        boolean isStrict = algorithm == Algorithm.SLIDING_WINDOW && random.nextBoolean();
+        List<Limit> versions = Stream.generate(() -> randomLimit(random, algorithm, period))
+                .limit(2)
+                .map(limit -> {
+                    Quota quota = limit.quota();
+                    return limit.withQuota(new Quota(
+                            algorithm,
+                            quota.rate(),
+                            quota.capacity(),
+                            quota.slotMicros(),
+                            quota.blockMicros(),
+                            quota.mode(),
+                            isStrict));
+                })
+                .toList();
         Charge other = charge("40/h name=other", "a");
         List<Long> times = new ArrayList<>();
         long now = DrivenStore.START;
@@ -92,7 +106,11 @@ class TwinsTest {
                 long size = Math.min(limit.quota().capacity(), Rate.MAX_COUNT);
                 Charge charge = charge(limit, pick(random, List.of("a", "a", "b")), anySize(random, size));
                 batch.add(
-                        switch (random.nextInt(13)) {
+                        switch (random.nextInt(15)) {
+                            case 14 -> new Operation.Take(List.of(other, charge.check()));
+                            case 13 ->
+                                new Operation.Take(List.of(
+                                        new Charge(limit, charge.counter(), charge.cost(), charge.cost(), true)));
                             case 12 ->
                                 new Operation.Adjust(
                                         charge.upFront(), pick(random, times), charge.cost(), random.nextInt(3));

@@ -81,9 +81,10 @@ record CostReader(
         return cost;
     }
 
-    Set<Integer> refundOn() {
-        Value value = fields.get("refund-on");
-        return problems.readEach(value == null ? null : value.splitAtCommas(), CostReader::statuses).stream()
+    /** A field that lists statuses. */
+    Set<Integer> statuses(String field) {
+        Value value = fields.get(field);
+        return problems.readEach(value == null ? null : value.splitAtCommas(), CostReader::statusesIn).stream()
                 .flatMap(List::stream)
                 .collect(Collectors.toUnmodifiableSet());
     }
@@ -161,7 +162,7 @@ record CostReader(
         };
     }
 
-    private static List<Integer> statuses(String text) {
+    private static List<Integer> statusesIn(String text) {
         Matcher status = STATUS.matcher(text);
         if (!status.matches()) {
             throw new IllegalArgumentException("expected a status from 200 to 599, or a class such as 5xx");

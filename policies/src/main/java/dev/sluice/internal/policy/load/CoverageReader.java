@@ -9,6 +9,7 @@ import dev.sluice.internal.policy.Endpoint;
 import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
 import inet.ipaddr.IPAddress;
@@ -18,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -34,7 +36,10 @@ record CoverageReader(Problems problems, @Nullable Set<String> plans) {
         if (matchValue != null && entries.isEmpty()) {
             problems.error(matchValue.location(), "expected an endpoint such as POST /login, found nothing");
         }
-        List<Endpoint> match = problems.readEach(matchValue, EndpointSyntax::parse);
+        List<Endpoint> match = entries.stream()
+                .map(entry -> problems.read(withoutTheSpace(entry), CoverageReader::endpointOrAction))
+                .filter(Objects::nonNull)
+                .toList();
         if (match.size() == entries.size()) {
             checkPathVariables(requireNonNullElse(fields.get("by"), fields), by, match);
         }
@@ -52,6 +57,20 @@ record CoverageReader(Problems problems, @Nullable Set<String> plans) {
                 conditions(fields.get("when")),
                 new AddressRanges(addresses),
                 Set.copyOf(exemptPlans));
+    }
+
+    /** To YAML, {@code action: sms} is a mapping. */
+    private static Value withoutTheSpace(Value entry) {
+        return entry instanceof Fields fields
+                        && fields.entries().size() == 1
+                        && fields.get("action") instanceof Value.Text name
+                ? new Value.Text(entry.location(), ActionCall.PREFIX + name.text())
+                : entry;
+    }
+
+    private static Endpoint endpointOrAction(String text) {
+        String action = ActionCall.nameIn(text);
+        return action == null ? EndpointSyntax.parse(text) : new Endpoint(new ActionCall(action, null));
     }
 
     /** Reads {@code when}. Among a route's arguments, Spring has made {@code a.0} of a list and {@code a.b} of a mapping. */

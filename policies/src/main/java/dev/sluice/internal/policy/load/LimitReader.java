@@ -43,6 +43,9 @@ final class LimitReader {
             "refund-on",
             "warn-at",
             "block-for",
+            "wait",
+            "pause-on",
+            "hidden",
             "mode",
             "on-store-failure");
 
@@ -133,7 +136,11 @@ final class LimitReader {
         Quota quota = isMeter ? Quota.METER : new QuotaReader(problems, fields, written).read();
         CostReader costs = new CostReader(problems, fields, written, prices);
         Cost cost = isMeter ? costs.ofAMeter() : costs.cost(quota);
-        Set<Integer> refundOn = costs.refundOn();
+        Set<Integer> refundOn = costs.statuses("refund-on");
+        WaitReader waits = new WaitReader(problems, fields, written, quota);
+        long waitMicros = waits.waitMicros();
+        Set<Integer> pauseOn = waits.pauseOn(costs.statuses("pause-on"));
+        Boolean hidden = problems.read(fields.get("hidden"), Syntax::flag);
         List<By> by = by(definition);
         Coverage coverage = coverages.read(fields, by);
         List<Integer> warnAt = warnAt(definition, quota, by, written);
@@ -142,6 +149,9 @@ final class LimitReader {
                 : problems.read(fields.get("on-store-failure"), text -> Syntax.choice(text, FailureMode.values()));
         if (isMeter && by.stream().anyMatch(part -> part.kind() == By.Kind.GLOBAL)) {
             problems.forbid(written, "by", "a meter counts each tenant apart, so it cannot be global; use by: tenant");
+        }
+        if (definition.home() == Home.ROUTE && !coverage.actions().isEmpty()) {
+            problems.forbid(written, "match", "an action takes no route, so put this limit in the policy");
         }
         if (quota == null || problems.errorCount() > errors) {
             return null;
@@ -159,6 +169,9 @@ final class LimitReader {
                 refundOn,
                 warnAt,
                 mode,
+                waitMicros,
+                pauseOn,
+                hidden,
                 fields.location().origin(),
                 isMeter);
         if (quota.isLifetime() && !by.stream().allMatch(part -> part.isCaller() || part.kind() == By.Kind.GLOBAL)) {

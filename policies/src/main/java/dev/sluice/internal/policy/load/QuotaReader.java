@@ -23,7 +23,11 @@ import org.jspecify.annotations.Nullable;
 record QuotaReader(Problems problems, Fields fields, Fields written) {
 
     private static final int MAX_SLOTS = 1000;
-    private static final int DEFAULT_SLOTS = 10;
+    private static final long DEFAULT_SLOTS = 10;
+
+    /** A strict window is up to two slots longer than its period, so it has short ones. */
+    private static final long DEFAULT_STRICT_SLOTS = 100;
+
     private static final Duration LONG_QUEUE = Duration.ofMinutes(1);
 
     private static final Algorithm[] CHOICES = Stream.of(Algorithm.values())
@@ -57,8 +61,13 @@ record QuotaReader(Problems problems, Fields fields, Fields written) {
             case LEAKY_BUCKET -> requireNonNullElse(queue, count) + 1;
             case FIXED_WINDOW, SLIDING_WINDOW, SLIDING_LOG, IN_FLIGHT -> count;
         };
+        boolean isStrict = algorithm == Algorithm.SLIDING_WINDOW
+                && fields.get("wait") instanceof Value.Text wait
+                && !RateSyntax.isNoTime(wait.text());
         long slotMicros = algorithm == Algorithm.SLIDING_WINDOW
-                ? Division.up(rate.period().micros(), requireNonNullElse(slots, (long) DEFAULT_SLOTS))
+                ? Division.up(
+                        rate.period().micros(),
+                        requireNonNullElse(slots, isStrict ? DEFAULT_STRICT_SLOTS : DEFAULT_SLOTS))
                 : 0;
         Quota quota = new Quota(
                 algorithm,
@@ -66,7 +75,8 @@ record QuotaReader(Problems problems, Fields fields, Fields written) {
                 count == 0 ? 0 : capacity,
                 slotMicros,
                 block == null || mode == Mode.SOFT || rate.period().isLifetime() ? 0 : block.micros(),
-                requireNonNullElse(mode, Mode.ENFORCE));
+                requireNonNullElse(mode, Mode.ENFORCE),
+                isStrict);
         checkSize(quota);
         checkSoft(quota);
         return quota;

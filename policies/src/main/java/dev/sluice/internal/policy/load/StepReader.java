@@ -11,6 +11,7 @@ import dev.sluice.internal.policy.RateSyntax;
 import dev.sluice.internal.policy.TokenUsage;
 import dev.sluice.internal.policy.load.TestCase.Outcome;
 import dev.sluice.internal.policy.load.Value.Fields;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.Addresses;
 import inet.ipaddr.IPAddress;
 import java.util.EnumMap;
@@ -21,7 +22,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -48,16 +48,21 @@ record StepReader(Problems problems, Policy policy) {
             "takes",
             "input-tokens",
             "output-tokens",
-            "reported-cost");
+            "cost",
+            "reported-cost",
+            "reported-retry-after");
 
     private static final List<String> FIELDS = Stream.concat(
                     OF_A_REQUEST.stream(),
-                    Stream.of("wait", "times", "every", "expect", "refused-by", "retry-after", "remaining"))
+                    Stream.of("wait", "times", "every", "expect", "refused-by", "retry-after", "waited", "remaining"))
             .toList();
     private static final Pattern REQUEST = Pattern.compile("(\\p{Alpha}+) (/\\S*)");
     private static final IPAddress USUAL_ADDRESS = Addresses.range("203.0.113.1");
     private static final long MAX_TIMES = 2_000_000;
     private static final long MAX_STEP = 10 * TimeUnit.MICROSECONDS.convert(Period.MAX_LENGTH);
+
+    private record Line(
+            String method, String target, @Nullable ActionCall action) {}
 
     /** Null if it has an error. */
     TestCase.@Nullable Step read(Value written, Fields ofTheCase) {
@@ -87,22 +92,30 @@ record StepReader(Problems problems, Policy policy) {
     }
 
     private TestCase.@Nullable Sent request(Fields fields, Fields ofTheCase) {
-        MatchResult line = problems.read(
-                problems.required(fields, "send", "a request such as GET /api/items"), StepReader::requestLine);
+        Long cost = problems.read(fields.get("cost"), RateSyntax::positiveCount);
+        Line line = problems.read(
+                problems.required(fields, "send", "a request such as GET /api/items"), text -> lineOf(text, cost));
+        if (line != null && line.action() == null) {
+            problems.forbid(
+                    fields,
+                    "cost",
+                    "only an action states its cost; for what the upstream reports, write reported-cost");
+        }
         Map<String, String> body = merged("body", fields, ofTheCase);
         String model =
                 requireNonNullElse(problems.read(fields.get("model"), text -> text), body.getOrDefault("model", ""));
         return line == null
                 ? null
                 : new TestCase.Sent(
-                        line.group(1).toUpperCase(Locale.ROOT),
-                        line.group(2),
+                        line.method(),
+                        line.target(),
                         requireNonNullElse(problems.read(fields.get("ip"), StepReader::address), USUAL_ADDRESS),
                         new CallerReader(problems, policy).read(fields),
                         merged("headers", fields, ofTheCase),
                         body,
                         count(fields, "bytes"),
-                        model.isEmpty() ? null : model.toLowerCase(Locale.ROOT));
+                        model.isEmpty() ? null : model.toLowerCase(Locale.ROOT),
+                        line.action());
     }
 
     private TestCase.Answer answer(Fields fields) {
@@ -110,7 +123,8 @@ record StepReader(Problems problems, Policy policy) {
                 requireNonNullElse(problems.read(fields.get("status"), StepReader::status), 200),
                 micros(fields, "takes"),
                 TokenUsage.of(count(fields, "input-tokens"), count(fields, "output-tokens")),
-                problems.read(fields.get("reported-cost"), RateSyntax::count));
+                problems.read(fields.get("reported-cost"), RateSyntax::count),
+                seconds(fields, "reported-retry-after"));
     }
 
     private TestCase.Expectation expectation(Fields fields, long times) {
@@ -144,9 +158,8 @@ record StepReader(Problems problems, Policy policy) {
         return new TestCase.Expectation(
                 outcomes,
                 problems.readEach(refusedBy == null ? null : refusedBy.splitAtCommas(), this::limit),
-                problems.read(
-                        fields.get("retry-after"),
-                        text -> Division.up(RateSyntax.duration(text).micros(), 1_000_000)),
+                seconds(fields, "retry-after"),
+                seconds(fields, "waited"),
                 remaining);
     }
 
@@ -180,6 +193,15 @@ record StepReader(Problems problems, Policy policy) {
                 0L);
     }
 
+    /** A length of time, rounded up; null if the field is absent. */
+    private @Nullable Long seconds(Fields fields, String name) {
+        return problems.read(
+                fields.get(name),
+                text -> RateSyntax.isNoTime(text)
+                        ? 0
+                        : Division.up(RateSyntax.duration(text).micros(), 1_000_000));
+    }
+
     private long count(Fields fields, String name) {
         return requireNonNullElse(problems.read(fields.get(name), RateSyntax::count), 0L);
     }
@@ -203,13 +225,17 @@ record StepReader(Problems problems, Policy policy) {
         return RateSyntax.currencyOf(text) == null ? RateSyntax.count(text) : RateSyntax.amount(text);
     }
 
-    private static MatchResult requestLine(String text) {
+    private Line lineOf(String text, @Nullable Long cost) {
+        String name = ActionCall.nameIn(text);
+        if (name != null) {
+            ActionCall action = new ActionCall(policy.knownAction(name), cost);
+            return new Line(ActionCall.METHOD, action.path(), action);
+        }
         Matcher line = REQUEST.matcher(text);
         if (!line.matches()) {
             throw new IllegalArgumentException("expected a method and a path, such as GET /api/items?page=2");
         }
-        EndpointSyntax.method(line.group(1));
-        return line;
+        return new Line(EndpointSyntax.method(line.group(1)), line.group(2), null);
     }
 
     private static IPAddress address(String text) {

@@ -60,6 +60,13 @@ final class Syntax {
                 Phrases.suggestion(text, Stream.of(choices).map(E::toString).toList()));
     }
 
+    static boolean flag(String text) {
+        if (!text.matches("(?i)true|false|yes|no")) {
+            throw new IllegalArgumentException("expected true or false");
+        }
+        return text.matches("(?i)true|yes");
+    }
+
     static String version(String text) {
         if (!text.equals("1")) {
             throw new IllegalArgumentException("expected 1, the only version that this release of Sluice reads");

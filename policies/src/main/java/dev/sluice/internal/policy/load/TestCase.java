@@ -2,6 +2,7 @@ package dev.sluice.internal.policy.load;
 
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
 import java.time.Instant;
@@ -41,7 +42,8 @@ public record TestCase(String name, Instant start, List<Step> steps) {
             Map<String, String> headers,
             Map<String, String> body,
             long bytes,
-            @Nullable String model) {}
+            @Nullable String model,
+            @Nullable ActionCall action) {}
 
     /**
      * What the upstream makes of a request that reaches it.
@@ -52,7 +54,8 @@ public record TestCase(String name, Instant start, List<Step> steps) {
             int status,
             long micros,
             TokenUsage tokens,
-            @Nullable Long cost) {}
+            @Nullable Long cost,
+            @Nullable Long retryAfterSeconds) {}
 
     /**
      * What has to happen. All but the outcomes are about the step's last request.
@@ -65,6 +68,7 @@ public record TestCase(String name, Instant start, List<Step> steps) {
             Map<Outcome, Long> outcomes,
             List<String> refusedBy,
             @Nullable Long retryAfterSeconds,
+            @Nullable Long waitedSeconds,
             Map<String, Long> remaining) {}
 
     /** What the gateway does with a request. */

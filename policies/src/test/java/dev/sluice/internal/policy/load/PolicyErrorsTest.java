@@ -327,4 +327,30 @@ class PolicyErrorsTest {
                 .hasSize(warned ? 1 : 0)
                 .allMatch(problem -> problem.message().startsWith("one address cannot reach"));
     }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+limit: 1/s, wait: 30                    | expected a unit of time
+limit: 1/s, wait: 1h                    | expected at most 15m
+limit: 1/s, wait: 1m, block-for: 1m     | either wait or block-for
+limit: 1/month, wait: 1m, mode: soft    | a soft limit never refuses, so it has no wait
+limit: 1/s, pause-on: 200               | expected a status from 400 to 599
+limit: 1/s, pause-on: []                | expected a status from 400 to 599
+limit: 1/s, hidden: maybe               | expected true or false
+limit: 1/s, match: "action:a b"         | expected an action's name
+limit: 1/s, except: "action:sms"        | expected an optional method and a path
+""")
+    void aWaitAPauseOrAnActionThatCannotWorkIsNamed(String fields, String message) {
+        assertThat(Policies.problems("ip: {test: {" + fields + "}}"))
+                .singleElement()
+                .asString()
+                .contains(message);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"action:sms", "[action:sms]", "[action: sms]", "{action: SMS}", "'Action : sms'"})
+    void anActionIsReadHoweverItIsTyped(String match) {
+        assertThat(Policies.limit("limit: 1/s, match: " + match).coverage().actions())
+                .containsExactly("sms");
+    }
 }

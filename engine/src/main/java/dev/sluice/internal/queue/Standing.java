@@ -1,7 +1,7 @@
-package dev.sluice.internal.shedding;
+package dev.sluice.internal.queue;
 
 /** How a party stands among those that wait. */
-enum Standing {
+public enum Standing {
     /** It has a higher priority than a backlogged party, or has had far less. */
     FAVOURED,
 

@@ -1,9 +1,8 @@
-package dev.sluice.testing;
+package dev.sluice.internal.time;
 
-import dev.sluice.internal.time.RequestLoop;
-import dev.sluice.internal.time.TimeSource;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
 import java.util.PriorityQueue;
 import java.util.Queue;
@@ -12,7 +11,7 @@ import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.scheduler.Scheduler;
 
-/** One thread's tasks and timers, on a clock that moves only while they are run. */
+/** One thread's tasks and timers, on a clock that moves only while they are run. Simulations use it. */
 public final class VirtualLoop implements RequestLoop, Scheduler {
 
     private record Task(long due, long number, Runnable action, Disposable handle) {}
@@ -51,6 +50,16 @@ public final class VirtualLoop implements RequestLoop, Scheduler {
         nanos = end;
     }
 
+    /** Runs the tasks that are due by a time, in microseconds since the Unix epoch. */
+    public void runUntil(long time) {
+        runFor(Duration.of(time - micros(), ChronoUnit.MICROS));
+    }
+
+    /** Runs the next task, whenever that is due. */
+    public void runNext() {
+        runFor(Duration.ofNanos(tasks.element().due() - nanos));
+    }
+
     public Disposable after(Duration delay, Runnable action) {
         return schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
     }
@@ -78,7 +87,7 @@ public final class VirtualLoop implements RequestLoop, Scheduler {
     @Override
     public Disposable schedule(Runnable action, long delay, TimeUnit unit) {
         Disposable handle = Disposables.single();
-        tasks.add(new Task(nanos + unit.toNanos(delay), scheduled++, action, handle));
+        tasks.add(new Task(nanos + unit.toNanos(Math.max(0, delay)), scheduled++, action, handle));
         return handle;
     }
 

@@ -1,0 +1,243 @@
+package dev.sluice.internal.admin;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.sluice.client.Grant;
+import dev.sluice.internal.action.Acquiring;
+import dev.sluice.internal.action.ActionPermit;
+import dev.sluice.internal.action.Permits;
+import dev.sluice.internal.address.RawRequest;
+import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
+import dev.sluice.internal.admission.Marker;
+import dev.sluice.internal.admission.Rejection;
+import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.gateway.AccessLog;
+import dev.sluice.internal.lifecycle.Engine;
+import dev.sluice.internal.lifecycle.RequestSummary;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.TokenUsage;
+import dev.sluice.internal.request.ModelCall;
+import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.JsonResponse;
+import dev.sluice.internal.response.QuotaHeaders;
+import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.time.RequestLoop;
+import dev.sluice.internal.upstream.RequestIds;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.web.server.ServerWebExchange;
+import reactor.core.publisher.Mono;
+
+/** The commands of workers: {@code acquire}, {@code settle} and {@code renew}. They run on an event loop, and fail with a {@link Refused}. */
+public record ActionCommands(
+        Engine engine,
+        Permits permits,
+        Supplier<CallerArguments> callerArguments,
+        ActionCallers callers,
+        QuotaHeaders headers,
+        @Nullable AccessLog log) {
+    static final Set<String> NAMES = Set.of("acquire", "settle", "renew");
+
+    private static final String OF_ACQUIRE = String.join(" ", SyntheticRequest.OF_AN_ACTION) + " "
+            + String.join(" ", ActionCallers.ARGUMENTS) + " api-key id";
+    private static final List<String> OF_A_TRUE_COST = List.of("cost", "input-tokens", "output-tokens");
+
+    /** Who has sent a command. */
+    record Worker(String address, String requestId, RequestLoop loop) {}
+
+    /** An answer, and the statuses for its headers. */
+    record Granted(Grant grant, List<LimitStatus> statuses) {}
+
+    /** A refusal, and the statuses for its headers. */
+    static final class Refused extends RuntimeException {
+        final transient Refusal refusal;
+        final transient List<LimitStatus> statuses;
+
+        Refused(Refusal refusal, List<LimitStatus> statuses) {
+            super(null, null, false, false);
+            this.refusal = refusal;
+            this.statuses = statuses;
+        }
+    }
+
+    /** Answers a call of the admin API. */
+    Mono<Void> answer(String name, Call call) {
+        ServerWebExchange exchange = call.exchange();
+        RequestLoop loop = RawRequest.loopOf(RawRequest.channelOf(exchange.getRequest()));
+        return Mono.defer(() -> {
+                    call.token().require(AdminToken.Scope.ACQUIRE);
+                    return run(name, call.arguments(), new Worker(call.peer(), RequestIds.of(exchange), loop));
+                })
+                .onErrorMap(AdminException.class, why -> refused(why.status(), String.valueOf(why.getMessage())))
+                .flatMap(granted -> {
+                    headers.write(granted.statuses(), exchange);
+                    return JsonResponse.send(exchange, HttpStatus.OK, MediaType.APPLICATION_JSON, granted.grant());
+                })
+                .onErrorResume(Refused.class, refused -> {
+                    headers.write(refused.statuses, exchange);
+                    return refused.refusal.send(exchange);
+                });
+    }
+
+    Mono<Granted> run(String name, Arguments arguments, Worker worker) {
+        return Mono.defer(() -> switch (name) {
+                    case "acquire" -> acquire(arguments.allow(OF_ACQUIRE), worker);
+                    case "settle" ->
+                        settle(arguments.allow("permit refund " + String.join(" ", OF_A_TRUE_COST)), worker);
+                    default -> renew(arguments.allow("permit"), worker);
+                })
+                .onErrorMap(ActionCommands::asRefused);
+    }
+
+    private Mono<Granted> acquire(Arguments arguments, Worker worker) {
+        CallerArguments known = callerArguments.get();
+        String action = arguments.require("action", known.policy()::knownAction);
+        if (Stream.of("tenant", "api-key", "plan").noneMatch(arguments::has)
+                && known.policy().dependsOnTheTenant(action)) {
+            throw AdminException.wrongUsage("A plan or a meter counts this action, so add tenant or api-key");
+        }
+        Arguments described = arguments.only(SyntheticRequest.OF_AN_ACTION);
+        Request request = new SyntheticRequest(described, known.address(described));
+        return callers.find(arguments, known, worker.address(), worker.loop())
+                .flatMap(caller -> new Acquiring(
+                                engine, worker.loop(), request, caller, described.values(), arguments.get("id"))
+                        .run(this::statusOf, summary -> log(summary, request, worker, false)))
+                .map(answer -> {
+                    Decision decision = answer.decision();
+                    if (answer.permit() == null) {
+                        throw new Refused(Refusal.of(decision, engine.clock.now()), decision.statuses());
+                    }
+                    return granted(
+                            answer.permit(),
+                            decision instanceof Decision.Repeated,
+                            decision.statuses(),
+                            answer.permit().holdsSlots());
+                });
+    }
+
+    private Mono<Granted> settle(Arguments arguments, Worker worker) {
+        ActionPermit permit = permitIn(arguments);
+        Request request = requestOf(permit);
+        return permits.settle(
+                        permit,
+                        request,
+                        trueCostIn(arguments, request),
+                        worker.loop(),
+                        summary -> log(summary, request, worker, true))
+                .map(settled -> granted(permit, settled.isRepeat(), settled.statuses(), false));
+    }
+
+    private Mono<Granted> renew(Arguments arguments, Worker worker) {
+        ActionPermit permit = permitIn(arguments);
+        return permits.renew(permit, requestOf(permit), worker.loop())
+                .thenReturn(granted(permit, false, List.of(), permit.holdsSlots()));
+    }
+
+    /** A charge that the arguments say nothing of stays as it is. */
+    private static ToLongFunction<Charge> trueCostIn(Arguments arguments, Request request) {
+        if (arguments.has("refund")) {
+            if (!"true".equalsIgnoreCase(arguments.get("refund"))
+                    || OF_A_TRUE_COST.stream().anyMatch(arguments::has)) {
+                throw AdminException.wrongUsage("Expected either refund=true or the true cost");
+            }
+            return charge -> 0;
+        }
+        Long cost = arguments.count("cost", 0);
+        Long input = arguments.count("input-tokens", 0);
+        Long output = arguments.count("output-tokens", 0);
+        boolean hasTokens = input != null || output != null;
+        ModelCall call = request.modelCall();
+        TokenUsage tokens = TokenUsage.of(
+                requireNonNullElse(input, call.inputTokens()),
+                requireNonNullElse(output, Math.max(0, call.outputCap())));
+        return charge -> {
+            if (hasTokens && charge.limit().cost() instanceof Cost.PerToken perToken) {
+                return perToken.of(call, tokens);
+            }
+            return cost != null && charge.limit().takesAStatedCost(call.hasFigures()) ? cost : charge.cost();
+        };
+    }
+
+    private static ActionPermit permitIn(Arguments arguments) {
+        return arguments.require("permit", ActionPermit::of);
+    }
+
+    private Request requestOf(ActionPermit permit) {
+        Arguments described = new Arguments(permit.arguments());
+        return new SyntheticRequest(described, callerArguments.get().address(described));
+    }
+
+    private static Granted granted(ActionPermit permit, boolean isRepeat, List<LimitStatus> all, boolean isLeased) {
+        Map<String, BigDecimal> remaining = new LinkedHashMap<>();
+        List<LimitStatus> statuses = new ArrayList<>(all);
+        statuses.removeIf(status -> Marker.of(status.charge()) != null
+                || status.limit().isMeter()
+                || status.charge().quota().shadow());
+        statuses.forEach(status -> remaining.put(
+                status.limit().name(),
+                status.limit().cost().decimal(status.reading().remaining())));
+        return new Granted(
+                new Grant(
+                        permit.toText(), isRepeat, remaining, isLeased ? Long.valueOf(Quota.LEASE.toSeconds()) : null),
+                isRepeat ? List.of() : statuses);
+    }
+
+    private int statusOf(Decision decision) {
+        return (decision instanceof Decision.Admitted || decision instanceof Decision.Repeated
+                        ? HttpStatus.OK
+                        : Refusal.of(decision, engine.clock.now()).status())
+                .value();
+    }
+
+    private void log(RequestSummary summary, Request request, Worker worker, boolean isSettlement) {
+        if (log != null) {
+            log.write(
+                    summary,
+                    new AccessLog.Head(
+                            worker.requestId(),
+                            Acquiring.ROUTE,
+                            request.method(),
+                            requireNonNull(request.action()).path(),
+                            request.address().proxy()
+                                    ? worker.address()
+                                    : request.address().ip().toCanonicalString(),
+                            0,
+                            false,
+                            isSettlement));
+        }
+    }
+
+    /** Commands word their errors for the command line, where an argument starts with dashes and an unknown name is a 404. */
+    private static Throwable asRefused(Throwable error) {
+        if (error instanceof AdminException why) {
+            return refused(
+                    why.status() == HttpStatus.NOT_FOUND ? HttpStatus.BAD_REQUEST : why.status(),
+                    String.valueOf(why.getMessage()).replaceAll("(?<=^| )--(?=[a-z])", ""));
+        }
+        if (StoreException.first(error) instanceof StoreException) {
+            return refused(HttpStatus.SERVICE_UNAVAILABLE, "The store does not answer.");
+        }
+        return error instanceof UncountableRequestException why
+                ? new Refused(Refusal.uncountable(why), List.of())
+                : error;
+    }
+
+    private static Refused refused(HttpStatus status, String detail) {
+        return new Refused(Refusal.of(new Rejection(status.value(), detail)), List.of());
+    }
+}
