@@ -36,7 +36,7 @@ class StartUpTest {
     @CsvSource(delimiter = '|', textBlock = """
         sluice.trusted-proxies=10.*                   | sluice.trusted-proxies: "10.*": expected an address
         sluice.admin.tokn=hunter2                     | sluice.admin.tokn: unknown setting; did you mean sluice.admin.token?
-            sluice.admin.tokens.a.token=hunter2           | sluice.admin.tokens.a.can: expected any of read, forget and operate
+            sluice.admin.tokens.a.token=hunter2           | sluice.admin.tokens.a.can: expected any of read, forget, acquire and operate
             sluice.admin.tokens.a.can=read                | sluice.admin.tokens.a.token: expected a long random text
             sluice.admin.token=${UNSET}                   | check that its variable is set
             sluice.admin=hunter2                          | such as sluice.admin.token

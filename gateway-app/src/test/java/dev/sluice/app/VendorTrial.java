@@ -8,7 +8,7 @@ import dev.sluice.testing.Client.Reply;
 import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.RedisServer;
 import dev.sluice.testing.Upstream;
-import io.netty.handler.codec.http.HttpRequest;
+import java.net.http.HttpRequest;
 import java.io.IOException;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse.BodyHandlers;
