@@ -1,7 +1,10 @@
 package dev.sluice.client;
 
+import java.net.http.HttpClient;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import org.springframework.http.client.reactive.JdkClientHttpConnector;
 import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.publisher.Mono;
 
@@ -19,6 +22,11 @@ public abstract class Quotas {
     /** Calls the gateway with this management address, such as {@code http://sluice-admin:8081}. */
     public static Quotas at(String adminUrl, String token) {
         return through(WebClient.builder()
+                // With a pool of a fixed size, actions that wait would keep out the settlements that they wait for.
+                .clientConnector(new JdkClientHttpConnector(HttpClient.newBuilder()
+                        .version(HttpClient.Version.HTTP_1_1)
+                        .connectTimeout(Duration.ofSeconds(5))
+                        .build()))
                 .baseUrl(adminUrl.replaceFirst("/+$", "") + "/actuator/sluice")
                 .defaultHeaders(headers -> headers.setBearerAuth(token.strip()))
                 .build());
@@ -57,7 +65,7 @@ public abstract class Quotas {
         return send("settle", Map.of("permit", List.of(permit)));
     }
 
-    /** Settles an action that was not carried out, at no cost. */
+    /** Settles an action that was not carried out, at no cost. Its id can then be acquired anew. */
     public final Mono<Grant> refund(String permit) {
         return send("settle", Map.of("permit", List.of(permit), "refund", List.of("true")));
     }

@@ -196,6 +196,24 @@ renew   | cost=1                                      | Unknown argument
     }
 
     @Test
+    void aRefundFreesTheIdAndARepeatOfSettledWorkHoldsNoSlot() {
+        Action job = Action.named("sms").tenant("initech").cost(5).id("retried");
+        remote.refund(remote.acquire(job).block().permit()).block();
+        assertThat(remote.acquire(job).block())
+                .returns(false, Grant::repeated)
+                .extracting(Grant::remaining)
+                .hasToString("{sms=95}");
+
+        Action export = Action.named("export").tenant("acme").id("done");
+        Grant first = remote.acquire(export).block();
+        assertThat(remote.acquire(export).block().leaseSeconds()).isEqualTo(25);
+        assertThat(remote.settle(first.permit()).block().remaining()).containsEntry("exports", BigDecimal.ONE);
+        assertThat(remote.acquire(export).block())
+                .returns(true, Grant::repeated)
+                .returns(null, Grant::leaseSeconds);
+    }
+
+    @Test
     void aTenantWithoutAFileIsKnownOnceItHasBeenSeen() {
         assertThat(call("acquire", "action=sms&tenant=new&plan=pro&cost=3").status())
                 .isEqualTo(200);

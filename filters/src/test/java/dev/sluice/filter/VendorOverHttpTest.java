@@ -93,6 +93,8 @@ endpoints:
                         "api-key: x",
                         "x-goog-api-key: x",
                         "X-User-Id: 1",
+                        "X-OrgId: 1",
+                        "X-UserEmail: a",
                         "CF-Connecting-IP: 1.2.3.4",
                         "X-Forwarded-For: 1.2.3.4",
                         "OpenAI-Organization: theirs",

@@ -67,6 +67,11 @@ class WaitingDrill {
             upstream.answer((request, response) -> isOneQueue ? Mono.never() : response.send());
             Client client = gateway.client();
             for (int i = 0; i < WAITING + (isOneQueue ? 1 : 0); i++) {
+                int sent = i;
+                if (sent % 500 == 0) {
+                    // More than the cap on requests at one instant would be refused before any of them waits.
+                    await().until(() -> gateway.metric("sluice.waiting") >= sent - 1);
+                }
                 if (!isOneQueue) {
                     client.with("X-Queue: " + i).send("GET /v1/models");
                 }

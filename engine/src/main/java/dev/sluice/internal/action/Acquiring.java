@@ -106,7 +106,7 @@ public final class Acquiring implements Inbound {
     }
 
     private Answer answerTo(Decision decision) {
-        if (!(decision instanceof Decision.Admitted || decision instanceof Decision.Repeated)) {
+        if (!decision.isGranted()) {
             return new Answer(decision, null);
         }
         Plan last = requireNonNull(plan);
@@ -145,22 +145,30 @@ public final class Acquiring implements Inbound {
     }
 
     private ActionPermit permit(long time, Plan last, List<ActionPermit.Item> items) {
-        String name = id == null
+        ActionPermit.Claim claim = claimOf(last);
+        String name = claim == null
                 ? Long.toHexString(ThreadLocalRandom.current().nextLong()) + Long.toHexString(time)
-                : Digests.of(List.of(requireNonNull(idOf(last)).counter().id(), time + " " + fingerprintOf(last)))
+                : Digests.of(List.of(
+                                String.valueOf(caller.tenant()),
+                                claim.action(),
+                                claim.id(),
+                                time + " " + claim.fingerprint()))
                         .substring(0, 22);
-        return new ActionPermit(name, time, last.caller(), arguments, items);
+        return new ActionPermit(name, time, last.caller(), arguments, items, claim);
     }
 
+    /** It keeps the plan, since the permit is made of the last one. */
     @Override
-    public @Nullable Charge idOf(Plan next) {
+    public Plan complete(Plan next) {
         plan = next;
+        ActionPermit.Claim claim = claimOf(next);
+        return claim == null ? next : next.withId(claim.chargeFor(caller));
+    }
+
+    private ActionPermit.@Nullable Claim claimOf(Plan of) {
         return id == null
                 ? null
-                : Marker.id(
-                        caller.tenant(),
-                        List.of(requireNonNull(request.action()).name(), id),
-                        fingerprintOf(next));
+                : new ActionPermit.Claim(requireNonNull(request.action()).name(), id, fingerprintOf(of));
     }
 
     private long fingerprintOf(Plan of) {

@@ -3,11 +3,13 @@ package dev.sluice.internal.action;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.sluice.internal.admission.Charge;
+import dev.sluice.internal.admission.Marker;
 import dev.sluice.internal.policy.Digests;
 import dev.sluice.request.Caller;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.ObjectMapper;
 import tools.jackson.databind.json.JsonMapper;
@@ -18,8 +20,15 @@ import tools.jackson.databind.json.JsonMapper;
  * @param id the same for an action and its repeats
  * @param time when it was acquired, on the store's clock
  * @param arguments those that describe the action, from which its request is made again
+ * @param claim null unless the action has an id
  */
-public record ActionPermit(String id, long time, Caller caller, Map<String, List<String>> arguments, List<Item> items) {
+public record ActionPermit(
+        String id,
+        long time,
+        Caller caller,
+        Map<String, List<String>> arguments,
+        List<Item> items,
+        @Nullable Claim claim) {
     private static final int CHECKSUM_LENGTH = 8;
     private static final ObjectMapper JSON = JsonMapper.builder()
             .changeDefaultPropertyInclusion(usual -> usual.withValueInclusion(JsonInclude.Include.NON_NULL))
@@ -34,6 +43,14 @@ public record ActionPermit(String id, long time, Caller caller, Map<String, List
                     charge.cost(),
                     chargedAt,
                     charge.quota().isInFlight());
+        }
+    }
+
+    /** An action's name and id, and the amount of their marker. */
+    @JsonFormat(shape = JsonFormat.Shape.ARRAY)
+    public record Claim(String action, String id, long fingerprint) {
+        Charge chargeFor(Caller caller) {
+            return Marker.id(caller.tenant(), List.of(action, id), fingerprint);
         }
     }
 

@@ -33,6 +33,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
@@ -74,13 +75,13 @@ public final class Permits {
     /**
      * Replaces a permit's charges with the true costs, and frees its slots. If the store fails, the worker is told so, and this replica
      * goes on trying: the store may have marked the permit as settled, so that no other replica would make the change.
-     *
      * @param request the action as it was acquired
+     * @param trueCost null for a refund, which also frees the id: the work has not been done, and another attempt has to pay
      */
     public Mono<Settled> settle(
             ActionPermit permit,
             Request request,
-            ToLongFunction<Charge> trueCost,
+            @Nullable ToLongFunction<Charge> trueCost,
             RequestLoop loop,
             Consumer<RequestSummary> atTheEnd) {
         return Mono.create(sink -> {
@@ -141,10 +142,12 @@ public final class Permits {
             long next = now - CLOCK_MARGIN;
             Adjuster adjuster = engine.limiter.adjuster(loop);
             // If another call has changed the record meanwhile, that has renewed the lease or ended it.
-            return record.replace(state, new PermitRecord.State(next, ""))
+            PermitRecord.State renewed = new PermitRecord.State(next, "");
+            return record.replace(state, renewed)
                     .filter(isReplaced -> isReplaced)
                     .flatMapIterable(replaced -> slots)
-                    .flatMap(slot -> adjuster.adjust(new Operation.Adjust(slot.charge(), next, -1, 0))
+                    .flatMap(slot -> adjuster.adjust(Operation.Adjust.chargingAt(slot.charge(), next))
+                            .switchIfEmpty(record.replace(renewed, state).then(Mono.error(Permits::unavailable)))
                             .flatMap(taken -> adjuster.adjust(
                                     Operation.Adjust.settling(slot.charge(), slot.chargedAt(state), 1, 0))))
                     .then();
@@ -156,14 +159,14 @@ public final class Permits {
             Request request,
             List<Held> held,
             PermitRecord.State state,
-            ToLongFunction<Charge> trueCost,
+            @Nullable ToLongFunction<Charge> trueCost,
             RequestLoop loop) {
         long start = engine.clock.nanos();
         List<SettledCharge> billed = new ArrayList<>();
         List<Operation.Adjust> adjustments = new ArrayList<>();
         for (Held one : held) {
             Charge charge = one.charge();
-            long cost = one.item().isSlot() ? 0 : trueCost.applyAsLong(charge);
+            long cost = one.item().isSlot() || trueCost == null ? 0 : trueCost.applyAsLong(charge);
             adjustments.add(Operation.Adjust.settling(charge, one.chargedAt(state), charge.cost(), cost));
             if (charge.quota().isOnTheBill() && cost != charge.cost()) {
                 billed.add(new SettledCharge(
@@ -171,6 +174,10 @@ public final class Permits {
                         cost - charge.cost(),
                         cost < charge.cost() ? one.chargedAt(state) : engine.clock.nowMicros()));
             }
+        }
+        if (trueCost == null && permit.claim() != null && !permit.items().isEmpty()) {
+            Charge id = permit.claim().chargeFor(permit.caller());
+            adjustments.add(Operation.Adjust.settling(id, permit.time(), id.cost(), 0));
         }
         List<Charge> charges = held.stream().map(Held::charge).toList();
         return Flux.fromIterable(adjustments)
@@ -237,7 +244,6 @@ public final class Permits {
     }
 
     private static UncountableRequestException unavailable() {
-        return new UncountableRequestException(
-                503, "The store does not answer. Send the permit again; it is settled only once.");
+        return new UncountableRequestException(503, "The store does not answer. It is safe to send the permit again.");
     }
 }

@@ -6,7 +6,6 @@ import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
-import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Subjects;
 import dev.sluice.internal.algorithm.Period;
@@ -112,7 +111,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
     /** Notes the billed counters that a request is charged to, and one that refuses because its caller's number has been lowered. */
     @Override
     public void decided(DecisionEvent event) {
-        if (event.decision() instanceof Decision.Admitted || event.decision() instanceof Decision.Repeated) {
+        if (event.decision().isGranted()) {
             for (Charge charge : event.charges()) {
                 noteIfNew(charge, event);
             }

@@ -3,7 +3,6 @@ package dev.sluice.internal.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Admission;
-import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.Plan;
@@ -79,13 +78,13 @@ final class Attempt {
         });
     }
 
-    /** A plan that has come to need the body is not taken, since the request has waited under the one before. */
+    /** Plans under the latest policy. If that needs a body which has not been read, the earlier plan stays. */
     private Plan planAgain() {
         Plan before = requireNonNull(latest);
         decider.catchUp();
         admission = decider.admission(chain);
         Plan next = admission.plan(inbound.request(), admission.policy().enrol(before.caller()));
-        latest = next.need() == Plan.Need.NOTHING ? withItsId(next) : before;
+        latest = next.need() == Plan.Need.NOTHING ? inbound.complete(next) : before;
         return latest;
     }
 
@@ -101,12 +100,7 @@ final class Attempt {
                     .switchIfEmpty(Mono.defer(() -> lifecycle.loop().resume(inbound.read(plan.need())))
                             .then(Mono.defer(() -> plan(known))));
         }
-        return Waiter.isNeededFor(plan) ? acquireInTurn(withItsId(plan)) : acquireNow(withItsId(plan));
-    }
-
-    private Plan withItsId(Plan plan) {
-        Charge id = inbound.idOf(plan);
-        return id == null ? plan : plan.withId(id);
+        return Waiter.isNeededFor(plan) ? acquireInTurn(inbound.complete(plan)) : acquireNow(inbound.complete(plan));
     }
 
     private Mono<Decision> acquireNow(Plan plan) {

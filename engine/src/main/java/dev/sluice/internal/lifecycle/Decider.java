@@ -47,7 +47,7 @@ public final class Decider {
     private Caller caller = Caller.ANONYMOUS;
     private @Nullable Prepayment prepaid;
 
-    /** What its latest decision waits with, if that may wait. */
+    /** The waiter of the latest decision that could wait. */
     @Nullable
     Waiter waiter;
 

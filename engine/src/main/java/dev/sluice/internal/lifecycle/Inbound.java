@@ -1,6 +1,5 @@
 package dev.sluice.internal.lifecycle;
 
-import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.policy.Policy;
@@ -9,7 +8,6 @@ import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /** A request, as its adapter shows it to the lifecycle. The lifecycle calls it on the request's loop. */
@@ -33,9 +31,9 @@ public interface Inbound {
     /** Reads what a plan needs, after which {@link #request} has it. */
     Mono<Void> read(Plan.Need need);
 
-    /** The charge that keeps it from being admitted twice; null for all but an action with an id. */
-    default @Nullable Charge idOf(Plan plan) {
-        return null;
+    /** Adds to each plan what is to be acquired with its charges, as the id of an action is. */
+    default Plan complete(Plan plan) {
+        return plan;
     }
 
     boolean isConnected();

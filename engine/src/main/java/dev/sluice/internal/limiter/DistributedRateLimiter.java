@@ -102,11 +102,14 @@ public final class DistributedRateLimiter implements RateLimiter {
 
     /**
      * Takes an id only once the charges in other slots are granted, since a repeat would take the id for proof of that. No
-     * earlier refusal answers, because another replica may have admitted the id since.
+     * earlier refusal answers, because another replica may have admitted the id since. If the id's call fails, it may have run, so the others stay.
      */
     private Mono<Acquisition> askForTheIdLast(List<Charge> charges, RequestLoop loop) {
         if (clients.shareASlot(charges)) {
             return ask(charges, loop);
+        }
+        if (!charges.stream().allMatch(clients::isHealthy)) {
+            return Mono.just(fallback.decide(charges));
         }
         Collection<List<Charge>> parts = clients.bySlot(charges);
         List<Charge> last = parts.stream().filter(Marker::takesAnId).findAny().orElseThrow();
@@ -120,10 +123,7 @@ public final class DistributedRateLimiter implements RateLimiter {
                                         : last.stream().map(Charge::check).toList(),
                                 loop)
                         .flatMap(answer -> answer instanceof Acquisition.Failed
-                                ? Flux.fromIterable(first)
-                                        .ofType(Acquisition.Granted.class)
-                                        .flatMap(Acquisition.Granted::refund)
-                                        .then(Mono.just(answer))
+                                ? Mono.just(answer)
                                 : SplitAcquisition.join(
                                         charges,
                                         Stream.concat(first.stream(), Stream.of(answer))

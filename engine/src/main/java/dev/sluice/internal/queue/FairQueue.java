@@ -21,9 +21,14 @@ public final class FairQueue<E extends FairQueue.Entry> {
         /** Null if it did not queue, in which case nobody is charged for it. */
         private @Nullable Flow flow;
 
-        private long number;
+        private final long number;
         private double cost;
         private boolean isBacklogged;
+
+        /** Takes a number that no other request has, and that is higher for a later one. */
+        protected Entry(long number) {
+            this.number = number;
+        }
 
         /** Whether its party was asking for more than it got when it was sent. */
         public final boolean isBacklogged() {
@@ -65,7 +70,6 @@ public final class FairQueue<E extends FairQueue.Entry> {
             .thenComparingDouble(Flow::share)
             .thenComparingLong(flow -> flow.tieBreaker));
 
-    private long added;
     private long decayedAt;
     private int size;
     private int backloggedInFlight;
@@ -94,7 +98,7 @@ public final class FairQueue<E extends FairQueue.Entry> {
         decay(now);
         Entry entry = request;
         entry.flow = flows.computeIfAbsent(key, unused -> new Flow(key.rank(), cost));
-        entry.number = ++added;
+
         entry.cost = cost;
         if (flows.size() > MAX_FLOWS) {
             flows.remove(flows.keySet().iterator().next());

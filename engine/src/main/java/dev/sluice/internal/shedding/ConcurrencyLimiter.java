@@ -29,6 +29,8 @@ public final class ConcurrencyLimiter {
     /** The latest time that it was told. Threads read the clock before they have the lock, and so out of order. */
     private long now;
 
+    private long slots;
+
     /**
      * Makes the limiter of an upstream that is taken to be healthy.
      *
@@ -64,7 +66,7 @@ public final class ConcurrencyLimiter {
     /** Queues a request that could not enter. Its turn may come before this returns. It has to {@link #expire} in time. */
     public synchronized Slot queue(FairnessKey key, long time, Consumer<Boolean> turn) {
         advanceTo(time);
-        Slot slot = new Slot(now, turn);
+        Slot slot = new Slot(++slots, now, turn);
         queue.add(slot, key, Math.max(limit.idleLatency(), MIN_COST), now);
         sendWaiting();
         if (!limit.isOverloaded() && slot.state == Slot.State.WAITING && !isAtMax()) {
@@ -188,7 +190,7 @@ public final class ConcurrencyLimiter {
     }
 
     private Slot sentAtOnce() {
-        Slot slot = new Slot(now, unused -> {});
+        Slot slot = new Slot(++slots, now, unused -> {});
         noteSent(slot);
         return slot;
     }

@@ -22,7 +22,8 @@ public final class Slot extends FairQueue.Entry {
 
     int concurrency;
 
-    Slot(long now, Consumer<Boolean> turn) {
+    Slot(long number, long now, Consumer<Boolean> turn) {
+        super(number);
         this.since = now;
         this.turn = turn;
     }

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
+import dev.sluice.internal.admission.Marker;
 import dev.sluice.internal.admission.Reading;
 import dev.sluice.internal.algorithm.CounterState;
 import dev.sluice.internal.algorithm.Ledger;
@@ -26,6 +27,9 @@ public final class MemoryStore implements Store {
     private final LongSupplier clock;
     private final Map<Counter, CounterState> counters;
 
+    /** Actions' ids. There is one for each action, so in a map of their own they push out no counter. */
+    private final Map<Counter, CounterState> ids;
+
     /** Null in a store that nobody bills by. */
     private final @Nullable Map<Counter, Ledger> ledgers;
 
@@ -41,6 +45,15 @@ public final class MemoryStore implements Store {
 
     public MemoryStore(
             Map<Counter, CounterState> counters, @Nullable Map<Counter, Ledger> ledgers, LongSupplier clock) {
+        this(counters, counters, ledgers, clock);
+    }
+
+    MemoryStore(
+            Map<Counter, CounterState> counters,
+            Map<Counter, CounterState> ids,
+            @Nullable Map<Counter, Ledger> ledgers,
+            LongSupplier clock) {
+        this.ids = ids;
         this.counters = counters;
         this.ledgers = ledgers;
         this.clock = clock;
@@ -89,6 +102,7 @@ public final class MemoryStore implements Store {
 
     synchronized void clear() {
         counters.clear();
+        ids.clear();
         if (ledgers != null) {
             ledgers.clear();
         }
@@ -194,13 +208,17 @@ public final class MemoryStore implements Store {
     }
 
     private CounterState stateOf(Charge charge, long now) {
-        CounterState kept = counters.get(charge.counter());
+        CounterState kept = mapOf(charge).get(charge.counter());
         CounterState current = kept == null ? CounterState.unused(charge.quota(), now) : kept.at(now, charge.quota());
         boolean opensAMonth = charge.quota().isMonthly() && (kept == null || current.month() != kept.month());
         CounterState month = opensAMonth ? counters.get(charge.counter().ownersMonth()) : null;
         return month == null
                 ? current
                 : (kept == null ? month.inTheSameMonth(0) : kept.joining(month)).at(now, charge.quota());
+    }
+
+    private Map<Counter, CounterState> mapOf(Charge charge) {
+        return charge.isFinal() && Marker.of(charge) == Marker.ID ? ids : counters;
     }
 
     private @Nullable Ledger ledgerOf(Charge charge, CounterState state) {
@@ -216,7 +234,7 @@ public final class MemoryStore implements Store {
     }
 
     private void put(Charge charge, CounterState state, @Nullable Ledger ledger) {
-        counters.put(charge.counter(), state);
+        mapOf(charge).put(charge.counter(), state);
         if (ledgers != null && ledger != null) {
             ledgers.put(charge.counter(), ledger);
         }

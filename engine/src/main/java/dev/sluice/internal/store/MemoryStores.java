@@ -16,6 +16,7 @@ public record MemoryStores(MemoryStore counters, MemoryKeyValueStore documents, 
         this(
                 new MemoryStore(
                         MemoryStore.bounded(maxCounters, clock).asMap(),
+                        MemoryStore.bounded(maxCounters, clock).asMap(),
                         Caffeine.newBuilder()
                                 .maximumSize(maxCounters)
                                 .expireAfter(Expiry.writing((Counter counter, Ledger ledger) -> ledger.lifetime()))

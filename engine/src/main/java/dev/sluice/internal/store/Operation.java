@@ -50,7 +50,12 @@ public sealed interface Operation {
         /** Has a charge's counter admit nothing for as long as the upstream's answer asks. */
         public static Adjust pausing(Charge charge, RequestOutcome.Response answer, Instant now) {
             long until = ChronoUnit.MICROS.between(Instant.EPOCH, now) + Pause.micros(answer.headers(), now);
-            return new Adjust(Marker.PAUSE.beside(charge), until - Marker.PAUSE.micros(), -1, 0);
+            return chargingAt(Marker.PAUSE.beside(charge), until - Marker.PAUSE.micros());
+        }
+
+        /** Enters a charge in a window or a log at a time that has passed, whether it fits or not. */
+        public static Adjust chargingAt(Charge charge, long time) {
+            return new Adjust(charge, time, -charge.cost(), 0);
         }
 
         /** Moves a charge to the present. */

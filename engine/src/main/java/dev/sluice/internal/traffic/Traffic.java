@@ -117,7 +117,7 @@ public final class Traffic implements RequestListener {
         Slot slot = slotOf(second);
         int place = (int) (second % SECONDS_IN_A_SLOT);
         Decision decision = event.decision();
-        if (decision instanceof Decision.Admitted || decision instanceof Decision.Repeated) {
+        if (decision.isGranted()) {
             slot.admitted.incrementAndGet(place);
             slot.noteAdmitted(event);
             return;

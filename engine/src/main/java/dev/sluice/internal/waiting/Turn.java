@@ -4,6 +4,7 @@ import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Marker;
 import dev.sluice.internal.limiter.Acquisition;
+import dev.sluice.internal.limiter.Adjuster;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
 import dev.sluice.internal.time.RequestLoop;
@@ -19,11 +20,15 @@ final class Turn {
     private final WaitQueues queues;
     private @Nullable Charge held;
     private long chargedAt;
+
+    /** That of the store which gave the turn, or in an outage of the fallback. */
+    private Adjuster adjuster = adjustment -> Mono.empty();
+
     private long heldSince;
     private long renewedAt;
     private boolean isAsking;
 
-    /** How often it has been released. An answer from before that is of no use. */
+    /** How often the turn has been released. An answer from before that is of no use. */
     private int releases;
 
     Turn(WaitQueues queues) {
@@ -38,7 +43,7 @@ final class Turn {
         return queues.now() - heldSince;
     }
 
-    /** Takes it unless another replica has it, or renews it when that is due. */
+    /** Takes the turn unless another replica has it, or renews its lease when that is due. */
     void hold(Charge charge, RequestLoop loop, Runnable whenTaken) {
         if (isAsking || (held != null && queues.now() - renewedAt < Marker.TURN.micros() / 4)) {
             return;
@@ -48,16 +53,15 @@ final class Turn {
                 ? queues.limiter
                         .acquire(List.of(marker), loop)
                         .ofType(Acquisition.Granted.class)
+                        .doOnNext(granted -> queues.locked(() -> adjuster = granted.adjuster()))
                         .flatMapIterable(Acquisition.Granted::taken)
                         .next()
                         .map(LimitStatus::time)
-                : queues.limiter
-                        .adjuster(loop)
-                        .adjust(Operation.Adjust.renewing(marker, chargedAt))
-                        .map(StoreResult::time);
+                : adjuster.adjust(Operation.Adjust.renewing(marker, chargedAt)).map(StoreResult::time);
         int releasesBefore = releases;
         isAsking = true;
-        time.singleOptional()
+        time.onErrorComplete()
+                .singleOptional()
                 .subscribe(taken -> queues.locked(() -> {
                     isAsking = false;
                     if (taken.isEmpty()) {
@@ -68,7 +72,7 @@ final class Turn {
                     chargedAt = taken.get();
                     renewedAt = queues.now();
                     if (releases != releasesBefore) {
-                        release(loop);
+                        release();
                     } else if (isNew) {
                         heldSince = renewedAt;
                         whenTaken.run();
@@ -76,13 +80,10 @@ final class Turn {
                 }));
     }
 
-    void release(RequestLoop loop) {
+    void release() {
         releases++;
         if (held != null) {
-            queues.limiter
-                    .adjuster(loop)
-                    .adjust(Operation.Adjust.settling(held, chargedAt, 1, 0))
-                    .subscribe();
+            adjuster.adjust(Operation.Adjust.settling(held, chargedAt, 1, 0)).subscribe();
             held = null;
         }
     }

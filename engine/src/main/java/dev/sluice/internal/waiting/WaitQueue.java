@@ -35,7 +35,7 @@ final class WaitQueue {
     final Counter counter;
     final Turn turn;
     private final WaitQueues queues;
-    private final FairQueue<Place> line;
+    private final FairQueue<QueueEntry> line;
     private LimitStatus latest;
     private long latestAt;
     private int asking;
@@ -64,52 +64,52 @@ final class WaitQueue {
     }
 
     /** Adds a request, unless those of its party that are ahead of it will plainly take up the time that it has left. */
-    boolean add(Place place, LimitStatus status, long knownWait, long timeLeft) {
-        place.queue = this;
-        line.add(place, place.key, (double) place.charge.needed(), queues.now());
-        if (line.costWaitingWith(place) > mostWithin(timeLeft, status)) {
-            line.remove(place);
+    boolean add(QueueEntry entry, LimitStatus status, long knownWait, long timeLeft) {
+        entry.queue = this;
+        line.add(entry, entry.key, (double) entry.charge.needed(), queues.now());
+        if (line.costWaitingWith(entry) > mostWithin(timeLeft, status)) {
+            line.remove(entry);
             return false;
         }
-        if (asking == 0 && place.equals(line.next())) {
-            sleep(status, knownWait, place);
+        if (asking == 0 && entry.equals(line.next())) {
+            sleep(status, knownWait, entry);
         }
         return true;
     }
 
-    /** Takes its place from the request with the least claim to one. False if none is waiting. */
+    /** Turns away the request that would go last. False if none is waiting. */
     boolean evictOne() {
         if (line.size() == 0) {
             return false;
         }
-        Place last = line.last();
+        QueueEntry last = line.last();
         queues.leave(last, null);
         last.tellToGiveUp();
         return true;
     }
 
     /** Takes back a request that has asked in vain. */
-    void refused(Place place, LimitStatus status, long knownWait) {
-        answered(place);
-        line.putBack(place);
+    void refused(QueueEntry entry, LimitStatus status, long knownWait) {
+        answered(entry);
+        line.putBack(entry);
         stuckSince = Math.min(stuckSince, queues.now());
         if (asking == 0) {
-            sleep(status, knownWait, place);
+            sleep(status, knownWait, entry);
         }
     }
 
     /** Removes a request. It takes what remains of the counter if the request has been admitted. */
-    void remove(Place place, @Nullable Long remaining) {
-        boolean wasAsking = place.isAsking;
+    void remove(QueueEntry entry, @Nullable Long remaining) {
+        boolean wasAsking = entry.isAsking;
         if (wasAsking) {
-            answered(place);
-            line.charge(place, remaining == null ? 0 : place.charge.needed());
+            answered(entry);
+            line.charge(entry, remaining == null ? 0 : entry.charge.needed());
         } else {
-            line.remove(place);
+            line.remove(entry);
         }
         if (remaining != null || size() == 0) {
             stuckSince = NEVER;
-            turn.release(place.loop);
+            turn.release();
         }
         if (wasAsking) {
             dispatch(requireNonNullElse(remaining, 0L));
@@ -125,7 +125,7 @@ final class WaitQueue {
         while (line.size() > 0
                 && (asking == 0
                         || (asking < MAX_ASKING && askedFor + line.next().charge.needed() <= room))) {
-            Place next = line.next();
+            QueueEntry next = line.next();
             line.removeToSend(next);
             asking++;
             askedFor += next.charge.needed();
@@ -134,13 +134,13 @@ final class WaitQueue {
         }
     }
 
-    private void answered(Place place) {
-        place.isAsking = false;
+    private void answered(QueueEntry entry) {
+        entry.isAsking = false;
         asking--;
-        askedFor -= place.charge.needed();
+        askedFor -= entry.charge.needed();
     }
 
-    private void sleep(LimitStatus status, long knownWait, Place head) {
+    private void sleep(LimitStatus status, long knownWait, QueueEntry head) {
         latest = status;
         latestAt = queues.now();
         long timer = ++timers;

@@ -7,6 +7,7 @@ import dev.sluice.internal.limiter.RateLimiter;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.SmartLifecycle;
@@ -19,6 +20,7 @@ public final class WaitQueues implements SmartLifecycle {
     private static final int SHARE = 8;
 
     final RateLimiter limiter;
+    final AtomicLong arrivals = new AtomicLong();
     private final LongSupplier nanos;
     private final long maxWaiting;
     private final Map<Counter, WaitQueue> queues = new ConcurrentHashMap<>();
@@ -60,9 +62,9 @@ public final class WaitQueues implements SmartLifecycle {
     }
 
     /** Gives a request a place in the queue of a status's counter. False if it has no hope there, or the gateway is stopping. */
-    synchronized boolean join(Place place, LimitStatus status, long knownWait, long timeLeft) {
-        WaitQueue queue = queues.computeIfAbsent(place.charge.counter(), counter -> new WaitQueue(this, status));
-        if (isStopped || !queue.add(place, status, knownWait, timeLeft)) {
+    synchronized boolean join(QueueEntry entry, LimitStatus status, long knownWait, long timeLeft) {
+        WaitQueue queue = queues.computeIfAbsent(entry.charge.counter(), counter -> new WaitQueue(this, status));
+        if (isStopped || !queue.add(entry, status, knownWait, timeLeft)) {
             dropIfEmpty(queue);
             return false;
         }
@@ -74,25 +76,25 @@ public final class WaitQueues implements SmartLifecycle {
     }
 
     /** Returns a request that has asked in vain to its place. False if the gateway is stopping. */
-    synchronized boolean putBack(Place place, LimitStatus status, long knownWait) {
+    synchronized boolean putBack(QueueEntry entry, LimitStatus status, long knownWait) {
         if (!isStopped) {
-            place.queue().refused(place, status, knownWait);
+            entry.queue().refused(entry, status, knownWait);
         }
         return !isStopped;
     }
 
     /** Takes a request out of its queue. Only the first call counts. It takes what remains of the counter if the request has been admitted. */
-    synchronized void leave(Place place, @Nullable Long remaining) {
-        if (!place.hasLeft) {
-            place.hasLeft = true;
+    synchronized void leave(QueueEntry entry, @Nullable Long remaining) {
+        if (!entry.hasLeft) {
+            entry.hasLeft = true;
             waiting = waiting - 1;
-            place.queue().remove(place, remaining);
-            dropIfEmpty(place.queue());
+            entry.queue().remove(entry, remaining);
+            dropIfEmpty(entry.queue());
         }
     }
 
-    synchronized LimitStatus latestOf(Place place) {
-        return place.queue().latest().of(place.charge);
+    synchronized LimitStatus latestOf(QueueEntry entry) {
+        return entry.queue().latest().of(entry.charge);
     }
 
     synchronized void locked(Runnable step) {

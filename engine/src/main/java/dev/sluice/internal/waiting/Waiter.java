@@ -35,7 +35,7 @@ import reactor.core.publisher.Sinks;
 public final class Waiter {
     private static final Acquisition STOPPING =
             new Acquisition.Failed("The gateway is shutting down. This request spent no quota.");
-    private static final long UNKNOWN_WAIT = CounterState.IN_FLIGHT_WAIT;
+    private static final long MIN_RETRY_AFTER = CounterState.IN_FLIGHT_WAIT;
 
     /** How long a request has waited, and for which limit last. */
     public record Wait(Limit limit, long nanos) {}
@@ -51,14 +51,17 @@ public final class Waiter {
     private final Function<List<Charge>, Mono<Acquisition>> store;
     private final long start;
 
+    /** Its number among all that have waited, which it keeps from queue to queue. */
+    private final long arrival;
+
     /** The counters at whose queue's head it has been. It does not queue for them again unless they refuse it. */
-    private final Set<Counter> hadItsTurn = new HashSet<>(2);
+    private final Set<Counter> wasAtTheHead = new HashSet<>(2);
 
     private final Disposable.Swap timer = Disposables.swap();
     private Plan plan;
     private UnaryOperator<List<Charge>> part = UnaryOperator.identity();
     private Sinks.One<Acquisition> answer = Sinks.one();
-    private @Nullable Place place;
+    private @Nullable QueueEntry entry;
     private @Nullable Limit waitedFor;
     private boolean isAsking;
     private boolean isCancelled;
@@ -67,7 +70,7 @@ public final class Waiter {
      * Begins a request's wait.
      *
      * @param planner plans the request again, under the rules of that moment
-     * @param store acquires charges, as {@link RateLimiter#acquire} does
+     * @param store acquires charges, as a rate limiter does
      */
     public Waiter(
             WaitQueues queues,
@@ -83,9 +86,10 @@ public final class Waiter {
         this.planner = planner;
         this.store = store;
         this.start = queues.now();
+        this.arrival = queues.arrivals.incrementAndGet();
     }
 
-    /** Whether a request with this plan needs one. A request that is turned away anyway waits for nothing. */
+    /** Whether a request with this plan needs a waiter. A request that is turned away anyway waits for nothing. */
     public static boolean isNeededFor(Plan plan) {
         boolean mayWait = Pacing.comesFirst(plan.charges());
         for (Charge charge : plan.charges()) {
@@ -94,7 +98,7 @@ public final class Waiter {
         return mayWait && plan.mayAdmit();
     }
 
-    /** Gives the answer on the loop. It never fails, and must not be cancelled other than by {@link #cancel}. */
+    /** Gives the answer on the loop. It must not be cancelled other than by {@link #cancel}. */
     public Mono<Result> acquire() {
         Mono<Acquisition> acquisition = !Pacing.comesFirst(plan.charges())
                 ? acquire(UnaryOperator.identity())
@@ -109,10 +113,10 @@ public final class Waiter {
     /** Ends the wait with a refusal. If the store is being asked, its answer is waited for. */
     public void cancel() {
         isCancelled = true;
-        if (place == null && !isAsking) {
+        if (entry == null && !isAsking) {
             answer.tryEmitEmpty();
         }
-        giveUp(place);
+        giveUp(entry);
     }
 
     /** A request that leaves during the delay has used up its turn in the bucket, since later ones have their times already. */
@@ -134,7 +138,7 @@ public final class Waiter {
         return delay.asMono()
                 .filter(due -> !isCancelled)
                 .flatMap(due -> rest)
-                .defaultIfEmpty(new Acquisition.Denied(List.of(slowest.heldFor(UNKNOWN_WAIT))));
+                .defaultIfEmpty(new Acquisition.Denied(List.of(slowest.heldFor(MIN_RETRY_AFTER))));
     }
 
     private Mono<Acquisition> acquire(UnaryOperator<List<Charge>> ofThePlan) {
@@ -145,11 +149,15 @@ public final class Waiter {
         return last;
     }
 
-    private void askInTurn(Place own) {
-        if (own.equals(place)) {
-            hadItsTurn.add(own.charge.counter());
-            plan = planner.get();
-            ask();
+    private void askAtTheHead(QueueEntry own) {
+        if (own.equals(entry)) {
+            wasAtTheHead.add(own.charge.counter());
+            try {
+                plan = planner.get();
+                ask();
+            } catch (RuntimeException unexpected) {
+                fail(unexpected);
+            }
         }
     }
 
@@ -160,7 +168,7 @@ public final class Waiter {
                 .toList();
         Counter queuedFor = mayWait.stream()
                 .map(Charge::counter)
-                .filter(counter -> queues.has(counter) && !hadItsTurn.contains(counter))
+                .filter(counter -> queues.has(counter) && !wasAtTheHead.contains(counter))
                 .findFirst()
                 .orElse(null);
         Stream<Charge> turns = mayWait.stream()
@@ -169,15 +177,36 @@ public final class Waiter {
         isAsking = true;
         store.apply(Stream.concat(charges.stream().map(charge -> queuedFor == null ? charge : charge.check()), turns)
                         .toList())
-                .subscribe(acquisition -> {
-                    isAsking = false;
-                    if (acquisition instanceof Acquisition.Failed
-                            || (acquisition instanceof Acquisition.Granted && queuedFor == null)) {
-                        finish(acquisition);
-                    } else {
-                        notGranted(withTheirCosts(acquisition.statuses()), queuedFor);
-                    }
-                });
+                .subscribe(
+                        acquisition -> {
+                            isAsking = false;
+                            if (acquisition instanceof Acquisition.Failed) {
+                                notAsked(acquisition);
+                            } else if (acquisition instanceof Acquisition.Granted && queuedFor == null) {
+                                finish(acquisition);
+                            } else {
+                                notGranted(withTheirCosts(acquisition.statuses()), queuedFor);
+                            }
+                        },
+                        this::fail);
+    }
+
+    /** A request that is waiting anyway also waits for the store to come back. */
+    private void notAsked(Acquisition failure) {
+        QueueEntry own = entry;
+        if (own == null
+                || isCancelled
+                || timeLeft(own.charge.limit()) <= 0
+                || !queues.putBack(own, queues.latestOf(own), WaitQueue.UNKNOWN)) {
+            finish(failure);
+        }
+    }
+
+    /** Frees the queue, which would otherwise wait for this answer for ever. */
+    private void fail(Throwable unexpected) {
+        isAsking = false;
+        leave(null);
+        answer.tryEmitError(unexpected);
     }
 
     /** The statuses of a check, as if the charges had been asked for. */
@@ -213,7 +242,7 @@ public final class Waiter {
                 .orElse(null);
         if (own == null) {
             // The limit has failed open, so there is nothing to wait for.
-            hadItsTurn.add(counter);
+            wasAtTheHead.add(counter);
             ask();
             return;
         }
@@ -228,30 +257,30 @@ public final class Waiter {
 
     /** Takes or keeps a place in the queue for a status's counter. False if it gets none. */
     private boolean waitFor(LimitStatus status, long knownWait) {
-        if (place != null && place.charge.counter().equals(status.charge().counter())) {
-            return queues.putBack(place, status, knownWait);
+        if (entry != null && entry.charge.counter().equals(status.charge().counter())) {
+            return queues.putBack(entry, status, knownWait);
         }
         leave(null);
         long left = timeLeft(status.limit());
-        Place own = new Place(status.charge(), key, loop, this::askInTurn, this::giveUp);
+        QueueEntry own = new QueueEntry(status.charge(), key, arrival, loop, this::askAtTheHead, this::giveUp);
         if (!queues.join(own, status, knownWait, left)) {
             return false;
         }
-        place = own;
+        entry = own;
         waitedFor = status.limit();
         // A request whose room comes in its last moment still gets to ask.
         timer.update(loop.timers().schedule(() -> giveUp(own), left + WaitQueue.POLL, TimeUnit.MICROSECONDS));
         return true;
     }
 
-    private void giveUp(@Nullable Place own) {
-        if (own != null && own.equals(place) && !isAsking) {
+    private void giveUp(@Nullable QueueEntry own) {
+        if (own != null && own.equals(entry) && !isAsking) {
             refuse(queues.latestOf(own));
         }
     }
 
     private void refuse(LimitStatus status) {
-        finish(queues.isRunning() ? new Acquisition.Denied(List.of(status.heldFor(UNKNOWN_WAIT))) : STOPPING);
+        finish(queues.isRunning() ? new Acquisition.Denied(List.of(status.heldFor(MIN_RETRY_AFTER))) : STOPPING);
     }
 
     private void finish(Acquisition acquisition) {
@@ -261,8 +290,8 @@ public final class Waiter {
 
     /** Gives up its place. It takes the statuses if it has been admitted. */
     private void leave(@Nullable List<LimitStatus> admitted) {
-        Place own = place;
-        place = null;
+        QueueEntry own = entry;
+        entry = null;
         timer.update(Disposables.disposed());
         if (own != null) {
             queues.leave(
@@ -273,7 +302,7 @@ public final class Waiter {
                                     .filter(status -> status.charge().counter().equals(own.charge.counter()))
                                     .mapToLong(status -> status.reading().remaining())
                                     .findAny()
-                                    .orElse(Long.MAX_VALUE));
+                                    .orElse(0));
         }
     }
 

@@ -24,10 +24,12 @@ import dev.sluice.testing.ScriptedCall;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -105,6 +107,60 @@ class WaitingTest {
 
         assertThat(large.isSent).isTrue();
         assertThat(decidedAt.get(large)).isBetween(10_000L, 12_000L);
+    }
+
+    @Test
+    void norDoTheyUnderTwoLimitsThatWait() {
+        limits(
+                "vendor: {by: global, limit: 100/s, burst: 1000, cost: tokens, wait: 5m}",
+                "calls: {by: global, limit: 3/s, wait: 5m}");
+        IntStream.range(0, 10).forEach(i -> send(0, Caller.ofKey("acme", "pro", "key"), 40));
+        ScriptedCall large = send(0, Caller.ofKey("acme", "pro", "key"), 890);
+        IntStream.range(0, 200).forEach(i -> send(0, Caller.ofKey("acme", "pro", "key"), 40));
+        runFor(200);
+
+        assertThat(decidedAt.keySet()).hasSize(211).allMatch(call -> call.isSent);
+        assertThat(decidedAt.get(large)).isLessThan(20_000);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"local, 4", "closed, 0"})
+    void inAnOutageAQueueKeepsItsPaceOrWaitsForTheStore(String mode, int duringIt) {
+        limits("pace: {by: global, limit: 1/s, wait: 1m, on-store-failure: " + mode + "}");
+        List<ScriptedCall> calls = send(10, 0, "acme");
+        runFor(0.1);
+        Arrays.fill(gateway.replicas.get(0).link().faults, SimulatedStore.Fault.REFUSED);
+        runFor(4.4);
+        assertThat(decidedAt).hasSize(1 + duringIt);
+
+        Arrays.fill(gateway.replicas.get(0).link().faults, SimulatedStore.Fault.NONE);
+        runFor(15);
+        assertThat(calls).allMatch(call -> call.isSent);
+    }
+
+    @Test
+    void anUnexpectedErrorFailsItsRequestAndFreesTheQueue() {
+        limits("pace: {by: global, limit: 1/s, wait: 1m}");
+        send(0, "acme");
+        Charge charge =
+                Charge.of(gateway.policy.platform().endpoints().all().get(0), send(0, "acme"), Caller.ANONYMOUS);
+        Plan plan = new Plan(Plan.Need.NOTHING, Caller.ANONYMOUS, List.of(charge), List.of(), Decision.Admitted::new);
+        CompletableFuture<?> broken = new Waiter(
+                        engine(0).queues,
+                        gateway.loop,
+                        plan,
+                        new FairnessKey(0, ""),
+                        () -> {
+                            throw new IllegalStateException();
+                        },
+                        charges -> engine(0).limiter.acquire(charges, gateway.loop))
+                .acquire()
+                .toFuture();
+        ScriptedCall next = send(0, "acme");
+        runFor(5);
+
+        assertThat(broken).isCompletedExceptionally();
+        assertThat(next.isSent).isTrue();
     }
 
     @Test

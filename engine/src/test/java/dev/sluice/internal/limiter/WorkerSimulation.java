@@ -76,6 +76,7 @@ plans: {anonymous: reject, pro: unlimited}
 endpoints:
   sms: {match: [/**, action:sms], by: tenant, limit: %d/month%s}
   vendor: {match: [/**, action:sms], by: global, limit: %d/5s, algorithm: %s, wait: 10s, pause-on: 429}
+  all: {match: [/**, action:sms], by: global, limit: 1000000/month}
   slots: {match: [/**, action:sms], by: tenant, in-flight: %d, wait: 10s}
 """.formatted(
                         quota,
@@ -104,6 +105,12 @@ endpoints:
                 .allMatch(replica -> replica.engine().queues.waiting() == 0
                         && replica.limiter().owesNothing());
         TENANTS.forEach(this::checkTheBill);
+        long billed = TENANTS.stream()
+                .mapToLong(tenant -> gateway.used("sms", tenant))
+                .sum();
+        assertThat(gateway.used("all", "acme"))
+                .as("a counter in another slot")
+                .isBetween(billed, hasFaults ? Long.MAX_VALUE : billed);
         if (!hasFaults) {
             assertThat(maxRunning).as("in flight").isLessThanOrEqualTo(SLOTS);
             requests.keySet()

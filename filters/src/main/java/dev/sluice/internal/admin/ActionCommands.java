@@ -117,17 +117,26 @@ public record ActionCommands(
                 .flatMap(caller -> new Acquiring(
                                 engine, worker.loop(), request, caller, described.values(), arguments.get("id"))
                         .run(this::statusOf, summary -> log(summary, request, worker, false)))
-                .map(answer -> {
-                    Decision decision = answer.decision();
-                    if (answer.permit() == null) {
-                        throw new Refused(Refusal.of(decision, engine.clock.now()), decision.statuses());
-                    }
-                    return granted(
-                            answer.permit(),
-                            decision instanceof Decision.Repeated,
-                            decision.statuses(),
-                            answer.permit().holdsSlots());
-                });
+                .flatMap(answer -> answerTo(answer, request, worker));
+    }
+
+    /** A repeat renews its lease, and is told of none if that has ended. */
+    private Mono<Granted> answerTo(Acquiring.Answer answer, Request request, Worker worker) {
+        Decision decision = answer.decision();
+        ActionPermit permit = answer.permit();
+        if (permit == null) {
+            return Mono.error(new Refused(Refusal.of(decision, engine.clock.now()), decision.statuses()));
+        }
+        boolean isRepeat = decision instanceof Decision.Repeated;
+        Mono<Boolean> isLeased = !isRepeat || !permit.holdsSlots()
+                ? Mono.just(permit.holdsSlots())
+                : permits.renew(permit, request, worker.loop())
+                        .thenReturn(true)
+                        .onErrorReturn(
+                                error -> error instanceof UncountableRequestException why
+                                        && why.status() == HttpStatus.GONE.value(),
+                                false);
+        return isLeased.map(leased -> granted(permit, isRepeat, decision.statuses(), leased));
     }
 
     private Mono<Granted> settle(Arguments arguments, Worker worker) {
@@ -148,14 +157,14 @@ public record ActionCommands(
                 .thenReturn(granted(permit, false, List.of(), permit.holdsSlots()));
     }
 
-    /** A charge that the arguments say nothing of stays as it is. */
-    private static ToLongFunction<Charge> trueCostIn(Arguments arguments, Request request) {
+    /** A charge that the arguments say nothing of stays as it is. It gives null for a refund. */
+    private static @Nullable ToLongFunction<Charge> trueCostIn(Arguments arguments, Request request) {
         if (arguments.has("refund")) {
             if (!"true".equalsIgnoreCase(arguments.get("refund"))
                     || OF_A_TRUE_COST.stream().anyMatch(arguments::has)) {
                 throw AdminException.wrongUsage("Expected either refund=true or the true cost");
             }
-            return charge -> 0;
+            return null;
         }
         Long cost = arguments.count("cost", 0);
         Long input = arguments.count("input-tokens", 0);
@@ -198,7 +207,7 @@ public record ActionCommands(
     }
 
     private int statusOf(Decision decision) {
-        return (decision instanceof Decision.Admitted || decision instanceof Decision.Repeated
+        return (decision.isGranted()
                         ? HttpStatus.OK
                         : Refusal.of(decision, engine.clock.now()).status())
                 .value();

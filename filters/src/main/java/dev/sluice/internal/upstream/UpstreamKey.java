@@ -32,12 +32,13 @@ public final class UpstreamKey implements GatewayFilter, Ordered {
     private static final String ATTRIBUTE = UpstreamKey.class.getName();
     private static final String IDEMPOTENCY_KEY = "Idempotency-Key";
 
-    /** What the gateway itself says of the caller. */
-    private static final Pattern OF_THE_GATEWAY = Pattern.compile("(?i)x.(sluice|forwarded).*|forwarded|x.real.ip");
+    /** What the gateway itself says of the caller, or a filter such as TokenRelay. */
+    private static final Pattern OF_THE_GATEWAY =
+            Pattern.compile("(?i)x.(sluice|forwarded).*|forwarded|x.real.ip|authorization");
 
     private static final Pattern OF_THE_CALLER = words(
-            "auth\\w*|\\w*token|\\w*key|secret|password|credentials?|jwt|assertion|signature|cookie|session\\w*|cert|user(id|name)?|email|"
-                    + "tenant\\w*|customer\\w*|account\\w*|consumer|principal|identity|oidc|org|organi[sz]ation|project|team|workspace|client.?id|"
+            "auth\\w*|\\w*token|\\w*key|secret|password|credentials?|jwt|assertion|signature|cookie|session\\w*|cert|user\\w*|email|"
+                    + "tenant\\w*|customer\\w*|account\\w*|consumer|principal|identity|oidc|org\\w*|project\\w*|team\\w*|workspace\\w*|client.?id|"
                     + "\\w*(client|real|connecting).?ip\\w*|ip(country|city)?|address|forwarded|via|origin|referer|from|baggage");
     private static final Pattern HARMLESS =
             Pattern.compile("(?i)(x-goog-|x-amz-|x-ms-)?user-?agent|idempotency-key|sec-websocket-key");
@@ -66,9 +67,10 @@ public final class UpstreamKey implements GatewayFilter, Ordered {
     public static final class Headers implements HttpHeadersFilter, Ordered {
         @Override
         public HttpHeaders filter(HttpHeaders headers, ServerWebExchange exchange) {
-            UpstreamKey key = exchange.getAttribute(ATTRIBUTE);
-            if (key != null) {
-                key.replaceIn(headers, exchange);
+            List<UpstreamKey> keys = exchange.getAttribute(ATTRIBUTE);
+            if (keys != null) {
+                keys.get(0).dropTheCallersFrom(headers, exchange);
+                keys.forEach(key -> headers.set(key.header, key.value));
             }
             return headers;
         }
@@ -85,7 +87,10 @@ public final class UpstreamKey implements GatewayFilter, Ordered {
         if (exchange.getRequest().getMethod().name().equalsIgnoreCase("TRACE")) {
             return ECHO.send(exchange);
         }
-        exchange.getAttributes().put(ATTRIBUTE, this);
+        // A vendor may want two headers.
+        List<UpstreamKey> earlier = exchange.getAttributeOrDefault(ATTRIBUTE, List.of());
+        exchange.getAttributes()
+                .put(ATTRIBUTE, Stream.concat(earlier.stream(), Stream.of(this)).toList());
         return next.filter(withoutKeysInTheQuery(exchange))
                 .doOnSuccess(done -> dropTheAccountsHeaders(exchange))
                 // A circuit breaker's fallback may lead to another upstream.
@@ -100,7 +105,7 @@ public final class UpstreamKey implements GatewayFilter, Ordered {
     }
 
     /** A header that a filter of the route has set stays, as the company's own account id may be. */
-    private void replaceIn(HttpHeaders headers, ServerWebExchange exchange) {
+    private void dropTheCallersFrom(HttpHeaders headers, ServerWebExchange exchange) {
         Function<String, List<String>> sent =
                 RawRequest.of(exchange.getRequest()).headers();
         for (String name : List.copyOf(headers.headerNames())) {
@@ -119,7 +124,6 @@ public final class UpstreamKey implements GatewayFilter, Ordered {
         if (key != null) {
             headers.set(IDEMPOTENCY_KEY, Digests.of(List.of(key, ownerOf(exchange, sent))));
         }
-        headers.set(header, value);
     }
 
     private boolean namesTheCaller(String name) {

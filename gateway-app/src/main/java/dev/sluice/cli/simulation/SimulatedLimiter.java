@@ -34,6 +34,9 @@ import org.jspecify.annotations.Nullable;
 public final class SimulatedLimiter {
 
     private static final int BYTES_OF_A_COUNTER = 300;
+    /** As many as a gateway with a heap of 1 GB lets wait. */
+    private static final int MAX_WAITING = 25_000;
+
     private static final int MIN_TO_SWEEP = 50_000;
     private static final int REQUESTS_BETWEEN_SWEEPS = 1_000_000;
     private static final long RENEWAL = TimeUnit.MICROSECONDS.convert(Quota.LEASE) - 1;
@@ -53,7 +56,7 @@ public final class SimulatedLimiter {
     private final long mostCounters;
     private final MemoryStore store = new MemoryStore(counters, loop::micros);
     private final RateLimiter limiter = new LocalRateLimiter(store);
-    private final WaitQueues queues = new WaitQueues(limiter, () -> 1000 * loop.micros());
+    private final WaitQueues queues = new WaitQueues(limiter, () -> 1000 * loop.micros(), MAX_WAITING);
     private int undecided;
     private long nextSweep = MIN_TO_SWEEP;
     private long requests;

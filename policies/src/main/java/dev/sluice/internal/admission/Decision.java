@@ -8,6 +8,11 @@ public sealed interface Decision {
     /** Where the request stands with each limit that was asked. A limit that failed open has no status. */
     List<LimitStatus> statuses();
 
+    /** Whether the request is admitted, or is an action that has been. */
+    default boolean isGranted() {
+        return this instanceof Admitted || this instanceof Repeated;
+    }
+
     /** It goes on, after waiting for its turn in any queue. */
     record Admitted(List<LimitStatus> statuses) implements Decision {
 

@@ -10,12 +10,12 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One request in one {@link WaitQueue}. */
-final class Place extends FairQueue.Entry {
+final class QueueEntry extends FairQueue.Entry {
     final Charge charge;
     final FairnessKey key;
     final RequestLoop loop;
-    private final Consumer<Place> ask;
-    private final Consumer<Place> giveUp;
+    private final Consumer<QueueEntry> ask;
+    private final Consumer<QueueEntry> giveUp;
 
     @Nullable
     WaitQueue queue;
@@ -26,7 +26,14 @@ final class Place extends FairQueue.Entry {
     boolean hasLeft;
 
     /** Takes what asks the store, and what ends the wait. Both run on the loop. */
-    Place(Charge charge, FairnessKey key, RequestLoop loop, Consumer<Place> ask, Consumer<Place> giveUp) {
+    QueueEntry(
+            Charge charge,
+            FairnessKey key,
+            long arrival,
+            RequestLoop loop,
+            Consumer<QueueEntry> ask,
+            Consumer<QueueEntry> giveUp) {
+        super(arrival);
         this.charge = charge;
         this.key = key;
         this.loop = loop;
