@@ -90,10 +90,8 @@ public final class Servers {
                                 upstream.port(),
                                 storeOf(contender).port(),
                                 directory),
-                        port);
-        if (contender == Contender.ACQUIRING) {
-            return new Server(gateway.processes(), managementPort);
-        }
+                        contender == Contender.ACQUIRING ? managementPort : port);
+
         return contender == Contender.DECIDING ? nginxAsking(gateway) : gateway;
     }
 

@@ -23,7 +23,6 @@ import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.request.Caller;
 import java.time.Instant;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -62,6 +61,7 @@ public final class Acquiring implements Inbound {
     private final Disposable.Swap work = Disposables.swap();
     private Consumer<RequestSummary> whenEnded = summary -> {};
     private @Nullable Plan plan;
+    private ActionPermit.@Nullable Claim claim;
     private int status;
 
     /** Takes the arguments that describe the action, without its id and its caller. */
@@ -127,7 +127,7 @@ public final class Acquiring implements Inbound {
     /** If the policy has changed the charges since the first time, the permit has none, and so changes none. */
     private Answer repeat(Decision decision, LimitStatus marker, Plan last) {
         long first = marker.charge().quota().capacity() - marker.reading().balance();
-        long own = fingerprintOf(last);
+        long own = requireNonNull(claim).fingerprint();
         if (first >> DIGEST_BITS != own >> DIGEST_BITS) {
             return new Answer(new Decision.Rejected(OTHER_ARGUMENTS, List.of()), null);
         }
@@ -145,7 +145,7 @@ public final class Acquiring implements Inbound {
     }
 
     private ActionPermit permit(long time, Plan last, List<ActionPermit.Item> items) {
-        ActionPermit.Claim claim = claimOf(last);
+
         String name = claim == null
                 ? Long.toHexString(ThreadLocalRandom.current().nextLong()) + Long.toHexString(time)
                 : Digests.of(List.of(
@@ -157,18 +157,14 @@ public final class Acquiring implements Inbound {
         return new ActionPermit(name, time, last.caller(), arguments, items, claim);
     }
 
-    /** It keeps the plan, since the permit is made of the last one. */
+    /** It keeps the plan and the claim, since the permit is made of the last ones. */
     @Override
     public Plan complete(Plan next) {
         plan = next;
-        ActionPermit.Claim claim = claimOf(next);
-        return claim == null ? next : next.withId(claim.chargeFor(caller));
-    }
-
-    private ActionPermit.@Nullable Claim claimOf(Plan of) {
-        return id == null
+        claim = id == null
                 ? null
-                : new ActionPermit.Claim(requireNonNull(request.action()).name(), id, fingerprintOf(of));
+                : new ActionPermit.Claim(requireNonNull(request.action()).name(), id, fingerprintOf(next));
+        return claim == null ? next : next.withId(claim.chargeFor(caller));
     }
 
     private long fingerprintOf(Plan of) {
@@ -184,7 +180,7 @@ public final class Acquiring implements Inbound {
     }
 
     private static long digestOf(String text) {
-        return HexFormat.fromHexDigitsToLong(Digests.ofKey(text), 0, 16) >>> (Long.SIZE - DIGEST_BITS);
+        return ActionPermit.checksumOf(text) >>> (Integer.SIZE - DIGEST_BITS);
     }
 
     @Override

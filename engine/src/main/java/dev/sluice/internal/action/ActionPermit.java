@@ -1,14 +1,17 @@
 package dev.sluice.internal.action;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Marker;
-import dev.sluice.internal.policy.Digests;
 import dev.sluice.request.Caller;
 import java.util.Base64;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.ObjectMapper;
@@ -77,6 +80,12 @@ public record ActionPermit(
     }
 
     private static String withItsChecksum(String content) {
-        return Digests.ofKey(content).substring(0, CHECKSUM_LENGTH) + content;
+        return HexFormat.of().toHexDigits(checksumOf(content)) + content;
+    }
+
+    static int checksumOf(String text) {
+        CRC32C checksum = new CRC32C();
+        checksum.update(text.getBytes(UTF_8));
+        return (int) checksum.getValue();
     }
 }
