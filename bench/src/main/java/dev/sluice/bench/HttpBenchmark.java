@@ -47,7 +47,9 @@ public final class HttpBenchmark {
                     if (scenario.isFor(gateway.getKey())) {
                         if (gateway.getKey() == Contender.LOOKED_UP) {
                             // Its answers have grown old while the others had their turns.
-                            Measurement.run(gateway.getKey(), gateway.getValue(),
+                            Measurement.run(
+                                    gateway.getKey(),
+                                    gateway.getValue(),
                                     servers.storeOf(gateway.getKey()),
                                     scenario,
                                     WARM_UP_RUN,
@@ -55,7 +57,9 @@ public final class HttpBenchmark {
                         }
                         measurements
                                 .computeIfAbsent(new Row(scenario, gateway.getKey()), row -> new ArrayList<>())
-                                .add(StolenTime.avoiding(() -> Measurement.run(gateway.getKey(), gateway.getValue(),
+                                .add(StolenTime.avoiding(() -> Measurement.run(
+                                        gateway.getKey(),
+                                        gateway.getValue(),
                                         servers.storeOf(gateway.getKey()),
                                         scenario,
                                         SECONDS_EACH,
@@ -88,7 +92,8 @@ public final class HttpBenchmark {
                 .toList();
         int measurements = contender == Contender.NGINX ? 1 : WARM_UP / WARM_UP_RUN;
         for (int measurement = 0; measurement < measurements; measurement++) {
-            Measurement.run(contender, gateway, store, scenarios.get(measurement % scenarios.size()), WARM_UP_RUN, script);
+            Measurement.run(
+                    contender, gateway, store, scenarios.get(measurement % scenarios.size()), WARM_UP_RUN, script);
         }
     }
 

@@ -18,7 +18,8 @@ record Measurement(double perSecond, double p50, double p99, double gatewayCpu, 
     private static final Pattern RESULT = Pattern.compile("RESULT (\\d+) (\\d+) (\\d+) (\\d+) (\\d+) (\\d+)");
 
     /** Throws unless every request got the answer that the scenario is about. A default gateway, also without Sluice, now and then fails one request of a run. */
-    static Measurement run(Contender contender, Server gateway, Server store, Scenario scenario, int seconds, Path script)
+    static Measurement run(
+            Contender contender, Server gateway, Server store, Scenario scenario, int seconds, Path script)
             throws IOException {
         Duration gatewayBefore = gateway.cpu();
         Duration storeBefore = store.cpu();
@@ -46,7 +47,8 @@ record Measurement(double perSecond, double p50, double p99, double gatewayCpu, 
                 .mapToDouble(group -> Double.parseDouble(result.group(group)))
                 .toArray();
         double requests = numbers[0];
-        boolean asExpected = scenario == Scenario.REFUSED ? numbers[4] >= requests - 1 : numbers[4] <= (contender.isJar() ? 0 : 1);
+        boolean asExpected =
+                scenario == Scenario.REFUSED ? numbers[4] >= requests - 1 : numbers[4] <= (contender.isJar() ? 0 : 1);
         if (!asExpected || numbers[5] > 0) {
             throw new IllegalStateException("Requests were refused or failed:\n" + output);
         }

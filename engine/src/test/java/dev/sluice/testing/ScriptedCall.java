@@ -115,7 +115,7 @@ public final class ScriptedCall implements Inbound, Request {
 
     @Override
     public List<Caller> keyOwners(Policy policy, Instant now) {
-        return List.of();
+        return policy.hasTheKeyOf(caller) ? List.of(caller) : List.of();
     }
 
     @Override

@@ -173,6 +173,7 @@ renew   | cost=1                                      | Unknown argument
                         Action.named("chat").tenant(tenant).tokens(100, 500).with("model", "big"))
                 .block();
         assertThat(chat.remaining()).hasToString("{tokens=400, budget=0.49}");
+        assertThatThrownBy(() -> quotas.settle(chat.permit(), 5).block()).hasMessageContaining("need input-tokens");
         assertThat(quotas.settleTokens(chat.permit(), 100, 20).block().remaining())
                 .hasToString("{tokens=880, budget=0.97}");
     }

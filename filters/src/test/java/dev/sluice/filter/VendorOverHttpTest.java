@@ -154,16 +154,16 @@ endpoints:
         WaitQueues queues = gateway.bean(WaitQueues.class);
         CompletableFuture<Reply> first = acme.sendAsync("GET /slots");
         await().until(() -> upstream.seen().size() == 1);
-        CompletableFuture<Reply> second = acme.sendAsync("POST /slots", BodyPublishers.ofString("x".repeat(100_000)));
-        try (Socket leaving =
-                acme.open("POST /slots HTTP/1.1\nHost: a\nX-API-Key: acme-key\nContent-Length: 2\n\nhi")) {
+        CompletableFuture<Reply> second = acme.sendAsync("POST /slots", BodyPublishers.ofString("x".repeat(1_000_000)));
+        try (Socket leaving = acme.open("POST /slots HTTP/1.1\nHost: a\nX-API-Key: acme-key\nContent-Length: 500000\n\n"
+                + "x".repeat(500_000))) {
             await().until(() -> leaving.isConnected() && queues.waiting() == 2);
         }
         await().until(() -> queues.waiting() == 1);
         end.tryEmitEmpty();
 
         assertThat(first.join().status()).isEqualTo(200);
-        assertThat(second.join().body()).hasSize(100_000);
+        assertThat(second.join().body()).hasSize(1_000_000);
         assertThat(upstream.seen()).hasSize(2);
         assertThat(gateway.bean("meters", MeterRegistry.class)
                         .get("sluice.waits")

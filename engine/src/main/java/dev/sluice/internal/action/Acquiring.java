@@ -190,7 +190,7 @@ public final class Acquiring implements Inbound {
 
     @Override
     public List<Caller> keyOwners(Policy policy, Instant now) {
-        return List.of(caller);
+        return policy.hasTheKeyOf(caller) ? List.of(caller) : List.of();
     }
 
     @Override

@@ -31,9 +31,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
@@ -76,16 +74,17 @@ public final class Permits {
      * Replaces a permit's charges with the true costs, and frees its slots. If the store fails, the worker is told so, and this replica
      * goes on trying: the store may have marked the permit as settled, so that no other replica would make the change.
      * @param request the action as it was acquired
-     * @param trueCost null for a refund, which also frees the id: the work has not been done, and another attempt has to pay
+     *
      */
     public Mono<Settled> settle(
             ActionPermit permit,
             Request request,
-            @Nullable ToLongFunction<Charge> trueCost,
+            TrueCost trueCost,
             RequestLoop loop,
             Consumer<RequestSummary> atTheEnd) {
         return Mono.create(sink -> {
             List<Held> held = heldBy(permit, request);
+            trueCost.check(held.stream().map(Held::charge).toList(), request.modelCall());
             if (settling.incrementAndGet() > MAX_SETTLING) {
                 settling.decrementAndGet();
                 throw unavailable();
@@ -159,14 +158,14 @@ public final class Permits {
             Request request,
             List<Held> held,
             PermitRecord.State state,
-            @Nullable ToLongFunction<Charge> trueCost,
+            TrueCost trueCost,
             RequestLoop loop) {
         long start = engine.clock.nanos();
         List<SettledCharge> billed = new ArrayList<>();
         List<Operation.Adjust> adjustments = new ArrayList<>();
         for (Held one : held) {
             Charge charge = one.charge();
-            long cost = one.item().isSlot() || trueCost == null ? 0 : trueCost.applyAsLong(charge);
+            long cost = trueCost.of(charge, request.modelCall());
             adjustments.add(Operation.Adjust.settling(charge, one.chargedAt(state), charge.cost(), cost));
             if (charge.quota().isOnTheBill() && cost != charge.cost()) {
                 billed.add(new SettledCharge(
@@ -175,7 +174,7 @@ public final class Permits {
                         cost < charge.cost() ? one.chargedAt(state) : engine.clock.nowMicros()));
             }
         }
-        if (trueCost == null && permit.claim() != null && !permit.items().isEmpty()) {
+        if (trueCost.isRefund() && permit.claim() != null && !permit.items().isEmpty()) {
             Charge id = permit.claim().chargeFor(permit.caller());
             adjustments.add(Operation.Adjust.settling(id, permit.time(), id.cost(), 0));
         }

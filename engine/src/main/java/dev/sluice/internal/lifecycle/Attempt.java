@@ -29,6 +29,7 @@ final class Attempt {
     private final long start;
     private Admission admission;
     private @Nullable Plan latest;
+    private boolean hasAKeyOfAFile;
 
     Attempt(Decider decider, String route, LimitChain chain, boolean mayBeShed) {
         this.decider = decider;
@@ -78,12 +79,14 @@ final class Attempt {
         });
     }
 
-    /** Plans under the latest policy. If that needs a body which has not been read, the earlier plan stays. */
+    /** Plans under the latest policy, which may have revoked a key of its files. If that needs a body which has not been read, the earlier plan stays. */
     private Plan planAgain() {
         Plan before = requireNonNull(latest);
         decider.catchUp();
         admission = decider.admission(chain);
-        Plan next = admission.plan(inbound.request(), admission.policy().enrol(before.caller()));
+        Plan next = hasAKeyOfAFile && keyOwners().isEmpty()
+                ? admission.reject(inbound.request(), before.caller(), Rejection.NO_KEY)
+                : admission.plan(inbound.request(), admission.policy().enrol(before.caller()));
         latest = next.need() == Plan.Need.NOTHING ? inbound.complete(next) : before;
         return latest;
     }
@@ -109,13 +112,16 @@ final class Attempt {
 
     private Mono<Decision> acquireInTurn(Plan plan) {
         latest = plan;
+        hasAKeyOfAFile =
+                admission.policy().hasTheKeyOf(plan.caller()) && !keyOwners().isEmpty();
         Waiter waiter = new Waiter(
-                engine.queues,
-                lifecycle.loop(),
-                plan,
-                FairnessKey.of(plan.caller(), inbound.request(), admission.policy()),
-                this::planAgain,
-                decider::acquire);
+                        engine.queues,
+                        lifecycle.loop(),
+                        plan,
+                        FairnessKey.of(plan.caller(), inbound.request(), admission.policy()),
+                        this::planAgain,
+                        decider::acquire)
+                .whenItWaits(inbound::waits);
         decider.waiter = waiter;
         return lifecycle.await(
                 Mono.defer(waiter::acquire), result -> keep(result.plan(), result.acquisition(), result.waited()));

@@ -36,6 +36,9 @@ public interface Inbound {
         return plan;
     }
 
+    /** Hears that the request is going to wait. */
+    default void waits() {}
+
     boolean isConnected();
 
     /** Whether the request has been handed on towards its upstream, and so may have run. */

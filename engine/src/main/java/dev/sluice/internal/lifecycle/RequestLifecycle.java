@@ -109,10 +109,11 @@ public final class RequestLifecycle {
     public <T> Mono<T> inTurn(Decision.Admitted admitted, Supplier<Mono<T>> goOn) {
         long delay = admitted.delayMicros();
         admittedNanos = engine.clock.nanos() + 1000 * delay;
-        return delay == 0
-                ? goOn.get()
-                : Mono.delay(Duration.of(delay, ChronoUnit.MICROS), loop.timers())
-                        .then(Mono.defer(goOn));
+        if (delay == 0) {
+            return goOn.get();
+        }
+        inbound.waits();
+        return Mono.delay(Duration.of(delay, ChronoUnit.MICROS), loop.timers()).then(Mono.defer(goOn));
     }
 
     /** Takes a place at the upstream, unless the request has one. It is empty if it may go on. */

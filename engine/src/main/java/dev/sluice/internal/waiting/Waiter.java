@@ -65,6 +65,7 @@ public final class Waiter {
     private @Nullable Limit waitedFor;
     private boolean isAsking;
     private boolean isCancelled;
+    private Runnable whenItWaits = () -> {};
 
     /**
      * Begins a request's wait.
@@ -98,6 +99,12 @@ public final class Waiter {
         return mayWait && plan.mayAdmit();
     }
 
+    /** Sets what runs each time that the request begins to wait. */
+    public Waiter whenItWaits(Runnable listener) {
+        whenItWaits = listener;
+        return this;
+    }
+
     /** Gives the answer on the loop. It must not be cancelled other than by {@link #cancel}. */
     public Mono<Result> acquire() {
         Mono<Acquisition> acquisition = !Pacing.comesFirst(plan.charges())
@@ -128,6 +135,7 @@ public final class Waiter {
         }
         LimitStatus slowest = pacing.slowest();
         waitedFor = slowest.limit();
+        whenItWaits.run();
         Sinks.One<Acquisition> delay = Sinks.one();
         answer = delay;
         timer.update(loop.timers()
@@ -268,6 +276,7 @@ public final class Waiter {
         }
         entry = own;
         waitedFor = status.limit();
+        whenItWaits.run();
         // A request whose room comes in its last moment still gets to ask.
         timer.update(loop.timers().schedule(() -> giveUp(own), left + WaitQueue.POLL, TimeUnit.MICROSECONDS));
         return true;

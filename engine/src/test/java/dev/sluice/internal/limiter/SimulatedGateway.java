@@ -39,8 +39,13 @@ final class SimulatedGateway {
         replicas = Stream.generate(this::start).limit(count).toList();
     }
 
-    void load(String platform) {
-        policy = PolicyLoader.load("policies", List.of(new PolicyFile("platform.yaml", platform.getBytes(UTF_8))))
+    void load(String platform, PolicyFile... tenants) {
+        policy = PolicyLoader.load(
+                        "policies",
+                        Stream.concat(
+                                        Stream.of(new PolicyFile("platform.yaml", platform.getBytes(UTF_8))),
+                                        Stream.of(tenants))
+                                .toList())
                 .orThrow();
     }
 

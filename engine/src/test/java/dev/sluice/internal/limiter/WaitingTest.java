@@ -1,5 +1,6 @@
 package dev.sluice.internal.limiter;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,12 +15,14 @@ import dev.sluice.internal.admission.Target;
 import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.RequestSummary;
+import dev.sluice.internal.policy.load.PolicyFile;
 import dev.sluice.internal.queue.FairnessKey;
 import dev.sluice.internal.time.VirtualLoop;
 import dev.sluice.internal.waiting.WaitQueues;
 import dev.sluice.internal.waiting.Waiter;
 import dev.sluice.request.Caller;
 import dev.sluice.testing.Charges;
+import dev.sluice.testing.MountedVolume;
 import dev.sluice.testing.ScriptedCall;
 import java.time.Duration;
 import java.time.Instant;
@@ -256,6 +259,22 @@ class WaitingTest {
         assertThat(calls)
                 .extracting(call -> call.decision.getClass().getSimpleName())
                 .containsExactly("Admitted", "Blocked");
+    }
+
+    @Test
+    void aKeyThatIsRevokedMeanwhileIsNotServed() {
+        String slow = "slow: {by: global, limit: 1/m, wait: 5m}";
+        limits(slow);
+        gateway.load(
+                platform(slow),
+                new PolicyFile(
+                        "acme.yaml", MountedVolume.tenant("acme", "pro", "key").getBytes(UTF_8)));
+        List<ScriptedCall> calls = send(2, 0, "acme");
+        runFor(1);
+        gateway.load(platform(slow));
+        runFor(1);
+
+        assertThat(calls.get(1).decision).isInstanceOf(Decision.Rejected.class);
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 
 import dev.sluice.internal.action.Acquiring;
 import dev.sluice.internal.action.ActionPermit;
+import dev.sluice.internal.action.TrueCost;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.admission.RequestOutcome;
@@ -237,7 +238,12 @@ endpoints:
     private void settle(Job job) {
         pick(gateway.replicas)
                 .permits()
-                .settle(job.permit, requestOf(job), charge -> job.trueCost, loop, summary -> job.firstSettlements++)
+                .settle(
+                        job.permit,
+                        requestOf(job),
+                        new TrueCost(false, job.trueCost, null, null),
+                        loop,
+                        summary -> job.firstSettlements++)
                 .subscribe(
                         settled -> seen.add(settled.isRepeat() ? "settled again" : "settled"),
                         error -> loop.after(Duration.ofSeconds(1), () -> settle(job)));

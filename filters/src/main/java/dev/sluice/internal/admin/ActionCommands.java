@@ -1,14 +1,13 @@
 package dev.sluice.internal.admin;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.client.Grant;
 import dev.sluice.internal.action.Acquiring;
 import dev.sluice.internal.action.ActionPermit;
 import dev.sluice.internal.action.Permits;
+import dev.sluice.internal.action.TrueCost;
 import dev.sluice.internal.address.RawRequest;
-import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Marker;
@@ -17,9 +16,6 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.RequestSummary;
-import dev.sluice.internal.policy.Cost;
-import dev.sluice.internal.policy.TokenUsage;
-import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.JsonResponse;
@@ -35,8 +31,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
-import java.util.function.ToLongFunction;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -106,11 +100,7 @@ public record ActionCommands(
 
     private Mono<Granted> acquire(Arguments arguments, Worker worker) {
         CallerArguments known = callerArguments.get();
-        String action = arguments.require("action", known.policy()::knownAction);
-        if (Stream.of("tenant", "api-key", "plan").noneMatch(arguments::has)
-                && known.policy().dependsOnTheTenant(action)) {
-            throw AdminException.wrongUsage("A plan or a meter counts this action, so add tenant or api-key");
-        }
+        known.checkAction(arguments);
         Arguments described = arguments.only(SyntheticRequest.OF_AN_ACTION);
         Request request = new SyntheticRequest(described, known.address(described));
         return callers.find(arguments, known, worker.address(), worker.loop())
@@ -145,7 +135,7 @@ public record ActionCommands(
         return permits.settle(
                         permit,
                         request,
-                        trueCostIn(arguments, request),
+                        trueCostIn(arguments),
                         worker.loop(),
                         summary -> log(summary, request, worker, true))
                 .map(settled -> granted(permit, settled.isRepeat(), settled.statuses(), false));
@@ -157,29 +147,19 @@ public record ActionCommands(
                 .thenReturn(granted(permit, false, List.of(), permit.holdsSlots()));
     }
 
-    /** A charge that the arguments say nothing of stays as it is. It gives null for a refund. */
-    private static @Nullable ToLongFunction<Charge> trueCostIn(Arguments arguments, Request request) {
-        if (arguments.has("refund")) {
-            if (!"true".equalsIgnoreCase(arguments.get("refund"))
-                    || OF_A_TRUE_COST.stream().anyMatch(arguments::has)) {
-                throw AdminException.wrongUsage("Expected either refund=true or the true cost");
-            }
-            return null;
+    private static TrueCost trueCostIn(Arguments arguments) {
+        if (!arguments.has("refund")) {
+            return new TrueCost(
+                    false,
+                    arguments.count("cost", 0),
+                    arguments.count("input-tokens", 0),
+                    arguments.count("output-tokens", 0));
         }
-        Long cost = arguments.count("cost", 0);
-        Long input = arguments.count("input-tokens", 0);
-        Long output = arguments.count("output-tokens", 0);
-        boolean hasTokens = input != null || output != null;
-        ModelCall call = request.modelCall();
-        TokenUsage tokens = TokenUsage.of(
-                requireNonNullElse(input, call.inputTokens()),
-                requireNonNullElse(output, Math.max(0, call.outputCap())));
-        return charge -> {
-            if (hasTokens && charge.limit().cost() instanceof Cost.PerToken perToken) {
-                return perToken.of(call, tokens);
-            }
-            return cost != null && charge.limit().takesAStatedCost(call.hasFigures()) ? cost : charge.cost();
-        };
+        if (!"true".equalsIgnoreCase(arguments.get("refund"))
+                || OF_A_TRUE_COST.stream().anyMatch(arguments::has)) {
+            throw AdminException.wrongUsage("Expected either refund=true or the true cost");
+        }
+        return TrueCost.REFUND;
     }
 
     private static ActionPermit permitIn(Arguments arguments) {

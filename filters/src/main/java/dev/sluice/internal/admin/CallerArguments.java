@@ -104,6 +104,16 @@ public final class CallerArguments {
                 .toList();
     }
 
+    /** Throws unless the policy names the arguments' action. */
+    void checkAction(Arguments arguments) {
+        String name = arguments.require("action");
+        try {
+            policy.knownAction(name);
+        } catch (IllegalArgumentException unknown) {
+            throw AdminException.wrongUsage(Phrases.quoted(name) + ": " + unknown.getMessage());
+        }
+    }
+
     /** The SHA-256 of the key that {@code --api-key} gives. */
     static String keyHash(Arguments arguments) {
         return arguments.require("key-hash", text -> {

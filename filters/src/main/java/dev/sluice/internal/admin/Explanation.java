@@ -61,7 +61,7 @@ public record Explanation(
             @Nullable String route,
             List<LimitChain> chains) {
         if (arguments.has("action")) {
-            arguments.require("action", callerArguments.policy()::knownAction);
+            callerArguments.checkAction(arguments);
         } else if (Stream.of("cost", "input-tokens", "output-tokens", "model").anyMatch(arguments::has)) {
             throw AdminException.wrongUsage(
                     "Only an action has a cost or tokens of its own, as in: explain action:sms --cost 40");
@@ -131,9 +131,11 @@ public record Explanation(
                                         status.limit().keyOf(forecast.caller())),
                                 status.needsCredit()
                                         ? " until more is granted"
-                                        : " for "
-                                                + Phrases.duration(Waits.seconds(
-                                                        status.reading().waitMicros()))));
+                                        : !status.charge().canEverFit()
+                                                ? ", which it can never fit"
+                                                : (status.isHeldBack() ? ", which is paused," : "") + " for "
+                                                        + Phrases.duration(Waits.seconds(
+                                                                status.reading().waitMicros()))));
             }
         }
         boolean onlyWaits = decisions(forecasts, Decision.Refused.class)

@@ -214,7 +214,7 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
         return part;
     }
 
-    private void stop(@Nullable UncountableRequestException why) {
+    void stop(@Nullable UncountableRequestException why) {
         synchronized (this) {
             if (!isReading) {
                 return;

@@ -12,6 +12,7 @@ import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.body.Body;
 import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.body.ReadAhead;
 import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.lifecycle.Delivery;
 import dev.sluice.internal.lifecycle.Inbound;
@@ -63,6 +64,7 @@ public final class ExchangeAdapter implements Inbound {
     private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;
     private Body body = Body.UNREAD;
+    private @Nullable ReadAhead readAhead;
 
     /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
     private final IdentityHashMap<Object, OnwardRequest> onward = new IdentityHashMap<>(1);
@@ -144,6 +146,10 @@ public final class ExchangeAdapter implements Inbound {
 
     /** The exchange with which an admitted request goes on. */
     private ServerWebExchange prepared(Object filter) {
+        if (readAhead != null) {
+            exchange = readAhead.finish();
+            readAhead = null;
+        }
         Caller caller = requireNonNull(lifecycle.decider()).caller();
         if (!caller.equals(Caller.ANONYMOUS)) {
             exchange.getAttributes().put(Caller.ATTRIBUTE, caller);
@@ -226,6 +232,13 @@ public final class ExchangeAdapter implements Inbound {
                             return read.exchange();
                         });
         return readable.doOnNext(again -> exchange = again).then();
+    }
+
+    @Override
+    public void waits() {
+        if (readAhead == null && body == Body.UNREAD && modelRequest == null) {
+            readAhead = ReadAhead.of(exchange, services.bodies().buffers(), cleanUp::add);
+        }
     }
 
     @Override

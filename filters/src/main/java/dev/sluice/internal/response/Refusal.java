@@ -164,8 +164,11 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         }
         String again = "Try again in " + wait + (wait == 1 ? " second" : " seconds");
         if (binding.isHeldBack()) {
-            return "The limit \"" + binding.limit().name() + "\" is paused, or other requests are waiting for it. "
-                    + again + ".";
+            return "The limit \"" + binding.limit().name() + "\" is "
+                    + (binding.limit().pauseOn().isEmpty()
+                            ? "waited for by others"
+                            : binding.limit().waits() ? "paused, or waited for by others" : "paused")
+                    + ". " + again + ".";
         }
         if (quota.isInFlight()) {
             return allows + binding.limit().inWords() + ". " + again

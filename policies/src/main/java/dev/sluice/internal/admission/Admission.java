@@ -3,6 +3,7 @@ package dev.sluice.internal.admission;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.request.ActionCall;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
@@ -47,7 +48,11 @@ public record Admission(
         if (request.path().isUnclear()) {
             return reject(request, counted, Rejection.UNCLEAR_PATH);
         }
-        if (chain.rejects(counted, policy) && !request.isPreflight() && request.action() == null) {
+        ActionCall action = request.action();
+        if (action != null && counted.equals(Caller.ANONYMOUS) && policy.dependsOnTheTenant(action.name())) {
+            return reject(request, counted, Rejection.NO_TENANT);
+        }
+        if (action == null && chain.rejects(counted, policy) && !request.isPreflight()) {
             return reject(request, counted, Rejection.NO_KEY);
         }
         List<Limit> limits = limits(ALL_LAYERS, request, counted);

@@ -14,6 +14,8 @@ public record Rejection(int status, String detail) {
     public static final Rejection NO_KEY =
             new Rejection(401, "Send a valid API key, as X-API-Key or Authorization: Bearer.");
 
+    static final Rejection NO_TENANT =
+            new Rejection(400, "A plan or a meter counts this action, so add tenant or api-key.");
     static final Rejection UNCLEAR_PATH =
             new Rejection(400, "Servers disagree on where this path leads. Send it without dot segments.");
 

@@ -31,8 +31,12 @@ public final class Subjects {
     static List<String> of(Limit limit, Request request, Caller caller) {
         List<String> subject = new ArrayList<>();
         for (By by : limit.by()) {
-            String value = valueOf(by, limit, request, caller);
-            if (request.action() != null && request.address().proxy() && (value == null || by.equals(By.IP))) {
+            boolean isOfAnAction = request.action() != null;
+            boolean lacksAModel = isOfAnAction
+                    && by.kind() == By.Kind.MODEL
+                    && request.modelCall().model() == null;
+            String value = lacksAModel ? null : valueOf(by, limit, request, caller);
+            if (lacksAModel || (isOfAnAction && request.address().proxy() && (value == null || by.equals(By.IP)))) {
                 throw new UncountableRequestException("The limit \"" + limit.name() + "\" counts by " + by + ", so add "
                         + (by.kind().isNamed() ? "value=" + by.name() + "=VALUE" : by) + ".");
             }

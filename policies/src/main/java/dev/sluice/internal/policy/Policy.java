@@ -108,6 +108,10 @@ public final class Policy {
         return actions.getOrDefault(action, false);
     }
 
+    public boolean hasTheKeyOf(Caller caller) {
+        return caller.key() != null && keyIdsOf(caller.tenant()).contains(caller.key());
+    }
+
     public boolean hasPlan(String name) {
         return name.equalsIgnoreCase(Caller.ANONYMOUS_PLAN)
                 || platform.plans().containsKey(name.toLowerCase(Locale.ROOT));
