@@ -45,7 +45,7 @@ public final class Action {
         return with("id", id);
     }
 
-    /** Any other argument: {@code plan}, {@code team}, {@code user}, {@code ip}, {@code model} or {@code value}. */
+    /** Any other argument: plan, team, user, ip, model or value. */
     public Action with(String name, String... values) {
         Map<String, List<String>> more = new HashMap<>(arguments);
         more.put(name, List.of(values));

@@ -180,7 +180,7 @@ public final class Acquiring implements Inbound {
     }
 
     private static long digestOf(String text) {
-        return ActionPermit.checksumOf(text) >>> (Integer.SIZE - DIGEST_BITS);
+        return Integer.toUnsignedLong(ActionPermit.checksumOf(text)) >>> (Integer.SIZE - DIGEST_BITS);
     }
 
     @Override

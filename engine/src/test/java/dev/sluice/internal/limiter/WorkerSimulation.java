@@ -71,7 +71,7 @@ final class WorkerSimulation {
     WorkerSimulation(long seed) {
         random = new Random(new SplittableRandom(seed).nextLong());
         hasFaults = random.nextBoolean();
-        quota = 30 + random.nextInt(80);
+        quota = 30L + random.nextInt(80);
         gateway = new SimulatedGateway(random, 2 + random.nextInt(2), """
 plans: {anonymous: reject, pro: unlimited}
 endpoints:
@@ -175,7 +175,7 @@ endpoints:
         Job job = new Job();
         job.id = "job-" + jobs.size();
         job.tenant = pick(TENANTS);
-        job.cost = 1 + random.nextInt(8);
+        job.cost = 1L + random.nextInt(8);
         job.trueCost = job.cost;
         jobs.add(job);
         acquire(job, 20);

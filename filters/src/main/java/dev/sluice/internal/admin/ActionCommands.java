@@ -16,6 +16,7 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.RequestSummary;
+import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.JsonResponse;
@@ -25,12 +26,12 @@ import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.time.RequestLoop;
 import dev.sluice.internal.upstream.RequestIds;
 import java.math.BigDecimal;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -47,15 +48,14 @@ public record ActionCommands(
         @Nullable AccessLog log) {
     static final Set<String> NAMES = Set.of("acquire", "settle", "renew");
 
-    private static final String OF_ACQUIRE = String.join(" ", SyntheticRequest.OF_AN_ACTION) + " "
-            + String.join(" ", ActionCallers.ARGUMENTS) + " api-key id";
+    private static final List<String> OF_ACQUIRE = Stream.of(
+                    SyntheticRequest.OF_AN_ACTION, ActionCallers.ARGUMENTS, List.of("api-key", "id"))
+            .flatMap(List::stream)
+            .toList();
     private static final List<String> OF_A_TRUE_COST = List.of("cost", "input-tokens", "output-tokens");
 
     /** Who has sent a command. */
     record Worker(String address, String requestId, RequestLoop loop) {}
-
-    /** An answer, and the statuses for its headers. */
-    record Granted(Grant grant, List<LimitStatus> statuses) {}
 
     /** A refusal, and the statuses for its headers. */
     static final class Refused extends RuntimeException {
@@ -78,17 +78,14 @@ public record ActionCommands(
                     return run(name, call.arguments(), new Worker(call.peer(), RequestIds.of(exchange), loop));
                 })
                 .onErrorMap(AdminException.class, why -> refused(why.status(), String.valueOf(why.getMessage())))
-                .flatMap(granted -> {
-                    headers.write(granted.statuses(), exchange);
-                    return JsonResponse.send(exchange, HttpStatus.OK, MediaType.APPLICATION_JSON, granted.grant());
-                })
+                .flatMap(grant -> JsonResponse.send(exchange, HttpStatus.OK, MediaType.APPLICATION_JSON, grant))
                 .onErrorResume(Refused.class, refused -> {
                     headers.write(refused.statuses, exchange);
                     return refused.refusal.send(exchange);
                 });
     }
 
-    Mono<Granted> run(String name, Arguments arguments, Worker worker) {
+    Mono<Grant> run(String name, Arguments arguments, Worker worker) {
         return Mono.defer(() -> switch (name) {
                     case "acquire" -> acquire(arguments.allow(OF_ACQUIRE), worker);
                     case "settle" ->
@@ -98,7 +95,7 @@ public record ActionCommands(
                 .onErrorMap(ActionCommands::asRefused);
     }
 
-    private Mono<Granted> acquire(Arguments arguments, Worker worker) {
+    private Mono<Grant> acquire(Arguments arguments, Worker worker) {
         CallerArguments known = callerArguments.get();
         known.checkAction(arguments);
         Arguments described = arguments.only(SyntheticRequest.OF_AN_ACTION);
@@ -111,7 +108,7 @@ public record ActionCommands(
     }
 
     /** A repeat renews its lease, and is told of none if that has ended. */
-    private Mono<Granted> answerTo(Acquiring.Answer answer, Request request, Worker worker) {
+    private Mono<Grant> answerTo(Acquiring.Answer answer, Request request, Worker worker) {
         Decision decision = answer.decision();
         ActionPermit permit = answer.permit();
         if (permit == null) {
@@ -129,7 +126,7 @@ public record ActionCommands(
         return isLeased.map(leased -> granted(permit, isRepeat, decision.statuses(), leased));
     }
 
-    private Mono<Granted> settle(Arguments arguments, Worker worker) {
+    private Mono<Grant> settle(Arguments arguments, Worker worker) {
         ActionPermit permit = permitIn(arguments);
         Request request = requestOf(permit);
         return permits.settle(
@@ -141,7 +138,7 @@ public record ActionCommands(
                 .map(settled -> granted(permit, settled.isRepeat(), settled.statuses(), false));
     }
 
-    private Mono<Granted> renew(Arguments arguments, Worker worker) {
+    private Mono<Grant> renew(Arguments arguments, Worker worker) {
         ActionPermit permit = permitIn(arguments);
         return permits.renew(permit, requestOf(permit), worker.loop())
                 .thenReturn(granted(permit, false, List.of(), permit.holdsSlots()));
@@ -171,19 +168,18 @@ public record ActionCommands(
         return new SyntheticRequest(described, callerArguments.get().address(described));
     }
 
-    private static Granted granted(ActionPermit permit, boolean isRepeat, List<LimitStatus> all, boolean isLeased) {
+    private static Grant granted(ActionPermit permit, boolean isRepeat, List<LimitStatus> statuses, boolean isLeased) {
         Map<String, BigDecimal> remaining = new LinkedHashMap<>();
-        List<LimitStatus> statuses = new ArrayList<>(all);
-        statuses.removeIf(status -> Marker.of(status.charge()) != null
-                || status.limit().isMeter()
-                || status.charge().quota().shadow());
-        statuses.forEach(status -> remaining.put(
-                status.limit().name(),
-                status.limit().cost().decimal(status.reading().remaining())));
-        return new Granted(
-                new Grant(
-                        permit.toText(), isRepeat, remaining, isLeased ? Long.valueOf(Quota.LEASE.toSeconds()) : null),
-                isRepeat ? List.of() : statuses);
+        for (LimitStatus status : statuses) {
+            Limit limit = status.limit();
+            if (Marker.of(status.charge()) == null
+                    && !limit.isMeter()
+                    && !limit.quota().shadow()) {
+                remaining.put(
+                        limit.name(), limit.cost().decimal(status.reading().remaining()));
+            }
+        }
+        return new Grant(permit.toText(), isRepeat, remaining, isLeased ? Long.valueOf(Quota.LEASE.toSeconds()) : null);
     }
 
     private int statusOf(Decision decision) {

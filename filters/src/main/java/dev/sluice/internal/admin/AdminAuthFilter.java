@@ -75,11 +75,15 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
             return chain.filter(exchange);
         }
         HttpHeaders response = exchange.getResponse().getHeaders();
-        response.set("Content-Security-Policy", OWN_FILES_ONLY);
+
         response.set("X-Content-Type-Options", "nosniff");
         response.set(MARK, "1");
         response.setCacheControl("no-store");
         String name = requireNonNull(match.getUriVariables().get("name"));
+        boolean isAWorkers = ActionCommands.NAMES.contains(name);
+        if (!isAWorkers) {
+            response.set("Content-Security-Policy", OWN_FILES_ONLY);
+        }
         if (AdminEndpoint.CONSOLE.containsKey(name)) {
             return dispatcher.handle(exchange);
         }
@@ -98,7 +102,6 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
         } catch (TokenCheck.RefusedException e) {
             return e.refusal.send(exchange);
         }
-        boolean isAWorkers = ActionCommands.NAMES.contains(name);
         if (isAWorkers && !request.getMethod().equals(HttpMethod.POST)) {
             return Refusal.plain(
                             HttpStatus.METHOD_NOT_ALLOWED,

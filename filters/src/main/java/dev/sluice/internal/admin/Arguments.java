@@ -21,11 +21,14 @@ public record Arguments(Map<String, List<String>> values) {
      * on.
      */
     Arguments allow(String names) {
-        List<String> known = List.of(names.split(" ", -1));
+        return allow(names.isEmpty() ? List.of() : List.of(names.split(" ", -1)));
+    }
+
+    Arguments allow(List<String> known) {
         values.forEach((name, given) -> {
             if (!known.contains(name)) {
-                throw AdminException.wrongUsage("Unknown argument " + Phrases.quoted(name) + "; "
-                        + Phrases.suggestion(name, names.isEmpty() ? List.of() : known));
+                throw AdminException.wrongUsage(
+                        "Unknown argument " + Phrases.quoted(name) + "; " + Phrases.suggestion(name, known));
             }
             if (given.stream()
                             .anyMatch(value -> value == null

@@ -32,7 +32,6 @@ public final class LocalQuotas extends Quotas {
                             new Arguments(arguments),
                             new ActionCommands.Worker(ADDRESS, RequestIds.random(), loop)));
                 })
-                .map(ActionCommands.Granted::grant)
                 .onErrorMap(ActionCommands.Refused.class, refused -> {
                     String wait = refused.refusal.headers().get(HttpHeaders.RETRY_AFTER);
                     return new QuotaException(

@@ -55,7 +55,7 @@ final class SyntheticRequest implements Request {
         this.namesAMethod = arguments.has("method");
         this.action = !arguments.has("action")
                 ? null
-                : new ActionCall(arguments.require("action", ActionCall::nameOf), arguments.count("cost", 1));
+                : new ActionCall(arguments.require("action").toLowerCase(Locale.ROOT), arguments.count("cost", 1));
         this.method = action != null
                 ? ActionCall.METHOD
                 : requireNonNullElse(arguments.get("method"), "GET").toUpperCase(Locale.ROOT);

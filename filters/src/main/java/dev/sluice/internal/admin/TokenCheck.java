@@ -1,6 +1,6 @@
 package dev.sluice.internal.admin;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.limiter.LocalLimit;
@@ -25,7 +25,24 @@ import org.springframework.http.HttpStatus;
 public final class TokenCheck {
 
     /** A token that was shown. Each has a pass of its own, or the holder of one could guess the others without end. */
-    record Accepted(AdminToken token, String pass) {}
+    static final class Accepted {
+        private final AdminToken token;
+        private final String pass = UUID.randomUUID().toString();
+        private final byte[] digest;
+
+        private Accepted(AdminToken token) {
+            this.token = token;
+            this.digest = digestOf(token.secret());
+        }
+
+        AdminToken token() {
+            return token;
+        }
+
+        String pass() {
+            return pass;
+        }
+    }
 
     /** An answer to a call without a right token. */
     static final class RefusedException extends RuntimeException {
@@ -42,9 +59,7 @@ public final class TokenCheck {
 
     public TokenCheck(List<AdminToken> tokens, LongSupplier clock) {
         this.guesses = new LocalLimit(10, Duration.ofMinutes(10), 10, clock);
-        this.tokens = tokens.stream()
-                .map(token -> new Accepted(token, UUID.randomUUID().toString()))
-                .toList();
+        this.tokens = tokens.stream().map(Accepted::new).toList();
     }
 
     /** The token that a guess is. An address that has no guesses left is not told even that. */
@@ -52,12 +67,14 @@ public final class TokenCheck {
         if (guess == null) {
             throw unauthorized("Send the admin token as Authorization: Bearer.");
         }
+        byte[] digest = digestOf(guess);
+        byte[] pass = requireNonNullElse(shownPass, "").getBytes(UTF_8);
         Accepted right = null;
         boolean hasItsPass = false;
         // Everything is compared whatever the guess, or the time taken would tell a right guess.
         for (Accepted one : tokens) {
-            boolean isRight = isSame(one.token().secret(), guess);
-            boolean isItsPass = isSame(one.pass(), requireNonNullElse(shownPass, ""));
+            boolean isRight = MessageDigest.isEqual(one.digest, digest);
+            boolean isItsPass = MessageDigest.isEqual(pass, one.pass.getBytes(UTF_8));
             right = isRight ? one : right;
             hasItsPass |= isRight && isItsPass;
         }
@@ -81,9 +98,8 @@ public final class TokenCheck {
                 Refusal.plain(HttpStatus.UNAUTHORIZED, Map.of(HttpHeaders.WWW_AUTHENTICATE, "Bearer"), detail));
     }
 
-    /** Compares digests. They have one length, so the time does not tell a token's either. */
-    private static boolean isSame(String one, String other) {
-        return MessageDigest.isEqual(
-                Digests.ofKey(one).getBytes(US_ASCII), Digests.ofKey(other).getBytes(US_ASCII));
+    /** Tokens are compared by their digests. Those have one length, so the time does not tell a token's either. */
+    private static byte[] digestOf(String token) {
+        return Digests.ofKey(token).getBytes(UTF_8);
     }
 }

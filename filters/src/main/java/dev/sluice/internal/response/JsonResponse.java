@@ -1,7 +1,6 @@
 package dev.sluice.internal.response;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import java.util.Arrays;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.MediaType;
@@ -27,6 +26,9 @@ public final class JsonResponse {
     }
 
     public static byte[] bytesOf(Object body) {
-        return (JsonMapper.shared().writeValueAsString(body) + "\n").getBytes(UTF_8);
+        byte[] json = JsonMapper.shared().writeValueAsBytes(body);
+        byte[] line = Arrays.copyOf(json, json.length + 1);
+        line[json.length] = '\n';
+        return line;
     }
 }

@@ -20,7 +20,7 @@ public record ActionCall(String name, @Nullable Long cost) {
     private static final Pattern NAME = Pattern.compile("[\\w][\\w.-]{0,63}");
 
     /** An action's name in lower case. It throws an {@link IllegalArgumentException} that says what it expected. */
-    public static String nameOf(String text) {
+    private static String nameOf(String text) {
         if (!NAME.matcher(text).matches()) {
             throw new IllegalArgumentException(
                     "expected an action's name of up to 64 letters, digits, dots, dashes and underscores");
