@@ -18,6 +18,7 @@ import dev.sluice.internal.gateway.ExchangeRequest;
 import dev.sluice.internal.keys.Claims;
 import dev.sluice.internal.limiter.LocalRateLimiter;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.policy.load.PolicyLoader;
 import dev.sluice.internal.request.AddressRanges;
 import dev.sluice.internal.request.Addresses;
@@ -105,7 +106,7 @@ public class HotPath {
     public void writeHeaders() {
         // Those of the call before would be taken for an upstream's.
         exchange.getResponse().getHeaders().clear();
-        headers.write(statuses, exchange);
+        headers.write(statuses, ResponseFormat.DEFAULT, exchange);
     }
 
     private List<Charge> charges() {

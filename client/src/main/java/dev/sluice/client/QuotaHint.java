@@ -67,11 +67,11 @@ record QuotaHint(long remaining, Duration reset, @Nullable Duration interval) {
 
     /** Quotas of bytes or of concurrent requests say nothing of how many requests can be sent. */
     private static @Nullable QuotaHint structured(String state, String policy, @Nullable Double capacity) {
-        Double remaining = parameter(state, "r");
+        Double remaining = parameter(state, "r", "a");
         if (remaining == null || policy.matches(".*;\\s*qu=\"(?!requests\").*")) {
             return null;
         }
-        Double seconds = parameter(state, "t");
+        Double seconds = parameter(state, "t", "w");
         Double count = parameter(policy, "q");
         Double window = parameter(policy, "w");
         Duration reset = seconds == null ? WHEN_UNKNOWN : duration(seconds);
@@ -125,12 +125,14 @@ record QuotaHint(long remaining, Duration reset, @Nullable Duration interval) {
                 .collect(Collectors.toMap(item -> item.group(1), item -> item.group(2), (first, again) -> first));
     }
 
-    private static @Nullable Double parameter(String parameters, String name) {
-        return Stream.of(parameters.split(";", -1))
-                .map(String::strip)
-                .filter(one -> one.startsWith(name + "="))
+    /** The first of these parameters that an item has. */
+    private static @Nullable Double parameter(String parameters, String... names) {
+        return Stream.of(names)
+                .flatMap(name -> Stream.of(parameters.split(";", -1))
+                        .map(String::strip)
+                        .filter(one -> one.startsWith(name + "=")))
                 .findFirst()
-                .map(one -> number(one.substring(name.length() + 1)))
+                .map(one -> number(one.substring(one.indexOf('=') + 1)))
                 .orElse(null);
     }
 

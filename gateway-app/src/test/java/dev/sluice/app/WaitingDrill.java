@@ -43,7 +43,7 @@ class WaitingDrill {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "by: global, limit: 150/m, cost: tokens, algorithm: sliding-window",
+                "by: global, limit: 1000/m, cost: tokens, algorithm: sliding-window",
                 "by: global, in-flight: 1",
                 "by: 'header:X-Queue', limit: 1/10m"
             })

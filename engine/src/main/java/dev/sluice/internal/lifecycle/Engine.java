@@ -1,9 +1,12 @@
 package dev.sluice.internal.lifecycle;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.internal.waiting.WaitQueues;
 import java.util.Collections;
@@ -53,6 +56,10 @@ public final class Engine {
     /** The policy in force; null while none has loaded. */
     public @Nullable Policy policy() {
         return policies == null ? Policy.EMPTY : policies.current();
+    }
+
+    public List<ResponseFormat> responseFormats() {
+        return requireNonNullElse(policy(), Policy.EMPTY).platform().responses();
     }
 
     /** Tells the listeners that a request is over, or that an action has been settled. */

@@ -17,6 +17,7 @@ import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.lifecycle.RequestSummary;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.JsonResponse;
@@ -80,8 +81,8 @@ public record ActionCommands(
                 .onErrorMap(AdminException.class, why -> refused(why.status(), String.valueOf(why.getMessage())))
                 .flatMap(grant -> JsonResponse.send(exchange, HttpStatus.OK, MediaType.APPLICATION_JSON, grant))
                 .onErrorResume(Refused.class, refused -> {
-                    headers.write(refused.statuses, exchange);
-                    return refused.refusal.send(exchange);
+                    headers.write(refused.statuses, ResponseFormat.DEFAULT, exchange);
+                    return refused.refusal.sendProblem(exchange);
                 });
     }
 
@@ -112,7 +113,8 @@ public record ActionCommands(
         Decision decision = answer.decision();
         ActionPermit permit = answer.permit();
         if (permit == null) {
-            return Mono.error(new Refused(Refusal.of(decision, engine.clock.now()), decision.statuses()));
+            return Mono.error(
+                    new Refused(Refusal.of(decision, engine.clock.now()).forAWorker(), decision.statuses()));
         }
         boolean isRepeat = decision instanceof Decision.Repeated;
         Mono<Boolean> isLeased = !isRepeat || !permit.holdsSlots()
@@ -185,7 +187,7 @@ public record ActionCommands(
     private int statusOf(Decision decision) {
         return (decision.isGranted()
                         ? HttpStatus.OK
-                        : Refusal.of(decision, engine.clock.now()).status())
+                        : Refusal.of(decision, engine.clock.now()).forAWorker().status())
                 .value();
     }
 

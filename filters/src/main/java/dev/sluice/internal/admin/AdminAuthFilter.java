@@ -100,21 +100,21 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
                     request.getHeaders().getFirst(PASS),
                     ClientAddress.of(peer, ipv6Prefix, false).network());
         } catch (TokenCheck.RefusedException e) {
-            return e.refusal.send(exchange);
+            return e.refusal.sendProblem(exchange);
         }
         if (isAWorkers && !request.getMethod().equals(HttpMethod.POST)) {
             return Refusal.plain(
                             HttpStatus.METHOD_NOT_ALLOWED,
                             Map.of(HttpHeaders.ALLOW, "POST"),
                             "Send " + name + " as a POST.")
-                    .send(exchange);
+                    .sendProblem(exchange);
         }
         if (!isAForm(request)) {
             return Refusal.plain(
                             HttpStatus.UNSUPPORTED_MEDIA_TYPE,
                             Map.of(),
                             "Send the arguments as a form, as curl -d does.")
-                    .send(exchange);
+                    .sendProblem(exchange);
         }
         response.set(PASS, shown.pass());
         return exchange.getFormData()
@@ -132,7 +132,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
                             : Mono.defer(() -> dispatcher.handle(withoutBody(exchange)))
                                     .contextWrite(context -> context.put(Call.class, call));
                 })
-                .onErrorResume(error -> Mono.just(unreadable(error).send(exchange)))
+                .onErrorResume(error -> Mono.just(unreadable(error).sendProblem(exchange)))
                 .flatMap(Function.identity());
     }
 

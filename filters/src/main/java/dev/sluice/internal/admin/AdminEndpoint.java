@@ -116,7 +116,7 @@ public final class AdminEndpoint {
                 MediaType.APPLICATION_PROBLEM_JSON,
                 JsonMapper.shared()
                         .writeValueAsBytes(
-                                Refusal.plain(status, Map.of(), detail).body()));
+                                Refusal.plain(status, Map.of(), detail).problem()));
     }
 
     private static WebEndpointResponse<Resource> response(HttpStatus status, MediaType type, byte[] body) {

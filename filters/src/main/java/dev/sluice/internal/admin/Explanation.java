@@ -150,7 +150,15 @@ public record Explanation(
                                 200,
                                 "Admitted after a wait. It is held by " + limits
                                         + ", and longer if others wait ahead of it")
-                        : new Answer(429, "Refused by " + limits));
+                        : new Answer(
+                                decisions(forecasts, Decision.Refused.class)
+                                        .findFirst()
+                                        .orElseThrow()
+                                        .binding()
+                                        .limit()
+                                        .wording()
+                                        .status(),
+                                "Refused by " + limits));
     }
 
     private static Answer rejection(Rejection why) {

@@ -36,7 +36,7 @@ public final class LocalQuotas extends Quotas {
                     String wait = refused.refusal.headers().get(HttpHeaders.RETRY_AFTER);
                     return new QuotaException(
                             refused.refusal.status().value(),
-                            refused.refusal.detail(),
+                            refused.refusal.message(),
                             wait == null ? null : Duration.ofSeconds(Long.parseLong(wait)));
                 });
     }

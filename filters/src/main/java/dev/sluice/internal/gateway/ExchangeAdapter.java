@@ -22,8 +22,10 @@ import dev.sluice.internal.lifecycle.UsageTracker;
 import dev.sluice.internal.metering.BodyEdit;
 import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
+import dev.sluice.internal.response.Audience;
 import dev.sluice.internal.response.Refusal;
 import dev.sluice.request.Caller;
 import io.netty.channel.Channel;
@@ -45,9 +47,7 @@ import reactor.core.publisher.Mono;
 import reactor.netty.http.client.HttpClientResponse;
 
 /** Shows an exchange to its lifecycle, and carries out what that decides. */
-public final class ExchangeAdapter implements Inbound {
-
-    private static final String ATTRIBUTE = ExchangeAdapter.class.getName();
+public final class ExchangeAdapter implements Inbound, Audience {
 
     final LifecycleFilter services;
     final Attempts attempts;
@@ -178,6 +178,15 @@ public final class ExchangeAdapter implements Inbound {
                         && rejected.rejection().equals(Rejection.NO_KEY)
                 ? Refusal.of(services.callers().sources().noKey())
                 : Refusal.of(decision, services.clock().now());
+    }
+
+    @Override
+    public ResponseFormat format() {
+        List<ResponseFormat> formats = services.engine().responseFormats();
+        return formats.isEmpty()
+                ? ResponseFormat.DEFAULT
+                : ResponseFormat.first(
+                        formats, exchange.getRequest().getMethod().name(), path());
     }
 
     @Override

@@ -64,7 +64,7 @@ final class ResponseTap extends ServerHttpResponseDecorator {
         if (exchange.getAttribute(ServerWebExchangeUtils.GATEWAY_ROUTE_ATTR) != null) {
             getHeaders().set(RequestIds.HEADER, RequestIds.of(exchange));
         }
-        adapter.services.headers().write(lifecycle.statuses(), exchange);
+        adapter.services.headers().write(lifecycle.statuses(), adapter.format(), exchange);
         return lifecycle.responding(hasBody());
     }
 
@@ -119,7 +119,7 @@ final class ResponseTap extends ServerHttpResponseDecorator {
         }
         return usage.read(body, headers.getContentLength(), adapter.hidesUsage(), decision -> {
                     Refusal refusal = adapter.refusalOf(decision);
-                    return new MeteredBody.StreamError(refusal.code(), refusal.detail());
+                    return new MeteredBody.StreamError(refusal.code().toString(), refusal.message());
                 })
                 .map(bufferFactory()::wrap);
     }

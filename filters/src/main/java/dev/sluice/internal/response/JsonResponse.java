@@ -2,7 +2,7 @@ package dev.sluice.internal.response;
 
 import java.util.Arrays;
 import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 import org.springframework.http.MediaType;
 import org.springframework.http.server.reactive.ServerHttpResponse;
 import org.springframework.web.server.ServerWebExchange;
@@ -13,7 +13,7 @@ import tools.jackson.databind.json.JsonMapper;
 public final class JsonResponse {
     private JsonResponse() {}
 
-    public static Mono<Void> send(ServerWebExchange exchange, HttpStatus status, MediaType type, Object body) {
+    public static Mono<Void> send(ServerWebExchange exchange, HttpStatusCode status, MediaType type, Object body) {
         ServerHttpResponse response = exchange.getResponse();
         byte[] json = bytesOf(body);
         response.setStatusCode(status);

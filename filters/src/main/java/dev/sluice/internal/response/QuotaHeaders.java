@@ -5,13 +5,17 @@ import dev.sluice.internal.algorithm.Algorithm;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.policy.Placeholder;
+import dev.sluice.internal.policy.ResponseFormat;
 import java.math.BigInteger;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
+import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,9 +31,8 @@ public final class QuotaHeaders {
     /** The most limits in a header. NGINX, for one, fails a response whose headers take over 4 KB. */
     private static final int MAX_LISTED = 16;
 
-    private static final List<String> PLAIN = List.of("RateLimit-Limit", "RateLimit-Remaining", "RateLimit-Reset");
-    private static final List<String> X_PLAIN =
-            PLAIN.stream().map(name -> "X-" + name).toList();
+    private static final Map<Placeholder, String> PLAIN = plain("RateLimit-", Placeholder.RESET_IN);
+    private static final Map<Placeholder, String> X_PLAIN = plain("X-RateLimit-", Placeholder.RESET_AT);
     private static final String POLICIES = "RateLimit-Policy";
     private static final String STATES = "RateLimit";
 
@@ -47,20 +50,20 @@ public final class QuotaHeaders {
      * Writes the headers. It takes in what the upstream says of its own quota, so it has to run just before the
      * response is committed.
      */
-    public void write(List<LimitStatus> statuses, ServerWebExchange exchange) {
+    public void write(List<LimitStatus> statuses, ResponseFormat format, ServerWebExchange exchange) {
         HttpHeaders headers = exchange.getResponse().getHeaders();
-        if (write(statuses, headers) && Cors.isCrossOrigin(exchange)) {
-            Cors.expose(
-                    Stream.of(PLAIN, X_PLAIN, List.of(POLICIES, STATES), OpenAiHeaders.NAMES)
-                            .flatMap(List::stream)
-                            .filter(headers::containsHeader)
-                            .toList(),
-                    exchange);
+        Map<Placeholder, String> own = format.headers();
+        if (write(statuses, own, headers) && Cors.isCrossOrigin(exchange)) {
+            Stream<String> names = own != null
+                    ? own.values().stream()
+                    : Stream.of(PLAIN.values(), X_PLAIN.values(), List.of(POLICIES, STATES), OpenAiHeaders.NAMES)
+                            .flatMap(Collection::stream);
+            Cors.expose(names.filter(headers::containsHeader).toList(), exchange);
         }
     }
 
-    /** Writes the headers of these statuses. False if there is nothing to show. */
-    boolean write(List<LimitStatus> all, HttpHeaders headers) {
+    /** Writes the headers of these statuses, under an API's own names if it has any. False if there is nothing to show. */
+    boolean write(List<LimitStatus> all, @Nullable Map<Placeholder, String> own, HttpHeaders headers) {
         List<LimitStatus> statuses = new ArrayList<>(all);
         statuses.removeIf(QuotaHeaders::isHidden);
         if (statuses.isEmpty()) {
@@ -68,24 +71,13 @@ public final class QuotaHeaders {
         }
         LimitStatus binding = LimitStatus.binding(statuses);
         UpstreamQuota theirs = UpstreamQuota.of(headers, binding.time() / Waits.SECOND);
-        if (theirs != null && theirs.remaining() < binding.requestsLeft()) {
-            Long reset = theirs.reset();
-            writePlain(
-                    headers,
-                    theirs.family(),
-                    theirs.limit(),
-                    theirs.remaining(),
-                    reset == null ? null : TimeUnit.SECONDS.toMicros(Math.min(reset, Integer.MAX_VALUE)),
-                    binding.time());
-        } else {
-            writePlain(
-                    headers,
-                    null,
-                    binding.charge().quota().capacity(),
-                    binding.reading().remaining(),
-                    Waits.hasATime(binding) ? Waits.toldMicros(binding) : null,
-                    binding.time());
+        UpstreamQuota tighter = theirs != null && theirs.remaining() < binding.requestsLeft() ? theirs : null;
+        QuotaFigures figures = tighter == null ? QuotaFigures.of(binding) : QuotaFigures.of(tighter, binding.time());
+        if (own != null) {
+            figures.write(own, headers);
+            return true;
         }
+        writePlain(figures, tighter == null ? null : tighter.family(), headers);
         if (families.contains(HeaderFamily.OPENAI) || (hasDefaults && anyIsAboutModels(statuses))) {
             OpenAiHeaders.write(statuses, headers);
         }
@@ -111,30 +103,23 @@ public final class QuotaHeaders {
      * Writes the two plain families, which tell of one quota. The family in which the upstream told of it stays as it
      * came.
      */
-    private void writePlain(
-            HttpHeaders headers,
-            @Nullable HeaderFamily source,
-            @Nullable Long limit,
-            long remaining,
-            @Nullable Long resetMicros,
-            long now) {
+    private void writePlain(QuotaFigures figures, @Nullable HeaderFamily source, HttpHeaders headers) {
         if (families.contains(HeaderFamily.RATELIMIT) && source != HeaderFamily.RATELIMIT) {
-            set(headers, PLAIN, limit, remaining, resetMicros == null ? null : Waits.seconds(resetMicros));
+            figures.write(PLAIN, headers);
         }
         if (families.contains(HeaderFamily.X_RATELIMIT) && source != HeaderFamily.X_RATELIMIT) {
-            set(headers, X_PLAIN, limit, remaining, resetMicros == null ? null : Waits.seconds(now + resetMicros));
+            figures.write(X_PLAIN, headers);
         }
     }
 
-    private static void set(HttpHeaders headers, List<String> names, @Nullable Long... values) {
-        for (int i = 0; i < values.length; i++) {
-            Long value = values[i];
-            if (value == null) {
-                headers.remove(names.get(i));
-            } else {
-                headers.set(names.get(i), value.toString());
-            }
-        }
+    private static Map<Placeholder, String> plain(String prefix, Placeholder reset) {
+        return new TreeMap<>(Map.of(
+                Placeholder.LIMIT,
+                prefix + "Limit",
+                Placeholder.REMAINING,
+                prefix + "Remaining",
+                reset,
+                prefix + "Reset"));
     }
 
     /** Whether a status stays out of the headers. */

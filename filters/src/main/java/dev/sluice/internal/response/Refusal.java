@@ -1,40 +1,57 @@
 package dev.sluice.internal.response;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Rejection;
-import dev.sluice.internal.algorithm.Algorithm;
-import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.policy.Placeholder;
+import dev.sluice.internal.policy.ResponseFormat;
+import dev.sluice.internal.policy.Template;
+import dev.sluice.internal.policy.Wording;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.upstream.RequestIds;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.HttpStatus;
+import org.springframework.http.HttpStatusCode;
 import org.springframework.http.MediaType;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /**
- * An answer that the gateway gives in the upstream's place, with an RFC 9457 body.
+ * An answer that the gateway gives in the upstream's place.
  *
  * @param headers those that the status calls for
+ * @param type the problem's type, of RFC 9457
+ * @param code its kind, by default in the word that the SDKs of model APIs know
+ * @param extensions the problem's further members
+ * @param binding the limit that refuses; null if none does
  */
-public record Refusal(HttpStatus status, Map<String, String> headers, Map<String, Object> body) {
+public record Refusal(
+        HttpStatusCode status,
+        Map<String, String> headers,
+        String type,
+        Object code,
+        String detail,
+        Map<String, Object> extensions,
+        @Nullable LimitStatus binding) {
 
-    private static final String QUOTA_EXCEEDED = "https://iana.org/assignments/http-problem-types#quota-exceeded";
-    private static final String ABNORMAL_USAGE =
-            "https://iana.org/assignments/http-problem-types#abnormal-usage-detected";
+    public static final String VIOLATED = "violated-policies";
 
-    private static final String REDUCED_CAPACITY =
-            "https://iana.org/assignments/http-problem-types#temporary-reduced-capacity";
+    private static final String PROBLEM_TYPES = "https://iana.org/assignments/http-problem-types#";
+    private static final String RATE_LIMITED = "rate_limit_exceeded";
+    private static final String WAIT = "retry-after";
 
     /** A shed request is told to wait for a random time up to this, so that its like do not all come back together. */
     private static final int MAX_SHED_SECONDS = 5;
@@ -43,6 +60,13 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     /** The longest wait that an SDK is left to sleep through. */
     private static final long MAX_RETRY_SECONDS = 60;
+
+    public Refusal {
+        if (Long.parseLong(headers.getOrDefault(HttpHeaders.RETRY_AFTER, "0")) > MAX_RETRY_SECONDS) {
+            headers = new HashMap<>(headers);
+            headers.put(SHOULD_RETRY, "false");
+        }
+    }
 
     /** The answer to any decision of the limits but an admission. */
     public static Refusal of(Decision decision, Instant now) {
@@ -62,49 +86,56 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
 
     public static Refusal of(Decision.Refused refused) {
         LimitStatus binding = refused.binding();
-        long wait = Waits.seconds(binding.reading().waitMicros());
-        Map<String, Object> body = body(QUOTA_EXCEEDED, HttpStatus.TOO_MANY_REQUESTS, detail(binding, wait));
-        if (binding.charge().quota().isBudget() && binding.isSpent()) {
-            body.put("error", error("insufficient_quota", detail(binding, wait)));
-        }
-        body.put(
-                "violated-policies",
+        Wording own = binding.limit().wording();
+        Map<String, String> headers = new HashMap<>();
+        Map<String, Object> extensions = new LinkedHashMap<>();
+        extensions.put(
+                VIOLATED,
                 refused.violated().stream().map(status -> status.limit().name()).toList());
-        if (binding.needsCredit()) {
-            return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(SHOULD_RETRY, "false"), body);
+        if (!binding.needsCredit()) {
+            extensions.put(WAIT, Waits.seconds(binding.reading().waitMicros()));
+            headers.put(HttpHeaders.RETRY_AFTER, Long.toString(Waits.seconds(Waits.toldMicros(binding))));
         }
-        body.put("retry-after", wait);
-        String told = Long.toString(Waits.seconds(Waits.toldMicros(binding)));
-        boolean canHelp =
-                refused.violated().stream().allMatch(status -> status.charge().canEverFit());
+        if (binding.needsCredit()
+                || !refused.violated().stream()
+                        .allMatch(status -> status.charge().canEverFit())) {
+            headers.put(SHOULD_RETRY, "false");
+        }
+        String usualCode =
+                binding.charge().quota().isBudget() && binding.isSpent() ? "insufficient_quota" : RATE_LIMITED;
         return new Refusal(
-                HttpStatus.TOO_MANY_REQUESTS,
-                canHelp
-                        ? Map.of(HttpHeaders.RETRY_AFTER, told)
-                        : Map.of(HttpHeaders.RETRY_AFTER, told, SHOULD_RETRY, "false"),
-                body);
+                HttpStatusCode.valueOf(own.status()),
+                headers,
+                PROBLEM_TYPES + "quota-exceeded",
+                requireNonNullElse(own.code(), usualCode),
+                RefusalDetail.of(binding),
+                extensions,
+                binding);
     }
 
     /** The answer to a blocked caller, which leaves out the operator's reason. */
     private static Refusal blocked(String what, Instant until, Instant now) {
         long wait = Math.max(1, ChronoUnit.MICROS.between(now, until));
-        Map<String, Object> body =
-                body(ABNORMAL_USAGE, HttpStatus.TOO_MANY_REQUESTS, "This " + what + " is blocked until " + until + ".");
-        body.put("blocked-until", until.toString());
-        body.put("retry-after", Waits.seconds(wait));
-        String told = Long.toString(Waits.seconds(Math.min(wait, Waits.MAX_MICROS)));
-        return new Refusal(HttpStatus.TOO_MANY_REQUESTS, Map.of(HttpHeaders.RETRY_AFTER, told), body);
+        return new Refusal(
+                HttpStatus.TOO_MANY_REQUESTS,
+                Map.of(HttpHeaders.RETRY_AFTER, Long.toString(Waits.seconds(Math.min(wait, Waits.MAX_MICROS)))),
+                PROBLEM_TYPES + "abnormal-usage-detected",
+                RATE_LIMITED,
+                "This " + what + " is blocked until " + until + ".",
+                new TreeMap<>(Map.of("blocked-until", until.toString(), WAIT, Waits.seconds(wait))),
+                null);
     }
 
     private static Refusal shed() {
         int wait = ThreadLocalRandom.current().nextInt(MAX_SHED_SECONDS) + 1;
-        Map<String, Object> body = body(
-                REDUCED_CAPACITY,
-                HttpStatus.SERVICE_UNAVAILABLE,
-                "The service is overloaded just now. This request did not reach it, and spent no quota.");
-        body.put("retry-after", wait);
         return new Refusal(
-                HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, Integer.toString(wait)), body);
+                HttpStatus.SERVICE_UNAVAILABLE,
+                Map.of(HttpHeaders.RETRY_AFTER, Integer.toString(wait)),
+                PROBLEM_TYPES + "temporary-reduced-capacity",
+                codeOf(HttpStatus.SERVICE_UNAVAILABLE),
+                "The service is overloaded just now. This request did not reach it, and spent no quota.",
+                Map.of(WAIT, wait),
+                null);
     }
 
     public static Refusal uncountable(UncountableRequestException why) {
@@ -128,88 +159,98 @@ public record Refusal(HttpStatus status, Map<String, String> headers, Map<String
         return plain(HttpStatus.SERVICE_UNAVAILABLE, Map.of(HttpHeaders.RETRY_AFTER, "1"), detail);
     }
 
-    public Refusal {
-        if (Long.parseLong(headers.getOrDefault(HttpHeaders.RETRY_AFTER, "0")) > MAX_RETRY_SECONDS) {
-            headers = new HashMap<>(headers);
-            headers.put(SHOULD_RETRY, "false");
-        }
-    }
-
-    public String detail() {
-        return String.valueOf(body.get("detail"));
-    }
-
-    /** Its kind, in the word that the SDKs of model APIs know. */
-    public String code() {
-        return String.valueOf(((Map<?, ?>) requireNonNull(body.get("error"))).get("code"));
-    }
-
-    public Mono<Void> send(ServerWebExchange exchange) {
-        headers.forEach(exchange.getResponse().getHeaders()::set);
-        Cors.expose(headers.keySet(), exchange);
-        return JsonResponse.send(exchange, status, MediaType.APPLICATION_PROBLEM_JSON, body);
-    }
-
-    private static String detail(LimitStatus binding, long wait) {
-        Quota quota = binding.charge().quota();
-        String allows = "The limit \"" + binding.limit().name() + "\" allows ";
-        if (binding.needsCredit()) {
-            return "More credit is needed. " + allows + binding.limit().inWords()
-                    + (binding.charge().canEverFit() || quota.capacity() == 0
-                            ? ", and too little of that is left for this request."
-                            : ", which is too little for this request.");
-        }
-        if (quota.capacity() == 0) {
-            return allows + "no requests. Waiting will not help.";
-        }
-        String again = "Try again in " + wait + (wait == 1 ? " second" : " seconds");
-        if (binding.isHeldBack()) {
-            return "The limit \"" + binding.limit().name() + "\" is "
-                    + (binding.limit().pauseOn().isEmpty()
-                            ? "waited for by others"
-                            : binding.limit().waits() ? "paused, or waited for by others" : "paused")
-                    + ". " + again + ".";
-        }
-        if (quota.isInFlight()) {
-            return allows + binding.limit().inWords() + ". " + again
-                    + ", though when a place comes free cannot be known.";
-        }
-        String rate = allows + binding.limit().inWords();
-        if (quota.algorithm() == Algorithm.LEAKY_BUCKET) {
-            return rate + ", and its queue is full. " + again + ".";
-        }
-        rate += quota.capacity() == quota.count() ? ". " : ", up to " + quota.capacity() + " at once. ";
-        rate += binding.waitsForReserves() ? "Requests that are still running have reserved what is left. " : "";
-        return binding.charge().canEverFit()
-                ? rate + again + "."
-                : rate + "This request costs "
-                        + binding.limit().cost().inWords(binding.charge().cost())
-                        + ", which can never fit. Waiting will not help.";
-    }
-
     public static Refusal plain(HttpStatus status, Map<String, String> headers, String detail) {
-        return new Refusal(status, headers, body("about:blank", status, detail));
+        return new Refusal(status, headers, "about:blank", codeOf(status), detail, Map.of(), null);
     }
 
-    private static Map<String, Object> body(String type, HttpStatus status, String detail) {
+    private static String codeOf(HttpStatus status) {
+        return status == HttpStatus.TOO_MANY_REQUESTS
+                ? RATE_LIMITED
+                : status.name().toLowerCase(Locale.ROOT);
+    }
+
+    /** The same with status 429 if a limit refuses, whichever status that has for an API's clients. */
+    public Refusal forAWorker() {
+        return binding == null
+                ? this
+                : new Refusal(HttpStatus.TOO_MANY_REQUESTS, headers, type, code, detail, extensions, binding);
+    }
+
+    /** What its client is told: the limit's own message, or else the detail. */
+    public String message() {
+        Template own = binding == null ? null : binding.limit().wording().message();
+        return own == null ? detail : Objects.toString(own.fill(placeholder -> valueOf(placeholder, detail, null)), "");
+    }
+
+    /** Its body as RFC 9457 has it. */
+    public Map<String, Object> problem() {
         Map<String, Object> body = new LinkedHashMap<>();
         body.put("type", type);
-        body.put("title", status.getReasonPhrase());
+        body.put("title", title());
         body.put("status", status.value());
-        body.put("detail", detail);
-        // The SDKs of model APIs look for these.
-        body.put("message", detail);
-        body.put(
-                "error",
-                error(
-                        status == HttpStatus.TOO_MANY_REQUESTS
-                                ? "rate_limit_exceeded"
-                                : status.name().toLowerCase(Locale.ROOT),
-                        detail));
+        body.put("detail", message());
+        body.putAll(extensions);
         return body;
     }
 
-    private static Map<String, String> error(String code, String message) {
-        return new TreeMap<>(Map.of("message", message, "type", code, "code", code));
+    /** The same with the fields that the SDKs of model APIs look for. */
+    Map<String, Object> body() {
+        Map<String, Object> body = problem();
+        body.put("message", message());
+        body.put("error", new TreeMap<>(Map.of("message", message(), "type", code.toString(), "code", code)));
+        return body;
+    }
+
+    /** Its body in an API's format. */
+    public Object body(ResponseFormat format, @Nullable String requestId) {
+        Template own = format.body();
+        return own == null
+                ? body()
+                : requireNonNull(own.fill(placeholder -> valueOf(placeholder, message(), requestId)));
+    }
+
+    public static MediaType contentTypeOf(ResponseFormat format) {
+        return format.body() == null ? MediaType.APPLICATION_PROBLEM_JSON : MediaType.APPLICATION_JSON;
+    }
+
+    /** Answers a client of the API. */
+    public Mono<Void> send(ServerWebExchange exchange) {
+        ResponseFormat format = Audience.formatOf(exchange);
+        return send(
+                exchange,
+                status,
+                contentTypeOf(format),
+                body(format, format.body() == null ? null : RequestIds.of(exchange)));
+    }
+
+    /** Answers a caller of the admin API. */
+    public Mono<Void> sendProblem(ServerWebExchange exchange) {
+        return send(exchange, status, MediaType.APPLICATION_PROBLEM_JSON, problem());
+    }
+
+    /** Sends its headers with any status and body. */
+    public Mono<Void> send(ServerWebExchange exchange, HttpStatusCode sent, MediaType contentType, Object body) {
+        headers.forEach(exchange.getResponse().getHeaders()::set);
+        Cors.expose(headers.keySet(), exchange);
+        return JsonResponse.send(exchange, sent, contentType, body);
+    }
+
+    private String title() {
+        return (status instanceof HttpStatus known ? known : HttpStatus.TOO_MANY_REQUESTS).getReasonPhrase();
+    }
+
+    private @Nullable Object valueOf(Placeholder placeholder, String text, @Nullable String requestId) {
+        return switch (placeholder) {
+            case CODE -> code;
+            case DETAIL -> text;
+            case STATUS -> status.value();
+            case TITLE -> title();
+            case REQUEST_ID -> requestId;
+            case RETRY_AFTER ->
+                headers.containsKey(HttpHeaders.RETRY_AFTER)
+                        ? extensions.getOrDefault(WAIT, Long.valueOf(headers.get(HttpHeaders.RETRY_AFTER)))
+                        : null;
+            default -> binding == null ? null : QuotaFigures.of(binding).get(placeholder);
+        };
     }
 }

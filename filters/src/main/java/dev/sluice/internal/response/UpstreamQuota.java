@@ -45,8 +45,7 @@ record UpstreamQuota(
                                 plain(HeaderFamily.X_RATELIMIT, "X-RateLimit-", headers, unixSeconds),
                                 plain(HeaderFamily.RATELIMIT, "RateLimit-", headers, unixSeconds),
                                 of(String.join(",", headers.getOrEmpty("RateLimit")), "remaining", "reset", "limit")),
-                        items(headers, "RateLimit").stream()
-                                .map(item -> structured(item, items(headers, "RateLimit-Policy"))))
+                        states(headers).stream().map(item -> structured(item, items(headers, "RateLimit-Policy"))))
                 .filter(Objects::nonNull)
                 .min(Comparator.comparingLong(UpstreamQuota::remaining))
                 .orElse(null);
@@ -55,7 +54,7 @@ record UpstreamQuota(
     /** Adds the upstream's own items to the structured lists or, if it sent none, its tightest quota as "upstream". */
     static void appendTo(
             StringBuilder policies, StringBuilder states, @Nullable UpstreamQuota tightest, HttpHeaders headers) {
-        List<String> own = items(headers, "RateLimit");
+        List<String> own = states(headers);
         if (own.isEmpty() && tightest != null) {
             policies.append(tightest.limit == null ? "" : ", \"upstream\";q=" + tightest.limit);
             states.append(", \"upstream\";r=")
@@ -64,6 +63,15 @@ record UpstreamQuota(
         }
         own.forEach(item -> states.append(", ").append(item));
         items(headers, "RateLimit-Policy").forEach(item -> policies.append(", ").append(item));
+    }
+
+    /** The items of {@code RateLimit}. Some servers write {@code a} and {@code w} for {@code r} and {@code t}. */
+    private static List<String> states(HttpHeaders headers) {
+        return items(headers, "RateLimit").stream()
+                .map(item -> item.matches(".*; *r=.*")
+                        ? item
+                        : item.replaceFirst("; *a=", ";r=").replaceFirst("; *w=", ";t="))
+                .toList();
     }
 
     /** The well-formed items of a structured list. One of any other form would make clients drop the whole list. */

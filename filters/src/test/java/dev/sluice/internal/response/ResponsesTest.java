@@ -193,7 +193,7 @@ class ResponsesTest {
     private static Map<String, String> valuesOf(QuotaHeaders writer, List<LimitStatus> statuses, String... upstreams) {
         HttpHeaders response = new HttpHeaders();
         Stream.of(upstreams).map(line -> line.split(": ", 2)).forEach(line -> response.add(line[0], line[1]));
-        writer.write(statuses, response);
+        writer.write(statuses, null, response);
         return Map.copyOf(response.toSingleValueMap());
     }
 

@@ -12,6 +12,7 @@ import dev.sluice.internal.policy.Condition;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Wording;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -70,6 +71,14 @@ final class LimitFields {
         fields.put("wait", length(limit.waitMicros()));
         fields.put("pause-on", String.join(", ", Sentences.statuses(limit.pauseOn())));
         fields.put("hidden", Objects.toString(limit.hidden(), ""));
+        Wording wording = limit.wording();
+        fields.put("code", Objects.toString(wording.code(), ""));
+        fields.put(
+                "message",
+                wording.message() == null
+                        ? ""
+                        : String.valueOf(wording.message().asWritten()));
+        fields.put("status", wording.status() == Wording.USUAL.status() ? "" : Integer.toString(wording.status()));
         fields.put("mode", quota.mode().toString());
         fields.put("on-store-failure", Objects.toString(limit.onStoreFailure(), ""));
         if (limit.isMeter()) {

@@ -10,6 +10,7 @@ import dev.sluice.internal.policy.OwnNumbers;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.UsageKind;
 import java.time.ZoneOffset;
@@ -21,11 +22,12 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * What a change of policy does.
  *
- * @param platform its zone, its priorities, its prices, and whether it rejects callers without a key
+ * @param platform its zone, its priorities, its responses, its prices, and whether it rejects callers without a key
  * @param members the teams, and the keys that have a team or numbers
  * @param keys each under its tenant and its id. A hash is never shown whole
  */
@@ -65,6 +67,21 @@ record PolicyDiff(
                         "time-zone", platform.timeZone().equals(ZoneOffset.UTC) ? "UTC" : platform.timeZone(),
                         "priorities",
                                 platform.priorities().isEmpty() ? null : String.join(", ", platform.priorities())));
+        for (int i = 0; i < platform.responses().size(); i++) {
+            ResponseFormat format = platform.responses().get(i);
+            settings.put(
+                    "responses, entry " + (i + 1),
+                    fields(
+                            "match",
+                            format.match().isEmpty() ? "every request" : format.match(),
+                            "headers",
+                            format.headers(),
+                            "body",
+                            format.body() == null
+                                    ? null
+                                    : JsonMapper.shared()
+                                            .writeValueAsString(format.body().asWritten())));
+        }
         Prices prices = platform.prices();
         for (Prices.Model model : prices == null ? List.<Prices.Model>of() : prices.models()) {
             // An earlier pattern may take all of this one's models.

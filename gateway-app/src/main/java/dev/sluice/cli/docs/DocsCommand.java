@@ -11,6 +11,7 @@ import dev.sluice.cli.Table;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Phrases;
+import dev.sluice.internal.policy.Placeholder;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.request.Caller;
@@ -88,9 +89,10 @@ public final class DocsCommand implements Runnable {
         if (platform.prices() != null) {
             PriceTable.addTo(page, platform.prices());
         }
-        headers(page, policy.allLimits().anyMatch(limit -> limit.needsModelCall() && !limit.isMeter()));
-        page.heading(2, "When you are refused");
-        page.paragraph("You get status 429, with a JSON body whose detail names the limit.");
+        ResponseSections.addTo(
+                page,
+                platform.responses(),
+                headers(policy.allLimits().anyMatch(limit -> limit.needsModelCall() && !limit.isMeter())));
         page.list(List.of(
                 "Wait for as many seconds as the Retry-After header says, and then send the request again. It had no effect, so that is safe.",
                 "If several of your clients share a limit, have each wait up to a quarter longer, at random.",
@@ -143,7 +145,7 @@ public final class DocsCommand implements Runnable {
         }
     }
 
-    private void headers(Page page, boolean isAboutModels) {
+    private Table headers(boolean isAboutModels) {
         List<String> known = List.of("ratelimit", "x-ratelimit", "structured", "openai");
         families.stream().filter(family -> !known.contains(family)).findAny().ifPresent(family -> {
             throw CommandFailure.wrongUsage("--headers: " + Phrases.suggestion(family, known));
@@ -154,13 +156,12 @@ public final class DocsCommand implements Runnable {
                 .sorted(Map.Entry.comparingByKey())
                 .filter(family -> sent.test(family.getKey()))
                 .map(Map.Entry::getValue)
-                .forEach(prefix -> table.row(
-                                prefix + "Limit", "The most that you can have of the limit that you are closest to")
-                        .row(prefix + "Remaining", "What is left of it")
+                .forEach(prefix -> table.row(prefix + "Limit", ResponseSections.meaningOf(Placeholder.LIMIT))
+                        .row(prefix + "Remaining", ResponseSections.meaningOf(Placeholder.REMAINING))
                         .row(
                                 prefix + "Reset",
-                                (prefix.startsWith("X") ? "The Unix time at which" : "Seconds until")
-                                        + " all of it is back or, after a refusal, you may try again"));
+                                ResponseSections.meaningOf(
+                                        prefix.startsWith("X") ? Placeholder.RESET_AT : Placeholder.RESET_IN)));
         if (sent.test("structured")) {
             table.row("RateLimit-Policy", "Each limit by name, with its count (q) and its period in seconds (w)")
                     .row("RateLimit", "Each limit by name, with what is left (r) and the seconds until its reset (t)");
@@ -171,7 +172,6 @@ public final class DocsCommand implements Runnable {
                             "The most requests that you can have; -remaining-requests and -reset-requests go with it")
                     .row("x-ratelimit-limit-tokens", "The same for tokens");
         }
-        page.heading(2, "Response headers");
-        page.table(table);
+        return table;
     }
 }

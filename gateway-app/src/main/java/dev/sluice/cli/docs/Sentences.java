@@ -13,6 +13,7 @@ import dev.sluice.internal.policy.Coverage;
 import dev.sluice.internal.policy.Endpoint;
 import dev.sluice.internal.policy.Glob;
 import dev.sluice.internal.policy.Limit;
+import dev.sluice.internal.policy.Wording;
 import dev.sluice.internal.response.Waits;
 import java.time.Duration;
 import java.time.ZoneId;
@@ -32,14 +33,15 @@ public final class Sentences {
         Coverage coverage = limit.coverage();
         boolean isSoft = limit.quota().mode() == Mode.SOFT;
         if (limit.quota().capacity() == 0 && !isSoft && !limit.quota().isLifetime()) {
-            return "No requests are allowed" + where(coverage) + "." + exemption(coverage, plans);
+            return "No requests are allowed" + where(coverage) + "." + wording(limit.wording())
+                    + exemption(coverage, plans);
         }
         return (isPrepaid(limit) ? "Prepaid credit" : rate(limit)) + where(coverage) + ", " + whose(limit, withoutAKey)
                 + "."
                 + timing(limit.quota(), limit.cost())
                 + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
-                + refunds(limit) + block(limit.quota()) + waits(limit) + exemption(coverage, plans)
-                + " Responses call this limit “"
+                + refunds(limit) + block(limit.quota()) + waits(limit) + wording(limit.wording())
+                + exemption(coverage, plans) + " Responses call this limit “"
                 + limit.name() + "”.";
     }
 
@@ -203,13 +205,20 @@ public final class Sentences {
                         : " It can pause for up to a minute when the service behind it is busy.");
     }
 
+    private static String wording(Wording wording) {
+        return wording.code() == null && wording.status() == Wording.USUAL.status()
+                ? ""
+                : " It refuses with status " + wording.status()
+                        + (wording.code() == null ? "" : " and the code " + wording.code()) + ".";
+    }
+
     private static String exemption(Coverage coverage, Collection<String> plans) {
         List<String> named =
                 plans.stream().filter(coverage.exemptPlans()::contains).toList();
         return named.isEmpty() ? "" : " It does not apply on the " + String.join(" or ", named) + " plan.";
     }
 
-    private static String all(List<Endpoint> endpoints) {
+    static String all(List<Endpoint> endpoints) {
         return endpoints.stream()
                 .map(endpoint -> endpoint.action() == null ? endpoint.toString() : "the action " + endpoint.action())
                 .collect(joining(" and "));

@@ -6,9 +6,14 @@ import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.edge.settings.EdgeSettings;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.log.CountedLog;
+import dev.sluice.internal.policy.ResponseFormat;
+import dev.sluice.internal.request.RequestPath;
+import io.netty.handler.codec.http.HttpRequest;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +31,7 @@ record EdgeContext(
         AtomicReference<@Nullable Duration> drainTimeout,
         ExchangeBuffers buffers,
         CountedLog log,
+        Supplier<List<ResponseFormat>> formats,
         @Nullable ForwardAuthCalls forwardAuth) {
 
     private static final Duration WEBSOCKET_SPREAD = Duration.ofSeconds(30);
@@ -39,5 +45,13 @@ record EdgeContext(
 
     boolean isDraining() {
         return drainTimeout.get() != null;
+    }
+
+    /** The format of an answer that no filter makes. A request whose path is not known counts as one to the root. */
+    ResponseFormat formatFor(@Nullable HttpRequest head) {
+        return ResponseFormat.first(
+                formats.get(),
+                head == null ? "" : head.method().name(),
+                new RequestPath(head == null ? "/" : head.uri().split("\\?", 2)[0]));
     }
 }

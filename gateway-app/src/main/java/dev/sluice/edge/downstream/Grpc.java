@@ -3,6 +3,7 @@ package dev.sluice.edge.downstream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.sluice.internal.response.Refusal;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -13,12 +14,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import reactor.netty.http.server.HttpServerResponse;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Tells a gRPC client of a refusal or a failure in its own terms. Filters and the access log see the HTTP status. */
 final class Grpc {
 
-    private static final Pattern CONTENT_TYPE = Pattern.compile("(?i)application/grpc([+;].*)?");
     private static final Pattern TIMEOUT = Pattern.compile("(\\d{1,8})([numSMH])");
 
     private static final Map<String, TimeUnit> UNITS = Map.of(
@@ -39,10 +40,6 @@ final class Grpc {
 
     private Grpc() {}
 
-    static boolean isContentType(String type) {
-        return CONTENT_TYPE.matcher(type).matches();
-    }
-
     /** Whether so many nanoseconds are at least the value of a {@code grpc-timeout} header. */
     static boolean hasPassed(String timeout, long nanos) {
         Matcher parts = TIMEOUT.matcher(timeout);
@@ -53,8 +50,9 @@ final class Grpc {
     /** Turns a refusal into a response of headers alone, which ends the call. */
     static void rewrite(HttpServerResponse response, byte[] problem) {
         HttpHeaders headers = response.responseHeaders();
-        String detail = JsonMapper.shared().readTree(problem).path("detail").asString("");
-        headers.setAll(statusOf(response.status().code(), detail))
+        JsonNode json = JsonMapper.shared().readTree(problem);
+        int status = (json.has(Refusal.VIOLATED) ? HttpResponseStatus.TOO_MANY_REQUESTS : response.status()).code();
+        headers.setAll(statusOf(status, json.path("detail").asString("")))
                 .set(HttpHeaderNames.CONTENT_TYPE, "application/grpc")
                 .remove(HttpHeaderNames.CONTENT_LENGTH);
         Integer seconds = headers.getInt(HttpHeaderNames.RETRY_AFTER);

@@ -41,6 +41,12 @@ final class Http1Handler extends ChannelInboundHandlerAdapter {
         return request == last;
     }
 
+    /** The request that is being decoded, if any. */
+    @Nullable
+    HttpRequest latest() {
+        return latest;
+    }
+
     /** Whether the client has sent more after its last request. */
     boolean isPastLast() {
         return isPastLast;

@@ -1,5 +1,6 @@
 package dev.sluice.edge.downstream;
 
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.JsonResponse;
 import dev.sluice.internal.response.Refusal;
@@ -12,21 +13,20 @@ import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpVersion;
 import java.util.Map;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.MediaType;
 
 /** Makes the responses that are written straight to a connection, past Spring and the filters. Each ends its connection. */
 final class RawResponses {
     private RawResponses() {}
 
-    static FullHttpResponse of(Refusal refusal) {
-        byte[] json = JsonResponse.bytesOf(refusal.body());
+    static FullHttpResponse of(Refusal refusal, ResponseFormat format) {
+        byte[] json = JsonResponse.bytesOf(refusal.body(format, null));
         FullHttpResponse response = new DefaultFullHttpResponse(
                 HttpVersion.HTTP_1_1,
                 HttpResponseStatus.valueOf(refusal.status().value()),
                 Unpooled.wrappedBuffer(json));
         refusal.headers().forEach(response.headers()::set);
         response.headers()
-                .set(HttpHeaderNames.CONTENT_TYPE, MediaType.APPLICATION_PROBLEM_JSON_VALUE)
+                .set(HttpHeaderNames.CONTENT_TYPE, Refusal.contentTypeOf(format).toString())
                 .setInt(HttpHeaderNames.CONTENT_LENGTH, json.length)
                 .set(HttpHeaderNames.DATE, HttpDate.now())
                 .set(HttpHeaderNames.CONNECTION, HttpHeaderValues.CLOSE);
@@ -34,7 +34,7 @@ final class RawResponses {
     }
 
     /** Adds the reason to the bare status with which Reactor Netty answers a request that it cannot decode. */
-    static FullHttpResponse explained(FullHttpResponse bare, EdgeContext edge) {
+    static FullHttpResponse explained(FullHttpResponse bare, ResponseFormat format, EdgeContext edge) {
         HttpStatus status = HttpStatus.valueOf(bare.status().code());
         bare.release();
         String detail = switch (status) {
@@ -45,6 +45,6 @@ final class RawResponses {
             default -> "The request is not valid HTTP.";
         };
         edge.log().warn("A request was refused: " + detail);
-        return of(Refusal.plain(status, Map.of(), detail));
+        return of(Refusal.plain(status, Map.of(), detail), format);
     }
 }

@@ -6,6 +6,7 @@ import dev.sluice.edge.backpressure.Backpressure;
 import dev.sluice.edge.backpressure.Deadline;
 import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.lifecycle.EndReason;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.response.Refusal;
 import io.netty.channel.Channel;
@@ -146,7 +147,7 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
             context.write(message, promise);
         } else if (request == null && message instanceof FullHttpResponse response) {
             closesUnasked = true;
-            context.write(RawResponses.explained(response, edge), promise);
+            context.write(RawResponses.explained(response, format(), edge), promise);
         } else {
             if (request != null && message instanceof HttpResponse response) {
                 request.answer(response);
@@ -249,8 +250,12 @@ final class RequestHandler extends ChannelDuplexHandler implements Backpressure.
     void refuseAndClose(Refusal refusal) {
         channel.pipeline()
                 .context(this)
-                .writeAndFlush(RawResponses.of(refusal))
+                .writeAndFlush(RawResponses.of(refusal, format()))
                 .addListener(ChannelFutureListener.CLOSE);
+    }
+
+    private ResponseFormat format() {
+        return edge.formatFor(request != null ? request.head() : http1 == null ? null : http1.latest());
     }
 
     private void end() {

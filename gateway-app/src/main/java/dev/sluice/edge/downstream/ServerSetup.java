@@ -8,8 +8,8 @@ import dev.sluice.edge.backpressure.Backpressure;
 import dev.sluice.edge.forwardauth.ForwardAuthCalls;
 import dev.sluice.edge.settings.EdgeSettings;
 import dev.sluice.internal.body.ExchangeBuffers;
+import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.log.CountedLog;
-import dev.sluice.internal.waiting.WaitQueues;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.netty.channel.Channel;
@@ -62,7 +62,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
             CountedLog log,
             MeterRegistry meters,
             ObjectProvider<ForwardAuthCalls> forwardAuth,
-            WaitQueues queues,
+            Engine engine,
             Environment environment) {
         // A request has a connection to its upstream too.
         long files = openFileLimit() - SPARE_FILES;
@@ -73,7 +73,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 Schedulers.boundedElastic()::schedule);
         RequestCap requests = new RequestCap(
                 requireNonNullElse(settings.maxRequests(), (int) Math.min(heap / HEAP_PER_REQUEST, files / 4)),
-                queues::waiting);
+                engine.queues::waiting);
         Gauge.builder("sluice.edge.connections", () -> connections.members().size())
                 .register(meters);
         Gauge.builder("sluice.edge.connections.max", connections::max).register(meters);
@@ -90,6 +90,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                 new AtomicReference<>(),
                 buffers,
                 log,
+                engine::responseFormats,
                 forwardAuth.getIfAvailable());
         // The default is not written as a property, since Gateway would then speak HTTP/2 to every upstream that can.
         this.http2 = environment.getProperty("server.http2.enabled", Boolean.class, true);

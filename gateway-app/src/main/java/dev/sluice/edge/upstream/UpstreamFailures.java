@@ -1,9 +1,12 @@
 package dev.sluice.edge.upstream;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
+import dev.sluice.internal.response.Audience;
 import dev.sluice.internal.response.Refusal;
 import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import io.netty.channel.ConnectTimeoutException;
@@ -49,8 +52,9 @@ public record UpstreamFailures(CountedLog log) implements WebExceptionHandler, O
         if (route == null && cause instanceof UncountableRequestException why) {
             return Refusal.uncountable(why).send(exchange);
         }
-        if (error instanceof ErrorResponse springs && !timedOut && isUnansweredGrpc(exchange)) {
-            HttpStatus status = HttpStatus.valueOf(springs.getStatusCode().value());
+        if (error instanceof ErrorResponse springs && !timedOut && expectsNoErrorPage(exchange)) {
+            HttpStatus status = requireNonNullElse(
+                    HttpStatus.resolve(springs.getStatusCode().value()), HttpStatus.BAD_GATEWAY);
             return Refusal.plain(status, Map.of(), status.getReasonPhrase()).send(exchange);
         }
         if (route == null || (error instanceof ErrorResponse && !timedOut)) {
@@ -71,10 +75,11 @@ public record UpstreamFailures(CountedLog log) implements WebExceptionHandler, O
         return refusal.send(exchange);
     }
 
-    /** Whether Spring's error page would go to a gRPC client, which cannot read it. */
-    private static boolean isUnansweredGrpc(ServerWebExchange exchange) {
+    /** Whether Spring's error page would go to a client that cannot read it: one of gRPC, or of an API with a format of its own. */
+    private static boolean expectsNoErrorPage(ServerWebExchange exchange) {
         return EdgeResponse.isOnTrafficPort(exchange)
-                && ClientRequest.of(exchange).isGrpc()
+                && (ClientRequest.of(exchange).isGrpc()
+                        || Audience.formatOf(exchange).body() != null)
                 && !exchange.getResponse().isCommitted();
     }
 

@@ -117,7 +117,7 @@ class AgreementTest {
                         new CallerArguments(
                                 policyOf("ip: {edge: 0/s}"), ExternalCallers.NOBODY, 64, null, Instant.EPOCH)))
                 .returns(429, Explanation::status)
-                .returns("Refused by edge for 1s", Explanation::verdict);
+                .returns("Refused by edge, which it can never fit", Explanation::verdict);
     }
 
     /** Gives the gateway's statuses. */

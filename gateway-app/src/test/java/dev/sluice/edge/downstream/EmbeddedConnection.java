@@ -65,6 +65,7 @@ public final class EmbeddedConnection {
                 new AtomicReference<>(),
                 new ExchangeBuffers(new BufferBudget(1 << 20, log), addresses),
                 log,
+                List::of,
                 null);
         channel = new EmbeddedChannel(new LocalServerChannel(), DefaultChannelId.newInstance(), true, false);
         channel.freezeTime();

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.request.Caller;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,8 +33,7 @@ public record Plan(
     }
 
     /**
-     * The plan for what a request owes. A charge that can never fit is not asked for. If its limit is enforced, nor are
-     * the others.
+     * The plan for what a request owes. A charge that can never fit is not asked for. If its limit is enforced, nor are the others, and its counter is only read.
      */
     static Plan of(Caller caller, List<Charge> owed, Instant now, Function<List<LimitStatus>, Decision> unlessRefused) {
         if (Charge.canAllFit(owed)) {
@@ -43,10 +44,19 @@ public record Plan(
                 .filter(charge -> !charge.canEverFit())
                 .map(charge -> new LimitStatus(charge, Reading.neverFitting(charge.quota()), time))
                 .toList();
-        List<Charge> others = LimitStatus.anyRefuses(neverFit)
-                ? List.of()
-                : owed.stream().filter(Charge::canEverFit).toList();
-        return new Plan(Need.NOTHING, caller, withPauses(others), neverFit, unlessRefused);
+        if (!LimitStatus.anyRefuses(neverFit)) {
+            return new Plan(
+                    Need.NOTHING,
+                    caller,
+                    withPauses(owed.stream().filter(Charge::canEverFit).toList()),
+                    neverFit,
+                    unlessRefused);
+        }
+        List<Charge> readings = neverFit.stream()
+                .filter(status -> status.refuses() && status.charge().quota().capacity() > 0)
+                .map(status -> status.charge().withCost(0))
+                .toList();
+        return new Plan(Need.NOTHING, caller, readings, neverFit, unlessRefused);
     }
 
     /** Adds a check of the marker for each counter that can be paused. */
@@ -81,10 +91,7 @@ public record Plan(
 
     /** The decision, given what the store said of the charges. */
     public Decision decide(List<LimitStatus> statuses) {
-        List<LimitStatus> all = Marker.fold(
-                neverFit.isEmpty()
-                        ? statuses
-                        : Stream.concat(statuses.stream(), neverFit.stream()).toList());
+        List<LimitStatus> all = Marker.fold(neverFit.isEmpty() ? statuses : withThoseThatNeverFit(statuses));
         if (!LimitStatus.anyRefuses(all)) {
             return requireNonNull(unlessRefused).apply(all);
         }
@@ -94,5 +101,16 @@ public record Plan(
             }
         }
         return new Decision.Refused(all);
+    }
+
+    /** Adds the charges that can never fit, with what remains of the counters that were read. */
+    private List<LimitStatus> withThoseThatNeverFit(List<LimitStatus> statuses) {
+        Map<Counter, LimitStatus> all = new LinkedHashMap<>();
+        statuses.forEach(status -> all.put(status.charge().counter(), status));
+        neverFit.forEach(never -> all.merge(
+                never.charge().counter(),
+                never,
+                (read, same) -> read.of(never.charge()).heldFor(never.reading().waitMicros())));
+        return List.copyOf(all.values());
     }
 }

@@ -65,8 +65,12 @@ public final class Endpoint {
         if (call != null || action != null) {
             return call != null && call.name().equals(action);
         }
-        if (covers(request.method().toUpperCase(Locale.ROOT))) {
-            for (PathContainer reading : request.path().endpoints()) {
+        return mayBe(request.method(), request.path());
+    }
+
+    boolean mayBe(String sent, RequestPath path) {
+        if (covers(sent.toUpperCase(Locale.ROOT))) {
+            for (PathContainer reading : path.endpoints()) {
                 if (matches(loose, reading, true)) {
                     return true;
                 }

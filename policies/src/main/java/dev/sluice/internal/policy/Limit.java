@@ -43,6 +43,7 @@ public record Limit(
         long waitMicros,
         Set<Integer> pauseOn,
         @Nullable Boolean hidden,
+        Wording wording,
         Origin origin,
         boolean isMeter) {
 
@@ -73,6 +74,7 @@ public record Limit(
                 0,
                 Set.of(),
                 true,
+                Wording.USUAL,
                 new Origin(name, 0),
                 false);
     }
@@ -94,6 +96,7 @@ public record Limit(
                 0,
                 Set.of(),
                 null,
+                Wording.USUAL,
                 new Origin("a former policy", 0),
                 quota == null);
     }
@@ -275,6 +278,7 @@ public record Limit(
                 waitMicros,
                 Set.of(),
                 hidden,
+                wording,
                 origin,
                 false);
     }
@@ -295,6 +299,7 @@ public record Limit(
                 waitMicros,
                 pauseOn,
                 hidden,
+                wording,
                 from,
                 isMeter);
     }

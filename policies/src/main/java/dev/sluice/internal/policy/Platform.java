@@ -25,6 +25,7 @@ public record Platform(
         @Nullable Prices prices,
         ZoneId timeZone,
         List<String> priorities,
+        List<ResponseFormat> responses,
         Visibility visibility) {
     public Platform withPlans(Map<String, LimitIndex> others) {
         return new Platform(
@@ -36,6 +37,7 @@ public record Platform(
                 prices,
                 timeZone,
                 priorities,
+                responses,
                 visibility);
     }
 

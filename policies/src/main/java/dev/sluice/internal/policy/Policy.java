@@ -38,6 +38,7 @@ public final class Policy {
                     null,
                     ZoneOffset.UTC,
                     List.of(),
+                    List.of(),
                     Visibility.FULL),
             List.of(),
             List.of(),

@@ -10,7 +10,9 @@ import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.RateSyntax;
 import dev.sluice.internal.policy.Visibility;
+import dev.sluice.internal.policy.Wording;
 import dev.sluice.internal.policy.load.Definition.Home;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -46,6 +48,9 @@ final class LimitReader {
             "wait",
             "pause-on",
             "hidden",
+            "code",
+            "message",
+            "status",
             "mode",
             "on-store-failure");
 
@@ -76,7 +81,9 @@ final class LimitReader {
                         section,
                         areMeters ? "meters by name, such as " + example : "limits by name, such as hourly: 100/h")
                 .forEach((name, value) -> {
-                    if (FIELDS.contains(name) && !(value instanceof Fields)) {
+                    if (FIELDS.contains(name)
+                            && !(value instanceof Fields)
+                            && (name.equals("limit") || !isARate(value))) {
                         problems.error(
                                 value.location(),
                                 "this is a field of a " + (areMeters ? "meter" : "limit")
@@ -106,6 +113,11 @@ final class LimitReader {
                             + "; one limit can match several endpoints");
         }
         return definitions;
+    }
+
+    /** Whether a value makes a limit, so that one may be named {@code status} although a field is too. */
+    private static boolean isARate(Value value) {
+        return value.is("unlimited") || new Problems().read(value, RateSyntax::rate) != null;
     }
 
     @Nullable
@@ -141,6 +153,7 @@ final class LimitReader {
         long waitMicros = waits.waitMicros();
         Set<Integer> pauseOn = waits.pauseOn(costs.statuses("pause-on"));
         Boolean hidden = problems.read(fields.get("hidden"), Syntax::flag);
+        Wording wording = new ResponseReader(problems).wording(fields);
         List<By> by = by(definition);
         Coverage coverage = coverages.read(fields, by);
         List<Integer> warnAt = warnAt(definition, quota, by, written);
@@ -172,6 +185,7 @@ final class LimitReader {
                 waitMicros,
                 pauseOn,
                 hidden,
+                wording,
                 fields.location().origin(),
                 isMeter);
         if (quota.isLifetime() && !by.stream().allMatch(part -> part.isCaller() || part.kind() == By.Kind.GLOBAL)) {

@@ -10,6 +10,7 @@ import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Platform;
 import dev.sluice.internal.policy.Prices;
+import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.policy.Tenant;
 import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.load.Definition.Home;
@@ -35,7 +36,7 @@ import org.jspecify.annotations.Nullable;
 final class PlatformReader {
 
     static final List<String> SECTIONS =
-            List.of("version", "time-zone", "prices", "priorities", "ip", "plans", "endpoints", "meters");
+            List.of("version", "time-zone", "prices", "priorities", "responses", "ip", "plans", "endpoints", "meters");
 
     private final Problems problems;
     private final Map<String, Value> planValues = new LinkedHashMap<>();
@@ -60,7 +61,10 @@ final class PlatformReader {
         this.limits = new LimitReader(problems, planNames, prices, visibility);
         documents.forEach(this::collect);
         checkPlans();
-        this.platform = compile(priorities(only("priorities", documents)), visibility);
+        this.platform = compile(
+                priorities(only("priorities", documents)),
+                new ResponseReader(problems).formats(only("responses", documents)),
+                visibility);
     }
 
     Platform platform() {
@@ -181,7 +185,7 @@ final class PlatformReader {
         });
     }
 
-    private Platform compile(List<String> priorities, Visibility visibility) {
+    private Platform compile(List<String> priorities, List<ResponseFormat> responses, Visibility visibility) {
         endpoints
                 .values()
                 .forEach(endpoint -> problems.required(endpoint.fields(), "match", "an endpoint such as POST /login"));
@@ -200,6 +204,7 @@ final class PlatformReader {
                 prices,
                 timeZone,
                 priorities,
+                responses,
                 visibility);
         // A caller without a key is counted by its address, and each new one would get credit of its own.
         whole.limitsOn(Caller.ANONYMOUS_PLAN, Tenant.Changes.NONE).stream()

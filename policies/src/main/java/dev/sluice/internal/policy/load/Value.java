@@ -33,7 +33,16 @@ sealed interface Value {
         return this;
     }
 
-    record Text(SourceLocation location, String text) implements Value {}
+    /**
+     * A scalar.
+     *
+     * @param text with its spaces tidied
+     */
+    record Text(SourceLocation location, String text, String written, boolean isQuoted) implements Value {
+        Text(SourceLocation location, String text) {
+            this(location, text, text, false);
+        }
+    }
 
     record Items(SourceLocation location, List<Value> items) implements Value {}
 

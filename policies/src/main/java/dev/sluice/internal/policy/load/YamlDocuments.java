@@ -147,7 +147,12 @@ final class YamlDocuments {
             }
             return new Items(location, items);
         }
-        return new Text(location, node.getTag().equals(Tag.NULL) ? "" : Syntax.tidy(((ScalarNode) node).getValue()));
+        ScalarNode scalar = (ScalarNode) node;
+        return new Text(
+                location,
+                node.getTag().equals(Tag.NULL) ? "" : Syntax.tidy(scalar.getValue()),
+                scalar.getValue(),
+                !scalar.isPlain());
     }
 
     private Fields fields(MappingNode mapping, SourceLocation location, int depth) {

@@ -353,4 +353,35 @@ limit: 1/s, except: "action:sms"        | expected an optional method and a path
         assertThat(Policies.limit("limit: 1/s, match: " + match).coverage().actions())
                 .containsExactly("sms");
     }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+        {body: {a: "{retry_after}"}}               | did you mean "retry-after"
+        {body: {a: "in {{detail}}"}}               | write a placeholder as {detail}
+        {body: {a: {code}}}                        | put quotes around a placeholder
+        {body: {"{code}": 1}}                      | only a value can have a placeholder
+        {body: '{"a": 1}'}                         | without quotes around it
+        {headers: {reset: X-Reset}}                | reset-at
+        {headers: {limit: Content-Length}}         | has another use
+        {headers: {limit: X-A, remaining: x-a}}    | has another use
+        {match: api}                               | starts with a slash
+        {}, {match: /a}                            | never used
+        """)
+    void aMistakeInResponsesIsNamed(String entries, String message) {
+        assertThat(Policies.problems("responses: [" + entries + "]"))
+                .singleElement()
+                .asString()
+                .contains(message);
+    }
+
+    @Test
+    void aLimitMayHaveTheNameOfAField() {
+        assertThat(Policies.valid("ip: {status: 9/s, message: 9/m, wait: 9/h, code: unlimited}")
+                        .allLimits())
+                .hasSize(3);
+        assertThat(Policies.problems("ip: {status: 402}"))
+                .singleElement()
+                .asString()
+                .contains("this is a field of a limit");
+    }
 }
