@@ -4,6 +4,7 @@ import dev.sluice.internal.gateway.AccessLog;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.log.LineWriter;
 import dev.sluice.internal.observability.DecisionMeters;
+import dev.sluice.internal.observability.MissingCosts;
 import dev.sluice.internal.observability.ShadowLog;
 import dev.sluice.internal.observability.TokenMeters;
 import dev.sluice.internal.observability.UsageLog;
@@ -28,6 +29,11 @@ final class ReportConfiguration {
     @Bean
     DecisionMeters sluiceDecisionMeters(Infrastructure base) {
         return new DecisionMeters(base.meters());
+    }
+
+    @Bean
+    MissingCosts sluiceMissingCosts(Infrastructure base) {
+        return new MissingCosts(base.meters(), base.log());
     }
 
     @Bean

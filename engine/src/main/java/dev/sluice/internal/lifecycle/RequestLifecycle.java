@@ -23,9 +23,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
@@ -55,6 +57,7 @@ public final class RequestLifecycle {
     private @Nullable Decider decider;
     private @Nullable UpstreamSlot slot;
     private volatile @Nullable UsageTracker usage;
+    private volatile @Nullable Download download;
     private volatile boolean settlesAtTheEnd;
 
     private final Disposable.Swap outliving = Disposables.swap();
@@ -155,6 +158,11 @@ public final class RequestLifecycle {
             settlesAtTheEnd = permit.has(RequestOutcome::awaitsTheEnd);
         }
         isRefused = !(event.decision() instanceof Decision.Admitted);
+        if (download == null
+                && settlesAtTheEnd
+                && permit.has(charge -> charge.limit().cost() instanceof Cost.ResponseBytes)) {
+            download = new Download(this);
+        }
         if (!isRefused && RequestOutcome.isMetered(event.charges())) {
             UsageTracker tracker = requireNonNullElseGet(usage, () -> new UsageTracker(this));
             usage = tracker;
@@ -168,13 +176,19 @@ public final class RequestLifecycle {
     }
 
     @Nullable
-    Mono<Acquisition> increase(RequestOutcome.Usage soFar) {
+    Mono<Acquisition> increase(RequestOutcome.Progress soFar) {
         return reason != null ? null : permit.increase(soFar, requireNonNull(decider)::acquireMore);
     }
 
     /** What reads the response's body; null unless a cost is in that. */
     public @Nullable UsageTracker usage() {
         return usage;
+    }
+
+    /** The same body, whose bytes are counted if they have a cost. Sluice's own answers have none. */
+    public <T> Flux<T> counted(Flux<T> body, long length, ToLongFunction<T> sizeOf) {
+        Download counter = download;
+        return counter == null || isRefused || hasFailed ? body : counter.count(body, length, sizeOf);
     }
 
     /** Whether a charge is settled at the end, so that the end of the response has to wait for {@link #complete}. */
@@ -227,6 +241,12 @@ public final class RequestLifecycle {
             if (slot != null) {
                 slot.answered(response.status());
             }
+            RequestOutcome.Response head = response;
+            permit.forEachOpen(charge -> {
+                if (!isRefused && RequestOutcome.lacksCostOf(charge, head)) {
+                    engine.listeners.forEach(listener -> listener.costIsMissing(charge.limit()));
+                }
+            });
             permit.settle(new RequestOutcome(isRefused ? null : response, null, null));
         }
     }
@@ -299,7 +319,8 @@ public final class RequestLifecycle {
         long micros = admittedNanos == 0 ? 0 : Math.max(0, now - admittedNanos) / 1000;
         permit.settle(new RequestOutcome(
                 isRefused ? null : response,
-                new RequestOutcome.End(completed, micros, bodyBytes, isBodyWhole),
+                new RequestOutcome.End(
+                        completed, micros, bodyBytes, isBodyWhole, download == null ? 0 : download.sent()),
                 tracker == null ? null : tracker.usage()));
         if (engine.queues.waiting() > 0) {
             permit.whenWritten(engine.queues::wake);

@@ -78,10 +78,14 @@ public final class UsageTracker {
         Flux<byte[]> scanned = new MeteredBody(
                         scanner, hidesUsage && length < 0, () -> length < 0 ? increase(explain) : null)
                 .of(body.publishOn(Schedulers.fromExecutor(loop::run), 1).doOnNext(part -> lifecycle.noteResponse()));
-        Flux<byte[]> passed = ResponseEnd.before(scanned, length, part -> part.length, loop.call(() -> {
-                    isWhole = !isCut;
-                    return lifecycle.complete(isCut ? EndReason.LIMIT : EndReason.COMPLETED);
-                }))
+        Flux<byte[]> passed = ResponseEnd.before(
+                        lifecycle.counted(scanned, length, part -> part.length),
+                        length,
+                        part -> part.length,
+                        loop.call(() -> {
+                            isWhole = !isCut;
+                            return lifecycle.complete(isCut ? EndReason.LIMIT : EndReason.COMPLETED);
+                        }))
                 .publish(1)
                 .refCount();
         return passed.doOnNext(part -> {

@@ -51,8 +51,9 @@ final class CounterReservation {
      * granted, and null if nothing has to be asked. Any other limit that the stream has outrun goes into debt.
      */
     @Nullable
-    Mono<Acquisition> increase(RequestOutcome.Usage soFar, Function<Charge, Mono<Acquisition>> acquire) {
-        if (isRefunded || !(charge.limit().cost() instanceof Cost.PerToken cost) || soFar.costUnder(cost) <= allowed) {
+    Mono<Acquisition> increase(RequestOutcome.Progress soFar, Function<Charge, Mono<Acquisition>> acquire) {
+        Cost cost = charge.limit().cost();
+        if (isRefunded || soFar.costUnder(cost) <= allowed) {
             return null;
         }
         long shortfall = soFar.costUnder(cost) - allowed;

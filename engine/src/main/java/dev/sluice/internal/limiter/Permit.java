@@ -77,6 +77,11 @@ public final class Permit {
         return false;
     }
 
+    /** Tells of each charge that can still change. */
+    public void forEachOpen(Consumer<Charge> listener) {
+        reservations.forEach(reservation -> listener.accept(reservation.charge()));
+    }
+
     /** Settles what is known so far. A cost that is read from the response's body stays as it is until that has been read. */
     public void settle(RequestOutcome outcome) {
         if (outcome.end() != null) {
@@ -89,7 +94,7 @@ public final class Permit {
 
     /** Takes more of each budget that a stream has outrun. It gives the first refusal, or null if nothing has to be asked. */
     public @Nullable Mono<Acquisition> increase(
-            RequestOutcome.Usage soFar, Function<Charge, Mono<Acquisition>> acquire) {
+            RequestOutcome.Progress soFar, Function<Charge, Mono<Acquisition>> acquire) {
         List<Mono<Acquisition>> increases = reservations.stream()
                 .map(reservation -> reservation.increase(soFar, acquire))
                 .filter(Objects::nonNull)

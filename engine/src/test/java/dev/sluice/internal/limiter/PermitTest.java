@@ -18,7 +18,7 @@ import reactor.test.scheduler.VirtualTimeScheduler;
 class PermitTest {
 
     private static final RequestOutcome ENDED =
-            new RequestOutcome(null, new RequestOutcome.End(true, 0, 0, true), null);
+            new RequestOutcome(null, new RequestOutcome.End(true, 0, 0, true, 0), null);
 
     private final VirtualTimeScheduler time = VirtualTimeScheduler.getOrSet();
     private final MemoryStore store = new MemoryStore(10, () -> DrivenStore.START + time.now(TimeUnit.MICROSECONDS));

@@ -90,7 +90,7 @@ final class ResponseTap extends ServerHttpResponseDecorator {
         return super.writeWith(
                 lifecycle.settlesAtTheEnd()
                         ? ResponseEnd.before(
-                                        Flux.<DataBuffer>from(body),
+                                        counted(body),
                                         getHeaders().getContentLength(),
                                         DataBuffer::readableByteCount,
                                         lifecycle.complete(EndReason.COMPLETED))
@@ -102,11 +102,18 @@ final class ResponseTap extends ServerHttpResponseDecorator {
     public Mono<Void> writeAndFlushWith(Publisher<? extends Publisher<? extends DataBuffer>> body) {
         UsageTracker usage = lifecycle.usage();
         return usage == null
-                ? super.writeAndFlushWith(body).then(lifecycle.complete(EndReason.COMPLETED))
+                ? super.writeAndFlushWith(Flux.from(body)
+                                .map(parts -> counted(parts).doOnDiscard(DataBuffer.class, BodyBuffer::release)))
+                        .then(lifecycle.complete(EndReason.COMPLETED))
                 : onceDrained(
                         super.writeAndFlushWith(read(Flux.from(body).concatMap(ResponseTap::bytesOf), usage)
                                 .map(Mono::just)),
                         usage);
+    }
+
+    private Flux<DataBuffer> counted(Publisher<? extends DataBuffer> parts) {
+        return lifecycle.counted(
+                Flux.<DataBuffer>from(parts), getHeaders().getContentLength(), DataBuffer::readableByteCount);
     }
 
     private Flux<DataBuffer> read(Flux<byte[]> body, UsageTracker usage) {

@@ -172,7 +172,7 @@ public final class QuotaHeaders {
                                 .gcd(BigInteger.valueOf(Waits.SECOND))
                                 .longValue();
         item.append(";q=").append(Math.min(quota.count() * windows, MAX_INTEGER));
-        if (status.limit().cost() instanceof Cost.RequestBytes) {
+        if (status.limit().cost() instanceof Cost.Bytes) {
             item.append(";qu=\"content-bytes\"");
         } else if (status.limit().cost() instanceof Cost.PerToken cost) {
             item.append(

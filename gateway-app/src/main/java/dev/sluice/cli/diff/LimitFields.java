@@ -134,6 +134,9 @@ final class LimitFields {
                     : sorted(byMethod.costs().entrySet().stream()
                             .map(method -> method.getKey() + " " + method.getValue()));
         }
+        if (cost instanceof Cost.Bytes) {
+            return cost instanceof Cost.RequestBytes ? "request-bytes" : "response-bytes";
+        }
         if (cost instanceof Cost.ResponseHeader header) {
             return "response-header:" + header.name();
         }

@@ -40,7 +40,9 @@ final class PlanTable {
                 ? "spending"
                 : limit.cost() instanceof Cost.RequestBytes
                         ? "data sent"
-                        : limit.cost().units();
+                        : limit.cost() instanceof Cost.ResponseBytes
+                                ? "data received"
+                                : limit.cost().units();
         return StringUtils.capitalize(what) + " " + Sentences.per(limit.quota()) + Sentences.where(limit.coverage());
     }
 

@@ -165,8 +165,10 @@ public final class Sentences {
         if (cost instanceof Cost.ResponseHeader || cost instanceof Cost.ResponseJson) {
             return " What a request costs is known once it is answered.";
         }
-        return cost instanceof Cost.RequestBytes
-                ? " A request costs the size of its body. A KB is 1,024 bytes, and headers count in bytes."
+        return cost instanceof Cost.Bytes
+                ? " A request costs the size of "
+                        + (cost instanceof Cost.RequestBytes ? "its body" : "what it downloads")
+                        + ". A KB is 1,024 bytes, and headers count in bytes."
                 : " A request costs the time that it takes.";
     }
 

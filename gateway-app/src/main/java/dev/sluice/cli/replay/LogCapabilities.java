@@ -54,6 +54,9 @@ final class LogCapabilities {
         if (limit.cost() instanceof Cost.PerToken && !format.has(Fact.MODEL_CALL)) {
             return "tokens";
         }
+        if (limit.cost() instanceof Cost.ResponseBytes) {
+            return "response-bytes";
+        }
         if (limit.cost() instanceof Cost.ResponseJson json) {
             return "response-json:" + json.path();
         }

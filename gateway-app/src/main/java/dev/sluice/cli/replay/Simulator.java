@@ -171,7 +171,7 @@ final class Simulator {
                                         ? new RequestOutcome.Response(entry.status(), name -> List.of(), completed)
                                         : null,
                                 new RequestOutcome.End(
-                                        completed, entry.durationMicros(), entry.requestBytes(), admitted),
+                                        completed, entry.durationMicros(), entry.requestBytes(), admitted, 0),
                                 entry.usage())
                         .costOf(charge);
     }

@@ -132,7 +132,8 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
                 : Map.of();
         return new RequestOutcome(
                         admitted ? response() : null,
-                        new RequestOutcome.End(true, answer.micros(), contentLength(), admitted),
+                        new RequestOutcome.End(
+                                true, answer.micros(), contentLength(), admitted, admitted && cost != null ? cost : 0),
                         new RequestOutcome.Usage(
                                 modelCall(),
                                 admitted && answer.status() < 300 ? answer.tokens() : TokenUsage.NONE,

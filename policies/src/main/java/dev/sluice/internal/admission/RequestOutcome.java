@@ -46,7 +46,16 @@ public record RequestOutcome(
      * @param bodyBytes how much of its body was read
      * @param wholeBody whether that was all of it
      */
-    public record End(boolean completed, long micros, long bodyBytes, boolean wholeBody) {}
+    public record End(boolean completed, long micros, long bodyBytes, boolean wholeBody, long responseBytes) {}
+
+    /** What a response has run up while it is still being sent. */
+    public interface Progress {
+        /** 0 under a cost that it does not tell of. */
+        long costUnder(Cost cost);
+
+        /** How far ahead of that the response takes more of a limit. */
+        long stepUnder(Cost cost);
+    }
 
     /**
      * What the response's body has told so far.
@@ -55,18 +64,22 @@ public record RequestOutcome(
      * @param numbers those of {@code response-json} that it had, by their paths
      * @param isWhole whether all of it has been read
      */
-    public record Usage(ModelCall call, @Nullable TokenUsage tokens, Map<String, Long> numbers, boolean isWhole) {
-
+    public record Usage(ModelCall call, @Nullable TokenUsage tokens, Map<String, Long> numbers, boolean isWhole)
+            implements Progress {
         /** The fewest output tokens that a stream takes in one step. Later steps are an eighth of its output so far. */
         private static final int MIN_STEP = 256;
 
-        public long costUnder(Cost.PerToken cost) {
-            return cost.of(call, requireNonNullElse(tokens, TokenUsage.NONE));
+        @Override
+        public long costUnder(Cost cost) {
+            return cost instanceof Cost.PerToken perToken
+                    ? perToken.of(call, requireNonNullElse(tokens, TokenUsage.NONE))
+                    : 0;
         }
 
-        /** How far ahead of its usage a stream takes more of a limit. */
-        public long stepUnder(Cost.PerToken cost) {
-            return cost.of(call, TokenUsage.of(0, Math.max(MIN_STEP, tokens == null ? 0 : tokens.output() / 8)));
+        @Override
+        public long stepUnder(Cost cost) {
+            return ((Cost.PerToken) cost)
+                    .of(call, TokenUsage.of(0, Math.max(MIN_STEP, tokens == null ? 0 : tokens.output() / 8)));
         }
     }
 
@@ -93,7 +106,15 @@ public record RequestOutcome(
     /** Whether the true cost is known only when the request ends. */
     public static boolean awaitsTheEnd(Charge charge) {
         Cost cost = charge.limit().cost();
-        return charge.quota().isInFlight() || cost instanceof Cost.DurationMs || cost instanceof Cost.RequestBytes;
+        return charge.quota().isInFlight() || cost instanceof Cost.DurationMs || cost instanceof Cost.Bytes;
+    }
+
+    /** Whether a successful response lacks the header that was to have a charge's cost. */
+    public static boolean lacksCostOf(Charge charge, Response response) {
+        return charge.limit().cost() instanceof Cost.ResponseHeader header
+                && response.status < 300
+                && response.clientIsThere
+                && reported(response.headers.apply(header.name())).isEmpty();
     }
 
     /** Whether {@link #costOf} is final. */
@@ -131,6 +152,9 @@ public record RequestOutcome(
         }
         if (end != null && limit.cost() instanceof Cost.DurationMs) {
             return measured(charge, 1 + end.micros / 1000, end.completed);
+        }
+        if (end != null && limit.cost() instanceof Cost.ResponseBytes) {
+            return Math.min(end.responseBytes, Rate.MAX_COST);
         }
         if (end != null && limit.cost() instanceof Cost.RequestBytes) {
             return measured(charge, end.bodyBytes, end.completed && end.wholeBody);

@@ -3,6 +3,7 @@ package dev.sluice.internal.policy;
 import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Request;
+import dev.sluice.internal.request.UncountableRequestException;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
@@ -99,25 +100,41 @@ public sealed interface Cost {
         }
     }
 
-    /** The size of the request's body, which is known beforehand unless it is sent in chunks. */
-    record RequestBytes(long reserve) implements Measured {
-        private static final List<String> SIZES = List.of("KB", "MB", "GB", "TB");
+    /** A size. */
+    sealed interface Bytes extends Measured {
+        List<String> SIZES = List.of("KB", "MB", "GB", "TB");
 
         @Override
-        public long upFront(Request request, Quota quota) {
-            return request.contentLength() < 0 ? reserve : request.contentLength();
-        }
-
-        @Override
-        public String unit() {
+        default String unit() {
             return "byte";
         }
 
         /** In the largest unit of which it is a whole number, as a policy writes it. */
         @Override
-        public String inWords(long amount) {
+        default String inWords(long amount) {
             int power = amount <= 0 ? 0 : Math.min(Long.numberOfTrailingZeros(amount) / 10, SIZES.size());
             return power == 0 ? Measured.super.inWords(amount) : (amount >> (10 * power)) + " " + SIZES.get(power - 1);
+        }
+    }
+
+    /** The size of the request's body, which is known beforehand unless it is sent in chunks. */
+    record RequestBytes(long reserve) implements Bytes {
+        @Override
+        public long upFront(Request request, Quota quota) {
+            return request.contentLength() < 0 ? reserve : request.contentLength();
+        }
+    }
+
+    /** The bytes of the response's body that are sent. */
+    record ResponseBytes(long reserve) implements Bytes {
+        @Override
+        public long upFront(Request request, Quota quota) {
+            if (request.isWebSocket()) {
+                throw new UncountableRequestException(
+                        426,
+                        "A WebSocket's bytes cannot be counted, and a limit on downloads covers this path. Use plain HTTP.");
+            }
+            return request.method().equals("HEAD") ? 0 : reserve;
         }
     }
 

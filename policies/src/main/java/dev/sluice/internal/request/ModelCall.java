@@ -59,12 +59,7 @@ public record ModelCall(
 
     /** The call of a request whose head tells all; null if its body has to be read. */
     public static @Nullable ModelCall ofHead(Request request) {
-        for (String protocols : request.headers("upgrade")) {
-            if (protocols.toLowerCase(Locale.ROOT).contains("websocket")) {
-                return WEB_SOCKET;
-            }
-        }
-        return FREE_METHODS.contains(request.method()) ? FREE : null;
+        return request.isWebSocket() ? WEB_SOCKET : FREE_METHODS.contains(request.method()) ? FREE : null;
     }
 
     /** A model's name as limits and prices go by it. */

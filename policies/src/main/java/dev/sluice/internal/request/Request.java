@@ -3,6 +3,7 @@ package dev.sluice.internal.request;
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.List;
+import java.util.Locale;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -79,6 +80,15 @@ public interface Request {
 
     /** The size of the body; negative if it is not known yet. */
     long contentLength();
+
+    default boolean isWebSocket() {
+        for (String protocols : headers("upgrade")) {
+            if (protocols.toLowerCase(Locale.ROOT).contains("websocket")) {
+                return true;
+            }
+        }
+        return false;
+    }
 
     /** Whether it is a browser's CORS preflight, which has neither credentials nor a body. */
     default boolean isPreflight() {

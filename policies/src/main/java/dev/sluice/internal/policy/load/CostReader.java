@@ -30,6 +30,7 @@ record CostReader(
 
     static final List<String> MEASURES = List.of(
             "request-bytes",
+            "response-bytes",
             "duration-ms",
             "response-header:NAME",
             "response-json:PATH",
@@ -65,12 +66,18 @@ record CostReader(
         }
         if (fields.get("limit") instanceof Text limit
                 && RateSyntax.isSize(limit.text())
-                && !(cost instanceof Cost.RequestBytes
+                && !(cost instanceof Cost.Bytes
                         || cost instanceof Cost.ResponseHeader
                         || cost instanceof Cost.ResponseJson)) {
             problems.error(
-                    limit.location(),
-                    "a size needs a cost in bytes; add cost: request-bytes, or cost: response-header:Content-Length");
+                    limit.location(), "a size needs a cost in bytes; add cost: request-bytes, or cost: response-bytes");
+        }
+        if (cost instanceof Cost.ResponseHeader header
+                && header.name().equals("content-length")
+                && written.get("cost") instanceof Text named) {
+            problems.warn(
+                    named.location(),
+                    "a response in chunks has no Content-Length, and that of HEAD is not sent; use cost: response-bytes");
         }
         if (quota.algorithm() == Algorithm.LEAKY_BUCKET && (measured || fields.has("refund-on"))) {
             problems.error(
@@ -147,6 +154,7 @@ record CostReader(
         String[] parts = text.split(" ?: ?", 2);
         return switch (parts[0].toLowerCase(Locale.ROOT).replaceAll("[_ ]", "-") + (parts.length == 2 ? ":" : "")) {
             case "request-bytes" -> new Cost.RequestBytes(reserve);
+            case "response-bytes" -> new Cost.ResponseBytes(reserve);
             case "duration-ms" -> new Cost.DurationMs(reserve);
             case "response-header:" -> new Cost.ResponseHeader(Syntax.headerName(parts[1]), reserve);
             case "response-json:" -> new Cost.ResponseJson(Syntax.dottedPath(parts[1]), reserve);

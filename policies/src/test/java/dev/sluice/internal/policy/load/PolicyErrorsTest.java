@@ -384,4 +384,14 @@ limit: 1/s, except: "action:sms"        | expected an optional method and a path
                 .asString()
                 .contains("this is a field of a limit");
     }
+
+    @Test
+    void contentLengthAsACostIsPointedToResponseBytes() {
+        assertThat(Policies.load("ip: {a: {limit: 5TB/month, cost: 'response-header:Content-Length'}}")
+                        .problems())
+                .singleElement()
+                .returns(false, Problem::isError)
+                .asString()
+                .contains("use cost: response-bytes");
+    }
 }

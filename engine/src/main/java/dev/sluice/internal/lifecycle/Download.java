@@ -1,0 +1,73 @@
+package dev.sluice.internal.lifecycle;
+
+import dev.sluice.internal.admission.RequestOutcome;
+import dev.sluice.internal.limiter.Acquisition;
+import dev.sluice.internal.policy.Cost;
+import dev.sluice.internal.request.UncountableRequestException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.ToLongFunction;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Counts the bytes of a response's body as they are sent, and has a long one take more of the limits that it outruns. */
+public final class Download {
+
+    /** The smallest step. A response up to this size is charged at its end alone. */
+    private static final long MIN_STEP = 256 * 1024;
+
+    /** A download that is about to have sent so many bytes. Its steps are an eighth of those, as far as it has more to send. */
+    private record Sending(long bytes, long length) implements RequestOutcome.Progress {
+        @Override
+        public long costUnder(Cost cost) {
+            return cost instanceof Cost.ResponseBytes ? bytes : 0;
+        }
+
+        @Override
+        public long stepUnder(Cost cost) {
+            return Math.min(Math.max(MIN_STEP, bytes / 8), length < 0 ? Long.MAX_VALUE : Math.max(1, length - bytes));
+        }
+    }
+
+    private final RequestLifecycle lifecycle;
+    private final AtomicLong sent = new AtomicLong();
+
+    Download(RequestLifecycle lifecycle) {
+        this.lifecycle = lifecycle;
+    }
+
+    /**
+     * Passes a body on while counting it. It fails where a budget has no more room, since only that tells a client that it lacks the rest.
+     *
+     * @param length as announced, or -1
+     */
+    public <T> Flux<T> count(Flux<T> body, long length, ToLongFunction<T> sizeOf) {
+        return body.delayUntil(part -> {
+                    long bytes = sent.get() + sizeOf.applyAsLong(part);
+                    return bytes <= MIN_STEP
+                            ? Mono.empty()
+                            : lifecycle.loop().call(() -> makeRoom(new Sending(bytes, length)));
+                })
+                .doOnNext(part -> sent.addAndGet(sizeOf.applyAsLong(part)));
+    }
+
+    long sent() {
+        return sent.get();
+    }
+
+    private Mono<Void> makeRoom(Sending sending) {
+        // Nothing that is sent after the end would be charged.
+        if (lifecycle.hasEnded()) {
+            return cut();
+        }
+        Mono<Acquisition> refusal = lifecycle.increase(sending);
+        return refusal == null
+                ? Mono.empty()
+                : lifecycle.await(refusal, refused -> refused).flatMap(refused -> cut());
+    }
+
+    private Mono<Void> cut() {
+        return lifecycle
+                .complete(EndReason.LIMIT)
+                .then(Mono.error(new UncountableRequestException(429, "The download has used up a limit.")));
+    }
+}
