@@ -107,7 +107,8 @@ public final class SluiceAutoConfiguration {
                 new BodyReader(
                         (int) base.properties().body().maxSize().toBytes(),
                         base.properties().body().timeout(),
-                        buffers),
+                        buffers,
+                        base.properties().visibility().isHeadOnly()),
                 new ModelRequestReader(buffers),
                 new QuotaHeaders(base.properties().headers()),
                 base.clock(),

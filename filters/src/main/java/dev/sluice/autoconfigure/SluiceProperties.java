@@ -209,7 +209,7 @@ record SluiceProperties(
     /**
      * Reading a body for a limit that counts by one of its fields.
      *
-     * @param maxSize The largest body that is read.
+     * @param maxSize The largest form that is read. JSON may be as large as the buffer budget allows.
      * @param timeout How long all of it may take to arrive.
      */
     record Body(

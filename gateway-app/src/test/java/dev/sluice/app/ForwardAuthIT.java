@@ -40,6 +40,7 @@ class ForwardAuthIT {
 
     private static final String TOKEN = "an-admin-token";
     private static final String PLATFORM = """
+            responses: [{match: /mcp, body: {why: "{code}"}}]
             plans:
               anonymous: {daily: 100000/d}
               pro: {shared: {by: tenant, limit: 100/d}}
@@ -47,6 +48,7 @@ class ForwardAuthIT {
               address: {match: /address/**, by: [ip, "header:X-Test"], limit: 3/d}
               login: {match: POST /login, by: "header:X-Test", limit: 100/d}
               host: {match: /host, when: {host: "*.example.com"}, by: "query:id", limit: 1/d}
+              tool: {match: /mcp, when: {tool: search}, by: "header:X-Test", limit: 1/d, status: 402}
               slots: {match: /slots, in-flight: 1}
               short: {match: /short, algorithm: leaky-bucket, limit: 60/m, queue: 2}
               long: {match: /long, algorithm: leaky-bucket, limit: 60/m, queue: 3}
@@ -92,6 +94,19 @@ class ForwardAuthIT {
     @BeforeEach
     void forget() {
         api.reset();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"nginx", "caddy"})
+    void aToolIsKnownByItsHeaderAndARefusalHasTheApisFormat(String proxy) {
+        Client client = through(proxy).with("X-Test: tool-" + proxy, "Mcp-Method: tools/call");
+        client.with("Mcp-Name: search").post("/mcp", "application/json", "{}");
+        Reply refused = client.with("Mcp-Name: search").post("/mcp", "application/json", "{}");
+
+        assertThat(refused.status()).isEqualTo(402);
+        assertThat(refused.header("Content-Type")).isEqualTo("application/json");
+        assertThat(refused.body()).isEqualToIgnoringNewLines("{\"why\":\"insufficient_quota\"}");
+        assertThat(client.with("Mcp-Name: save").status("POST /mcp")).isEqualTo(200);
     }
 
     @Test

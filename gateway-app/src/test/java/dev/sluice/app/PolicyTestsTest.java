@@ -100,7 +100,8 @@ class PolicyTestsTest {
                   steps:
                     - {send: "POST /login?name=bo", expect: rejected}
                     - {body: {name: %s}, expect: rejected}
-                    - {bytes: 65KB, expect: rejected}
+                    - {bytes: 65KB, headers: {Content-Type: application/x-www-form-urlencoded}, expect: rejected}
+                    - {bytes: 9MB, body: {name: big}, expect: admitted}
                     - {headers: {Content-Encoding: gzip}, expect: rejected}
                     - {body: {password: a}, expect: admitted}
                     - {send: POST /chat, body: {model: big-1}, expect: refused, refused-by: large}

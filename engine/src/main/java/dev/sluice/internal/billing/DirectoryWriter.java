@@ -149,7 +149,7 @@ public final class DirectoryWriter implements RequestListener, AutoCloseable {
                 caller,
                 withoutOverride,
                 charged.keyOf(caller),
-                Subjects.describe(charged, event.request(), caller),
+                Subjects.describe(charge, event.request(), caller),
                 true,
                 List.of());
         long now = clock.nowMicros();

@@ -147,7 +147,7 @@ public final class QuotaWatch implements RequestListener, AutoCloseable {
             Check check = new Check(
                     charge,
                     event.caller(),
-                    Subjects.describe(charge.limit(), event.request(), event.caller()),
+                    Subjects.describe(charge, event.request(), event.caller()),
                     wasRefused,
                     clock.nanos());
             noted.merge(charge.counter(), check, QuotaWatch::together);

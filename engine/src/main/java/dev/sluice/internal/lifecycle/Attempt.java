@@ -87,7 +87,7 @@ final class Attempt {
         Plan next = hasAKeyOfAFile && keyOwners().isEmpty()
                 ? admission.reject(inbound.request(), before.caller(), Rejection.NO_KEY)
                 : admission.plan(inbound.request(), admission.policy().enrol(before.caller()));
-        latest = next.need() == Plan.Need.NOTHING ? inbound.complete(next) : before;
+        latest = next.need().isNothing() ? inbound.complete(next) : before;
         return latest;
     }
 
@@ -98,7 +98,7 @@ final class Attempt {
     private Mono<Decision> plan(Caller known) {
         inbound.identified(known);
         Plan plan = admission.plan(inbound.request(), known);
-        if (plan.need() != Plan.Need.NOTHING) {
+        if (!plan.need().isNothing()) {
             return prepay(plan.caller())
                     .switchIfEmpty(Mono.defer(() -> lifecycle.loop().resume(inbound.read(plan.need())))
                             .then(Mono.defer(() -> plan(known))));

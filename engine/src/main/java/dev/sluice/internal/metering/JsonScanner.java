@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.sluice.internal.algorithm.Rate;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A value's path is its keys with dots between them, each {@linkplain #normalised normalised}. Arrays leave no trace in it.
  */
-final class JsonScanner {
+public final class JsonScanner {
 
     private static final int MAX_TEXT_LENGTH = 256;
     private static final int MAX_KEY_LENGTH = 64;
@@ -24,7 +25,7 @@ final class JsonScanner {
     /** Stands in a path for a key that is too long or too deep, or has a dot. */
     private static final String NO_NAME = "?";
 
-    enum Token {
+    public enum Token {
         STRING,
         /** A number, {@code true}, {@code false} or {@code null}. */
         LITERAL,
@@ -34,8 +35,9 @@ final class JsonScanner {
     }
 
     private final Consumer<Token> listener;
-    private final byte[] text = new byte[MAX_TEXT_LENGTH];
+    private final int maxTextLength;
     private final String[] containers = new String[DEEPEST_PATH + 1];
+    private byte[] text = new byte[MAX_TEXT_LENGTH];
     private String path = "";
     private String key = "";
     private int depth;
@@ -52,8 +54,17 @@ final class JsonScanner {
 
     private int escaped;
 
+    /** The first half of an escaped surrogate pair; 0 if none is waiting for its second. */
+    private char highSurrogate;
+
     JsonScanner(Consumer<Token> listener) {
+        this(listener, MAX_TEXT_LENGTH);
+    }
+
+    /** Takes how many bytes of each value to keep. */
+    public JsonScanner(Consumer<Token> listener, int maxTextLength) {
         this.listener = listener;
+        this.maxTextLength = maxTextLength;
     }
 
     /** A name in lower case and without underscores. Some servers ignore the case, and some take either spelling. */
@@ -61,7 +72,7 @@ final class JsonScanner {
         return name.toLowerCase(Locale.ROOT).replace("_", "");
     }
 
-    void accept(byte next) {
+    public void accept(byte next) {
         position++;
         isOdd |= next == 0;
         if (inString) {
@@ -99,22 +110,22 @@ final class JsonScanner {
     }
 
     /** The latest key, as it was written. */
-    String key() {
+    public String key() {
         return key;
     }
 
     /** How many objects and arrays are around the token. */
-    int depth() {
+    public int depth() {
         return depth;
     }
 
     /** The start of a string or a literal. */
-    String text() {
-        return new String(text, 0, (int) Math.min(length, MAX_TEXT_LENGTH), UTF_8);
+    public String text() {
+        return new String(text, 0, (int) Math.min(length, maxTextLength), UTF_8);
     }
 
     /** The size of a whole string in UTF-8. */
-    long length() {
+    public long length() {
         return length;
     }
 
@@ -140,7 +151,7 @@ final class JsonScanner {
     }
 
     /** Whether it has met something that is surely not JSON, which a lenient server may read in a way of its own. */
-    boolean isOdd() {
+    public boolean isOdd() {
         return isOdd;
     }
 
@@ -151,6 +162,7 @@ final class JsonScanner {
         inString = kind == Token.STRING;
         start = position;
         length = 0;
+        highSurrogate = 0;
     }
 
     private void continueString(byte next) {
@@ -165,20 +177,33 @@ final class JsonScanner {
             escaped = 0;
             escape = next == 'u' ? 4 : 0;
             if (escape == 0) {
-                keep("bfnrt".indexOf(next) >= 0 ? (byte) ' ' : next);
+                int control = "bfnrt".indexOf(next);
+                keep(control < 0 ? next : (byte) "\b\f\n\r\t".charAt(control));
             }
         } else {
             escaped = 16 * escaped + Character.digit(next, 16);
+            isOdd |= Character.digit(next, 16) < 0;
             if (--escape == 0) {
-                for (byte part : String.valueOf((char) escaped).getBytes(UTF_8)) {
-                    keep(part);
-                }
+                keepEscaped((char) escaped);
+            }
+        }
+    }
+
+    private void keepEscaped(char next) {
+        String characters = highSurrogate == 0 ? String.valueOf(next) : new String(new char[] {highSurrogate, next});
+        highSurrogate = Character.isHighSurrogate(next) ? next : 0;
+        if (highSurrogate == 0) {
+            for (byte part : characters.getBytes(UTF_8)) {
+                keep(part);
             }
         }
     }
 
     private void keep(byte next) {
-        if (length < MAX_TEXT_LENGTH) {
+        if (length == text.length && length < maxTextLength) {
+            text = Arrays.copyOf(text, Math.min(2 * text.length, maxTextLength));
+        }
+        if (length < maxTextLength) {
             text[(int) length] = next;
         }
         length++;
@@ -186,10 +211,10 @@ final class JsonScanner {
 
     private void enterKey() {
         isOdd |= pending != Token.STRING;
-        key = length > MAX_KEY_LENGTH ? NO_NAME : text();
+        key = length > maxTextLength ? NO_NAME : text();
         pending = null;
         String parent = depth == 0 || depth > DEEPEST_PATH ? NO_NAME : containers[depth];
-        String name = key.contains(".") ? NO_NAME : normalised(key);
+        String name = length > MAX_KEY_LENGTH || key.contains(".") ? NO_NAME : normalised(key);
         path = parent.isEmpty() ? name : parent + "." + name;
     }
 

@@ -46,7 +46,7 @@ final class PromptScanner {
             "thoughtsignature",
             "encryptedcontent");
     private static final Pattern BASE64 =
-            Pattern.compile("(data:[^,]*;base64,)?[\\w+/=-]{32,}+( ?[\\w+/=-]{32,}+| ?[\\w+/=-]*+$)*+");
+            Pattern.compile("(data:[^,]*;base64,)?[\\w+/=-]{32,}+(\\s?[\\w+/=-]{32,}+|\\s?[\\w+/=-]*+$)*+");
     private static final Pattern TRUE = Pattern.compile("(?i)true|t|yes|y|on|1(\\.0*)?");
 
     private final JsonScanner json = new JsonScanner(this::found);

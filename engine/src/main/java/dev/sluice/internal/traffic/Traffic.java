@@ -58,9 +58,7 @@ public final class Traffic implements RequestListener {
                             caller.plan(),
                             caller.team(),
                             charge == null ? null : charge.counter().id(),
-                            charge == null
-                                    ? null
-                                    : shortened(Subjects.describe(charge.limit(), event.request(), caller))));
+                            charge == null ? null : shortened(Subjects.describe(charge, event.request(), caller))));
         }
 
         void noteAdmitted(DecisionEvent event) {

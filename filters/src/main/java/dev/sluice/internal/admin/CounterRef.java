@@ -87,6 +87,9 @@ record CounterRef(
         if (request.modelCall().inDoubt() && limit.coverage().dependsOn(Condition.Kind.MODEL)) {
             return new CounterRef(limit, caller, null, null, null, SyntheticRequest.ADD_A_MODEL, block);
         }
+        if (limit.countsBy(By.Kind.TOOL) && limit.coverage().toolsOf(request).isEmpty()) {
+            return new CounterRef(limit, caller, null, null, null, "add --value tool=NAME", block);
+        }
         try {
             List<By> byAddress = Subjects.byAddress(limit, request, caller);
             if (!byAddress.isEmpty() && !request.hasAddress()) {
@@ -119,6 +122,7 @@ record CounterRef(
             case IP -> "--ip";
             case KEY, TENANT -> "--tenant (or --ip, for a caller without a key)";
             case USER -> "--user";
+
             default -> "--value " + by.name() + "=VALUE";
         };
     }

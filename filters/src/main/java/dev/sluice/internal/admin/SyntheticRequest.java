@@ -161,6 +161,13 @@ final class SyntheticRequest implements Request {
         return given(name);
     }
 
+    @Override
+    public List<String> tools() {
+        return given("tool").stream()
+                .map(name -> name.strip().toLowerCase(Locale.ROOT))
+                .toList();
+    }
+
     /** The smallest call that there can be, so a limit refuses it only if it is spent. */
     @Override
     public ModelCall modelCall() {

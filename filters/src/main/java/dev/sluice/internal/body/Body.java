@@ -2,6 +2,7 @@ package dev.sluice.internal.body;
 
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
+import java.util.Set;
 
 /** A request's body, as far as limits look into it. */
 @FunctionalInterface
@@ -16,13 +17,35 @@ public interface Body {
      */
     List<String> values(String path);
 
+    /**
+     * Its messages of JSON-RPC.
+     *
+     * @throws UncountableRequestException if it may have some, and cannot be read
+     */
+    default ToolCalls toolCalls() {
+        return ToolCalls.NONE;
+    }
+
+    /** Whether it has to be read, or read again, for some of these fields. */
+    default boolean lacksAnyOf(Set<String> fields) {
+        return equals(UNREAD);
+    }
+
     static Body unreadable(int status, String detail) {
         return unreadable(new UncountableRequestException(status, detail));
     }
 
     static Body unreadable(UncountableRequestException why) {
-        return path -> {
-            throw why;
+        return new Body() {
+            @Override
+            public List<String> values(String path) {
+                throw why;
+            }
+
+            @Override
+            public ToolCalls toolCalls() {
+                throw why;
+            }
         };
     }
 }

@@ -12,6 +12,7 @@ import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
@@ -26,6 +27,7 @@ import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Schedulers;
 
 /**
  * Reads the start of a body without using it up, within a size and the buffer budget. Even one that could not be read
@@ -35,6 +37,9 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
 
     /** The size below which parts are joined, so that a body in tiny chunks takes no more memory than any other. */
     private static final int SMALL_PART = 2048;
+
+    /** The largest body that is scanned on its event loop, which takes about half a millisecond. */
+    static final int MAX_BYTES_ON_THE_LOOP = 64 * 1024;
 
     private final int largest;
     private final BufferBudget.Reservation reservation;
@@ -59,6 +64,20 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
     /** One for a large body, which takes half the room: it stays in parts, and each is let go of as it is replayed. */
     public static BodyBuffer inParts(int largest, BufferBudget.Reservation reservation) {
         return new BodyBuffer(largest, reservation, true);
+    }
+
+    /** One for an exchange's body. It is in parts unless Gateway keeps the body for Retry, which will ask for it more than once. */
+    static BodyBuffer toReplay(ServerWebExchange exchange, int largest, BufferBudget.Reservation reservation) {
+        return new BodyBuffer(
+                largest, reservation, exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) == null);
+    }
+
+    /** Runs a scan of the body, away from the event loop if that is large. */
+    <T> Mono<T> scan(Supplier<T> scan, RequestLoop loop) {
+        Mono<T> result = Mono.fromSupplier(scan);
+        return size() <= MAX_BYTES_ON_THE_LOOP
+                ? result
+                : result.subscribeOn(Schedulers.boundedElastic()).transform(loop::resume);
     }
 
     /** Whether a request's headers announce a body. Netty marks one of HTTP/2 as chunked if it has no length. */

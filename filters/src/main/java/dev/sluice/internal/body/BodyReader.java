@@ -4,102 +4,172 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.buffer.BufferBudget;
+import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.time.RequestLoop;
 import java.nio.charset.Charset;
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
-import org.springframework.http.server.reactive.ServerHttpRequest;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
-/** Reads a request's body for the limits that count by it, within a size, a deadline and the buffer budget. */
-public record BodyReader(int largest, Duration deadline, ExchangeBuffers buffers) {
+/**
+ * Reads a request's body for the limits that look into it, within a deadline and the buffer budget.
+ *
+ * @param largestForm JSON is scanned in constant memory, so only the budget bounds that
+ * @param isHeadOnly whether the gateway decides for another proxy, which keeps the body
+ */
+public record BodyReader(int largestForm, Duration deadline, ExchangeBuffers buffers, boolean isHeadOnly) {
 
     public static final String DEFAULT_SIZE = "64KB";
 
     private static final Set<Charset> JSON_CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
+    private static final String SEND_JSON_OR_A_FORM =
+            "Send the body as JSON or as a form, in UTF-8 and not compressed.";
     private static final Body EMPTY = path -> List.of();
-    private static final Body UNSUPPORTED =
-            Body.unreadable(415, "Send the body as JSON or as a form, in UTF-8 and not compressed.");
+
+    /** A body that is not JSON has no calls of tools. */
+    private static final Body OF_ANOTHER_KIND = path -> {
+        throw new UncountableRequestException(415, SEND_JSON_OR_A_FORM);
+    };
+
+    private enum Kind {
+        NONE,
+        JSON,
+        /** That is how fetch() labels any string, unless it is told otherwise. */
+        TEXT,
+        FORM,
+        MULTIPART,
+        /** JSON that a server may read, and Sluice cannot. */
+        ENCODED_JSON,
+        OTHER;
+
+        boolean isScanned() {
+            return this == JSON || this == TEXT;
+        }
+    }
+
+    /** What was read, and an exchange from which the body can be read once more. */
+    public record Read(Body body, ServerWebExchange exchange) {}
 
     /**
-     * Hands the body to {@code reader}, and gives an exchange from which it can be read again.
+     * Reads fields, by the names that a policy has for them.
      *
      * @param atTheEnd takes the step that frees the body, to run it when the request ends
      */
-    public Mono<ServerWebExchange> read(
-            ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd, Consumer<Body> reader) {
+    public Mono<Read> read(
+            ServerWebExchange exchange, Set<String> fields, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
-        Body refused = refusedByItsHeaders(headers, largest);
-        if (refused != null) {
-            reader.accept(refused);
-            return Mono.just(exchange);
+        Kind kind = kindOf(headers);
+        int largest = kind.isScanned()
+                ? (int) Math.min(Integer.MAX_VALUE, buffers.budget().largestShare())
+                : largestForm;
+        Body known = isHeadOnly ? new OfHeaders(headers) : refusedByItsHeaders(headers, largestForm, largest);
+        if (known != null) {
+            return Mono.just(new Read(known, exchange));
         }
-        Function<byte[], Body> parser = requireNonNull(parserFor(headers));
-        // A ReadBody predicate has used the body up, and left a copy that Gateway puts back later.
-        ServerHttpRequest cached =
-                exchange.getAttribute(ServerWebExchangeUtils.CACHED_SERVER_HTTP_REQUEST_DECORATOR_ATTR);
-        BodyBuffer buffer = new BodyBuffer(largest, buffers.reservation(exchange));
+        BufferBudget.Reservation room = buffers.reservation(exchange);
+        BodyBuffer buffer =
+                kind.isScanned() ? BodyBuffer.toReplay(exchange, largest, room) : new BodyBuffer(largest, room);
         atTheEnd.accept(buffer::close);
-        return buffer.read(requireNonNullElse(cached, exchange.getRequest()).getBody(), deadline, loop)
-                .then(Mono.fromSupplier(() -> {
-                    UncountableRequestException failure = buffer.failure();
-                    reader.accept(
-                            failure != null
-                                    ? Body.unreadable(failure)
-                                    : buffer.size() == 0 ? EMPTY : parser.apply(buffer.bytes()));
-                    return cached != null ? exchange : buffer.replayIn(exchange).build();
-                }));
+        return buffer.read(BodyBuffer.takeBodyOf(exchange), deadline, loop)
+                .then(Mono.defer(() -> buffer.scan(
+                        () -> new Read(
+                                parse(buffer, kind, headers, fields),
+                                buffer.replayIn(exchange).build()),
+                        loop)));
     }
 
     /** An unreadable body, if the headers already show that it is one; else null. */
-    public static @Nullable Body refusedByItsHeaders(HttpHeaders headers, long largest) {
-        if (parserFor(headers) == null) {
-            return UNSUPPORTED;
+    public static @Nullable Body refusedByItsHeaders(HttpHeaders headers, long largestForm, long largestJson) {
+        Kind kind = kindOf(headers);
+        if (kind == Kind.OTHER || kind == Kind.ENCODED_JSON) {
+            return kind == Kind.OTHER ? OF_ANOTHER_KIND : Body.unreadable(415, SEND_JSON_OR_A_FORM);
         }
-        return headers.getContentLength() > largest ? Body.unreadable(BodyBuffer.tooLarge(largest)) : null;
+        long largest = kind.isScanned() ? largestJson : largestForm;
+        return headers.getContentLength() > largest ? unreadable(kind, BodyBuffer.tooLarge(largest)) : null;
     }
 
-    private static @Nullable Function<byte[], Body> parserFor(HttpHeaders headers) {
-        List<String> types = headers.getOrEmpty(HttpHeaders.CONTENT_TYPE);
-        if (types.isEmpty()
+    private static Body parse(BodyBuffer buffer, Kind kind, HttpHeaders headers, Set<String> fields) {
+        UncountableRequestException failure = buffer.failure();
+        if (failure != null || buffer.size() == 0 || kind == Kind.NONE) {
+            return failure == null ? EMPTY : unreadable(kind, failure);
+        }
+        String label = requireNonNull(headers.getFirst(HttpHeaders.CONTENT_TYPE));
+        if (!kind.isScanned()) {
+            return kind == Kind.FORM
+                    ? new FormBody(buffer.bytes(), requireNonNull(FormBody.charsetOf(label)))
+                    : new MultipartBody(buffer.bytes(), label);
+        }
+        JsonBody json = new JsonBody(buffer.parts(), fields);
+        return kind == Kind.JSON || json.isClear() || ModelRequest.looksLikeJson(buffer.parts())
+                ? json
+                : OF_ANOTHER_KIND;
+    }
+
+    /** A form has no calls of tools, whether or not it can be read. */
+    private static Body unreadable(Kind kind, UncountableRequestException why) {
+        return kind.isScanned()
+                ? Body.unreadable(why)
+                : path -> {
+                    throw why;
+                };
+    }
+
+    private static Kind kindOf(HttpHeaders headers) {
+        List<String> labels = headers.getOrEmpty(HttpHeaders.CONTENT_TYPE);
+        if (labels.isEmpty()
                 && headers.getContentLength() <= 0
                 && !headers.containsHeader(HttpHeaders.TRANSFER_ENCODING)) {
-            return bytes -> EMPTY;
+            return Kind.NONE;
         }
-        if (types.size() != 1
-                || !headers.getOrEmpty(HttpHeaders.CONTENT_ENCODING).stream().allMatch("identity"::equalsIgnoreCase)) {
-            return null;
-        }
-        Charset charset = FormBody.charsetOf(types.get(0));
-        return charset == null ? null : parserFor(types.get(0), charset);
+        Charset charset = labels.size() == 1
+                        && headers.getOrEmpty(HttpHeaders.CONTENT_ENCODING).stream()
+                                .allMatch("identity"::equalsIgnoreCase)
+                ? FormBody.charsetOf(labels.get(0))
+                : null;
+        Kind kind = charset == null ? Kind.OTHER : kindOf(MediaType.parseMediaType(labels.get(0)), charset);
+        // Some servers take a body for JSON if its label has that type anywhere in it, or if it has no label.
+        boolean mayBeJson = labels.isEmpty()
+                || labels.stream()
+                        .anyMatch(label -> label.toLowerCase(Locale.ROOT).contains(MediaType.APPLICATION_JSON_VALUE));
+        return mayBeJson && !kind.isScanned() ? Kind.ENCODED_JSON : kind;
     }
 
-    private static @Nullable Function<byte[], Body> parserFor(String label, Charset charset) {
-        MediaType type = MediaType.parseMediaType(label);
+    private static Kind kindOf(MediaType type, Charset charset) {
         if (type.equalsTypeAndSubtype(MediaType.APPLICATION_FORM_URLENCODED)) {
-            return bytes -> new FormBody(bytes, charset);
+            return Kind.FORM;
         }
         if (type.equalsTypeAndSubtype(MediaType.MULTIPART_FORM_DATA)) {
-            return bytes -> new MultipartBody(bytes, label);
+            return Kind.MULTIPART;
         }
         if (!JSON_CHARSETS.contains(charset)) {
-            return null;
+            return Kind.OTHER;
         }
-        // That is how fetch() labels any string, unless it is told otherwise.
         if (type.equalsTypeAndSubtype(MediaType.TEXT_PLAIN)) {
-            return bytes -> JsonBody.looksLikeOne(bytes) ? new JsonBody(bytes) : UNSUPPORTED;
+            return Kind.TEXT;
         }
-        return type.getSubtype().equals("json") || "json".equals(type.getSubtypeSuffix()) ? JsonBody::new : null;
+        return type.getSubtype().equals("json") || "json".equals(type.getSubtypeSuffix()) ? Kind.JSON : Kind.OTHER;
+    }
+
+    /** A body that another proxy keeps. */
+    private record OfHeaders(HttpHeaders headers) implements Body {
+        @Override
+        public List<String> values(String path) {
+            return UNREAD.values(path);
+        }
+
+        @Override
+        public ToolCalls toolCalls() {
+            return ToolCalls.ofHeaders(headers);
+        }
     }
 }

@@ -65,7 +65,7 @@ public final class Fields {
     }
 
     /** A field's dotted path. Forms nest as {@code user[email]}, which is {@code user.email}. */
-    private static String pathOf(String name) {
+    static String pathOf(String name) {
         return fold(name).replace("]", "").replace('[', '.');
     }
 

@@ -2,71 +2,97 @@ package dev.sluice.internal.body;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.math.BigDecimal;
-import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
-import tools.jackson.core.JacksonException;
-import tools.jackson.core.JsonParser;
-import tools.jackson.core.JsonToken;
-import tools.jackson.databind.json.JsonMapper;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
 
-/** Finds fields in JSON. It reads tokens rather than a tree, which would keep only one of two fields with one name. */
+/** What limits want to know of a JSON body. It does not keep the body. */
 final class JsonBody implements Body {
 
     private static final int MAX_SCALE = 100;
+    private static final Pattern NUMBER =
+            Pattern.compile("-?(0|[1-9]\\d{0,999}+)(\\.\\d{1,999}+)?([eE][+-]?\\d{1,9}+)?");
+    private static final String MALFORMED = "The body is not one valid JSON object.";
 
-    private final byte[] json;
+    private final Set<String> names;
+    private final JsonRpc messages = new JsonRpc();
+    private final boolean isClear;
+    private final boolean isArray;
+    private Map<String, List<FieldScanner.Value>> fields = Map.of();
 
-    JsonBody(byte[] json) {
-        this.json = json;
+    /** Scans a body for fields by the names that a policy has for them. */
+    JsonBody(List<byte[]> parts, Set<String> names) {
+        this.names = names;
+        boolean wantsTools = names.contains(Request.TOOLS);
+        Set<String> paths = new HashSet<>(wantsTools ? JsonRpc.FIELDS : Set.of());
+        names.stream().filter(name -> !name.equals(Request.TOOLS)).forEach(name -> paths.add(Fields.pathOf(name)));
+        FieldScanner scanner = new FieldScanner(paths, object -> {
+            fields = object;
+            messages.add(object);
+        });
+        parts.forEach(scanner::read);
+        this.isClear = scanner.isClear();
+        this.isArray = scanner.isArray();
     }
 
     static boolean looksLikeOne(byte[] bytes) {
         return Fields.fold(new String(bytes, UTF_8)).startsWith("{");
     }
 
+    static boolean isANumber(String literal) {
+        return NUMBER.matcher(literal).matches();
+    }
+
+    boolean isClear() {
+        return isClear;
+    }
+
+    @Override
+    public boolean lacksAnyOf(Set<String> wanted) {
+        return !names.containsAll(wanted);
+    }
+
     @Override
     public List<String> values(String path) {
-        try (JsonParser parser = JsonMapper.shared().createParser(json)) {
-            List<String> values = new ArrayList<>();
-            if (parser.nextToken() == JsonToken.START_OBJECT) {
-                collect(parser, path, values);
-                if (parser.nextToken() == null) {
-                    return values;
-                }
-            }
-        } catch (JacksonException | NumberFormatException e) {
-            // Its message would quote the body.
+        if (!isClear || isArray) {
+            throw new UncountableRequestException(MALFORMED);
         }
-        throw new UncountableRequestException("The body is not one valid JSON object.");
+        return fields.getOrDefault(path, List.of()).stream()
+                .map(value -> textOf(value, path))
+                .toList();
     }
 
-    private static void collect(JsonParser parser, String path, List<String> values) {
-        while (parser.nextToken() == JsonToken.PROPERTY_NAME) {
-            String name = Fields.fold(parser.currentName());
-            JsonToken token = parser.nextToken();
-            if (name.equals(path)) {
-                values.add(scalar(parser, token, path));
-            } else if (token == JsonToken.START_OBJECT && path.startsWith(name + ".")) {
-                collect(parser, path.substring(name.length() + 1), values);
-            } else {
-                parser.skipChildren();
-            }
+    @Override
+    public ToolCalls toolCalls() {
+        if (!isClear) {
+            throw new UncountableRequestException(MALFORMED);
         }
+        return messages.toolCalls(isArray);
     }
 
-    private static String scalar(JsonParser parser, JsonToken token, String path) {
-        if (!token.isScalarValue()) {
+    private static String textOf(FieldScanner.Value value, String path) {
+        String text = value.text();
+        if (text == null) {
             throw Fields.notScalar(path);
         }
-        if (token.isNumeric()) {
-            // 7, 7.0 and 0.7e1 are one number.
-            BigDecimal number = parser.getDecimalValue();
-            return Math.abs((long) number.scale()) > MAX_SCALE
-                    ? ""
-                    : number.stripTrailingZeros().toPlainString();
+        if (value.isString() || text.equals("true") || text.equals("false")) {
+            return text;
         }
-        return token == JsonToken.VALUE_NULL ? "" : parser.getString();
+        if (text.equals("null")) {
+            return "";
+        }
+        if (!isANumber(text)) {
+            throw new UncountableRequestException(MALFORMED);
+        }
+        // 7, 7.0 and 0.7e1 are one number.
+        BigDecimal number = new BigDecimal(text);
+        return Math.abs((long) number.scale()) > MAX_SCALE
+                ? ""
+                : number.stripTrailingZeros().toPlainString();
     }
 }

@@ -18,7 +18,6 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.InflaterInputStream;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
 import org.springframework.core.io.buffer.DefaultDataBufferFactory;
@@ -38,9 +37,6 @@ public final class ModelRequestReader {
 
     /** The statuses of a body that is too large, or has found no room. */
     private static final Set<Integer> NOT_KEPT = Set.of(413, 429, 503);
-
-    /** The largest body that is read on its event loop, which takes about half a millisecond. */
-    private static final int MAX_BYTES_ON_THE_LOOP = 64 * 1024;
 
     /** What was read, and an exchange from which the body can be read once more. */
     public record Read(ModelRequest request, ServerWebExchange exchange) {}
@@ -87,11 +83,10 @@ public final class ModelRequestReader {
     private Mono<BodyBuffer> buffer(
             Flux<DataBuffer> content, ServerWebExchange exchange, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         // Of a body that is declared too large, only the start is needed.
-        int maxSize = exchange.getRequest().getHeaders().getContentLength() > largest ? MAX_BYTES_ON_THE_LOOP : largest;
-        // Where Gateway keeps the body for Retry, it will be asked for more than once.
-        BodyBuffer body = exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) != null
-                ? new BodyBuffer(maxSize, buffers.reservation(exchange))
-                : BodyBuffer.inParts(maxSize, buffers.reservation(exchange));
+        int maxSize = exchange.getRequest().getHeaders().getContentLength() > largest
+                ? BodyBuffer.MAX_BYTES_ON_THE_LOOP
+                : largest;
+        BodyBuffer body = BodyBuffer.toReplay(exchange, maxSize, buffers.reservation(exchange));
         atTheEnd.accept(body::close);
         return body.read(content, DEADLINE, loop).thenReturn(body);
     }
@@ -103,12 +98,11 @@ public final class ModelRequestReader {
         boolean isReadable = failure == null
                 || (NOT_KEPT.contains(failure.status())
                         && (!ModelRequest.looksLikeJson(parts) || Apis.isAlwaysFree(path)));
-        Mono<Read> read = Mono.fromSupplier(() -> new Read(
-                isReadable ? ModelRequest.read(path, parts, failure == null) : failed(body),
-                body.replayIn(exchange).build()));
-        return body.size() <= MAX_BYTES_ON_THE_LOOP
-                ? read
-                : read.subscribeOn(Schedulers.boundedElastic()).transform(loop::resume);
+        return body.scan(
+                () -> new Read(
+                        isReadable ? ModelRequest.read(path, parts, failure == null) : failed(body),
+                        body.replayIn(exchange).build()),
+                loop);
     }
 
     /** A body that could never be kept beside its compressed form is too large, and its client is not told to try again. */
@@ -135,10 +129,10 @@ public final class ModelRequestReader {
                                     .toList()));
                             return encoding.equals("deflate")
                                     ? new InflaterInputStream(compressed)
-                                    : new GZIPInputStream(compressed, MAX_BYTES_ON_THE_LOOP);
+                                    : new GZIPInputStream(compressed, BodyBuffer.MAX_BYTES_ON_THE_LOOP);
                         },
                         DefaultDataBufferFactory.sharedInstance,
-                        MAX_BYTES_ON_THE_LOOP)
+                        BodyBuffer.MAX_BYTES_ON_THE_LOOP)
                 .subscribeOn(Schedulers.boundedElastic());
     }
 

@@ -34,7 +34,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
@@ -64,6 +67,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
     private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;
     private Body body = Body.UNREAD;
+    private Set<String> fields = Set.of();
     private @Nullable ReadAhead readAhead;
 
     /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
@@ -132,7 +136,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
                 .decide(route, chain, routeSheds)
                 .flatMap(decision -> decision instanceof Decision.Admitted admitted
                         ? lifecycle.inTurn(admitted, () -> followed(next.filter(prepared(filter))))
-                        : refusalOf(decision).send(exchange));
+                        : refuse(decision));
     }
 
     /** Notes what comes of the attempt that is under way, if a cost depends on that. A limit with a late order is met during one. */
@@ -171,6 +175,13 @@ public final class ExchangeAdapter implements Inbound, Audience {
     /** Whether the request was edited to make its stream report its usage. */
     boolean hidesUsage() {
         return onward.values().stream().anyMatch(changes -> !changes.edits().isEmpty());
+    }
+
+    Mono<Void> refuse(Decision decision) {
+        Refusal refusal = refusalOf(decision);
+        return fields.contains(Request.TOOLS)
+                ? ToolRefusals.send(refusal, decision, body, exchange)
+                : refusal.send(exchange);
     }
 
     Refusal refusalOf(Decision decision) {
@@ -232,8 +243,13 @@ public final class ExchangeAdapter implements Inbound, Audience {
 
     @Override
     public Mono<Void> read(Plan.Need need) {
-        Mono<ServerWebExchange> readable = need == Plan.Need.BODY
-                ? services.bodies().read(exchange, lifecycle.loop(), cleanUp::add, read -> body = read)
+        Mono<ServerWebExchange> readable = !need.modelCall()
+                ? services.bodies()
+                        .read(exchange, fieldsWith(need.fields()), lifecycle.loop(), cleanUp::add)
+                        .map(read -> {
+                            body = read.body();
+                            return read.exchange();
+                        })
                 : services.modelRequests()
                         .read(exchange, path(), lifecycle.loop(), cleanUp::add)
                         .map(read -> {
@@ -241,6 +257,12 @@ public final class ExchangeAdapter implements Inbound, Audience {
                             return read.exchange();
                         });
         return readable.doOnNext(again -> exchange = again).then();
+    }
+
+    /** A body that is read again is read for the earlier fields too. */
+    private Set<String> fieldsWith(Set<String> more) {
+        fields = Stream.concat(fields.stream(), more.stream()).collect(Collectors.toSet());
+        return fields;
     }
 
     @Override

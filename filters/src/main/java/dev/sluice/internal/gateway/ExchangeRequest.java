@@ -10,6 +10,7 @@ import dev.sluice.internal.request.Pairs;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -57,8 +58,17 @@ public record ExchangeRequest(
     }
 
     @Override
-    public boolean hasUnreadBody() {
-        return body == Body.UNREAD;
+    public boolean hasUnread(Set<String> fields) {
+        return body.lacksAnyOf(fields) && (mayCallTools() || !fields.equals(Set.of(TOOLS)));
+    }
+
+    @Override
+    public List<String> tools() {
+        return mayCallTools() ? body.toolCalls().tools(request.getHeaders()) : List.of();
+    }
+
+    private boolean mayCallTools() {
+        return method().equalsIgnoreCase("POST");
     }
 
     @Override

@@ -76,7 +76,7 @@ public final class LoadSheddingFilter implements GatewayFilter, Ordered {
                                     ? ""
                                     : "; its max is " + settings.max()));
         }
-        return adapter.refusalOf(decision).send(adapter.exchange());
+        return adapter.refuse(decision);
     }
 
     @Override

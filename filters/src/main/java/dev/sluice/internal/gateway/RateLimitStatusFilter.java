@@ -97,7 +97,8 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
     /** Whether the caller may see this counter, and this request tells which it is. */
     private static boolean isOwn(Limit limit, Request request, Caller caller) {
         return !limit.isHidden()
-                && Stream.of(By.Kind.BODY, By.Kind.PATH, By.Kind.MODEL).noneMatch(limit::countsBy)
+                && Stream.of(By.Kind.BODY, By.Kind.PATH, By.Kind.MODEL, By.Kind.TOOL)
+                        .noneMatch(limit::countsBy)
                 && Subjects.byAddress(limit, request, caller).stream()
                         .noneMatch(by -> by.kind().isNamed());
     }

@@ -85,11 +85,15 @@ public final class Sentences {
 
     private static String condition(Condition condition) {
         String what = switch (condition.kind()) {
-            case MODEL, HOST -> condition.kind().toString();
+            case MODEL, TOOL, HOST -> condition.kind().toString();
             case HEADER -> condition.name() + " header";
             case QUERY -> condition.name() + " parameter";
             case BODY -> "field " + condition.name();
         };
+        if (condition.kind() == Condition.Kind.TOOL
+                && condition.patterns().toString().equals("[*]")) {
+            return "a tool is called";
+        }
         return "the " + what + " is "
                 + condition.patterns().stream().map(Glob::toString).collect(joining(" or "));
     }
@@ -107,7 +111,7 @@ public final class Sentences {
                     case TENANT -> "account";
                     case TEAM -> "team";
                     case USER -> "user";
-                    case MODEL -> "model";
+                    case MODEL, TOOL -> by.toString();
                     case HEADER -> "value of the " + by.name() + " header";
                     case QUERY -> "value of the " + by.name() + " parameter";
                     case COOKIE -> "value of the " + by.name() + " cookie";

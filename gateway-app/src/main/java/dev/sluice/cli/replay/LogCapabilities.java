@@ -95,7 +95,7 @@ final class LogCapabilities {
             case MODEL -> format.has(Fact.MODEL_CALL);
             case HEADER -> has(new By(By.Kind.HEADER, condition.name()), format);
             case QUERY -> format.has(Fact.QUERY);
-            case HOST, BODY -> false;
+            case HOST, BODY, TOOL -> false;
         };
     }
 
@@ -108,7 +108,7 @@ final class LogCapabilities {
             case QUERY -> format.has(Fact.QUERY);
             case HEADER -> by.name().equals(USER_AGENT) && format.has(Fact.USER_AGENT);
             case MODEL -> format.has(Fact.MODEL_CALL);
-            case COOKIE, BODY -> false;
+            case COOKIE, BODY, TOOL -> false;
         };
     }
 }

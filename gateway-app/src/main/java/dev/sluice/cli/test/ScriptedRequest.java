@@ -77,6 +77,13 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
     }
 
     @Override
+    public List<String> tools() {
+        return method().equals("POST")
+                ? step.request().tools().stream().map(this::numbered).toList()
+                : List.of();
+    }
+
+    @Override
     public ModelCall modelCall() {
         TokenUsage tokens = step.answer().tokens();
         if (action() != null) {
@@ -142,7 +149,7 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
                 .costOf(charge);
     }
 
-    /** It is JSON unless a header says otherwise, and is read up to the gateway's default size. */
+    /** It is JSON unless a header says otherwise, and a form is read up to the gateway's default size. */
     private Body body() {
         HttpHeaders headers = new HttpHeaders();
         headers.setContentType(MediaType.APPLICATION_JSON);
@@ -150,7 +157,7 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
         headers.setContentLength(contentLength());
         return requireNonNullElse(
                 BodyReader.refusedByItsHeaders(
-                        headers, DataSize.parse(BodyReader.DEFAULT_SIZE).toBytes()),
+                        headers, DataSize.parse(BodyReader.DEFAULT_SIZE).toBytes(), Long.MAX_VALUE),
                 path -> valueIn(step.request().body(), path));
     }
 

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,8 +58,14 @@ public record Admission(
         }
         List<Limit> limits = limits(ALL_LAYERS, request, counted);
         for (Limit limit : limits) {
-            if (limit.needsBody() && request.hasUnreadBody()) {
-                return Plan.needing(Plan.Need.BODY, counted);
+            if (limit.needsBody() && request.hasUnread(limit.bodyFields())) {
+                return Plan.needing(
+                        new Plan.Need(
+                                limits.stream()
+                                        .flatMap(one -> one.bodyFields().stream())
+                                        .collect(Collectors.toSet()),
+                                false),
+                        counted);
             }
             if (limit.needsModelCall() && request.hasUnreadModelCall()) {
                 return Plan.needing(Plan.Need.MODEL_CALL, counted);

@@ -2,6 +2,7 @@ package dev.sluice.internal.admission;
 
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
@@ -11,8 +12,11 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.request.Caller;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A cost against a counter.
@@ -39,8 +43,12 @@ public record Charge(Limit limit, Counter counter, long cost, long needed, boole
      * @throws UncountableRequestException if it has no clear value for something that the limit counts by, or is a call whose usage or model would escape the limit
      */
     public static Charge of(Limit limit, Request request, Caller caller) {
+        return of(limit, request, caller, Subjects.firstTool(limit, request));
+    }
+
+    static Charge of(Limit limit, Request request, Caller caller, @Nullable String tool) {
         String tenant = limit.perTenant() ? caller.tenant() : null;
-        return on(Counter.of(limit, tenant, Subjects.of(limit, request, caller)), limit, request);
+        return on(Counter.of(limit, tenant, Subjects.of(limit, request, caller, tool)), limit, request);
     }
 
     /**
@@ -77,6 +85,10 @@ public record Charge(Limit limit, Counter counter, long cost, long needed, boole
         List<Charge> charges = new ArrayList<>(limits.size());
         for (Limit limit : limits) {
             try {
+                if (limit.isOnTools()) {
+                    charges.addAll(ofEachCall(limit, request, caller));
+                    continue;
+                }
                 Charge charge = charges.isEmpty()
                         ? of(limit, request, caller)
                         : charges.get(charges.size() - 1).forLimit(limit, request, caller);
@@ -90,6 +102,16 @@ public record Charge(Limit limit, Counter counter, long cost, long needed, boole
             }
         }
         return charges;
+    }
+
+    /** What a request's calls of tools owe a limit, added up for each counter. */
+    private static List<Charge> ofEachCall(Limit limit, Request request, Caller caller) {
+        Map<Counter, Charge> sums = new LinkedHashMap<>();
+        for (String tool : limit.coverage().toolsOf(request)) {
+            Charge call = of(limit, request, caller, tool);
+            sums.merge(call.counter, call, (sum, next) -> sum.withCost(Math.min(sum.cost + next.cost, Rate.MAX_COST)));
+        }
+        return sums.values().stream().filter(sum -> sum.cost > 0).toList();
     }
 
     /** Whether one of the charges is under this limit, whatever its numbers were. */

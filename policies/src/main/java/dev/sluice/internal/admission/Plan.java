@@ -8,6 +8,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,10 +27,13 @@ public record Plan(
         @Nullable Function<List<LimitStatus>, Decision> unlessRefused) {
 
     /** What has to be read of a request before it can be planned for. */
-    public enum Need {
-        NOTHING,
-        BODY,
-        MODEL_CALL
+    public record Need(Set<String> fields, boolean modelCall) {
+        public static final Need NOTHING = new Need(Set.of(), false);
+        static final Need MODEL_CALL = new Need(Set.of(), true);
+
+        public boolean isNothing() {
+            return fields.isEmpty() && !modelCall;
+        }
     }
 
     /**

@@ -28,14 +28,14 @@ public final class Subjects {
     private Subjects() {}
 
     /** A kind and a value for each entry of {@code by}. What the request lacks, its address stands in for. */
-    static List<String> of(Limit limit, Request request, Caller caller) {
+    static List<String> of(Limit limit, Request request, Caller caller, @Nullable String tool) {
         List<String> subject = new ArrayList<>();
         for (By by : limit.by()) {
             boolean isOfAnAction = request.action() != null;
             boolean lacksAModel = isOfAnAction
                     && by.kind() == By.Kind.MODEL
                     && request.modelCall().model() == null;
-            String value = lacksAModel ? null : valueOf(by, limit, request, caller);
+            String value = lacksAModel ? null : valueOf(by, limit, request, caller, tool);
             if (lacksAModel || (isOfAnAction && request.address().proxy() && (value == null || by.equals(By.IP)))) {
                 throw new UncountableRequestException("The limit \"" + limit.name() + "\" counts by " + by + ", so add "
                         + (by.kind().isNamed() ? "value=" + by.name() + "=VALUE" : by) + ".");
@@ -52,12 +52,29 @@ public final class Subjects {
      * that may be a secret or a person's name is the start of its SHA-256.
      */
     public static @Nullable String describe(Limit limit, Request request, Caller caller) {
+        return describe(limit, request, caller, firstTool(limit, request));
+    }
+
+    /** The same for one of a request's charges. A batch has one for each tool. */
+    public static @Nullable String describe(Charge charge, Request request, Caller caller) {
+        Limit limit = charge.limit();
+        String tool = !limit.countsBy(By.Kind.TOOL)
+                ? null
+                : limit.coverage().toolsOf(request).stream()
+                        .filter(one ->
+                                Charge.of(limit, request, caller, one).counter().equals(Marker.counterOf(charge)))
+                        .findFirst()
+                        .orElse(null);
+        return describe(limit, request, caller, tool);
+    }
+
+    private static @Nullable String describe(Limit limit, Request request, Caller caller, @Nullable String tool) {
         StringJoiner parts = new StringJoiner(" ");
         for (By by : limit.by()) {
-            String value = valueOf(by, limit, request, caller);
+            String value = valueOf(by, limit, request, caller, tool);
             if (value == null || by.equals(By.IP)) {
                 parts.add(By.IP + "=" + request.address().network());
-            } else if (by.kind() == By.Kind.MODEL || by.kind() == By.Kind.PATH) {
+            } else if (isShown(by)) {
                 parts.add(by + "=" + value.substring(0, Math.min(value.length(), MAX_SHOWN_LENGTH)));
             } else if (by.kind() == By.Kind.USER || by.kind().isNamed()) {
                 parts.add(by + "=" + Digests.ofKey(value).substring(0, DIGITS_SHOWN));
@@ -86,9 +103,7 @@ public final class Subjects {
             if (rest.isEmpty()) {
                 return null;
             }
-            String shown = by.kind() == By.Kind.MODEL || by.kind() == By.Kind.PATH
-                    ? "ip|" + Pattern.quote(by.toString())
-                    : "ip";
+            String shown = isShown(by) ? "ip|" + Pattern.quote(by.toString()) : "ip";
             String next = limit.by().stream()
                     .skip(i + 1L)
                     .map(later -> Pattern.quote(later.toString()))
@@ -107,11 +122,23 @@ public final class Subjects {
     /** The entries of {@code by} for which the request is counted by its address. */
     public static List<By> byAddress(Limit limit, Request request, Caller caller) {
         return limit.by().stream()
-                .filter(by -> by.equals(By.IP) || valueOf(by, limit, request, caller) == null)
+                .filter(by ->
+                        by.equals(By.IP) || valueOf(by, limit, request, caller, firstTool(limit, request)) == null)
                 .toList();
     }
 
-    private static @Nullable String valueOf(By by, Limit limit, Request request, Caller caller) {
+    /** The tool of the first call that a limit by tool covers; null if there is none. */
+    static @Nullable String firstTool(Limit limit, Request request) {
+        return !limit.countsBy(By.Kind.TOOL)
+                ? null
+                : limit.coverage().toolsOf(request).stream().findFirst().orElse(null);
+    }
+
+    private static boolean isShown(By by) {
+        return by.kind() == By.Kind.MODEL || by.kind() == By.Kind.TOOL || by.kind() == By.Kind.PATH;
+    }
+
+    private static @Nullable String valueOf(By by, Limit limit, Request request, Caller caller, @Nullable String tool) {
         return switch (by.kind()) {
             case IP -> request.address().network();
             case KEY -> caller.key();
@@ -120,6 +147,7 @@ public final class Subjects {
             case USER -> caller.user();
             case GLOBAL -> "";
             case MODEL -> request.model();
+            case TOOL -> tool;
             case HEADER -> only(by, headers(by.name(), request));
             case QUERY -> only(by, request.queryParameters(by.name()));
             case COOKIE ->

@@ -22,6 +22,7 @@ public record By(Kind kind, String name) {
         USER,
         GLOBAL,
         MODEL,
+        TOOL,
         HEADER,
         QUERY,
         COOKIE,

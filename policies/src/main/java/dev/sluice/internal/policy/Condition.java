@@ -5,6 +5,7 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -28,13 +29,14 @@ public record Condition(Kind kind, String name, List<Glob> patterns) {
     /** Where the value comes from. */
     public enum Kind {
         MODEL,
+        TOOL,
         HOST,
         HEADER,
         QUERY,
         BODY;
 
         public boolean isNamed() {
-            return this != MODEL && this != HOST;
+            return this != MODEL && this != TOOL && this != HOST;
         }
 
         @Override
@@ -49,19 +51,28 @@ public record Condition(Kind kind, String name, List<Glob> patterns) {
      */
     boolean holdsFor(Request request) {
         try {
-            boolean inDoubt =
-                    kind == Kind.MODEL ? request.modelCall().inDoubt() : kind == Kind.BODY && request.hasUnreadBody();
-            return inDoubt
-                    || valuesIn(request)
-                            .anyMatch(value -> patterns.stream().anyMatch(pattern -> pattern.matches(value.strip())));
+            boolean inDoubt = kind == Kind.MODEL
+                    ? request.modelCall().inDoubt()
+                    : bodyField().anyMatch(field -> request.hasUnread(Set.of(field)));
+            return inDoubt || valuesIn(request).anyMatch(this::fits);
         } catch (UncountableRequestException unreadable) {
             return true;
         }
     }
 
+    boolean fits(String value) {
+        return patterns.stream().anyMatch(pattern -> pattern.matches(value.strip()));
+    }
+
+    /** The field of the body that it looks at, if any. */
+    Stream<String> bodyField() {
+        return Stream.ofNullable(kind == Kind.BODY ? name : kind == Kind.TOOL ? Request.TOOLS : null);
+    }
+
     private Stream<String> valuesIn(Request request) {
         return switch (kind) {
             case MODEL -> request.modelCall().models();
+            case TOOL -> request.tools().stream();
             case HOST -> request.hosts().stream().map(host -> PORT.matcher(host).replaceFirst(""));
             case HEADER -> request.headers(name).stream();
             case QUERY -> request.queryParameters(name).stream();

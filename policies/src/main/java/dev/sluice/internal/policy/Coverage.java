@@ -31,6 +31,14 @@ public record Coverage(
         return !when.isEmpty() && when.stream().anyMatch(condition -> condition.kind() == kind);
     }
 
+    /** The tool of each of a request's calls that it covers. */
+    public List<String> toolsOf(Request request) {
+        return request.tools().stream()
+                .filter(tool -> when.stream()
+                        .allMatch(condition -> condition.kind() != Condition.Kind.TOOL || condition.fits(tool)))
+                .toList();
+    }
+
     public boolean hasEveryEndpoint() {
         return match.isEmpty();
     }

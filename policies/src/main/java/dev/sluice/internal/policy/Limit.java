@@ -10,6 +10,8 @@ import dev.sluice.request.Caller;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -162,7 +164,10 @@ public record Limit(
             return requireNonNullElse(hidden, countsByBody());
         }
         for (By part : by) {
-            if (part.kind() != By.Kind.GLOBAL && part.kind() != By.Kind.MODEL && part.kind() != By.Kind.PATH) {
+            if (part.kind() != By.Kind.GLOBAL
+                    && part.kind() != By.Kind.MODEL
+                    && part.kind() != By.Kind.TOOL
+                    && part.kind() != By.Kind.PATH) {
                 return false;
             }
         }
@@ -194,7 +199,20 @@ public record Limit(
     }
 
     public boolean needsBody() {
-        return countsByBody() || coverage.dependsOn(Condition.Kind.BODY);
+        return countsByBody() || coverage.dependsOn(Condition.Kind.BODY) || isOnTools();
+    }
+
+    /** Whether it counts calls of tools, and not requests. One that counts by tool has a condition on that too. */
+    public boolean isOnTools() {
+        return coverage.dependsOn(Condition.Kind.TOOL);
+    }
+
+    /** The fields of the body that it looks at. */
+    public Set<String> bodyFields() {
+        return Stream.concat(
+                        by.stream().filter(part -> part.kind() == By.Kind.BODY).map(By::name),
+                        coverage.when().stream().flatMap(Condition::bodyField))
+                .collect(Collectors.toSet());
     }
 
     /** Whether it has to know what a request asks of a model. */

@@ -1,6 +1,8 @@
 package dev.sluice.internal.policy;
 
 import dev.sluice.internal.algorithm.Quota;
+import dev.sluice.internal.request.Request;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +32,9 @@ public record Visibility(boolean isHeadOnly, boolean leavesOut, boolean canBeByp
         if (longestWaitMicros(limit) > TimeUnit.SECONDS.toMicros(MAX_QUEUE_SECONDS)) {
             return "more than " + MAX_QUEUE_SECONDS + " seconds for its queue";
         }
-        if (limit.needsBody() || limit.needsModelCall() || limit.cost() instanceof Cost.RequestBytes) {
+        if (!Set.of(Request.TOOLS).containsAll(limit.needsBody() ? limit.bodyFields() : Set.of())
+                || limit.needsModelCall()
+                || limit.cost() instanceof Cost.RequestBytes) {
             return "the body";
         }
         return limit.cost() instanceof Cost.Measured

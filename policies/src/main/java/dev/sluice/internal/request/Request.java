@@ -4,12 +4,16 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A request as limits see it. Each list holds every value that was sent under that name. */
 public interface Request {
+
+    /** Stands among the fields of a body for its calls of tools. No field can have this name. */
+    String TOOLS = "[tools]";
 
     String method();
 
@@ -35,9 +39,18 @@ public interface Request {
      */
     String bodyField(String name);
 
-    /** Whether its body has yet to be read for {@link #bodyField}. */
-    default boolean hasUnreadBody() {
+    /** Whether its body has yet to be read for some of these fields. */
+    default boolean hasUnread(Set<String> fields) {
         return false;
+    }
+
+    /**
+     * The tool of each of its calls under the Model Context Protocol, in lower case.
+     *
+     * @throws UncountableRequestException if it may have some, and they cannot be read
+     */
+    default List<String> tools() {
+        return List.of();
     }
 
     /**

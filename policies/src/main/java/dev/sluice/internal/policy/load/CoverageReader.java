@@ -51,10 +51,15 @@ record CoverageReader(Problems problems, @Nullable Set<String> plans) {
             Matcher plan = PLAN.matcher(text);
             return plan.matches() ? exemptPlans.add(plan(plan.group(1), plans)) : addresses.add(range(text));
         });
+        List<Condition> when = new ArrayList<>(conditions(fields.get("when")));
+        if (by.contains(new By(By.Kind.TOOL, ""))
+                && when.stream().noneMatch(condition -> condition.kind() == Condition.Kind.TOOL)) {
+            when.add(new Condition(Condition.Kind.TOOL, "", List.of(new Glob("*"))));
+        }
         return new Coverage(
                 match,
                 problems.readEach(fields.get("except"), EndpointSyntax::parse),
-                conditions(fields.get("when")),
+                List.copyOf(when),
                 new AddressRanges(addresses),
                 Set.copyOf(exemptPlans));
     }
@@ -82,7 +87,7 @@ record CoverageReader(Problems problems, @Nullable Set<String> plans) {
                 patterns.computeIfAbsent(
                                 name.replaceFirst("[.\\[]\\d+$", "") + (part.isEmpty() ? "" : ":" + part),
                                 unused -> new ArrayList<>())
-                        .addAll(Problems.items(name.matches("model|host") ? inner.splitAtCommas() : inner));
+                        .addAll(Problems.items(name.matches("model|tool|host") ? inner.splitAtCommas() : inner));
                 if (Problems.items(inner).isEmpty()) {
                     problems.error(inner.location(), "expected a pattern or a list of them, found nothing");
                 }
@@ -112,7 +117,7 @@ record CoverageReader(Problems problems, @Nullable Set<String> plans) {
             throw new IllegalArgumentException(kind.isNamed() ? "expected " + kind + ":NAME" : "expected just " + kind);
         }
         String name = switch (kind) {
-            case MODEL, HOST -> "";
+            case MODEL, TOOL, HOST -> "";
             case HEADER -> Syntax.headerName(parts[1]);
             case QUERY -> parts[1];
             case BODY -> Syntax.dottedPath(parts[1]);

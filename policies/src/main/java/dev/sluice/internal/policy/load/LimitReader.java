@@ -198,6 +198,11 @@ final class LimitReader {
                 && visibility.lackedBy(limit) == null) {
             problems.warn(written.location(), "credit " + Problem.BYPASSED);
         }
+        if (limit.isOnTools() && visibility.isHeadOnly() && visibility.lackedBy(limit) == null) {
+            problems.warn(
+                    written.location(),
+                    "behind another proxy only the header Mcp-Name tells the tool, so the server has to refuse calls without it");
+        }
         String lacked = visibility.leavesOut() ? null : visibility.lackedBy(limit);
         if (lacked != null) {
             problems.error(

@@ -186,8 +186,8 @@ final class PlatformReader {
     }
 
     private Platform compile(List<String> priorities, List<ResponseFormat> responses, Visibility visibility) {
-        endpoints
-                .values()
+        endpoints.values().stream()
+                .filter(endpoint -> !(endpoint.fields().get("when") instanceof Fields when && when.has("tool")))
                 .forEach(endpoint -> problems.required(endpoint.fields(), "match", "an endpoint such as POST /login"));
         Map<String, LimitIndex> compiled = new LinkedHashMap<>();
         plans.forEach((name, plan) -> compiled.put(name, index(plan)));

@@ -44,6 +44,7 @@ record StepReader(Problems problems, Policy policy) {
             "body",
             "bytes",
             "model",
+            "tool",
             "status",
             "takes",
             "input-tokens",
@@ -115,6 +116,7 @@ record StepReader(Problems problems, Policy policy) {
                         body,
                         count(fields, "bytes"),
                         model.isEmpty() ? null : model.toLowerCase(Locale.ROOT),
+                        problems.readEach(fields.get("tool"), text -> text.toLowerCase(Locale.ROOT)),
                         line.action());
     }
 

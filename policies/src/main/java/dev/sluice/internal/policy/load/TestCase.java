@@ -43,6 +43,7 @@ public record TestCase(String name, Instant start, List<Step> steps) {
             Map<String, String> body,
             long bytes,
             @Nullable String model,
+            List<String> tools,
             @Nullable ActionCall action) {}
 
     /**
