@@ -9,6 +9,7 @@ import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.caller.Callers;
 import dev.sluice.internal.caller.HostResolver;
+import dev.sluice.internal.caller.KeyResolvers;
 import dev.sluice.internal.caller.KeySources;
 import dev.sluice.internal.caller.PrincipalResolver;
 import dev.sluice.internal.caller.QueryRedaction;
@@ -30,7 +31,9 @@ import dev.sluice.internal.upstream.CallerHeaders;
 import dev.sluice.internal.upstream.ForwardedHeaders;
 import io.micrometer.core.instrument.Gauge;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -180,6 +183,16 @@ final class CallerConfiguration {
                     invalidNumbers.check(caller, policy);
                     directory.note(caller);
                 });
+    }
+
+    @Bean
+    KeyResolvers sluiceKeyResolvers(ListableBeanFactory beans, Environment environment, SluiceProperties properties) {
+        return new KeyResolvers(
+                beans,
+                environment,
+                () -> Stream.of(PolicySource.class, CallerResolver.class, KeyCache.class, TokenVerifier.class)
+                        .anyMatch(type -> beans.getBeanProvider(type).getIfAvailable() != null),
+                properties.callerTimeout());
     }
 
     @Bean

@@ -1,5 +1,7 @@
 package dev.sluice.filter;
 
+import dev.sluice.internal.caller.KeyResolvers;
+import dev.sluice.internal.caller.RouteKey;
 import dev.sluice.internal.gateway.RateLimitFilter;
 import dev.sluice.internal.gateway.RouteChains;
 import dev.sluice.internal.gateway.SetupException;
@@ -12,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
+import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.AbstractGatewayFilterFactory;
 import org.springframework.cloud.gateway.support.NameUtils;
 import org.springframework.core.Ordered;
@@ -33,11 +36,13 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
 
     private final Layer layer;
     private final Engine engine;
+    private final KeyResolvers resolvers;
 
-    RateLimitGatewayFilterFactory(Layer layer, Engine engine) {
+    RateLimitGatewayFilterFactory(Layer layer, Engine engine, KeyResolvers resolvers) {
         super(LimitArguments.class);
         this.layer = layer;
         this.engine = engine;
+        this.resolvers = resolvers;
     }
 
     /** The filter without arguments, for the Java DSL. */
@@ -64,8 +69,23 @@ public abstract sealed class RateLimitGatewayFilterFactory extends AbstractGatew
                     + "Set sluice.policies.directory (--policies) or sluice.policies.kubernetes.enabled, or give it a limit, as in "
                     + name() + "=20/s");
         }
-        return new RateLimitFilter(
-                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), order);
+        RouteKey key = keyOf(fields, where);
+        if (key != null) {
+            fields.putIfAbsent(InlineLimit.KEY_RESOLVER, "default");
+        }
+        GatewayFilter filter = new RateLimitFilter(
+                name(), layer, fields.isEmpty() ? null : new InlineLimit(layer, fields, where), key);
+        // A resolver may read what earlier filters have set, so its limit stays at its place in the list, as Gateway's
+        // own does.
+        return key != null && !arguments.containsKey("order") ? filter : new OrderedGatewayFilter(filter, order);
+    }
+
+    private @Nullable RouteKey keyOf(Map<String, String> fields, String where) {
+        try {
+            return resolvers.of(layer, fields, where);
+        } catch (IllegalArgumentException e) {
+            throw new SetupException(where + ": " + e.getMessage());
+        }
     }
 
     /** A filter and its route, as a message names them. */

@@ -12,6 +12,7 @@ import dev.sluice.internal.lifecycle.Engine;
 import dev.sluice.internal.policy.Origin;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
+import dev.sluice.internal.policy.load.InlineLimit;
 import dev.sluice.internal.policy.load.InvalidPolicyException;
 import dev.sluice.internal.policy.load.Problem;
 import dev.sluice.internal.policy.load.Problem.Severity;
@@ -34,6 +35,7 @@ import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.cloud.gateway.filter.FilterDefinition;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.factory.GatewayFilterFactory;
+import org.springframework.cloud.gateway.filter.ratelimit.PrincipalNameKeyResolver;
 import org.springframework.cloud.gateway.handler.predicate.PredicateDefinition;
 import org.springframework.cloud.gateway.handler.predicate.RoutePredicateFactory;
 import org.springframework.cloud.gateway.route.Route;
@@ -168,7 +170,7 @@ final class RouteChecker implements AutoCloseable {
             RoutesFile file, String list, String routeId, List<FilterDefinition> definitions) {
         List<GatewayFilter> filters = new ArrayList<>();
         for (int i = 0; i < definitions.size(); i++) {
-            FilterDefinition definition = withAnyKey(definitions.get(i));
+            FilterDefinition definition = withStandIns(definitions.get(i));
             String place = itemOf(file, list, i);
             String name = String.valueOf(definition.getName());
             if (isHostApp && Phrases.nearest(name, sluicesFilters) == null) {
@@ -189,8 +191,15 @@ final class RouteChecker implements AutoCloseable {
         return filters;
     }
 
-    /** A vendor's key is meant to be a placeholder, so the filter is checked with some text in its place. */
-    private static FilterDefinition withAnyKey(FilterDefinition definition) {
+    /** A vendor's key is meant to be a placeholder, and a host app's resolver is not here. So the filter is checked with others in their places. */
+    private FilterDefinition withStandIns(FilterDefinition definition) {
+        if (isHostApp) {
+            definition
+                    .getArgs()
+                    .replaceAll((name, value) -> InlineLimit.fieldOf(name).equals(InlineLimit.KEY_RESOLVER)
+                            ? PrincipalNameKeyResolver.BEAN_NAME
+                            : value);
+        }
         if ("UpstreamKey".equals(definition.getName())) {
             definition.getArgs().replaceAll((name, value) -> value.replaceAll("\\$\\{[^}]*}", "key"));
         }

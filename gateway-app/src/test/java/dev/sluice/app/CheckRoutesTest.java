@@ -130,4 +130,12 @@ class CheckRoutesTest {
                 Stream.concat(Stream.of("check", "../policies/examples/starter", file.toString()), Stream.of(options))
                         .toArray(String[]::new));
     }
+
+    @Test
+    void aHostAppsKeyResolverIsTakenOnTrust() throws IOException {
+        assertThat(check("""
+                spring.cloud.gateway.server.webflux.routes:
+                  - {id: a, uri: "http://api", predicates: [Path=/**], filters: [{name: KeyRateLimit, args: {limit: 1/m, key-resolver: "#{@users}"}}]}
+                """, "--host-app").ok()).endsWith("1 route\n");
+    }
 }

@@ -101,9 +101,8 @@ class PolicyTestsTest {
                     - {send: "POST /login?name=bo", expect: rejected}
                     - {body: {name: %s}, expect: rejected}
                     - {bytes: 65KB, headers: {Content-Type: application/x-www-form-urlencoded}, expect: rejected}
-                    - {bytes: 9MB, body: {name: big}, expect: admitted}
                     - {headers: {Content-Encoding: gzip}, expect: rejected}
-                    - {body: {password: a}, expect: admitted}
+                    - {body: {password: a}, bytes: 9MB, expect: admitted}
                     - {send: POST /chat, body: {model: big-1}, expect: refused, refused-by: large}
                     - {send: GET /units, headers: {Accept: a}, expect: admitted, remaining: {units: 9}}
                 """.formatted("a".repeat(321))).ok()).isEqualTo("OK: 1 case\n");

@@ -168,6 +168,13 @@ final class SyntheticRequest implements Request {
                 .toList();
     }
 
+    @Override
+    public String resolvedKey(String limitId) {
+        return given("key").stream()
+                .findFirst()
+                .orElseThrow(() -> new UncountableRequestException("add --value key=VALUE"));
+    }
+
     /** The smallest call that there can be, so a limit refuses it only if it is spent. */
     @Override
     public ModelCall modelCall() {

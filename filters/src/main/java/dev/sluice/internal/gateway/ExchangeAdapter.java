@@ -13,6 +13,7 @@ import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.body.Body;
 import dev.sluice.internal.body.ExchangeBuffers;
 import dev.sluice.internal.body.ReadAhead;
+import dev.sluice.internal.caller.RouteKey;
 import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.lifecycle.Delivery;
 import dev.sluice.internal.lifecycle.Inbound;
@@ -27,13 +28,16 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
 import dev.sluice.internal.response.Audience;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.upstream.RequestIds;
 import dev.sluice.request.Caller;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -46,6 +50,7 @@ import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.netty.http.client.HttpClientResponse;
 
@@ -68,6 +73,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
     private @Nullable RequestPath path;
     private Body body = Body.UNREAD;
     private Set<String> fields = Set.of();
+    private Map<String, RouteKey.Resolved> resolved = Map.of();
     private @Nullable ReadAhead readAhead;
 
     /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
@@ -123,6 +129,17 @@ public final class ExchangeAdapter implements Inbound, Audience {
                 }
             });
         }
+    }
+
+    /** Asks the resolvers of limits, each once. */
+    Mono<Void> resolve(Map<String, RouteKey> keys) {
+        resolved = new HashMap<>(resolved);
+        return Flux.fromIterable(keys.entrySet())
+                .filter(key -> !resolved.containsKey(key.getKey()))
+                .concatMap(key -> key.getValue()
+                        .resolve(exchange, lifecycle.loop())
+                        .doOnNext(answer -> resolved.put(key.getKey(), answer)))
+                .then();
     }
 
     /** Takes the request through a chain of limits, unless it has passed that, and then answers it or lets it go on. */
@@ -201,10 +218,15 @@ public final class ExchangeAdapter implements Inbound, Audience {
     }
 
     @Override
+    public String requestId() {
+        return RequestIds.of(exchange);
+    }
+
+    @Override
     public Request request() {
         ModelRequest read = modelRequest;
         return new ExchangeRequest(
-                exchange.getRequest(), path(), address().client(), body, read == null ? null : read::orThrow);
+                exchange.getRequest(), path(), address().client(), body, read == null ? null : read::orThrow, resolved);
     }
 
     private ResolvedAddress address() {

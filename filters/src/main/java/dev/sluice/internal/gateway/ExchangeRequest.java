@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.body.Body;
 import dev.sluice.internal.body.Fields;
+import dev.sluice.internal.caller.RouteKey;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -27,7 +29,8 @@ public record ExchangeRequest(
         RequestPath path,
         ClientAddress address,
         Body body,
-        @Nullable Supplier<ModelCall> readCall)
+        @Nullable Supplier<ModelCall> readCall,
+        Map<String, RouteKey.Resolved> resolved)
         implements Request {
 
     @Override
@@ -84,6 +87,12 @@ public record ExchangeRequest(
     @Override
     public boolean hasUnreadModelCall() {
         return readCall == null && ModelCall.ofHead(this) == null;
+    }
+
+    @Override
+    public @Nullable String resolvedKey(String limitId) {
+        RouteKey.Resolved answer = resolved.get(limitId);
+        return answer == null ? null : answer.key();
     }
 
     @Override

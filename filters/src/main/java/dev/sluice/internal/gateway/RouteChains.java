@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.caller.RouteKey;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.Phrases;
@@ -19,9 +20,11 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.OrderedGatewayFilter;
@@ -58,6 +61,7 @@ public final class RouteChains {
     private final Map<RateLimitFilter, LimitChain> chains = new ConcurrentHashMap<>();
     private final List<LimitChain> inOrder = new ArrayList<>();
     private final Map<Layer, Integer> positions = new EnumMap<>(Layer.class);
+    private final Map<String, RouteKey> keys = new ConcurrentHashMap<>();
     private final Map<String, InlineLimit> named = new HashMap<>();
 
     /** Takes the plans that an inline limit may exempt, or null for any. */
@@ -85,7 +89,7 @@ public final class RouteChains {
         int order = 0;
         for (GatewayFilter filter : filters) {
             RateLimitFilter ours = unwrap(filter) instanceof RateLimitFilter found ? found : null;
-            if (ours == null || ((Ordered) filter).getOrder() != order) {
+            if (ours == null || orderOf(filter) != order) {
                 link(neighbours);
                 neighbours.clear();
             }
@@ -94,7 +98,7 @@ public final class RouteChains {
             }
             if (ours != null) {
                 neighbours.add(ours);
-                order = ((Ordered) filter).getOrder();
+                order = orderOf(filter);
             }
         }
         link(neighbours);
@@ -124,6 +128,14 @@ public final class RouteChains {
     LimitChain chainOf(RateLimitFilter filter) {
         LimitChain chain = chains.get(filter);
         return chain != null ? chain : linkAlone(filter);
+    }
+
+    /** The resolvers of a chain's limits, by the ids of those. */
+    Map<String, RouteKey> keysOf(LimitChain chain) {
+        return chain.inline().stream()
+                .map(Limit::id)
+                .filter(keys::containsKey)
+                .collect(Collectors.toMap(id -> id, id -> requireNonNull(keys.get(id))));
     }
 
     /** The filter that sheds load. It is the last that is listed, so a route's own replaces one among the default filters. */
@@ -170,6 +182,7 @@ public final class RouteChains {
                 policyLayers.add(filter.layer());
             } else if (limit != null) {
                 limits.add(limit);
+                Optional.ofNullable(filter.key()).ifPresent(key -> keys.put(limit.id(), key));
             }
         }
         LimitChain chain = LimitChain.of(policyLayers, limits);
@@ -198,6 +211,10 @@ public final class RouteChains {
         String id = routeId.replaceAll("[^\\w.-]", "-");
         return id.substring(0, Math.min(id.length(), MAX_ROUTE_NAME_LENGTH)) + "-" + layer + "-"
                 + positions.merge(layer, 1, Integer::sum);
+    }
+
+    private static int orderOf(GatewayFilter filter) {
+        return filter instanceof Ordered ordered ? ordered.getOrder() : Ordered.LOWEST_PRECEDENCE;
     }
 
     private static GatewayFilter unwrap(GatewayFilter filter) {

@@ -16,6 +16,8 @@ public interface Audience {
 
     ResponseFormat format();
 
+    String requestId();
+
     /** The format of a refusal. */
     static ResponseFormat formatOf(ServerWebExchange exchange) {
         Audience audience = exchange.getAttribute(ATTRIBUTE);

@@ -11,7 +11,6 @@ import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.policy.Template;
 import dev.sluice.internal.policy.Wording;
 import dev.sluice.internal.request.UncountableRequestException;
-import dev.sluice.internal.upstream.RequestIds;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
@@ -216,11 +215,10 @@ public record Refusal(
     /** Answers a client of the API. */
     public Mono<Void> send(ServerWebExchange exchange) {
         ResponseFormat format = Audience.formatOf(exchange);
-        return send(
-                exchange,
-                status,
-                contentTypeOf(format),
-                body(format, format.body() == null ? null : RequestIds.of(exchange)));
+        String requestId = format.body() == null
+                ? null
+                : exchange.<Audience>getRequiredAttribute(Audience.ATTRIBUTE).requestId();
+        return send(exchange, status, contentTypeOf(format), body(format, requestId));
     }
 
     /** Answers a caller of the admin API. */

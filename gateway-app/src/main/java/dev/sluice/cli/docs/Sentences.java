@@ -107,7 +107,7 @@ public final class Sentences {
                 .distinct()
                 .map(by -> switch (by.kind()) {
                     case IP -> "IP address";
-                    case KEY -> "API key";
+                    case KEY, RESOLVER -> "API key";
                     case TENANT -> "account";
                     case TEAM -> "team";
                     case USER -> "user";

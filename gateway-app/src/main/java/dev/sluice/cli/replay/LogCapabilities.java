@@ -108,7 +108,7 @@ final class LogCapabilities {
             case QUERY -> format.has(Fact.QUERY);
             case HEADER -> by.name().equals(USER_AGENT) && format.has(Fact.USER_AGENT);
             case MODEL -> format.has(Fact.MODEL_CALL);
-            case COOKIE, BODY, TOOL -> false;
+            case COOKIE, BODY, TOOL, RESOLVER -> false;
         };
     }
 }

@@ -85,6 +85,9 @@ public record Charge(Limit limit, Counter counter, long cost, long needed, boole
         List<Charge> charges = new ArrayList<>(limits.size());
         for (Limit limit : limits) {
             try {
+                if (limit.by().get(0).kind() == By.Kind.RESOLVER && request.resolvedKey(limit.id()) == null) {
+                    continue;
+                }
                 if (limit.isOnTools()) {
                     charges.addAll(ofEachCall(limit, request, caller));
                     continue;
@@ -133,7 +136,8 @@ public record Charge(Limit limit, Counter counter, long cost, long needed, boole
     private Charge forLimit(Limit other, Request request, Caller caller) {
         boolean sameSubject = other.perTenant() == limit.perTenant()
                 && other.by().equals(limit.by())
-                && !other.countsBy(By.Kind.PATH);
+                && !other.countsBy(By.Kind.PATH)
+                && !other.countsBy(By.Kind.RESOLVER);
         return sameSubject ? on(counter.under(other), other, request) : of(other, request, caller);
     }
 

@@ -76,7 +76,9 @@ public final class Subjects {
                 parts.add(By.IP + "=" + request.address().network());
             } else if (isShown(by)) {
                 parts.add(by + "=" + value.substring(0, Math.min(value.length(), MAX_SHOWN_LENGTH)));
-            } else if (by.kind() == By.Kind.USER || by.kind().isNamed()) {
+            } else if (by.kind() == By.Kind.USER
+                    || by.equals(By.RESOLVER)
+                    || by.kind().isNamed()) {
                 parts.add(by + "=" + Digests.ofKey(value).substring(0, DIGITS_SHOWN));
             }
         }
@@ -148,6 +150,7 @@ public final class Subjects {
             case GLOBAL -> "";
             case MODEL -> request.model();
             case TOOL -> tool;
+            case RESOLVER -> request.resolvedKey(limit.id());
             case HEADER -> only(by, headers(by.name(), request));
             case QUERY -> only(by, request.queryParameters(by.name()));
             case COOKIE ->

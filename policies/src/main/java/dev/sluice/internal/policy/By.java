@@ -10,6 +10,7 @@ import java.util.Locale;
 public record By(Kind kind, String name) {
 
     public static final By IP = new By(Kind.IP, "");
+    public static final By RESOLVER = new By(Kind.RESOLVER, "");
     public static final By KEY = new By(Kind.KEY, "");
     public static final By TENANT = new By(Kind.TENANT, "");
 
@@ -23,6 +24,8 @@ public record By(Kind kind, String name) {
         GLOBAL,
         MODEL,
         TOOL,
+        /** The key that a host app's {@code KeyResolver} gives, for a limit on a route. */
+        RESOLVER,
         HEADER,
         QUERY,
         COOKIE,

@@ -81,6 +81,15 @@ public interface Request {
         return requireNonNullElse(modelCall().model(), "");
     }
 
+    /**
+     * The key that the resolver of a limit has given it; null if the limit lets a request without one pass.
+     *
+     * @throws UncountableRequestException if it has none, and needs one
+     */
+    default @Nullable String resolvedKey(String limitId) {
+        return null;
+    }
+
     /** The action that it stands for; null for an HTTP request. */
     default @Nullable ActionCall action() {
         return null;

@@ -23,7 +23,13 @@ import org.jspecify.annotations.Nullable;
 /** A limit written as the arguments of a filter, where Spring has flattened lists to {@code by.0}, {@code by.1}. */
 public final class InlineLimit {
 
-    private static final List<String> ARGUMENTS = Stream.concat(LimitReader.FIELDS.stream(), Stream.of("name", "order"))
+    public static final String KEY_RESOLVER = "key-resolver";
+    public static final String DENY_EMPTY_KEY = "deny-empty-key";
+    public static final String EMPTY_KEY_STATUS = "empty-key-status";
+
+    private static final List<String> ARGUMENTS = Stream.concat(
+                    LimitReader.FIELDS.stream(),
+                    Stream.of("name", "order", KEY_RESOLVER, DENY_EMPTY_KEY, EMPTY_KEY_STATUS))
             .toList();
     private static final Pattern NESTED = Pattern.compile("([^.\\[]+)[.\\[](.+?)]?");
 
@@ -81,15 +87,21 @@ public final class InlineLimit {
         return limit;
     }
 
+    /** The field that an argument is or is part of, as a policy spells it. */
+    public static String fieldOf(String argument) {
+        Matcher parts = NESTED.matcher(argument);
+        return CAMEL_HUMP
+                .matcher(parts.matches() ? parts.group(1) : argument)
+                .replaceAll("-")
+                .toLowerCase(Locale.ROOT);
+    }
+
     private static Fields nest(Map<String, String> arguments, SourceLocation filter) {
         Map<String, Value> entries = new TreeMap<>();
         Map<String, Map<String, Value>> nested = new HashMap<>();
         arguments.forEach((key, text) -> {
             Matcher parts = NESTED.matcher(key);
-            String field = CAMEL_HUMP
-                    .matcher(parts.matches() ? parts.group(1) : key)
-                    .replaceAll("-")
-                    .toLowerCase(Locale.ROOT);
+            String field = fieldOf(key);
             Value value = new Text(filter.field(field, 0), Syntax.tidy(text));
             if (parts.matches()) {
                 nested.computeIfAbsent(field, unused -> new TreeMap<>())

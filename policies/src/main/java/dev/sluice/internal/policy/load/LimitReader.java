@@ -241,6 +241,10 @@ final class LimitReader {
     /** What it counts by, in one fixed order, so that reordering the list does not make new counters. */
     List<By> by(Definition definition) {
         Value value = definition.fields().get("by");
+        if (definition.home() == Home.ROUTE && definition.fields().has(InlineLimit.KEY_RESOLVER)) {
+            problems.forbid(definition.fields(), "by", "a limit counts either by this or by its key-resolver");
+            return List.of(By.RESOLVER);
+        }
         if (value == null) {
             return List.of(
                     definition.home() == Home.METERS ? By.TENANT : definition.layer() == Layer.IP ? By.IP : By.KEY);

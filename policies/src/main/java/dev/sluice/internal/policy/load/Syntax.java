@@ -76,7 +76,11 @@ final class Syntax {
 
     static By by(String text) {
         String[] parts = text.split(" ?: ?", 2);
-        By.Kind kind = choice(parts[0], By.Kind.values());
+        By.Kind kind = choice(
+                parts[0],
+                Stream.of(By.Kind.values())
+                        .filter(one -> one != By.Kind.RESOLVER)
+                        .toArray(By.Kind[]::new));
         String name = parts.length == 2 ? parts[1] : "";
         if (kind.isNamed() == name.isEmpty()) {
             throw new IllegalArgumentException(kind.isNamed() ? "expected " + kind + ":NAME" : "expected just " + kind);
