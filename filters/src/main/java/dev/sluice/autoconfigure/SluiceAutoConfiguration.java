@@ -35,6 +35,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.util.List;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.availability.ApplicationAvailabilityAutoConfiguration;
@@ -46,6 +47,7 @@ import org.springframework.cloud.gateway.config.GatewayAutoConfiguration;
 import org.springframework.cloud.gateway.config.GatewayProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.util.ClassUtils;
 import reactor.core.scheduler.Schedulers;
 
 /** Adds the three filters to a Spring Cloud Gateway app. */
@@ -143,14 +145,22 @@ public final class SluiceAutoConfiguration {
             TimeSource clock,
             BackgroundScheduler scheduler,
             CountedLog log,
-            ObjectProvider<MeterRegistry> meters) {
-        return new Infrastructure(
-                properties,
-                clock,
-                scheduler,
-                new CacheBudget().start(scheduler),
-                log,
-                meters.getIfUnique(CompositeMeterRegistry::new));
+            ObjectProvider<MeterRegistry> meters,
+            BeanFactory beans) {
+        MeterRegistry registry = meters.getIfUnique(CompositeMeterRegistry::new);
+        createTheTracer(beans);
+        return new Infrastructure(properties, clock, scheduler, new CacheBudget().start(scheduler), log, registry);
+    }
+
+    /**
+     * A Prometheus counter asks Spring for the tracer at its first increment. On the store's thread, that would wait for the lock that
+     * start-up holds while it waits for the store.
+     */
+    private static void createTheTracer(BeanFactory beans) {
+        String tracer = "io.micrometer.tracing.Tracer";
+        if (ClassUtils.isPresent(tracer, null)) {
+            beans.getBeanProvider(ClassUtils.resolveClassName(tracer, null)).getIfUnique();
+        }
     }
 
     @Bean
