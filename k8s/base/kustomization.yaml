@@ -7,13 +7,6 @@ resources:
   - rbac.yaml
   - availability.yaml
   - network-policy.yaml
-  - policies/platform.yaml
-  - policies/acme.yaml
-  - policies/globex.yaml
-
-# k8s/apply deletes a tenant that has this label, and is not among the resources.
-labels:
-  - pairs: {sluice.dev/applied-by: kustomize}
 
 # Its name gets a hash, so a change of routes rolls the pods. Policies are watched, and keep their names.
 configMapGenerator:

@@ -1,4 +1,4 @@
-# For a Redis that you run or rent. Create the Secret sluice-redis first; docs/kubernetes.md has the command.
+# For a Redis that you run or rent. Use it unedited, from a Kustomization with your image, routes and policy: see docs/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -7,12 +7,6 @@ namespace: sluice
 resources:
   - namespace.yaml
   - ../../base
-
-# Name the image that you have pushed.
-images:
-  - name: sluice
-    newName: sluice
-    newTag: 0.2.0
 
 patches:
   - path: gateway.yaml

@@ -9,6 +9,18 @@ resources:
   - ../../base
   - redis.yaml
   - echo.yaml
+  - policies/platform.yaml
+  - policies/acme.yaml
+  - policies/globex.yaml
+
+# k8s/apply deletes a tenant that has this label, and is not among the resources.
+labels:
+  - pairs: {sluice.dev/applied-by: kustomize}
+
+configMapGenerator:
+  - name: sluice-config
+    behavior: merge
+    files: [routes.yml]
 
 patches:
   - path: gateway.yaml

@@ -20,7 +20,8 @@ class CheckRoutesTest {
 
     @Test
     void theRoutesOfTheManifestsAndOfAHostAppPass() throws IOException {
-        assertThat(Cli.run(Map.of(), "check", "../k8s/base/application.yml").ok())
+        assertThat(Cli.run(Map.of(), "check", "../k8s/overlays/trial/routes.yml")
+                        .ok())
                 .isEqualTo("OK: 1 route\n");
         assertThat(check("""
                 spring:

@@ -80,7 +80,7 @@ class CommandsTest {
                         "POST",
                         "/api/login",
                         "--policies",
-                        "../k8s/base/policies",
+                        "../k8s/overlays/trial/policies",
                         "--tenant",
                         "acme",
                         "--ip",
@@ -90,7 +90,7 @@ class CommandsTest {
                 .containsPattern("hourly +50000 requests per hour .*acme.yaml:15")
                 .contains("login", "Admitted, if there is quota left in edge");
 
-        assertThat(sluice("explain", "GET", "/", "--policies", "../k8s/base/policies", "--tenant", "acne"))
+        assertThat(sluice("explain", "GET", "/", "--policies", "../k8s/overlays/trial/policies", "--tenant", "acne"))
                 .isOne();
         assertThat(output).isEqualTo("Unknown tenant \"acne\"; did you mean \"acme\"?\n");
     }

@@ -33,17 +33,21 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.util.FileSystemUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** The manifests, as Kustomize renders them. */
 class KubernetesIT {
     private static final KubernetesSerialization YAML = new KubernetesSerialization();
 
+    /** Stands for the Kustomization that the manual has a user write, in a directory of its own. */
+    private static final String OWN = "own";
+
     @TempDir
     Path directory;
 
     @ParameterizedTest
-    @ValueSource(strings = {"base", "overlays/trial", "overlays/production"})
+    @ValueSource(strings = {"base", "overlays/trial", OWN})
     void everyFieldIsInTheKubernetesModel(String kustomization) throws IOException {
         String rendered = render(kustomization);
 
@@ -60,7 +64,7 @@ class KubernetesIT {
 
     /** Only names of hosts and the mount's path differ from a pod's. Redis is down, which no probe may mind. */
     @ParameterizedTest
-    @ValueSource(strings = {"overlays/trial", "overlays/production"})
+    @ValueSource(strings = {"overlays/trial", OWN})
     void theJarBootsOnWhatTheManifestsGiveIt(String overlay) throws IOException {
         List<HasMetadata> objects = parse(render(overlay));
         PodSpec pod = named(objects, Deployment.class, "sluice")
@@ -113,7 +117,7 @@ class KubernetesIT {
 
                 objects.stream().filter(ConfigMap.class::isInstance).forEach(object -> api.apply((ConfigMap) object));
                 await().atMost(Duration.ofSeconds(30))
-                        .until(() -> jar.store("policy/tenants").equals("2"));
+                        .until(() -> jar.store("policy/tenants").equals(overlay.equals(OWN) ? "1" : "2"));
 
                 assertThat(probe.apply(container.getReadinessProbe())).isEqualTo(200);
                 assertThat(jar.store("policy/errors")).isEqualTo("0");
@@ -126,15 +130,36 @@ class KubernetesIT {
 
     @Test
     void checkReadsWhatGetsApplied() throws IOException, InterruptedException {
-        Files.writeString(directory.resolve("all.yaml"), render("overlays/production"));
+        Files.writeString(directory.resolve("all.yaml"), render(OWN));
         try (Jar jar = new Jar(directory, "check", "all.yaml")) {
             assertThat(jar.exitCode()).isZero();
-            assertThat(jar.output()).isEqualTo("OK: 7 limits, 3 plans, 2 tenants, 2 keys\n");
+            assertThat(jar.output()).isEqualTo("OK: 7 limits, 3 plans, 1 tenant, 1 key\n");
         }
     }
 
-    private static String render(String kustomization) throws IOException {
-        return Processes.outputOf("kubectl", "kustomize", "../k8s/" + kustomization);
+    @Test
+    void productionHasNoSamples() throws IOException {
+        assertThat(render("overlays/production")).doesNotContain("sluice.dev/policy", "http://api");
+        assertThat(render(OWN))
+                .contains("image: registry.example.com/sluice:0.2.0")
+                .doesNotContain("globex");
+    }
+
+    private String render(String kustomization) throws IOException {
+        Path k8s = Path.of("../k8s").toRealPath();
+        if (!kustomization.equals(OWN)) {
+            return Processes.outputOf(
+                    "kubectl", "kustomize", k8s.resolve(kustomization).toString());
+        }
+        Path own = directory.resolve("own");
+        FileSystemUtils.copyRecursively(k8s, directory.resolve("sluice/k8s"));
+        FileSystemUtils.copyRecursively(k8s.resolve("overlays/trial"), own);
+        Files.writeString(
+                own.resolve("kustomization.yaml"),
+                Files.readString(Path.of("../docs/kubernetes.md"))
+                        .split("```yaml", -1)[1]
+                        .split("```", -1)[0]);
+        return Processes.outputOf("kubectl", "kustomize", own.toString());
     }
 
     private static List<HasMetadata> parse(String documents) {

@@ -55,7 +55,7 @@ class StartUpIT {
                         "-jar",
                         "target/sluice.jar",
                         "check",
-                        "../k8s/base/application.yml"))
+                        "../k8s/overlays/trial/routes.yml"))
                 .isEqualTo("OK: 1 route\n");
     }
 }
