@@ -339,7 +339,7 @@ class ForwardAuthIT {
             assertThat(strict.exitCode()).isEqualTo(1);
             assertThat(strict.output())
                     .contains(
-                            "platform.yaml:8: error: endpoints.slots: this limit needs the end of the request",
+                            "platform.yaml:10: error: endpoints.slots: this limit needs the end of the request",
                             "endpoints.long: this limit needs more than 2 seconds for its queue",
                             "--leave-out")
                     .doesNotContain("endpoints.short");
