@@ -23,6 +23,7 @@ import dev.sluice.internal.keys.IntrospectionSettings;
 import dev.sluice.internal.keys.InvalidNumbersLog;
 import dev.sluice.internal.keys.KeyCache;
 import dev.sluice.internal.keys.KeyService;
+import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
@@ -186,13 +187,15 @@ final class CallerConfiguration {
     }
 
     @Bean
-    KeyResolvers sluiceKeyResolvers(ListableBeanFactory beans, Environment environment, SluiceProperties properties) {
+    KeyResolvers sluiceKeyResolvers(
+            ListableBeanFactory beans, Environment environment, SluiceProperties properties, CountedLog log) {
         return new KeyResolvers(
                 beans,
                 environment,
                 () -> Stream.of(PolicySource.class, CallerResolver.class, KeyCache.class, TokenVerifier.class)
                         .anyMatch(type -> beans.getBeanProvider(type).getIfAvailable() != null),
-                properties.callerTimeout());
+                properties.callerTimeout(),
+                log);
     }
 
     @Bean

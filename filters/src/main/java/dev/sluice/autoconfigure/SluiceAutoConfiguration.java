@@ -107,7 +107,7 @@ public final class SluiceAutoConfiguration {
                 buffers.addresses(),
                 callers,
                 new BodyReader(
-                        (int) base.properties().body().maxSize().toBytes(),
+                        base.properties().body().maxSize(),
                         base.properties().body().timeout(),
                         buffers,
                         base.properties().visibility().isHeadOnly()),

@@ -1,5 +1,7 @@
 package dev.sluice.autoconfigure;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.address.AddressHeader;
 import dev.sluice.internal.body.BodyReader;
 import dev.sluice.internal.gateway.SetupException;
@@ -209,14 +211,15 @@ record SluiceProperties(
     /**
      * Reading a body for a limit that counts by one of its fields.
      *
-     * @param maxSize The largest form that is read. JSON may be as large as the buffer budget allows.
+     * @param maxSize The largest body that is read. Default: 64KB for a form, and for JSON what the buffer budget allows.
      * @param timeout How long all of it may take to arrive.
      */
     record Body(
-            @DefaultValue(BodyReader.DEFAULT_SIZE) DataSize maxSize,
-            @DefaultValue("10s") Duration timeout) {
+            @Nullable DataSize maxSize, @DefaultValue("10s") Duration timeout) {
         Body {
-            require(maxSize.toBytes() > 0 && maxSize.toMegabytes() <= 64, "sluice.body.max-size: expected 1B to 64MB");
+            require(
+                    maxSize == null || (maxSize.toBytes() > 0 && maxSize.toMegabytes() <= 64),
+                    "sluice.body.max-size: expected 1B to 64MB");
             require(timeout.toMillis() > 0, "sluice.body.timeout: expected at least 1ms");
         }
     }
@@ -251,7 +254,9 @@ record SluiceProperties(
     long bufferBytes() {
         long least = 4
                 * Math.max(
-                        body.maxSize().toBytes(), idempotency.maxRequestSize().toBytes());
+                        requireNonNullElse(body.maxSize(), BodyReader.LARGEST_FORM)
+                                .toBytes(),
+                        idempotency.maxRequestSize().toBytes());
         require(
                 bufferBudget == null || bufferBudget.toBytes() >= least,
                 "sluice.buffer-budget: expected at least " + least

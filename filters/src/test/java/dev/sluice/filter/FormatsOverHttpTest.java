@@ -33,13 +33,13 @@ class FormatsOverHttpTest {
                     plans: {anonymous: reject, pro: unlimited}
                     endpoints:
                       core: {match: /github/**, limit: 2/h, algorithm: sliding-log, status: 403, message: "API rate limit of {limit} exceeded."}
-                      search: {match: /x/**, limit: 1/h, code: 88, message: Rate limit exceeded}
+                      search: {match: /x/search, limit: 1/h, code: 88, message: Rate limit exceeded}
                       field: {match: /own/field, by: 'body:a"b', limit: 9/h}
                       paid: {match: /own/paid, limit: 1/lifetime, status: 402}
                       calm: {match: /calm, limit: 0/s, status: 420, code: calm}
                       uploads: {match: /upload, limit: 100/d, algorithm: sliding-window, cost: request-bytes}
                       weekly: {match: /weekly, limit: 1/7d}
-                      plenty: {match: /spelling, limit: 100/d}
+                      plenty: {match: [/spelling, /x/lookup], limit: 100/d}
                     """)
             .tenant("acme", "pro", "acme-key")
             .policyRoute()
@@ -124,6 +124,17 @@ class FormatsOverHttpTest {
 
         assertThat(acme.send("GET /weekly").json().get("detail").asString())
                 .containsPattern("Try again on \\d{4}-\\d\\d-\\d\\d at \\d\\d:\\d\\d UTC\\.$");
+    }
+
+    @Test
+    void theApisOwnHeadersStayIfTheyHaveLessLeft() {
+        gateway.upstream()
+                .answer((request, response) ->
+                        response.header("x-rate-limit-remaining", "3").send());
+        Reply reply = acme.send("GET /x/lookup");
+        gateway.upstream().reset();
+
+        assertThat(reply.number("x-rate-limit-remaining")).isEqualTo(3);
     }
 
     @Test

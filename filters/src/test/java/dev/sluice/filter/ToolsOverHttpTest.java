@@ -26,6 +26,7 @@ class ToolsOverHttpTest {
                       each: {match: /mcp, by: [ip, tool], limit: 3/d}
                       named: {match: /rpc, when: {"body:params.name": deep_research}, by: ip, limit: 1/d}
                       users: {match: /users, by: "body:user.name", limit: 1/d}
+                      sizes: {match: /sized, by: [ip, tool], limit: 1MB/d, cost: request-bytes}
                       tokens: {match: /both, by: [ip, model], limit: 100000/d, cost: tokens, hidden: false}
                     """)
             .route("later", "EndpointRateLimit, {name: KeyRateLimit, args: {limit: 1/d, by: 'body:b', order: 5}}")
@@ -93,6 +94,26 @@ class ToolsOverHttpTest {
     }
 
     @Test
+    void aMeasuredCostIsPaidOnceAndNeverByTwoTools() {
+        String twice = "[" + call(1, "save") + "," + call(2, "save") + "]";
+
+        assertThat(post("/sized", twice).remaining("sizes")).isEqualTo((1 << 20) - twice.length());
+        assertThat(post("/sized", "[" + call(1, "save") + "," + call(2, "load") + "]")
+                        .status())
+                .isEqualTo(400);
+    }
+
+    @Test
+    void aCallThatIsLabelledAsAFormIsRejected() {
+        assertThat(client.post(
+                                "/a",
+                                "application/x-www-form-urlencoded",
+                                call(1, "deep_a").replace('\'', '"'))
+                        .status())
+                .isEqualTo(400);
+    }
+
+    @Test
     void theHeadersHaveToAgreeWithTheBody() {
         String body = call(9, "deep_é").replace('\'', '"');
         Reply lie = client.with("Mcp-Method: tools/call", "Mcp-Name: save").post("/a", "application/json", body);
@@ -116,6 +137,8 @@ class ToolsOverHttpTest {
                 "{'method':'tools/call','params':{'name':'save'},'PARAMS':{'name':'deep_a'}}",
                 "{'method':'ping','method':'tools/call','params':{'name':'deep_a'}}",
                 "{'method':'tools/call','params':{'name':['deep_a']}}",
+                "{'a':1/*,'b':[*/,'method':'tools/call','params':{'name':'deep_a'},'c':1/*,1]*/}",
+                "{'method':'ping','a':1]",
                 "{'method':'ping'}{'method':'tools/call','params':{'name':'deep_a'}}"
             })
     void aCallThatServersReadInDifferentWaysIsRejected(String body) {

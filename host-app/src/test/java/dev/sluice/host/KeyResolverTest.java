@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -44,6 +45,11 @@ class KeyResolverTest {
         @Bean
         SecurityWebFilterChain open(ServerHttpSecurity http) {
             return http.build();
+        }
+
+        @Bean
+        KeyResolver broken() {
+            return exchange -> Mono.error(new IllegalStateException());
         }
 
         @Bean
@@ -101,6 +107,17 @@ class KeyResolverTest {
             }
         }
         assertThat(seen).containsExactly(200, 400, 401, 403, 429);
+    }
+
+    @Test
+    void aFailingResolverStopsOnlyTheRequestsThatNeedItsKey() throws IOException {
+        try (ConfigurableApplicationContext app = start(route(
+                        "on", List.of("", "key-resolver: broken"), "KeyRateLimit", "limit: 1/h")
+                + route("shadow", List.of("", "key-resolver: broken"), "KeyRateLimit", "limit: 1/h, mode: shadow"))) {
+            Client client = new Client(app.getEnvironment().getRequiredProperty("local.server.port", Integer.class));
+
+            assertThat(Stream.of("GET /on", "GET /shadow").map(client::status)).containsExactly(503, 200);
+        }
     }
 
     @ParameterizedTest

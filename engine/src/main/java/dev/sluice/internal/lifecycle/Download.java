@@ -30,17 +30,29 @@ public final class Download {
 
     private final RequestLifecycle lifecycle;
     private final AtomicLong sent = new AtomicLong();
+    private volatile boolean isStopped;
 
     Download(RequestLifecycle lifecycle) {
         this.lifecycle = lifecycle;
     }
 
     /**
-     * Passes a body on while counting it. It fails where a budget has no more room, since only that tells a client that it lacks the rest.
+     * Passes a body on, and counts it if its bytes have a cost. It fails where a budget has no more room, since only that tells a client that it lacks the rest.
      *
      * @param length as announced, or -1
      */
-    public <T> Flux<T> count(Flux<T> body, long length, ToLongFunction<T> sizeOf) {
+    public static <T> Flux<T> counting(
+            RequestLifecycle lifecycle, Flux<T> body, long length, ToLongFunction<T> sizeOf) {
+        Download download = lifecycle.download();
+        return download == null || download.isStopped ? body : download.count(body, length, sizeOf);
+    }
+
+    /** Counts nothing more, since what follows is not the upstream's. */
+    public void stop() {
+        isStopped = true;
+    }
+
+    private <T> Flux<T> count(Flux<T> body, long length, ToLongFunction<T> sizeOf) {
         return body.delayUntil(part -> {
                     long bytes = sent.get() + sizeOf.applyAsLong(part);
                     return bytes <= MIN_STEP

@@ -21,13 +21,12 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
@@ -185,10 +184,9 @@ public final class RequestLifecycle {
         return usage;
     }
 
-    /** The same body, whose bytes are counted if they have a cost. Sluice's own answers have none. */
-    public <T> Flux<T> counted(Flux<T> body, long length, ToLongFunction<T> sizeOf) {
-        Download counter = download;
-        return counter == null || isRefused || hasFailed ? body : counter.count(body, length, sizeOf);
+    /** What counts the response's bytes; null unless those have a cost. */
+    public @Nullable Download download() {
+        return download;
     }
 
     /** Whether a charge is settled at the end, so that the end of the response has to wait for {@link #complete}. */
@@ -265,6 +263,7 @@ public final class RequestLifecycle {
     public void failed(boolean isClientsFault) {
         loop.run(() -> {
             hasFailed = true;
+            Optional.ofNullable(download).ifPresent(Download::stop);
             if (slot != null) {
                 slot.leave(isClientsFault ? SlotResult.IRRELEVANT : SlotResult.FAILED);
             }

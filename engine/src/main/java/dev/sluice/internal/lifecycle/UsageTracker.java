@@ -79,7 +79,7 @@ public final class UsageTracker {
                         scanner, hidesUsage && length < 0, () -> length < 0 ? increase(explain) : null)
                 .of(body.publishOn(Schedulers.fromExecutor(loop::run), 1).doOnNext(part -> lifecycle.noteResponse()));
         Flux<byte[]> passed = ResponseEnd.before(
-                        lifecycle.counted(scanned, length, part -> part.length),
+                        Download.counting(lifecycle, scanned, length, part -> part.length),
                         length,
                         part -> part.length,
                         loop.call(() -> {

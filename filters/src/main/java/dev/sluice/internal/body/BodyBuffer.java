@@ -68,8 +68,16 @@ public final class BodyBuffer extends BaseSubscriber<DataBuffer> {
 
     /** One for an exchange's body. It is in parts unless Gateway keeps the body for Retry, which will ask for it more than once. */
     static BodyBuffer toReplay(ServerWebExchange exchange, int largest, BufferBudget.Reservation reservation) {
-        return new BodyBuffer(
-                largest, reservation, exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) == null);
+        return new BodyBuffer(largest, reservation, !isKeptByGateway(exchange));
+    }
+
+    /** The most for which one of those can ever have room. */
+    static long largestToReplay(ServerWebExchange exchange, BufferBudget budget) {
+        return budget.largestShare() / (isKeptByGateway(exchange) ? 2 : 1);
+    }
+
+    static boolean isKeptByGateway(ServerWebExchange exchange) {
+        return exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) != null;
     }
 
     /** Runs a scan of the body, away from the event loop if that is large. */

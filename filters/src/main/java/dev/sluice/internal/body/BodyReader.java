@@ -18,18 +18,19 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
+import org.springframework.util.unit.DataSize;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 
 /**
  * Reads a request's body for the limits that look into it, within a deadline and the buffer budget.
  *
- * @param largestForm JSON is scanned in constant memory, so only the budget bounds that
+ * @param maxSize null for the defaults. JSON is scanned in constant memory, so then only the budget bounds that
  * @param isHeadOnly whether the gateway decides for another proxy, which keeps the body
  */
-public record BodyReader(int largestForm, Duration deadline, ExchangeBuffers buffers, boolean isHeadOnly) {
+public record BodyReader(@Nullable DataSize maxSize, Duration deadline, ExchangeBuffers buffers, boolean isHeadOnly) {
 
-    public static final String DEFAULT_SIZE = "64KB";
+    public static final DataSize LARGEST_FORM = DataSize.ofKilobytes(64);
 
     private static final Set<Charset> JSON_CHARSETS = Set.of(UTF_8, US_ASCII, ISO_8859_1);
     private static final String SEND_JSON_OR_A_FORM =
@@ -69,10 +70,14 @@ public record BodyReader(int largestForm, Duration deadline, ExchangeBuffers buf
             ServerWebExchange exchange, Set<String> fields, RequestLoop loop, Consumer<Runnable> atTheEnd) {
         HttpHeaders headers = exchange.getRequest().getHeaders();
         Kind kind = kindOf(headers);
-        int largest = kind.isScanned()
-                ? (int) Math.min(Integer.MAX_VALUE, buffers.budget().largestShare())
-                : largestForm;
-        Body known = isHeadOnly ? new OfHeaders(headers) : refusedByItsHeaders(headers, largestForm, largest);
+        int largest = (int) Math.min(
+                Integer.MAX_VALUE,
+                maxSize != null
+                        ? maxSize.toBytes()
+                        : kind.isScanned()
+                                ? BodyBuffer.largestToReplay(exchange, buffers.budget())
+                                : LARGEST_FORM.toBytes());
+        Body known = isHeadOnly ? new OfHeaders(headers) : refusedByItsHeaders(headers, largest, largest);
         if (known != null) {
             return Mono.just(new Read(known, exchange));
         }
@@ -131,12 +136,11 @@ public record BodyReader(int largestForm, Duration deadline, ExchangeBuffers buf
                 && !headers.containsHeader(HttpHeaders.TRANSFER_ENCODING)) {
             return Kind.NONE;
         }
-        Charset charset = labels.size() == 1
-                        && headers.getOrEmpty(HttpHeaders.CONTENT_ENCODING).stream()
-                                .allMatch("identity"::equalsIgnoreCase)
-                ? FormBody.charsetOf(labels.get(0))
-                : null;
+        Charset charset = labels.size() == 1 ? FormBody.charsetOf(labels.get(0)) : null;
         Kind kind = charset == null ? Kind.OTHER : kindOf(MediaType.parseMediaType(labels.get(0)), charset);
+        if (!headers.getOrEmpty(HttpHeaders.CONTENT_ENCODING).stream().allMatch("identity"::equalsIgnoreCase)) {
+            kind = kind.isScanned() ? Kind.ENCODED_JSON : Kind.OTHER;
+        }
         // Some servers take a body for JSON if its label has that type anywhere in it, or if it has no label.
         boolean mayBeJson = labels.isEmpty()
                 || labels.stream()

@@ -12,6 +12,7 @@ import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +24,8 @@ final class FormBody implements Body {
 
     private static final String ASCII =
             IntStream.range(0, 128).mapToObj(Character::toString).collect(joining());
+
+    private static final Pattern LIKE_JSON = Pattern.compile("(\\[\\s*+)?\\{");
 
     private final byte[] bytes;
     private final Charset charset;
@@ -57,11 +60,21 @@ final class FormBody implements Body {
     }
 
     @Override
-    public List<String> values(String path) {
-        // Many servers read JSON whatever its label, and one body can be both with a different name in each.
-        if (JsonBody.looksLikeOne(bytes)) {
+    public ToolCalls toolCalls() {
+        refuseJson();
+        return ToolCalls.NONE;
+    }
+
+    /** Many servers read JSON whatever its label, and one body can be both with a different name in each. */
+    private void refuseJson() {
+        if (LIKE_JSON.matcher(Fields.fold(new String(bytes, UTF_8))).lookingAt()) {
             throw new UncountableRequestException("The body is labelled as a form but looks like JSON.");
         }
+    }
+
+    @Override
+    public List<String> values(String path) {
+        refuseJson();
         List<String> values = new ArrayList<>();
         for (String pair : new String(bytes, ISO_8859_1).split("&", -1)) {
             collect(pair, path, values);

@@ -1,7 +1,5 @@
 package dev.sluice.internal.body;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.math.BigDecimal;
@@ -9,14 +7,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.regex.Pattern;
 
 /** What limits want to know of a JSON body. It does not keep the body. */
 final class JsonBody implements Body {
 
     private static final int MAX_SCALE = 100;
-    private static final Pattern NUMBER =
-            Pattern.compile("-?(0|[1-9]\\d{0,999}+)(\\.\\d{1,999}+)?([eE][+-]?\\d{1,9}+)?");
     private static final String MALFORMED = "The body is not one valid JSON object.";
 
     private final Set<String> names;
@@ -38,14 +33,6 @@ final class JsonBody implements Body {
         parts.forEach(scanner::read);
         this.isClear = scanner.isClear();
         this.isArray = scanner.isArray();
-    }
-
-    static boolean looksLikeOne(byte[] bytes) {
-        return Fields.fold(new String(bytes, UTF_8)).startsWith("{");
-    }
-
-    static boolean isANumber(String literal) {
-        return NUMBER.matcher(literal).matches();
     }
 
     boolean isClear() {
@@ -80,17 +67,12 @@ final class JsonBody implements Body {
         if (text == null) {
             throw Fields.notScalar(path);
         }
-        if (value.isString() || text.equals("true") || text.equals("false")) {
-            return text;
-        }
-        if (text.equals("null")) {
-            return "";
-        }
-        if (!isANumber(text)) {
-            throw new UncountableRequestException(MALFORMED);
+        BigDecimal number = value.number();
+        if (number == null) {
+            return !value.isString() && text.equals("null") ? "" : text;
         }
         // 7, 7.0 and 0.7e1 are one number.
-        BigDecimal number = new BigDecimal(text);
+
         return Math.abs((long) number.scale()) > MAX_SCALE
                 ? ""
                 : number.stripTrailingZeros().toPlainString();

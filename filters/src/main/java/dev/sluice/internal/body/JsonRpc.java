@@ -3,7 +3,6 @@ package dev.sluice.internal.body;
 import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.request.UncountableRequestException;
-import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -67,9 +66,6 @@ final class JsonRpc {
     }
 
     private static @Nullable Object idOf(FieldScanner.@Nullable Value id) {
-        String text = id == null ? null : id.text();
-        return text == null || requireNonNull(id).isString()
-                ? text
-                : JsonBody.isANumber(text) ? new BigDecimal(text) : null;
+        return id == null ? null : id.isString() ? id.text() : id.number();
     }
 }

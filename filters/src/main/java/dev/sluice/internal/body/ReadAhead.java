@@ -3,7 +3,6 @@ package dev.sluice.internal.body;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.web.server.ServerWebExchange;
 
 /**
@@ -28,7 +27,7 @@ public final class ReadAhead {
         long length = exchange.getRequest().getHeaders().getContentLength();
         if (!BodyBuffer.hasBody(exchange.getRequest())
                 || (length >= 0 && length < MIN_SIZE)
-                || exchange.getAttribute(ServerWebExchangeUtils.CACHED_REQUEST_BODY_ATTR) != null) {
+                || BodyBuffer.isKeptByGateway(exchange)) {
             return null;
         }
         BodyBuffer buffer = BodyBuffer.inParts(Integer.MAX_VALUE, buffers.reservation(exchange));

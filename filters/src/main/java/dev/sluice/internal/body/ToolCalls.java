@@ -21,7 +21,7 @@ public record ToolCalls(List<Message> messages, boolean isBatch) {
     static final String METHOD = "tools/call";
     static final ToolCalls NONE = new ToolCalls(List.of(), false);
 
-    public static final String MISMATCH = "The headers Mcp-Method and Mcp-Name have to agree with the body.";
+    private static final String MISMATCH = "The headers Mcp-Method and Mcp-Name have to agree with the body.";
 
     private static final String METHOD_HEADER = "Mcp-Method";
     private static final String NAME_HEADER = "Mcp-Name";
@@ -51,18 +51,26 @@ public record ToolCalls(List<Message> messages, boolean isBatch) {
 
     /** The tool of each call, in lower case. It throws if the headers tell another story, since a server may go by either. */
     public List<String> tools(HttpHeaders headers) {
-        List<String> tools =
-                messages.stream().map(Message::tool).filter(Objects::nonNull).toList();
+        if (!agreeWith(headers)) {
+            throw new UncountableRequestException(MISMATCH);
+        }
+        return names().stream()
+                .map(tool -> tool.strip().toLowerCase(Locale.ROOT))
+                .toList();
+    }
+
+    public boolean agreeWith(HttpHeaders headers) {
+        List<String> tools = names();
         List<String> methods = headers.getOrEmpty(METHOD_HEADER);
-        boolean agrees = tools.isEmpty()
+        return tools.isEmpty()
                 ? methods.stream().noneMatch(METHOD::equalsIgnoreCase)
                 : methods.stream().allMatch(METHOD::equals)
                         && namesIn(headers).stream()
                                 .allMatch(name -> tools.stream().allMatch(name::equals));
-        if (!agrees) {
-            throw new UncountableRequestException(MISMATCH);
-        }
-        return tools.stream().map(tool -> tool.strip().toLowerCase(Locale.ROOT)).toList();
+    }
+
+    private List<String> names() {
+        return messages.stream().map(Message::tool).filter(Objects::nonNull).toList();
     }
 
     /** The answer that tells a model why its calls were refused; null unless a call waits for one. */

@@ -2,6 +2,7 @@ package dev.sluice.internal.caller;
 
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.policy.Layer;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.load.InlineLimit;
@@ -30,7 +31,11 @@ import org.springframework.http.HttpStatus;
  * @param identifiesCallers whether anything else can, such as keys in a policy
  */
 public record KeyResolvers(
-        ListableBeanFactory beans, Environment environment, BooleanSupplier identifiesCallers, Duration deadline)
+        ListableBeanFactory beans,
+        Environment environment,
+        BooleanSupplier identifiesCallers,
+        Duration deadline,
+        CountedLog failures)
         implements Converter<KeyResolver, String> {
 
     private static final Logger log = LoggerFactory.getLogger(KeyResolvers.class);
@@ -60,9 +65,10 @@ public record KeyResolvers(
             if (layer == Layer.IP || fields.isEmpty() || fields.containsKey("by") || own().isEmpty()) {
                 return null;
             }
-            if (identifiesCallers.getAsBoolean()) {
+            if (identifiesCallers.getAsBoolean()
+                    || beans.getBeanProvider(KeyResolver.class).getIfUnique() == null) {
                 log.warn(
-                        "{} counts by Sluice's keys, and not by the app's KeyResolver. Add key-resolver, or by: key",
+                        "{} counts by Sluice's keys, and not by a KeyResolver of the app's. Add key-resolver, or by: key",
                         where);
                 return null;
             }
@@ -81,7 +87,10 @@ public record KeyResolvers(
             throw new IllegalArgumentException("deny-empty-key: expected true or false");
         }
         return new RouteKey(
-                name == null ? byDefault() : named(name), Boolean.parseBoolean(denies) ? status : null, deadline);
+                name == null ? byDefault() : named(name),
+                Boolean.parseBoolean(denies) ? status : null,
+                deadline,
+                failures);
     }
 
     private List<String> own() {

@@ -12,10 +12,9 @@ import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.body.Body;
 import dev.sluice.internal.body.ExchangeBuffers;
-import dev.sluice.internal.body.ReadAhead;
-import dev.sluice.internal.caller.RouteKey;
 import dev.sluice.internal.lifecycle.Decider;
 import dev.sluice.internal.lifecycle.Delivery;
+import dev.sluice.internal.lifecycle.Download;
 import dev.sluice.internal.lifecycle.Inbound;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.lifecycle.RequestSummary;
@@ -34,14 +33,10 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
 import org.springframework.cloud.gateway.route.Route;
@@ -50,7 +45,6 @@ import org.springframework.http.HttpStatus;
 import org.springframework.web.server.ServerWebExchange;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.netty.http.client.HttpClientResponse;
 
@@ -60,7 +54,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
     final LifecycleFilter services;
     final Attempts attempts;
 
-    volatile @Nullable ModelRequest modelRequest;
+    final RequestContent content;
     private final @Nullable Channel channel;
     private final RequestLifecycle lifecycle;
     private final Disposable.Swap work = Disposables.swap();
@@ -71,10 +65,6 @@ public final class ExchangeAdapter implements Inbound, Audience {
 
     private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;
-    private Body body = Body.UNREAD;
-    private Set<String> fields = Set.of();
-    private Map<String, RouteKey.Resolved> resolved = Map.of();
-    private @Nullable ReadAhead readAhead;
 
     /** The filters that have prepared the request for its upstream, and do so again for each of Retry's attempts. */
     private final IdentityHashMap<Object, OnwardRequest> onward = new IdentityHashMap<>(1);
@@ -85,6 +75,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
         this.attempts = new Attempts(exchange);
         this.channel = RawRequest.channelOf(exchange.getRequest());
         this.lifecycle = new RequestLifecycle(services.engine(), this, RawRequest.loopOf(channel));
+        this.content = new RequestContent(services, lifecycle.loop(), cleanUp::add);
         exchange.getAttributes().put(ATTRIBUTE, this);
     }
 
@@ -131,17 +122,6 @@ public final class ExchangeAdapter implements Inbound, Audience {
         }
     }
 
-    /** Asks the resolvers of limits, each once. */
-    Mono<Void> resolve(Map<String, RouteKey> keys) {
-        resolved = new HashMap<>(resolved);
-        return Flux.fromIterable(keys.entrySet())
-                .filter(key -> !resolved.containsKey(key.getKey()))
-                .concatMap(key -> key.getValue()
-                        .resolve(exchange, lifecycle.loop())
-                        .doOnNext(answer -> resolved.put(key.getKey(), answer)))
-                .then();
-    }
-
     /** Takes the request through a chain of limits, unless it has passed that, and then answers it or lets it go on. */
     Mono<Void> limit(Object filter, String route, LimitChain chain, boolean routeSheds, GatewayFilterChain next) {
         Decider decider = lifecycle.decider();
@@ -167,10 +147,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
 
     /** The exchange with which an admitted request goes on. */
     private ServerWebExchange prepared(Object filter) {
-        if (readAhead != null) {
-            exchange = readAhead.finish();
-            readAhead = null;
-        }
+        exchange = content.stopReadingAhead(exchange);
         Caller caller = requireNonNull(lifecycle.decider()).caller();
         if (!caller.equals(Caller.ANONYMOUS)) {
             exchange.getAttributes().put(Caller.ATTRIBUTE, caller);
@@ -185,7 +162,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
 
     private List<BodyEdit> edits() {
         UsageTracker usage = lifecycle.usage();
-        ModelRequest read = modelRequest;
+        ModelRequest read = content.modelRequest();
         return usage != null && usage.countsTokens() && read != null ? read.edits() : List.of();
     }
 
@@ -196,9 +173,8 @@ public final class ExchangeAdapter implements Inbound, Audience {
 
     Mono<Void> refuse(Decision decision) {
         Refusal refusal = refusalOf(decision);
-        return fields.contains(Request.TOOLS)
-                ? ToolRefusals.send(refusal, decision, body, exchange)
-                : refusal.send(exchange);
+        Body body = content.withToolCalls();
+        return body == null ? refusal.send(exchange) : ToolRefusals.send(refusal, decision, body, exchange);
     }
 
     Refusal refusalOf(Decision decision) {
@@ -218,15 +194,18 @@ public final class ExchangeAdapter implements Inbound, Audience {
     }
 
     @Override
+    public void refused() {
+        Optional.ofNullable(lifecycle.download()).ifPresent(Download::stop);
+    }
+
+    @Override
     public String requestId() {
         return RequestIds.of(exchange);
     }
 
     @Override
     public Request request() {
-        ModelRequest read = modelRequest;
-        return new ExchangeRequest(
-                exchange.getRequest(), path(), address().client(), body, read == null ? null : read::orThrow, resolved);
+        return content.with(exchange.getRequest(), path(), address().client());
     }
 
     private ResolvedAddress address() {
@@ -265,33 +244,14 @@ public final class ExchangeAdapter implements Inbound, Audience {
 
     @Override
     public Mono<Void> read(Plan.Need need) {
-        Mono<ServerWebExchange> readable = !need.modelCall()
-                ? services.bodies()
-                        .read(exchange, fieldsWith(need.fields()), lifecycle.loop(), cleanUp::add)
-                        .map(read -> {
-                            body = read.body();
-                            return read.exchange();
-                        })
-                : services.modelRequests()
-                        .read(exchange, path(), lifecycle.loop(), cleanUp::add)
-                        .map(read -> {
-                            modelRequest = read.request();
-                            return read.exchange();
-                        });
-        return readable.doOnNext(again -> exchange = again).then();
-    }
-
-    /** A body that is read again is read for the earlier fields too. */
-    private Set<String> fieldsWith(Set<String> more) {
-        fields = Stream.concat(fields.stream(), more.stream()).collect(Collectors.toSet());
-        return fields;
+        return content.read(need, exchange, path())
+                .doOnNext(again -> exchange = again)
+                .then();
     }
 
     @Override
     public void waits() {
-        if (readAhead == null && body == Body.UNREAD && modelRequest == null) {
-            readAhead = ReadAhead.of(exchange, services.bodies().buffers(), cleanUp::add);
-        }
+        content.readAhead(exchange);
     }
 
     @Override

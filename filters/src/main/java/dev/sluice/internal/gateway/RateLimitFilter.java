@@ -70,7 +70,8 @@ public final class RateLimitFilter implements GatewayFilter {
                 exchange,
                 adapter -> known.keys().isEmpty()
                         ? adapter.limit(this, route.getId(), known.chain(), known.routeSheds(), next)
-                        : adapter.resolve(known.keys())
+                        : adapter.content
+                                .resolve(known.keys(), exchange)
                                 .then(Mono.defer(() ->
                                         adapter.limit(this, route.getId(), known.chain(), known.routeSheds(), next))));
     }

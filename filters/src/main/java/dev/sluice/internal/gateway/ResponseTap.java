@@ -3,6 +3,7 @@ package dev.sluice.internal.gateway;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.internal.body.BodyBuffer;
+import dev.sluice.internal.lifecycle.Download;
 import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.lifecycle.RequestLifecycle;
 import dev.sluice.internal.lifecycle.ResponseEnd;
@@ -112,8 +113,11 @@ final class ResponseTap extends ServerHttpResponseDecorator {
     }
 
     private Flux<DataBuffer> counted(Publisher<? extends DataBuffer> parts) {
-        return lifecycle.counted(
-                Flux.<DataBuffer>from(parts), getHeaders().getContentLength(), DataBuffer::readableByteCount);
+        return Download.counting(
+                lifecycle,
+                Flux.<DataBuffer>from(parts),
+                getHeaders().getContentLength(),
+                DataBuffer::readableByteCount);
     }
 
     private Flux<DataBuffer> read(Flux<byte[]> body, UsageTracker usage) {

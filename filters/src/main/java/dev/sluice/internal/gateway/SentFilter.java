@@ -30,7 +30,7 @@ public final class SentFilter implements GlobalFilter, Ordered {
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, GatewayFilterChain next) {
         ExchangeAdapter adapter = ExchangeAdapter.of(exchange);
-        ModelRequest request = adapter.modelRequest;
+        ModelRequest request = adapter.content.modelRequest();
         if (request != null && request.isMisledTo(exchange.getRequest().getURI().getRawPath())) {
             return Refusal.of(MISLEADING_PATH).send(exchange);
         }

@@ -23,7 +23,8 @@ final class ToolRefusals {
         } catch (UncountableRequestException unreadable) {
             return refusal.send(exchange);
         }
-        if (refusal.detail().equals(ToolCalls.MISMATCH)) {
+        if (refusal.status().isSameCodeAs(HttpStatus.BAD_REQUEST)
+                && !calls.agreeWith(exchange.getRequest().getHeaders())) {
             return refusal.send(exchange, refusal.status(), MediaType.APPLICATION_JSON, calls.mismatch());
         }
         Object answer = decision instanceof Decision.Rejected ? null : calls.refusal(refusal.message());

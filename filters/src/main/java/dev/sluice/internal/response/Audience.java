@@ -18,6 +18,9 @@ public interface Audience {
 
     String requestId();
 
+    /** Hears that the response is the gateway's own, which is no download. */
+    void refused();
+
     /** The format of a refusal. */
     static ResponseFormat formatOf(ServerWebExchange exchange) {
         Audience audience = exchange.getAttribute(ATTRIBUTE);

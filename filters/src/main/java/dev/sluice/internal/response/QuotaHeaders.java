@@ -74,7 +74,12 @@ public final class QuotaHeaders {
         UpstreamQuota tighter = theirs != null && theirs.remaining() < binding.requestsLeft() ? theirs : null;
         QuotaFigures figures = tighter == null ? QuotaFigures.of(binding) : QuotaFigures.of(tighter, binding.time());
         if (own != null) {
-            figures.write(own, headers);
+            String name = own.get(Placeholder.REMAINING);
+            Long left = name == null ? null : UpstreamQuota.numberIn(headers.getFirst(name));
+            // The API may still send these headers itself. They stay if they have less left.
+            if (left == null || left >= binding.requestsLeft()) {
+                figures.write(own, headers);
+            }
             return true;
         }
         writePlain(figures, tighter == null ? null : tighter.family(), headers);

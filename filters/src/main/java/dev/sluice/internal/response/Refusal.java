@@ -228,6 +228,10 @@ public record Refusal(
 
     /** Sends its headers with any status and body. */
     public Mono<Void> send(ServerWebExchange exchange, HttpStatusCode sent, MediaType contentType, Object body) {
+        Audience audience = exchange.getAttribute(Audience.ATTRIBUTE);
+        if (audience != null) {
+            audience.refused();
+        }
         headers.forEach(exchange.getResponse().getHeaders()::set);
         Cors.expose(headers.keySet(), exchange);
         return JsonResponse.send(exchange, sent, contentType, body);

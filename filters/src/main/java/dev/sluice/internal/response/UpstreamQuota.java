@@ -83,14 +83,14 @@ record UpstreamQuota(
     }
 
     private static @Nullable UpstreamQuota plain(HeaderFamily family, String prefix, HttpHeaders headers, long now) {
-        Long remaining = number(NUMBER, headers.getFirst(prefix + "Remaining"));
-        Long reset = number(NUMBER, headers.getFirst(prefix + "Reset"));
+        Long remaining = numberIn(headers.getFirst(prefix + "Remaining"));
+        Long reset = numberIn(headers.getFirst(prefix + "Reset"));
         if (reset != null && reset >= UNIX_TIMES) {
             reset = Math.max(0, (reset >= UNIX_TIMES * 1000 ? Division.up(reset, 1000) : reset) - now);
         }
         return remaining == null
                 ? null
-                : new UpstreamQuota(family, number(NUMBER, headers.getFirst(prefix + "Limit")), remaining, reset);
+                : new UpstreamQuota(family, numberIn(headers.getFirst(prefix + "Limit")), remaining, reset);
     }
 
     /**
@@ -118,8 +118,8 @@ record UpstreamQuota(
                 : new UpstreamQuota(HeaderFamily.STRUCTURED, numbers.get(limit), left, numbers.get(reset));
     }
 
-    private static @Nullable Long number(Pattern pattern, @Nullable String text) {
-        Matcher number = pattern.matcher(requireNonNullElse(text, ""));
+    static @Nullable Long numberIn(@Nullable String text) {
+        Matcher number = NUMBER.matcher(requireNonNullElse(text, ""));
         return number.find() ? Long.valueOf(number.group(1)) : null;
     }
 }

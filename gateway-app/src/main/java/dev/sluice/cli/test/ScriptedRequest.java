@@ -25,7 +25,6 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.http.MediaType;
-import org.springframework.util.unit.DataSize;
 
 /** One request of a step, as limits see it. */
 record ScriptedRequest(TestCase.Step step, long number) implements Request {
@@ -156,8 +155,7 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
         step.request().headers().forEach(headers::set);
         headers.setContentLength(contentLength());
         return requireNonNullElse(
-                BodyReader.refusedByItsHeaders(
-                        headers, DataSize.parse(BodyReader.DEFAULT_SIZE).toBytes(), Long.MAX_VALUE),
+                BodyReader.refusedByItsHeaders(headers, BodyReader.LARGEST_FORM.toBytes(), Long.MAX_VALUE),
                 path -> valueIn(step.request().body(), path));
     }
 

@@ -107,12 +107,20 @@ public record Charge(Limit limit, Counter counter, long cost, long needed, boole
         return charges;
     }
 
-    /** What a request's calls of tools owe a limit, added up for each counter. */
+    /** What a request's calls of tools owe a limit, added up for each counter. A measured cost is that of the whole request. */
     private static List<Charge> ofEachCall(Limit limit, Request request, Caller caller) {
+        boolean isMeasured = limit.cost() instanceof Cost.Measured;
         Map<Counter, Charge> sums = new LinkedHashMap<>();
         for (String tool : limit.coverage().toolsOf(request)) {
             Charge call = of(limit, request, caller, tool);
-            sums.merge(call.counter, call, (sum, next) -> sum.withCost(Math.min(sum.cost + next.cost, Rate.MAX_COST)));
+            sums.merge(
+                    call.counter,
+                    call,
+                    (sum, next) -> isMeasured ? sum : sum.withCost(Math.min(sum.cost + next.cost, Rate.MAX_COST)));
+        }
+        if (isMeasured && sums.size() > 1) {
+            throw new UncountableRequestException(
+                    "The cost of this batch cannot be divided among its tools. Call each by itself.");
         }
         return sums.values().stream().filter(sum -> sum.cost > 0).toList();
     }

@@ -88,6 +88,11 @@ public record Plan(
         return new Plan(need, caller, List.of(), List.of(), null);
     }
 
+    /** Whether a limit refuses it whatever the store says, and it cannot be a repeat. */
+    public boolean canNeverFit() {
+        return LimitStatus.anyRefuses(neverFit) && !Marker.takesAnId(charges);
+    }
+
     /** Whether the request goes on if its charges fit. */
     public boolean mayAdmit() {
         return decide(List.of()) instanceof Decision.Admitted;
