@@ -36,6 +36,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
@@ -110,7 +111,8 @@ public class HotPath {
     }
 
     private List<Charge> charges() {
-        Request request = new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD, null);
+        Request request =
+                new ExchangeRequest(exchange.getRequest(), new RequestPath(PATH), address, Body.UNREAD, null, Map.of());
         return new Admission(policy, Interventions.NONE, LimitChain.WHOLE_POLICY, Instant.now(), limit -> false)
                 .plan(request, caller)
                 .charges();

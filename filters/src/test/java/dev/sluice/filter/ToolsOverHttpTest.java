@@ -26,6 +26,7 @@ class ToolsOverHttpTest {
                       each: {match: /mcp, by: [ip, tool], limit: 3/d}
                       named: {match: /rpc, when: {"body:params.name": deep_research}, by: ip, limit: 1/d}
                       users: {match: /users, by: "body:user.name", limit: 1/d}
+                      slot: {match: /slot, when: {tool: save}, in-flight: 1}
                       sizes: {match: /sized, by: [ip, tool], limit: 1MB/d, cost: request-bytes}
                       tokens: {match: /both, by: [ip, model], limit: 100000/d, cost: tokens, hidden: false}
                     """)
@@ -101,6 +102,13 @@ class ToolsOverHttpTest {
         assertThat(post("/sized", "[" + call(1, "save") + "," + call(2, "load") + "]")
                         .status())
                 .isEqualTo(400);
+    }
+
+    @Test
+    void aBatchThatCanNeverFitIsNotToldToTryAgain() {
+        assertThat(post("/slot", "[" + call(1, "save") + "," + call(2, "save") + "]")
+                        .body())
+                .contains("Waiting will not help");
     }
 
     @Test

@@ -56,7 +56,9 @@ class DownloadsIT {
         for (String tenant : List.of("whole", "leaving", "other")) {
             Files.writeString(directory.resolve(tenant + ".yaml"), MountedVolume.tenant(tenant, "large", tenant));
         }
-        Files.writeString(directory.resolve("capped.yaml"), MountedVolume.tenant("capped", "small", "capped"));
+        for (String tenant : List.of("capped", "told")) {
+            Files.writeString(directory.resolve(tenant + ".yaml"), MountedVolume.tenant(tenant, "small", tenant));
+        }
         upstream.answer((request, response) -> {
             String[] path = request.uri().split("/", -1);
             int parts = request.requestHeaders().contains("Range") ? 2 : Integer.parseInt(path[2]);
@@ -73,7 +75,8 @@ class DownloadsIT {
                 "--upstream=" + upstream.url(),
                 "--policies=.",
                 "--redis=" + redis.url(),
-                "--sluice.admin.token=t");
+                "--sluice.admin.token=t",
+                Jar.FIND_LEAKS);
     }
 
     @Test
@@ -115,6 +118,19 @@ class DownloadsIT {
 
         assertThatThrownBy(() -> client.send("GET /chunked/8000")).hasCauseInstanceOf(IOException.class);
         await().untilAsserted(() -> assertThat(billOf("capped")).isBetween(5L * MB - PART, 5L * MB));
+    }
+
+    @Test
+    void aDownloadWhoseLengthCannotFitIsRefusedAndFree() throws IOException {
+        Client client = gateway.client().with("X-API-Key: told");
+        client.send("GET /sized/48");
+        Client.Reply refused = client.send("GET /sized/48");
+
+        assertThat(refused.status()).isEqualTo(429);
+        assertThat(refused.json().get("detail").asString()).contains("5 MB per month. Try again");
+        assertThat(client.send("GET /sized/32").body()).hasSize(2 * MB);
+        assertThat(billOf("told")).isEqualTo(5 * MB);
+        gateway.assertCalm();
     }
 
     @Test

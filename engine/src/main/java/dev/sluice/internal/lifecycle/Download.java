@@ -1,11 +1,15 @@
 package dev.sluice.internal.lifecycle;
 
+import dev.sluice.internal.admission.Decision;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.RequestOutcome;
 import dev.sluice.internal.limiter.Acquisition;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.request.UncountableRequestException;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -45,6 +49,22 @@ public final class Download {
             RequestLifecycle lifecycle, Flux<T> body, long length, ToLongFunction<T> sizeOf) {
         Download download = lifecycle.download();
         return download == null || download.isStopped ? body : download.count(body, length, sizeOf);
+    }
+
+    /** The refusal of a long response whose length is more than a budget had left; null if it may begin. It would only be broken off. */
+    public @Nullable Decision refusalOf(long length, int status) {
+        List<LimitStatus> tooSmall = length <= MIN_STEP || isStopped
+                ? List.of()
+                : lifecycle.statuses().stream()
+                        .filter(limit -> limit.limit().cost() instanceof Cost.ResponseBytes
+                                && limit.charge().quota().isBudget()
+                                && limit.charge().quota().canRefuse()
+                                && !limit.limit().refundOn().contains(status)
+                                && limit.reading().settledBalance() < length)
+                        .map(limit -> limit.of(limit.charge().withCost(length))
+                                .heldFor(Math.max(1, limit.reading().resetMicros())))
+                        .toList();
+        return tooSmall.isEmpty() ? null : new Decision.Refused(tooSmall);
     }
 
     /** Counts nothing more, since what follows is not the upstream's. */

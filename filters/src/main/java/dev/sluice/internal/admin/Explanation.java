@@ -71,6 +71,7 @@ public record Explanation(
         ClientAddress address = callerArguments.address(arguments);
         // The counters are read first and all at once. The forecasts then use those readings.
         List<CounterView> limits = explainer.counters(callers);
+        boolean callsATool = !new SyntheticRequest(arguments, address).tools().isEmpty();
         Answer answer = chains.isEmpty()
                 ? new Answer(200, "Admitted: the route has no Sluice filter")
                 : answerTo(callers.stream().map(explainer::forecast).toList());
@@ -87,7 +88,10 @@ public record Explanation(
                 address == null ? null : address.network(),
                 limits,
                 answer.status(),
-                answer.verdict());
+                answer.verdict()
+                        + (callsATool && answer.verdict().startsWith("Refused")
+                                ? ". A limit's refusal reaches the client as a tool error, with status 200"
+                                : ""));
     }
 
     /** One answer for all of a tenant's keys: the worst that any of them would get. */

@@ -163,9 +163,8 @@ final class SyntheticRequest implements Request {
 
     @Override
     public List<String> tools() {
-        return given("tool").stream()
-                .map(name -> name.strip().toLowerCase(Locale.ROOT))
-                .toList();
+        return (headers.containsHeader("Mcp-Name") ? headers.getOrEmpty("Mcp-Name") : given("tool"))
+                .stream().map(name -> name.strip().toLowerCase(Locale.ROOT)).toList();
     }
 
     @Override

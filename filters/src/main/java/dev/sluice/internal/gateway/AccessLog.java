@@ -27,6 +27,7 @@ import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
@@ -111,6 +112,7 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
                         .put("limit_wait_ms", BigDecimal.valueOf(event.waited().nanos() / 1000, 3));
             }
             putModelCall(event.request(), line);
+            putTools(event.request(), line);
         }
         if (usage != null) {
             putUsage(usage, line);
@@ -167,6 +169,16 @@ public record AccessLog(LineWriter lines, TimeSource clock) implements AutoClose
             ModelCall call = read.hasUnreadModelCall() ? ModelCall.FREE : read.modelCall();
             if (!call.equals(ModelCall.WEB_SOCKET) && (read.action() == null || call.hasFigures())) {
                 LoggedUsage.put(call, line);
+            }
+        } catch (UncountableRequestException rejected) {
+            // Its status says so.
+        }
+    }
+
+    private static void putTools(Request read, ObjectNode line) {
+        try {
+            if (!read.hasUnread(Set.of(Request.TOOLS))) {
+                read.tools().forEach(tool -> line.withArrayProperty("tools").add(tool));
             }
         } catch (UncountableRequestException rejected) {
             // Its status says so.

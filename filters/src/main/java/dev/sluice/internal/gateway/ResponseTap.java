@@ -2,6 +2,7 @@ package dev.sluice.internal.gateway;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.body.BodyBuffer;
 import dev.sluice.internal.lifecycle.Download;
 import dev.sluice.internal.lifecycle.EndReason;
@@ -84,6 +85,16 @@ final class ResponseTap extends ServerHttpResponseDecorator {
 
     @Override
     public Mono<Void> writeWith(Publisher<? extends DataBuffer> body) {
+        Download download = lifecycle.download();
+        Decision refusal =
+                download == null ? null : download.refusalOf(getHeaders().getContentLength(), status().value());
+        if (refusal != null) {
+            ServerWebExchangeUtils.reset(exchange);
+            return Flux.from(body)
+                    .take(1)
+                    .doOnNext(BodyBuffer::release)
+                    .then(Mono.defer(() -> adapter.refuse(refusal)));
+        }
         UsageTracker usage = lifecycle.usage();
         if (usage != null) {
             return onceDrained(super.writeWith(read(bytesOf(body), usage)), usage);

@@ -39,12 +39,12 @@ final class RefusalDetail {
                             : binding.limit().waits() ? "paused, or waited for by others" : "paused")
                     + ". " + again + ".";
         }
-        if (quota.isInFlight()) {
+        if (quota.isInFlight() && binding.charge().canEverFit()) {
             return allows + binding.limit().inWords() + ". " + again
                     + ", though when a place comes free cannot be known.";
         }
         String rate = allows + binding.limit().inWords();
-        if (quota.algorithm() == Algorithm.LEAKY_BUCKET) {
+        if (quota.algorithm() == Algorithm.LEAKY_BUCKET && binding.charge().canEverFit()) {
             return rate + ", and its queue is full. " + again + ".";
         }
         rate += quota.capacity() == quota.count() ? ". " : ", up to " + quota.capacity() + " at once. ";

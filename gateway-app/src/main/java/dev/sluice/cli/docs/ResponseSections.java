@@ -48,7 +48,8 @@ final class ResponseSections {
                     + " status 429, unless a limit says otherwise, with a JSON body "
                     + (body == null
                             ? "whose detail says why."
-                            : "of this form: " + JsonMapper.shared().writeValueAsString(body.asWritten())));
+                            : "of this form, in which each name in braces stands for its value: "
+                                    + JsonMapper.shared().writeValueAsString(body.asWritten())));
         }
     }
 

@@ -41,6 +41,10 @@ public final class Sentences {
                 + timing(limit.quota(), limit.cost())
                 + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
                 + refunds(limit) + block(limit.quota()) + waits(limit) + wording(limit.wording())
+                + (limit.isOnTools() ? " A refused call gets a tool error that says why." : "")
+                + (limit.cost() instanceof Cost.ResponseBytes && limit.quota().isBudget() && !isSoft
+                        ? " A download can be broken off when none is left."
+                        : "")
                 + exemption(coverage, plans) + " Responses call this limit “"
                 + limit.name() + "”.";
     }
@@ -172,7 +176,7 @@ public final class Sentences {
         return cost instanceof Cost.Bytes
                 ? " A request costs the size of "
                         + (cost instanceof Cost.RequestBytes ? "its body" : "what it downloads")
-                        + ". A KB is 1,024 bytes, and headers count in bytes."
+                        + ". A KB is 1,024 bytes, and the quota headers give bytes."
                 : " A request costs the time that it takes.";
     }
 

@@ -59,6 +59,9 @@ final class LimitReader {
     /** The longest list that each request has to go through. */
     static final int MAX_LIST_LENGTH = 500;
 
+    /** Those that the supplied configuration passes on. */
+    private static final Set<Integer> STATUSES_BEHIND_NGINX = Set.of(400, 401, 402, 403, 429, 431, 500, 503);
+
     private final Problems problems;
     private final CoverageReader coverages;
     private final @Nullable Prices prices;
@@ -197,6 +200,17 @@ final class LimitReader {
                 && visibility.canBeBypassed()
                 && visibility.lackedBy(limit) == null) {
             problems.warn(written.location(), "credit " + Problem.BYPASSED);
+        }
+        if (limit.isOnTools() && coverage.hasEveryEndpoint()) {
+            problems.warn(
+                    written.location(),
+                    "without a match, such as POST /mcp, the JSON of every POST is read, and rejected if that fails");
+        }
+        if (visibility.isHeadOnly() && !STATUSES_BEHIND_NGINX.contains(wording.status())) {
+            problems.warn(
+                    written.location(),
+                    "behind NGINX, add a line for the status " + wording.status()
+                            + " to its configuration, or clients get 403");
         }
         if (limit.isOnTools() && visibility.isHeadOnly() && visibility.lackedBy(limit) == null) {
             problems.warn(

@@ -63,7 +63,7 @@ final class PlatformReader {
         checkPlans();
         this.platform = compile(
                 priorities(only("priorities", documents)),
-                new ResponseReader(problems).formats(only("responses", documents)),
+                new ResponseReader(problems).formats(only("responses", documents), visibility),
                 visibility);
     }
 

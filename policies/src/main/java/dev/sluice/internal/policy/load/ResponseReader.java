@@ -7,6 +7,7 @@ import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.Placeholder;
 import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.policy.Template;
+import dev.sluice.internal.policy.Visibility;
 import dev.sluice.internal.policy.Wording;
 import dev.sluice.internal.policy.load.Value.Fields;
 import dev.sluice.internal.policy.load.Value.Text;
@@ -44,7 +45,7 @@ record ResponseReader(Problems problems) {
     /** NGINX gets a refusal's body in a header. */
     private static final int MAX_LENGTH = 2000;
 
-    List<ResponseFormat> formats(@Nullable Value section) {
+    List<ResponseFormat> formats(@Nullable Value section, Visibility visibility) {
         List<Value> entries = Problems.items(section);
         if (section != null && entries.size() > Limit.MAX_IN_ONE_PLACE) {
             problems.error(section.location(), "expected at most " + Limit.MAX_IN_ONE_PLACE + " entries");
@@ -58,6 +59,14 @@ record ResponseReader(Problems problems) {
             }
             if (fields != null) {
                 formats.add(format(fields));
+            }
+            if (fields != null
+                    && visibility.isHeadOnly()
+                    && fields.get("headers") instanceof Fields names
+                    && !names.entries().isEmpty()) {
+                problems.warn(
+                        names.location(),
+                        "add these headers to the proxy's configuration, or its clients do not get them");
             }
         }
         return List.copyOf(formats);
