@@ -64,7 +64,7 @@ class SchemaTest {
                 "limit/properties/algorithm", Stream.of(Algorithm.values()).filter(one -> one != Algorithm.IN_FLIGHT));
         assertChoices("limit/properties/mode", Stream.of(Mode.values()));
         assertChoices("limit/properties/on-store-failure", Stream.of(FailureMode.values()));
-        assertChoices("by", Stream.of(By.Kind.values()));
+        assertChoices("by", Stream.of(By.Kind.values()).filter(kind -> kind != By.Kind.RESOLVER));
         assertChoices("limit/properties/cost", CostReader.MEASURES.stream());
     }
 
