@@ -60,16 +60,17 @@ class PruneIT {
                 }));
         Path manifests = directory.resolve("k8s");
         FileSystemUtils.copyRecursively(Path.of("../k8s"), manifests);
-        Path base = manifests.resolve("base/kustomization.yaml");
+        Path overlay = manifests.resolve("overlays/trial/kustomization.yaml");
         Path byHand = Files.writeString(
                 directory.resolve("initech.yaml"),
-                Files.readString(manifests.resolve("base/policies/acme.yaml")).replace("acme", "initech"));
-        run("../k8s/apply", manifests + "/overlays/production");
+                Files.readString(manifests.resolve("overlays/trial/policies/acme.yaml"))
+                        .replace("acme", "initech"));
+        run("../k8s/apply", manifests + "/overlays/trial");
         run("kubectl", "apply", "--namespace=sluice", "--filename=" + byHand);
         Set<String> expected = new TreeSet<>(objects.keySet());
 
-        Files.writeString(base, Files.readString(base).replace("  - policies/globex.yaml\n", ""));
-        String output = run("../k8s/apply", manifests + "/overlays/production");
+        Files.writeString(overlay, Files.readString(overlay).replace("  - policies/globex.yaml\n", ""));
+        String output = run("../k8s/apply", manifests + "/overlays/trial");
 
         assertThat(expected.remove(CONFIG_MAPS + "/sluice-tenant-globex")).isTrue();
         assertThat(objects.keySet()).isEqualTo(expected).contains(CONFIG_MAPS + "/sluice-tenant-initech");

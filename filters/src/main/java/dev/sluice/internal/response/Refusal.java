@@ -183,20 +183,26 @@ public record Refusal(
 
     /** Its body as RFC 9457 has it. */
     public Map<String, Object> problem() {
+        Map<String, Object> body = members();
+        body.putAll(extensions);
+        return body;
+    }
+
+    private Map<String, Object> members() {
         Map<String, Object> body = new LinkedHashMap<>();
         body.put("type", type);
         body.put("title", title());
         body.put("status", status.value());
         body.put("detail", message());
-        body.putAll(extensions);
         return body;
     }
 
     /** The same with the fields that the SDKs of model APIs look for. */
     Map<String, Object> body() {
-        Map<String, Object> body = problem();
+        Map<String, Object> body = members();
         body.put("message", message());
         body.put("error", new TreeMap<>(Map.of("message", message(), "type", code.toString(), "code", code)));
+        body.putAll(extensions);
         return body;
     }
 

@@ -180,7 +180,7 @@ class AdminApiTest {
 
         assertThat(List.of(
                         client.post("/login", "application/json", "{}").status(),
-                        client.post("/login", "application/json", " ".repeat(70_000))
+                        client.post("/login", "application/x-www-form-urlencoded", " ".repeat(70_000))
                                 .status(),
                         client.post("/login", "image/png", "x").status(),
                         client.status("GET /a/;/../login")))
