@@ -3,10 +3,9 @@ package dev.sluice.edge.route;
 import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
-import java.util.List;
-import java.util.concurrent.Callable;
+import java.util.Iterator;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.reactivestreams.Publisher;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.cloud.gateway.config.GlobalCorsProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
@@ -16,21 +15,21 @@ import org.springframework.cloud.gateway.route.RouteLocator;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.context.ApplicationListener;
 import org.springframework.core.env.Environment;
+import org.springframework.util.StringUtils;
 import org.springframework.web.cors.reactive.CorsUtils;
 import org.springframework.web.reactive.accept.ApiVersionStrategy;
 import org.springframework.web.server.ServerWebExchange;
-import reactor.core.Fuseable;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Gateway's mapping from a request to its route, over a list that is kept between refreshes. */
+/** Gateway's mapping from a request to its route, over an index that is kept between refreshes. */
 public final class RouteMatcher extends RoutePredicateHandlerMapping
         implements ApplicationListener<RefreshRoutesResultEvent> {
 
     private final RouteLocator locator;
     private final RouteFilters filters;
     private final CountedLog log;
-    private volatile @Nullable List<Route> routes;
+    private final boolean hasABasePath;
+    private volatile @Nullable RouteIndex routes;
 
     RouteMatcher(
             RouteFilters filters,
@@ -43,6 +42,7 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
         this.locator = locator;
         this.filters = filters;
         this.log = log;
+        this.hasABasePath = StringUtils.hasText(environment.getProperty("spring.webflux.base-path"));
         versions.ifAvailable(this::setApiVersionStrategy);
     }
 
@@ -50,7 +50,7 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
     public void onApplicationEvent(RefreshRoutesResultEvent event) {
         locator.getRoutes().collectList().subscribe(all -> {
             filters.prepare(all);
-            routes = all;
+            routes = new RouteIndex(all, hasABasePath);
         });
     }
 
@@ -77,54 +77,39 @@ public final class RouteMatcher extends RoutePredicateHandlerMapping
 
     @Override
     protected Mono<Route> lookupRoute(ServerWebExchange exchange) {
-        List<Route> known = routes;
-        if (known == null) {
-            return super.lookupRoute(exchange);
-        }
-        // Most predicates answer at once, and need no subscription.
-        for (int i = 0; i < known.size(); i++) {
-            Route route = known.get(i);
-            Publisher<Boolean> answer = test(route, exchange);
-            Boolean now = answer instanceof Fuseable.ScalarCallable ? valueOf(answer) : null;
-            if (now == null) {
-                return ifMatched(route, answer)
-                        .switchIfEmpty(Flux.fromIterable(known.subList(i + 1, known.size()))
-                                .concatMap(next -> ifMatched(next, test(next, exchange)))
-                                .next());
+        RouteIndex known = routes;
+        return known == null
+                ? super.lookupRoute(exchange)
+                : firstTaking(known.candidatesFor(exchange).iterator(), exchange);
+    }
+
+    /** Most predicates answer at once, so the routes are tried in a loop until one has to be waited for. */
+    private Mono<Route> firstTaking(Iterator<Route> candidates, ServerWebExchange exchange) {
+        while (candidates.hasNext()) {
+            Route route = candidates.next();
+            exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR, route.getId());
+            CompletableFuture<@Nullable Boolean> answer = Mono.defer(
+                            () -> Mono.from(route.getPredicate().apply(exchange)))
+                    .toFuture();
+            if (!answer.isDone() || answer.isCompletedExceptionally()) {
+                return ifMatched(route, Mono.fromFuture(answer))
+                        .switchIfEmpty(Mono.defer(() -> firstTaking(candidates, exchange)));
             }
-            if (now) {
+            if (Boolean.TRUE.equals(answer.join())) {
                 return Mono.just(route);
             }
         }
         return Mono.empty();
     }
 
-    private static Publisher<Boolean> test(Route route, ServerWebExchange exchange) {
-        exchange.getAttributes().put(ServerWebExchangeUtils.GATEWAY_PREDICATE_ROUTE_ATTR, route.getId());
-        try {
-            return route.getPredicate().apply(exchange);
-        } catch (RuntimeException e) {
-            return Mono.error(e);
-        }
-    }
-
     /** The route, if its predicate says so. As in Gateway, one that fails does not match, unless the request is to blame. */
-    private Mono<Route> ifMatched(Route route, Publisher<Boolean> answer) {
-        return Mono.from(answer)
-                .filter(Boolean::booleanValue)
+    private Mono<Route> ifMatched(Route route, Mono<Boolean> answer) {
+        return answer.filter(Boolean::booleanValue)
                 .map(yes -> route)
                 .onErrorResume(error -> !(error instanceof UncountableRequestException), error -> {
                     log.warn("A predicate of route " + route.getId() + " failed: "
                             + error.getClass().getName());
                     return Mono.empty();
                 });
-    }
-
-    private static @Nullable Boolean valueOf(Publisher<Boolean> scalar) {
-        try {
-            return (Boolean) ((Callable<?>) scalar).call();
-        } catch (Exception failed) {
-            return null;
-        }
     }
 }
