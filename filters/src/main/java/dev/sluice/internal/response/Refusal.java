@@ -13,8 +13,10 @@ import dev.sluice.internal.policy.Wording;
 import dev.sluice.internal.request.UncountableRequestException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -60,6 +62,9 @@ public record Refusal(
     /** The longest wait that an SDK is left to sleep through. */
     private static final long MAX_RETRY_SECONDS = 60;
 
+    /** The member {@code error}, as the SDKs of model APIs read it. */
+    record SdkError(Object code, String message, String type) {}
+
     public Refusal {
         if (Long.parseLong(headers.getOrDefault(HttpHeaders.RETRY_AFTER, "0")) > MAX_RETRY_SECONDS) {
             headers = new HashMap<>(headers);
@@ -84,20 +89,23 @@ public record Refusal(
     }
 
     public static Refusal of(Decision.Refused refused) {
-        LimitStatus binding = refused.binding();
+        List<LimitStatus> violated = refused.violated();
+        LimitStatus binding = LimitStatus.binding(violated);
         Wording own = binding.limit().wording();
         Map<String, String> headers = new HashMap<>();
         Map<String, Object> extensions = new LinkedHashMap<>();
-        extensions.put(
-                VIOLATED,
-                refused.violated().stream().map(status -> status.limit().name()).toList());
+        List<String> names = new ArrayList<>(violated.size());
+        boolean canWaitingHelp = !binding.needsCredit();
+        for (LimitStatus status : violated) {
+            names.add(status.limit().name());
+            canWaitingHelp &= status.charge().canEverFit();
+        }
+        extensions.put(VIOLATED, names);
         if (!binding.needsCredit()) {
             extensions.put(WAIT, Waits.seconds(binding.reading().waitMicros()));
             headers.put(HttpHeaders.RETRY_AFTER, Long.toString(Waits.seconds(Waits.toldMicros(binding))));
         }
-        if (binding.needsCredit()
-                || !refused.violated().stream()
-                        .allMatch(status -> status.charge().canEverFit())) {
+        if (!canWaitingHelp) {
             headers.put(SHOULD_RETRY, "false");
         }
         String usualCode =
@@ -200,8 +208,9 @@ public record Refusal(
     /** The same with the fields that the SDKs of model APIs look for. */
     Map<String, Object> body() {
         Map<String, Object> body = members();
-        body.put("message", message());
-        body.put("error", new TreeMap<>(Map.of("message", message(), "type", code.toString(), "code", code)));
+        String message = message();
+        body.put("message", message);
+        body.put("error", new SdkError(code, message, code.toString()));
         body.putAll(extensions);
         return body;
     }

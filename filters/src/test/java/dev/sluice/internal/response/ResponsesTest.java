@@ -61,15 +61,7 @@ class ResponsesTest {
                         entry("status", 429),
                         entry("detail", detail),
                         entry("message", detail),
-                        entry(
-                                "error",
-                                Map.of(
-                                        "message",
-                                        detail,
-                                        "type",
-                                        "rate_limit_exceeded",
-                                        "code",
-                                        "rate_limit_exceeded")),
+                        entry("error", new Refusal.SdkError("rate_limit_exceeded", detail, "rate_limit_exceeded")),
                         entry("violated-policies", List.of("short", "long")),
                         entry("retry-after", 180L));
     }

@@ -1,5 +1,6 @@
 package dev.sluice.internal.admission;
 
+import java.util.ArrayList;
 import java.util.List;
 
 /** What becomes of a request. */
@@ -31,7 +32,9 @@ public sealed interface Decision {
     record Refused(List<LimitStatus> statuses) implements Decision {
 
         public List<LimitStatus> violated() {
-            return statuses.stream().filter(LimitStatus::refuses).toList();
+            List<LimitStatus> violated = new ArrayList<>(statuses);
+            violated.removeIf(status -> !status.refuses());
+            return violated;
         }
 
         /** The violated limit with the longest wait. */

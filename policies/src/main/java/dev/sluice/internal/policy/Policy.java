@@ -44,9 +44,11 @@ public final class Policy {
             List.of(),
             "");
 
+    private record OwnedKey(ApiKey key, Caller owner) {}
+
     private final Platform platform;
     private final Map<String, Tenant> tenants = new LinkedHashMap<>();
-    private final Map<String, ApiKey> keys = new HashMap<>();
+    private final Map<String, OwnedKey> keys = new HashMap<>();
     private final Map<String, Set<String>> keyIds = new HashMap<>();
     /** Each action that is named, and whether what counts it depends on the tenant. */
     private final Map<String, Boolean> actions = new TreeMap<>();
@@ -58,7 +60,8 @@ public final class Policy {
         this.version = version;
         this.platform = platform;
         tenants.forEach(tenant -> this.tenants.put(tenant.name(), tenant));
-        keys.forEach(key -> this.keys.put(key.sha256(), key));
+        keys.forEach(key -> this.keys.put(
+                key.sha256(), new OwnedKey(key, enrol(Caller.ofKey(key.tenant(), Caller.ANONYMOUS_PLAN, key.id())))));
         keys.forEach(key ->
                 keyIds.computeIfAbsent(key.tenant(), tenant -> new TreeSet<>()).add(key.id()));
         allLimits()
@@ -84,7 +87,7 @@ public final class Policy {
     }
 
     public Collection<ApiKey> keys() {
-        return Collections.unmodifiableCollection(keys.values());
+        return keys.values().stream().map(OwnedKey::key).toList();
     }
 
     /** The ids of the keys whose hash is in a tenant's file. */
@@ -156,10 +159,8 @@ public final class Policy {
     }
 
     public @Nullable Caller ownerOfHash(String sha256, Instant now) {
-        ApiKey key = keys.get(sha256);
-        return key != null && key.isValidAt(now)
-                ? enrol(Caller.ofKey(key.tenant(), Caller.ANONYMOUS_PLAN, key.id()))
-                : null;
+        OwnedKey known = keys.get(sha256);
+        return known != null && known.key().isValidAt(now) ? known.owner() : null;
     }
 
     /** Puts a caller who was identified elsewhere on a plan that exists: its tenant's, its own, or else anonymous. */
