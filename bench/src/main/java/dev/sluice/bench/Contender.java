@@ -7,14 +7,17 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A gateway that is measured. Every gateway has the same JVM flags, and one route. */
+/** A gateway that is measured. Every gateway has the same JVM flags. */
 enum Contender {
     UNFILTERED("Gateway, no filter"),
+    UNUSED("The library in a default gateway, on a route without limits"),
     SLUICE("The library in a default gateway, three layers"),
     TENFOLD("The same, ten times the tenants and rules"),
     SHIPPED("`sluice.jar`, three layers"),
     LOOKED_UP("The same, with its keys cached from a key service"),
     SHEDDING("`sluice.jar`, three layers and `LoadShedding`"),
+    IN_FLIGHT("`sluice.jar`, with `in-flight` in place of one bucket"),
+    LAST_ROUTE("`sluice.jar`, three layers on the last of 300 routes"),
     ACQUIRING("`sluice.jar`, `acquire` under three layers"),
     CLUSTER("`sluice.jar` on a three-node Redis Cluster"),
     SQL("`sluice.jar` on MariaDB"),
@@ -22,6 +25,8 @@ enum Contender {
     REQUEST_RATE_LIMITER_ON_CLUSTER("Three `RequestRateLimiter` on that cluster"),
     BUCKET4J("Three Bucket4j on Lettuce"),
     NGINX("NGINX, three `limit_req`"),
+    LUA("NGINX with Lua, a call to Redis for each of three limits"),
+    LUA_TUNED("NGINX with Lua, one call of three `INCR`s"),
     DECIDING("NGINX, with `sluice.jar` deciding three layers");
 
     static final String JAR =
@@ -40,13 +45,19 @@ enum Contender {
     }
 
     boolean isSluice() {
-        return this == SLUICE || this == TENFOLD || isJar();
+        return this == UNUSED || this == SLUICE || this == TENFOLD || isJar();
+    }
+
+    boolean isNginx() {
+        return this == NGINX || this == LUA || this == LUA_TUNED;
     }
 
     boolean isJar() {
         return this == SHIPPED
                 || this == LOOKED_UP
                 || this == SHEDDING
+                || this == IN_FLIGHT
+                || this == LAST_ROUTE
                 || this == ACQUIRING
                 || this == CLUSTER
                 || this == SQL
@@ -116,7 +127,7 @@ enum Contender {
                         + (this == TENFOLD
                                         ? Workload.TENFOLD
                                         : this == LOOKED_UP ? Workload.WITHOUT_FILES : Workload.USUAL)
-                                .writeTo(directory.resolve(name()), this == ACQUIRING),
+                                .writeTo(directory.resolve(name()), this),
                 "--sluice.trusted-proxies=127.0.0.1",
                 this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6));
     }
@@ -124,7 +135,15 @@ enum Contender {
     private List<String> route(int upstream) {
         List<String> route = new ArrayList<>(List.of(
                 ROUTE + "id=api", ROUTE + "uri=http://127.0.0.1:" + upstream, ROUTE + "predicates[0]=Path=/api/**"));
-        if (isSluice()) {
+        for (int i = 1; this == LAST_ROUTE && i < 300; i++) {
+            String other = ROUTE.replace("[0]", "[" + i + "]");
+            route.addAll(List.of(
+                    other + "id=other" + i,
+                    other + "order=-1",
+                    other + "uri=no://op",
+                    other + "predicates[0]=Path=/api/other" + i + "/**"));
+        }
+        if (isSluice() && this != UNUSED) {
             route.add(ROUTE + "filters=IpRateLimit,KeyRateLimit,EndpointRateLimit"
                     + (this == SHEDDING ? ",LoadShedding" : ""));
         }

@@ -120,7 +120,7 @@ public class HotPath {
 
     private static Policy load() {
         try {
-            Path directory = Workload.USUAL.writeTo(Files.createTempDirectory("sluice-bench"), false);
+            Path directory = Workload.USUAL.writeTo(Files.createTempDirectory("sluice-bench"), Contender.SHIPPED);
             Policy policy = PolicyLoader.load(directory).orThrow();
             FileSystemUtils.deleteRecursively(directory);
             return policy;

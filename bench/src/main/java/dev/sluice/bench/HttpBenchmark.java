@@ -90,7 +90,7 @@ public final class HttpBenchmark {
         List<Scenario> scenarios = Stream.of(Scenario.values())
                 .filter(scenario -> scenario.isFor(contender))
                 .toList();
-        int measurements = contender == Contender.NGINX ? 1 : WARM_UP / WARM_UP_RUN;
+        int measurements = contender.isNginx() ? 1 : WARM_UP / WARM_UP_RUN;
         for (int measurement = 0; measurement < measurements; measurement++) {
             Measurement.run(
                     contender, gateway, store, scenarios.get(measurement % scenarios.size()), WARM_UP_RUN, script);

@@ -26,7 +26,7 @@ record Measurement(double perSecond, double p50, double p99, double gatewayCpu, 
         Process wrk = new ProcessBuilder(
                         "wrk",
                         "-t1",
-                        "-c64",
+                        scenario == Scenario.ONE_AT_A_TIME ? "-c1" : "-c64",
                         "-d" + seconds + "s",
                         "--timeout",
                         "30s",

@@ -6,6 +6,7 @@ import java.util.Set;
 enum Scenario {
     MANY_CLIENTS("10,000 clients", Workload.CLIENTS, Workload.ADMITTED_PATH),
     ONE_CLIENT("One hot client", 1, Workload.ADMITTED_PATH),
+    ONE_AT_A_TIME("One request at a time", Workload.CLIENTS, Workload.ADMITTED_PATH),
     BODIES("4 KB POST, 32 KB response", Workload.CLIENTS, Workload.LARGE_PATH),
     REFUSED("One refused client", 1, Workload.REFUSED_PATH),
     ACTIONS("10,000 clients' actions", Workload.CLIENTS, Workload.ACQUIRE_PATH),
@@ -30,10 +31,16 @@ enum Scenario {
         if (contender == Contender.ACQUIRING) {
             return path.startsWith(Workload.ACQUIRE_PATH);
         }
+        if (Set.of(Contender.UNUSED, Contender.IN_FLIGHT, Contender.LAST_ROUTE).contains(contender)) {
+            return this == MANY_CLIENTS;
+        }
         return switch (this) {
             case ACTIONS, ACTIONS_WITH_IDS -> false;
             case MANY_CLIENTS -> true;
             case ONE_CLIENT -> contender != Contender.TENFOLD;
+            case ONE_AT_A_TIME ->
+                Set.of(Contender.UNFILTERED, Contender.SHIPPED, Contender.REQUEST_RATE_LIMITER)
+                        .contains(contender);
             case BODIES ->
                 !contender.isOnCluster()
                         && !Set.of(

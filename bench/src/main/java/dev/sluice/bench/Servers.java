@@ -61,7 +61,7 @@ public final class Servers {
     public Servers() throws IOException, InterruptedException {
         Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
         int upstreamPort = freePort();
-        upstream = nginx(upstreamPort, upstreamPort);
+        upstream = nginx(Contender.NGINX, upstreamPort, upstreamPort, 0);
         redis = redis(List.of());
     }
 
@@ -81,8 +81,8 @@ public final class Servers {
         int managementPort = freePort();
         managementPorts.put(contender, managementPort);
         int port = freePort();
-        Server gateway = contender == Contender.NGINX
-                ? nginx(port, upstream.port())
+        Server gateway = contender.isNginx()
+                ? nginx(contender, port, upstream.port(), redis.port())
                 : start(
                         contender.command(
                                 port,
@@ -258,10 +258,13 @@ public final class Servers {
                 port);
     }
 
-    private Server nginx(int port, int upstreamPort) throws IOException, InterruptedException {
+    private Server nginx(Contender contender, int port, int upstreamPort, int redisPort)
+            throws IOException, InterruptedException {
         Path config = file(
-                "nginx.conf",
-                text -> text.replace("@PORT@", "" + port)
+                contender == Contender.NGINX ? "nginx.conf" : "nginx-lua.conf",
+                text -> text.replace("@REDIS@", "" + redisPort)
+                        .replace("@TUNED@", "" + (contender == Contender.LUA_TUNED))
+                        .replace("@PORT@", "" + port)
                         .replace("@UPSTREAM@", "" + upstreamPort)
                         .replace("@KILOBYTE@", "x".repeat(1024))
                         .replace("@LARGE@", "$kilobyte".repeat(32)));

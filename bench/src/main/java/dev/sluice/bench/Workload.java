@@ -49,18 +49,18 @@ record Workload(int tenants, int endpoints) {
                         .port();
     }
 
-    /** Takes whether its three limits are for an action. */
-    Path writeTo(Path directory, boolean isForAnAction) throws IOException {
+    Path writeTo(Path directory, Contender contender) throws IOException {
+        String ample = contender == Contender.ACQUIRING ? AMPLE + ", match: action:work" : AMPLE;
         Files.createDirectories(directory);
         Files.writeString(
                 directory.resolve("platform.yaml"),
                 """
                 ip: {edge: {%s}}
-                plans: {anonymous: reject, pro: {plan: {%1$s}}}
+                plans: {anonymous: reject, pro: {plan: {%s}}}
                 endpoints:
                   scarce: {match: %s, limit: 1/d}
                   action: {match: "action:work", %s}
-                """.formatted(isForAnAction ? AMPLE + ", match: action:work" : AMPLE, REFUSED_PATH, AMPLE)
+                """.formatted(ample, contender == Contender.IN_FLIGHT ? "in-flight: 1000" : ample, REFUSED_PATH, AMPLE)
                         + IntStream.range(0, endpoints)
                                 .mapToObj(i ->
                                         "  things%d: {match: [\"GET /api/things%1$d/{id}\", POST /api/things%1$d/large], %s}\n"
