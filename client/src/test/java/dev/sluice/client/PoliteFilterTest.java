@@ -123,6 +123,7 @@ class PoliteFilterTest {
                 "RateLimit-Remaining: %1$d|RateLimit-Reset: %2$d",
                 "X-RateLimit-Remaining: %1$d|X-RateLimit-Reset: %3$d",
                 "X-RateLimit-Remaining: %1$d|X-RateLimit-Reset: %3$d000",
+                "RateLimit: \"burst\";a=%1$d;w=%2$d",
                 "RateLimit: \"day\";r=999;t=80000, \"slots\";r=0;t=1, \"burst\";r=%1$d;t=%2$d|RateLimit-Policy: \"slots\";q=1;qu=\"concurrent-requests\""
             })
     void concurrentCallsUseAllOfAQuotaAndAreNeverRefused(String headers) {
