@@ -77,7 +77,7 @@ public record BodyReader(@Nullable DataSize maxSize, Duration deadline, Exchange
                         : kind.isScanned()
                                 ? BodyBuffer.largestToReplay(exchange, buffers.budget())
                                 : LARGEST_FORM.toBytes());
-        Body known = isHeadOnly ? new OfHeaders(headers) : refusedByItsHeaders(headers, largest, largest);
+        Body known = isHeadOnly ? new OfHeaders(headers) : refusedByItsHeaders(headers, kind, largest);
         if (known != null) {
             return Mono.just(new Read(known, exchange));
         }
@@ -93,13 +93,17 @@ public record BodyReader(@Nullable DataSize maxSize, Duration deadline, Exchange
                         loop)));
     }
 
-    /** An unreadable body, if the headers already show that it is one; else null. */
-    public static @Nullable Body refusedByItsHeaders(HttpHeaders headers, long largestForm, long largestJson) {
+    /** An unreadable body, if the headers already show that it is one under the default sizes and any budget; else null. */
+    public static @Nullable Body refusedByItsHeaders(HttpHeaders headers) {
         Kind kind = kindOf(headers);
+        return refusedByItsHeaders(headers, kind, kind.isScanned() ? Long.MAX_VALUE : LARGEST_FORM.toBytes());
+    }
+
+    private static @Nullable Body refusedByItsHeaders(HttpHeaders headers, Kind kind, long largest) {
         if (kind == Kind.OTHER || kind == Kind.ENCODED_JSON) {
             return kind == Kind.OTHER ? OF_ANOTHER_KIND : Body.unreadable(415, SEND_JSON_OR_A_FORM);
         }
-        long largest = kind.isScanned() ? largestJson : largestForm;
+
         return headers.getContentLength() > largest ? unreadable(kind, BodyBuffer.tooLarge(largest)) : null;
     }
 

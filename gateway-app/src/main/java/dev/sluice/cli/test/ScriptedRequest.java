@@ -155,7 +155,7 @@ record ScriptedRequest(TestCase.Step step, long number) implements Request {
         step.request().headers().forEach(headers::set);
         headers.setContentLength(contentLength());
         return requireNonNullElse(
-                BodyReader.refusedByItsHeaders(headers, BodyReader.LARGEST_FORM.toBytes(), Long.MAX_VALUE),
+                BodyReader.refusedByItsHeaders(headers),
                 path -> valueIn(step.request().body(), path));
     }
 
