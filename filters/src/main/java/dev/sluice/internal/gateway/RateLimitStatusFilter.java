@@ -24,7 +24,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.filter.GatewayFilter;
 import org.springframework.cloud.gateway.filter.GatewayFilterChain;
@@ -97,8 +96,8 @@ public record RateLimitStatusFilter(RateLimiter limiter, TimeSource clock, int o
     /** Whether the caller may see this counter, and this request tells which it is. */
     private static boolean isOwn(Limit limit, Request request, Caller caller) {
         return !limit.isHidden()
-                && Stream.of(By.Kind.BODY, By.Kind.PATH, By.Kind.MODEL, By.Kind.TOOL)
-                        .noneMatch(limit::countsBy)
+                && !limit.countsByBody()
+                && limit.by().stream().noneMatch(By::isWhatIsCalled)
                 && Subjects.byAddress(limit, request, caller).stream()
                         .noneMatch(by -> by.kind().isNamed());
     }

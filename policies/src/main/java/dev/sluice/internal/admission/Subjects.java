@@ -74,7 +74,7 @@ public final class Subjects {
             String value = valueOf(by, limit, request, caller, tool);
             if (value == null || by.equals(By.IP)) {
                 parts.add(By.IP + "=" + request.address().network());
-            } else if (isShown(by)) {
+            } else if (by.isWhatIsCalled()) {
                 parts.add(by + "=" + value.substring(0, Math.min(value.length(), MAX_SHOWN_LENGTH)));
             } else if (by.kind() == By.Kind.USER
                     || by.equals(By.RESOLVER)
@@ -105,7 +105,7 @@ public final class Subjects {
             if (rest.isEmpty()) {
                 return null;
             }
-            String shown = isShown(by) ? "ip|" + Pattern.quote(by.toString()) : "ip";
+            String shown = by.isWhatIsCalled() ? "ip|" + Pattern.quote(by.toString()) : "ip";
             String next = limit.by().stream()
                     .skip(i + 1L)
                     .map(later -> Pattern.quote(later.toString()))
@@ -134,10 +134,6 @@ public final class Subjects {
         return !limit.countsBy(By.Kind.TOOL)
                 ? null
                 : limit.coverage().toolsOf(request).stream().findFirst().orElse(null);
-    }
-
-    private static boolean isShown(By by) {
-        return by.kind() == By.Kind.MODEL || by.kind() == By.Kind.TOOL || by.kind() == By.Kind.PATH;
     }
 
     private static @Nullable String valueOf(By by, Limit limit, Request request, Caller caller, @Nullable String tool) {

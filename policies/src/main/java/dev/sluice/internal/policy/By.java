@@ -50,6 +50,11 @@ public record By(Kind kind, String name) {
         return new By(Kind.valueOf(parts[0].toUpperCase(Locale.ROOT)), parts.length == 2 ? parts[1] : "");
     }
 
+    /** Whether the value says what is called, and so is neither a secret nor anything of the caller's. */
+    public boolean isWhatIsCalled() {
+        return kind == Kind.MODEL || kind == Kind.TOOL || kind == Kind.PATH;
+    }
+
     /** Whether the value belongs to one tenant, so that no other can reach its counter. */
     public boolean isCaller() {
         return kind == Kind.KEY || kind == Kind.TENANT || kind == Kind.TEAM || kind == Kind.USER;

@@ -164,10 +164,7 @@ public record Limit(
             return requireNonNullElse(hidden, countsByBody());
         }
         for (By part : by) {
-            if (part.kind() != By.Kind.GLOBAL
-                    && part.kind() != By.Kind.MODEL
-                    && part.kind() != By.Kind.TOOL
-                    && part.kind() != By.Kind.PATH) {
+            if (part.kind() != By.Kind.GLOBAL && !part.isWhatIsCalled()) {
                 return false;
             }
         }
