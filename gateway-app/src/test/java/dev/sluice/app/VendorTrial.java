@@ -39,12 +39,14 @@ final class VendorTrial implements AutoCloseable {
     final RedisServer redis = RedisServer.started();
     private final Upstream vendor = new Upstream();
     private final Duration period;
+    private final Duration delay;
     private final List<Arrival> arrivals = new CopyOnWriteArrayList<>();
     private final AtomicInteger refused = new AtomicInteger();
 
     /** The vendor's period is a little shorter than the limit's, by what the way to it may take. */
     VendorTrial(Path directory, Duration period, Duration delay) throws IOException {
         this.period = period;
+        this.delay = delay;
         Path policies = Files.createDirectory(directory.resolve("policies"));
         Files.writeString(policies.resolve("platform.yaml"), """
 plans: {anonymous: reject, pro: {sms: {match: [POST /sms, action:sms], by: tenant, limit: 300/month}}}
@@ -112,11 +114,10 @@ endpoints:
                     (3 * QUOTA - 4000) * weights[i] / IntStream.of(weights).sum() - INPUT,
                     tenant));
         }
-        await().pollInterval(Duration.ofMillis(20))
-                .until(() -> arrivals.size() - 2 + first.metric("sluice.waiting") + second.metric("sluice.waiting")
-                        >= weights.length);
-        int before = arrivals.size();
+        awaitSentOrWaiting(calls.size());
         Stream.of(first, second).forEach(gateway -> calls.add(call(gateway, "light", 2000 - INPUT, "light")));
+        awaitSentOrWaiting(calls.size());
+        long queuedAt = System.nanoTime();
 
         assertThat(calls)
                 .map(CompletableFuture::join)
@@ -130,12 +131,34 @@ endpoints:
                 .noneMatch(seen -> seen.headers().contains("X-Sluice-Tenant")
                         || seen.headers().contains("X-Forwarded-For")
                         || seen.headers().contains("X-API-Key"));
-        List<String> order = arrivals.stream().skip(before).map(Arrival::name).toList();
-        assertThat(order.subList(0, order.lastIndexOf("light")))
-                .as("who went before the light tenant")
-                .filteredOn("heavy"::equals)
-                .hasSizeLessThanOrEqualTo(4);
+        Stream.of(first, second).forEach(gateway -> assertTheLightTenantWentEarly(gateway, queuedAt));
         return shareUsed();
+    }
+
+    private void awaitSentOrWaiting(int calls) {
+        await().pollInterval(Duration.ofMillis(20))
+                .until(() -> arrivals.size() - 2 + first.metric("sluice.waiting") + second.metric("sluice.waiting")
+                        >= calls);
+    }
+
+    /**
+     * The heavy tenant gets one turn at most while the light one waits. The order holds within a replica, and calls may overtake each other
+     * on their way to the vendor, so those within that way's time of either end do not count.
+     */
+    private void assertTheLightTenantWentEarly(Jar gateway, long queuedAt) {
+        long arrivedAt = arrivalsOf(nameOf(gateway, "light")).findAny().orElseThrow();
+        assertThat(arrivalsOf(nameOf(gateway, "heavy"))
+                        .filter(nanos -> nanos - queuedAt > delay.toNanos() && arrivedAt - nanos > delay.toNanos()))
+                .as("the heavy tenant's calls that went before the light one's")
+                .hasSizeLessThanOrEqualTo(1);
+    }
+
+    private Stream<Long> arrivalsOf(String name) {
+        return arrivals.stream().filter(arrival -> arrival.name().equals(name)).map(Arrival::nanos);
+    }
+
+    private static String nameOf(Jar gateway, String name) {
+        return name + " at " + gateway.client().url();
     }
 
     /** The tokens of the first two periods, against the quota of as long as it took to send them and to go on. */
@@ -157,7 +180,7 @@ endpoints:
                 .with(
                         "X-API-Key: " + tenant,
                         "X-Output: " + output,
-                        "X-Name: " + name,
+                        "X-Name: " + nameOf(gateway, name),
                         "Content-Type: application/json");
         String body = "{\"model\":\"m\",\"max_tokens\":" + output + ",\"messages\":[{\"role\":\"user\",\"content\":\""
                 + "word ".repeat(INPUT) + "\"}]}";
