@@ -45,11 +45,11 @@ final class Script {
         return prefix;
     }
 
-    /** The script's text. Each algorithm and the ledger are wrapped in functions, so that a call sets up only what it uses. */
+    /** The script's text. The algorithms and the ledger are wrapped in functions, so that a call sets up only what it uses. */
     static String source() {
         String algorithms = Stream.of(Algorithm.values())
-                .map(name -> "algorithms['" + name + "'] = function()\n" + resource(name.toString()) + "end\n")
-                .collect(joining());
+                .map(name -> "if name == '" + name + "' then\n" + resource(name.toString()) + "end\n")
+                .collect(joining("", "local function algorithm_named(name)\n", "end\n"));
         return resource("prelude") + algorithms + resource("counter-state") + "local function ledger_rules()\n"
                 + resource("ledger") + "end\n" + resource("batch");
     }

@@ -1,6 +1,7 @@
 -- Runs a batch of operations in order, as far as a few milliseconds go. Batch.java describes KEYS, ARGV and the reply.
 
 local keys, input = KEYS, ARGV[1]
+local ADJUST, AMEND = -1, -3
 local MAX_WORK = 10000
 local MAX_ARGUMENTS = 1000 -- unpack fails on several thousand
 local TTL_MARGIN_MS = 1000 -- a key must outlive its state, never the other way round
@@ -20,31 +21,27 @@ local quotas, instances = {}, {}
 for i = 1, quota_count do
   local name, count, period, capacity, slot, block, monthly, mode, billing_day, zone
   name, count, period, capacity, slot, block, monthly, mode, billing_day, zone, at = decode('<sdddddBBBHc0', input, at)
-  instances[name] = instances[name] or algorithms[name]()
+  instances[name] = instances[name] or algorithm_named(name)
   quotas[i] = {
     algorithm = instances[name], count = count, period = period, capacity = capacity, slot = slot, block = block,
     monthly = monthly == 1, soft = mode == 1, shadow = mode == 2, billing_day = billing_day, zone = zone,
   }
 end
 
--- A state has a lifetime once it has changed, and a key once it is to be written.
-local states, lifetimes = {}, {}
-local reply, replies, reported, exceeded = { encode('<d', now) }, 1, 0, ''
+-- A state has a lifetime once it has changed. A ledger's key has one, and so has a key that changed under an earlier quota.
+local states, lifetimes = { nil, nil, nil, nil }, {}
+local reply, reported, exceeded = { encode('<d', now), nil, nil, nil }, 0, ''
 
--- For a key that has no state yet, or one under another quota.
-local function reload(key, quota)
+local function state_of(key, quota)
   local state = states[key]
-  if state and state.lifetime then
+  if state and state.quota == quota then
+    return state
+  elseif state and state.lifetime then
     stored[key], lifetimes[key] = save(state), state.lifetime
   end
   state = load(keys[key], stored[key] or '', quota)
   states[key] = state
   return state
-end
-
-local function state_of(key, quota)
-  local state = states[key]
-  return state and state.quota == quota and state or reload(key, quota)
 end
 
 -- The ledgers of the counters that are to be written.
@@ -61,11 +58,6 @@ local function ledger_of(key, state)
   return ledger
 end
 
-local function append(bytes)
-  replies = replies + 1
-  reply[replies] = bytes
-end
-
 local function report(state, held, ledger, is_changed, wait, delay)
   local remaining, reset, more = read(state)
   if is_changed then
@@ -74,46 +66,49 @@ local function report(state, held, ledger, is_changed, wait, delay)
   if wait > 0 then
     exceeded = exceeded .. encode('<d', reported)
   end
-  replies, reported = replies + 1, reported + 1
-  reply[replies] = encode('<ddddd', remaining, reset, more, wait, delay)
+  local reading = encode('<ddddd', remaining, reset, more, wait, delay)
   if held then
-    append(encode('<d', held.used))
+    reading = reading .. encode('<d', held.used)
   end
   if ledger then
-    append(rules.totals(ledger, state))
+    reading = reading .. rules.totals(ledger, state)
     ledgers[ledger.key] = is_changed and ledger or ledgers[ledger.key]
   end
+  reported = reported + 1
+  reply[reported + 1] = reading
 end
 
-local charged, costs, waits, reserves, reserving, charged_ledgers = {}, {}, {}, {}, {}, {}
+-- What the first pass over a request's charges leaves for the second. A table that starts empty would grow three times.
+local charged, costs, waits, extras = { 0, 0, 0, 0 }, { 0, 0, 0, 0 }, { 0, 0, 0, 0 }, { 0, 0, 0, 0 }
 
-local function take(charges)
-  local admitted, position = true, at
+repeat
+  local charges, admitted = 0, true
+  charges, at = decode('<i4', input, at)
+
   for i = 1, charges do
-    local key, index, reserves_key, ledger_key, cost, needed, is_reserve, after = decode('<HHHHddB', input, position)
-    local quota, state, wait, held = quotas[index], states[key], 0, false
-    if not state or state.quota ~= quota then
-      state = reload(key, quota)
-    end
-    if reserves_key > 0 then
-      held = state_of(reserves_key, quotas[reserves_quota])
+    local key, index, reserves_key, ledger_key, cost, needed, is_reserve, after = decode('<HHHHddB', input, at)
+    local quota, wait = quotas[index], 0
+    local state, held = state_of(key, quota), reserves_key > 0 and state_of(reserves_key, quotas[reserves_quota])
+    if held then
       wait, cost = wait_beside(state, held, needed), min(cost, MAX_USED - (is_reserve == 1 and held or state).used)
-      reserving[i] = is_reserve == 1
     elseif state.block_end > now or state.used + (cost > needed and cost or needed) > quota.capacity then
       wait, cost = wait_for(state, needed), min(cost, MAX_USED - state.used)
     end
     admitted = admitted and (wait == 0 or quota.shadow)
-    charged[i], costs[i], waits[i], reserves[i], position = state, cost, wait, held, after
-    charged_ledgers[i] = ledger_key > 0 and ledger_of(ledger_key, state)
+    charged[i], costs[i], waits[i], at = state, cost, wait, after
+    extras[i] = (held or ledger_key > 0) and { held, is_reserve == 1, ledger_of(ledger_key, state) }
   end
-  at = position
+
   for i = 1, charges do
-    local state, wait, held, delay = charged[i], waits[i], reserves[i], 0
+    local state, wait, delay, extra, held, is_reserve, ledger = charged[i], waits[i], 0, extras[i], false, false, false
+    if extra then
+      held, is_reserve, ledger = extra[1], extra[2], extra[3]
+    end
     if wait > 0 then
-      refuse(state)
+      state.block_end = state.block_end == 0 and state.quota.block > 0 and now + state.quota.block or state.block_end
     elseif wait < 0 then
       wait = -wait
-    elseif admitted and held and reserving[i] then
+    elseif admitted and is_reserve then
       admit(state, 0)
       admit(held, costs[i])
       held.lifetime = select(2, read(held))
@@ -121,78 +116,45 @@ local function take(charges)
       delay = admit(state, costs[i])
     end
     -- A counter that refuses is written too: the wait it names must hold under today's numbers.
-    report(state, held, charged_ledgers[i], admitted or wait > 0, wait, delay)
+    report(state, held, ledger, admitted or wait > 0, wait, delay)
   end
-end
 
--- Reads a counter's indexes, and gives its key, its state, that of its reserves and its ledger.
-local function next_counter()
-  local key, quota, reserves_key, ledger_key
-  key, quota, reserves_key, ledger_key, at = decode('<HHHH', input, at)
-  local state = state_of(key, quotas[quota])
-  return key, state, reserves_key > 0 and state_of(reserves_key, quotas[reserves_quota]), ledger_of(ledger_key, state)
-end
-
-local function report_in_full(state, found, held, ledger, is_changed, cost)
-  report(state, held, ledger, is_changed, held and math.abs(wait_beside(state, held, cost)) or wait_for(state, cost), 0)
-  local month = found.last_month and found.quota.algorithm.month_of(found)
-  append(encode('<ddd', found.used, found.last_month or 0, month or 0))
-  if ledger then
-    local bytes = rules.save(ledger)
-    append(encode('<I4', #bytes) .. bytes)
-  end
-end
-
-local function inspect()
-  local key, found, held, ledger = next_counter()
-  local cost, clears
-  cost, clears, at = decode('<dd', input, at)
-  if clears == 1 then
-    states[key] = cleared(keys[key], found)
-    if ledger then
-      ledger.returned, ledger.is_changed = ledger.returned + found.used, true
+  if charges < 0 then
+    local key, index, reserves_key, ledger_key, after = decode('<HHHH', input, at)
+    local found = state_of(key, quotas[index])
+    local held, ledger = reserves_key > 0 and state_of(reserves_key, quotas[reserves_quota]), ledger_of(ledger_key, found)
+    local state, cost, clears = found, 0, 0
+    if charges == ADJUST then
+      local charged_at, refund, extra
+      charged_at, refund, extra, at = decode('<ddd', input, after)
+      if ledger and refund ~= 0 then
+        rules.correct(ledger, state, charged_at, refund)
+        refund = 0
+      end
+      adjust(state, charged_at, refund, extra)
+      report(state, false, ledger, true, 0, 0)
+    else
+      if charges == AMEND then
+        ledger, at = rules.amend(ledger, state, input, after)
+      else
+        cost, clears, at = decode('<dd', input, after)
+      end
+      if clears == 1 then
+        state = load(keys[key], '', found.quota)
+        states[key] = state
+        if state.quota.algorithm.keep_window then
+          state.quota.algorithm.keep_window(state, found)
+        end
+        if ledger then
+          ledger.returned, ledger.is_changed = ledger.returned + found.used, true
+        end
+      end
+      local wait = held and math.abs(wait_beside(state, held, cost)) or wait_for(state, cost)
+      report(state, held, ledger, charges == AMEND or clears == 1, wait, 0)
+      local month, bytes = found.last_month and found.quota.algorithm.month_of(found), ledger and rules.save(ledger)
+      reply[reported + 1] = reply[reported + 1] .. encode('<ddd', found.used, found.last_month or 0, month or 0)
+        .. (bytes and encode('<I4', #bytes) .. bytes or '')
     end
-  end
-  report_in_full(states[key], found, held, ledger, clears == 1, cost)
-end
-
-local function amend()
-  local _, state, held, ledger = next_counter()
-  local added, added_before, expected, replacement
-  added, added_before, expected, replacement, at = decode('<ddI4c0I4c0', input, at)
-  if rules.save(ledger) == expected then
-    state.used = max(0, min(state.used + added, MAX_USED))
-    state.last_month = max(0, min(state.last_month + added_before, MAX_USED))
-    local key = ledger.key
-    ledger = rules.load(replacement, state)
-    ledger.key, ledger.is_changed = key, true
-  end
-  report_in_full(state, state, held, ledger, true, 0)
-end
-
-local function adjust_next()
-  local _, state, _, ledger = next_counter()
-  local charged_at, refund, extra
-  charged_at, refund, extra, at = decode('<ddd', input, at)
-  if ledger and refund ~= 0 then
-    rules.correct(ledger, state, charged_at, refund)
-    refund = 0
-  end
-  adjust(state, charged_at, refund, extra)
-  report(state, false, ledger, true, 0, 0)
-end
-
-repeat
-  local charges
-  charges, at = decode('<i4', input, at)
-  if charges >= 0 then
-    take(charges)
-  elseif charges == -1 then
-    adjust_next()
-  elseif charges == -2 then
-    inspect()
-  else
-    amend()
   end
 until at > #input or work > MAX_WORK
 
@@ -209,7 +171,7 @@ end
 for key = 1, #keys do
   local state = states[key]
   if state and state.lifetime then
-    stored[key], lifetimes[key] = save(state), state.lifetime
+    stored[key] = save(state)
   end
 end
 if rules then
@@ -225,8 +187,9 @@ if next(pages) then
   end
 end
 for key = 1, #keys do
-  if lifetimes[key] then
-    write(keys[key], stored[key], lifetimes[key])
+  local lifetime = states[key] and states[key].lifetime or lifetimes[key]
+  if lifetime then
+    write(keys[key], stored[key], lifetime)
   end
 end
 if number > 0 then

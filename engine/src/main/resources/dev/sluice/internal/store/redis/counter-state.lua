@@ -59,12 +59,6 @@ local function admit(state, cost)
   return delay
 end
 
-local function refuse(state)
-  if state.block_end == 0 and state.quota.block > 0 then
-    state.block_end = now + state.quota.block
-  end
-end
-
 local function adjust(state, charged_at, refund, extra)
   if refund < 0 then
     refund, charged_at = max(refund, state.used - MAX_USED), min(charged_at, now)
@@ -90,12 +84,4 @@ local function read(state)
     return 0, max(reset, blocked_for), debt < 0 and blocked_for or max(more, blocked_for)
   end
   return -debt, reset, more
-end
-
-local function cleared(key, state)
-  local fresh, keep_window = load(key, '', state.quota), state.quota.algorithm.keep_window
-  if keep_window then
-    keep_window(fresh, state)
-  end
-  return fresh
 end

@@ -1,4 +1,4 @@
 -- A token bucket in which a request waits until the tokens taken before it have come back.
-local bucket = algorithms['token-bucket']()
+local bucket = algorithm_named('token-bucket')
 bucket.queues = true
 return bucket

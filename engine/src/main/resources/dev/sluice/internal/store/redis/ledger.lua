@@ -61,12 +61,26 @@ local function load_ledger(stored, state)
   return ledger
 end
 
+local function save_ledger(ledger)
+  return encode(HEAD, ledger.since, ledger.day_end, ledger.day, ledger.month, ledger.closed, ledger.returned,
+    ledger.returned_before, #ledger.notes, ledger.notes) .. ledger.entries
+end
+
 return {
   load = load_ledger,
+  save = save_ledger,
 
-  save = function(ledger)
-    return encode(HEAD, ledger.since, ledger.day_end, ledger.day, ledger.month, ledger.closed, ledger.returned,
-      ledger.returned_before, #ledger.notes, ledger.notes) .. ledger.entries
+  -- Reads an amendment, and makes it if the ledger is the expected one. It gives the ledger, and where the input goes on.
+  amend = function(ledger, state, input, at)
+    local added, added_before, expected, replacement, after = decode('<ddI4c0I4c0', input, at)
+    if save_ledger(ledger) ~= expected then
+      return ledger, after
+    end
+    state.used = max(0, min(state.used + added, MAX_USED))
+    state.last_month = max(0, min(state.last_month + added_before, MAX_USED))
+    local amended = load_ledger(replacement, state)
+    amended.key, amended.is_changed = ledger.key, true
+    return amended, after
   end,
 
   totals = function(ledger, state)

@@ -1,18 +1,16 @@
--- The script is this file, each algorithm's file as a function in `algorithms`, counter-state.lua, ledger.lua as the function
--- `ledger_rules`, and batch.lua.
+-- The script is this file, each algorithm's file as a branch of the function `algorithm_named`, counter-state.lua, ledger.lua as
+-- the function `ledger_rules`, and batch.lua. Redis makes every function anew on each call, so there are few outside those two.
 -- Times are microseconds. Numbers are doubles, exact below 2^53, and cross the wire in binary: as text they
 -- would keep only 14 digits. What every charge runs spells out its comparisons, as max and min are calls into C.
 
 local call, decode, encode, byte, format = redis.call, struct.unpack, struct.pack, string.byte, string.format
-local max, min, ceil, floor = math.max, math.min, math.ceil, math.floor
+local max, min, floor = math.max, math.min, math.floor
 
 local clock = call('TIME')
 local now = clock[1] * 1000000 + clock[2]
 
 -- Only prepaid credit has a longer period than this century, and its keys never expire.
 local FOR_EVER = 36501 * 86400 * 1000000
-
-local algorithms = {}
 
 -- The keys beside the counters that are to be written, each with its content and lifetime; and the work done so far,
 -- in steps of about the time it takes to read one slot of a window.

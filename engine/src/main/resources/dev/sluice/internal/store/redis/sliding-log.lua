@@ -1,2 +1,2 @@
 -- A sliding window whose slots are single instants.
-return algorithms['sliding-window']()
+return algorithm_named('sliding-window')
