@@ -141,19 +141,20 @@ final class ShardClient {
         return batcher.isIdle();
     }
 
-    /** Sends a batch. A script can touch one slot only, so on a cluster it is a call for each, all sent at once. */
+    /** Sends a batch. Unless the shard takes all slots in one call, it is a call for each, all sent at once. */
     private Mono<Void> send(List<QueuedOperation> batch) {
         Map<Integer, List<QueuedOperation>> bySlot = new HashMap<>();
-        batch.forEach(queued ->
-                bySlot.computeIfAbsent(queued.slot, slot -> new ArrayList<>()).add(queued));
+        boolean isOneCall = shard.spansSlots();
+        batch.forEach(queued -> bySlot.computeIfAbsent(isOneCall ? 0 : queued.slot, slot -> new ArrayList<>())
+                .add(queued));
         return Flux.fromIterable(bySlot.values())
-                .flatMap(this::sendToSlot, bySlot.size())
+                .flatMap(this::call, bySlot.size())
                 .reduce((first, another) -> first)
                 .flatMap(Mono::error);
     }
 
-    /** Makes one call, and gives its failure if that is the shard's. A slot that is moving fails alone. */
-    private Mono<Throwable> sendToSlot(List<QueuedOperation> own) {
+    /** Makes one call, and gives its failure if that is the shard's. A slot that is moving fails only its own call. */
+    private Mono<Throwable> call(List<QueuedOperation> own) {
         List<Operation> operations = new ArrayList<>(own.size());
         own.forEach(queued -> operations.add(queued.operation));
         return shared.receipts()

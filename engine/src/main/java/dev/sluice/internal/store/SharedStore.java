@@ -12,7 +12,7 @@ import reactor.core.scheduler.Scheduler;
 /** A store that replicas share. It is made of shards, which fail one by one; a single server is one shard. */
 public interface SharedStore extends AutoCloseable {
 
-    /** One server's part of the counters. All operations of a call are in one slot. */
+    /** One server's part of the counters. All operations of a call are in one slot, unless it {@link #spansSlots}. */
     interface Shard extends Store {
 
         /** Runs operations as {@link #run(List)} does, and writes the receipt with them. */
@@ -21,6 +21,11 @@ public interface SharedStore extends AutoCloseable {
         @Override
         default Mono<List<StoreResult>> run(List<Operation> operations) {
             return run(operations, null);
+        }
+
+        /** Whether a call may be about several of its slots just now. It stops saying so once a call has failed. */
+        default boolean spansSlots() {
+            return false;
         }
 
         /** Counters on this shard that are no limit's. */

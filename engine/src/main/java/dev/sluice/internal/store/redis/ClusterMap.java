@@ -85,6 +85,10 @@ final class ClusterMap {
         return Math.max(0, Arrays.asList(owners).indexOf(primary));
     }
 
+    int lastSlotOf(String primary) {
+        return Math.max(0, Arrays.asList(owners).lastIndexOf(primary));
+    }
+
     Set<String> primaries() {
         return primaries;
     }

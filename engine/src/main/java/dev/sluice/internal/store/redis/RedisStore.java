@@ -16,6 +16,7 @@ import dev.sluice.internal.time.BackgroundScheduler;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.SlotHash;
+import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +44,8 @@ public final class RedisStore implements SharedStore {
 
     private static final Logger log = LoggerFactory.getLogger(RedisStore.class);
     private static final Pattern MOVED = Pattern.compile("\\bMOVED (\\d+) (\\S+)");
+
+    private static final Duration SPAN_CHECK_INTERVAL = Duration.ofSeconds(5);
 
     private final RedisSettings settings;
     private final Script script;
@@ -78,6 +81,13 @@ public final class RedisStore implements SharedStore {
     @Override
     public void start(BackgroundScheduler scheduler) {
         map.start(scheduler);
+        scheduler.repeat(
+                "calls across slots",
+                SPAN_CHECK_INTERVAL,
+                () -> Flux.fromIterable(nodes.values())
+                        .flatMap(Server::checkWhetherItSpansSlots)
+                        .subscribeOn(replyThread())
+                        .blockLast());
     }
 
     /** A counter's hash slot. The key's prefix makes no difference, since only the braces of a counter's id are hashed. */
@@ -187,8 +197,15 @@ public final class RedisStore implements SharedStore {
                                 : new Server("Redis at " + address, address, clients.connect(settings.node(address))));
     }
 
+    private boolean shareASlot(List<Operation> operations) {
+        int first = slotOf(operations.get(0).charges().get(0).counter());
+        return operations.stream()
+                .allMatch(operation -> slotOf(operation.charges().get(0).counter()) == first);
+    }
+
     /** Learns of the cluster from a server's failure. */
     private void failed(Server server, StoreException failure) {
+        server.spansSlots = false;
         if (failure.reason() == Reason.MOVING && single != null) {
             becomeACluster();
         }
@@ -215,6 +232,7 @@ public final class RedisStore implements SharedStore {
         private final String address;
         private final RedisLink link;
         private final RedisLink forDocuments;
+        private volatile boolean spansSlots;
 
         Server(String name, String address, Mono<StatefulRedisConnection<byte[], byte[]>> connect) {
             this.name = name;
@@ -225,7 +243,24 @@ public final class RedisStore implements SharedStore {
 
         @Override
         public Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt) {
-            return script.run(operations, receipt, link);
+            return script.run(operations, receipt, single == null && !shareASlot(operations), link);
+        }
+
+        @Override
+        public boolean spansSlots() {
+            return spansSlots;
+        }
+
+        /** It takes another primary to show that this one checks the slots of undeclared keys. It never fails. */
+        Mono<Boolean> checkWhetherItSpansSlots() {
+            return Flux.fromIterable(map.primaries())
+                    .filter(other -> !spansSlots && !other.equals(address))
+                    .next()
+                    .flatMap(other -> script.maySpanSlots(
+                            map.aSlotOf(address), map.lastSlotOf(address), map.aSlotOf(other), forDocuments))
+                    .timeout(SPAN_CHECK_INTERVAL, replyThread())
+                    .doOnNext(does -> spansSlots = does)
+                    .onErrorComplete();
         }
 
         /** For a single server they are in two slots, which a cluster refuses. */

@@ -15,9 +15,11 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.ClassPathResource;
+import org.springframework.util.ObjectUtils;
 import reactor.core.publisher.Mono;
 
 /** The Lua script, put together from its resource files, and the keys that it runs on. */
@@ -26,6 +28,8 @@ final class Script {
     private static final int FORMAT_VERSION = 1;
 
     private static final byte[] FENCE = resource("fence").getBytes(UTF_8);
+
+    private static final byte[] CHECKS_SLOTS = resource("checks-slots").getBytes(UTF_8);
 
     private final byte[] source;
     private final String sha1;
@@ -54,14 +58,19 @@ final class Script {
                 + resource("ledger") + "end\n" + resource("batch");
     }
 
-    /** Sends the source only if Redis lacks it, in which case the first command did nothing. */
-    Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt, RedisLink link) {
+    /**
+     * Sends the source only if Redis lacks it, in which case the first command did nothing. Keys of several slots go among the
+     * arguments, since a cluster refuses to have them declared.
+     */
+    Mono<List<StoreResult>> run(
+            List<Operation> operations, @Nullable Receipt receipt, boolean spansSlots, RedisLink link) {
         Batch batch = new Batch(operations, receipt);
-        byte[][] keys = batch.keys(prefix);
-        byte[] argument = batch.argument(zones);
-        return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, argument)
+        byte[][] all = batch.keys(prefix);
+        byte[][] keys = spansSlots ? new byte[0][] : all;
+        byte[][] arguments = ObjectUtils.addObjectToArray(spansSlots ? all : new byte[0][], batch.argument(zones));
+        return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, arguments)
                 .onErrorResume(
-                        RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, argument))
+                        RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, arguments))
                 .single()
                 .map(batch::results));
     }
@@ -74,6 +83,15 @@ final class Script {
                         new byte[][] {key},
                         Long.toString(receipt.number()).getBytes(UTF_8))
                 .single();
+    }
+
+    /** Whether a node lets a script use two of its slots without declaring them, and refuses it another node's. */
+    Mono<Boolean> maySpanSlots(int own, int alsoOwn, int foreign, RedisLink link) {
+        byte[][] keys = IntStream.of(own, alsoOwn, foreign)
+                .mapToObj(slot -> (prefix + HashTags.of(slot) + "probe").getBytes(UTF_8))
+                .toArray(byte[][]::new);
+        return link.run(redis -> redis.<Boolean>eval(CHECKS_SLOTS, ScriptOutputType.BOOLEAN, new byte[0][], keys)
+                .single());
     }
 
     private static String resource(String name) {

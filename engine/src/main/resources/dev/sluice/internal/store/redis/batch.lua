@@ -1,14 +1,20 @@
 -- Runs a batch of operations in order, as far as a few milliseconds go. Batch.java describes KEYS, ARGV and the reply.
 
-local keys, input = KEYS, ARGV[1]
+local input = table.remove(ARGV)
+local keys = KEYS[1] and KEYS or ARGV
 local ADJUST, AMEND = -1, -3
 local MAX_WORK = 10000
 local MAX_ARGUMENTS = 1000 -- unpack fails on several thousand
 local TTL_MARGIN_MS = 1000 -- a key must outlive its state, never the other way round
 
-local stored = call('MGET', unpack(keys, 1, min(#keys, MAX_ARGUMENTS)))
-for key = MAX_ARGUMENTS + 1, #keys do
-  stored[key] = call('MGET', keys[key])[1]
+-- Keys that are not declared may be in several slots, so each is read by itself. A slot that is moving fails here, before any write.
+local stored = KEYS[1] and call('MGET', unpack(keys, 1, min(#keys, MAX_ARGUMENTS))) or {}
+for key = #stored + 1, #keys do
+  local found = redis.pcall('MGET', keys[key])
+  if found.err then
+    return redis.error_reply('TRYAGAIN ' .. found.err)
+  end
+  stored[key] = found[1]
 end
 
 -- A call with a number has its receipt as the last key. An empty receipt is a fence: the call has been given up.

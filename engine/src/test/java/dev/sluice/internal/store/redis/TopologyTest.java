@@ -12,15 +12,20 @@ import dev.sluice.testing.Limiter;
 import dev.sluice.testing.Loopback;
 import dev.sluice.testing.RedisDeployment;
 import dev.sluice.testing.RedisServer;
+import io.lettuce.core.MigrateArgs;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.cluster.SlotHash;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -32,6 +37,7 @@ import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.pem.PemSslStoreBundle;
 import org.springframework.boot.ssl.pem.PemSslStoreDetails;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
+import reactor.core.publisher.Flux;
 
 /** Redis as people run it. */
 @Tag("slow")
@@ -183,6 +189,62 @@ class TopologyTest {
             await().during(Duration.ofMillis(2500))
                     .until(() -> limiter.used(spread[0]) == 1 && limiter.used(spread[2]) == 2);
             assertThat(limiter.fallbacks()).isZero();
+        }
+    }
+
+    @Test
+    void aNodesSlotsShareACallAndStayExactWhileTheyMove() throws IOException {
+        try (RedisDeployment redis = RedisDeployment.cluster(directory);
+                Limiter limiter = Limiter.onRedis(null, redis.settings())) {
+            List<Charge> charges =
+                    IntStream.range(0, 20).mapToObj(skip -> onShard(2, skip)).toList();
+            RedisServer source = redis.server(2);
+            RedisServer target = redis.server(1);
+            AtomicInteger rounds = new AtomicInteger();
+            Supplier<CompletableFuture<?>> round = () -> {
+                rounds.incrementAndGet();
+                return Flux.fromIterable(charges)
+                        .flatMap(limiter::acquire)
+                        .then()
+                        .toFuture();
+            };
+            await().atMost(Duration.ofSeconds(30)).until(() -> {
+                long before = source.scriptCalls();
+                round.get().join();
+                return source.scriptCalls() - before < charges.size() / 2;
+            });
+
+            int slot = SlotHash.getSlot(charges.get(7).counter().id());
+            String targetId = target.commands().clusterMyId();
+            target.commands().clusterSetSlotImporting(slot, source.commands().clusterMyId());
+            source.commands().clusterSetSlotMigrating(slot, targetId);
+            source.commands()
+                    .migrate(
+                            Loopback.HOST,
+                            target.port(),
+                            0,
+                            5000,
+                            MigrateArgs.Builder.keys(source.commands().clusterGetKeysInSlot(slot, 10)));
+            CompletableFuture<?> waiting = round.get();
+            await().until(() -> limiter.used(charges.get(19)) == rounds.get());
+            assertThat(waiting).isNotDone();
+            Stream.of(target, source).forEach(node -> node.commands().clusterSetSlotNode(slot, targetId));
+            waiting.join();
+
+            assertThat(charges).allMatch(charge -> limiter.used(charge) == rounds.get());
+            assertThat(limiter.fallbacks()).isZero();
+        }
+    }
+
+    @Test
+    void aServerThatChecksNoSlotsIsNotTrustedWithSeveralInACall() {
+        try (RedisServer plain = RedisServer.started();
+                RedisClients clients = new RedisClients(Limiter.redisSettings(), null)) {
+            RedisLink link = new RedisLink(clients.connect(RedisURI.create(plain.url())), failure -> {});
+            assertThat(new Script("", "sluice", InstantSource.system())
+                            .maySpanSlots(1, 2, 9000, link)
+                            .block())
+                    .isFalse();
         }
     }
 
