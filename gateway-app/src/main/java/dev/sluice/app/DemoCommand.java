@@ -87,6 +87,7 @@ final class DemoCommand implements Callable<Integer> {
                         "--management.server.port=0",
                         "--sluice.admin.token=" + token,
                         "--sluice.store=memory",
+                        "--sluice.edge.warm-up=0",
                         "--logging.level.dev.sluice=warn"));
         if (started == null) {
             return ExitCode.SOFTWARE;

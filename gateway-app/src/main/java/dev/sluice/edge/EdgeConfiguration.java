@@ -10,6 +10,7 @@ import dev.sluice.edge.route.RouteMatcher;
 import dev.sluice.edge.route.Router;
 import dev.sluice.edge.route.StrictRoutes;
 import dev.sluice.edge.route.TrafficHandler;
+import dev.sluice.edge.route.WarmUp;
 import dev.sluice.edge.settings.EdgeSettings;
 import dev.sluice.edge.upstream.HttpClients;
 import dev.sluice.edge.upstream.Proxy;
@@ -39,6 +40,7 @@ import org.springframework.web.reactive.DispatcherHandler;
     RouteMatcher.class,
     GuardedPredicates.class,
     RouteFilters.class,
+    WarmUp.class,
     Proxy.class,
     HttpClients.class,
     ProxyHeaders.class,

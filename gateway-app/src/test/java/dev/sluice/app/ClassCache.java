@@ -78,6 +78,7 @@ final class ClassCache {
 
     private static List<String> java(Path directory, String... more) {
         List<String> command = new ArrayList<>(List.of(JAVA, "-Xmx256m"));
+        command.add("-Dsluice.edge.warm-up=0");
         command.addAll(OPTIONS);
         command.addAll(List.of(more));
         command.addAll(List.of("-jar", directory.resolve("sluice.jar").toString()));

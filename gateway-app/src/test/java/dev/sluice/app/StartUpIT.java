@@ -1,8 +1,10 @@
 package dev.sluice.app;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Processes;
+import dev.sluice.testing.RedisServer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,6 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class StartUpIT {
 
@@ -39,6 +42,31 @@ class StartUpIT {
         Files.writeString(policies.resolve("platform.yaml"), "ip: {edge: 5/s}");
 
         assertStops(Jar.run(directory, "--policies", "policies", "--upstream", "http://127.0.0.1:1"), message);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"--upstream=http://127.0.0.1:1", "--decide-for=nginx"})
+    void theWarmUpPassesTheLimitsAndLeavesNoTrace(String mode) throws Exception {
+        Path policies = Files.createDirectory(directory.resolve("policies"));
+        Files.writeString(policies.resolve("platform.yaml"), "ip: {edge: 5/month}");
+        try (RedisServer redis = RedisServer.started();
+                Jar jar = Jar.run(
+                        directory,
+                        mode,
+                        "--policies=policies",
+                        "--redis=" + redis.url(),
+                        "--sluice.edge.warm-up=2s",
+                        "--sluice.trusted-proxies=127.0.0.1",
+                        "--sluice.store-timeout=5s",
+                        "--sluice.access-log.enabled=true",
+                        "--logging.level.dev.sluice.edge.route=debug")) {
+            assertThat(jar.management().send("GET /actuator/prometheus").body())
+                    .doesNotContain("sluice_decisions_total");
+            assertThat(jar.output())
+                    .containsPattern("statuses: \\[200, 4\\d\\d]")
+                    .doesNotContain("request_id", "ERROR", "refused");
+            await().until(() -> redis.commands().keys("sluice:1:{*").isEmpty());
+        }
     }
 
     private static void assertStops(Jar jar, String... messages) throws InterruptedException {

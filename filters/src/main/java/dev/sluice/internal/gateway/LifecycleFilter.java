@@ -35,6 +35,11 @@ public record LifecycleFilter(
         @Nullable AccessLog log)
         implements WebFilter, Ordered {
 
+    /** The same with another engine, and without an access log. */
+    public LifecycleFilter under(Engine other) {
+        return new LifecycleFilter(other, addresses, callers, bodies, modelRequests, headers, clock, null);
+    }
+
     /** A client that leaves does not cancel the chain. The lifecycle does that, once nothing has to outlive the client. */
     @Override
     public Mono<Void> filter(ServerWebExchange exchange, WebFilterChain chain) {

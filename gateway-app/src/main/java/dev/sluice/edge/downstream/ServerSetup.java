@@ -29,6 +29,7 @@ import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.core.env.Environment;
 import reactor.core.scheduler.Schedulers;
 import reactor.netty.ConnectionObserver;
+import reactor.netty.http.server.HttpServer;
 
 /** Sets up the traffic port. The management port is left alone, so that no flood keeps a probe out. */
 public final class ServerSetup implements WebServerFactoryCustomizer<NettyReactiveWebServerFactory> {
@@ -101,8 +102,12 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
         Http2 protocol = new Http2();
         protocol.setEnabled(http2);
         factory.setHttp2(protocol);
-        factory.addServerCustomizers(server -> server.childOption(
-                        ChannelOption.RECVBUF_ALLOCATOR, Backpressure.smallReads())
+        factory.addServerCustomizers(server -> apply(server).doOnBound(bound -> listener = bound.channel()));
+    }
+
+    /** Gives a server the edge's handlers and options. */
+    public HttpServer apply(HttpServer server) {
+        return server.childOption(ChannelOption.RECVBUF_ALLOCATOR, Backpressure.smallReads())
                 // Nothing else finds out that the client of a quiet WebSocket is gone.
                 .childOption(ChannelOption.SO_KEEPALIVE, true)
                 .http2Settings(settings -> settings.maxConcurrentStreams(STREAMS_PER_CONNECTION)
@@ -110,7 +115,6 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                         // Netty's caps count honest cancellations too. Http2Handler has its own.
                         .maxDecodedRstFramesPerWindow(0, 0)
                         .maxEncodedRstFramesPerWindow(0, 0))
-                .doOnBound(bound -> listener = bound.channel())
                 .doOnChannelInit((observer, channel, remote) -> accept(channel))
                 .childObserve((connection, state) -> {
                     if (state == ConnectionObserver.State.CONFIGURED
@@ -120,7 +124,7 @@ public final class ServerSetup implements WebServerFactoryCustomizer<NettyReacti
                                 requireNonNull(stream.parent().pipeline().get(ConnectionHandler.class)),
                                 edge);
                     }
-                }));
+                });
     }
 
     EdgeContext edge() {

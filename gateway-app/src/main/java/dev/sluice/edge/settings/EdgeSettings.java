@@ -14,6 +14,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param maxConnections How many connections clients may have open. By default, as many as the heap and the limit on open files allow.
  * @param maxRequests How many requests may be under way, streams and WebSockets included. The default is worked out likewise.
  * @param maxResets How many streams an HTTP/2 client may reset right after opening them, in ten seconds.
+ * @param warmUp How long the gateway sends requests to itself before it listens, so that the first real ones are quick.
  */
 public record EdgeSettings(
         @DefaultValue("30s") Duration headerTimeout,
@@ -21,7 +22,8 @@ public record EdgeSettings(
         @DefaultValue("5m") Duration upstreamTimeout,
         @Nullable Integer maxConnections,
         @Nullable Integer maxRequests,
-        @DefaultValue("2000") int maxResets) {
+        @DefaultValue("2000") int maxResets,
+        @DefaultValue("1s") Duration warmUp) {
 
     public static final String PREFIX = "sluice.edge";
 

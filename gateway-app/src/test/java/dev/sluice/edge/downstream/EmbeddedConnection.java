@@ -56,7 +56,14 @@ public final class EmbeddedConnection {
                 new AddressHeader(AddressHeader.FORWARDED_FOR),
                 64);
         edge = new EdgeContext(
-                new EdgeSettings(Duration.ofSeconds(30), Duration.ofSeconds(60), Duration.ofMinutes(5), null, null, 10),
+                new EdgeSettings(
+                        Duration.ofSeconds(30),
+                        Duration.ofSeconds(60),
+                        Duration.ofMinutes(5),
+                        null,
+                        null,
+                        10,
+                        Duration.ZERO),
                 Duration.ofSeconds(650),
                 1000,
                 1000,
