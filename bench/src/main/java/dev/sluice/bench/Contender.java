@@ -1,67 +1,107 @@
 package dev.sluice.bench;
 
+import static dev.sluice.bench.Scenario.ACTIONS;
+import static dev.sluice.bench.Scenario.ACTIONS_WITH_IDS;
+import static dev.sluice.bench.Scenario.BODIES;
+import static dev.sluice.bench.Scenario.BROWSER;
+import static dev.sluice.bench.Scenario.MANY_CONNECTIONS;
+import static dev.sluice.bench.Scenario.ONE_AT_A_TIME;
+import static dev.sluice.bench.Scenario.ONE_CLIENT;
+import static dev.sluice.bench.Scenario.REFUSED;
+import static dev.sluice.bench.Scenario.SKEWED;
+
 import dev.sluice.autoconfigure.SluiceAutoConfiguration;
+import dev.sluice.internal.policy.Digests;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** A gateway that is measured. Every gateway has the same JVM flags. */
 enum Contender {
-    UNFILTERED("Gateway, no filter"),
-    UNUSED("The library in a default gateway, on a route without limits"),
-    SLUICE("The library in a default gateway, three layers"),
-    TENFOLD("The same, ten times the tenants and rules"),
-    SHIPPED("`sluice.jar`, three layers"),
-    LOOKED_UP("The same, with its keys cached from a key service"),
-    SHEDDING("`sluice.jar`, three layers and `LoadShedding`"),
-    IN_FLIGHT("`sluice.jar`, with `in-flight` in place of one bucket"),
-    LAST_ROUTE("`sluice.jar`, three layers on the last of 300 routes"),
-    ACQUIRING("`sluice.jar`, `acquire` under three layers"),
-    CLUSTER("`sluice.jar` on a three-node Redis Cluster"),
-    SQL("`sluice.jar` on MariaDB"),
-    REQUEST_RATE_LIMITER("Three `RequestRateLimiter`"),
-    REQUEST_RATE_LIMITER_ON_CLUSTER("Three `RequestRateLimiter` on that cluster"),
-    BUCKET4J("Three Bucket4j on Lettuce"),
-    NGINX("NGINX, three `limit_req`"),
-    LUA("NGINX with Lua, a call to Redis for each of three limits"),
-    LUA_TUNED("NGINX with Lua, one call of three `INCR`s"),
-    DECIDING("NGINX, with `sluice.jar` deciding three layers");
+    UNFILTERED("Gateway, no filter", Kind.HOST, ONE_CLIENT, ONE_AT_A_TIME, BODIES, BROWSER, MANY_CONNECTIONS, SKEWED),
+    UNUSED("The library in a default gateway, on a route without limits", Kind.LIBRARY),
+    SLUICE("The library in a default gateway, three layers", Kind.LIBRARY, ONE_CLIENT, BODIES, REFUSED),
+    TENFOLD("The same, ten times the tenants and rules", Kind.LIBRARY),
+    SHIPPED(
+            "`sluice.jar`, three layers",
+            Kind.JAR,
+            ONE_CLIENT,
+            ONE_AT_A_TIME,
+            BODIES,
+            REFUSED,
+            BROWSER,
+            MANY_CONNECTIONS,
+            SKEWED),
+    IN_FLIGHT("`sluice.jar`, with `in-flight` in place of one bucket", Kind.JAR),
+    LAST_ROUTE("`sluice.jar`, on the last of 300 routes", Kind.JAR),
+    CLUSTER("`sluice.jar` on a three-node Redis Cluster", Kind.JAR, ONE_CLIENT),
+    SQL("`sluice.jar` on MariaDB", Kind.JAR, ONE_CLIENT),
+    REQUEST_RATE_LIMITER("Three `RequestRateLimiter`", Kind.HOST, ONE_CLIENT, ONE_AT_A_TIME, BODIES),
+    REQUEST_RATE_LIMITER_ON_CLUSTER("Three `RequestRateLimiter` on that cluster", Kind.HOST),
+    BUCKET4J("Three Bucket4j on Lettuce", Kind.HOST, ONE_CLIENT),
+    NGINX("NGINX, three `limit_req`", Kind.NGINX, ONE_CLIENT, BODIES),
+    LUA("NGINX with Lua, a call to Redis for each of three limits", Kind.NGINX, ONE_CLIENT, BODIES),
+    LUA_TUNED("NGINX with Lua, one call of three `INCR`s", Kind.NGINX, ONE_CLIENT, BODIES),
+    DECIDING("NGINX, with `sluice.jar` deciding three layers", Kind.JAR, REFUSED),
+    LOOKED_UP("With keys cached from a key service", Kind.FEATURE),
+    JWT("With RS256 JWTs in place of keys", Kind.FEATURE),
+    TLS("With TLS", Kind.FEATURE),
+    ACCESS_LOG("With the access log", Kind.FEATURE),
+    TRACING("With traces of a tenth of the requests", Kind.FEATURE),
+    TEAMS("With a fourth limit, by teams that have their own numbers", Kind.FEATURE),
+    METERS("With two meters", Kind.FEATURE),
+    SHEDDING("With `LoadShedding`", Kind.FEATURE),
+    ACQUIRING("`acquire` under three layers", Kind.FEATURE, ACTIONS, ACTIONS_WITH_IDS);
+
+    /** What it runs in. A feature is {@code sluice.jar} with one more thing turned on. */
+    enum Kind {
+        HOST,
+        LIBRARY,
+        JAR,
+        FEATURE,
+        NGINX
+    }
 
     static final String JAR =
             Path.of("gateway-app/target/sluice.jar").toAbsolutePath().toString();
 
+    private static final String RESOURCE_SERVER = "--spring.security.oauth2.resourceserver.";
     private static final String ROUTE = "--spring.cloud.gateway.server.webflux.routes[0].";
 
     final String title;
+    final Kind kind;
 
-    Contender(String title) {
+    @SuppressWarnings("ImmutableEnumChecker")
+    private final Set<Scenario> others;
+
+    /** Takes its scenarios beside that of many clients. */
+    Contender(String title, Kind kind, Scenario... others) {
         this.title = title;
+        this.kind = kind;
+        this.others = Set.of(others);
     }
 
     static String jdkTool(String name) {
         return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }
 
+    boolean faces(Scenario scenario) {
+        return others.contains(scenario) || (scenario == Scenario.MANY_CLIENTS && this != ACQUIRING);
+    }
+
     boolean isSluice() {
-        return this == UNUSED || this == SLUICE || this == TENFOLD || isJar();
+        return kind == Kind.LIBRARY || isJar();
     }
 
     boolean isNginx() {
-        return this == NGINX || this == LUA || this == LUA_TUNED;
+        return kind == Kind.NGINX;
     }
 
     boolean isJar() {
-        return this == SHIPPED
-                || this == LOOKED_UP
-                || this == SHEDDING
-                || this == IN_FLIGHT
-                || this == LAST_ROUTE
-                || this == ACQUIRING
-                || this == CLUSTER
-                || this == SQL
-                || this == DECIDING;
+        return kind == Kind.JAR || kind == Kind.FEATURE;
     }
 
     boolean isOnCluster() {
@@ -98,27 +138,47 @@ enum Contender {
                 isSluice()
                         ? sluice(directory)
                         : List.of("--spring.autoconfigure.exclude=" + SluiceAutoConfiguration.class.getName()));
-        if (this == ACQUIRING) {
-            command.add("--sluice.admin.token=bench");
-        }
-        if (this == LOOKED_UP) {
-            command.add("--spring.security.oauth2.resourceserver.opaquetoken.introspection-uri="
-                    + Workload.startKeyService());
-        }
-        if (this == REQUEST_RATE_LIMITER || this == REQUEST_RATE_LIMITER_ON_CLUSTER) {
-            command.addAll(threeLimiters(
-                    "redisRateLimiter",
-                    "redis-rate-limiter.replenishRate=1",
-                    "redis-rate-limiter.burstCapacity=100000000"));
-        } else if (this == BUCKET4J) {
-            command.addAll(List.of("--bucket4j=true", "--spring.cloud.gateway.server.webflux.redis.enabled=false"));
-            command.addAll(threeLimiters(
-                    "bucket4jRateLimiter",
-                    "bucket4j-rate-limiter.capacity=1000000000",
-                    "bucket4j-rate-limiter.refillTokens=60",
-                    "bucket4j-rate-limiter.refillPeriod=1h"));
-        }
+        command.addAll(ownArguments(directory));
         return command;
+    }
+
+    private List<String> ownArguments(Path directory) throws IOException {
+        return switch (this) {
+            case ACQUIRING -> List.of("--sluice.admin.token=bench");
+            case LOOKED_UP -> List.of(RESOURCE_SERVER + "opaquetoken.introspection-uri=" + Workload.startKeyService());
+            case JWT ->
+                List.of(
+                        RESOURCE_SERVER + "jwt.public-key-location=file:" + Credentials.writeTokens(directory),
+                        RESOURCE_SERVER + "jwt.audiences=bench");
+            case TLS ->
+                List.of(
+                        "--server.ssl.key-store=" + Credentials.writeKeyStore(directory),
+                        "--server.ssl.key-store-password=" + Credentials.PASSWORD,
+                        "--management.server.ssl.enabled=false");
+            case ACCESS_LOG ->
+                List.of(
+                        "--sluice.access-log.enabled=true",
+                        "--sluice.access-log.file=" + directory.resolve("access.log"));
+            case TRACING ->
+                List.of("--management.opentelemetry.tracing.export.otlp.endpoint=" + Workload.startCollector());
+            case REQUEST_RATE_LIMITER, REQUEST_RATE_LIMITER_ON_CLUSTER ->
+                threeLimiters(
+                        "redisRateLimiter",
+                        "redis-rate-limiter.replenishRate=1",
+                        "redis-rate-limiter.burstCapacity=100000000");
+            case BUCKET4J ->
+                Stream.concat(
+                                Stream.of(
+                                        "--bucket4j=true", "--spring.cloud.gateway.server.webflux.redis.enabled=false"),
+                                threeLimiters(
+                                        "bucket4jRateLimiter",
+                                        "bucket4j-rate-limiter.capacity=1000000000",
+                                        "bucket4j-rate-limiter.refillTokens=60",
+                                        "bucket4j-rate-limiter.refillPeriod=1h")
+                                        .stream())
+                        .toList();
+            default -> List.of();
+        };
     }
 
     private List<String> sluice(Path directory) throws IOException {
@@ -126,10 +186,12 @@ enum Contender {
                 "--sluice.policies.directory="
                         + (this == TENFOLD
                                         ? Workload.TENFOLD
-                                        : this == LOOKED_UP ? Workload.WITHOUT_FILES : Workload.USUAL)
+                                        : this == LOOKED_UP || this == JWT ? Workload.WITHOUT_FILES : Workload.USUAL)
                                 .writeTo(directory.resolve(name()), this),
                 "--sluice.trusted-proxies=127.0.0.1",
-                this == SQL ? "--sluice.store=sql" : "--sluice.redis.key-prefix=" + name().substring(0, 6));
+                this == SQL
+                        ? "--sluice.store=sql"
+                        : "--sluice.redis.key-prefix=" + Digests.ofKey(name()).substring(0, 6));
     }
 
     private List<String> route(int upstream) {

@@ -22,6 +22,7 @@ public final class HttpBenchmark {
     private static final int WARM_UP = setting("WARM_UP", 60);
 
     private static final int WARM_UP_RUN = 3;
+    private static final String FEATURES = "features";
 
     private record Row(Scenario scenario, Contender contender) {}
 
@@ -30,21 +31,30 @@ public final class HttpBenchmark {
     public static void main(String[] names) throws Exception {
         Servers servers = new Servers();
         Path script = servers.file("clients.lua", text -> text);
+        boolean ofFeatures = List.of(names).contains(FEATURES);
+        List<Scenario> scenarios = Stream.of(Scenario.values())
+                .filter(scenario -> scenario == Scenario.MANY_CLIENTS || scenario.isAFeature() == ofFeatures)
+                .toList();
         Map<Contender, Server> gateways = new EnumMap<>(Contender.class);
         for (Contender contender : chosen(names)) {
-            Server gateway = servers.start(contender);
+            Server gateway = servers.start(contender, List.of());
             gateways.put(contender, gateway);
             System.err.println("Warming up " + contender + " on port " + gateway.port() + ", process "
                     + gateway.processes().get(0).pid());
-            warmUp(contender, gateway, servers.storeOf(contender), script);
+            warmUp(
+                    contender,
+                    scenarios.stream().filter(contender::faces).toList(),
+                    gateway,
+                    servers.storeOf(contender),
+                    script);
         }
 
         Map<Row, List<Measurement>> measurements = new LinkedHashMap<>();
         for (int round = 1; round <= ROUNDS; round++) {
             System.err.println("Round " + round + " of " + ROUNDS);
-            for (Scenario scenario : Scenario.values()) {
+            for (Scenario scenario : scenarios) {
                 for (Map.Entry<Contender, Server> gateway : gateways.entrySet()) {
-                    if (scenario.isFor(gateway.getKey())) {
+                    if (gateway.getKey().faces(scenario)) {
                         if (gateway.getKey() == Contender.LOOKED_UP) {
                             // Its answers have grown old while the others had their turns.
                             Measurement.run(
@@ -76,20 +86,26 @@ public final class HttpBenchmark {
         print(measurements);
     }
 
+    /** Those that are named, or else all limiters or all features. Each list starts with what the others are compared with. */
     private static List<Contender> chosen(String[] names) {
-        return names.length == 0
-                ? List.of(Contender.values())
-                : Stream.concat(Stream.of("unfiltered"), Stream.of(names))
-                        .map(name -> Contender.valueOf(name.toUpperCase(Locale.ROOT)))
-                        .distinct()
-                        .toList();
+        boolean ofFeatures = List.of(names).contains(FEATURES);
+        List<Contender> named = Stream.of(names)
+                .filter(name -> !name.equals(FEATURES))
+                .map(name -> Contender.valueOf(name.toUpperCase(Locale.ROOT)))
+                .toList();
+        return Stream.of(Contender.values())
+                .filter(contender -> contender == Contender.UNFILTERED
+                        || (ofFeatures && contender == Contender.SHIPPED)
+                        || (named.isEmpty()
+                                ? (contender.kind == Contender.Kind.FEATURE) == ofFeatures
+                                : named.contains(contender)))
+                .toList();
     }
 
     /** Warms up in short runs of every scenario: a new one, or the end of a run, makes the compiler start over. */
-    private static void warmUp(Contender contender, Server gateway, Server store, Path script) throws IOException {
-        List<Scenario> scenarios = Stream.of(Scenario.values())
-                .filter(scenario -> scenario.isFor(contender))
-                .toList();
+    private static void warmUp(Contender contender, List<Scenario> scenarios, Server gateway, Server store, Path script)
+            throws IOException {
+
         int measurements = contender.isNginx() ? 1 : WARM_UP / WARM_UP_RUN;
         for (int measurement = 0; measurement < measurements; measurement++) {
             Measurement.run(

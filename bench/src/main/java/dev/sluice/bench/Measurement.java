@@ -26,16 +26,20 @@ record Measurement(double perSecond, double p50, double p99, double gatewayCpu, 
         Process wrk = new ProcessBuilder(
                         "wrk",
                         "-t1",
-                        scenario == Scenario.ONE_AT_A_TIME ? "-c1" : "-c64",
+                        "-c" + scenario.connections(),
                         "-d" + seconds + "s",
                         "--timeout",
                         "30s",
                         "-s",
                         script.toString(),
-                        "http://127.0.0.1:" + gateway.port(),
+                        (contender == Contender.TLS ? "https" : "http") + "://127.0.0.1:" + gateway.port(),
                         "--",
                         "" + scenario.clients,
-                        scenario.path)
+                        scenario.path,
+                        scenario.name(),
+                        contender == Contender.JWT
+                                ? script.resolveSibling(Credentials.TOKENS).toString()
+                                : "")
                 .redirectErrorStream(true)
                 .start();
         String output = new String(wrk.getInputStream().readAllBytes(), UTF_8);

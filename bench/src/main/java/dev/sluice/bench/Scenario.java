@@ -1,7 +1,5 @@
 package dev.sluice.bench;
 
-import java.util.Set;
-
 /** Who is calling. */
 enum Scenario {
     MANY_CLIENTS("10,000 clients", Workload.CLIENTS, Workload.ADMITTED_PATH),
@@ -9,6 +7,9 @@ enum Scenario {
     ONE_AT_A_TIME("One request at a time", Workload.CLIENTS, Workload.ADMITTED_PATH),
     BODIES("4 KB POST, 32 KB response", Workload.CLIENTS, Workload.LARGE_PATH),
     REFUSED("One refused client", 1, Workload.REFUSED_PATH),
+    BROWSER("A browser's headers", Workload.CLIENTS, Workload.ADMITTED_PATH),
+    MANY_CONNECTIONS("1,000 connections", Workload.CLIENTS, Workload.ADMITTED_PATH),
+    SKEWED("Clients by Zipf's law", Workload.CLIENTS, Workload.ADMITTED_PATH),
     ACTIONS("10,000 clients' actions", Workload.CLIENTS, Workload.ACQUIRE_PATH),
     ACTIONS_WITH_IDS("The same, each with an id", Workload.CLIENTS, Workload.ACQUIRE_PATH + "?id=");
 
@@ -24,34 +25,15 @@ enum Scenario {
 
     /** The scenario of the unfiltered gateway that it is compared with. */
     Scenario comparedWith() {
-        return this == REFUSED ? ONE_CLIENT : isFor(Contender.ACQUIRING) ? MANY_CLIENTS : this;
+        return this == REFUSED ? ONE_CLIENT : Contender.ACQUIRING.faces(this) ? MANY_CLIENTS : this;
     }
 
-    boolean isFor(Contender contender) {
-        if (contender == Contender.ACQUIRING) {
-            return path.startsWith(Workload.ACQUIRE_PATH);
-        }
-        if (Set.of(Contender.UNUSED, Contender.IN_FLIGHT, Contender.LAST_ROUTE).contains(contender)) {
-            return this == MANY_CLIENTS;
-        }
-        return switch (this) {
-            case ACTIONS, ACTIONS_WITH_IDS -> false;
-            case MANY_CLIENTS -> true;
-            case ONE_CLIENT -> contender != Contender.TENFOLD;
-            case ONE_AT_A_TIME ->
-                Set.of(Contender.UNFILTERED, Contender.SHIPPED, Contender.REQUEST_RATE_LIMITER)
-                        .contains(contender);
-            case BODIES ->
-                !contender.isOnCluster()
-                        && !Set.of(
-                                        Contender.TENFOLD,
-                                        Contender.LOOKED_UP,
-                                        Contender.SHEDDING,
-                                        Contender.SQL,
-                                        Contender.BUCKET4J)
-                                .contains(contender);
-            case REFUSED ->
-                contender == Contender.SLUICE || contender == Contender.SHIPPED || contender == Contender.DECIDING;
-        };
+    int connections() {
+        return this == ONE_AT_A_TIME ? 1 : this == MANY_CONNECTIONS ? 1000 : 64;
+    }
+
+    /** Whether it is measured with the features, and not with the other limiters. */
+    boolean isAFeature() {
+        return compareTo(BROWSER) >= 0;
     }
 }

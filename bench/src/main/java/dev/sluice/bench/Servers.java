@@ -29,7 +29,12 @@ import tools.jackson.databind.json.JsonMapper;
 public final class Servers {
 
     /** A process that listens on a port, with any others that belong to it. */
-    public record Server(List<Process> processes, int port) {
+    public record Server(List<Process> processes, int port, Duration timeToListen) {
+
+        Server(List<Process> processes, int port) {
+            this(processes, port, Duration.ZERO);
+        }
+
         Duration cpu() {
             return processes.stream()
                     .map(process -> process.info().totalCpuDuration().orElseThrow())
@@ -71,7 +76,7 @@ public final class Servers {
                 : contender.isOnCluster() ? requireNonNull(cluster) : redis;
     }
 
-    Server start(Contender contender) throws IOException, InterruptedException {
+    Server start(Contender contender, List<String> more) throws IOException, InterruptedException {
         if (contender == Contender.SQL) {
             database = mariaDb();
         }
@@ -84,12 +89,17 @@ public final class Servers {
         Server gateway = contender.isNginx()
                 ? nginx(contender, port, upstream.port(), redis.port())
                 : start(
-                        contender.command(
-                                port,
-                                managementPort,
-                                upstream.port(),
-                                storeOf(contender).port(),
-                                directory),
+                        Stream.concat(
+                                        contender
+                                                .command(
+                                                        port,
+                                                        managementPort,
+                                                        upstream.port(),
+                                                        storeOf(contender).port(),
+                                                        directory)
+                                                .stream(),
+                                        more.stream())
+                                .toList(),
                         contender == Contender.ACQUIRING ? managementPort : port);
 
         return contender == Contender.DECIDING ? nginxAsking(gateway) : gateway;
@@ -278,11 +288,11 @@ public final class Servers {
                 .redirectOutput(log.toFile())
                 .start();
         processes.add(process);
-        for (long end = System.nanoTime() + TO_START.toNanos();
-                process.isAlive() && System.nanoTime() < end;
+        for (long start = System.nanoTime();
+                process.isAlive() && System.nanoTime() - start < TO_START.toNanos();
                 Thread.sleep(100)) {
             try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), port)) {
-                return new Server(List.of(process), socket.getPort());
+                return new Server(List.of(process), socket.getPort(), Duration.ofNanos(System.nanoTime() - start));
             } catch (IOException notYet) {
                 // It is still starting.
             }

@@ -26,7 +26,7 @@ record Workload(int tenants, int endpoints) {
     static final String REFUSED_PATH = "/api/scarce";
     static final String ACQUIRE_PATH = "/actuator/sluice/acquire";
 
-    private static final int KEYS_EACH = 5;
+    static final int KEYS_EACH = 5;
     private static final String AMPLE = "limit: 60/h, burst: 1000000000";
 
     static String keyOf(int client) {
@@ -49,6 +49,16 @@ record Workload(int tenants, int endpoints) {
                         .port();
     }
 
+    /** Starts a collector of traces in this process, which drops them. Gives its URL. */
+    static String startCollector() {
+        return "http://127.0.0.1:"
+                + HttpServer.create()
+                        .host("127.0.0.1")
+                        .handle((request, response) -> request.receive().then())
+                        .bindNow()
+                        .port();
+    }
+
     Path writeTo(Path directory, Contender contender) throws IOException {
         String ample = contender == Contender.ACQUIRING ? AMPLE + ", match: action:work" : AMPLE;
         Files.createDirectories(directory);
@@ -56,22 +66,37 @@ record Workload(int tenants, int endpoints) {
                 directory.resolve("platform.yaml"),
                 """
                 ip: {edge: {%s}}
-                plans: {anonymous: reject, pro: {plan: {%s}}}
+                plans: {anonymous: reject, pro: {plan: {%s}%s}}
+                meters: {%s}
                 endpoints:
                   scarce: {match: %s, limit: 1/d}
                   action: {match: "action:work", %s}
-                """.formatted(ample, contender == Contender.IN_FLIGHT ? "in-flight: 1000" : ample, REFUSED_PATH, AMPLE)
+                """.formatted(
+                                        ample,
+                                        contender == Contender.IN_FLIGHT ? "in-flight: 1000" : ample,
+                                        contender == Contender.TEAMS ? ", team: {by: team, " + AMPLE + "}" : "",
+                                        contender == Contender.METERS ? "calls: {}, by-key: {by: [tenant, key]}" : "",
+                                        REFUSED_PATH,
+                                        AMPLE)
                         + IntStream.range(0, endpoints)
                                 .mapToObj(i ->
                                         "  things%d: {match: [\"GET /api/things%1$d/{id}\", POST /api/things%1$d/large], %s}\n"
                                                 .formatted(i, AMPLE))
                                 .collect(joining()));
+        boolean hasTeams = contender == Contender.TEAMS;
         for (int tenant = 0; tenant < tenants; tenant++) {
+            String teams = hasTeams
+                    ? "teams: {team0: {limits: {team: %d/h}}, team1: {limits: {team: %d/h}}}\n"
+                            .formatted(61 + tenant, 62 + tenant)
+                    : "";
             String keys = IntStream.range(tenant * KEYS_EACH, (tenant + 1) * KEYS_EACH)
-                    .mapToObj(client -> "  - {id: k%d, sha256: %s}\n".formatted(client, Digests.ofKey(keyOf(client))))
+                    .mapToObj(client -> "  - {id: k%d, sha256: %s%s}\n"
+                            .formatted(
+                                    client, Digests.ofKey(keyOf(client)), hasTeams ? ", team: team" + client % 2 : ""))
                     .collect(joining());
             Files.writeString(
-                    directory.resolve(tenant + ".yaml"), "tenant: t" + tenant + "\nplan: pro\nkeys:\n" + keys);
+                    directory.resolve(tenant + ".yaml"),
+                    "tenant: t" + tenant + "\nplan: pro\n" + teams + "keys:\n" + keys);
         }
         return directory;
     }
