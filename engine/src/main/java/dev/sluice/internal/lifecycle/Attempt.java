@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.sluice.internal.admission.Admission;
 import dev.sluice.internal.admission.Decision;
 import dev.sluice.internal.admission.LimitChain;
+import dev.sluice.internal.admission.LimitStatus;
 import dev.sluice.internal.admission.Plan;
 import dev.sluice.internal.admission.Rejection;
 import dev.sluice.internal.limiter.Acquisition;
@@ -13,6 +14,7 @@ import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.UncountableRequestException;
 import dev.sluice.internal.waiting.Waiter;
 import dev.sluice.request.Caller;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -131,7 +133,9 @@ final class Attempt {
         Decision decision = acquisition.decide(plan);
         Request request = inbound.request();
         long delay = decision instanceof Decision.Admitted admitted ? admitted.delayMicros() : 0;
-        decision.statuses().forEach(status -> decider.statuses.add(delay == 0 ? status : status.after(delay)));
+        List<LimitStatus> statuses = new ArrayList<>(decider.statuses);
+        decision.statuses().forEach(status -> statuses.add(delay == 0 ? status : status.after(delay)));
+        decider.statuses = statuses;
         engine.exhausted.note(request.address(), decision.statuses());
         if (decision instanceof Decision.Admitted) {
             decider.passed(chain, plan.caller());

@@ -38,7 +38,9 @@ public final class Decider {
     private Policy policy;
     private Interventions interventions;
     final List<DecisionEvent> events = new ArrayList<>(1);
-    final List<LimitStatus> statuses = new ArrayList<>();
+    /** It is replaced and never changed, since the response's head may be written on another thread. */
+    volatile List<LimitStatus> statuses = List.of();
+
     final RequestLifecycle lifecycle;
     private final Engine engine;
     private final Inbound inbound;
@@ -135,7 +137,7 @@ public final class Decider {
     void report(DecisionEvent event, boolean isFinal) {
         if (event.decision() instanceof Decision.Shed) {
             pending = null;
-            statuses.clear();
+            statuses = List.of();
         }
         conclude();
         events.add(event);

@@ -53,10 +53,11 @@ public final class RequestLifecycle {
     private final Permit permit;
     private final long startNanos;
     private final List<Mono<?>> afterClient = new ArrayList<>(0);
-    private @Nullable Decider decider;
+    private volatile @Nullable Decider decider;
     private @Nullable UpstreamSlot slot;
     private volatile @Nullable UsageTracker usage;
     private volatile @Nullable Download download;
+    private volatile boolean hasOpenCharges;
     private volatile boolean settlesAtTheEnd;
 
     private final Disposable.Swap outliving = Disposables.swap();
@@ -91,7 +92,7 @@ public final class RequestLifecycle {
         return decider;
     }
 
-    /** Where the request stands with each limit that it has met. */
+    /** Where the request stands with each limit that it has met. It may be asked from any thread. */
     public List<LimitStatus> statuses() {
         return decider == null ? List.of() : decider.statuses;
     }
@@ -154,6 +155,7 @@ public final class RequestLifecycle {
     void hold(Acquisition acquisition, DecisionEvent event) {
         if (acquisition instanceof Acquisition.Granted granted) {
             permit.add(granted);
+            hasOpenCharges = permit.has(charge -> true);
             settlesAtTheEnd = permit.has(RequestOutcome::awaitsTheEnd);
         }
         isRefused = !(event.decision() instanceof Decision.Admitted);
@@ -171,6 +173,7 @@ public final class RequestLifecycle {
 
     void refund() {
         isRefused = true;
+        hasOpenCharges = true;
         permit.refund();
     }
 
@@ -207,14 +210,24 @@ public final class RequestLifecycle {
     }
 
     /**
-     * Reports the response's head, on the loop. The result completes when the store has what the head settles, so that a client's next request finds its refund on any replica.
+     * Reports the response's head. The result completes when the store has what the head settles, so that a client's next request finds its
+     * refund on any replica. Where no charge can change it is complete at once, since waiting for the loop would send the head by itself.
      */
     public Mono<Void> responding(boolean hasBody) {
-        noteResponse();
-        if (!hasBody || isRefused || hasFailed) {
-            end(hasFailed ? EndReason.ERROR : EndReason.COMPLETED);
+        Runnable report = () -> {
+            noteResponse();
+            if (!hasBody || isRefused || hasFailed) {
+                end(hasFailed ? EndReason.ERROR : EndReason.COMPLETED);
+            }
+        };
+        if (hasOpenCharges) {
+            return loop.call(() -> {
+                report.run();
+                return permit.written();
+            });
         }
-        return permit.written();
+        loop.run(report);
+        return Mono.empty();
     }
 
     /** Reports that the response is about to be complete. The result completes when the store has the true costs. */

@@ -61,7 +61,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
     private final List<Runnable> cleanUp = new ArrayList<>(0);
 
     /** The exchange as the latest of Sluice's filters has it, with any body that was read put back. */
-    private ServerWebExchange exchange;
+    private volatile ServerWebExchange exchange;
 
     private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;

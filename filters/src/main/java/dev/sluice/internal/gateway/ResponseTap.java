@@ -45,7 +45,7 @@ final class ResponseTap extends ServerHttpResponseDecorator {
         this.adapter = adapter;
         this.lifecycle = adapter.lifecycle();
         this.exchange = exchange;
-        beforeCommit(() -> lifecycle.loop().call(this::commit));
+        beforeCommit(() -> Mono.defer(this::commit));
     }
 
     /**
