@@ -11,9 +11,11 @@ import dev.sluice.testing.Issuer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -103,6 +105,31 @@ class TokensOverHttpTest {
                 .map(header -> send(header).remaining("daily"))
                 .containsExactly(19L, 18L, 17L, 16L, 15L, 14L, 13L, 12L, 11L);
         assertThat(stranger.requests()).isZero();
+    }
+
+    @Test
+    void aRememberedTokenEndsWithItsTimeOrItsKey() throws IOException {
+        try (Issuer rotating = new Issuer();
+                TestGateway own = new TestGateway()) {
+            Client client = own.set(JWT + "jwk-set-uri=" + rotating.url() + "/keys", "sluice.jwt.audiences=any")
+                    .policy("platform.yaml", PLATFORM)
+                    .policyRoute()
+                    .start()
+                    .client();
+            ToLongFunction<String> limitOf =
+                    token -> client.with(token).send("GET /").number("RateLimit-Limit");
+            String lasting = rotating.bearer("sub", "ana", "plan", "gold");
+            assertThat(limitOf.applyAsLong(lasting)).isEqualTo(900);
+
+            String ending = rotating.bearer(
+                    "sub", "bo", "plan", "gold", "exp", Instant.now().getEpochSecond() - 56);
+            assertThat(limitOf.applyAsLong(ending)).isEqualTo(900);
+            await().until(() -> limitOf.applyAsLong(ending) == 20);
+
+            assertThat(limitOf.applyAsLong(rotating.rotate("ES256").bearer("sub", "cy", "plan", "gold")))
+                    .isEqualTo(900);
+            assertThat(limitOf.applyAsLong(lasting)).isEqualTo(20);
+        }
     }
 
     @Test

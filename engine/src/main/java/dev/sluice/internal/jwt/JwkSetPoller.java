@@ -37,6 +37,8 @@ final class JwkSetPoller implements JwtKeys {
     private static final Duration DEADLINE = Duration.ofSeconds(10);
     private static final Duration MAX_WAIT = Duration.ofSeconds(2);
 
+    private record KeySet(String json, List<PublicJwtKey> keys) {}
+
     private final JwtSettings settings;
     private final Scheduler timers = OutboundHttp.timers();
 
@@ -48,7 +50,8 @@ final class JwkSetPoller implements JwtKeys {
                     .followRedirect(JwkSetPoller::isSafeRedirect)))
             .build();
     private CompletableFuture<?> refreshing = CompletableFuture.completedFuture(true);
-    private volatile List<PublicJwtKey> keys = List.of();
+    private volatile KeySet latest = new KeySet("", List.of());
+
     private volatile boolean failing;
     private volatile long fetchedNanos;
 
@@ -70,13 +73,13 @@ final class JwkSetPoller implements JwtKeys {
 
     @Override
     public List<PublicJwtKey> current() {
-        return keys;
+        return latest.keys();
     }
 
     /** Fetches the keys, or joins a fetch that another token has caused. Nobody waits for an issuer that is failing. */
     @Override
     public synchronized Mono<Void> refresh(List<PublicJwtKey> tried) {
-        if (!failing && refreshing.isDone() && keys.equals(tried) && refreshes.waitMicros("") == 0) {
+        if (!failing && refreshing.isDone() && current().equals(tried) && refreshes.waitMicros("") == 0) {
             refreshes.charge("");
             refreshing = Mono.fromFuture(fetch().toFuture(), true)
                     .timeout(MAX_WAIT, Mono.empty(), timers)
@@ -89,10 +92,11 @@ final class JwkSetPoller implements JwtKeys {
         return Mono.justOrEmpty(settings.jwkSetUri())
                 .switchIfEmpty(Mono.defer(this::discover))
                 .flatMap(this::get)
-                .map(JwkSetPoller::parse)
                 .timeout(DEADLINE, timers)
                 .doOnNext(fetched -> {
-                    keys = fetched;
+                    // Keys that are read again would not be equal, and every token would be verified again.
+                    KeySet known = latest;
+                    latest = fetched.equals(known.json()) ? known : new KeySet(fetched, parse(fetched));
                     fetchedNanos = System.nanoTime();
                     if (failing) {
                         log.info("The keys for JWTs can be fetched again");

@@ -36,23 +36,27 @@ import org.springframework.security.oauth2.jwt.JwtException;
 import org.springframework.security.oauth2.jwt.JwtIssuerValidator;
 import org.springframework.security.oauth2.jwt.JwtTimestampValidator;
 import org.springframework.security.oauth2.jwt.NimbusJwtDecoder;
+import org.springframework.util.StringUtils;
 import reactor.core.publisher.Mono;
 
-/** Verifies JWTs with Spring Security's decoder. A signature is dear, so a token that passed is remembered briefly. */
+/** Verifies JWTs with Spring Security's decoder. A signature is dear, so a token that passed is remembered until it expires or the keys change. */
 public final class JwtVerifier implements TokenVerifier {
 
-    private static final Duration REMEMBERED = Duration.ofSeconds(10);
+    private static final Duration REMEMBERED = Duration.ofMinutes(10);
     private static final int MAX_CHARACTERS_KEPT = 8_000_000;
 
     private final Set<String> algorithms;
     private final JwtKeys keys;
     private final NimbusJwtDecoder decoder;
-    private final Cache<String, Jwt> verified = Caffeine.newBuilder()
+    private final JwtTimestampValidator timestamps = new JwtTimestampValidator();
+    private final Cache<String, Verified> verified = Caffeine.newBuilder()
             .maximumWeight(MAX_CHARACTERS_KEPT)
-            .weigher((String token, Jwt jwt) -> token.length())
+            .weigher((String token, Verified known) -> token.length())
             .expireAfterWrite(REMEMBERED)
             .executor(Runnable::run)
             .build();
+
+    private record Verified(Jwt jwt, List<PublicJwtKey> keys) {}
 
     /** A token that none of the known keys can have signed. */
     private static final class UnknownKeyException extends BadJOSEException {
@@ -102,17 +106,19 @@ public final class JwtVerifier implements TokenVerifier {
     /** Whether it has three parts, of which the first starts as JSON does in Base64. */
     @Override
     public boolean takes(String token) {
-        return token.startsWith("e")
-                && token.chars().filter(character -> character == '.').count() == 2;
+        return token.startsWith("e") && StringUtils.countOccurrencesOf(token, ".") == 2;
     }
 
     private Jwt decode(String token) {
-        Jwt jwt = verified.getIfPresent(token);
-        if (jwt == null) {
-            jwt = decoder.decode(token);
-            verified.put(token, jwt);
+        List<PublicJwtKey> current = keys.current();
+        Verified known = verified.getIfPresent(token);
+        if (known == null
+                || !known.keys().equals(current)
+                || timestamps.validate(known.jwt()).hasErrors()) {
+            known = new Verified(decoder.decode(token), current);
+            verified.put(token, known);
         }
-        return jwt;
+        return known.jwt();
     }
 
     private void checkSignature(SignedJWT token) throws BadJOSEException, JOSEException {
@@ -161,14 +167,14 @@ public final class JwtVerifier implements TokenVerifier {
         return accepted;
     }
 
-    private static OAuth2TokenValidator<Jwt> validator(JwtSettings settings) {
+    private OAuth2TokenValidator<Jwt> validator(JwtSettings settings) {
         if (settings.audiences().isEmpty()) {
             throw new IllegalArgumentException(
                     JwtSettings.PREFIX + ".audiences: name the audience of your API's tokens. "
                             + "Otherwise a token that the issuer made for another service would get its plan here. "
                             + "To accept those too, set sluice.jwt.audiences=any");
         }
-        List<OAuth2TokenValidator<Jwt>> validators = new ArrayList<>(List.of(new JwtTimestampValidator()));
+        List<OAuth2TokenValidator<Jwt>> validators = new ArrayList<>(List.of(timestamps));
         if (settings.issuerUri() != null) {
             validators.add(new JwtIssuerValidator(settings.issuerUri()));
         }
