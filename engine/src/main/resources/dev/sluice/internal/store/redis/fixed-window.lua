@@ -158,7 +158,12 @@ return {
     if state.used == 0 then
       return state.last_month > 0 and state.ends - now or 0
     end
-    return (state.quota.monthly and start_of(state.quota, window_of(state) + 2) or state.ends + MAX_ZONE_DIFFERENCE) - now
+    local quota = state.quota
+    -- The calendar is dear, and a call's counters under one quota are nearly always in the same month.
+    if quota.monthly and (quota.month_end ~= state.ends or quota.month ~= state.number) then
+      quota.month_end, quota.month, quota.next_month_end = state.ends, state.number, start_of(quota, window_of(state) + 2)
+    end
+    return (quota.next_month_end or state.ends + MAX_ZONE_DIFFERENCE) - now
   end,
 
   -- The number of a counter's period on a bill; 0 if it is on none.

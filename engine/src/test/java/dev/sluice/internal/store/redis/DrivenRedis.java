@@ -20,7 +20,7 @@ final class DrivenRedis implements DrivenStore, AutoCloseable {
     private static final String CLOCK = """
             local real = redis
             local time = tonumber(real.call('GET', 'clock'))
-            local redis = { call = function(command, ...)
+            local redis = { pcall = real.pcall, call = function(command, ...)
               if command == 'TIME' then
                 return { math.floor(time / 1000000), time % 1000000 }
               elseif command == 'SET' then

@@ -34,7 +34,8 @@ class LuaNamesTest {
     }
 
     private static Set<String> undefinedIn(String script) {
-        String code = script.replaceAll("--.*|'[^']*'|\\.\\.|\\b(redis|struct|string|math|table)\\.\\w+|:\\w+", " ");
+        String code = script.replaceAll(
+                "--.*|'[^']*'|\\.\\.|\\b(redis|struct|string|math|table)\\.\\w+|:\\w+|\\.err\\b", " ");
         Set<String> fields = namesIn(code, "(?m)^[ \\t]*((?:[\\w.\\[\\]]+, )*[\\w.\\[\\]]+) = ", "(?<=\\.)" + NAME);
         Set<String> keys = namesIn(code, "[{,]\\s*(" + NAME + ") = ", NAME);
         Set<String> variables =
