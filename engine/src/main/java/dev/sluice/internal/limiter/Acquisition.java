@@ -29,9 +29,9 @@ public sealed interface Acquisition {
 
         public List<LimitStatus> taken() {
             List<LimitStatus> taken = new ArrayList<>(statuses);
-            taken.removeIf(status -> status.reading().isExceeded());
             taken.addAll(unchecked);
-            taken.removeIf(status -> status.charge().cost() == 0);
+            taken.removeIf(
+                    status -> status.reading().isExceeded() || status.charge().cost() == 0);
             return taken;
         }
 

@@ -103,9 +103,9 @@ public final class Permit {
     }
 
     public List<LimitStatus> taken() {
-        return grants.size() == 1
-                ? grants.get(0).taken()
-                : grants.stream().flatMap(granted -> granted.taken().stream()).toList();
+        List<LimitStatus> taken = new ArrayList<>();
+        grants.forEach(granted -> taken.addAll(granted.taken()));
+        return taken;
     }
 
     public boolean mayPause() {

@@ -34,7 +34,7 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
     private static final int SINCE_MONDAY = 3;
 
     private static final List<TimeUnit> UNITS =
-            List.of(TimeUnit.DAYS, TimeUnit.HOURS, TimeUnit.MINUTES, TimeUnit.SECONDS, TimeUnit.MILLISECONDS);
+            List.of(TimeUnit.MILLISECONDS, TimeUnit.SECONDS, TimeUnit.MINUTES, TimeUnit.HOURS, TimeUnit.DAYS);
 
     public static Period of(Duration length) {
         return new Period(TimeUnit.MICROSECONDS.convert(length), false, Alignment.UTC);
@@ -138,10 +138,10 @@ public record Period(long micros, boolean calendarMonth, Alignment alignment) {
         if (calendarMonth || isLifetime()) {
             return calendarMonth ? "month" : LIFETIME_NAME;
         }
-        TimeUnit unit = UNITS.stream()
-                .filter(candidate -> micros % candidate.toMicros(1) == 0)
-                .findFirst()
-                .orElse(TimeUnit.MICROSECONDS);
+        TimeUnit unit = TimeUnit.MICROSECONDS;
+        for (TimeUnit larger : UNITS) {
+            unit = micros % larger.toMicros(1) == 0 ? larger : unit;
+        }
         long amount = micros / unit.toMicros(1);
         String plural = unit.name().toLowerCase(Locale.ROOT);
         return amount == 1 ? plural.substring(0, plural.length() - 1) : amount + " " + plural;
