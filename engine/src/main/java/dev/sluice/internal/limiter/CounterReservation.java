@@ -7,6 +7,7 @@ import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.StoreResult;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -68,7 +69,7 @@ final class CounterReservation {
                 charge.limit(), charge.counter(), Math.min(shortfall + ahead, capacity), Math.min(shortfall, capacity));
         // The stream's own debt would refuse it, although other calls may have left room since.
         parts.forEach(part -> part.settle(part.usable));
-        return written()
+        return Mono.fromFuture(written(), true)
                 .then(Mono.defer(() -> acquire.apply(more)))
                 .doOnNext(answer -> {
                     if (answer instanceof Acquisition.Granted granted) {
@@ -155,11 +156,10 @@ final class CounterReservation {
     }
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */
-    Mono<Void> written() {
-        return Mono.fromFuture(usageWritten, true)
-                .and(Mono.when(parts.stream()
-                        .map(part -> Mono.fromFuture(part.chargedAt, true))
-                        .toList()));
+    CompletableFuture<Void> written() {
+        CompletableFuture<?>[] all = new CompletableFuture<?>[parts.size() + 1];
+        Arrays.setAll(all, i -> i < parts.size() ? parts.get(i).chargedAt : usageWritten);
+        return CompletableFuture.allOf(all);
     }
 
     /** One charge that a store took. Its adjustments reach the store one after another. */

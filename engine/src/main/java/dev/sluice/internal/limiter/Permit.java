@@ -11,6 +11,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -54,8 +55,10 @@ public final class Permit {
         if (renewals == null
                 && !reservations.isEmpty()
                 && reservations.stream().anyMatch(CounterReservation::isLeased)) {
-            renewals = Flux.interval(RENEWAL_INTERVAL, loop.timers())
-                    .subscribe(tick -> reservations.forEach(CounterReservation::renew));
+            long nanos = RENEWAL_INTERVAL.toNanos();
+            renewals = loop.timers()
+                    .schedulePeriodically(
+                            () -> reservations.forEach(CounterReservation::renew), nanos, nanos, TimeUnit.NANOSECONDS);
         }
     }
 
@@ -147,10 +150,12 @@ public final class Permit {
 
     /** Completes when the store has every adjustment so far, or has failed to take one. */
     public Mono<Void> written() {
-        return reservations.isEmpty()
-                ? Mono.empty()
-                : Mono.when(
-                        reservations.stream().map(CounterReservation::written).toList());
+        Mono<Void> all = Mono.empty();
+        for (CounterReservation reservation : reservations) {
+            CompletableFuture<Void> own = reservation.written();
+            all = own.isDone() ? all : all.then(Mono.fromFuture(own, true));
+        }
+        return all;
     }
 
     /** Tells of the charges that can change, once the store has their adjustments so far. */
