@@ -57,7 +57,6 @@ class StartUpIT {
                         "--redis=" + redis.url(),
                         "--sluice.edge.warm-up=2s",
                         "--sluice.trusted-proxies=127.0.0.1",
-                        "--sluice.store-timeout=5s",
                         "--sluice.access-log.enabled=true",
                         "--logging.level.dev.sluice.edge.route=debug")) {
             assertThat(jar.management().send("GET /actuator/prometheus").body())

@@ -39,7 +39,7 @@ import org.springframework.security.oauth2.jwt.NimbusJwtDecoder;
 import org.springframework.util.StringUtils;
 import reactor.core.publisher.Mono;
 
-/** Verifies JWTs with Spring Security's decoder. A signature is dear, so a token that passed is remembered until it expires or the keys change. */
+/** Verifies JWTs with Spring Security's decoder. A signature is dear, so a token that passed is remembered for some minutes, unless it expires or the keys change. */
 public final class JwtVerifier implements TokenVerifier {
 
     private static final Duration REMEMBERED = Duration.ofMinutes(10);

@@ -70,6 +70,10 @@ public final class Permit {
         }
     }
 
+    public boolean canChange() {
+        return !reservations.isEmpty();
+    }
+
     /** Whether one of the charges that can still change is of this kind. */
     public boolean has(Predicate<Charge> kind) {
         for (CounterReservation reservation : reservations) {

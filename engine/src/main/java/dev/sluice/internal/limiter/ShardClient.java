@@ -144,32 +144,38 @@ final class ShardClient {
     /** Sends a batch. Unless the shard takes all slots in one call, it is a call for each, all sent at once. */
     private Mono<Void> send(List<QueuedOperation> batch) {
         Map<Integer, List<QueuedOperation>> bySlot = new HashMap<>();
-        boolean isOneCall = shard.spansSlots();
-        batch.forEach(queued -> bySlot.computeIfAbsent(isOneCall ? 0 : queued.slot, slot -> new ArrayList<>())
-                .add(queued));
+
+        batch.forEach(queued ->
+                bySlot.computeIfAbsent(queued.slot, slot -> new ArrayList<>()).add(queued));
+        Shard acrossSlots = bySlot.size() > 1 ? shard.acrossSlots() : null;
+        if (acrossSlots != null) {
+            // If a slot is moving, nothing has run. The batch is then first in the next call, which goes by slot.
+            return call(acrossSlots, batch).onErrorComplete(ShardClient::isMoving);
+        }
         return Flux.fromIterable(bySlot.values())
-                .flatMap(this::call, bySlot.size())
+                .flatMap(this::callOneSlot, bySlot.size())
                 .reduce((first, another) -> first)
                 .flatMap(Mono::error);
     }
 
-    /** Makes one call, and gives its failure if that is the shard's. A slot that is moving fails only its own call. */
-    private Mono<Throwable> call(List<QueuedOperation> own) {
+    /** Gives the call's failure if that is the shard's. A slot that is moving fails alone. */
+    private Mono<Throwable> callOneSlot(List<QueuedOperation> own) {
+        return call(shard, own).cast(Throwable.class).onErrorResume(error -> {
+            own.forEach(queued -> queued.fail(error));
+            return isMoving(error) ? Mono.empty() : Mono.just(error);
+        });
+    }
+
+    private Mono<Void> call(Shard to, List<QueuedOperation> own) {
         List<Operation> operations = new ArrayList<>(own.size());
         own.forEach(queued -> operations.add(queued.operation));
-        return shared.receipts()
-                .call(shard, own.get(0).slot, operations)
-                .<Throwable>handle((results, none) -> {
-                    shared.clock().follow(results.get(0).time());
-                    for (int i = 0; i < results.size(); i++) {
-                        shared.recovery().answered(operations.get(i), results.get(i));
-                        own.get(i).succeed(results.get(i));
-                    }
-                })
-                .onErrorResume(error -> {
-                    own.forEach(queued -> queued.fail(error));
-                    return isMoving(error) ? Mono.empty() : Mono.just(error);
-                });
+        return shared.receipts().call(to, own.get(0).slot, operations).handle((results, none) -> {
+            shared.clock().follow(results.get(0).time());
+            for (int i = 0; i < results.size(); i++) {
+                shared.recovery().answered(operations.get(i), results.get(i));
+                own.get(i).succeed(results.get(i));
+            }
+        });
     }
 
     /** Puts a call under the deadline and the breaker. */

@@ -12,7 +12,7 @@ import reactor.core.scheduler.Scheduler;
 /** A store that replicas share. It is made of shards, which fail one by one; a single server is one shard. */
 public interface SharedStore extends AutoCloseable {
 
-    /** One server's part of the counters. All operations of a call are in one slot, unless it {@link #spansSlots}. */
+    /** One server's part of the counters. All operations of a call are in one slot, except {@link #acrossSlots}. */
     interface Shard extends Store {
 
         /** Runs operations as {@link #run(List)} does, and writes the receipt with them. */
@@ -23,9 +23,9 @@ public interface SharedStore extends AutoCloseable {
             return run(operations, null);
         }
 
-        /** Whether a call may be about several of its slots just now. It stops saying so once a call has failed. */
-        default boolean spansSlots() {
-            return false;
+        /** The same shard for calls about several of its slots; null if it takes none just now, as after a call that has failed. */
+        default @Nullable Shard acrossSlots() {
+            return null;
         }
 
         /** Counters on this shard that are no limit's. */

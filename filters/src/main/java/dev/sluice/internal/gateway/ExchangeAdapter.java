@@ -63,6 +63,7 @@ public final class ExchangeAdapter implements Inbound, Audience {
     /** The exchange as the latest of Sluice's filters has it, with any body that was read put back. */
     private volatile ServerWebExchange exchange;
 
+    // These two are immutable, so it does no harm if two threads work them out.
     private @Nullable ResolvedAddress address;
     private @Nullable RequestPath path;
 

@@ -35,7 +35,7 @@ public record LifecycleFilter(
         @Nullable AccessLog log)
         implements WebFilter, Ordered {
 
-    /** The same with another engine, and without an access log. */
+    /** A filter whose requests go through another engine, and are in no access log. */
     public LifecycleFilter under(Engine other) {
         return new LifecycleFilter(other, addresses, callers, bodies, modelRequests, headers, clock, null);
     }

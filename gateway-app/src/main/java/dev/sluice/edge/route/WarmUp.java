@@ -141,7 +141,7 @@ public record WarmUp(ServerSetup server, LifecycleFilter lifecycle, Proxy proxy,
                 .handle(new ReactorHttpHandlerAdapter(handler.build()));
     }
 
-    /** One that makes no spans, and goes through no HTTP proxy. */
+    /** A proxy without the gateway's client settings, which could make spans or lead through an HTTP proxy. */
     private Proxy plainProxy() {
         return new Proxy(
                 new HttpClients(

@@ -197,12 +197,6 @@ public final class RedisStore implements SharedStore {
                                 : new Server("Redis at " + address, address, clients.connect(settings.node(address))));
     }
 
-    private boolean shareASlot(List<Operation> operations) {
-        int first = slotOf(operations.get(0).charges().get(0).counter());
-        return operations.stream()
-                .allMatch(operation -> slotOf(operation.charges().get(0).counter()) == first);
-    }
-
     /** Learns of the cluster from a server's failure. */
     private void failed(Server server, StoreException failure) {
         server.spansSlots = false;
@@ -243,12 +237,24 @@ public final class RedisStore implements SharedStore {
 
         @Override
         public Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt) {
-            return script.run(operations, receipt, single == null && !shareASlot(operations), link);
+            return script.run(operations, receipt, false, link);
         }
 
         @Override
-        public boolean spansSlots() {
-            return spansSlots;
+        public @Nullable Shard acrossSlots() {
+            return !spansSlots
+                    ? null
+                    : new Shard() {
+                        @Override
+                        public Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt) {
+                            return script.run(operations, receipt, true, link);
+                        }
+
+                        @Override
+                        public List<Counter> probe() {
+                            return Server.this.probe();
+                        }
+                    };
         }
 
         /** It takes another primary to show that this one checks the slots of undeclared keys. It never fails. */

@@ -102,19 +102,18 @@ repeat
     end
     admitted = admitted and (wait == 0 or quota.shadow)
     charged[i], costs[i], waits[i], at = state, cost, wait, after
-    extras[i] = (held or ledger_key > 0) and { held, is_reserve == 1, ledger_of(ledger_key, state) }
+    extras[i] = (held or ledger_key > 0) and { held = held, is_reserve = is_reserve == 1, ledger = ledger_of(ledger_key, state) }
   end
 
   for i = 1, charges do
-    local state, wait, delay, extra, held, is_reserve, ledger = charged[i], waits[i], 0, extras[i], false, false, false
-    if extra then
-      held, is_reserve, ledger = extra[1], extra[2], extra[3]
-    end
+    local state, wait, delay, held, ledger = charged[i], waits[i], 0, extras[i] and extras[i].held, extras[i] and extras[i].ledger
     if wait > 0 then
-      state.block_end = state.block_end == 0 and state.quota.block > 0 and now + state.quota.block or state.block_end
+      if state.block_end == 0 and state.quota.block > 0 then
+        state.block_end = now + state.quota.block
+      end
     elseif wait < 0 then
       wait = -wait
-    elseif admitted and is_reserve then
+    elseif admitted and held and extras[i].is_reserve then
       admit(state, 0)
       admit(held, costs[i])
       held.lifetime = select(2, read(held))
@@ -172,8 +171,8 @@ local function write(key, content, kept_for)
   end
 end
 
--- Nothing is written before everything is decided, since an error would roll nothing back. Pages go first: no counter
--- refers to them yet, and a cluster refuses them while their slot is migrating.
+-- Nothing is written before everything is decided, since an error would roll nothing back. Pages are not declared,
+-- so they are read first: a cluster refuses a new key while its slot is migrating.
 for key = 1, #keys do
   local state = states[key]
   if state and state.lifetime then
@@ -188,6 +187,9 @@ if rules then
   end
 end
 if next(pages) then
+  for key in pairs(pages) do
+    call('MGET', key)
+  end
   for key, page in pairs(pages) do
     write(key, page.content, page.lifetime)
   end
