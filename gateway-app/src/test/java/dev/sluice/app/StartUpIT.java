@@ -57,13 +57,15 @@ class StartUpIT {
                         "--redis=" + redis.url(),
                         "--sluice.edge.warm-up=2s",
                         "--sluice.trusted-proxies=127.0.0.1",
+                        "--sluice.edge.max-connections=1",
+                        "--sluice.edge.max-requests=1",
                         "--sluice.access-log.enabled=true",
                         "--logging.level.dev.sluice.edge.route=debug")) {
             assertThat(jar.management().send("GET /actuator/prometheus").body())
                     .doesNotContain("sluice_decisions_total");
             assertThat(jar.output())
-                    .containsPattern("statuses: \\[200, 4\\d\\d]")
-                    .doesNotContain("request_id", "ERROR", "refused");
+                    .contains("statuses: [200, 429]")
+                    .doesNotContain("request_id", "ERROR", "to stay within");
             await().until(() -> redis.commands().keys("sluice:1:{*").isEmpty());
         }
     }

@@ -3,6 +3,8 @@ package dev.sluice.edge.route;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.edge.downstream.ServerSetup;
+import dev.sluice.edge.forwardauth.ForwardAuthCalls;
+import dev.sluice.edge.settings.EdgeSettings;
 import dev.sluice.edge.upstream.HttpClients;
 import dev.sluice.edge.upstream.Proxy;
 import dev.sluice.edge.upstream.ProxyHeaders;
@@ -22,6 +24,7 @@ import dev.sluice.internal.store.MemoryStore;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.internal.upstream.CallerHeaders;
 import dev.sluice.internal.upstream.ForwardedHeaders;
+import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.netty.util.NetUtil;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -32,7 +35,11 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.support.StaticListableBeanFactory;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.reactor.netty.autoconfigure.NettyServerProperties;
 import org.springframework.boot.ssl.SslBundles;
+import org.springframework.boot.web.server.autoconfigure.ServerProperties;
 import org.springframework.cloud.gateway.config.GlobalCorsProperties;
 import org.springframework.cloud.gateway.config.HttpClientProperties;
 import org.springframework.cloud.gateway.event.RefreshRoutesResultEvent;
@@ -58,7 +65,7 @@ import reactor.netty.resources.ConnectionProvider;
  * Sends requests through the gateway's code before its port opens. Loading and compiling that code would otherwise hold up the first
  * clients. The requests have a port, a route, a policy and an upstream of their own, and no listener hears of them.
  */
-public record WarmUp(ServerSetup server, LifecycleFilter lifecycle, Proxy proxy, ApplicationContext beans)
+public record WarmUp(LifecycleFilter lifecycle, Proxy proxy, ApplicationContext beans)
         implements SmartInitializingSingleton {
 
     private static final Logger log = LoggerFactory.getLogger(WarmUp.class);
@@ -77,7 +84,7 @@ public record WarmUp(ServerSetup server, LifecycleFilter lifecycle, Proxy proxy,
     @Override
     public void afterSingletonsInstantiated() {
         Duration length = proxy.settings().warmUp();
-        if (length.toMillis() <= 0) {
+        if (length.isZero()) {
             return;
         }
         List<DisposableServer> servers = new ArrayList<>();
@@ -94,11 +101,9 @@ public record WarmUp(ServerSetup server, LifecycleFilter lifecycle, Proxy proxy,
         }
     }
 
-    /** A gateway that only decides takes the host from the header. */
     private static Mono<List<Integer>> statusesFrom(String gateway, Duration length) {
         ConnectionProvider pool = ConnectionProvider.create("warm-up", CONNECTIONS);
-        HttpClient client =
-                HttpClient.create(pool).baseUrl(gateway).headers(headers -> headers.set("X-Forwarded-Host", "warm-up"));
+        HttpClient client = HttpClient.create(pool).baseUrl(gateway);
         long end = System.nanoTime() + length.toNanos();
         return Flux.range(1, Integer.MAX_VALUE)
                 .takeWhile(id -> System.nanoTime() - end < 0)
@@ -133,12 +138,28 @@ public record WarmUp(ServerSetup server, LifecycleFilter lifecycle, Proxy proxy,
                 beans.getBean(CountedLog.class));
         matcher.onApplicationEvent(new RefreshRoutesResultEvent(this));
 
+        Engine engine = ownEngine();
         DispatcherHandler dispatcher = beans.getBean(DispatcherHandler.class);
         WebHttpHandlerBuilder handler =
-                WebHttpHandlerBuilder.webHandler(dispatcher).filter(lifecycle.under(ownEngine()));
+                WebHttpHandlerBuilder.webHandler(dispatcher).filter(lifecycle.under(engine));
         TrafficHandler.install(handler, new Router(matcher, filters, dispatcher), dispatcher, null);
-        return server.apply(HttpServer.create().protocol(HttpProtocol.H2C, HttpProtocol.HTTP11))
+        return serverWithDefaults(engine)
+                .apply(HttpServer.create().protocol(HttpProtocol.H2C, HttpProtocol.HTTP11))
                 .handle(new ReactorHttpHandlerAdapter(handler.build()));
+    }
+
+    /** The gateway's own caps may be too small for these requests. */
+    private ServerSetup serverWithDefaults(Engine engine) {
+        return new ServerSetup(
+                new Binder().bindOrCreate(EdgeSettings.PREFIX, EdgeSettings.class),
+                new ServerProperties(),
+                new NettyServerProperties(),
+                proxy.buffers(),
+                beans.getBean(CountedLog.class),
+                new CompositeMeterRegistry(),
+                new StaticListableBeanFactory().getBeanProvider(ForwardAuthCalls.class),
+                engine,
+                new StandardEnvironment());
     }
 
     /** A proxy without the gateway's client settings, which could make spans or lead through an HTTP proxy. */

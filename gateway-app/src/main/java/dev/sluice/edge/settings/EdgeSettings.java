@@ -32,6 +32,9 @@ public record EdgeSettings(
                 .anyMatch(time -> time.toMillis() < 1 || time.toDays() > 365)) {
             throw new IllegalArgumentException(PREFIX + ": expected timeouts from 1ms to 365d");
         }
+        if (warmUp.isNegative() || warmUp.compareTo(Duration.ofSeconds(10)) > 0) {
+            throw new IllegalArgumentException(PREFIX + ".warm-up: expected 0 to 10s");
+        }
         if ((maxConnections != null && maxConnections < 1)
                 || (maxRequests != null && maxRequests < 1)
                 || maxResets < 1) {
