@@ -133,7 +133,7 @@ enum Contender {
                                         ? "--spring.data.redis.cluster.nodes=127.0.0.1:"
                                         : "--spring.data.redis.url=redis://127.0.0.1:")
                                 + store));
-        command.addAll(this == DECIDING ? List.of("--decide-for=nginx") : route(upstream));
+        command.addAll(this == DECIDING ? List.of("--decide-for=nginx", "--proxy-fails-closed") : route(upstream));
         command.addAll(
                 isSluice()
                         ? sluice(directory)
