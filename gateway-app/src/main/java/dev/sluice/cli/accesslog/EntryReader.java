@@ -102,9 +102,14 @@ final class EntryReader {
         return valueOf(Field.METHOD, fields) + " "
                 + (fields.containsKey(Field.PATH)
                         ? valueOf(Field.PATH, fields)
-                        : valueOf(Field.BARE_PATH, fields)
+                        : withoutAMethod(valueOf(Field.BARE_PATH, fields))
                                 + (query.isEmpty() || query.startsWith("?") ? "" : "?")
                                 + query);
+    }
+
+    /** The route of an AWS HTTP API is written as {@code GET /pets}. */
+    private static String withoutAMethod(String path) {
+        return path.startsWith("/") ? path : path.replaceFirst("^[A-Z]+ (?=/)", "");
     }
 
     /** In microseconds; negative if the format has none. */
@@ -114,7 +119,11 @@ final class EntryReader {
             if (text != null) {
                 double sum = 0;
                 for (String part : text.split(" ", -1)) {
-                    sum += numberOf(part);
+                    // Google writes seconds with their unit.
+                    sum += numberOf(
+                            unit.getKey() == Field.DURATION_S && part.endsWith("s")
+                                    ? part.substring(0, part.length() - 1)
+                                    : part);
                 }
                 return Math.min(Math.round(sum * unit.getValue()), MAX_DURATION);
             }

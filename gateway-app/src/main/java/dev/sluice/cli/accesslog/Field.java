@@ -49,6 +49,17 @@ enum Field {
         return variables;
     }
 
+    /** Whether a text looks like a value of this field, and not like another one that has the same name. */
+    boolean mayBe(String text) {
+        return switch (this) {
+            case CLIENT -> text.contains(".") || text.contains(":");
+            case TIME, START_TIME -> Times.of(text) != Times.NONE;
+            case METHOD -> !text.isEmpty() && text.chars().allMatch(Character::isUpperCase);
+            case PATH, BARE_PATH -> text.contains("/");
+            default -> true;
+        };
+    }
+
     /** What these fields lack to describe a request, in words; null if they are enough. */
     static @Nullable String lacking(Predicate<Field> has) {
         if (!has.test(CLIENT) && !has.test(HOPS) && !has.test(FORWARDED_FOR)) {

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** A format of JSON objects. Each field has one or more paths, of which the first that a line has counts. */
+/** A format of JSON objects. Each field has one or more paths, of which the first with a fitting value counts. */
 record JsonLayout(Map<Field, List<String>> paths) implements Layout {
 
     /** Reads assignments such as {@code client=request.client_ip|remote_addr}, or throws an {@link IllegalArgumentException}. */
@@ -57,19 +57,22 @@ record JsonLayout(Map<Field, List<String>> paths) implements Layout {
                 fields.put(field, text);
             }
         }
+        // A field that is not needed, and has a name of the format by chance, is left out.
+        if (fields.containsKey(Field.METHOD) && fields.containsKey(Field.REQUEST)) {
+            fields.computeIfPresent(Field.METHOD, (field, text) -> field.mayBe(text) ? text : null);
+        }
         return Field.lacking(fields::containsKey) == null ? fields : null;
     }
 
     /** Null if the line lacks the field. */
     @Nullable
     String textOf(Field field, Text line) {
+        String best = null;
         for (String path : requireNonNull(paths.get(field))) {
             String text = textAt(path, line.json());
-            if (text != null) {
-                return text;
-            }
+            best = text != null && (best == null || (!field.mayBe(best) && field.mayBe(text))) ? text : best;
         }
-        return null;
+        return best;
     }
 
     /** Follows a path, whose dots may also be part of a name. A header that is missing from the headers was not sent. */

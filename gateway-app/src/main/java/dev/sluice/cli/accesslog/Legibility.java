@@ -21,9 +21,11 @@ final class Legibility {
 
     private static final Pattern METHOD = Pattern.compile("\\b(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)\\b");
 
-    /** The errors of NGINX, Apache and Kubernetes' programs share a container's output with its access log. */
+    /** The errors of NGINX, Apache, Spring Boot and Kubernetes' programs share a container's output with its access log. */
     private static final Pattern MESSAGE = Pattern.compile(
-            "\\[(\\w*:)?(debug|info|notice|warn|warning|error|crit|alert|emerg)]|\\b[IWE]\\d{4} \\d\\d:");
+            "\\[(\\w*:)?(debug|info|notice|warn|warning|error|crit|alert|emerg)]|\\b[IWE]\\d{4} \\d\\d:|(?:DEBUG|INFO|WARN|ERROR) \\d+ --- (?!.*AccessLog)");
+
+    private static final Pattern JSON_ARRAY = Pattern.compile("\\[\\s*+(?:\\{\\s*+(?:\".*)?)?");
 
     private record Example(Origin origin, String line) {}
 
@@ -57,6 +59,12 @@ final class Legibility {
             }
         } else if (line == Line.Other.WITHOUT_A_CLIENT) {
             withoutAClient.add(origin, text);
+        } else if (line == Line.Other.UNKNOWN
+                && read + others.count == 0
+                && JSON_ARRAY.matcher(text).matches()) {
+            throw CommandFailure.failed(
+                    origin.get()
+                            + ": this log is one JSON array, and Sluice reads one object on each line, oldest first. To convert it: jq -c '.[]' FILE, or for one that has the newest first: jq -c 'reverse[]' FILE");
         } else if (line == Line.Other.UNKNOWN) {
             (METHOD.matcher(text).find() && !MESSAGE.matcher(text).find() ? unknownRequests : others).add(origin, text);
         }

@@ -38,27 +38,20 @@ final class TextLayout implements Layout {
     private static final String NAME = NO_ADDRESS + "[^\\s\"\\[-][^\\s\"]{0,255}";
 
     /** The shapes of variables, by a pattern of their names. */
-    private static final Map<String, String> SHAPES = Map.of(
-            "remote_addr",
-            HOP + "(?:, ?" + HOP + "){0,20}",
-            "msec|time_iso8601|time_local|start_time",
-            TIME,
-            "status",
-            "[1-5]\\d\\d|0(?:0\\d)?|-1?",
-            "request_time.*|.*bytes_sent|(request|content)_length|(remote|server)_port|connection_requests",
-            NUMBER,
-            "processing_times",
-            "(?:" + NUMBER + ") (?:" + NUMBER + ") (?:" + NUMBER + ")",
-            "remote_ident",
-            "-|" + NAME,
-            "remote_user",
-            "-|\"\"|" + NAME + "(?: " + NAME + "){0,4}?|",
-            "virtual_host",
-            "(?=[\\w.-]*[A-Za-z])[\\w.-]++(?::\\d++)?",
-            "is_args",
-            "\\??",
-            "rest",
-            ".*");
+    private static final Map<String, String> SHAPES = Map.ofEntries(
+            Map.entry("remote_addr", HOP + "(?:, ?" + HOP + "){0,20}"),
+            Map.entry("msec|time_iso8601|time_local|start_time", TIME),
+            Map.entry("status", "[1-5]\\d\\d|0(?:0\\d)?|-1?"),
+            Map.entry(
+                    "request_time.*|.*bytes_sent|(request|content)_length|(remote|server)_port|connection_requests",
+                    NUMBER),
+            Map.entry("processing_times", "(?:" + NUMBER + ") (?:" + NUMBER + ") (?:" + NUMBER + ")"),
+            Map.entry("remote_ident", "-|" + NAME),
+            Map.entry("remote_user", "-|\"\"|" + NAME + "(?: " + NAME + "){0,4}?|"),
+            Map.entry("virtual_host", "(?=[\\w.-]*[A-Za-z])[\\w.-]++(?::\\d++)?"),
+            Map.entry("aws_request_ids", "[\\w=-]{16,64}+(?: [\\w=-]{16,64}+)?"),
+            Map.entry("is_args", "\\??"),
+            Map.entry("rest", ".*"));
 
     /** What the other variables cannot start with. A referrer is neither a request nor a user agent. */
     private static final Map<String, String> EXCLUDED =

@@ -13,6 +13,7 @@ enum Wrapper {
             "(?:<\\d++>)?(?:\\w{3} [ \\d]?\\d [\\d:.]++|" + Wrapper.TIME
                     + ") (?:\\S++ )?[A-Za-z][\\w./-]*+(?:\\[\\d++])?: ++"),
     SYSLOG_5424("syslog", "<\\d++>1 (?:\\S++ ){5}(?:-|(?:\\[(?:[^]\\\\]|\\\\.)*+])++) \uFEFF?"),
+    SPRING_BOOT("Spring Boot's log", "[^\"]{0,300}?\\bAccessLog ++[:-] "),
     TIMESTAMPS("--timestamps", Wrapper.TIME + " "),
     KUBECTL("kubectl's --prefix", "\\[pod/[^] ]++] "),
     COMPOSE("Compose", "[A-Za-z][\\w.-]*+ ++\\| "),

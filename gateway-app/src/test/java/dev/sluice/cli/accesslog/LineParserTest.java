@@ -50,6 +50,14 @@ class LineParserTest {
             envoy-json     ¦ 25   ¦ {"start_time":"2027-01-15T12:00:00.000Z","method":"GET","path":"/a?b=c","response_code":404,"duration":25,"x_forwarded_for":null,"downstream_remote_address":"203.0.113.7:1"}
             cloudflare     ¦ 25   ¦ {"ClientIP":"203.0.113.7","ClientRequestMethod":"GET","ClientRequestURI":"/a?b=c","EdgeStartTimestamp":1800014400000000000,"EdgeEndTimestamp":1800014400025000000,"EdgeResponseStatus":404}
             nginx-json     ¦ 25   ¦ {"msec":"1800014400.025","remote_addr":"203.0.113.7","request_method":"GET","uri":"/a","args":"b=c","status":"404","request_time":"0.025"}
+            spring-cloud-gateway ¦ 25 ¦ 203.0.113.7 - - @ "GET /a?b=c HTTP/1.1" 404 12 25
+            spring-cloud-gateway ¦ 25 ¦ /203.0.113.7:4711 - - @ "GET /a?b=c HTTP/1.1" 404 - 25 ms
+            api-gateway    ¦ 0    ¦ 203.0.113.7 - - @ "GET /a?b=c HTTP/1.1" 404 12 0b5c1a52-7a3e-4d0c-9f4e-3c2b1a0d9e8f
+            api-gateway    ¦ 0    ¦ 203.0.113.7 - - @ "GET GET /a?b=c HTTP/1.1" 404 12 Ab3dEfGhIjKlMnO=
+            api-gateway-json ¦ 0  ¦ {"requestId":"r","ip":"203.0.113.7","requestTime":"15/Jan/2027:12:00:00 +0000","httpMethod":"GET","routeKey":"GET /a?b=c","status":"404"}
+            kong-json      ¦ 25   ¦ {"client_ip":"203.0.113.7","started_at":1800014400000,"request":{"method":"GET","uri":"/a?b=c","headers":{}},"response":{"status":404},"latencies":{"request":25}}
+            google-load-balancer ¦ 25 ¦ {"timestamp":"2027-01-15T12:00:00.000000Z","httpRequest":{"remoteIp":"203.0.113.7","requestMethod":"GET","requestUrl":"https://api/a?b=c","status":404,"latency":"0.025s"}}
+            nginx-json     ¦ 0    ¦ {"time":"0.004","timestamp":"2027-01-15T12:00:00Z","remote_addr":"203.0.113.7","request":"GET /a?b=c HTTP/1.1","method":"oauth","path":"b-7","status":404}
             sluice         ¦ 25   ¦ {"time":"2027-01-15T12:00:00Z","method":"GET","path":"/a?b=c","address":"203.0.113.7","status":404,"duration_ms":25.0}
             """)
     void everyFormatGivesTheSameRequest(String format, long millis, String line) {
@@ -66,6 +74,7 @@ class LineParserTest {
             `<190>1 2027-01-15T12:00:01Z web nginx - - [a b="c"] ` ¦ syslog
             `[pod/web-1/nginx] 2027-01-15T12:00:01.5Z `           ¦ kubectl's --prefix and --timestamps
             `web-1  | `                                           ¦ Compose
+            `2027-01-15T12:00:01.5Z  INFO 7 --- [gw] [nio-2] reactor.netty.http.server.AccessLog      : ` ¦ Spring Boot's log
             `shop web-1 nginx `                                   ¦ stern
             `logs/access.log.1:`                                  ¦ grep
             `198.51.100.1 `                                       ¦
