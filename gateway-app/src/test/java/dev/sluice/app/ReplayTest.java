@@ -29,6 +29,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.util.StringUtils;
 import tools.jackson.databind.JsonNode;
 
 class ReplayTest {
@@ -328,7 +330,55 @@ class ReplayTest {
                                 policy(unjudged.replace("1/h", "2/h")),
                                 log)
                         .output())
-                .contains("That leaves out 2 limits of the two policies");
+                .contains(
+                        "That leaves out 2 limits of the two policies that this log cannot judge: x (2 of that name).");
+    }
+
+    @Test
+    void aComparisonNamesTheOtherPolicyAndLosesNoClient() throws IOException {
+        String log = write(
+                "many",
+                IntStream.range(0, 998)
+                        .mapToObj(i -> line(i, "client" + i / 2, "GET /", 200))
+                        .collect(joining("\n")));
+        String before = policy("ip: {edge: 9/h}");
+        String[] command = {"replay", "--policies", policy("ip: {edge: 1/h}"), "--against", before, log};
+        Path report = directory.resolve("many.html");
+
+        assertThat(sluice(StringUtils.addStringToArray(command, "--html=" + report))
+                        .ok())
+                .contains(
+                        "This policy refuses 499 requests, and the policy in " + before + " refuses 0.",
+                        "499 clients would be refused for the first time.",
+                        "That is the first 10 of 499.",
+                        "token-bucket");
+        assertThat(Files.readString(report))
+                .contains(">client498<", ">client99<")
+                .doesNotContain("That is the first");
+        assertThat(sluice(StringUtils.addStringToArray(command, "--json"))
+                        .json()
+                        .at("/against/worse_off"))
+                .hasSize(499);
+    }
+
+    @Test
+    void theFirstSentenceTellsOfAShadowLimit() {
+        assertThat(sluice(
+                                "replay",
+                                "--policies",
+                                policy("ip: {trial: {limit: 1/h, mode: shadow}}"),
+                                repeated(113, line(0, "a", "GET /", 200)))
+                        .ok())
+                .startsWith(
+                        "Of 113 requests, none would have been refused. The shadow limit trial would refuse 112 if it were enforced.");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"[\n  {\n    \"timestamp\": 1\n  }\n]", "[{\"timestamp\":1},{\"timestamp\":2}]"})
+    void aLogThatIsOneJsonArraySaysSo(String text) {
+        assertThat(sluice("replay", "--policies", policy(EXACT), write("array", text))
+                        .output())
+                .contains("one JSON array", "jq -c");
     }
 
     @Test
@@ -391,7 +441,11 @@ class ReplayTest {
         sluice("replay", "--policies", policy(unjudged), "--html", report.toString(), log)
                 .ok();
         assertThat(Files.readString(report))
-                .contains("none would have been refused", "That leaves out 1 limit", "<svg", "Requests in each second")
+                .contains(
+                        "No limit could be judged on these 2 requests.",
+                        "That leaves out 1 limit",
+                        "<svg",
+                        "Requests in each second")
                 .doesNotContain("Refusals in each");
     }
 
@@ -407,7 +461,7 @@ class ReplayTest {
         assertThat(sluice("docs", "--policies", policy).ok())
                 .contains(
                         "- 60 requests per hour, for each IP address. It refills steadily, and you can use up to 60 requests at once.",
-                        "| Limit | Without an API key | Pro |",
+                        "| Limit | Without a key or a token | Pro |",
                         "| Requests per hour | 60 for each IP address | No such limit |")
                 .contains(
                         "- 1,000,000 requests per month, for each account. The count starts again on the first of each month, at 00:00 UTC. A request that is answered with 304 or 5xx does not count.")

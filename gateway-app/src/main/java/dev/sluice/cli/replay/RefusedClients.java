@@ -1,5 +1,6 @@
 package dev.sluice.cli.replay;
 
+import dev.sluice.cli.Table;
 import dev.sluice.cli.accesslog.Entry;
 import dev.sluice.internal.policy.Limit;
 import java.util.Comparator;
@@ -9,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +36,8 @@ final class RefusedClients {
     private final Fingerprints refused = new Fingerprints();
     private final Fingerprints refusedBefore = new Fingerprints();
 
+    private boolean isWhole = true;
+
     void note(Entry entry, @Nullable Limit by, @Nullable Limit before) {
         RefusedClient refusedClient = refusedClients.computeIfAbsent(entry.client(), unused -> new RefusedClient());
         if (by != null) {
@@ -56,7 +60,16 @@ final class RefusedClients {
                     .findFirst()
                     .orElseThrow();
             refusedClients.values().removeIf(other -> other.weight() <= median);
+            isWhole = false;
         }
+    }
+
+    /** Says if clients have been left off the lists. */
+    Stream<String> remarks() {
+        return isWhole
+                ? Stream.empty()
+                : Stream.of("Over " + Table.text(2 * KEPT)
+                        + " clients were refused. All are counted, but those with the fewest refusals are in no list");
     }
 
     long count() {
@@ -86,7 +99,6 @@ final class RefusedClients {
                 })
                 .filter(client -> measure.applyAsLong(client) > 0)
                 .sorted(Comparator.comparingLong(measure).reversed().thenComparing(ReplayResult.Client::client))
-                .limit(ReplayResult.MAX_ROWS)
                 .toList();
     }
 }

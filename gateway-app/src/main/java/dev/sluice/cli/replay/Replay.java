@@ -1,5 +1,6 @@
 package dev.sluice.cli.replay;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.sluice.cli.Chart;
@@ -28,6 +29,9 @@ public final class Replay {
     static final String SHORT_OF_MEMORY =
             "The heap could not hold every counter, so those furthest from refusing were dropped, and more requests might be refused than this. "
                     + "For exact figures, give Java a larger heap with -Xmx";
+
+    /** A policy to compare with, and where it is. */
+    public record Baseline(String name, Policy policy) {}
 
     private static final class Counts {
         private long requests;
@@ -63,6 +67,7 @@ public final class Replay {
         }
     }
 
+    private final @Nullable Baseline against;
     private final Simulator simulator;
     private final @Nullable Simulator before;
 
@@ -81,10 +86,11 @@ public final class Replay {
     private long to;
 
     /** Takes the policy to compare with, if any, and whether nobody in the log had a key. */
-    public Replay(Policy policy, @Nullable Policy against, boolean allAnonymous) {
+    public Replay(Policy policy, @Nullable Baseline against, boolean allAnonymous) {
+        this.against = against;
         double share = against == null ? COUNTERS_SHARE_OF_THE_HEAP : COUNTERS_SHARE_OF_THE_HEAP / 2;
         this.simulator = new Simulator(policy, allAnonymous, share);
-        this.before = against == null ? null : new Simulator(against, allAnonymous, share);
+        this.before = against == null ? null : new Simulator(against.policy(), allAnonymous, share);
     }
 
     public ReplayResult run(Logs logs) {
@@ -115,6 +121,7 @@ public final class Replay {
                 Stream.of(
                                 reading.remarks().stream(),
                                 doubts(reading.formats()),
+                                refusedClients.remarks(),
                                 Stream.of(SHORT_OF_MEMORY).filter(remark -> !isExact()))
                         .flatMap(Function.identity())
                         .toList(),
@@ -166,6 +173,7 @@ public final class Replay {
                     return new ReplayResult.OfLimit(
                             limit.name(),
                             limit.origin().cameWithACaller() ? "each caller's own number" : limit.inWords(),
+                            limit.quota().algorithm().toString(),
                             limit.origin().toString(),
                             limit.quota().shadow(),
                             scored.requests,
@@ -186,7 +194,6 @@ public final class Replay {
                 .sorted(Comparator.comparingLong(ReplayResult.Endpoint::refused)
                         .reversed()
                         .thenComparing(ReplayResult.Endpoint::endpoint))
-                .limit(ReplayResult.MAX_ROWS)
                 .toList();
     }
 
@@ -229,6 +236,7 @@ public final class Replay {
 
     private ReplayResult.Comparison comparison() {
         return new ReplayResult.Comparison(
+                requireNonNull(against).name(),
                 all.refused - newlyRefused + relieved,
                 newlyRefused,
                 relieved,

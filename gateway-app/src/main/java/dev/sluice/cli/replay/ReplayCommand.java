@@ -24,6 +24,7 @@ import picocli.CommandLine.Option;
 @Command(name = "replay", description = "Show what a policy would have done to the traffic in access logs.")
 public final class ReplayCommand implements Callable<Integer> {
     private static final int ROWS_ON_A_TERMINAL = 10;
+    private static final int ROWS_ON_A_PAGE = 1000;
 
     @Option(names = "--policies", required = true, paramLabel = "DIR", description = "The policy to try.")
     private Path policies = Path.of(".");
@@ -56,14 +57,15 @@ public final class ReplayCommand implements Callable<Integer> {
             throw CommandFailure.wrongUsage(
                     "--html: expected a file that ends in .html, so that no log is written over");
         }
-        Replay replay =
-                new Replay(PolicyFiles.load(policies), against == null ? null : PolicyFiles.load(against), anonymous);
+        Replay replay = new Replay(
+                PolicyFiles.load(policies),
+                against == null ? null : new Replay.Baseline(against.toString(), PolicyFiles.load(against)),
+                anonymous);
         ReplayResult result = replay.run(logs);
         report.print(new ResultPage(result, new TextPage(), ROWS_ON_A_TERMINAL).render(null), result);
         if (html != null) {
             try {
-                Files.writeString(
-                        html, new ResultPage(result, new HtmlPage(), ReplayResult.MAX_ROWS).render(replay.chart()));
+                Files.writeString(html, new ResultPage(result, new HtmlPage(), ROWS_ON_A_PAGE).render(replay.chart()));
             } catch (IOException e) {
                 throw CommandFailure.failed(
                         html + " cannot be written (" + e.getClass().getSimpleName() + ")");

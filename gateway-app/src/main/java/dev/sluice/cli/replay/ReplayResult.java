@@ -37,10 +37,10 @@ public record ReplayResult(
         List<Unjudged> notJudged,
         List<String> remarks,
         @Nullable Comparison against) {
-    static final int MAX_ROWS = 100;
 
     /** A request that several limits refuse counts under each. A shadow limit's refusals count nowhere else. */
-    public record OfLimit(String limit, String rule, String origin, boolean shadow, long requests, long refused) {}
+    public record OfLimit(
+            String limit, String rule, String algorithm, String origin, boolean shadow, long requests, long refused) {}
 
     /** A method and a path. */
     public record Endpoint(String endpoint, long requests, long refused) {}
@@ -60,12 +60,13 @@ public record ReplayResult(
 
     /**
      * Beside the policy of before.
-     *
+     * @param policy where the policy of before is
      * @param clientsNewlyRefused those that it never refused
      * @param clientsRelieved those that it refused and the new one never does
      */
     @JsonNaming(SnakeCaseStrategy.class)
     public record Comparison(
+            String policy,
             long refused,
             long newlyRefused,
             long relieved,

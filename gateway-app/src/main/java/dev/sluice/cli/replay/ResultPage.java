@@ -1,12 +1,19 @@
 package dev.sluice.cli.replay;
 
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.summingLong;
+
 import dev.sluice.cli.Chart;
 import dev.sluice.cli.Dates;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.policy.Phrases;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -45,12 +52,16 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
     }
 
     public String totals() {
+        if (result.limits().isEmpty() && !result.notJudged().isEmpty() && result.rejected() == 0) {
+            return "No limit could be judged on these " + Table.counted(result.requests(), "request") + ".";
+        }
         return "Of " + Table.counted(result.requests(), "request") + ", "
                 + (result.refused() == 0
                         ? "none would have been refused."
                         : Table.text(result.refused()) + " would have been refused ("
                                 + Table.percent(result.refused(), result.requests()) + "), from "
                                 + Table.counted(result.clientsRefused(), "client") + ".")
+                + shadows()
                 + (result.rejected() == 0
                         ? ""
                         : " Another " + Table.text(result.rejected()) + " would have got a 400 or a 401.")
@@ -58,6 +69,17 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
                         ? ""
                         : " " + Table.counted(result.waited(), "request") + " would have waited, for up to "
                                 + Phrases.duration(Division.up(result.longestWaitMs(), 1000)) + ".");
+    }
+
+    private String shadows() {
+        Map<String, Long> refused = result.limits().stream()
+                .filter(limit -> limit.shadow() && limit.refused() > 0)
+                .collect(groupingBy(
+                        ReplayResult.OfLimit::limit, LinkedHashMap::new, summingLong(ReplayResult.OfLimit::refused)));
+        return refused.entrySet().stream()
+                .map(limit -> " The shadow limit " + limit.getKey() + " would refuse " + Table.text(limit.getValue())
+                        + " if it were enforced.")
+                .collect(joining());
     }
 
     private String worstHit() {
@@ -68,17 +90,20 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
                 .orElse("");
     }
 
+    /** Plans have limits of one name. Each name is given with their number, so that the list adds up to the count. */
     private String notJudged() {
-        long count = result.notJudged().stream()
+        Map<String, Long> byName = result.notJudged().stream()
                 .map(row -> List.of(row.limit(), row.origin()))
                 .distinct()
-                .count();
-        return "That leaves out " + Table.counted(count, "limit")
+                .collect(groupingBy(limit -> limit.get(0), LinkedHashMap::new, counting()));
+        return "That leaves out "
+                + Table.counted(
+                        byName.values().stream().mapToLong(Long::longValue).sum(), "limit")
                 + (result.against() == null ? "" : " of the two policies") + " that this log cannot judge: "
-                + Phrases.listed(result.notJudged().stream()
-                        .map(ReplayResult.Unjudged::limit)
-                        .distinct()
-                        .toList())
+                + byName.entrySet().stream()
+                        .map(name ->
+                                name.getKey() + (name.getValue() == 1 ? "" : " (" + name.getValue() + " of that name)"))
+                        .collect(joining(", "))
                 + ". The gateway may therefore refuse more.";
     }
 
@@ -111,10 +136,11 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
         section(
                 "By limit",
                 result.limits(),
-                new Table("LIMIT", "RULE", ">REQUESTS", ">REFUSED", ">SHARE", "FROM"),
+                new Table("LIMIT", "RULE", "ALGORITHM", ">REQUESTS", ">REFUSED", ">SHARE", "FROM"),
                 (table, row) -> table.row(
                         row.limit() + (row.shadow() ? " (shadow)" : ""),
                         row.rule(),
+                        row.algorithm(),
                         row.requests(),
                         row.refused(),
                         Table.percent(row.refused(), row.requests()),
@@ -128,12 +154,16 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
     }
 
     private void comparison(ReplayResult.Comparison against) {
-        page.heading(2, "Against the other policy");
-        page.paragraph("The other policy refuses " + Table.text(against.refused()) + ". Newly refused: "
-                + Table.counted(against.newlyRefused(), "request") + ", and "
-                + Table.counted(against.clientsNewlyRefused(), "client") + " that it never refuses. Relieved: "
-                + Table.counted(against.relieved(), "request") + ", and "
-                + Table.counted(against.clientsRelieved(), "client") + " altogether.");
+        String other = "the policy in " + against.policy();
+        page.heading(2, "Compared with " + other);
+        page.list(List.of(
+                "This policy refuses " + Table.counted(result.refused(), "request") + ", and " + other + " refuses "
+                        + Table.text(against.refused()) + ".",
+                "Only this one refuses " + Table.counted(against.newlyRefused(), "request") + ". "
+                        + Table.counted(against.clientsNewlyRefused(), "client")
+                        + " would be refused for the first time.",
+                "Only that one refuses " + Table.counted(against.relieved(), "request") + ". "
+                        + Table.counted(against.clientsRelieved(), "client") + " would no longer be refused at all."));
         BiConsumer<Table, ReplayResult.Client> change =
                 (table, row) -> table.row(row.client(), row.refusedBefore(), row.refused());
         section("Worse off", against.worseOff(), new Table("WORSE OFF", ">BEFORE", ">NOW"), change);
@@ -144,7 +174,11 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
         if (!rows.isEmpty()) {
             rows.stream().limit(mostRows).forEach(row -> add.accept(table, row));
             page.heading(2, heading);
-            page.table(rows.size() > mostRows ? table.row("...") : table);
+            page.table(table);
+            if (rows.size() > mostRows) {
+                page.paragraph("That is the first " + Table.text(mostRows) + " of " + Table.text(rows.size())
+                        + ". With --json, sluice replay prints them all.");
+            }
         }
     }
 }
