@@ -30,6 +30,7 @@ import dev.sluice.internal.shedding.Upstreams;
 import dev.sluice.internal.time.BackgroundScheduler;
 import dev.sluice.internal.time.TimeSource;
 import dev.sluice.internal.traffic.Traffic;
+import dev.sluice.internal.waiting.WaitQueues;
 import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -90,8 +91,9 @@ final class AdminConfiguration {
     }
 
     @Bean
-    ExternalCallers sluiceExternalCallers(DirectoryWriter directory, ObjectProvider<KeyCache> keys) {
-        return new ExternalCallers(directory, keys.getIfAvailable(), true);
+    ExternalCallers sluiceExternalCallers(
+            DirectoryWriter directory, InterventionSync sync, ObjectProvider<KeyCache> keys) {
+        return new ExternalCallers(directory, keys.getIfAvailable(), true, sync::isStoreSilent);
     }
 
     @Bean
@@ -162,6 +164,8 @@ final class AdminConfiguration {
                 ObjectProvider<LivePolicy> policies,
                 Upstreams upstreams,
                 Traffic traffic,
+                WaitQueues queues,
+                InterventionSync sync,
                 ObjectProvider<KeyCache> keys,
                 Environment environment) {
             LivePolicy policy = policies.getIfAvailable();
@@ -175,6 +179,8 @@ final class AdminConfiguration {
                             () -> policy == null ? null : policy.status(),
                             upstreams,
                             traffic,
+                            queues::waiting,
+                            sync::isStoreSilent,
                             base.clock()::now)
                     .start(base.scheduler());
         }

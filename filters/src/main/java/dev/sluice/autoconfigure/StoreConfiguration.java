@@ -39,17 +39,17 @@ final class StoreConfiguration {
     ConfiguredStore sluiceStore(
             Infrastructure base,
             Environment environment,
-            ObjectProvider<MemoryStores> ofATest,
+            ObjectProvider<MemoryStores> given,
             ObjectProvider<ChosenRedis> serviceConnection,
             ObjectProvider<SslBundles> bundles) {
         SluiceProperties properties = base.properties();
         ChosenRedis redis =
                 SetupException.ifInvalid(() -> ChosenRedis.of(environment, serviceConnection::getIfAvailable));
         StoreKind kind =
-                ofATest.getIfAvailable() != null ? StoreKind.MEMORY : kind(properties, redis.settings(), environment);
+                given.getIfAvailable() != null ? StoreKind.MEMORY : kind(properties, redis.settings(), environment);
         if (kind == StoreKind.MEMORY) {
             log.info("Counting in memory: counters are this process's own, and end with it");
-            MemoryStores memory = ofATest.getIfAvailable(
+            MemoryStores memory = given.getIfAvailable(
                     () -> new MemoryStores(properties.memory().maxCounters(), base.clock()::micros));
             return new ConfiguredStore(
                     kind,

@@ -12,6 +12,7 @@ import java.net.URI;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.springframework.core.env.Environment;
 import org.springframework.core.io.ClassPathResource;
 import picocli.CommandLine.Command;
@@ -45,7 +46,7 @@ final class DemoCommand implements Callable<Integer> {
 
               curl -i -H 'X-API-Key: SECRET' URL/api/hello
 
-            Watch it happen in the console:
+            Watch it happen in the console. Its Usage page has the history of six made-up tenants:
               CONSOLE/actuator/sluice/console#token=BEARER
 
             Or ask on the command line:
@@ -70,15 +71,19 @@ final class DemoCommand implements Callable<Integer> {
         String tenant = "{tenant: acme, plan: pro, keys: [{id: demo, sha256: " + Digests.ofKey(secret) + "}]}";
         Policy policy = PolicyLoader.load(
                         "demo",
-                        List.of(
-                                new PolicyFile("platform.yaml", platform.getBytes(UTF_8)),
-                                new PolicyFile("acme.yaml", tenant.getBytes(UTF_8))))
+                        Stream.concat(
+                                        Stream.of(
+                                                new PolicyFile("platform.yaml", platform.getBytes(UTF_8)),
+                                                new PolicyFile("acme.yaml", tenant.getBytes(UTF_8))),
+                                        DemoHistory.tenants())
+                                .toList())
                 .orThrow();
 
         Environment started = new Gateway()
                 .withUpstream(
                         URI.create("http://" + LOOPBACK + ":" + startUpstream().port()), null, null)
                 .withPolicy(policy)
+                .withStores(DemoHistory.stores(policy))
                 .start(List.of(
                         "--spring.config.location=classpath:/application.yml",
                         "--server.address=" + LOOPBACK,
@@ -88,7 +93,7 @@ final class DemoCommand implements Callable<Integer> {
                         "--sluice.admin.token=" + token,
                         "--sluice.store=memory",
                         "--sluice.edge.warm-up=0",
-                        "--logging.level.dev.sluice=warn"));
+                        "--logging.level.dev.sluice=error"));
         if (started == null) {
             return ExitCode.SOFTWARE;
         }

@@ -9,6 +9,7 @@ import dev.sluice.filter.UpstreamKeyGatewayFilterFactory;
 import dev.sluice.internal.gateway.SetupException;
 import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.PolicySource;
+import dev.sluice.internal.store.MemoryStores;
 import dev.sluice.internal.store.redis.RedisSettings;
 import java.net.URI;
 import java.util.ArrayList;
@@ -105,6 +106,10 @@ final class Gateway {
 
     Gateway withPolicy(Policy policy) {
         return with(context -> context.registerBean(PolicySource.class, () -> () -> policy));
+    }
+
+    Gateway withStores(MemoryStores stores) {
+        return with(context -> context.registerBean(MemoryStores.class, () -> stores));
     }
 
     /** Starts it, and gives its settings. Null if it could not start, in which case Spring has said why. */

@@ -369,7 +369,7 @@ class ConsoleIT {
         as(LONG_KEY).send("GET /");
         page.emulate(360, 740, "dark");
         page.search("long");
-        page.awaitText("#party", "Block key " + LONG_KEY);
+        page.awaitText("#party", "key " + LONG_KEY + "\nBlock");
         page.snapshot();
 
         assertThat(page.script("return document.documentElement.scrollWidth")).isEqualTo(360L);

@@ -30,8 +30,12 @@ final class ConsolePage extends Browser {
     }
 
     void open(Jar gateway) {
+        open(gateway, TOKEN);
+    }
+
+    void open(Jar gateway, String token) {
         driver().get("about:blank");
-        driver().get(gateway.management().url() + "/actuator/sluice/console#token=" + TOKEN);
+        driver().get(gateway.management().url() + "/actuator/sluice/console#token=" + token);
         awaitText("#replicas", "policy");
     }
 

@@ -2,12 +2,15 @@ package dev.sluice.app;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Processes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
@@ -35,6 +38,40 @@ class DemoIT {
                     .doesNotContain("2 retries left");
             assertThat(results.get(3))
                     .contains("HTTP/1.1 200", "RateLimit-Policy: \"edge\";q=50;w=1, \"minutely\";q=600");
+        }
+    }
+
+    @Test
+    void itsConsoleShowsWhoUsesMostAndWhoIsNearAQuota(@TempDir Path directory) throws IOException {
+        try (Jar demo = new Jar(directory, "demo", "--port", "0");
+                ConsolePage page = new ConsolePage()) {
+            page.driver()
+                    .get(demo.awaitOutput(Pattern.compile("http\\S+#token=\\S+"))
+                            .group());
+            page.click("nav [data-view=usage]");
+            page.awaitText("#largest li", "made-up-travel");
+            page.awaitText("#total", "used by 6 tenants");
+            page.awaitText("#nearest li", " over");
+
+            YearMonth last = YearMonth.now(ZoneOffset.UTC).minusMonths(1);
+            page.click("#choice [value='" + last + "']");
+            await().until(() -> page.script("return document.querySelectorAll('#total rect').length")
+                    .equals((long) last.lengthOfMonth()));
+            page.snapshot();
+            page.click("#choice [value^=reports]");
+            page.awaitText("#total", "since their credit was first granted");
+            page.click("#largest [data-values*=bakery]");
+            page.driver().navigate().refresh();
+
+            page.awaitText("#party", "made-up-bakery on plan starter");
+            page.awaitText("#party", "of credit left");
+            page.awaitText("#party", "The last 30 days of monthly");
+            assertThat(page.driver().getCurrentUrl())
+                    .contains("view=usage", "period=" + last, "limit=reports")
+                    .doesNotContain("token");
+            assertThat(page.script("return document.documentElement.scrollWidth <= innerWidth"))
+                    .isEqualTo(true);
+            page.snapshot();
         }
     }
 

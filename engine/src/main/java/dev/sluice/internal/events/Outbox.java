@@ -116,6 +116,10 @@ public final class Outbox {
         });
     }
 
+    public long waiting() {
+        return waiting;
+    }
+
     boolean isBackedUp() {
         return bytes.get() > BACKED_UP_BYTES;
     }

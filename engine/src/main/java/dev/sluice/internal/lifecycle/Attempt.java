@@ -48,7 +48,7 @@ final class Attempt {
     Mono<Decision> decide() {
         Request request = inbound.request();
         if (!admission.needsCaller(request)) {
-            return plan(admission.blockedOrAnonymous(this::keyOwners));
+            return plan(admission.blockedOrAnonymous(request, this::keyOwners));
         }
         Mono<Decision> identified = decider.identify()
                 .flatMap(this::plan)

@@ -42,6 +42,8 @@ public final class InterventionSync {
 
     private static final Duration ROUND_INTERVAL = Duration.ofMillis(500);
 
+    private static final Duration SILENT_AFTER = Duration.ofMillis(1500);
+
     /** How long an ended revision is kept, for replicas whose clocks are behind. */
     private static final Duration MARGIN = Duration.ofMinutes(5);
 
@@ -111,6 +113,10 @@ public final class InterventionSync {
             .build();
 
     private long forgotten;
+
+    /** When the oldest round began that the store has neither answered nor refused; null if there is none. */
+    private volatile @Nullable Long unansweredSince;
+
     private volatile Stored stored = new Stored(Revisions.NONE, "", System.nanoTime() - FULL_READ_INTERVAL.toNanos());
     private volatile Interventions current = Interventions.NONE;
 
@@ -121,8 +127,8 @@ public final class InterventionSync {
 
     /** Blocks for a first round, so that a blocked caller does not get through a replica that has just started. */
     public InterventionSync start(BackgroundScheduler scheduler) {
-        share();
-        scheduler.repeat("blocks and overrides", ROUND_INTERVAL, this::share);
+        round();
+        scheduler.repeat("blocks and overrides", ROUND_INTERVAL, this::round);
         return this;
     }
 
@@ -157,8 +163,20 @@ public final class InterventionSync {
         return lifted.getIfPresent(id);
     }
 
-    /** One round. False if the store does not answer. */
+    /** Whether the store has left these rounds without an answer. A command then does not wait for it, as each of its calls would. */
+    public boolean isStoreSilent() {
+        Long since = unansweredSince;
+        return since != null && System.nanoTime() - since > SILENT_AFTER.toNanos();
+    }
+
+    /** A round for a command. False if the store does not answer. */
     public boolean share() {
+        return !isStoreSilent() && round();
+    }
+
+    private boolean round() {
+        long start = System.nanoTime();
+        unansweredSince = requireNonNullElse(unansweredSince, start);
         try {
             String digest = documents.read(DIGEST, String.class).orElse("");
             Stored known = stored;
@@ -181,8 +199,13 @@ public final class InterventionSync {
             synchronized (this) {
                 merged.notices().forEach(unshared::remove);
             }
+            unansweredSince = null;
             return true;
         } catch (StoreException e) {
+            // A store that refuses at once holds nobody up.
+            if (System.nanoTime() - start < SILENT_AFTER.toNanos()) {
+                unansweredSince = null;
+            }
             return false;
         }
     }

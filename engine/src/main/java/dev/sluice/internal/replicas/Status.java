@@ -19,8 +19,15 @@ import org.jspecify.annotations.Nullable;
  * @param time the clock of the replica that answers
  * @param findings what is wrong, in sentences; none if all is well
  * @param warnings what can go wrong, in sentences
+ * @param undeliveredEvents how many events the webhook has yet to take
  */
-public record Status(Instant time, List<Replica> replicas, List<String> findings, List<String> warnings) {
+public record Status(
+        Instant time,
+        List<Replica> replicas,
+        List<String> findings,
+        List<String> warnings,
+        @Nullable Long undeliveredEvents) {
+
     /** A replica reports every second. */
     static final Duration SILENT_AFTER = Duration.ofSeconds(5);
 
@@ -30,16 +37,23 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
      * @param store as its health shows it
      * @param policy null if it has no policy files
      * @param upstreams those behind {@code LoadShedding}
+     * @param waiting how many of its requests wait for a limit; null if it is of an older release
      */
     public record Replica(
             String name,
             Instant heard,
             Map<String, String> store,
             @Nullable PolicyStatus policy,
-            List<UpstreamStatus> upstreams) {}
+            List<UpstreamStatus> upstreams,
+            @Nullable Integer waiting) {}
 
     static Status of(
-            List<Replica> replicas, boolean sawTheOthers, List<String> ofAll, List<String> warnings, Instant now) {
+            List<Replica> replicas,
+            boolean sawTheOthers,
+            List<String> ofAll,
+            List<String> warnings,
+            long undeliveredEvents,
+            Instant now) {
         List<String> findings = new ArrayList<>(ofAll);
         Set<String> versions = new TreeSet<>();
         Set<String> allWarnings = new LinkedHashSet<>(warnings);
@@ -84,6 +98,7 @@ public record Status(Instant time, List<Replica> replicas, List<String> findings
         if (!sawTheOthers) {
             findings.add("The store does not answer, so only this replica is shown");
         }
-        return new Status(now, replicas, findings.stream().distinct().toList(), List.copyOf(allWarnings));
+        return new Status(
+                now, replicas, findings.stream().distinct().toList(), List.copyOf(allWarnings), undeliveredEvents);
     }
 }

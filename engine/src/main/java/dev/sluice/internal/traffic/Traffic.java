@@ -47,18 +47,29 @@ public final class Traffic implements RequestListener {
 
         /** Takes the charge that was refused, if a limit refused it. */
         void noteRefused(DecisionEvent event, String limit, @Nullable Charge charge) {
-            Caller caller = event.caller();
             boolean shadow = charge != null && charge.quota().shadow();
             limits.add(new Subject(null, null, null, limit, shadow), this::anyExample);
-            callers.add(
-                    new Subject(caller.tenant(), caller.key(), addressUnlessKnown(event), limit, shadow),
-                    () -> new Top.Example(
-                            start(),
-                            event.request().address().network(),
-                            caller.plan(),
-                            caller.team(),
-                            charge == null ? null : charge.counter().id(),
-                            charge == null ? null : shortened(Subjects.describe(charge, event.request(), caller))));
+            callers.add(subjectOf(event, limit, charge), () -> exampleOf(event, charge));
+        }
+
+        Top.Example exampleOf(DecisionEvent event, @Nullable Charge charge) {
+            Caller caller = event.caller();
+            return new Top.Example(
+                    start(),
+                    event.request().address().network(),
+                    caller.plan(),
+                    caller.team(),
+                    charge == null ? null : charge.counter().id(),
+                    charge == null ? null : shortened(Subjects.describe(charge, event.request(), caller)));
+        }
+
+        static Subject subjectOf(DecisionEvent event, String limit, @Nullable Charge charge) {
+            return new Subject(
+                    event.caller().tenant(),
+                    event.caller().key(),
+                    addressUnlessKnown(event),
+                    limit,
+                    charge != null && charge.quota().shadow());
         }
 
         void noteAdmitted(DecisionEvent event) {
@@ -92,6 +103,7 @@ public final class Traffic implements RequestListener {
     }
 
     private final InstantSource clock;
+    private final TenantRefusals ofTenants = new TenantRefusals();
     private final AtomicReferenceArray<@Nullable Slot> slots =
             new AtomicReferenceArray<>(Top.SECONDS / SECONDS_IN_A_SLOT);
 
@@ -104,6 +116,7 @@ public final class Traffic implements RequestListener {
         for (LimitStatus status : event.decision().statuses()) {
             if (status.reading().isExceeded() && !status.refuses()) {
                 slotOf(clock.millis() / 1000).noteRefused(event, status.limit().name(), status.charge());
+                noteForItsTenant(event, status.limit().name(), status.charge());
             }
         }
     }
@@ -124,12 +137,34 @@ public final class Traffic implements RequestListener {
         if (decision instanceof Decision.Refused refused) {
             Charge charge = refused.binding().charge();
             slot.noteRefused(event, charge.limit().name(), charge);
+            refused.violated()
+                    .forEach(status -> noteForItsTenant(event, status.limit().name(), status.charge()));
         } else {
             Object why = decision instanceof Decision.Rejected rejected
                     ? rejected.rejection().status()
                     : event.outcome();
             slot.noteRefused(event, "(" + why + ")", null);
+            noteForItsTenant(event, "(" + why + ")", null);
         }
+    }
+
+    private void noteForItsTenant(DecisionEvent event, String limit, @Nullable Charge charge) {
+        if (event.caller().tenant() != null) {
+            long second = clock.millis() / 1000;
+            ofTenants.note(
+                    Slot.subjectOf(event, limit, charge),
+                    charge == null ? null : charge.counter().id(),
+                    event.decision() instanceof Decision.Blocked blocked
+                            ? blocked.block().id()
+                            : null,
+                    event.request().address().network(),
+                    second,
+                    () -> slotOf(second).exampleOf(event, charge));
+        }
+    }
+
+    public List<TenantRefusals.Row> refusalsOf(String tenant) {
+        return ofTenants.of(tenant, clock.millis() / 1000);
     }
 
     public Top top() {

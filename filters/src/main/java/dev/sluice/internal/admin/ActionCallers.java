@@ -33,7 +33,7 @@ public final class ActionCallers {
 
     public ActionCallers(Callers callers, ExternalCallers elsewhere) {
         this.callers = callers;
-        this.elsewhere = new ExternalCallers(elsewhere.writer(), elsewhere.cache(), false);
+        this.elsewhere = new ExternalCallers(elsewhere.writer(), elsewhere.cache(), false, elsewhere.isStoreSilent());
     }
 
     /** Gives the caller on the loop. It throws, or fails with, an {@link AdminException} if the arguments name nobody. */

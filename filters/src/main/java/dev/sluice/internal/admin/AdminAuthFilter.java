@@ -45,6 +45,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
     public static final String MARK = "X-Sluice-Admin";
 
     private static final String PASS = "X-Sluice-Pass";
+    private static final String MAY_OPERATE = "X-Sluice-May-Operate";
     private static final Pattern BEARER = Pattern.compile("(?i)Bearer\\s+(.+)");
     private static final int MAX_OPERATOR_LENGTH = 64;
     private static final String OWN_FILES_ONLY =
@@ -117,6 +118,7 @@ public final class AdminAuthFilter implements WebFilter, Ordered {
                     .sendProblem(exchange);
         }
         response.set(PASS, shown.pass());
+        response.set(MAY_OPERATE, String.valueOf(shown.token().can().contains(AdminToken.Scope.OPERATE)));
         return exchange.getFormData()
                 .map(form -> {
                     Map<String, List<String>> values = new LinkedHashMap<>(request.getQueryParams());

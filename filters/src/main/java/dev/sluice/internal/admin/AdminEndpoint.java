@@ -45,6 +45,10 @@ public final class AdminEndpoint {
             Map.entry("chart.js", "console/chart.js"),
             Map.entry("dom.js", "console/dom.js"),
             Map.entry("views.js", "console/views.js"),
+            Map.entry("parts.js", "console/parts.js"),
+            Map.entry("caller.js", "console/caller.js"),
+            Map.entry("lookup.js", "console/lookup.js"),
+            Map.entry("usage.js", "console/usage.js"),
             Map.entry("icon.svg", "console/icon.svg"),
             Map.entry("uplot.js", "uplot/uPlot.iife.min.js"),
             Map.entry("uplot.css", "uplot/uPlot.min.css"));

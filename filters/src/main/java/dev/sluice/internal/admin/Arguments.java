@@ -46,6 +46,16 @@ public record Arguments(Map<String, List<String>> values) {
         return values.containsKey(name);
     }
 
+    boolean isOn(String name) {
+        return has(name)
+                && require(name, text -> {
+                    if (!text.matches("true|false")) {
+                        throw new IllegalArgumentException("expected true or false");
+                    }
+                    return text.equals("true");
+                });
+    }
+
     List<String> all(String name) {
         return values.getOrDefault(name, List.of());
     }

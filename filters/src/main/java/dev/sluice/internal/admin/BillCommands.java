@@ -59,7 +59,7 @@ public record BillCommands(Billing billing, Losses losses, Events events) {
 
     Restored restore(Call call) {
         Arguments arguments = call.arguments().allow("row check guessed reason");
-        boolean onlyChecks = arguments.has("check") && arguments.require("check", UsageSpan::yesOrNo);
+        boolean onlyChecks = arguments.isOn("check");
         List<UsageRow> rows =
                 arguments.all("row").stream().map(BillCommands::row).toList();
         DataLoss loss = losses.open().block();
@@ -67,11 +67,7 @@ public record BillCommands(Billing billing, Losses losses, Events events) {
         Restorer restorer = new Restorer(open());
         try {
             Map<Restorer.Result, Long> done = requireNonNull((onlyChecks
-                            ? restorer.check(
-                                            rows,
-                                            arguments.has("guessed")
-                                                    && arguments.require("guessed", UsageSpan::yesOrNo))
-                                    .thenMany(Flux.<Restorer.Result>empty())
+                            ? restorer.check(rows, arguments.isOn("guessed")).thenMany(Flux.<Restorer.Result>empty())
                             : restorer.restore(rows))
                     .collect(Collectors.groupingBy(result -> result, TreeMap::new, Collectors.counting()))
                     .block());
@@ -98,15 +94,25 @@ public record BillCommands(Billing billing, Losses losses, Events events) {
     }
 
     /** What is wrong with the bills or their events, as far as the store tells. */
-    List<String> findings() {
-        String lost = losses.open()
-                .map(DataLoss::inWords)
-                .onErrorComplete(StoreException.class)
-                .block();
+    List<String> findings(boolean isStoreSilent) {
+        String lost = isStoreSilent
+                ? null
+                : losses.open()
+                        .map(DataLoss::inWords)
+                        .onErrorComplete(StoreException.class)
+                        .block();
         Outbox outbox = events.outbox();
         return Stream.of(lost, outbox == null ? null : outbox.finding())
                 .filter(Objects::nonNull)
                 .toList();
+    }
+
+    long undeliveredEvents() {
+        return events.outbox() == null ? 0 : events.outbox().waiting();
+    }
+
+    UsageSummary summary(Arguments arguments, CounterCommands commands) {
+        return UsageSummary.of(arguments, commands, open(), losses.open().block());
     }
 
     private Bills open() {

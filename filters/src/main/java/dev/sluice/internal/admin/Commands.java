@@ -3,8 +3,6 @@ package dev.sluice.internal.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.sluice.internal.admission.Intervention;
-import dev.sluice.internal.admission.Interventions;
 import dev.sluice.internal.admission.LimitChain;
 import dev.sluice.internal.billing.QuotaWatch;
 import dev.sluice.internal.gateway.RouteChains;
@@ -13,8 +11,9 @@ import dev.sluice.internal.limiter.RateLimiter;
 import dev.sluice.internal.policy.FailureMode;
 import dev.sluice.internal.replicas.InterventionSync;
 import dev.sluice.internal.replicas.ReplicaRegistry;
-import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.store.StoreException;
+import dev.sluice.internal.traffic.TenantRefusals;
+import dev.sluice.request.Caller;
 import inet.ipaddr.IPAddress;
 import java.time.InstantSource;
 import java.util.Comparator;
@@ -43,10 +42,16 @@ public record Commands(
         StoreWarnings storeWarnings,
         FailureMode defaultMode,
         InstantSource clock) {
-    private static final int MAX_MATCHES = 20;
+    private static final long USUAL_MATCHES = 20;
+    private static final int MAX_MATCHES = 1000;
 
     /** A tenant that a search has found. */
     record Match(String tenant, String plan) {}
+
+    /** A tenant's teams and keys, and what has refused it lately. */
+    record TenantView(List<Member> members, List<TenantRefusals.Row> refusals) {
+        record Member(@Nullable String team, @Nullable String key) {}
+    }
 
     /** The addresses that were seen in a range, and the warning that a block of it would get. */
     record Range(List<String> addresses, @Nullable String warning) {}
@@ -57,17 +62,25 @@ public record Commands(
         Arguments arguments = call.arguments();
         return switch (name) {
             case "explain" -> explain(arguments.allow(Explanation.ARGUMENTS), call.exchange());
-            case "usage", "usage.csv" -> bills.export(arguments, counterCommands(), name.endsWith(".csv"));
+            case "usage", "usage.csv" ->
+                billsFromTheStore().export(arguments, counterCommands(), name.endsWith(".csv"));
+            case "usage-summary" ->
+                billsFromTheStore().summary(arguments.allow(UsageSummary.ARGUMENTS), counterCommands());
+            case "tenant" -> tenant(arguments.allow("tenant"));
             case "counter" ->
                 counters()
                         .readIfPossible(
                                 List.of(counterCommands().withId(arguments.allow("counter tenant team key plan"))))
                         .get(0);
             case "addresses" -> addressesIn(callerArguments.get().range(arguments.allow("ip")));
-            case "tenants" -> search(arguments.allow("search"));
-            case "interventions" -> inForce();
+            case "tenants" -> search(arguments.allow("search most"));
+            case "interventions" -> interventions().inForce();
             case "top" -> registry.top();
-            case "status" -> registry.status(bills.findings(), storeWarnings.current());
+            case "status" ->
+                registry.status(
+                        bills.findings(interventionSync.isStoreSilent()),
+                        storeWarnings.current(),
+                        bills.undeliveredEvents());
             default ->
                 throw AdminException.unknown(
                         "command",
@@ -76,7 +89,9 @@ public record Commands(
                                 "explain",
                                 "usage",
                                 "usage.csv",
+                                "usage-summary",
                                 "counter",
+                                "tenant",
                                 "addresses",
                                 "tenants",
                                 "interventions",
@@ -87,27 +102,12 @@ public record Commands(
 
     Object change(String name, Call call) {
         call.token().require(name.equals("forget") ? AdminToken.Scope.FORGET : AdminToken.Scope.OPERATE);
-        Arguments arguments = call.arguments();
         return switch (name) {
             case "reset" -> reset(call);
-            case "override" ->
-                post(
-                        name,
-                        call,
-                        InterventionArguments.override(
-                                arguments.allow("tenant team key plan limit to for reason"),
-                                counterCommands(),
-                                call.operator()));
-            case "block" ->
-                post(
-                        name,
-                        call,
-                        InterventionArguments.block(
-                                arguments.allow("ip tenant team key key-hash plan for reason"),
-                                callerArguments.get(),
-                                call.operator()));
-            case "lift" -> lift(call);
-            case "restore" -> restore(call);
+            case "override" -> interventions().override(call, counterCommands());
+            case "block" -> interventions().block(call, callerArguments.get());
+            case "lift" -> interventions().lift(call);
+            case "restore" -> interventions().restore(call);
             case "forget" -> forget(call);
             case "restore-usage" -> bills.restore(call);
             case "acknowledge-loss" -> bills.acknowledge(call);
@@ -149,7 +149,8 @@ public record Commands(
         String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
         Comparator<String> order =
                 Comparator.comparing((String name) -> !name.startsWith(text)).thenComparing(name -> name);
-        Map<String, String> plans = new HashMap<>(elsewhere.search(name -> name.contains(text), order, MAX_MATCHES));
+        int most = (int) Math.min(requireNonNullElse(arguments.count("most", 1), USUAL_MATCHES), MAX_MATCHES);
+        Map<String, String> plans = new HashMap<>(elsewhere.search(name -> name.contains(text), order, most));
         callerArguments
                 .get()
                 .policy()
@@ -159,7 +160,7 @@ public record Commands(
         return plans.keySet().stream()
                 .filter(name -> name.contains(text))
                 .sorted(order)
-                .limit(MAX_MATCHES)
+                .limit(most)
                 .map(name -> new Match(name, requireNonNull(plans.get(name))))
                 .toList();
     }
@@ -209,56 +210,29 @@ public record Commands(
         }
     }
 
-    private InterventionChange post(String action, Call call, Intervention intervention) {
-        interventionSync.share();
-        if (!interventionSync.current().hasRoomFor(intervention, clock.instant())) {
-            throw new AdminException(
-                    HttpStatus.CONFLICT,
-                    Interventions.MAX_OF_A_KIND
-                            + (intervention.numbers() == null
-                                    ? " blocks are in force, which is the most; lift some, or block a range"
-                                    : " overrides are in force, which is the most; lift some, or give the numbers in a file or the key service"));
+    private InterventionCommands interventions() {
+        return new InterventionCommands(interventionSync, clock);
+    }
+
+    /** Its keys and teams are left out if it is not known, since what has refused it may be all there is. */
+    private TenantView tenant(Arguments arguments) {
+        List<Caller> members;
+        try {
+            members = callerArguments.get().callers(arguments);
+        } catch (AdminException unknown) {
+            members = List.of();
         }
-        String range = intervention.target().ip();
-        String warning = range == null ? null : InterventionArguments.warningFor(Addresses.range(range));
-        return audited(
-                action, call, new InterventionChange(intervention, interventionSync.post(intervention), warning));
+        return new TenantView(
+                members.stream()
+                        .filter(member -> member.key() != null || member.team() != null)
+                        .map(member -> new TenantView.Member(member.team(), member.key()))
+                        .toList(),
+                registry.refusalsOf(arguments.require("tenant").toLowerCase(Locale.ROOT)));
     }
 
-    private InterventionChange lift(Call call) {
-        String id = call.arguments().allow("id reason").require("id");
-        List<Intervention> all = inForce();
-        Intervention found = all.stream()
-                .filter(one -> one.id().equalsIgnoreCase(id))
-                .findAny()
-                .orElseThrow(() -> AdminException.unknown(
-                        "block or override",
-                        id,
-                        all.stream().map(Intervention::id).toList()));
-
-        return audited("lift", call, new InterventionChange(found, interventionSync.lift(found), null));
-    }
-
-    private InterventionChange restore(Call call) {
-        Intervention found =
-                interventionSync.latelyLifted(call.arguments().allow("id").require("id"));
-        if (found == null || !found.holdsAt(clock.instant())) {
-            throw new AdminException(
-                    HttpStatus.NOT_FOUND, "That has ended, or this replica has not lifted it in the last minute");
-        }
-        return post("restore", call, found);
-    }
-
-    private static InterventionChange audited(String action, Call call, InterventionChange change) {
-        Intervention what = change.intervention();
-        Audit.write(action, call, what.inWords() + " until " + what.until() + " (" + what.id() + ")");
-        return change;
-    }
-
-    /** The blocks and overrides in force, with what another replica was told a moment ago. */
-    private List<Intervention> inForce() {
-        interventionSync.share();
-        return interventionSync.current().inForce(clock.instant());
+    private BillCommands billsFromTheStore() {
+        elsewhere.requireTheStore();
+        return bills;
     }
 
     private Counters counters() {

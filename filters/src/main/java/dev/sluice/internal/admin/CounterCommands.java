@@ -121,7 +121,8 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
     /** A value without a name can be a user's too. */
     List<Caller> callers(Arguments arguments) {
         List<String> bare = arguments.all("value").stream()
-                .filter(value -> !value.contains("="))
+                .filter(value -> value.indexOf('=') <= 0)
+                .map(value -> value.substring(value.indexOf('=') + 1))
                 .toList();
         if (bare.isEmpty() || arguments.has("user")) {
             return callerArguments.callers(arguments);
@@ -160,7 +161,7 @@ record CounterCommands(CallerArguments callerArguments, Counters counters, List<
         return limitsOf(caller, counters.overriding(caller));
     }
 
-    private List<Limit> limitsOf(Caller caller, Predicate<Limit> kept) {
+    List<Limit> limitsOf(Caller caller, Predicate<Limit> kept) {
         return Stream.concat(callerArguments.policy().limitsOf(caller, kept).stream(), inlineLimits.stream())
                 .toList();
     }

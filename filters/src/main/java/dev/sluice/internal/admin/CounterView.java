@@ -55,6 +55,9 @@ public record CounterView(
         @Nullable String blockedBy,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Saved saved,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Instant dataLost) {
+    /** The note of a counter that was reset while it refused. A block can outlast all that was used. */
+    public static final String WAS_REFUSING = "was refusing";
+
     /**
      * What the store says.
      *

@@ -29,8 +29,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
@@ -124,15 +126,20 @@ final class Counters {
 
     /** Reads the counters. For monthly quotas it takes the month, or null for this one. */
     List<CounterView> read(List<CounterRef> counterRefs, @Nullable Integer month) {
-        return inspect(counterRefs, false, month);
+        return inspect(counterRefs, false, month, Set.of());
     }
 
-    /** Resets the counters. The figures have what was used before, and what remains now. */
+    /** Resets the counters. The figures have what was used before, and what remains now. The note says if one was refusing. */
     List<CounterView> clear(List<CounterRef> counterRefs) {
-        return inspect(counterRefs, true, null);
+        Set<String> refusing = read(counterRefs, null).stream()
+                .filter(CounterView::refuses)
+                .map(view -> requireNonNull(view.counter()))
+                .collect(Collectors.toSet());
+        return inspect(counterRefs, true, null, refusing);
     }
 
-    private List<CounterView> inspect(List<CounterRef> counterRefs, boolean clear, @Nullable Integer month) {
+    private List<CounterView> inspect(
+            List<CounterRef> counterRefs, boolean clear, @Nullable Integer month, Set<String> wereRefusing) {
         List<Optional<StoreResult>> results = requireNonNull(Flux.fromIterable(counterRefs)
                 .flatMapSequential(
                         counter -> Mono.justOrEmpty(counter.charge())
@@ -143,7 +150,7 @@ final class Counters {
                 .block(DEADLINE));
         return IntStream.range(0, results.size())
                 .mapToObj(i -> results.get(i)
-                        .map(result -> view(counterRefs.get(i), result, month))
+                        .map(result -> view(counterRefs.get(i), result, month, wereRefusing))
                         .orElseGet(() -> view(
                                 counterRefs.get(i),
                                 null,
@@ -180,7 +187,8 @@ final class Counters {
     }
 
     /** Only a tenant's periods are closed and kept. Any other counter has its month and the one before. */
-    private CounterView view(CounterRef counter, StoreResult result, @Nullable Integer wanted) {
+    private CounterView view(
+            CounterRef counter, StoreResult result, @Nullable Integer wanted, Set<String> wereRefusing) {
         Limit limit = counter.limit();
         Charge charge = requireNonNull(counter.charge());
         int current = (int) result.month();
@@ -220,7 +228,9 @@ final class Counters {
                                 : reading.reserved() > 0 && !limit.isMeter()
                                         ? "running requests have reserved "
                                                 + limit.cost().inWords(reading.reserved())
-                                        : null);
+                                        : wereRefusing.contains(charge.counter().id())
+                                                ? CounterView.WAS_REFUSING
+                                                : null);
     }
 
     private CounterView view(

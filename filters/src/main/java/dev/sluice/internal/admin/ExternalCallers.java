@@ -13,6 +13,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
@@ -22,15 +23,16 @@ import reactor.core.publisher.Flux;
  * @param searches whether a search goes through the whole directory, or finds nothing
  */
 public record ExternalCallers(
-        @Nullable DirectoryWriter writer, @Nullable KeyCache cache, boolean searches) {
+        @Nullable DirectoryWriter writer, @Nullable KeyCache cache, boolean searches, BooleanSupplier isStoreSilent) {
     /** What a command knows without a gateway. */
-    public static final ExternalCallers NOBODY = new ExternalCallers(null, null, false);
+    public static final ExternalCallers NOBODY = new ExternalCallers(null, null, false, () -> false);
 
     private static final Duration SEARCH_TIMEOUT = Duration.ofSeconds(5);
 
     /** A tenant as it was last seen; null if it has not been. */
     @Nullable
     Caller tenant(String name) {
+        requireTheStore();
         return writer == null
                 ? null
                 : writer.account(name).map(Account::asCaller).block();
@@ -39,7 +41,7 @@ public record ExternalCallers(
     /** The plans of the first so many tenants in an order, of those without a file whose name is wanted. If the store fails, it gives what it has found. */
     Map<String, String> search(Predicate<String> isWanted, Comparator<String> order, int most) {
         TreeMap<String, String> plans = new TreeMap<>(order);
-        if (writer != null && searches) {
+        if (writer != null && searches && !isStoreSilent.getAsBoolean()) {
             writer.write()
                     .thenMany(writer.directory().accounts())
                     .filter(account -> !account.hadAFile() && isWanted.test(account.tenant()))
@@ -58,6 +60,7 @@ public record ExternalCallers(
 
     /** A tenant's keys and teams as they were last seen. Those that are wanted are among them, however many there are. */
     List<SeenMember> membersOf(String tenant, List<SeenMember> wanted) {
+        requireTheStore();
         return writer == null
                 ? List.of()
                 : requireNonNull(Flux.fromIterable(wanted)
@@ -70,5 +73,12 @@ public record ExternalCallers(
     @Nullable
     Caller ownerOfHash(String sha256) {
         return cache == null ? null : cache.known(sha256);
+    }
+
+    /** Throws at once if the store is known to be silent. */
+    void requireTheStore() {
+        if (isStoreSilent.getAsBoolean()) {
+            throw new StoreException(StoreException.Reason.TIMEOUT, "it has been silent for seconds", false);
+        }
     }
 }

@@ -92,14 +92,13 @@ final class SyntheticRequest implements Request {
     }
 
     /**
-     * What {@code --value} gives for a name. A value is NAME=VALUE or, for whatever a limit is counted by, just the
-     * value.
-     */
+     * What {@code --value} gives for a name. A value is NAME=VALUE or, for whatever a limit is counted by, just the value or =VALUE. */
     List<String> given(String name) {
         return values.stream()
                 .map(value -> value.split("=", 2))
-                .filter(parts ->
-                        parts.length == 1 || parts[0].replaceFirst("^\\w+:", "").equalsIgnoreCase(name))
+                .filter(parts -> parts.length == 1
+                        || parts[0].isEmpty()
+                        || parts[0].replaceFirst("^\\w+:", "").equalsIgnoreCase(name))
                 .map(parts -> parts[parts.length - 1])
                 .toList();
     }

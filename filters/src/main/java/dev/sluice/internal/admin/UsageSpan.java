@@ -25,10 +25,10 @@ record UsageSpan(@Nullable Integer period, boolean isDaily, LocalDate from, Loca
     /** It throws if the arguments name a time that is not kept. */
     static UsageSpan of(Arguments arguments, int oldest, Instant now) {
         LocalDate today = LocalDate.ofInstant(now, ZoneOffset.MAX);
-        LocalDate firstDay = LocalDate.ofInstant(now, ZoneOffset.UTC).minusDays(Ledger.DAYS_KEPT - 1);
+        LocalDate firstDay = firstDayKept(now);
         Integer period = arguments.has("period") ? arguments.require("period", Period::numberOf) : null;
         YearMonth month = period == null || period == Period.LIFETIME_WINDOW ? null : Period.monthOf(period);
-        boolean isDaily = arguments.has("daily") && arguments.require("daily", UsageSpan::yesOrNo);
+        boolean isDaily = arguments.isOn("daily");
         LocalDate from = arguments.has("from") ? day(arguments, "from") : month == null ? firstDay : month.atDay(1);
         LocalDate to = arguments.has("to") ? day(arguments, "to") : LocalDate.MAX;
         if (!isDaily && (arguments.has("from") || arguments.has("to"))) {
@@ -51,6 +51,10 @@ record UsageSpan(@Nullable Integer period, boolean isDaily, LocalDate from, Loca
         return new UsageSpan(period, isDaily, from, to);
     }
 
+    static LocalDate firstDayKept(Instant now) {
+        return LocalDate.ofInstant(now, ZoneOffset.UTC).minusDays(Ledger.DAYS_KEPT - 1);
+    }
+
     /** Whether its period is this month or the last, which counters themselves have. */
     boolean isRecent(Instant now) {
         return period == null || period >= Period.MONTH.windowAt(TimeSource.microsOf(now)) - 1;
@@ -64,12 +68,5 @@ record UsageSpan(@Nullable Integer period, boolean isDaily, LocalDate from, Loca
                 throw new IllegalArgumentException("expected a day such as 2027-01-14", e);
             }
         });
-    }
-
-    static boolean yesOrNo(String text) {
-        if (!text.matches("true|false")) {
-            throw new IllegalArgumentException("expected true or false");
-        }
-        return text.equals("true");
     }
 }

@@ -47,6 +47,13 @@ public abstract class AdminCommand implements Callable<Integer> {
         return client().parse(client().post(command, arguments()), type);
     }
 
+    /** Sends a change with one more argument turned on. */
+    <T> T change(String command, String turnedOn, Class<T> type) {
+        Map<String, List<String>> values = new LinkedHashMap<>(arguments().values());
+        values.put(turnedOn, List.of("true"));
+        return client().parse(client().post(command, new Arguments(values)), type);
+    }
+
     /** A key itself never leaves this machine. */
     Arguments arguments() {
         Map<String, List<String>> values = new LinkedHashMap<>();
@@ -57,7 +64,7 @@ public abstract class AdminCommand implements Callable<Integer> {
             List<String> given = argument.originalStringValues();
             if (name.equals("api-key") && !given.isEmpty()) {
                 values.put("key-hash", List.of(Digests.ofKey(given.get(0).strip())));
-            } else if (name.equals("daily") && !given.isEmpty()) {
+            } else if (argument.type() == boolean.class && !given.isEmpty() && !OWN_OPTIONS.contains(name)) {
                 values.put(name, List.of(String.valueOf(argument.<Object>getValue())));
             } else if (!given.isEmpty() && !OWN_OPTIONS.contains(name)) {
                 values.put(name, given);

@@ -17,6 +17,6 @@ public final class BlockCommand extends ChangeCommand {
 
     @Override
     public Integer call() {
-        return run("block", ChangeCommand::inForce);
+        return make("block");
     }
 }

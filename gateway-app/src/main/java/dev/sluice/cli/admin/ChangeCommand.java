@@ -1,8 +1,10 @@
 package dev.sluice.cli.admin;
 
+import dev.sluice.cli.CommandFailure;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.admin.InterventionChange;
 import dev.sluice.internal.admission.Intervention;
+import java.io.Console;
 import java.util.function.Function;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -12,9 +14,30 @@ abstract class ChangeCommand extends AdminCommand {
     @Mixin
     final Options.Reason reason = new Options.Reason();
 
-    /** Exits 1 if only one replica has heard. */
     int run(String command, Function<Intervention, String> inWords) {
-        InterventionChange change = change(command, InterventionChange.class);
+        return report(change(command, InterventionChange.class), inWords);
+    }
+
+    /** Makes a block or an override. On a terminal it asks before it replaces another, and elsewhere that takes --replace. */
+    @SuppressWarnings("SystemConsoleNull") // JDK 22 to 24 have a console without a terminal. Its empty answer is a no.
+    int make(String command) {
+        Console terminal = System.console();
+        String replaces = terminal == null || arguments().values().containsKey("replace")
+                ? null
+                : change(command, "check", InterventionChange.class).replaces();
+        if (terminal == null || replaces == null) {
+            return run(command, ChangeCommand::inForce);
+        }
+        if (!String.valueOf(terminal.readLine("%s Go on? [y/N] ", Table.text(replaces)))
+                .strip()
+                .matches("(?i)y(es)?")) {
+            throw CommandFailure.failed("Nothing was changed");
+        }
+        return report(change(command, "replace", InterventionChange.class), ChangeCommand::inForce);
+    }
+
+    /** Exits 1 if only one replica has heard. */
+    private int report(InterventionChange change, Function<Intervention, String> inWords) {
         report.print(
                 Table.text(inWords.apply(change.intervention())) + "\n"
                         + (change.warning() == null ? "" : "Warning: " + change.warning() + "\n")
@@ -25,7 +48,7 @@ abstract class ChangeCommand extends AdminCommand {
         return change.shared() ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 
-    static String inForce(Intervention made) {
+    private static String inForce(Intervention made) {
         return "The " + made.inWords() + " holds until " + made.until() + ". To end it sooner: sluice lift "
                 + made.id();
     }

@@ -72,5 +72,11 @@ final class Options {
                 paramLabel = "TIME",
                 description = "How long, such as 30m, 24h or 7d.")
         private @Nullable String length;
+
+        @Option(
+                names = "--replace",
+                description =
+                        "Replace a block or override of the same target that is someone else's, or lasts longer, without asking.")
+        private boolean replaces;
     }
 }

@@ -29,6 +29,6 @@ public final class OverrideCommand extends ChangeCommand {
 
     @Override
     public Integer call() {
-        return run("override", ChangeCommand::inForce);
+        return make("override");
     }
 }

@@ -45,8 +45,10 @@ public final class ResetCommand extends AdminCommand {
                     view.amount(figures.remaining()),
                     view.blockedBy() == null && view.period() != null
                             ? "what was used stays in the export"
-                            : CounterRows.blockOn(view));
-            used |= figures.used().signum() > 0;
+                            : view.blockedBy() == null && CounterView.WAS_REFUSING.equals(view.note())
+                                    ? "unlocked"
+                                    : CounterRows.blockOn(view));
+            used |= figures.used().signum() > 0 || CounterView.WAS_REFUSING.equals(view.note());
         }
         report.print(
                 table

@@ -30,12 +30,15 @@ public record Admission(
         return chain.needsCaller(policy) && interventions.blockOn(request.address(), now) == null;
     }
 
-    /** The caller to plan for, given the owners of a request's keys. A blocked key is refused on every route. */
-    public Caller blockedOrAnonymous(Supplier<List<Caller>> keyOwners) {
-        return !interventions.blocksCallers()
+    /** The caller to plan for, given the owners of a request's keys. A blocked key is refused on every route. A
+     * request from a blocked address is its key's too, so that the operator sees whom the block has hit.
+     */
+    public Caller blockedOrAnonymous(Request request, Supplier<List<Caller>> keyOwners) {
+        boolean isAddressBlocked = interventions.blockOn(request.address(), now) != null;
+        return !isAddressBlocked && !interventions.blocksCallers()
                 ? Caller.ANONYMOUS
                 : keyOwners.get().stream()
-                        .filter(owner -> interventions.blockOn(owner, policy, now) != null)
+                        .filter(owner -> isAddressBlocked || interventions.blockOn(owner, policy, now) != null)
                         .findFirst()
                         .orElse(Caller.ANONYMOUS);
     }

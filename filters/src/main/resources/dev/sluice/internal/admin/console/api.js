@@ -5,8 +5,16 @@ const FIELDS = {
   to: 'New limit', for: 'For how long', reason: 'Reason',
 };
 
+const STORES = { redis: 'Redis', sql: 'The database' };
+
+// What the latest answers have said of the gateway and the token.
+export const known = { store: '', mayOperate: false };
+
 // The API names its arguments as the command line does.
 export const inPageWords = text => text
+  .replace(/\b([Tt])he store (does not answer|is failing)(?: \([^)]*\))?/g, (whole, letter, state) =>
+    (STORES[known.store] ? `${STORES[known.store].replace(/^T/, letter)} ${state}` : whole))
+  .replace(' To do so, add --replace', '')
   .replace(/\badd (?=--)/g, 'fill in ')
   .replace(/--value (\S+=[A-Z]+)/g, '--value with $1')
   .replace(/(?<![\w"-])--([a-z]+)\b(?!-)/g, (option, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : option));
@@ -29,18 +37,19 @@ export function signIn(token, operator) {
   sessionStorage.setItem('operator', operator ? `${operator} (console)` : 'console');
 }
 
-const form = values => new URLSearchParams(Object.entries(values).filter(([, value]) => value?.trim()));
+const form = values => new URLSearchParams(Object.entries(values).filter(([, value]) => value && String(value).trim()));
 
-async function call(url, options) {
+async function call(url, options, patience = 20_000) {
   const headers = {
     Authorization: `Bearer ${sessionStorage.getItem('token')}`,
     'X-Sluice-Operator': encodeURIComponent(sessionStorage.getItem('operator')),
     'X-Sluice-Pass': sessionStorage.getItem('pass'),
   };
-  const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(20_000) }).catch(() => {
+  const response = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(patience) }).catch(() => {
     throw new Failure(0, 'The gateway does not answer.');
   });
   if (hasToken() && response.headers.has('X-Sluice-Pass')) sessionStorage.setItem('pass', response.headers.get('X-Sluice-Pass'));
+  if (response.headers.has('X-Sluice-May-Operate')) known.mayOperate = response.headers.get('X-Sluice-May-Operate') === 'true';
   if (!response.ok) {
     const problem = await response.json().catch(() => ({}));
     throw new Failure(response.status, problem.detail ?? `The gateway answered ${response.status}.`);
@@ -50,4 +59,15 @@ async function call(url, options) {
 
 export const read = async (command, values = {}) => (await call(`${command}?${form(values)}`)).json();
 export const change = async (command, values) => (await call(command, { method: 'POST', body: form(values) })).json();
-export const download = async command => (await call(command)).blob();
+
+// For a command that reads the counters of every tenant.
+export const readAll = (command, values) => call(`${command}?${form(values)}`, {}, 600_000);
+
+// The latest answer to each command that is too dear to be asked every second.
+const recalled = new Map();
+
+export function recall(command, values) {
+  const [question, latest] = [String(form(values)), recalled.get(command)];
+  if (latest?.question !== question || Date.now() - latest.at > 30_000) recalled.set(command, { question, at: Date.now(), answer: read(command, values) });
+  return recalled.get(command).answer;
+}

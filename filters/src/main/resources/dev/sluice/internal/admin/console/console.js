@@ -1,25 +1,32 @@
 // Ties the page together: signing in, polling, and what the buttons do.
 import * as actions from './actions.js';
 import * as api from './api.js';
+import { explanation } from './caller.js';
 import { draw } from './chart.js';
 import { $, h, show } from './dom.js';
+import * as lookup from './lookup.js';
+import { error, lengthen } from './parts.js';
+import * as usage from './usage.js';
 import * as views from './views.js';
 
 const POLL_INTERVAL = 1000;
-const STALE_AFTER = 4000;
+const STALE_AFTER = 5000;
 const TOAST_TIME = 10_000;
-const MAX_REFUSALS = 6;
 const LAG = 2; // Seconds until every replica has reported.
 
 const ADDRESS = /^(\d+\.){3}\d+$|^[\da-f]*:[\da-f:]*:[\da-f:.]*$/i;
 const RANGE = /^[\da-f]*[.:][\da-f.:]*\/\d+$/i;
 
 // What the last poll brought, and when.
-let latest = { top: { callers: [] }, interventions: [], at: Date.now(), failure: '' };
+let latest = { top: { callers: [] }, interventions: [], time: Date.now(), at: Date.now(), failure: '' };
 
-// What the card of usage shows, as a function that asks for it; and the request that is explained.
-let looked;
+// The request that is explained, and the summary of usage that was last asked for.
 let explained;
+let summary = {};
+
+// The open view is in the URL's fragment.
+const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const fragmentOf = values => `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
 
 // The row of what was just lifted keeps its place for a while, so that no other moves under the pointer.
 const lifted = new Map();
@@ -33,7 +40,7 @@ function toast(message, undo) {
 
 function showSignIn(message) {
   api.signOut();
-  $('main').hidden = $('#sign-out').hidden = true;
+  $('main').hidden = $('nav').hidden = $('#sign-out').hidden = true;
   $('#sign-in').hidden = false;
   show('#sign-in .error', message);
   $('#sign-in input').focus();
@@ -47,17 +54,21 @@ function withTheLifted(inForce) {
   return all;
 }
 
-// The status goes first and alone, so that a wrong token costs one guess.
+// The status goes first and alone, so that a wrong token costs one guess. An answer that a later one has overtaken is dropped.
 async function refresh() {
+  const asked = Date.now();
   try {
     const status = await api.read('status');
     const [top, inForce] = await Promise.all([api.read('top'), api.read('interventions')]);
+    if (asked < latest.asked) return;
+    api.known.store = status.replicas[0].store.store;
+    document.body.classList.toggle('read-only', !api.known.mayOperate);
     const lastSecond = Math.floor(new Date(status.time) / 1000) - LAG;
-    latest = { top, interventions: withTheLifted(inForce), at: Date.now(), failure: '' };
+    latest = { top, interventions: withTheLifted(inForce), time: +new Date(status.time), asked, at: Date.now(), failure: '' };
     $('#sign-in').hidden = true;
-    $('main').hidden = $('#sign-out').hidden = false;
+    $('main').hidden = $('nav').hidden = $('#sign-out').hidden = false;
     document.title = status.findings.length ? '⚠ Sluice' : 'Sluice';
-    show('#banner', [...status.findings, ...status.warnings].map(finding => h('p', {}, finding)));
+    show('#banner', [...status.findings, ...status.warnings].map(finding => h('p', {}, api.inPageWords(finding))));
     show('#summary', views.summary(status));
     show('#figures', views.figures(top, lastSecond));
     show('#callers', views.callers(top));
@@ -65,16 +76,18 @@ async function refresh() {
     show('#users', views.users(top));
     show('#interventions', views.interventions(latest.interventions));
     show('#replicas', views.replicas(status));
+    show('#backlog', views.backlog(status));
     draw($('#chart'), top.seconds, lastSecond);
-    await Promise.all([showLooked(), showExplanation()]);
+    await Promise.all([showPlace(), showExplanation()]);
   } catch (failure) {
     latest.failure = failure.message;
     if ([401, 403].includes(failure.status) || !api.hasPass()) showSignIn(failure.message);
   }
 }
 
+// A poll that waits for a silent store holds up no later one, which by then does not wait.
 async function poll() {
-  if (api.hasToken() && !document.hidden) await refresh();
+  if (api.hasToken() && !document.hidden) await Promise.race([refresh(), new Promise(done => setTimeout(done, POLL_INTERVAL))]);
   setTimeout(poll, POLL_INTERVAL);
 }
 
@@ -85,62 +98,77 @@ function showStaleness() {
   show('#stale', isStale && `Out of date since ${new Date(latest.at).toLocaleTimeString()}. ${latest.failure || 'The gateway does not answer.'}`);
 }
 
-async function showLooked() {
-  const asked = looked;
-  const view = await asked?.().catch(views.error);
-  if (asked === looked) show('#party', view);
+// It reads every tenant's counters, so it is asked for only when the choice changes or the operator says so.
+async function showUsage({ period, limit, unit }) {
+  const question = fragmentOf({ period, limit, unit });
+  if (summary.question !== question) {
+    const own = summary = { question };
+    show('#total', 'Adding up every tenant…');
+    Object.assign(own, await api.readAll('usage-summary', { period, limit, unit }).then(async answer => ({ answer: await answer.json() }), failure => ({ failure })));
+  }
+  const { answer, failure } = summary;
+  if (answer) ['periods', 'limits'].forEach(name => show(`#choice [name=${name}]`, usage[name](answer)));
+  if (answer || failure) show('#total', failure ? error(failure) : usage.total(answer));
+  ['largest', 'nearest'].forEach(name => show(`#${name}`, answer && usage[name](answer)));
+}
+
+// How many cards have been asked for, and which of them is shown.
+const cards = { asked: 0, shown: 0 };
+
+async function showPlace() {
+  const [here, look] = [place(), ++cards.asked];
+  const view = here.view === 'usage' ? 'usage' : 'traffic';
+  $('main').dataset.view = view;
+  document.querySelectorAll('nav button').forEach(tab => tab.setAttribute('aria-current', tab.dataset.view === view));
+  if (view === 'usage') showUsage(here);
+  const card = await lookup.viewOf(here, latest).catch(error);
+  if (fragmentOf(here) === fragmentOf(place()) && look > cards.shown) {
+    cards.shown = look;
+    show('#party', card);
+  }
+}
+
+function go(changes) {
+  history.pushState(null, '', fragmentOf({ ...place(), ...changes }));
+  return showPlace();
 }
 
 async function showExplanation() {
   const asked = explained;
-  const view = asked && await api.read('explain', asked).then(answer => views.explanation(answer, asked.value), views.error);
+  const view = asked && await api.read('explain', asked).then(answer => explanation(answer, asked.value), error);
   if (asked === explained) show('#explanation', view);
 }
 
-async function withItsCounter(row) {
-  const { subject: { tenant, key }, example } = row;
-  const view = example?.counter && await api.read('counter', { tenant, key, team: example.team, plan: example.plan, counter: example.counter }).catch(() => null);
-  return { ...row, view };
-}
-
-async function viewOfParty(party) {
-  const isIts = ({ tenant, ip }) => (party.tenant ? tenant === party.tenant : ip === party.ip);
-  const rows = latest.top.callers.filter(({ subject, example }) => isIts(subject) || (party.ip && example?.ip === party.ip));
-  const [usage, refusals] = await Promise.all([
-    api.read('usage', party).then(counters => ({ counters }), failure => ({ counters: [], failure })),
-    Promise.all(rows.slice(0, MAX_REFUSALS).map(withItsCounter)),
-  ]);
-  const blocks = latest.interventions.filter(({ id, target, numbers }) =>
-    !numbers && (isIts(target) || usage.counters.some(({ blockedBy }) => blockedBy === id)));
-  return views.party(party, { ...usage, refusals, blocks });
-}
-
-async function look(view) {
-  looked = view;
-  await showLooked();
+async function select({ tenant, ip, range, search: text }) {
+  $('#search input').value = tenant ?? ip ?? range ?? text;
+  await go({ tenant, ip, range, search: text, days: null });
   $('#party').focus();
-}
-
-function select(party) {
-  $('#search input').value = party.tenant ?? party.ip;
-  return look(() => viewOfParty(party));
 }
 
 async function search(text) {
   if (ADDRESS.test(text) || (text.includes(':') && text.endsWith('/64'))) return select({ ip: text });
-  if (RANGE.test(text)) return look(async () => views.range(text, (await api.read('addresses', { ip: text })).addresses));
-  const matches = await api.read('tenants', { search: text });
+  if (RANGE.test(text)) return select({ range: text });
+  const matches = await lookup.matchesOf(text);
   const meant = matches.find(({ tenant }) => tenant === text.toLowerCase() || matches.length === 1);
-  return meant ? select({ tenant: meant.tenant }) : look(async () => views.tenants(text, matches));
+  return select(meant ? { tenant: meant.tenant } : { search: text });
 }
 
 async function report(message, undo) {
-  toast(message, undo);
+  if (message) toast(message, undo);
   await refresh();
 }
 
 const ACTIONS = {
   select,
+  go,
+  more({ name }) {
+    lengthen(name);
+    return refresh();
+  },
+  addUp() {
+    summary = {};
+    return showPlace();
+  },
   ...Object.fromEntries(['reset', 'unlock', 'override', 'block'].map(name => [name, values => actions.openDialog(name, values)])),
   async lift({ id }) {
     const place = latest.interventions.findIndex(one => one.id === id);
@@ -156,7 +184,7 @@ const ACTIONS = {
     location.reload();
   },
   async download() {
-    const href = URL.createObjectURL(await api.download('usage.csv'));
+    const href = URL.createObjectURL(await (await api.readAll('usage.csv', { period: summary.answer?.period })).blob());
     h('a', { href, download: 'usage.csv' }).click();
     setTimeout(() => URL.revokeObjectURL(href), TOAST_TIME);
   },
@@ -168,12 +196,12 @@ const FORMS = {
     $('#sign-in input').value = '';
     await refresh();
   },
-  search: ({ party }) => search(party.trim()).catch(failure => show('#party', views.error(failure))),
+  search: ({ party }) => search(party.trim()).catch(failure => show('#party', error(failure))),
   async explain(values) {
     explained = values;
     await showExplanation();
   },
-  action: values => actions.submitDialog(values).then(message => message && report(message), failure => show('#action .error', failure.message)),
+  action: values => actions.submitDialog(values).then(report, failure => show('#action .error', failure.message)),
 };
 
 // The second click of a double click is dropped.
@@ -199,6 +227,13 @@ document.addEventListener('input', async ({ target }) => {
   }
 });
 
+$('#choice').addEventListener('change', () => {
+  const [, limit, unit] = $('#choice [name=limits]').value.match(/^(\S+) (.*)/) ?? [];
+  go({ period: $('#choice [name=periods]').value, limit, unit });
+});
+
+addEventListener('popstate', showPlace);
+
 document.addEventListener('keydown', event => {
   if (event.key === '/' && !event.target.closest('input, select, dialog')) {
     event.preventDefault();
@@ -207,11 +242,12 @@ document.addEventListener('keydown', event => {
 });
 
 // A fragment is sent to no server, and this takes it out of the address bar.
-const linked = new URLSearchParams(location.hash.slice(1)).get('token');
-if (linked) {
-  api.signIn(linked);
-  history.replaceState(null, '', location.pathname);
+const { token, ...linked } = place();
+if (token) {
+  api.signIn(token);
+  history.replaceState(null, '', fragmentOf(linked));
 }
+$('#search input').value = linked.tenant ?? linked.ip ?? linked.range ?? linked.search ?? '';
 if (!api.hasToken()) showSignIn();
 setInterval(showStaleness, 250);
 poll();

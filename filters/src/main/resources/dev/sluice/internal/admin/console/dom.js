@@ -5,7 +5,7 @@ export const $ = selector => document.querySelector(selector);
 const present = children => children.flat(Infinity).filter(child => child || child === 0);
 
 export function h(tag, attributes, ...children) {
-  const element = document.createElement(tag);
+  const element = ['svg', 'rect', 'title'].includes(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined && value !== null) element.setAttribute(name, value);
   }
