@@ -56,6 +56,12 @@ public final class DocsCommand implements Runnable {
                     "The plans to publish, in this order. Default: those that have limits, but for one named internal.")
     private List<String> chosenPlans = List.of();
 
+    @Option(
+            names = "--credentials",
+            paramLabel = "KIND",
+            description = "What your callers send: key, token or both. Default: what the policy suggests.")
+    private @Nullable String chosenCredentials;
+
     @Spec
     private @Nullable CommandSpec spec;
 
@@ -64,28 +70,28 @@ public final class DocsCommand implements Runnable {
         Policy policy = PolicyFiles.load(policies);
         Platform platform = policy.platform();
         Map<String, List<Limit>> plans = published(policy);
+        Credentials credentials = credentials(policy);
         Page page = html ? new HtmlPage() : new MarkdownPage();
         page.heading(1, "Rate limits");
         page.paragraph(
                 "A request has to fit every limit that applies to it, and one that is refused uses up none of them. "
-                        + "Send your API key as X-API-Key or Authorization: Bearer. "
+                        + credentials.advice + " "
                         + (platform.rejectsAnonymous()
                                 ? "Without one, a request gets status 401."
-                                : "Without one, your IP address stands in for the key and the account."));
+                                : "Without one, you are counted by your IP address."));
         if (plans.values().stream().anyMatch(limits -> !limits.isEmpty())) {
             page.heading(2, "Plans");
-            page.table(PlanTable.of(plans));
+            page.table(PlanTable.of(plans, credentials));
         }
         plans.forEach((name, limits) -> {
-            boolean anonymous = name.equals(Caller.ANONYMOUS_PLAN);
-            page.heading(3, PlanTable.titleOf(name));
+            page.heading(3, credentials.titleOf(name));
             page.list(
                     limits.isEmpty()
                             ? List.of("There are no limits of its own.")
-                            : sentences(limits, anonymous, plans.keySet()));
+                            : sentences(limits, credentials.onThePlan(name), plans.keySet()));
         });
-        section(page, "For everyone", sentences(visible(platform.ip(), policy), false, plans.keySet()));
-        section(page, "Endpoints", sentences(visible(platform.endpoints(), policy), false, plans.keySet()));
+        section(page, "For everyone", sentences(visible(platform.ip(), policy), credentials, plans.keySet()));
+        section(page, "Endpoints", sentences(visible(platform.endpoints(), policy), credentials, plans.keySet()));
         if (platform.prices() != null) {
             PriceTable.addTo(page, platform.prices());
         }
@@ -101,6 +107,17 @@ public final class DocsCommand implements Runnable {
         PrintWriter out = requireNonNull(spec).commandLine().getOut();
         out.print(page.render());
         out.flush();
+    }
+
+    private Credentials credentials(Policy policy) {
+        if (chosenCredentials == null) {
+            return Credentials.suggestedBy(policy);
+        }
+        List<String> known = List.of("key", "token", "both");
+        if (!known.contains(chosenCredentials.toLowerCase(Locale.ROOT))) {
+            throw CommandFailure.wrongUsage("--credentials: " + Phrases.suggestion(chosenCredentials, known));
+        }
+        return Credentials.valueOf(chosenCredentials.toUpperCase(Locale.ROOT));
     }
 
     /** The plans that the page shows, with their limits. A plan without limits is usually for the company's own use. */
@@ -132,9 +149,9 @@ public final class DocsCommand implements Runnable {
         return limits;
     }
 
-    private static List<String> sentences(List<Limit> limits, boolean withoutAKey, Set<String> plans) {
+    private static List<String> sentences(List<Limit> limits, Credentials credentials, Set<String> plans) {
         return limits.stream()
-                .map(limit -> Sentences.of(limit, withoutAKey, plans))
+                .map(limit -> Sentences.of(limit, credentials, plans))
                 .toList();
     }
 

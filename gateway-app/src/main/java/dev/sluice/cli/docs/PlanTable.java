@@ -4,7 +4,6 @@ import dev.sluice.cli.Table;
 import dev.sluice.internal.algorithm.Mode;
 import dev.sluice.internal.policy.Cost;
 import dev.sluice.internal.policy.Limit;
-import dev.sluice.request.Caller;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -16,9 +15,9 @@ final class PlanTable {
 
     private PlanTable() {}
 
-    static Table of(Map<String, List<Limit>> plans) {
+    static Table of(Map<String, List<Limit>> plans, Credentials credentials) {
         Table table = new Table(
-                Stream.concat(Stream.of("Limit"), plans.keySet().stream().map(PlanTable::titleOf))
+                Stream.concat(Stream.of("Limit"), plans.keySet().stream().map(credentials::titleOf))
                         .toArray(String[]::new));
         plans.values().stream()
                 .flatMap(List::stream)
@@ -26,13 +25,10 @@ final class PlanTable {
                 .distinct()
                 .forEach(row -> table.row(Stream.concat(
                                 Stream.of(row),
-                                plans.entrySet().stream().map(plan -> cell(row, plan.getKey(), plan.getValue())))
+                                plans.entrySet().stream()
+                                        .map(plan -> cell(row, credentials.onThePlan(plan.getKey()), plan.getValue())))
                         .toArray()));
         return table;
-    }
-
-    static String titleOf(String plan) {
-        return plan.equals(Caller.ANONYMOUS_PLAN) ? "Without an API key" : StringUtils.capitalize(plan);
     }
 
     private static String rowOf(Limit limit) {
@@ -46,15 +42,19 @@ final class PlanTable {
         return StringUtils.capitalize(what) + " " + Sentences.per(limit.quota()) + Sentences.where(limit.coverage());
     }
 
-    private static String cell(String row, String plan, List<Limit> limits) {
+    private static String cell(String row, Credentials credentials, List<Limit> limits) {
         String amounts = limits.stream()
                 .filter(limit -> rowOf(limit).equals(row))
-                .map(limit -> (Sentences.isPrepaid(limit)
-                                ? "Prepaid"
-                                : Sentences.amount(limit.cost(), limit.quota().count())
-                                        .replaceFirst(" [a-z ]+$", ""))
-                        + (limit.quota().mode() == Mode.SOFT ? " included " : " ")
-                        + Sentences.whose(limit, plan.equals(Caller.ANONYMOUS_PLAN)))
+                .map(limit -> Sentences.forbids(limit)
+                        ? "Not allowed"
+                        : (Sentences.isPrepaid(limit)
+                                        ? "Prepaid"
+                                        : Sentences.amount(
+                                                        limit.cost(),
+                                                        limit.quota().count())
+                                                .replaceFirst(" [a-z ]+$", ""))
+                                + (limit.quota().mode() == Mode.SOFT ? " included " : " ")
+                                + Sentences.whose(limit, credentials))
                 .collect(Collectors.joining("; "));
         return amounts.isEmpty() ? "No such limit" : amounts;
     }

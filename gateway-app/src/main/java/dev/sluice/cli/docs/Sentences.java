@@ -29,14 +29,14 @@ public final class Sentences {
     private Sentences() {}
 
     /** Takes the plans that may be named. */
-    static String of(Limit limit, boolean withoutAKey, Collection<String> plans) {
+    static String of(Limit limit, Credentials credentials, Collection<String> plans) {
         Coverage coverage = limit.coverage();
         boolean isSoft = limit.quota().mode() == Mode.SOFT;
-        if (limit.quota().capacity() == 0 && !isSoft && !limit.quota().isLifetime()) {
+        if (forbids(limit)) {
             return "No requests are allowed" + where(coverage) + "." + wording(limit.wording())
                     + exemption(coverage, plans);
         }
-        return (isPrepaid(limit) ? "Prepaid credit" : rate(limit)) + where(coverage) + ", " + whose(limit, withoutAKey)
+        return (isPrepaid(limit) ? "Prepaid credit" : rate(limit)) + where(coverage) + ", " + whose(limit, credentials)
                 + "."
                 + timing(limit.quota(), limit.cost())
                 + (isSoft ? " What you use beyond that is counted, and not refused." : "") + cost(limit.cost())
@@ -47,6 +47,12 @@ public final class Sentences {
                         : "")
                 + exemption(coverage, plans) + " Responses call this limit “"
                 + limit.name() + "”.";
+    }
+
+    static boolean forbids(Limit limit) {
+        return limit.quota().capacity() == 0
+                && limit.quota().mode() != Mode.SOFT
+                && !limit.quota().isLifetime();
     }
 
     /** Whether a plan has no credit of its own, so that all of it is what a customer has been granted. */
@@ -102,12 +108,10 @@ public final class Sentences {
                 + condition.patterns().stream().map(Glob::toString).collect(joining(" or "));
     }
 
-    static String whose(Limit limit, boolean withoutAKey) {
+    static String whose(Limit limit, Credentials credentials) {
         List<String> parts = limit.by().stream()
                 .filter(by -> by.kind() != By.Kind.GLOBAL)
-                .map(by -> withoutAKey && by.isCaller() && by.kind() != By.Kind.USER && by.kind() != By.Kind.TEAM
-                        ? By.IP
-                        : by)
+                .map(by -> credentials.lacks(by) ? By.IP : by)
                 .distinct()
                 .map(by -> switch (by.kind()) {
                     case IP -> "IP address";
