@@ -1,4 +1,4 @@
-# Organisations buy credit, and set budgets for their teams and keys. docs/credit.md is its guide.
+# Organisations buy credit, and set budgets for their teams and keys. docs/ai-product.md is its guide.
 
 prices:                      # for a million tokens
   currency: USD

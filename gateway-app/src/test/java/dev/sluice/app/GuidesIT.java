@@ -14,20 +14,21 @@ import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Types the tutorial's commands into one shell, and compares what they print with what the tutorial shows. */
-class TutorialIT {
+/** Types a guide's commands into one shell, and compares what they print with what the guide shows. */
+class GuidesIT {
 
     private static final Pattern STEP = Pattern.compile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?");
     private static final String END_OF_A_STEP = "@@@";
 
-    /** What differs from run to run: a request's id, a month, and times. */
-    private static final Pattern VARYING = Pattern.compile(
-            "Date: .*|\\p{XDigit}{8}-[-\\p{XDigit}]{27}|\\d{4}-\\d\\d|\\b(1[12]\\d\\d|\\d{10})\\b|t=\\d+|\\b\\d+[dhms]( \\d+[hms])?\\b");
+    /** What differs from run to run: a month, and times. */
+    private static final Pattern VARYING =
+            Pattern.compile("\\d{4}-\\d\\d|\\b1[12]\\d\\d\\b|t=\\d+|\\b\\d+[dhms]( \\d+[hms])?\\b");
 
-    /** A busy machine may take longer to reload a policy than the tutorial sleeps. */
+    /** A busy machine may take longer to reload a policy than a guide sleeps. */
     private static final String PRELUDE = """
             trap 'kill -KILL $(jobs -p) 2>/dev/null' EXIT
             status() { curl -s localhost:8081/actuator/health | grep -o '"version":"[^"]*"'; }
@@ -39,9 +40,10 @@ class TutorialIT {
     @TempDir
     Path clone;
 
-    @Test
-    void itsCommandsPrintWhatItShows() throws IOException {
-        List<MatchResult> steps = STEP.matcher(Files.readString(Path.of("../docs/tutorial.md")))
+    @ParameterizedTest
+    @ValueSource(strings = {"tutorial", "ai-product", "vendor-quota", "from-gateway"})
+    void itsCommandsPrintWhatItShows(String guide) throws IOException {
+        List<MatchResult> steps = STEP.matcher(Files.readString(Path.of("../docs/" + guide + ".md")))
                 .results()
                 .toList();
 
@@ -50,7 +52,7 @@ class TutorialIT {
                         .collect(Collectors.joining()))
                 .split(END_OF_A_STEP, -1));
 
-        assertThat(steps).hasSizeGreaterThan(10);
+        assertThat(steps).hasSizeGreaterThan(3);
         for (int i = 0; i < steps.size(); i++) {
             assertThat(plain(printed.get(i)))
                     .as(steps.get(i).group(1))
@@ -58,16 +60,20 @@ class TutorialIT {
         }
     }
 
-    /** Runs them on the built jar, with free ports of the loopback address in place of the tutorial's. */
+    /** Runs them on the built jar, with free ports of the loopback address in place of the guide's. */
     private String run(String commands) throws IOException {
         Path sluice = Files.createDirectory(clone.resolve("bin")).resolve("sluice");
         Files.writeString(sluice, "#!/bin/sh\nexec '" + String.join("' '", ClassCache.command()) + "' \"$@\"\n");
         assertThat(sluice.toFile().setExecutable(true)).isTrue();
+        for (String shared : List.of("docs", "policies")) {
+            Files.createSymbolicLink(
+                    clone.resolve(shared), Path.of("..", shared).toRealPath());
+        }
         String script = """
                 export TMPDIR=$PWD SERVER_ADDRESS=127.0.0.1 SERVER_PORT=8080 MANAGEMENT_SERVER_ADDRESS=127.0.0.1 MANAGEMENT_SERVER_PORT=8081
                 export SLUICE_ADMIN_URL=http://127.0.0.1:8081 SLUICE_STORETIMEOUT=10s
                 """ + PRELUDE + commands;
-        for (String port : List.of("8080", "8081", "3000", "6390")) {
+        for (String port : List.of("8080", "8081", "3000", "6390", "9000")) {
             script = script.replaceAll("\\b" + port + "\\b", Integer.toString(Loopback.freePort()));
         }
         Path output = clone.resolve("output");
