@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.body.Fields;
 import dev.sluice.internal.metering.ModelRequest;
 import dev.sluice.internal.request.ActionCall;
-import dev.sluice.internal.request.Addresses;
 import dev.sluice.internal.request.ClientAddress;
 import dev.sluice.internal.request.ModelCall;
 import dev.sluice.internal.request.Pairs;
@@ -22,8 +21,6 @@ import org.springframework.http.HttpHeaders;
 
 /** A request that an operator describes. What a limit counts by comes from it, or else from {@code --value}. */
 final class SyntheticRequest implements Request {
-    /** The stand-in for an address that was not given. It counts as a proxy's, so it is never exempt. */
-    private static final ClientAddress UNKNOWN = ClientAddress.of(Addresses.range("192.0.2.0"), 64, true);
 
     static final String ADD_A_MODEL = "add --value model=NAME";
 
@@ -120,7 +117,7 @@ final class SyntheticRequest implements Request {
 
     @Override
     public ClientAddress address() {
-        return requireNonNullElse(address, UNKNOWN);
+        return requireNonNullElse(address, ClientAddress.UNKNOWN);
     }
 
     @Override

@@ -118,7 +118,7 @@ public final class Interventions {
 
     @Nullable
     Intervention blockOn(ClientAddress address, Instant now) {
-        return ranges.contains(address.ip())
+        return ranges.contains(address.ip()) && !address.equals(ClientAddress.UNKNOWN)
                 ? first(
                         rangeBlocks.stream()
                                 .filter(block -> block.range().contains(address.ip()))
