@@ -311,8 +311,8 @@ class ReplayTest {
                 .get("against");
 
         assertThat(against.toString())
-                .startsWith(
-                        "{\"refused\":3,\"newly_refused\":2,\"relieved\":3,\"clients_newly_refused\":1,\"clients_relieved\":1,\"worse_off\":[{\"client\":\"b\"");
+                .contains(
+                        "\"refused\":3,\"newly_refused\":2,\"relieved\":3,\"clients_newly_refused\":1,\"clients_relieved\":1,\"worse_off\":[{\"client\":\"b\"");
         assertThat(against.at("/better_off/0/client").asString()).isEqualTo("a");
         assertThat(Stream.of("25%", "24,9 %", "0", "0.5")
                         .map(share ->

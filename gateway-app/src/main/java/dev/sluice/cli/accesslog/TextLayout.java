@@ -50,6 +50,8 @@ final class TextLayout implements Layout {
             Map.entry("remote_user", "-|\"\"|" + NAME + "(?: " + NAME + "){0,4}?|"),
             Map.entry("virtual_host", "(?=[\\w.-]*[A-Za-z])[\\w.-]++(?::\\d++)?"),
             Map.entry("aws_request_ids", "[\\w=-]{16,64}+(?: [\\w=-]{16,64}+)?"),
+            Map.entry("aws_protocol", "HTTP/[\\d.]++"),
+            Map.entry("whole_number", "\\d++"),
             Map.entry("is_args", "\\??"),
             Map.entry("rest", ".*"));
 

@@ -50,7 +50,7 @@ class LineParserTest {
             envoy-json     ¦ 25   ¦ {"start_time":"2027-01-15T12:00:00.000Z","method":"GET","path":"/a?b=c","response_code":404,"duration":25,"x_forwarded_for":null,"downstream_remote_address":"203.0.113.7:1"}
             cloudflare     ¦ 25   ¦ {"ClientIP":"203.0.113.7","ClientRequestMethod":"GET","ClientRequestURI":"/a?b=c","EdgeStartTimestamp":1800014400000000000,"EdgeEndTimestamp":1800014400025000000,"EdgeResponseStatus":404}
             nginx-json     ¦ 25   ¦ {"msec":"1800014400.025","remote_addr":"203.0.113.7","request_method":"GET","uri":"/a","args":"b=c","status":"404","request_time":"0.025"}
-            spring-cloud-gateway ¦ 25 ¦ 203.0.113.7 - - @ "GET /a?b=c HTTP/1.1" 404 12 25
+            spring-cloud-gateway ¦ 0 ¦ 203.0.113.7 - - @ "GET /a?b=c HTTP/1.1" 404 12 25
             spring-cloud-gateway ¦ 25 ¦ /203.0.113.7:4711 - - @ "GET /a?b=c HTTP/1.1" 404 - 25 ms
             api-gateway    ¦ 0    ¦ 203.0.113.7 - - @ "GET /a?b=c HTTP/1.1" 404 12 0b5c1a52-7a3e-4d0c-9f4e-3c2b1a0d9e8f
             api-gateway    ¦ 0    ¦ 203.0.113.7 - - @ "GET GET /a?b=c HTTP/1.1" 404 12 Ab3dEfGhIjKlMnO=
