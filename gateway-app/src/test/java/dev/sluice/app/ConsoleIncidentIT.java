@@ -117,6 +117,11 @@ class ConsoleIncidentIT {
         assertThat(sluice("block", "--ip", "192.0.2.0/28", "--for", "1h").ok()).contains("holds until");
         await().until(() -> as("roamer").from("192.0.2.5").status("GET /") == 429);
 
+        assertThat(admin().post("/actuator/sluice/acquire", FORM, "action=chat&tenant=roamer&input-tokens=1")
+                        .status())
+                .as("an action without an address")
+                .isEqualTo(200);
+
         page.search("roamer");
         page.awaitText("#party .verdict", "192.0.2.0/28 · blocked");
         page.awaitText("#party", "lately from 192.0.2.5");
@@ -139,6 +144,8 @@ class ConsoleIncidentIT {
         page.awaitText("#toast", "In force: the block of 192.0.3.1");
         assertThat(sluice("list").ok()).doesNotContain("scraper");
 
+        page.awaitText("#interventions", "192.0.3.1");
+        page.script("document.querySelector('#interventions').scrollIntoView({block: 'center'})");
         page.click("[aria-label='Lift for 192.0.3.1']");
         page.awaitText("#toast", "Lifted");
         sluice("block", "--ip", "192.0.3.1", "--for", "7d", "--reason", "back again")
