@@ -182,6 +182,8 @@ class ConsoleIncidentIT {
 
         page.fill("dialog [name=to]", "10", Keys.ENTER);
         page.awaitText("#party", "budget · 2.50 USD left");
+        page.click("nav [data-view=usage]");
+        page.awaitText("#nearest", "7.50 USD of 10.00 USD used");
     }
 
     @Test
@@ -236,6 +238,8 @@ class ConsoleIncidentIT {
         redis.freeze();
         try {
             page.awaitText("#banner", "Redis does not answer, so only this replica is shown");
+            page.search("nobody");
+            page.awaitText("#party", "Redis does not answer about the others");
             page.search("frozen");
             page.awaitText("#party .error", "Redis does not answer");
             page.click("#party [data-action=block]");

@@ -18,6 +18,9 @@ record InterventionCommands(InterventionSync sync, InstantSource clock) {
     /** The arguments that every command has which makes one. */
     static final String ARGUMENTS = " check replace";
 
+    /** What the console calls an operator who gave no name, and so may be anybody. */
+    private static final String NAMELESS = "console";
+
     InterventionChange block(Call call, CallerArguments known) {
         Intervention block = InterventionArguments.block(
                 call.arguments().allow("ip tenant team key key-hash plan for reason" + ARGUMENTS),
@@ -92,6 +95,7 @@ record InterventionCommands(InterventionSync sync, InstantSource clock) {
                 && !other.equals(next)
                 && (action.equals("restore")
                         || !other.operator().equals(next.operator())
+                        || next.operator().equals(NAMELESS)
                         || other.until().isAfter(next.until()));
     }
 

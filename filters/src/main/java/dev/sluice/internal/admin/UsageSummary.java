@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -30,7 +31,9 @@ import org.jspecify.annotations.Nullable;
  * @param limit null if the policy has no meter, monthly quota or credit
  * @param tenants how many have used any
  * @param largest the tenants that have used most
- * @param nearest the counters that have used the largest share of their quota
+ * @param quotas how many counters have used any of a quota
+ * @param nearest those that have used the largest share. Under the current month they are as they stand now, with
+ *     overrides and resets, and each in its tenant's own period
  * @param days null if the month's days are no longer kept
  * @param dataLost null unless usage may be missing
  */
@@ -42,17 +45,23 @@ record UsageSummary(
         BigDecimal used,
         long tenants,
         List<Total> largest,
+        long quotas,
         List<CounterView> nearest,
         @Nullable SortedMap<LocalDate, BigDecimal> days,
         @Nullable String dataLost) {
 
-    static final String ARGUMENTS = "period limit unit most";
+    static final String ARGUMENTS = "period limit unit credit most";
 
+    private static final String LIFETIME = Period.nameOf(Period.LIFETIME_WINDOW);
     private static final int USUAL_ROWS = 100;
     private static final int MAX_ROWS = 1000;
 
     /** Plans may count different things under one name, which do not add up. */
-    record Choice(String name, String unit, boolean credit) {}
+    record Choice(String name, String unit, boolean credit) {
+        boolean covers(String unitOfARow, @Nullable String period) {
+            return period != null && unit.equals(unitOfARow) && credit == period.equals(LIFETIME);
+        }
+    }
 
     record Total(String tenant, String plan, BigDecimal used) {}
 
@@ -60,6 +69,7 @@ record UsageSummary(
         private final int most;
         private BigDecimal used = BigDecimal.ZERO;
         private long tenants;
+        private long quotas;
         private List<Total> largest = List.of();
         private List<CounterView> nearest = List.of();
 
@@ -83,9 +93,16 @@ record UsageSummary(
                     largest,
                     totals.stream(),
                     Comparator.comparing(Total::used).reversed().thenComparing(Total::tenant));
+        }
+
+        void addQuotas(List<CounterView> part) {
+            List<CounterView> limited = part.stream()
+                    .filter(view -> view.capacity() != null && view.capacity().signum() > 0)
+                    .toList();
+            quotas += limited.size();
             nearest = first(
                     nearest,
-                    part.stream().filter(view -> view.capacity() != null),
+                    limited.stream(),
                     Comparator.comparingDouble(UsageSummary::shareOf).reversed());
         }
 
@@ -123,14 +140,19 @@ record UsageSummary(
         if (limit != null) {
             Function<Map<String, String>, UsageReport> report =
                     span -> new UsageReport(argumentsOf(limit, span), commands, bills, loss);
-            report.apply(Map.of("period", limit.credit() ? Period.nameOf(Period.LIFETIME_WINDOW) : period))
-                    .totals()
-                    .onErrorComplete(AdminException.class)
-                    .doOnNext(part -> sums.add(part.stream()
-                            .filter(view -> view.unit().equals(limit.unit())
-                                    && usedOf(view).signum() > 0)
-                            .toList()))
-                    .blockLast();
+            boolean isLive = limit.credit() || period.equals(periods.get(0));
+            forEachPart(
+                    report.apply(Map.of("period", limit.credit() ? LIFETIME : period)),
+                    limit,
+                    isLive
+                            ? sums::add
+                            : part -> {
+                                sums.add(part);
+                                sums.addQuotas(part);
+                            });
+            if (isLive) {
+                forEachPart(report.apply(Map.of()), limit, sums::addQuotas);
+            }
             days = daysOf(limit, YearMonth.parse(period), known.now(), report);
         }
         return new UsageSummary(
@@ -141,9 +163,22 @@ record UsageSummary(
                 sums.used,
                 sums.tenants,
                 sums.largest,
+                sums.quotas,
                 sums.nearest,
                 days,
                 loss == null ? null : loss.inWords());
+    }
+
+    /** Passes on the counters that have been used. A month of which nothing is kept has none. */
+    private static void forEachPart(UsageReport report, Choice limit, Consumer<List<CounterView>> action) {
+        report.totals()
+                .onErrorComplete(AdminException.class)
+                .map(part -> part.stream()
+                        .filter(view -> limit.covers(view.unit(), view.period())
+                                && usedOf(view).signum() > 0)
+                        .toList())
+                .doOnNext(action)
+                .blockLast();
     }
 
     private static @Nullable Choice chosen(Arguments arguments, List<Choice> limits) {
@@ -152,6 +187,7 @@ record UsageSummary(
                 ? limits.stream().findFirst().orElse(null)
                 : limits.stream()
                         .filter(limit -> limit.name().equalsIgnoreCase(name)
+                                && (!arguments.has("credit") || limit.credit() == arguments.isOn("credit"))
                                 && limit.unit().equals(requireNonNullElse(arguments.get("unit"), limit.unit())))
                         .findFirst()
                         .orElseThrow(() -> AdminException.unknown(
@@ -179,7 +215,7 @@ record UsageSummary(
                                 : Map.of("daily", "true", "period", month.toString()))
                 .days()
                 .flatMapIterable(part -> part)
-                .filter(day -> day.unit().equals(limit.unit()))
+                .filter(day -> limit.covers(day.unit(), day.period()))
                 .doOnNext(day -> days.merge(day.day(), day.used(), BigDecimal::add))
                 .blockLast();
         return days;

@@ -70,6 +70,7 @@ function inWords(result, verb) {
 async function isConfirmed(own, values) {
   if (own.isConfirmed || own.command === 'reset' || own.asked === JSON.stringify(values)) return true;
   const { warning, replaces } = await api.change(own.command, { ...values, check: true });
+  if (own !== pending || !$('dialog').open) return false;
   Object.assign(own, { asked: JSON.stringify(values), replaces });
   if (!warning && !replaces) return true;
   show('#action .error', [replaces, warning].filter(Boolean).join(' '));

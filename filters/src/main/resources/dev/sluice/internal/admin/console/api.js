@@ -68,6 +68,11 @@ const recalled = new Map();
 
 export function recall(command, values) {
   const [question, latest] = [String(form(values)), recalled.get(command)];
-  if (latest?.question !== question || Date.now() - latest.at > 30_000) recalled.set(command, { question, at: Date.now(), answer: read(command, values) });
+  if (latest?.question !== question || Date.now() > latest.until) {
+    const entry = { question, until: Date.now() + 30_000, answer: read(command, values) };
+    const askAgainSoon = () => { entry.until = Date.now() + 3000; };
+    entry.answer.then(answer => answer.length === 0 && askAgainSoon(), askAgainSoon);
+    recalled.set(command, entry);
+  }
   return recalled.get(command).answer;
 }

@@ -52,6 +52,9 @@ function refusal({ limit, count, addresses, example, view }) {
   return view ? counter({ ...view, subject: example.subject, refusedFrom: addresses.at(-1) }, detail) : h('li', {}, h('div', {}, h('strong', {}, cause(limit)), quiet(detail)));
 }
 
+const KEPT_OF_A_LIMIT = 20;
+const mayLackCounters = all => all.some(({ limit }) => all.filter(row => row.limit === limit).length >= KEPT_OF_A_LIMIT);
+
 const withItsReset = view => counter(view, view.figures?.resetSeconds > 0 && `all back in ${duration(view.figures.resetSeconds)}`);
 
 // Each team and key with its own counters. A key's counter is listed under the key, and not under its team too.
@@ -85,7 +88,7 @@ export function party(chosen, { blocks, refusals, counters, members: named = [],
       h('p', {}, h('strong', {}, whom(chosen)), chosen.tenant && counters[0] && h('span', { class: 'quiet' }, ` on plan ${counters[0].plan}`)),
       change('block', chosen, chosen.tenant ? 'Block tenant' : 'Block address')),
     blocks.length > 0 && h('div', { class: 'verdict bad' }, rows(blocks.map(intervention))),
-    refusals.length > 0 && [h('h3', {}, 'Refused in the last five minutes by'), list('refusals', refusals, refusal)],
+    refusals.length > 0 && [h('h3', {}, 'Refused in the last five minutes by'), list('refusals', refusals, refusal, null, mayLackCounters(refusals) && `Each replica keeps only the latest ${KEPT_OF_A_LIMIT} counters of a limit.`)],
     failure && error(failure),
     refusals.length > 0 && shared.length > 0 && h('h3', {}, 'Its other limits'),
     rows(shared.map(withItsReset), !failure && refusals.length + others.length === 0 && 'No limit has a counter for it.'),
@@ -94,8 +97,9 @@ export function party(chosen, { blocks, refusals, counters, members: named = [],
   ];
 }
 
-export const tenants = (text, matches, isCut) => list('matches', matches, ({ tenant, plan }) => h('li', {}, link({ tenant }), quiet(`plan ${plan}`)),
-  `No tenant has “${text}” in its name.`, isCut && 'More tenants match. Type more of the name.');
+export const tenants = (text, matches, isCut, storeFails) => list('matches', matches, ({ tenant, plan }) => h('li', {}, link({ tenant }), quiet(`plan ${plan}`)),
+  storeFails ? inPageWords(`No tenant with a file has “${text}” in its name. The store does not answer about the others.`) : `No tenant has “${text}” in its name.`,
+  isCut && 'More tenants match. Type more of the name.');
 
 export const range = (ip, addresses) => [
   h('div', { class: 'heading' }, h('strong', {}, ip), change('block', { ip }, 'Block range')),

@@ -64,7 +64,8 @@ async function refresh() {
     api.known.store = status.replicas[0].store.store;
     document.body.classList.toggle('read-only', !api.known.mayOperate);
     const lastSecond = Math.floor(new Date(status.time) / 1000) - LAG;
-    latest = { top, interventions: withTheLifted(inForce), time: +new Date(status.time), asked, at: Date.now(), failure: '' };
+    const storeFails = status.replicas.some(({ store }) => store.reason) || status.findings.some(finding => finding.includes('store does not answer'));
+    latest = { top, storeFails, interventions: withTheLifted(inForce), time: +new Date(status.time), asked, at: Date.now(), failure: '' };
     $('#sign-in').hidden = true;
     $('main').hidden = $('nav').hidden = $('#sign-out').hidden = false;
     document.title = status.findings.length ? '⚠ Sluice' : 'Sluice';
@@ -99,12 +100,12 @@ function showStaleness() {
 }
 
 // It reads every tenant's counters, so it is asked for only when the choice changes or the operator says so.
-async function showUsage({ period, limit, unit }) {
-  const question = fragmentOf({ period, limit, unit });
+async function showUsage({ period, limit, credit, unit }) {
+  const question = fragmentOf({ period, limit, credit, unit });
   if (summary.question !== question) {
     const own = summary = { question };
     show('#total', 'Adding up every tenant…');
-    Object.assign(own, await api.readAll('usage-summary', { period, limit, unit }).then(async answer => ({ answer: await answer.json() }), failure => ({ failure })));
+    Object.assign(own, await api.readAll('usage-summary', { period, limit, credit, unit }).then(async answer => ({ answer: await answer.json() }), failure => ({ failure })));
   }
   const { answer, failure } = summary;
   if (answer) ['periods', 'limits'].forEach(name => show(`#choice [name=${name}]`, usage[name](answer)));
@@ -228,8 +229,8 @@ document.addEventListener('input', async ({ target }) => {
 });
 
 $('#choice').addEventListener('change', () => {
-  const [, limit, unit] = $('#choice [name=limits]').value.match(/^(\S+) (.*)/) ?? [];
-  go({ period: $('#choice [name=periods]').value, limit, unit });
+  const [, limit, credit, unit] = $('#choice [name=limits]').value.match(/^(\S+) (\S+) (.*)/) ?? [];
+  go({ period: $('#choice [name=periods]').value, limit, credit, unit });
 });
 
 addEventListener('popstate', showPlace);

@@ -42,6 +42,6 @@ async function viewOfParty(party, chosenDays, { top, interventions, time }) {
 
 export async function viewOf({ tenant, ip, range, search, days }, latest) {
   if (range) return caller.range(range, (await api.read('addresses', { ip: range })).addresses);
-  if (search) return matchesOf(search).then(matches => caller.tenants(search, matches, matches.length === MAX_MATCHES));
+  if (search) return matchesOf(search).then(matches => caller.tenants(search, matches, matches.length === MAX_MATCHES, latest.storeFails));
   return (tenant || ip) && viewOfParty(tenant ? { tenant } : { ip }, days, latest);
 }

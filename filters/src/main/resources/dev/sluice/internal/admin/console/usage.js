@@ -8,8 +8,8 @@ const lastDayOf = period => new Date(Date.UTC(...period.split('-'), 0)).toISOStr
 
 export const periods = ({ periods: all, period }) => all.map(one => option(one, monthName(one), one === period));
 
-export const limits = ({ limits: all, limit }) => all.map(({ name, unit }) =>
-  option(`${name} ${unit}`, `${name} (${unit})`, name === limit.name && unit === limit.unit));
+export const limits = ({ limits: all, limit }) => all.map(({ name, credit, unit }) =>
+  option(`${name} ${credit} ${unit}`, `${name} (${credit ? 'credit, ' : ''}${unit})`, name === limit.name && credit === limit.credit && unit === limit.unit));
 
 export function total({ limit, period, used, tenants, days, dataLost }) {
   if (!limit) return quiet('The policy has no meter, monthly quota or credit. Add one to see who uses what.');
@@ -19,6 +19,7 @@ export function total({ limit, period, used, tenants, days, dataLost }) {
     h('p', {}, h('strong', { class: 'total' }, inUnit(used, limit.unit)),
       ` used by ${plural(tenants, 'tenant')} ${limit.credit ? 'since their credit was first granted' : `in ${monthName(period)}`}`),
     days ? dayChart(days, dates[0], dates.at(-1), limit.unit) : quiet('The days of this month are no longer kept.'),
+    !limit.credit && quiet('A tenant with its own billing day counts under the month in which its period starts.'),
   ];
 }
 
@@ -30,10 +31,10 @@ export const largest = ({ limit, used: all, tenants, largest: totals }) => limit
     h('span', { class: 'number' }, inUnit(used, limit.unit), h('span', { class: 'quiet' }, ` · ${percent(used, all)}`)),
     bar(used, totals[0].used, null, `Used by ${tenant}`)), 'Nobody has used any.', ifCut(totals, tenants));
 
-export const nearest = ({ limit, tenants, nearest: views }) => limit && list('nearest', views, view => {
+export const nearest = ({ limit, quotas, nearest: views }) => limit && list('nearest', views, view => {
   const { tenant, team, key, capacity, figures: { used } } = view;
   return h('li', {},
     h('div', {}, link({ tenant }), quiet(team && `team ${team}`, key && `key ${key}`, usedOf(view))),
     h('span', { class: used >= capacity ? 'number refusing' : 'number' }, percent(used, capacity)),
     bar(used, capacity, used >= capacity ? 'bad' : null, `${tenant}: ${usedOf(view)}`));
-}, 'Nobody has used any of a quota. A meter has none.', views.length > 0 && ifCut(views, tenants));
+}, 'Nobody has used any of a quota. A meter has none.', ifCut(views, quotas));
