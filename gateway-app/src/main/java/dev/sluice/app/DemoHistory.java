@@ -31,7 +31,7 @@ final class DemoHistory {
             new Customer("made-up-travel", "pro", 1.18),
             new Customer("made-up-bank", "pro", 0.71),
             new Customer("made-up-games", "pro", 0.33),
-            new Customer("made-up-bakery", "starter", 0.96),
+            new Customer("made-up-bakery", "starter", 0.9),
             new Customer("made-up-school", "starter", 0.54),
             new Customer("made-up-gym", "starter", 0.12));
 
