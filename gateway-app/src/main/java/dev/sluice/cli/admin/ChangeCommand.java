@@ -21,13 +21,21 @@ abstract class ChangeCommand extends AdminCommand {
     /** Makes a block or an override. On a terminal it asks before it replaces another, and elsewhere that takes --replace. */
     @SuppressWarnings("SystemConsoleNull") // JDK 22 to 24 have a console without a terminal. Its empty answer is a no.
     int make(String command) {
-        Console terminal = System.console();
-        String replaces = terminal == null || arguments().values().containsKey("replace")
-                ? null
-                : change(command, "check", InterventionChange.class).replaces();
-        if (terminal == null || replaces == null) {
+        try {
             return run(command, ChangeCommand::inForce);
+        } catch (CommandFailure failure) {
+            Console terminal = System.console();
+            String replaces = terminal == null
+                    ? null
+                    : change(command, "check", InterventionChange.class).replaces();
+            if (terminal == null || replaces == null) {
+                throw failure;
+            }
+            return replaceIfAgreed(command, replaces, terminal);
         }
+    }
+
+    private int replaceIfAgreed(String command, String replaces, Console terminal) {
         if (!String.valueOf(terminal.readLine("%s Go on? [y/N] ", Table.text(replaces)))
                 .strip()
                 .matches("(?i)y(es)?")) {
