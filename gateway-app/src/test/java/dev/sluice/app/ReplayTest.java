@@ -442,7 +442,7 @@ class ReplayTest {
                 .ok();
         assertThat(Files.readString(report))
                 .contains(
-                        "No limit could be judged on these 2 requests.",
+                        "Of 2 requests, none met a limit that this log can judge.",
                         "That leaves out 1 limit",
                         "<svg",
                         "Requests in each second")

@@ -21,7 +21,14 @@ enum Credentials {
     /** A policy does not say whether the gateway verifies JWTs. Its keys and its limits by user are signs of that. */
     static Credentials suggestedBy(Policy policy) {
         boolean hasUsers = policy.allLimits().anyMatch(limit -> limit.countsBy(By.Kind.USER));
-        return policy.keys().isEmpty() ? (hasUsers ? TOKEN : BOTH) : (hasUsers ? BOTH : KEY);
+        boolean countsKeys = policy.platform().plans().entrySet().stream()
+                .filter(plan -> !plan.getKey().equals(Caller.ANONYMOUS_PLAN))
+                .flatMap(plan -> plan.getValue().all().stream())
+                .anyMatch(limit -> limit.countsBy(By.Kind.KEY));
+        if (policy.keys().isEmpty()) {
+            return hasUsers && !countsKeys ? TOKEN : BOTH;
+        }
+        return hasUsers ? BOTH : KEY;
     }
 
     Credentials onThePlan(String plan) {

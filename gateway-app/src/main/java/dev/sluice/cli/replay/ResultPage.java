@@ -53,7 +53,7 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
 
     public String totals() {
         if (result.limits().isEmpty() && !result.notJudged().isEmpty() && result.rejected() == 0) {
-            return "No limit could be judged on these " + Table.counted(result.requests(), "request") + ".";
+            return "Of " + Table.counted(result.requests(), "request") + ", none met a limit that this log can judge.";
         }
         return "Of " + Table.counted(result.requests(), "request") + ", "
                 + (result.refused() == 0
