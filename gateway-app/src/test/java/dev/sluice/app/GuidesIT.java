@@ -71,7 +71,7 @@ class GuidesIT {
         }
         String script = """
                 export TMPDIR=$PWD SERVER_ADDRESS=127.0.0.1 SERVER_PORT=8080 MANAGEMENT_SERVER_ADDRESS=127.0.0.1 MANAGEMENT_SERVER_PORT=8081
-                export SLUICE_ADMIN_URL=http://127.0.0.1:8081 SLUICE_STORETIMEOUT=10s
+                export SLUICE_ADMIN_URL=http://127.0.0.1:8081 SLUICE_STORETIMEOUT=10s SLUICE_CALLERTIMEOUT=10s
                 """ + PRELUDE + commands;
         for (String port : List.of("8080", "8081", "3000", "6390", "9000")) {
             script = script.replaceAll("\\b" + port + "\\b", Integer.toString(Loopback.freePort()));
