@@ -115,6 +115,8 @@ class VendorIT {
                 .collectList()
                 .block();
         assertThat(refunds).filteredOn(Grant::repeated).hasSize(10);
-        assertThat(clients.get(0).send("POST /sms").remaining("sms")).isEqualTo(19);
+        // If the other replica made every refund, this one repeats its last refusal for up to a second.
+        Reply next = await().until(() -> clients.get(0).send("POST /sms"), reply -> reply.status() == 200);
+        assertThat(next.remaining("sms")).isEqualTo(19);
     }
 }
