@@ -52,6 +52,7 @@ class TlsIT {
 
     static SSLContext tls;
     static DisposableServer upstream;
+    static DisposableServer misnamed;
 
     @AutoClose
     static Jar gateway;
@@ -78,6 +79,11 @@ class TlsIT {
                                 .send(request.receive().retain());
                 })
                 .bindNow();
+        Certificate ofAnotherName = Certificate.in(Files.createDirectory(directory.resolve("other")), "DNS:other.test");
+        misnamed = ofAnotherName
+                .server()
+                .handle((request, response) -> response.send())
+                .bindNow();
         Files.writeString(directory.resolve("application.yml"), """
                 server:
                   ssl: {certificate: cert.pem, certificate-private-key: key.pem}
@@ -85,17 +91,24 @@ class TlsIT {
                 management.server.ssl.enabled: false
                 sluice: {proxy-protocol: true, trusted-proxies: 127.0.0.1, edge.header-timeout: 3s}
                 spring.cloud.gateway.server.webflux:
-                  httpclient.ssl.trusted-x509-certificates: %s
+                  httpclient.ssl.trusted-x509-certificates: [%s, %s]
                   routes:
+                    - {id: misnamed, uri: "https://%s:%d", predicates: [Path=/misnamed]}
                     - {id: api, uri: "https://%s:%d", predicates: [Path=/**], filters: [IpRateLimit=1000/d]}
                 """.formatted(
-                        certificate.file(), Loopback.HOST, upstream.port()));
+                        certificate.file(),
+                        ofAnotherName.file(),
+                        Loopback.HOST,
+                        misnamed.port(),
+                        Loopback.HOST,
+                        upstream.port()));
         gateway = Jar.run(directory, Jar.FIND_LEAKS);
     }
 
     @AfterAll
     static void nothingLeaked() throws IOException {
         upstream.disposeNow();
+        misnamed.disposeNow();
         gateway.assertCalm();
     }
 
@@ -116,6 +129,14 @@ class TlsIT {
         assertThat(echo.headers().firstValue("RateLimit")).isPresent();
         assertThat(echo.body()).isEqualTo(body);
         assertThat(new GZIPInputStream(packed.body())).hasContent(body);
+    }
+
+    @Test
+    void anUpstreamNeedsACertificateForItsName() throws IOException {
+        try (Wire wire = overTls(plain.open(""))) {
+            assertThat(wire.send("GET /misnamed HTTP/1.1\nHost: x\n\n").head()).startsWith("HTTP/1.1 502");
+        }
+        await().until(() -> gateway.output().contains("CertificateException"));
     }
 
     @Test
