@@ -47,6 +47,7 @@ import org.springframework.web.reactive.DispatcherHandler;
     WebSockets.class,
     UpstreamFailures.class,
     SpanSanitizer.class,
+    UpstreamSpans.class,
     ForwardAuthConfiguration.class
 })
 public final class EdgeConfiguration {

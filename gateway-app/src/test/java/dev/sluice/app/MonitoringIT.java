@@ -165,6 +165,22 @@ class MonitoringIT {
     }
 
     @Test
+    void anUpstreamIsToldOfTheClientsTraceOnceUnderASpanOfItsOwn() {
+        String trace = "0af7651916cd43dd8448eb211c80319c";
+        String span = "b7ad6b7169203331";
+
+        jar.client().with("traceparent: 00-" + trace + "-" + span + "-01").send("GET /traced");
+
+        assertThat(upstream.seen().stream()
+                        .flatMap(seen -> seen.headers().getAll("traceparent").stream())
+                        .filter(parent -> parent.contains(trace)))
+                .singleElement()
+                .asString()
+                .doesNotContain(span)
+                .endsWith("-01");
+    }
+
+    @Test
     void theAccessLogHasEachRequestAndNoSecret() throws IOException {
         Path log = directory.resolve("access.log");
         await().until(() -> Files.readAllLines(log).size() >= 4);

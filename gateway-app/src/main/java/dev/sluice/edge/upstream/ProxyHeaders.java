@@ -25,6 +25,7 @@ import org.springframework.cloud.gateway.filter.headers.RemoveForwardedHeadersFi
 import org.springframework.cloud.gateway.filter.headers.RemoveHopByHopHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.RemoveXForwardedHeadersFilter;
 import org.springframework.cloud.gateway.filter.headers.TransferEncodingNormalizationHeadersFilter;
+import org.springframework.cloud.gateway.filter.headers.observation.ObservedRequestHttpHeadersFilter;
 import org.springframework.cloud.gateway.support.ServerWebExchangeUtils;
 import org.springframework.http.support.Netty4HeadersAdapter;
 import org.springframework.web.server.ServerWebExchange;
@@ -43,7 +44,8 @@ public final class ProxyHeaders {
             RemoveXForwardedHeadersFilter.class,
             TransferEncodingNormalizationHeadersFilter.class,
             GRPCRequestHeadersFilter.class,
-            GRPCResponseHeadersFilter.class);
+            GRPCResponseHeadersFilter.class,
+            ObservedRequestHttpHeadersFilter.class);
 
     private static final HttpHeadersFactory UNCHECKED =
             DefaultHttpHeadersFactory.headersFactory().withValidation(false);
