@@ -11,6 +11,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.zip.CRC32;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 import org.slf4j.Logger;
@@ -37,6 +38,9 @@ final class LastGoodStore {
 
     private final KeyValueStore documents;
     private String writtenVersion = "";
+    /** The checksum of the stored document, if this replica had nothing to add to it or to take from it. */
+    private long agreed = -1;
+
     private long lastCheck = System.nanoTime();
     private boolean failing;
 
@@ -80,7 +84,12 @@ final class LastGoodStore {
      * erase the only copy.
      */
     private void exchange(LivePolicy policy) {
-        Optional<LastGood> stored = documents.read(NAME).blockOptional().flatMap(LastGoodStore::decode);
+        Optional<byte[]> document = documents.read(NAME).blockOptional();
+        long checksum = document.map(LastGoodStore::checksumOf).orElse(-2L);
+        if (checksum == agreed && policy.version().equals(writtenVersion) && !policy.hasUngrantedFiles()) {
+            return;
+        }
+        Optional<LastGood> stored = document.flatMap(LastGoodStore::decode);
         stored.ifPresent(policy::recall);
         String version = policy.version();
         LastGood own = policy.lastGood();
@@ -89,7 +98,15 @@ final class LastGoodStore {
                     .write(NAME, encode(stored.map(own::updatedBy).orElse(own)), LIFETIME)
                     .block();
             writtenVersion = version;
+        } else {
+            agreed = checksum;
         }
+    }
+
+    private static long checksumOf(byte[] document) {
+        CRC32 checksum = new CRC32();
+        checksum.update(document);
+        return checksum.getValue();
     }
 
     private static byte[] encode(LastGood versions) {
