@@ -1,5 +1,7 @@
 package dev.sluice.internal.admin;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.sluice.internal.algorithm.Rate;
 import dev.sluice.internal.policy.Phrases;
 import dev.sluice.internal.policy.RateSyntax;
@@ -14,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A command's arguments, under the names of the command line's options. */
 public record Arguments(Map<String, List<String>> values) {
     public static final int MAX_LENGTH = 4096;
+    private static final int MAX_ROWS = 1000;
     private static final Set<String> LISTS = Set.of("value", "header", "row");
 
     /**
@@ -77,6 +80,11 @@ public record Arguments(Map<String, List<String>> values) {
                     }
                     return count;
                 });
+    }
+
+    /** How many rows are asked for, in the argument {@code most}. */
+    int most(int usual) {
+        return (int) Math.min(requireNonNullElse(count("most", 1), (long) usual), MAX_ROWS);
     }
 
     /** Those of these names. */

@@ -54,7 +54,6 @@ record UsageSummary(
 
     private static final String LIFETIME = Period.nameOf(Period.LIFETIME_WINDOW);
     private static final int USUAL_ROWS = 100;
-    private static final int MAX_ROWS = 1000;
 
     /** Plans may count different things under one name, which do not add up. */
     record Choice(String name, String unit, boolean credit) {
@@ -134,8 +133,7 @@ record UsageSummary(
                 .distinct()
                 .toList();
         Choice limit = chosen(arguments, limits);
-        Sums sums =
-                new Sums((int) Math.min(requireNonNullElse(arguments.count("most", 1), (long) USUAL_ROWS), MAX_ROWS));
+        Sums sums = new Sums(arguments.most(USUAL_ROWS));
         SortedMap<LocalDate, BigDecimal> days = null;
         if (limit != null) {
             Function<Map<String, String>, UsageReport> report =
@@ -150,7 +148,9 @@ record UsageSummary(
                                 sums.add(part);
                                 sums.addQuotas(part);
                             });
-            if (isLive) {
+            boolean isAMeter = known.policy().platform().meters().all().stream()
+                    .anyMatch(meter -> meter.name().equals(limit.name()));
+            if (isLive && !isAMeter) {
                 forEachPart(report.apply(Map.of()), limit, sums::addQuotas);
             }
             days = daysOf(limit, YearMonth.parse(period), known.now(), report);
