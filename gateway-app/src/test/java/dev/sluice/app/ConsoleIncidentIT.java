@@ -73,6 +73,7 @@ class ConsoleIncidentIT {
                 directory.resolve("firm.yaml"),
                 "{tenant: firm, plan: pro, teams: {lab: {limits: {of-a-team: 4/d}}}, keys: [{id: ci, team: lab, sha256: "
                         + Digests.ofKey("firm") + "}]}");
+        Files.writeString(directory.resolve("keyless.yaml"), "{tenant: keyless, plan: pro}");
         String[] arguments = {
             "--upstream=" + upstream.url(),
             "--policies=.",
@@ -125,6 +126,13 @@ class ConsoleIncidentIT {
         page.search("roamer");
         page.awaitText("#party .verdict", "192.0.2.0/28 · blocked");
         page.awaitText("#party", "lately from 192.0.2.5");
+
+        page.snapshot();
+
+        assertThat(as("not-checked").from("192.0.2.6").status("GET /")).isEqualTo(429);
+        page.search("keyless");
+        page.awaitText("#party", "Blocks that may have refused it\n192.0.2.0/28");
+        page.awaitText("#party", "refused 1 request of unknown callers, lately from 192.0.2.6");
         page.snapshot();
     }
 

@@ -65,7 +65,7 @@ final class ConsolePage extends Browser {
                             .orElseThrow()
                             .getMethodName());
             try {
-                photograph(Files.createTempFile(Path.of(directory), test, ".png"));
+                photograph(Files.createTempFile(Files.createDirectories(Path.of(directory)), test, ".png"));
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }

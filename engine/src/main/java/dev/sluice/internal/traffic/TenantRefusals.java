@@ -1,6 +1,5 @@
 package dev.sluice.internal.traffic;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.github.benmanes.caffeine.cache.Cache;
@@ -21,8 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /** What has refused each tenant on this replica in the last five minutes, however many others were refused more often. */
 public final class TenantRefusals {
+    /** The name under which blocks are listed that have refused a caller before it was known. */
+    public static final String NO_TENANT = "";
+
     private static final int MAX_ROWS = 30_000;
-    private static final int MAX_COUNTERS_OF_A_LIMIT = 20;
+    public static final int MAX_COUNTERS_OF_A_LIMIT = 20;
     private static final int MAX_ADDRESSES = 5;
     private static final int MINUTES = Top.SECONDS / 60;
 
@@ -130,7 +132,7 @@ public final class TenantRefusals {
             String address,
             long now,
             Supplier<Top.Example> example) {
-        tenants.asMap().compute(requireNonNull(subject.tenant()), (tenant, known) -> {
+        tenants.asMap().compute(requireNonNullElse(subject.tenant(), NO_TENANT), (tenant, known) -> {
             Map<String, Map<String, Cause>> limits = known == null ? new HashMap<>(2) : known;
             Map<String, Cause> causes =
                     limits.computeIfAbsent(subject.limit(), limit -> new LinkedHashMap<>(2, 0.75f, true));

@@ -149,7 +149,7 @@ public final class Traffic implements RequestListener {
     }
 
     private void noteForItsTenant(DecisionEvent event, String limit, @Nullable Charge charge) {
-        if (event.caller().tenant() != null) {
+        if (event.caller().tenant() != null || event.decision() instanceof Decision.Blocked) {
             long second = clock.millis() / 1000;
             ofTenants.note(
                     Slot.subjectOf(event, limit, charge),

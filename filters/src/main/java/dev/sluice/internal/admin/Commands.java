@@ -42,14 +42,22 @@ public record Commands(
         StoreWarnings storeWarnings,
         FailureMode defaultMode,
         InstantSource clock) {
-    private static final long USUAL_MATCHES = 20;
-    private static final int MAX_MATCHES = 1000;
+    private static final int USUAL_MATCHES = 20;
 
     /** A tenant that a search has found. */
     record Match(String tenant, String plan) {}
 
-    /** A tenant's teams and keys, and what has refused it lately. */
-    record TenantView(List<Member> members, List<TenantRefusals.Row> refusals) {
+    /**
+     * A tenant's teams and keys, and what has refused it lately.
+     *
+     * @param keptOfALimit how many refusing counters of one limit a replica keeps
+     * @param unknown the blocks that have refused callers before their token or key was checked, if this tenant calls in that way
+     */
+    record TenantView(
+            List<Member> members,
+            List<TenantRefusals.Row> refusals,
+            int keptOfALimit,
+            List<TenantRefusals.Row> unknown) {
         record Member(@Nullable String team, @Nullable String key) {}
     }
 
@@ -149,7 +157,7 @@ public record Commands(
         String text = requireNonNullElse(arguments.get("search"), "").toLowerCase(Locale.ROOT);
         Comparator<String> order =
                 Comparator.comparing((String name) -> !name.startsWith(text)).thenComparing(name -> name);
-        int most = (int) Math.min(requireNonNullElse(arguments.count("most", 1), USUAL_MATCHES), MAX_MATCHES);
+        int most = arguments.most(USUAL_MATCHES);
         Map<String, String> plans = new HashMap<>(elsewhere.search(name -> name.contains(text), order, most));
         callerArguments
                 .get()
@@ -216,6 +224,7 @@ public record Commands(
 
     /** Its keys and teams are left out if it is not known, since what has refused it may be all there is. */
     private TenantView tenant(Arguments arguments) {
+        String name = arguments.require("tenant").toLowerCase(Locale.ROOT);
         List<Caller> members;
         try {
             members = callerArguments.get().callers(arguments);
@@ -227,7 +236,11 @@ public record Commands(
                         .filter(member -> member.key() != null || member.team() != null)
                         .map(member -> new TenantView.Member(member.team(), member.key()))
                         .toList(),
-                registry.refusalsOf(arguments.require("tenant").toLowerCase(Locale.ROOT)));
+                registry.refusalsOf(name),
+                TenantRefusals.MAX_COUNTERS_OF_A_LIMIT,
+                callerArguments.get().policy().keyIdsOf(name).isEmpty()
+                        ? registry.refusalsOf(TenantRefusals.NO_TENANT)
+                        : List.of());
     }
 
     private BillCommands billsFromTheStore() {

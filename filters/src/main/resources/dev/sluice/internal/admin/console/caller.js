@@ -52,8 +52,15 @@ function refusal({ limit, count, addresses, example, view }) {
   return view ? counter({ ...view, subject: example.subject, refusedFrom: addresses.at(-1) }, detail) : h('li', {}, h('div', {}, h('strong', {}, cause(limit)), quiet(detail)));
 }
 
-const KEPT_OF_A_LIMIT = 20;
-const mayLackCounters = all => all.some(({ limit }) => all.filter(row => row.limit === limit).length >= KEPT_OF_A_LIMIT);
+const ifCut = (all, kept) => all.some(({ limit }) => all.filter(row => row.limit === limit).length >= kept)
+  && `Each replica keeps only the latest ${kept} counters of a limit.`;
+
+// A request from a blocked address is refused before its token is verified or its key is looked up, so it may be any tenant's.
+const ofUnknownCallers = blocked => blocked.length > 0 && [
+  h('h3', {}, 'Blocks that may have refused it'),
+  list('unknown', blocked, ({ range = 'A block that has ended', count, addresses }) => h('li', {}, h('div', {}, h('strong', {}, range),
+    quiet(`refused ${plural(count, 'request')} of unknown callers, lately from ${addresses.join(', ')}`)))),
+];
 
 const withItsReset = view => counter(view, view.figures?.resetSeconds > 0 && `all back in ${duration(view.figures.resetSeconds)}`);
 
@@ -80,7 +87,7 @@ function history({ days, first, last, chosen }) {
 }
 
 // Blocking is offered even if the counters could not be read.
-export function party(chosen, { blocks, refusals, counters, members: named = [], recent, failure }) {
+export function party(chosen, { blocks, refusals, keptOfALimit, counters, members: named = [], unknown, recent, failure }) {
   const others = counters.filter(view => !refusals.some(({ example }) => example.counter === view.counter));
   const shared = others.filter(({ team, key }) => !chosen.tenant || !(team || key));
   return [
@@ -88,10 +95,11 @@ export function party(chosen, { blocks, refusals, counters, members: named = [],
       h('p', {}, h('strong', {}, whom(chosen)), chosen.tenant && counters[0] && h('span', { class: 'quiet' }, ` on plan ${counters[0].plan}`)),
       change('block', chosen, chosen.tenant ? 'Block tenant' : 'Block address')),
     blocks.length > 0 && h('div', { class: 'verdict bad' }, rows(blocks.map(intervention))),
-    refusals.length > 0 && [h('h3', {}, 'Refused in the last five minutes by'), list('refusals', refusals, refusal, null, mayLackCounters(refusals) && `Each replica keeps only the latest ${KEPT_OF_A_LIMIT} counters of a limit.`)],
+    refusals.length > 0 && [h('h3', {}, 'Refused in the last five minutes by'), list('refusals', refusals, refusal, null, ifCut(refusals, keptOfALimit))],
     failure && error(failure),
     refusals.length > 0 && shared.length > 0 && h('h3', {}, 'Its other limits'),
     rows(shared.map(withItsReset), !failure && refusals.length + others.length === 0 && 'No limit has a counter for it.'),
+    chosen.tenant && ofUnknownCallers(unknown),
     recent && history(recent),
     chosen.tenant && members(chosen.tenant, named, others),
   ];

@@ -64,7 +64,7 @@ async function refresh() {
     api.known.store = status.replicas[0].store.store;
     document.body.classList.toggle('read-only', !api.known.mayOperate);
     const lastSecond = Math.floor(new Date(status.time) / 1000) - LAG;
-    const storeFails = status.replicas.some(({ store }) => store.reason) || status.findings.some(finding => finding.includes('store does not answer'));
+    const storeFails = status.replicas.some(({ store }) => store.reason) || top.partial;
     latest = { top, storeFails, interventions: withTheLifted(inForce), time: +new Date(status.time), asked, at: Date.now(), failure: '' };
     $('#sign-in').hidden = true;
     $('main').hidden = $('nav').hidden = $('#sign-out').hidden = false;

@@ -21,14 +21,14 @@ async function recentDays(tenant, now, chosen) {
 
 // Every replica knows what has refused a tenant. Of an address, only the list of the most refused tells.
 const refusalsOf = (party, top) => (party.tenant
-  ? api.read('tenant', party).then(({ members, refusals }) => ({ members, refusals: refusals.map(row => ({ ...row, ...party })) }))
+  ? api.read('tenant', party).then(view => ({ ...view, refusals: view.refusals.map(row => ({ ...row, ...party })) }))
   : {
     refusals: top.callers.filter(({ example }) => example.ip === party.ip)
       .map(({ subject, count, example }) => ({ ...subject, count, example, addresses: [example.ip] })),
   });
 
 async function viewOfParty(party, chosenDays, { top, interventions, time }) {
-  const [usage, { members, refusals: all }, recent] = await Promise.all([
+  const [usage, { members, keptOfALimit, unknown: ofAnyone = [], refusals: all }, recent] = await Promise.all([
     api.read('usage', party).then(counters => ({ counters }), failure => ({ counters: [], failure })),
     refusalsOf(party, top),
     party.tenant && recentDays(party.tenant, time, chosenDays),
@@ -37,7 +37,8 @@ async function viewOfParty(party, chosenDays, { top, interventions, time }) {
   const hit = [...usage.counters.map(({ blockedBy }) => blockedBy), ...all.map(({ block }) => block)];
   const blocks = interventions.filter(({ id, target, numbers }) =>
     !numbers && (hit.includes(id) || (party.tenant ? target.tenant === party.tenant : target.ip === party.ip)));
-  return caller.party(party, { ...usage, members, refusals, blocks, recent });
+  const unknown = ofAnyone.map(row => ({ ...row, range: interventions.find(({ id }) => id === row.block)?.target.ip }));
+  return caller.party(party, { ...usage, members, refusals, keptOfALimit, blocks, unknown, recent });
 }
 
 export async function viewOf({ tenant, ip, range, search, days }, latest) {
