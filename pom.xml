@@ -12,7 +12,7 @@
 
   <groupId>dev.sluice</groupId>
   <artifactId>sluice-parent</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <packaging>pom</packaging>
   <name>Sluice</name>
   <description>A rate-limiting edge gateway, and the Spring Cloud Gateway filters it is made of</description>

@@ -7,12 +7,12 @@
   <parent>
     <groupId>dev.sluice</groupId>
     <artifactId>sluice-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
   </parent>
 
   <groupId>dev.sluice</groupId>
   <artifactId>sluice-host-app</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <name>Sluice in a host app</name>
   <description>Tests of the library in an app with Spring Security and a Redis of its own</description>
 

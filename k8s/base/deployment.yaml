@@ -47,7 +47,7 @@ spec:
               app.kubernetes.io/name: sluice
       containers:
         - name: sluice
-          image: sluice:0.2.0
+          image: sluice:0.3.0
           args: [run]
           env:
             - name: SPRING_CONFIG_ADDITIONAL_LOCATION

@@ -141,7 +141,7 @@ class KubernetesIT {
     void productionHasNoSamples() throws IOException {
         assertThat(render("overlays/production")).doesNotContain("sluice.dev/policy", "http://api");
         assertThat(render(OWN))
-                .contains("image: registry.example.com/sluice:0.2.0")
+                .contains("image: registry.example.com/sluice:0.3.0")
                 .doesNotContain("globex");
     }
 
