@@ -21,6 +21,7 @@ import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.concurrent.Executors;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -186,6 +187,15 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(library)
+                .check(SLUICE);
+    }
+
+    /** Reactor passes the failure of its condition on, and then also logs it as an error that was dropped. */
+    @Test
+    void noMonoIsFilteredByAnother() {
+        noClasses()
+                .should()
+                .callMethod(Mono.class, "filterWhen", Function.class)
                 .check(SLUICE);
     }
 }

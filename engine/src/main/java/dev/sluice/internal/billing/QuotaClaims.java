@@ -104,7 +104,7 @@ final class QuotaClaims {
                         .defaultIfEmpty("0");
         return lastReset
                 .map(reset -> charge.quota().capacity() + "/" + reset)
-                .filterWhen(terms -> isUnclaimed(map, terms, kept))
+                .flatMap(terms -> isUnclaimed(map, terms, kept).mapNotNull(isNew -> isNew ? terms : null))
                 .publishOn(worker)
                 .flatMap(terms -> {
                     Data data = dataOf(check, threshold, result);

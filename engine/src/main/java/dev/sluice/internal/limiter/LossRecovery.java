@@ -209,7 +209,9 @@ final class LossRecovery implements Losses {
                 .findFirst()
                 .orElse(null);
         return limiter.statement(seen.charge())
-                .filterWhen(statement -> lost.isSuspected() ? isLost(seen, statement) : Mono.just(true))
+                .flatMap(statement -> lost.isSuspected()
+                        ? isLost(seen, statement).mapNotNull(isLost -> isLost ? statement : null)
+                        : Mono.just(statement))
                 .doOnNext(statement -> {
                     if (lost.isSuspected()
                             && seen.saved()
