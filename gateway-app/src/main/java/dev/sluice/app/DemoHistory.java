@@ -1,6 +1,7 @@
 package dev.sluice.app;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
@@ -35,8 +36,8 @@ final class DemoHistory {
             new Customer("made-up-school", "starter", 0.54),
             new Customer("made-up-gym", "starter", 0.12));
 
-    /** What a meter counts in a month, at a share of one. */
-    private static final long METERED = 40_000;
+    /** A meter counts one in so many of the requests that a tenant's monthly limit does. */
+    private static final long REQUESTS_FOR_A_SEARCH = 4;
 
     private DemoHistory() {}
 
@@ -77,12 +78,14 @@ final class DemoHistory {
 
     private static void use(Customer customer, double share, Policy policy, MemoryStore store) {
         Caller caller = new Caller(customer.name(), customer.plan(), null, null);
+        long requests =
+                requireNonNull(policy.limitNamed("monthly", caller)).quota().capacity();
         for (Limit limit : policy.limitsOf(caller)) {
             Counter counter = Subjects.counterOf(limit, caller, null);
             if (counter != null && limit.quota().isOnTheBill()) {
                 long amount = Math.round(share
                         * (limit.isMeter()
-                                ? METERED
+                                ? (double) requests / REQUESTS_FOR_A_SEARCH
                                 : limit.quota().capacity() / (limit.quota().isLifetime() ? 3.0 : 1)));
                 store.runNow(new Operation.Take(List.of(new Charge(limit, counter, amount, amount, true))));
             }
