@@ -349,9 +349,11 @@ class ReplayTest {
                         .ok())
                 .contains(
                         "This policy refuses 499 requests, and the policy in " + before + " refuses 0.",
-                        "499 clients would be refused for the first time.",
+                        "This policy refuses 499 requests that the policy in " + before
+                                + " admits. 499 clients would be refused for the first time.",
                         "That is the first 10 of 499.",
-                        "token-bucket");
+                        "token-bucket")
+                .doesNotContain("no longer be refused");
         assertThat(Files.readString(report))
                 .contains(">client498<", ">client99<")
                 .doesNotContain("That is the first");
@@ -489,7 +491,10 @@ class ReplayTest {
                 """);
 
         assertThat(sluice("docs", "--policies", policy).ok())
-                .contains("| Data sent per hour | 500 MB for each API key |", "up to 500 MB at once")
+                .contains(
+                        "If you send a token, a limit for each API key counts by your IP address.",
+                        "| Data sent per hour | 500 MB for each API key |",
+                        "up to 500 MB at once")
                 .doesNotContainIgnoringCase("internal", "staff", "524");
         assertThat(sluice("docs", "--policies", policy, "--plans", "staff,internal")
                         .ok())

@@ -8,6 +8,7 @@ import dev.sluice.cli.MarkdownPage;
 import dev.sluice.cli.Page;
 import dev.sluice.cli.PolicyFiles;
 import dev.sluice.cli.Table;
+import dev.sluice.internal.policy.By;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.policy.LimitIndex;
 import dev.sluice.internal.policy.Phrases;
@@ -79,6 +80,9 @@ public final class DocsCommand implements Runnable {
                         + (platform.rejectsAnonymous()
                                 ? "Without one, a request gets status 401."
                                 : "Without one, you are counted by your IP address."));
+        if (credentials == Credentials.BOTH && policy.allLimits().anyMatch(limit -> limit.countsBy(By.Kind.KEY))) {
+            page.paragraph("If you send a token, a limit for each API key counts by your IP address.");
+        }
         if (plans.values().stream().anyMatch(limits -> !limits.isEmpty())) {
             page.heading(2, "Plans");
             page.table(PlanTable.of(plans, credentials));

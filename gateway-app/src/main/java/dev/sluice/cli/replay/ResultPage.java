@@ -11,6 +11,7 @@ import dev.sluice.cli.Page;
 import dev.sluice.cli.Table;
 import dev.sluice.internal.algorithm.Division;
 import dev.sluice.internal.policy.Phrases;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -156,14 +157,24 @@ public record ResultPage(ReplayResult result, Page page, int mostRows) {
     private void comparison(ReplayResult.Comparison against) {
         String other = "the policy in " + against.policy();
         page.heading(2, "Compared with " + other);
-        page.list(List.of(
-                "This policy refuses " + Table.counted(result.refused(), "request") + ", and " + other + " refuses "
-                        + Table.text(against.refused()) + ".",
-                "Only this one refuses " + Table.counted(against.newlyRefused(), "request") + ". "
-                        + Table.counted(against.clientsNewlyRefused(), "client")
-                        + " would be refused for the first time.",
-                "Only that one refuses " + Table.counted(against.relieved(), "request") + ". "
-                        + Table.counted(against.clientsRelieved(), "client") + " would no longer be refused at all."));
+        if (!result.notJudged().isEmpty()) {
+            page.paragraph(
+                    "This compares only the limits that the log can judge, so a client may fare worse than it shows.");
+        }
+        List<String> findings =
+                new ArrayList<>(List.of("This policy refuses " + Table.counted(result.refused(), "request") + ", and "
+                        + other + " refuses " + Table.text(against.refused()) + "."));
+        if (against.newlyRefused() > 0) {
+            findings.add("This policy refuses " + Table.counted(against.newlyRefused(), "request") + " that " + other
+                    + " admits. " + Table.counted(against.clientsNewlyRefused(), "client")
+                    + " would be refused for the first time.");
+        }
+        if (against.relieved() > 0) {
+            findings.add("This policy admits " + Table.counted(against.relieved(), "request") + " that " + other
+                    + " refuses. " + Table.counted(against.clientsRelieved(), "client")
+                    + " would no longer be refused at all.");
+        }
+        page.list(findings);
         BiConsumer<Table, ReplayResult.Client> change =
                 (table, row) -> table.row(row.client(), row.refusedBefore(), row.refused());
         section("Worse off", against.worseOff(), new Table("WORSE OFF", ">BEFORE", ">NOW"), change);
