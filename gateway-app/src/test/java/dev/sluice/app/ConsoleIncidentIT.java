@@ -147,6 +147,7 @@ class ConsoleIncidentIT {
         page.type("192.0.3.1", Keys.ENTER);
         page.awaitText(
                 "dialog", "This replaces the block of 192.0.3.1 that " + System.getProperty("user.name") + " made");
+        assertThat(page.find("dialog").getText()).doesNotContainPattern("\\dT\\d");
         assertThat(sluice("list").ok()).contains("scraper");
         page.confirm("Block anyway");
         page.awaitText("#toast", "In force: the block of 192.0.3.1");
@@ -257,9 +258,12 @@ class ConsoleIncidentIT {
             assertThat(page.find("#stale").getText()).isEmpty();
             assertThat(watched.client().with("X-API-Key: frozen").status("GET /"))
                     .isEqualTo(429);
+            page.click("nav [data-view=usage]");
+            page.awaitText("#total", "Redis does not answer");
         } finally {
             redis.thaw();
         }
+        page.awaitText("#total", "used by");
         await().atMost(Duration.ofSeconds(30))
                 .until(() ->
                         as("frozen").status("GET /") == 429 && sluice("status").exitCode() == 0);

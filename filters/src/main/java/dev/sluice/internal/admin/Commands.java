@@ -205,7 +205,8 @@ public record Commands(
                     call,
                     cleared.stream()
                             .map(view -> view.title() + " had used "
-                                    + requireNonNull(view.figures()).used())
+                                    + requireNonNull(view.figures()).used()
+                                    + (CounterView.WAS_REFUSING.equals(view.note()) ? " and " + view.note() : ""))
                             .toList());
             Flux.fromIterable(counterRefs)
                     .mapNotNull(CounterRef::charge)
@@ -225,11 +226,14 @@ public record Commands(
     /** Its keys and teams are left out if it is not known, since what has refused it may be all there is. */
     private TenantView tenant(Arguments arguments) {
         String name = arguments.require("tenant").toLowerCase(Locale.ROOT);
-        List<Caller> members;
+        List<Caller> members = List.of();
+        boolean hasKeysInAFile = false;
         try {
-            members = callerArguments.get().callers(arguments);
+            CallerArguments known = callerArguments.get();
+            hasKeysInAFile = !known.policy().keyIdsOf(name).isEmpty();
+            members = known.callers(arguments);
         } catch (AdminException unknown) {
-            members = List.of();
+            // Its refusals are still shown.
         }
         return new TenantView(
                 members.stream()
@@ -238,9 +242,7 @@ public record Commands(
                         .toList(),
                 registry.refusalsOf(name),
                 TenantRefusals.MAX_COUNTERS_OF_A_LIMIT,
-                callerArguments.get().policy().keyIdsOf(name).isEmpty()
-                        ? registry.refusalsOf(TenantRefusals.NO_TENANT)
-                        : List.of());
+                hasKeysInAFile ? List.of() : registry.refusalsOf(TenantRefusals.NO_TENANT));
     }
 
     private BillCommands billsFromTheStore() {

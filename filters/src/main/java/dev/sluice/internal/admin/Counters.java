@@ -41,7 +41,7 @@ import reactor.core.publisher.Mono;
 
 /** Reads and clears counters, a few at a time so that decisions keep their place in the store's queue. */
 final class Counters {
-    private static final String SILENT = "the store does not answer, so it fails ";
+    private static final String SILENT = "the store does not answer, so ";
     private static final int AT_ONCE = 128;
     private static final Duration DEADLINE = Duration.ofSeconds(60);
 
@@ -119,7 +119,16 @@ final class Counters {
         } catch (StoreException e) {
             return counterRefs.stream()
                     .map(counter -> view(
-                            counter, null, null, null, SILENT + counter.limit().failureMode(defaultMode)))
+                            counter,
+                            null,
+                            null,
+                            null,
+                            SILENT
+                                    + switch (counter.limit().failureMode(defaultMode)) {
+                                        case LOCAL -> "each replica counts for itself";
+                                        case OPEN -> "it admits every request";
+                                        case CLOSED -> "its requests get a 503";
+                                    }))
                     .toList();
         }
     }

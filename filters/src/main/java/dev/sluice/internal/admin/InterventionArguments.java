@@ -124,6 +124,10 @@ final class InterventionArguments {
     /** Reads an override's count. Money may be typed without its currency. "unlimited" would stop the counting. */
     private static long count(String text, Limit limit, Policy policy) {
         boolean isAmount = limit.cost() instanceof Cost.Money && text.matches("[\\d_.,]+");
+        if (limit.cost() instanceof Cost.Money && text.matches(".*\\p{Sc}.*")) {
+            throw new IllegalArgumentException(
+                    "expected an amount in " + limit.cost().unit() + " without a symbol, such as 7.50");
+        }
         LimitNumber number =
                 LimitNumber.parse(isAmount ? text + " " + limit.cost().unit() : text, limit.origin());
         String objection = number.isUnlimited()

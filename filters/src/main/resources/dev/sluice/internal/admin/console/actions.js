@@ -24,7 +24,7 @@ const DIALOGS = {
     counter: counter && { counter, tenant: values.tenant, plan: values.plan, team: values.team, key: values.key },
   }),
   restore: ({ id, replaces }) => ({
-    command: 'restore', values: { id, replace: true }, verb: 'Replace', fields: [], title: 'Undo the lift?', note: replaces, isConfirmed: true,
+    command: 'restore', values: { id, replace: true }, verb: 'Replace', fields: [], title: 'Undo the lift?', note: api.inPageWords(replaces), isConfirmed: true,
   }),
   block: values => ({
     command: 'block', values, verb: 'Block', fields: [whom(values) ? '' : 'ip', 'for', 'reason'],
@@ -73,7 +73,7 @@ async function isConfirmed(own, values) {
   if (own !== pending || !$('dialog').open) return false;
   Object.assign(own, { asked: JSON.stringify(values), replaces });
   if (!warning && !replaces) return true;
-  show('#action .error', [replaces, warning].filter(Boolean).join(' '));
+  show('#action .error', api.inPageWords([replaces, warning].filter(Boolean).join(' ')));
   show('#action .primary', `${own.verb} anyway`);
   $('#action [data-action=cancel]').focus();
   return false;

@@ -1,4 +1,5 @@
 // The admin API. The token lives in this tab only.
+import { when } from './parts.js';
 
 const FIELDS = {
   ip: 'Address', tenant: 'Tenant', plan: 'Plan', team: 'Team', key: 'Key id', user: 'User', value: 'Counted value', header: 'Header', route: 'Route',
@@ -12,9 +13,10 @@ export const known = { store: '', mayOperate: false };
 
 // The API names its arguments as the command line does.
 export const inPageWords = text => text
-  .replace(/\b([Tt])he store (does not answer|is failing)(?: \([^)]*\))?/g, (whole, letter, state) =>
+  .replace(/\b([Tt])he store (does not answer|is failing)(?: \((?:[^()]|\([^()]*\))*\))?/g, (whole, letter, state) =>
     (STORES[known.store] ? `${STORES[known.store].replace(/^T/, letter)} ${state}` : whole))
-  .replace(' To do so, add --replace', '')
+  .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, when)
+  .replace(/\. For one that has no file.*| To do so, add --replace/, '')
   .replace(/\badd (?=--)/g, 'fill in ')
   .replace(/--value (\S+=[A-Z]+)/g, '--value with $1')
   .replace(/(?<![\w"-])--([a-z]+)\b(?!-)/g, (option, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : option));

@@ -99,13 +99,13 @@ function showStaleness() {
   show('#stale', isStale && `Out of date since ${new Date(latest.at).toLocaleTimeString()}. ${latest.failure || 'The gateway does not answer.'}`);
 }
 
-// It reads every tenant's counters, so it is asked for only when the choice changes or the operator says so.
+// It reads every tenant's counters, so it is asked for only when the choice changes, the operator says so, or a failed store is back.
 async function showUsage({ period, limit, credit, unit }) {
   const question = fragmentOf({ period, limit, credit, unit });
-  if (summary.question !== question) {
+  if (summary.question !== question || (summary.failure?.status === 503 && !latest.storeFails && Date.now() > summary.retryAt)) {
     const own = summary = { question };
     show('#total', 'Adding up every tenant…');
-    Object.assign(own, await api.readAll('usage-summary', { period, limit, credit, unit }).then(async answer => ({ answer: await answer.json() }), failure => ({ failure })));
+    Object.assign(own, await api.readAll('usage-summary', { period, limit, credit, unit }).then(async answer => ({ answer: await answer.json() }), failure => ({ failure, retryAt: Date.now() + STALE_AFTER })));
   }
   const { answer, failure } = summary;
   if (answer) ['periods', 'limits'].forEach(name => show(`#choice [name=${name}]`, usage[name](answer)));
