@@ -142,6 +142,10 @@ final class BillSimulation {
         restoreFromTheFeed();
         TENANTS.forEach(tenant -> send(tenant, 10 + made.size()));
         loop.runFor(Duration.ofMinutes(!endsAMonth ? 2 : wipedAt < 0 ? 6 : 17));
+        // After five failures, an event's next attempt is over four minutes away.
+        if (alive().get(0).outbox.waiting() > 0) {
+            loop.runFor(Duration.ofMinutes(5));
+        }
 
         Bills bills = await(alive().get(0).billing.open());
         for (Account account : await(bills.tenants(null).collectList())) {

@@ -29,6 +29,7 @@ import reactor.core.scheduler.Schedulers;
 /** A gateway with all that bills are made by, on a simulation's loop. */
 final class SimulatedReplica {
     final SimulatedStore.Link link;
+    final Outbox outbox;
     final DistributedRateLimiter limiter;
     final Engine engine;
     final Billing billing;
@@ -51,7 +52,7 @@ final class SimulatedReplica {
                 () -> policy,
                 clock,
                 log);
-        Outbox outbox = new Outbox(link.maps(), receiver, clock::now, log, meters, Schedulers.immediate());
+        this.outbox = new Outbox(link.maps(), receiver, clock::now, log, meters, Schedulers.immediate());
         Events events = new Events(meters, outbox, eventLog);
         QuotaWatch watch = new QuotaWatch(limiter, link.maps(), clock, events, Schedulers.immediate());
         billing = new Billing(directory, limiter, link.documents(), () -> policy, List::of, clock);

@@ -25,6 +25,11 @@ class SimulationTest {
     }
 
     @Test
+    void anEventArrivesAfterALongBackoff() {
+        BillSimulation.runSeeds(1942601226, 1);
+    }
+
+    @Test
     void noLevelIsOverspentByMoreThanACallAndARefusalSpendsNothing() {
         Set<String> refusing = new HashSet<>();
         LongStream.iterate(Long.getLong("seed", 0), seed -> seed + 1)
