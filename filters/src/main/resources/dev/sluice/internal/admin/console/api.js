@@ -16,7 +16,7 @@ export const inPageWords = text => text
   .replace(/\b([Tt])he store (does not answer|is failing)(?: \((?:[^()]|\([^()]*\))*\))?/g, (whole, letter, state) =>
     (STORES[known.store] ? `${STORES[known.store].replace(/^T/, letter)} ${state}` : whole))
   .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, when)
-  .replace(/\. For one that has no file.*| To do so, add --replace/, '')
+  .replace(' To do so, add --replace', '')
   .replace(/\badd (?=--)/g, 'fill in ')
   .replace(/--value (\S+=[A-Z]+)/g, '--value with $1')
   .replace(/(?<![\w"-])--([a-z]+)\b(?!-)/g, (option, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : option));
