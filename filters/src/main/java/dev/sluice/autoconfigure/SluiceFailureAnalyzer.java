@@ -18,6 +18,7 @@ import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.context.properties.bind.UnboundConfigurationPropertiesException;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.diagnostics.FailureAnalysis;
 import org.springframework.boot.diagnostics.FailureAnalyzer;
 import org.springframework.core.Ordered;
@@ -84,7 +85,10 @@ final class SluiceFailureAnalyzer implements FailureAnalyzer, Ordered {
                         .toList(),
                 Comparator.comparing(
                         known -> LevenshteinDistance.getDefaultInstance().apply(name, known)));
-        return name + ": unknown setting; did you mean " + nearest + "?";
+        // Boot binds nothing to an empty number or duration, and so reports a known setting too.
+        return property.getName().equals(ConfigurationPropertyName.of(nearest))
+                ? name + ": expected a value, found nothing"
+                : name + ": unknown setting; did you mean " + nearest + "?";
     }
 
     private static Stream<String> namesIn(String prefix, Class<?> type) {

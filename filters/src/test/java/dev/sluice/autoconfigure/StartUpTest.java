@@ -39,6 +39,7 @@ class StartUpTest {
             sluice.admin.tokens.a.token=hunter2           | sluice.admin.tokens.a.can: expected any of read, forget, acquire and operate
             sluice.admin.tokens.a.can=read                | sluice.admin.tokens.a.token: expected a long random text
             sluice.admin.token=${UNSET}                   | check that its variable is set
+            sluice.store-timeout=                         | sluice.store-timeout: expected a value, found nothing
             sluice.admin=hunter2                          | such as sluice.admin.token
             sluice.trusted-proxy=10.0.0.1                 | did you mean sluice.trusted-proxies?
             sluice.store=redis://:hunter2@host            | sluice.store: expected one of memory, redis, sql
