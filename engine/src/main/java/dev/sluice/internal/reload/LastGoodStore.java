@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.zip.CRC32;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
@@ -39,7 +40,7 @@ final class LastGoodStore {
     private final KeyValueStore documents;
     private String writtenVersion = "";
     /** The checksum of the stored document, if this replica had nothing to add to it or to take from it. */
-    private long agreed = -1;
+    private @Nullable Long agreed;
 
     private long lastCheck = System.nanoTime();
     private boolean failing;
@@ -83,10 +84,11 @@ final class LastGoodStore {
      * Merges this replica's versions with the store's. It reads first, or a replica that has missed a version would
      * erase the only copy.
      */
-    private void exchange(LivePolicy policy) {
+    void exchange(LivePolicy policy) {
         Optional<byte[]> document = documents.read(NAME).blockOptional();
-        long checksum = document.map(LastGoodStore::checksumOf).orElse(-2L);
-        if (checksum == agreed && policy.version().equals(writtenVersion) && !policy.hasUngrantedFiles()) {
+        Optional<Long> checksum = document.map(LastGoodStore::checksumOf);
+        boolean isUnchanged = checksum.isPresent() && checksum.get().equals(agreed);
+        if (isUnchanged && policy.version().equals(writtenVersion) && !policy.hasUngrantedFiles()) {
             return;
         }
         Optional<LastGood> stored = document.flatMap(LastGoodStore::decode);
@@ -99,7 +101,7 @@ final class LastGoodStore {
                     .block();
             writtenVersion = version;
         } else {
-            agreed = checksum;
+            agreed = checksum.orElseThrow();
         }
     }
 
