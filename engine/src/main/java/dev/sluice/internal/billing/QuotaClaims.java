@@ -104,7 +104,7 @@ final class QuotaClaims {
                         .defaultIfEmpty("0");
         return lastReset
                 .map(reset -> charge.quota().capacity() + "/" + reset)
-                .flatMap(terms -> isUnclaimed(map, terms, kept).mapNotNull(isNew -> isNew ? terms : null))
+                .flatMap(terms -> ifUnclaimed(map, terms, kept))
                 .publishOn(worker)
                 .flatMap(terms -> {
                     Data data = dataOf(check, threshold, result);
@@ -128,15 +128,17 @@ final class QuotaClaims {
                 .then();
     }
 
-    /** Release 0.2 claimed the field {@code by}, whatever the quota's terms were. Such a claim stands for the terms that are seen first. */
-    private Mono<Boolean> isUnclaimed(String map, String terms, Duration kept) {
+    /**
+     * Gives the terms, unless their event has been claimed. Release 0.2 claimed the field {@code by}, whatever the quota's terms were. Such a claim
+     * stands for the terms that are seen first.
+     */
+    private Mono<String> ifUnclaimed(String map, String terms, Duration kept) {
         return store.putIfAbsent(map, "by", "", kept)
                 .flatMap(by -> by.isEmpty() ? Mono.just("") : store.putIfAbsent(map, "terms", terms, kept))
-                .flatMap(claimed -> claimed.equals(terms)
-                        ? Mono.just(false)
-                        : store.get(map, terms)
-                                .map(claim -> claim.equals(unanswered.get(map + terms)))
-                                .defaultIfEmpty(true));
+                .filter(claimed -> !claimed.equals(terms))
+                .flatMap(other -> store.get(map, terms).singleOptional())
+                .filter(claim -> claim.isEmpty() || claim.get().equals(unanswered.get(map + terms)))
+                .map(open -> terms);
     }
 
     private static String resetsOf(Charge charge) {

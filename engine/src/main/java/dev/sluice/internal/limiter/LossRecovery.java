@@ -209,9 +209,7 @@ final class LossRecovery implements Losses {
                 .findFirst()
                 .orElse(null);
         return limiter.statement(seen.charge())
-                .flatMap(statement -> lost.isSuspected()
-                        ? isLost(seen, statement).mapNotNull(isLost -> isLost ? statement : null)
-                        : Mono.just(statement))
+                .flatMap(statement -> lost.isSuspected() ? ifLost(seen, statement) : Mono.just(statement))
                 .doOnNext(statement -> {
                     if (lost.isSuspected()
                             && seen.saved()
@@ -234,10 +232,10 @@ final class LossRecovery implements Losses {
     }
 
     /**
-     * Whether a count that has ended may have been lost. One that another replica has ended, to be safe, lacks nothing unless its shard
+     * Gives the statement if its count, which has ended, may have been lost. One that another replica has ended, to be safe, lacks nothing unless its shard
      * has lost data. It fails while that is not known.
      */
-    private Mono<Boolean> isLost(LastTotals.Seen seen, Statement statement) {
+    private Mono<Statement> ifLost(LastTotals.Seen seen, Statement statement) {
         Ledger.Note note = statement.ledger().noteOf(seen.totals().month());
         SharedStore.Shard shard = store.shardOf(store.slotOf(seen.charge().counter()));
         ShardMark mark = marks.stream()
@@ -245,10 +243,10 @@ final class LossRecovery implements Losses {
                 .findAny()
                 .orElse(null);
         if (note.source() != seen.totals().since() || note.asOf() > 0 || mark == null || mark.lostAt > seen.time()) {
-            return Mono.just(true);
+            return Mono.just(statement);
         }
         return mark.verifiedAt > statement.ledger().since()
-                ? Mono.just(false)
+                ? Mono.empty()
                 : Mono.error(StoreException.timeout(CHECK_TIMEOUT));
     }
 
