@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
@@ -81,9 +82,13 @@ public record ReplicaRegistry(
                 clock.instant());
     }
 
-    /** What has refused a tenant. The other replicas report that only once they have been asked, so their rows come within two seconds. */
-    public List<TenantRefusals.Row> refusalsOf(String tenant) {
+    /** What has refused each of some tenants. The other replicas report that only once they have been asked, so their rows come within two seconds. */
+    public Map<String, List<TenantRefusals.Row>> refusalsOf(Set<String> tenants) {
         List<Report> others = others().orElse(List.of());
+        return tenants.stream().collect(Collectors.toMap(tenant -> tenant, tenant -> refusalsOf(tenant, others)));
+    }
+
+    private List<TenantRefusals.Row> refusalsOf(String tenant, List<Report> others) {
         if (!others.isEmpty()) {
             try {
                 watches().put(Digests.of(List.of(tenant)), new Watch(tenant, clock.instant()));

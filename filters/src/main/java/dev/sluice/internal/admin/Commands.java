@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
@@ -235,14 +236,16 @@ public record Commands(
         } catch (AdminException unknown) {
             // Its refusals are still shown.
         }
+        Map<String, List<TenantRefusals.Row>> refusals =
+                registry.refusalsOf(hasKeysInAFile ? Set.of(name) : Set.of(name, TenantRefusals.NO_TENANT));
         return new TenantView(
                 members.stream()
                         .filter(member -> member.key() != null || member.team() != null)
                         .map(member -> new TenantView.Member(member.team(), member.key()))
                         .toList(),
-                registry.refusalsOf(name),
+                requireNonNull(refusals.get(name)),
                 TenantRefusals.MAX_COUNTERS_OF_A_LIMIT,
-                hasKeysInAFile ? List.of() : registry.refusalsOf(TenantRefusals.NO_TENANT));
+                refusals.getOrDefault(TenantRefusals.NO_TENANT, List.of()));
     }
 
     private BillCommands billsFromTheStore() {
