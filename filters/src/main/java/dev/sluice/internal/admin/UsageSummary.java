@@ -138,19 +138,15 @@ record UsageSummary(
         if (limit != null) {
             Function<Map<String, String>, UsageReport> report =
                     span -> new UsageReport(argumentsOf(limit, span), commands, bills, loss);
-            boolean isLive = limit.credit() || period.equals(periods.get(0));
-            forEachPart(
-                    report.apply(Map.of("period", limit.credit() ? LIFETIME : period)),
-                    limit,
-                    isLive
-                            ? sums::add
-                            : part -> {
-                                sums.add(part);
-                                sums.addQuotas(part);
-                            });
-            boolean isAMeter = known.policy().platform().meters().all().stream()
-                    .anyMatch(meter -> meter.name().equals(limit.name()));
-            if (isLive && !isAMeter) {
+            boolean isOver = !limit.credit() && !period.equals(periods.get(0));
+            forEachPart(report.apply(Map.of("period", limit.credit() ? LIFETIME : period)), limit, part -> {
+                sums.add(part);
+                if (isOver) {
+                    sums.addQuotas(part);
+                }
+            });
+            // A quota that still runs is read as it stands now, in its tenant's own period.
+            if (!isOver && !isAMeter(limit, known)) {
                 forEachPart(report.apply(Map.of()), limit, sums::addQuotas);
             }
             days = daysOf(limit, YearMonth.parse(period), known.now(), report);
@@ -167,6 +163,11 @@ record UsageSummary(
                 sums.nearest,
                 days,
                 loss == null ? null : loss.inWords());
+    }
+
+    private static boolean isAMeter(Choice limit, CallerArguments known) {
+        return known.policy().platform().meters().all().stream()
+                .anyMatch(meter -> meter.name().equals(limit.name()));
     }
 
     /** Passes on the counters that have been used. A month of which nothing is kept has none. */
