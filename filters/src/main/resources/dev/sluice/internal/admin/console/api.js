@@ -21,6 +21,9 @@ export const inPageWords = text => text
   .replace(/--value (\S+=[A-Z]+)/g, '--value with $1')
   .replace(/(?<![\w"-])--([a-z]+)\b(?!-)/g, (option, name) => (FIELDS[name] ? `“${FIELDS[name]}”` : option));
 
+// Drops the advice to fill in a field, for a view that has no form.
+export const withoutHint = text => text.replace(/[.;] [^.;]*\bfill in “.*/, '');
+
 export class Failure extends Error {
   constructor(status, message) {
     super(inPageWords(message));

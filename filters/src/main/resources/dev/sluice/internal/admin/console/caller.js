@@ -1,5 +1,5 @@
 // The card of one tenant or address, and the counters and blocks that it is made of.
-import { inPageWords } from './api.js';
+import { inPageWords, withoutHint } from './api.js';
 import { h } from './dom.js';
 import { amount, bar, button, cause, change, dayChart, duration, error, link, list, plural, quiet, rows, usedOf, when, whom } from './parts.js';
 
@@ -96,7 +96,7 @@ export function party(chosen, { blocks, refusals, keptOfALimit, counters, member
       change('block', chosen, chosen.tenant ? 'Block tenant' : 'Block address')),
     blocks.length > 0 && h('div', { class: 'verdict bad' }, rows(blocks.map(intervention))),
     refusals.length > 0 && [h('h3', {}, 'Refused in the last five minutes by'), list('refusals', refusals, refusal, null, ifCut(refusals, keptOfALimit))],
-    failure && error({ message: failure.message.replace(/\. For one that has no file.*/, '') }), // The card has no field for a plan.
+    failure && error({ message: withoutHint(failure.message) }),
     refusals.length > 0 && shared.length > 0 && h('h3', {}, 'Its other limits'),
     rows(shared.map(withItsReset), !failure && refusals.length + others.length === 0 && 'No limit has a counter for it.'),
     chosen.tenant && ofUnknownCallers(unknown),
