@@ -18,7 +18,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
@@ -83,9 +82,11 @@ public record ReplicaRegistry(
     }
 
     /** What has refused each of some tenants. The other replicas report that only once they have been asked, so their rows come within two seconds. */
-    public Map<String, List<TenantRefusals.Row>> refusalsOf(Set<String> tenants) {
+    public Map<String, List<TenantRefusals.Row>> refusalsOf(List<String> tenants) {
         List<Report> others = others().orElse(List.of());
-        return tenants.stream().collect(Collectors.toMap(tenant -> tenant, tenant -> refusalsOf(tenant, others)));
+        return tenants.stream()
+                .distinct()
+                .collect(Collectors.toMap(tenant -> tenant, tenant -> refusalsOf(tenant, others)));
     }
 
     private List<TenantRefusals.Row> refusalsOf(String tenant, List<Report> others) {

@@ -21,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cloud.gateway.route.Route;
@@ -237,7 +236,7 @@ public record Commands(
             // Its refusals are still shown.
         }
         Map<String, List<TenantRefusals.Row>> refusals =
-                registry.refusalsOf(hasKeysInAFile ? Set.of(name) : Set.of(name, TenantRefusals.NO_TENANT));
+                registry.refusalsOf(hasKeysInAFile ? List.of(name) : List.of(name, TenantRefusals.NO_TENANT));
         return new TenantView(
                 members.stream()
                         .filter(member -> member.key() != null || member.team() != null)
