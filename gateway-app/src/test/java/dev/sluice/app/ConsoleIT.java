@@ -196,6 +196,10 @@ class ConsoleIT {
         page.awaitText("#explanation", "fill in “Address”");
         page.explain("GET", "/", "nobody-at-all");
         page.awaitText("#explanation", "fill in “Plan”");
+
+        page.script("location.hash = 'tenant=nobody-at-all'");
+        page.awaitText("#party", "Unknown tenant");
+        assertThat(page.find("#party").getText()).doesNotContain("fill in");
     }
 
     @Test

@@ -86,6 +86,9 @@ class ManyTenantsDrill {
                 Thread.sleep(5);
             }
             exported.join();
+            timed(
+                    "the console's usage view",
+                    () -> assertThat(usageSummary(gateway)).contains("\"tenants\":" + TENANTS + ","));
             Path file = Files.write(
                     directory.resolve("last-month.csv"),
                     Stream.concat(
@@ -171,6 +174,16 @@ class ManyTenantsDrill {
                 .lines()
                 .skip(1)
                 .toList();
+    }
+
+    /** Unlike the tests' own client, this waits for as long as the answer takes. */
+    private static String usageSummary(Jar gateway) {
+        return HttpClient.create()
+                .headers(headers -> headers.set("Authorization", "Bearer t"))
+                .get()
+                .uri(gateway.management().url() + "/actuator/sluice/usage-summary")
+                .responseSingle((response, body) -> body.asString())
+                .block();
     }
 
     private static void timed(String what, Runnable work) {
