@@ -53,6 +53,7 @@ logging.level:
   io.fabric8.kubernetes.client: "off"
   org.mariadb.r2dbc: "off"
   io.asyncer.r2dbc: "off"
+  io.lettuce.core.RedisClient: error
   # They log each broken connection, some with a stack trace and the URL. Sluice counts those instead.
   reactor.netty.http.client.HttpClientConnect: error
   reactor.netty.http.server.HttpServerOperations: error

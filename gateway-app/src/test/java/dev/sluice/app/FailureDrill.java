@@ -130,6 +130,7 @@ class FailureDrill {
                     kind, result, shared, logLines(gateway));
             assertThat(result.failed()).isZero();
             assertThat(gateway.fallbackDecisions()).isEqualTo(fellBack);
+            assertThat(gateway.output()).doesNotContain("io.lettuce");
         }
     }
 
