@@ -232,8 +232,8 @@ final class LossRecovery implements Losses {
     }
 
     /**
-     * Gives the statement if its count, which has ended, may have been lost. One that another replica has ended, to be safe, lacks nothing unless its shard
-     * has lost data. It fails while that is not known.
+     * Gives the statement if its count, which has ended, may have been lost. A count that another replica has ended as a precaution lacks nothing,
+     * unless its shard has lost data. The result fails while that is not known.
      */
     private Mono<Statement> ifLost(LastTotals.Seen seen, Statement statement) {
         Ledger.Note note = statement.ledger().noteOf(seen.totals().month());
