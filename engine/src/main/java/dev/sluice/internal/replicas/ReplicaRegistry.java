@@ -81,7 +81,7 @@ public record ReplicaRegistry(
                 clock.instant());
     }
 
-    /** What has refused each of some tenants. The other replicas report that only once they have been asked, so their rows come within two seconds. */
+    /** The refusals of these tenants, by name. The other replicas report that only once they have been asked, so their rows come within two seconds. */
     public Map<String, List<TenantRefusals.Row>> refusalsOf(List<String> tenants) {
         List<Report> others = others().orElse(List.of());
         return tenants.stream()
