@@ -2,6 +2,7 @@ package dev.sluice.filter;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.internal.store.SharedStore;
 import dev.sluice.internal.store.sql.SqlSettings;
@@ -35,6 +36,7 @@ class SqlOverHttpTest {
         try (BadLink link = new BadLink(Loopback.freePort());
                 TestGateway gateway = new TestGateway()
                         .route(driver, "IpRateLimit=5/d")
+                        .route("ample", "IpRateLimit=1000/d")
                         .route("closed", "{name: IpRateLimit, args: {limit: 1000/d, on-store-failure: closed}}")
                         .set(MariaDb.settings(driver, link.port()))
                         .start()) {
@@ -48,7 +50,12 @@ class SqlOverHttpTest {
             gateway.awaitHealthyStore();
             assertThat(client.send(request).number("RateLimit-Remaining")).isEqualTo(2);
 
-            link.silenceOpenConnections();
+            // While background work holds the open connections, a request gets a new one and meets no silence.
+            await().pollInSameThread().until(() -> {
+                link.silenceOpenConnections();
+                assertThat(client.status("GET /ample")).isEqualTo(200);
+                return gateway.count("sluice.store.failures", "reason", "timeout") > 0;
+            });
             assertThat(client.status(request)).isEqualTo(200);
             gateway.awaitHealthyStore();
             assertThat(client.status("GET /closed")).isEqualTo(200);
