@@ -57,7 +57,7 @@ public sealed interface Acquisition {
 
     /** What this answer means for the request whose plan had the charges. */
     default Decision decide(Plan plan) {
-        return this instanceof Failed failed && !plan.canNeverFit()
+        return this instanceof Failed failed && !plan.isRefusedWithoutTheStore()
                 ? new Decision.Unavailable(failed.why(), List.of())
                 : plan.decide(statuses());
     }

@@ -25,8 +25,8 @@ import dev.sluice.internal.policy.Policy;
 import dev.sluice.internal.policy.ResponseFormat;
 import dev.sluice.internal.request.Request;
 import dev.sluice.internal.request.RequestPath;
-import dev.sluice.internal.response.Audience;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.response.RefusalContext;
 import dev.sluice.internal.upstream.RequestIds;
 import dev.sluice.request.Caller;
 import io.netty.channel.Channel;
@@ -49,7 +49,7 @@ import reactor.core.publisher.Mono;
 import reactor.netty.http.client.HttpClientResponse;
 
 /** Shows an exchange to its lifecycle, and carries out what that decides. */
-public final class ExchangeAdapter implements Inbound, Audience {
+public final class ExchangeAdapter implements Inbound, RefusalContext {
 
     final LifecycleFilter services;
     final Attempts attempts;

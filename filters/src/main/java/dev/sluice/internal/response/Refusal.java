@@ -229,10 +229,11 @@ public record Refusal(
 
     /** Answers a client of the API. */
     public Mono<Void> send(ServerWebExchange exchange) {
-        ResponseFormat format = Audience.formatOf(exchange);
+        ResponseFormat format = RefusalContext.formatOf(exchange);
         String requestId = format.body() == null
                 ? null
-                : exchange.<Audience>getRequiredAttribute(Audience.ATTRIBUTE).requestId();
+                : exchange.<RefusalContext>getRequiredAttribute(RefusalContext.ATTRIBUTE)
+                        .requestId();
         return send(exchange, status, contentTypeOf(format), body(format, requestId));
     }
 
@@ -243,9 +244,9 @@ public record Refusal(
 
     /** Sends its headers with any status and body. */
     public Mono<Void> send(ServerWebExchange exchange, HttpStatusCode sent, MediaType contentType, Object body) {
-        Audience audience = exchange.getAttribute(Audience.ATTRIBUTE);
-        if (audience != null) {
-            audience.refused();
+        RefusalContext context = exchange.getAttribute(RefusalContext.ATTRIBUTE);
+        if (context != null) {
+            context.refused();
         }
         headers.forEach(exchange.getResponse().getHeaders()::set);
         Cors.expose(headers.keySet(), exchange);

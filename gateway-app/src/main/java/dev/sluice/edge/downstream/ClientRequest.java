@@ -8,9 +8,9 @@ import dev.sluice.internal.buffer.BufferBudget;
 import dev.sluice.internal.gateway.ExchangeAdapter;
 import dev.sluice.internal.lifecycle.EndReason;
 import dev.sluice.internal.request.UncountableRequestException;
-import dev.sluice.internal.response.Audience;
 import dev.sluice.internal.response.HttpDate;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.response.RefusalContext;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
@@ -155,7 +155,7 @@ public final class ClientRequest {
     /** Whether it is gRPC. gRPC-Web is not, since that is plain HTTP. */
     public boolean isGrpc() {
         String type = channel() instanceof Http2StreamChannel ? head.headers().get(HttpHeaderNames.CONTENT_TYPE) : null;
-        return type != null && Audience.GRPC.matcher(type).matches();
+        return type != null && RefusalContext.GRPC.matcher(type).matches();
     }
 
     /** Names the source of its response's body, which is then not read while the client does not read. */

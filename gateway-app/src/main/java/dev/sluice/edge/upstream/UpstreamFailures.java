@@ -6,8 +6,8 @@ import dev.sluice.edge.downstream.ClientRequest;
 import dev.sluice.edge.downstream.EdgeResponse;
 import dev.sluice.internal.log.CountedLog;
 import dev.sluice.internal.request.UncountableRequestException;
-import dev.sluice.internal.response.Audience;
 import dev.sluice.internal.response.Refusal;
+import dev.sluice.internal.response.RefusalContext;
 import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.handler.codec.TooLongFrameException;
@@ -79,7 +79,7 @@ public record UpstreamFailures(CountedLog log) implements WebExceptionHandler, O
     private static boolean expectsNoErrorPage(ServerWebExchange exchange) {
         return EdgeResponse.isOnTrafficPort(exchange)
                 && (ClientRequest.of(exchange).isGrpc()
-                        || Audience.formatOf(exchange).body() != null)
+                        || RefusalContext.formatOf(exchange).body() != null)
                 && !exchange.getResponse().isCommitted();
     }
 

@@ -89,7 +89,7 @@ public record Plan(
     }
 
     /** Whether a limit refuses it whatever the store says, and it cannot be a repeat. */
-    public boolean canNeverFit() {
+    public boolean isRefusedWithoutTheStore() {
         return LimitStatus.anyRefuses(neverFit) && !Marker.takesAnId(charges);
     }
 

@@ -6,10 +6,10 @@ import org.springframework.http.HttpHeaders;
 import org.springframework.web.server.ServerWebExchange;
 
 /** What a request's client expects of the gateway's own answers. */
-public interface Audience {
+public interface RefusalContext {
 
     /** The exchange's attribute that holds it. */
-    String ATTRIBUTE = Audience.class.getName();
+    String ATTRIBUTE = RefusalContext.class.getName();
 
     /** The content types of gRPC. gRPC-Web is plain HTTP. */
     Pattern GRPC = Pattern.compile("(?i)application/grpc([+;].*)?");
@@ -23,11 +23,11 @@ public interface Audience {
 
     /** The format of a refusal. */
     static ResponseFormat formatOf(ServerWebExchange exchange) {
-        Audience audience = exchange.getAttribute(ATTRIBUTE);
+        RefusalContext context = exchange.getAttribute(ATTRIBUTE);
         // A gRPC client gets its refusal as a status, which is made from the default body.
         String type = exchange.getRequest().getHeaders().getFirst(HttpHeaders.CONTENT_TYPE);
-        return audience == null || (type != null && GRPC.matcher(type).matches())
+        return context == null || (type != null && GRPC.matcher(type).matches())
                 ? ResponseFormat.DEFAULT
-                : audience.format();
+                : context.format();
     }
 }
