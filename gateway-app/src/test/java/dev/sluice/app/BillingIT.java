@@ -135,6 +135,11 @@ class BillingIT {
         assertThat(export.exitCode()).isOne();
         assertThat(export.output()).contains(",data_lost\r\n", "lost data between");
         assertThat(first.metric("sluice.store.data.lost")).isOne();
+        assertThat(second.management()
+                        .with("Authorization: Bearer t")
+                        .send("GET /actuator/sluice/usage-summary")
+                        .body())
+                .contains("lost data between");
     }
 
     private void setUp() throws IOException {

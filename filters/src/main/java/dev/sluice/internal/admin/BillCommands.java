@@ -112,7 +112,7 @@ public record BillCommands(Billing billing, Losses losses, Events events) {
     }
 
     UsageSummary summary(Arguments arguments, CounterCommands commands) {
-        return UsageSummary.of(arguments, commands, open(), losses.open().block());
+        return UsageSummary.of(arguments, commands, open(), losses);
     }
 
     private Bills open() {

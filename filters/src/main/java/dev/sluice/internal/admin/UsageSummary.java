@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.sluice.internal.algorithm.Period;
 import dev.sluice.internal.billing.Bills;
 import dev.sluice.internal.ledger.DataLoss;
+import dev.sluice.internal.limiter.Losses;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -113,8 +114,8 @@ record UsageSummary(
         }
     }
 
-    /** It reads every tenant's counters, and blocks meanwhile. */
-    static UsageSummary of(Arguments arguments, CounterCommands commands, Bills bills, @Nullable DataLoss loss) {
+    /** It reads every tenant's counters, and blocks meanwhile. It asks about lost data last, since the store may lose some during that time. */
+    static UsageSummary of(Arguments arguments, CounterCommands commands, Bills bills, Losses losses) {
         CallerArguments known = commands.callerArguments();
         int current = Period.numberOf(YearMonth.from(
                 LocalDate.ofInstant(known.now(), known.policy().platform().timeZone())));
@@ -137,7 +138,7 @@ record UsageSummary(
         SortedMap<LocalDate, BigDecimal> days = null;
         if (limit != null) {
             Function<Map<String, String>, UsageReport> report =
-                    span -> new UsageReport(argumentsOf(limit, span), commands, bills, loss);
+                    span -> new UsageReport(argumentsOf(limit, span), commands, bills, null);
             boolean isOver = !limit.credit() && !period.equals(periods.get(0));
             forEachPart(report.apply(Map.of("period", limit.credit() ? LIFETIME : period)), limit, part -> {
                 sums.add(part);
@@ -162,7 +163,7 @@ record UsageSummary(
                 sums.quotas,
                 sums.nearest,
                 days,
-                loss == null ? null : loss.inWords());
+                losses.open().map(DataLoss::inWords).block());
     }
 
     private static boolean isAMeter(Choice limit, CallerArguments known) {
