@@ -6,7 +6,7 @@ import dev.sluice.internal.policy.Digests;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.Receipt;
 import dev.sluice.internal.store.SharedStore;
-import dev.sluice.internal.store.SharedStore.Shard;
+import dev.sluice.internal.store.SharedStore.WithReceipts;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreResult;
 import java.time.Duration;
@@ -68,7 +68,7 @@ final class Receipts {
      * Makes a call. Whoever gets its failure takes it that nothing ran. If it turns out that something did, that is
      * undone.
      */
-    Mono<List<StoreResult>> call(Shard shard, int slot, List<Operation> operations) {
+    Mono<List<StoreResult>> call(WithReceipts shard, int slot, List<Operation> operations) {
         if (!changeBillableUsage(operations)) {
             return shard.run(operations);
         }

@@ -5,6 +5,7 @@ import dev.sluice.internal.algorithm.Quota;
 import dev.sluice.internal.policy.Limit;
 import dev.sluice.internal.store.Operation;
 import dev.sluice.internal.store.SharedStore.Shard;
+import dev.sluice.internal.store.SharedStore.WithReceipts;
 import dev.sluice.internal.store.StoreException;
 import dev.sluice.internal.store.StoreException.Reason;
 import dev.sluice.internal.store.StoreResult;
@@ -144,13 +145,12 @@ final class ShardClient {
     /** Sends a batch. Unless the shard takes all slots in one call, it is a call for each, all sent at once. */
     private Mono<Void> send(List<QueuedOperation> batch) {
         Map<Integer, List<QueuedOperation>> bySlot = new HashMap<>();
-
         batch.forEach(queued ->
                 bySlot.computeIfAbsent(queued.slot, slot -> new ArrayList<>()).add(queued));
-        Shard acrossSlots = bySlot.size() > 1 ? shard.acrossSlots() : null;
-        if (acrossSlots != null) {
+        WithReceipts crossSlot = bySlot.size() > 1 ? shard.crossSlot() : null;
+        if (crossSlot != null) {
             // If a slot is moving, nothing has run. The batch is then first in the next call, which goes by slot.
-            return call(acrossSlots, batch).onErrorComplete(ShardClient::isMoving);
+            return call(crossSlot, batch).onErrorComplete(ShardClient::isMoving);
         }
         return Flux.fromIterable(bySlot.values())
                 .flatMap(this::callOneSlot, bySlot.size())
@@ -166,7 +166,7 @@ final class ShardClient {
         });
     }
 
-    private Mono<Void> call(Shard to, List<QueuedOperation> own) {
+    private Mono<Void> call(WithReceipts to, List<QueuedOperation> own) {
         List<Operation> operations = new ArrayList<>(own.size());
         own.forEach(queued -> operations.add(queued.operation));
         return shared.receipts().call(to, own.get(0).slot, operations).handle((results, none) -> {

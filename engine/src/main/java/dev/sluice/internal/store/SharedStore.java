@@ -12,8 +12,9 @@ import reactor.core.scheduler.Scheduler;
 /** A store that replicas share. It is made of shards, which fail one by one; a single server is one shard. */
 public interface SharedStore extends AutoCloseable {
 
-    /** One server's part of the counters. All operations of a call are in one slot, except {@link #acrossSlots}. */
-    interface Shard extends Store {
+    /** A store that can note which calls it has run. */
+    @FunctionalInterface
+    interface WithReceipts extends Store {
 
         /** Runs operations as {@link #run(List)} does, and writes the receipt with them. */
         Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt);
@@ -22,9 +23,13 @@ public interface SharedStore extends AutoCloseable {
         default Mono<List<StoreResult>> run(List<Operation> operations) {
             return run(operations, null);
         }
+    }
+
+    /** One server's part of the counters. All operations of a call are in one slot. */
+    interface Shard extends WithReceipts {
 
         /** The same shard for calls about several of its slots; null if it takes none just now, as after a call that has failed. */
-        default @Nullable Shard acrossSlots() {
+        default @Nullable WithReceipts crossSlot() {
             return null;
         }
 

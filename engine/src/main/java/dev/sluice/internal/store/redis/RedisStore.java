@@ -45,7 +45,7 @@ public final class RedisStore implements SharedStore {
     private static final Logger log = LoggerFactory.getLogger(RedisStore.class);
     private static final Pattern MOVED = Pattern.compile("\\bMOVED (\\d+) (\\S+)");
 
-    private static final Duration SPAN_CHECK_INTERVAL = Duration.ofSeconds(5);
+    private static final Duration CROSS_SLOT_CHECK_INTERVAL = Duration.ofSeconds(5);
 
     private final RedisSettings settings;
     private final Script script;
@@ -83,9 +83,9 @@ public final class RedisStore implements SharedStore {
         map.start(scheduler);
         scheduler.repeat(
                 "calls across slots",
-                SPAN_CHECK_INTERVAL,
+                CROSS_SLOT_CHECK_INTERVAL,
                 () -> Flux.fromIterable(nodes.values())
-                        .flatMap(Server::checkWhetherItSpansSlots)
+                        .flatMap(Server::checkCrossSlot)
                         .subscribeOn(replyThread())
                         .blockLast());
     }
@@ -157,7 +157,6 @@ public final class RedisStore implements SharedStore {
 
     @Override
     public void close() {
-
         clients.close();
     }
 
@@ -199,7 +198,7 @@ public final class RedisStore implements SharedStore {
 
     /** Learns of the cluster from a server's failure. */
     private void failed(Server server, StoreException failure) {
-        server.spansSlots = false;
+        server.allowsCrossSlot = false;
         if (failure.reason() == Reason.MOVING && single != null) {
             becomeACluster();
         }
@@ -226,7 +225,7 @@ public final class RedisStore implements SharedStore {
         private final String address;
         private final RedisLink link;
         private final RedisLink forDocuments;
-        private volatile boolean spansSlots;
+        private volatile boolean allowsCrossSlot;
 
         Server(String name, String address, Mono<StatefulRedisConnection<byte[], byte[]>> connect) {
             this.name = name;
@@ -241,31 +240,19 @@ public final class RedisStore implements SharedStore {
         }
 
         @Override
-        public @Nullable Shard acrossSlots() {
-            return !spansSlots
-                    ? null
-                    : new Shard() {
-                        @Override
-                        public Mono<List<StoreResult>> run(List<Operation> operations, @Nullable Receipt receipt) {
-                            return script.run(operations, receipt, true, link);
-                        }
-
-                        @Override
-                        public List<Counter> probe() {
-                            return Server.this.probe();
-                        }
-                    };
+        public @Nullable WithReceipts crossSlot() {
+            return allowsCrossSlot ? (operations, receipt) -> script.run(operations, receipt, true, link) : null;
         }
 
-        /** It takes another primary to show that this one checks the slots of undeclared keys. It never fails. */
-        Mono<Boolean> checkWhetherItSpansSlots() {
+        /** Finds out whether this node checks the slots of undeclared keys, by offering it a key of another primary. It never fails. */
+        Mono<Boolean> checkCrossSlot() {
             return Flux.fromIterable(map.primaries())
-                    .filter(other -> !spansSlots && !other.equals(address))
+                    .filter(other -> !allowsCrossSlot && !other.equals(address))
                     .next()
-                    .flatMap(other -> script.maySpanSlots(
+                    .flatMap(other -> script.allowsCrossSlot(
                             map.aSlotOf(address), map.lastSlotOf(address), map.aSlotOf(other), forDocuments))
-                    .timeout(SPAN_CHECK_INTERVAL, replyThread())
-                    .doOnNext(does -> spansSlots = does)
+                    .timeout(CROSS_SLOT_CHECK_INTERVAL, replyThread())
+                    .doOnNext(allows -> allowsCrossSlot = allows)
                     .onErrorComplete();
         }
 

@@ -63,11 +63,11 @@ final class Script {
      * arguments, since a cluster refuses to have them declared.
      */
     Mono<List<StoreResult>> run(
-            List<Operation> operations, @Nullable Receipt receipt, boolean spansSlots, RedisLink link) {
+            List<Operation> operations, @Nullable Receipt receipt, boolean isCrossSlot, RedisLink link) {
         Batch batch = new Batch(operations, receipt);
         byte[][] all = batch.keys(prefix);
-        byte[][] keys = spansSlots ? new byte[0][] : all;
-        byte[][] arguments = ObjectUtils.addObjectToArray(spansSlots ? all : new byte[0][], batch.argument(zones));
+        byte[][] keys = isCrossSlot ? new byte[0][] : all;
+        byte[][] arguments = ObjectUtils.addObjectToArray(isCrossSlot ? all : new byte[0][], batch.argument(zones));
         return link.run(redis -> redis.<byte[]>evalsha(sha1, ScriptOutputType.VALUE, keys, arguments)
                 .onErrorResume(
                         RedisNoScriptException.class, e -> redis.eval(source, ScriptOutputType.VALUE, keys, arguments))
@@ -86,7 +86,7 @@ final class Script {
     }
 
     /** Whether a node lets a script use two of its slots without declaring them, and refuses it another node's. */
-    Mono<Boolean> maySpanSlots(int own, int alsoOwn, int foreign, RedisLink link) {
+    Mono<Boolean> allowsCrossSlot(int own, int alsoOwn, int foreign, RedisLink link) {
         byte[][] keys = IntStream.of(own, alsoOwn, foreign)
                 .mapToObj(slot -> (prefix + HashTags.of(slot) + "probe").getBytes(UTF_8))
                 .toArray(byte[][]::new);

@@ -242,7 +242,7 @@ class TopologyTest {
                 RedisClients clients = new RedisClients(Limiter.redisSettings(), null)) {
             RedisLink link = new RedisLink(clients.connect(RedisURI.create(plain.url())), failure -> {});
             assertThat(new Script("", "sluice", InstantSource.system())
-                            .maySpanSlots(1, 2, 9000, link)
+                            .allowsCrossSlot(1, 2, 9000, link)
                             .block())
                     .isFalse();
         }
