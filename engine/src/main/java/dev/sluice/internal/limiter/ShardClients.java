@@ -116,7 +116,7 @@ final class ShardClients implements AutoCloseable {
                 count(Reason.MOVING, 1);
                 return Mono.error(moving);
             }
-            return Mono.delay(WHILE_MOVING, loop.timers())
+            return loop.resume(Mono.delay(WHILE_MOVING, store.replyThread()))
                     .then(Mono.defer(() -> run(operation, loop, millisLeft - WHILE_MOVING.toMillis())));
         });
     }

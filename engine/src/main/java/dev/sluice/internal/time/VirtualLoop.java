@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
+import org.springframework.util.Assert;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.scheduler.Scheduler;
@@ -18,6 +19,7 @@ public final class VirtualLoop implements RequestLoop, Scheduler {
 
     private final Queue<Task> tasks =
             new PriorityQueue<>(Comparator.comparingLong(Task::due).thenComparingLong(Task::number));
+    private final Thread thread = Thread.currentThread();
     private final Instant start;
     private long nanos;
     private long scheduled;
@@ -86,6 +88,7 @@ public final class VirtualLoop implements RequestLoop, Scheduler {
 
     @Override
     public Disposable schedule(Runnable action, long delay, TimeUnit unit) {
+        Assert.state(Thread.currentThread().equals(thread), "A real timer or thread has entered a simulation");
         Disposable handle = Disposables.single();
         tasks.add(new Task(nanos + unit.toNanos(Math.max(0, delay)), scheduled++, action, handle));
         return handle;
