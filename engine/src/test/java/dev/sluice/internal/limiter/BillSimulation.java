@@ -113,7 +113,7 @@ final class BillSimulation {
         endsAMonth = random.nextBoolean();
         hasFaults = random.nextBoolean();
         loop = new VirtualLoop(Instant.parse("2027-01-" + (endsAMonth ? 31 : 20) + "T23:59:45Z"));
-        store = new SimulatedStore(loop, random);
+        store = new SimulatedStore(loop, random, seed);
         String platform =
                 PLATFORM.formatted(10 + random.nextInt(40), 500 + random.nextInt(4000), 1000 + random.nextInt(5000));
         policy = PolicyLoader.load("test", List.of(new PolicyFile("platform.yaml", platform.getBytes(UTF_8))))

@@ -67,7 +67,7 @@ final class LevelsSimulation {
 
     LevelsSimulation(long seed) {
         random = new Random(new SplittableRandom(seed).nextLong());
-        store = new SimulatedStore(loop, random);
+        store = new SimulatedStore(loop, random, seed);
         replicas = Stream.generate(this::replica).limit(1 + random.nextInt(3)).toList();
     }
 

@@ -100,7 +100,7 @@ final class LimiterSimulation {
 
     LimiterSimulation(long seed) {
         random = new Random(new SplittableRandom(seed).nextLong());
-        store = new SimulatedStore(loop, random);
+        store = new SimulatedStore(loop, random, seed);
         hasFaults = random.nextInt(5) > 0;
         shares = 1 + random.nextInt(2);
         calls = Charges.limit(Layer.KEY, (5 + random.nextInt(40)) + "/month by=tenant name=calls refund-on=5xx");

@@ -1,5 +1,7 @@
 package dev.sluice.internal.limiter;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.sluice.internal.admission.Charge;
 import dev.sluice.internal.admission.Counter;
 import dev.sluice.internal.algorithm.CounterState;
@@ -47,11 +49,12 @@ final class SimulatedStore {
         SILENT,
         /** Now and then a reply is lost. */
         LOSSY,
-        /** Now and then the connection breaks, before or after the call has run. */
+        /** Now and then the connection breaks, before or after the call has run, or a slot is moving. */
         CUT
     }
 
     private static final byte[] FENCED = new byte[0];
+    private static final Duration CROSS_SLOT_PAUSE = Duration.ofSeconds(2);
 
     private final VirtualLoop loop;
     private final Random random;
@@ -60,10 +63,18 @@ final class SimulatedStore {
     private final Map<Counter, Ledger> ledgers = new HashMap<>();
     private final MapStore[] maps = {new MemoryMapStore(100_000), new MemoryMapStore(100_000)};
     private final Map<String, byte[]> receipts = new HashMap<>();
+    private final int slots;
     boolean dropsReceipts;
     long calls;
+    long crossSlotCalls;
 
     SimulatedStore(VirtualLoop loop, Random random) {
+        this(loop, random, 0);
+    }
+
+    /** Under an odd seed, a shard has several slots. */
+    SimulatedStore(VirtualLoop loop, Random random, long seed) {
+        this.slots = seed % 2 == 0 ? 2 : 8;
         this.loop = loop;
         this.random = random;
         this.counters = new MemoryStore(states, ledgers, loop::micros);
@@ -119,9 +130,10 @@ final class SimulatedStore {
                 boolean strikes = random.nextInt(4) == 0;
                 boolean breaksEarly = fault == Fault.CUT && strikes && random.nextBoolean();
                 if (fault == Fault.REFUSED || breaksEarly) {
-                    loop.after(
-                            delay(Fault.NONE),
-                            () -> sink.error(new StoreException(Reason.CONNECTION, "cut", breaksEarly)));
+                    StoreException failure = breaksEarly && slots > 2 && random.nextBoolean()
+                            ? new StoreException(Reason.MOVING, "moving", false)
+                            : new StoreException(Reason.CONNECTION, "cut", breaksEarly);
+                    loop.after(delay(Fault.NONE), () -> sink.error(failure));
                 } else if (fault != Fault.SILENT || !strikes) {
                     loop.after(
                             delay(fault),
@@ -149,7 +161,7 @@ final class SimulatedStore {
 
         @Override
         public int slotOf(Counter counter) {
-            return SimulatedStore.shardOf(counter);
+            return counter.id().charAt(1) % slots;
         }
 
         @Override
@@ -159,7 +171,7 @@ final class SimulatedStore {
 
         @Override
         public Shard shardOf(int slot) {
-            return shards.get(slot);
+            return shards.get(slot % 2);
         }
 
         @Override
@@ -231,6 +243,7 @@ final class SimulatedStore {
         /** Its hash is its number, so that maps of shards have the same order in every run. */
         private final class Node implements Shard {
             private final int number;
+            private long noCrossSlotUntil;
 
             Node(int number) {
                 this.number = number;
@@ -238,7 +251,25 @@ final class SimulatedStore {
 
             @Override
             public Mono<List<StoreResult>> run(List<Operation> operations, Receipt receipt) {
-                return call(number, () -> execute(operations, receipt));
+                assertThat(operations.stream()
+                                .flatMap(operation -> operation.charges().stream())
+                                .map(charge -> slotOf(charge.counter()))
+                                .distinct())
+                        .as("slots of a call")
+                        .hasSize(1);
+                return send(operations, receipt);
+            }
+
+            @Override
+            public WithReceipts crossSlot() {
+                return loop.micros() < noCrossSlotUntil
+                        ? null
+                        : (operations, receipt) -> send(operations, receipt).doFirst(() -> crossSlotCalls++);
+            }
+
+            private Mono<List<StoreResult>> send(List<Operation> operations, Receipt receipt) {
+                return call(number, () -> execute(operations, receipt))
+                        .doOnError(error -> noCrossSlotUntil = loop.micros() + CROSS_SLOT_PAUSE.toNanos() / 1000);
             }
 
             @Override

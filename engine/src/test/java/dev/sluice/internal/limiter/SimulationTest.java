@@ -70,6 +70,15 @@ class SimulationTest {
     }
 
     @Test
+    void anOddSeedRunsOnAClusterWithCrossSlotCalls() {
+        LimiterSimulation simulation = new LimiterSimulation(1);
+
+        simulation.run();
+
+        assertThat(simulation.store.crossSlotCalls).isPositive();
+    }
+
+    @Test
     void aDroppedReceiptIsFound() {
         assertThatThrownBy(() -> LongStream.range(0, 100)
                         .mapToObj(LimiterSimulation::new)
