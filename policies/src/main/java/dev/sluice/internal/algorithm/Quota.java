@@ -50,10 +50,10 @@ public record Quota(
         return new Quota(Algorithm.FIXED_WINDOW, new Rate(count, period), count, 0, 0, mode);
     }
 
-    /** The numbers tell quotas apart well enough. Each charge of a call needs this, and the record's own reads five objects. */
+    /** Hashes the numbers and the calendar, which tell tenants' quotas apart. Each charge needs this, and the record's own reads five objects. */
     @Override
     public int hashCode() {
-        return Long.hashCode(31 * capacity + count());
+        return Long.hashCode(31 * (31 * capacity + period().alignment().hashCode()) + count());
     }
 
     public long count() {
