@@ -57,7 +57,6 @@ public final class RequestLifecycle {
     private @Nullable UpstreamSlot slot;
     private volatile @Nullable UsageTracker usage;
     private volatile @Nullable Download download;
-    private volatile boolean headWaitsForTheStore;
     private volatile boolean settlesAtTheEnd;
 
     private final Disposable.Swap outliving = Disposables.swap();
@@ -155,7 +154,6 @@ public final class RequestLifecycle {
     void hold(Acquisition acquisition, DecisionEvent event) {
         if (acquisition instanceof Acquisition.Granted granted) {
             permit.add(granted);
-            headWaitsForTheStore = permit.canChange();
             settlesAtTheEnd = permit.has(RequestOutcome::awaitsTheEnd);
         }
         isRefused = !(event.decision() instanceof Decision.Admitted);
@@ -173,7 +171,6 @@ public final class RequestLifecycle {
 
     void refund() {
         isRefused = true;
-        headWaitsForTheStore = true;
         permit.refund();
     }
 
@@ -211,7 +208,7 @@ public final class RequestLifecycle {
 
     /**
      * Reports the response's head. The result completes when the store has what the head settles, so that a client's next request finds its
-     * refund on any replica. Where no charge can change it is complete at once, since after a change of threads the head and the body would be two writes.
+     * refund on any replica. If no charge can change, the result is complete at once. Waiting for the loop would send the head and the body in two writes.
      */
     public Mono<Void> responding(boolean hasBody) {
         Runnable report = () -> {
@@ -220,7 +217,7 @@ public final class RequestLifecycle {
                 end(hasFailed ? EndReason.ERROR : EndReason.COMPLETED);
             }
         };
-        if (headWaitsForTheStore) {
+        if (permit.canChange()) {
             return loop.call(() -> {
                 report.run();
                 return permit.written();

@@ -37,6 +37,9 @@ public final class Permit {
     private final List<CounterReservation> reservations = new ArrayList<>(0);
 
     private @Nullable Disposable renewals;
+
+    // These two may be read from any thread.
+    private volatile boolean canChange;
     private volatile boolean mayPause;
 
     public Permit(RequestLoop loop) {
@@ -52,9 +55,7 @@ public final class Permit {
                 mayPause = true;
             }
         }
-        if (renewals == null
-                && !reservations.isEmpty()
-                && reservations.stream().anyMatch(CounterReservation::isLeased)) {
+        if (renewals == null && canChange && reservations.stream().anyMatch(CounterReservation::isLeased)) {
             long nanos = RENEWAL_INTERVAL.toNanos();
             renewals = loop.timers()
                     .schedulePeriodically(
@@ -62,16 +63,17 @@ public final class Permit {
         }
     }
 
-    private void reserve(Acquisition.Granted granted, boolean canChange) {
+    private void reserve(Acquisition.Granted granted, boolean mayChange) {
         for (LimitStatus status : granted.taken()) {
-            if (RequestOutcome.canChange(status.charge()) == canChange) {
+            if (RequestOutcome.canChange(status.charge()) == mayChange) {
                 reservations.add(new CounterReservation(status, granted.adjuster(), nanos()));
+                canChange = true;
             }
         }
     }
 
     public boolean canChange() {
-        return !reservations.isEmpty();
+        return canChange;
     }
 
     /** Whether one of the charges that can still change is of this kind. */
@@ -129,7 +131,6 @@ public final class Permit {
 
     /** Gives back all that has been granted so far. */
     public void refund() {
-
         stopRenewing();
         grants.forEach(granted -> reserve(granted, false));
         grants.clear();
