@@ -39,6 +39,7 @@ final class LastGoodStore {
 
     private final KeyValueStore documents;
     private String writtenVersion = "";
+
     /** The checksum of the stored document, if this replica had nothing to add to it or to take from it. */
     private @Nullable Long agreed;
 
@@ -100,6 +101,7 @@ final class LastGoodStore {
                     .write(NAME, encode(stored.map(own::updatedBy).orElse(own)), LIFETIME)
                     .block();
             writtenVersion = version;
+            agreed = null;
         } else {
             agreed = checksum.orElseThrow();
         }
@@ -125,7 +127,6 @@ final class LastGoodStore {
     private static Optional<LastGood> decode(byte[] document) {
         try (InputStream in = new GZIPInputStream(new ByteArrayInputStream(document))) {
             return Optional.ofNullable(READER.readerFor(LastGood.class).readValue(in));
-
         } catch (IOException | JacksonException e) {
             log.warn("The last good versions in the store cannot be read, and are replaced");
             return Optional.empty();
