@@ -70,7 +70,7 @@
       <artifactId>netty-transport-native-epoll</artifactId>
       <classifier>linux-aarch_64</classifier>
     </dependency>
-    <!-- TLS by BoringSSL. A handshake of the JDK's holds an event loop for milliseconds. -->
+    <!-- TLS by BoringSSL, for those who turn it on. A handshake of the JDK's holds an event loop for milliseconds. -->
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-tcnative-boringssl-static</artifactId>

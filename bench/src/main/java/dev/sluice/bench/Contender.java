@@ -49,6 +49,7 @@ enum Contender {
     LOOKED_UP("With keys cached from a key service", Kind.FEATURE),
     JWT("With RS256 JWTs in place of keys", Kind.FEATURE),
     TLS("With TLS", Kind.FEATURE),
+    BORING_SSL("With TLS by BoringSSL", Kind.FEATURE),
     ACCESS_LOG("With the access log", Kind.FEATURE),
     TRACING("With traces of a tenth of the requests", Kind.FEATURE),
     TEAMS("With a fourth limit, by teams that have their own numbers", Kind.FEATURE),
@@ -104,6 +105,10 @@ enum Contender {
         return kind == Kind.JAR || kind == Kind.FEATURE;
     }
 
+    boolean speaksTls() {
+        return this == TLS || this == BORING_SSL;
+    }
+
     boolean isOnCluster() {
         return this == CLUSTER || this == REQUEST_RATE_LIMITER_ON_CLUSTER;
     }
@@ -111,6 +116,9 @@ enum Contender {
     /** The command that starts this gateway. */
     List<String> command(int port, int metricsPort, int upstream, int store, Path directory) throws IOException {
         List<String> command = new ArrayList<>(List.of(jdkTool("java"), "-Xms1g", "-Xmx1g"));
+        if (this == BORING_SSL) {
+            command.add("-Dio.netty.handler.ssl.noOpenSsl=false");
+        }
         command.addAll(
                 isJar()
                         ? List.of(
@@ -150,7 +158,7 @@ enum Contender {
                 List.of(
                         RESOURCE_SERVER + "jwt.public-key-location=file:" + Credentials.writeTokens(directory),
                         RESOURCE_SERVER + "jwt.audiences=bench");
-            case TLS ->
+            case TLS, BORING_SSL ->
                 List.of(
                         "--server.ssl.key-store=" + Credentials.writeKeyStore(directory),
                         "--server.ssl.key-store-password=" + Credentials.PASSWORD,

@@ -48,12 +48,13 @@ final class Gateway {
                         ReactorNetty.IO_WORKER_COUNT,
                         Integer.toString(Runtime.getRuntime().availableProcessors()));
         // Connections are accepted on a thread of their own. On an event loop, one could get the file descriptor of a
-        // socket that
-        // has just been closed, and with it the events that epoll had already reported for that socket.
+        // socket that has just been closed, and with it the events that epoll had already reported for that socket.
         System.getProperties().putIfAbsent(ReactorNetty.IO_SELECT_COUNT, "1");
         // Netty would read the hosts file only once.
         System.getProperties()
                 .putIfAbsent("io.netty.hostsFileRefreshInterval", Long.toString(TimeUnit.SECONDS.toNanos(20)));
+        // Netty would prefer BoringSSL, which ignores a list of TLS 1.3 ciphers and refuses some certificates.
+        System.getProperties().putIfAbsent("io.netty.handler.ssl.noOpenSsl", "true");
         application.setLogStartupInfo(false);
         application.addInitializers(context -> ExitOnOutOfMemory.install());
         application.addInitializers(context -> checkPorts(context.getEnvironment()));

@@ -2,6 +2,7 @@ package dev.sluice.app;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.testing.Certificate;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.zip.GZIPInputStream;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLHandshakeException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AfterAll;
@@ -86,7 +88,7 @@ class TlsIT {
                 .bindNow();
         Files.writeString(directory.resolve("application.yml"), """
                 server:
-                  ssl: {certificate: cert.pem, certificate-private-key: key.pem}
+                  ssl: {certificate: cert.pem, certificate-private-key: key.pem, ciphers: TLS_AES_256_GCM_SHA384}
                   compression.enabled: true
                 management.server.ssl.enabled: false
                 sluice: {proxy-protocol: true, trusted-proxies: 127.0.0.1, edge.header-timeout: 3s}
@@ -137,6 +139,16 @@ class TlsIT {
             assertThat(wire.send("GET /misnamed HTTP/1.1\nHost: x\n\n").head()).startsWith("HTTP/1.1 502");
         }
         await().until(() -> gateway.output().contains("CertificateException"));
+    }
+
+    @Test
+    void aCipherThatIsNotListedIsRefused() throws IOException {
+        try (SSLSocket socket =
+                (SSLSocket) tls.getSocketFactory().createSocket(plain.open(""), Loopback.HOST, 443, true)) {
+            socket.setEnabledCipherSuites(new String[] {"TLS_CHACHA20_POLY1305_SHA256"});
+
+            assertThatThrownBy(socket::startHandshake).isInstanceOf(SSLHandshakeException.class);
+        }
     }
 
     @Test
