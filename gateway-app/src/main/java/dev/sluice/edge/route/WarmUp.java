@@ -90,10 +90,11 @@ public record WarmUp(LifecycleFilter lifecycle, Proxy proxy, ApplicationContext 
         List<DisposableServer> servers = new ArrayList<>();
         try {
             servers.add(bind(HttpServer.create().handle((request, response) -> response.sendString(Mono.just("{}")))));
-            servers.add(bind(gatewayTo(urlOf(servers.get(0)))));
+            Engine engine = ownEngine();
+            servers.add(bind(gatewayTo(urlOf(servers.get(0)), engine)));
             log.debug(
                     "The warm-up was answered with these statuses: {}",
-                    statusesFrom(urlOf(servers.get(1)), length).block(length.plus(TIMEOUT)));
+                    statusesFrom(urlOf(servers.get(1)), length, engine.limiter).block(length.plus(TIMEOUT)));
         } catch (RuntimeException e) {
             log.debug("The warm-up has failed, so the first requests will be slow", e);
         } finally {
@@ -101,12 +102,12 @@ public record WarmUp(LifecycleFilter lifecycle, Proxy proxy, ApplicationContext 
         }
     }
 
-    private static Mono<List<Integer>> statusesFrom(String gateway, Duration length) {
+    private static Mono<List<Integer>> statusesFrom(String gateway, Duration length, RateLimiter limiter) {
         ConnectionProvider pool = ConnectionProvider.create("warm-up", CONNECTIONS);
         HttpClient client = HttpClient.create(pool).baseUrl(gateway);
         long end = System.nanoTime() + length.toNanos();
         return Flux.range(1, Integer.MAX_VALUE)
-                .takeWhile(id -> System.nanoTime() - end < 0)
+                .takeWhile(id -> System.nanoTime() - end < 0 && !fallsBack(limiter))
                 .flatMap(
                         id -> client.get()
                                 .uri("/" + id % 10)
@@ -118,7 +119,7 @@ public record WarmUp(LifecycleFilter lifecycle, Proxy proxy, ApplicationContext 
                 .doFinally(signal -> pool.dispose());
     }
 
-    private HttpServer gatewayTo(String upstream) {
+    private HttpServer gatewayTo(String upstream, Engine engine) {
         Route route = Route.async()
                 .id("warm-up")
                 .uri(upstream)
@@ -138,7 +139,6 @@ public record WarmUp(LifecycleFilter lifecycle, Proxy proxy, ApplicationContext 
                 beans.getBean(CountedLog.class));
         matcher.onApplicationEvent(new RefreshRoutesResultEvent(this));
 
-        Engine engine = ownEngine();
         DispatcherHandler dispatcher = beans.getBean(DispatcherHandler.class);
         WebHttpHandlerBuilder handler =
                 WebHttpHandlerBuilder.webHandler(dispatcher).filter(lifecycle.under(engine));
@@ -186,11 +186,14 @@ public record WarmUp(LifecycleFilter lifecycle, Proxy proxy, ApplicationContext 
                 .orThrow();
         TimeSource clock = lifecycle.clock();
         RateLimiter real = lifecycle.engine().limiter;
-        // The fallback would count these among its decisions.
-        RateLimiter limiter = real.status().containsKey("failing")
-                ? new LocalRateLimiter(new MemoryStore(CONNECTIONS, clock::micros))
-                : real;
+        RateLimiter limiter =
+                fallsBack(real) ? new LocalRateLimiter(new MemoryStore(CONNECTIONS, clock::micros)) : real;
         return new Engine(() -> policy, () -> Interventions.NONE, limiter, List.of(), clock);
+    }
+
+    /** Whether the store is failing, so that the fallback would count these requests among its decisions. */
+    private static boolean fallsBack(RateLimiter limiter) {
+        return limiter.status().containsKey("failing");
     }
 
     private static DisposableServer bind(HttpServer server) {
